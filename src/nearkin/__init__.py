@@ -1,0 +1,34 @@
+"""Cluster data with missing views, and graphs with features, without labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nearkin.estimators.active import ACTIVE
+    from nearkin.estimators.auto import GraphClustering, MultiViewClustering
+    from nearkin.estimators.ccgc import CCGC
+    from nearkin.estimators.loading import load
+
+__all__ = ["ACTIVE", "CCGC", "GraphClustering", "MultiViewClustering", "load"]
+__version__ = "0.1.0"
+
+_HOMES = {
+    "ACTIVE": "active",
+    "CCGC": "ccgc",
+    "GraphClustering": "auto",
+    "MultiViewClustering": "auto",
+    "load": "loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Importing on first use keeps `nearkin --help` free of scikit-learn and PyTorch.
+    if name in _HOMES:
+        return getattr(import_module(f"nearkin.estimators.{_HOMES[name]}"), name)
+    if name in ("datasets", "evaluation", "report"):
+        return import_module(f"nearkin.{name}")
+    raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""The typed containers and the ways into them."""

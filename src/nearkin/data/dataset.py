@@ -1,0 +1,69 @@
+"""The containers that every reader makes and every estimator takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
+
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Array | csr_array
+
+
+@dataclass(frozen=True)
+class View:
+    """One table over all the samples of a data set.
+
+    `values` is samples by columns: dense, with NaN for a missing cell, or CSR. It may be the
+    caller's own or memory-mapped array, so it is never written to. Rows where `present` is
+    False mean nothing, whatever they hold.
+    """
+
+    name: str
+    values: Matrix
+    present: Array
+    columns: tuple[str, ...] | None = None
+    # The levels of each category column, which `columns` holds one-hot as "column=level".
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The batch in which each sample was measured, as text.
+    batch: Array | None = None
+
+    def take(self, rows: Array) -> Self:
+        batch = None if self.batch is None else self.batch[rows]
+        return replace(self, values=self.values[rows], present=self.present[rows], batch=batch)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All that a fit may see. `ids` is a RangeIndex where the samples have no names.
+
+    `adjacency` holds the edges as given: finite, not negative, perhaps directed.
+    """
+
+    ids: pd.Index
+    views: tuple[View, ...]
+    adjacency: csr_array | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Array) -> Self:
+        adjacency = None if self.adjacency is None else self.adjacency[rows][:, rows]
+        views = tuple(view.take(rows) for view in self.views)
+        return replace(self, ids=self.ids[rows], views=views, adjacency=adjacency)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A data set with what is known about its samples, which no fit may see.
+
+    `metadata` and `labels` have a row per sample, in the order of `dataset.ids`, with NA where
+    nothing is known. `notes` tell the user what was left out or assumed while reading.
+    """
+
+    dataset: Dataset
+    metadata: pd.DataFrame | None = None
+    labels: pd.Series | None = None
+    notes: tuple[str, ...] = ()

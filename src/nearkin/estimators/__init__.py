@@ -1,0 +1,1 @@
+"""Validate, call a method, and hold the fitted state."""

@@ -1,0 +1,1 @@
+"""Each method's losses and steps, as functions on arrays."""

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data, which is not part of the project."""
+    folder = Path(os.environ.get("NEARKIN_DATA", Path(__file__).parents[2] / "shared"))
+    if not (folder / "files").is_dir():
+        pytest.skip("no real data: set NEARKIN_DATA to the folder that holds data/ and files/")
+    return folder
