@@ -1,0 +1,102 @@
+"""Scores of a clustering against known classes, and of an imputation against known values."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+
+_MAX_TABLE_CELLS = 25_000_000
+
+
+def accuracy(truth: ArrayLike, clusters: ArrayLike) -> float:
+    """The share of samples that are right under the best one-to-one naming of the clusters."""
+    counts = _counts(truth, clusters)
+    return float(counts[_match(counts)].sum() / counts.sum())
+
+
+def macro_f1(truth: ArrayLike, clusters: ArrayLike) -> float:
+    """The mean F1 over classes under the naming of `accuracy`. An unmatched class scores 0."""
+    counts = _counts(truth, clusters)
+    return float(_pair_f1(counts)[_match(counts)].sum() / len(counts))
+
+
+def nmi(truth: ArrayLike, clusters: ArrayLike) -> float:
+    """Mutual information over the arithmetic mean of the two entropies."""
+    return float(normalized_mutual_info_score(*_codes(truth, clusters)))
+
+
+def ari(truth: ArrayLike, clusters: ArrayLike) -> float:
+    """The adjusted Rand index: 1 for the same partition, about 0 for a random one."""
+    return float(adjusted_rand_score(*_codes(truth, clusters)))
+
+
+METRICS = {"acc": accuracy, "nmi": nmi, "ari": ari, "f1": macro_f1}
+
+
+def score(truth: ArrayLike, clusters: ArrayLike) -> dict[str, float]:
+    """All four scores, as `acc`, `nmi`, `ari` and `f1`.
+
+    Labels are compared by position. Here and in each single score, samples whose class is
+    missing are left out.
+    """
+    codes = _codes(truth, clusters)
+    return {name: metric(*codes) for name, metric in METRICS.items()}
+
+
+def nrmse(truth: ArrayLike, imputed: ArrayLike) -> float:
+    """The root mean squared error over the range (largest minus smallest) of the true values.
+
+    Pass only the values that were hidden. Cells whose true value is NaN are left out.
+    """
+    expected, found = np.asarray(truth, dtype=float), np.asarray(imputed, dtype=float)
+    if expected.shape != found.shape:
+        raise InputError(
+            f"The true values have shape {expected.shape} and the imputed ones {found.shape}. "
+            "Pass the same rows and columns of both."
+        )
+    known = ~np.isnan(expected)
+    expected, found = expected[known], found[known]
+    if not expected.size or not np.ptp(expected):
+        raise InputError("NRMSE divides by the range of the true values, so they must vary.")
+    return float(np.sqrt(np.mean((expected - found) ** 2)) / np.ptp(expected))
+
+
+def _codes(truth: ArrayLike, clusters: ArrayLike) -> tuple[Array, Array]:
+    if np.ndim(truth) != 1 or np.shape(truth) != np.shape(clusters):
+        raise InputError(
+            f"The classes have shape {np.shape(truth)} and the clusters {np.shape(clusters)}. "
+            "Pass one class and one cluster for each sample."
+        )
+    classes = pd.factorize(pd.Series(truth))[0]
+    groups = pd.factorize(pd.Series(clusters), use_na_sentinel=False)[0]
+    known = classes >= 0
+    if not known.any():
+        raise InputError("No sample has a known class, so there is nothing to score against.")
+    return classes[known], groups[known]
+
+
+def _counts(truth: ArrayLike, clusters: ArrayLike) -> Array:
+    """Samples by class (rows) and cluster (columns)."""
+    counts = contingency_matrix(*_codes(truth, clusters), sparse=True)
+    n_classes, n_clusters = counts.shape
+    if n_classes * n_clusters > _MAX_TABLE_CELLS:
+        raise InputError(
+            f"{n_classes:,} classes and {n_clusters:,} clusters are too many to match. "
+            "Check that neither is a column of ids or measurements."
+        )
+    return counts.toarray()
+
+
+def _pair_f1(counts: Array) -> Array:
+    return 2 * counts / np.add.outer(counts.sum(axis=1), counts.sum(axis=0))
+
+
+def _match(counts: Array) -> tuple[Array, Array]:
+    # F1 adds less than one sample in all, so it only breaks ties, which would otherwise make
+    # the score depend on the order of the rows.
+    return linear_sum_assignment(counts + _pair_f1(counts) / (len(counts) + 1), maximize=True)

@@ -1,0 +1,119 @@
+"""Simulate missing views, in the two ways that the literature does."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, issparse
+
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.errors import InputError
+
+
+def simulate_missing(
+    views: Any,
+    *,
+    paired: float | None = None,
+    removed: float | None = None,
+    random_state: int | None = None,
+) -> tuple[Any, Array]:
+    """Hide whole rows of a list or dict of views. Give exactly one of the two shares.
+
+    `paired` is the share of the complete samples that stay complete. The others keep one view,
+    the same number for each view. `removed` is the share of its samples that each view loses,
+    while every sample keeps at least one view.
+
+    Returns copies of the views and the `present` mask (samples by views) that `fit` takes.
+    Hidden rows are NaN, or empty in a sparse view. DataFrames come back on their joined index.
+    """
+    from nearkin.data.convert import as_dataset
+
+    if not isinstance(views, list | tuple | Mapping):
+        raise InputError("Pass the views as a list or a dict of two or more tables.")
+    dataset = as_dataset(views)
+    present = draw_presence(_presence(dataset), paired, removed, random_state)
+    tables = views.values() if isinstance(views, Mapping) else views
+    hidden = [
+        _blank(table.reindex(dataset.ids) if isinstance(table, pd.DataFrame) else table, kept)
+        for table, kept in zip(tables, present.T, strict=True)
+    ]
+    return dict(zip(views, hidden, strict=True)) if isinstance(views, Mapping) else hidden, present
+
+
+def hide_views(
+    dataset: Dataset,
+    *,
+    paired: float | None = None,
+    removed: float | None = None,
+    random_state: int | None = None,
+) -> Dataset:
+    """`simulate_missing` for a data set. Hidden values are erased, so that no method sees them."""
+    present = draw_presence(_presence(dataset), paired, removed, random_state)
+    views = tuple(
+        replace(view, values=_blank(view.values, kept), present=kept.copy())
+        for view, kept in zip(dataset.views, present.T, strict=True)
+    )
+    return replace(dataset, views=views)
+
+
+def draw_presence(
+    present: Array,
+    paired: float | None,
+    removed: float | None,
+    random_state: int | np.random.Generator | None,
+) -> Array:
+    """Thin out a mask of samples by views."""
+    if (paired is None) == (removed is None):
+        raise InputError("Give exactly one of paired= and removed=.")
+    name, share = ("paired", paired) if removed is None else ("removed", removed)
+    if share is None or not 0 <= share <= 1:
+        raise InputError(f"{name} is a share from 0 to 1, not {share}. For 50% give 0.5.")
+    if present.shape[1] < 2:
+        raise InputError(f"{name} hides samples from some of their views, so it needs two or more.")
+    draw = _keep_paired if removed is None else _remove_from_each
+    return draw(present, share, np.random.default_rng(random_state))
+
+
+def _keep_paired(present: Array, share: float, rng: np.random.Generator) -> Array:
+    complete = rng.permutation(np.flatnonzero(present.all(axis=1)))
+    single = complete[round(share * len(complete)) :]
+    kept = present.copy()
+    kept[single] = False
+    kept[single, np.arange(len(single)) % present.shape[1]] = True
+    return kept
+
+
+def _remove_from_each(present: Array, share: float, rng: np.random.Generator) -> Array:
+    # Each sample first reserves one of its views, evenly, so no draw has to be repeated.
+    turn = rng.permutation(len(present)) % np.maximum(present.sum(axis=1), 1)
+    reserved = np.argmax(present.cumsum(axis=1) > turn[:, None], axis=1)
+    kept = present.copy()
+    for view, has_view in enumerate(present.T):
+        spare = np.flatnonzero(has_view & (reserved != view))
+        n_removed = int(share * has_view.sum() + 1e-6)
+        if n_removed > len(spare):
+            raise InputError(
+                f"removed={share:g} is too much, for every sample must keep a view: view number "
+                f"{view + 1} can spare {len(spare):,} of its {has_view.sum():,} samples. "
+                "Give a smaller share."
+            )
+        kept[rng.choice(spare, n_removed, replace=False), view] = False
+    return kept
+
+
+def _presence(dataset: Dataset) -> Array:
+    present = np.array([view.present for view in dataset.views], dtype=bool)
+    return present.reshape(len(dataset.views), len(dataset)).T
+
+
+def _blank(table: Any, kept: Array) -> Any:
+    if isinstance(table, pd.DataFrame):
+        return table[kept].reindex(table.index)
+    if issparse(table):
+        blanked = csr_array(table, copy=True)
+        blanked.data[np.repeat(~kept, np.diff(blanked.indptr))] = 0
+        blanked.eliminate_zeros()
+        return blanked
+    return np.where(kept[:, None], table, np.nan)
