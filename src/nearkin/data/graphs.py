@@ -1,0 +1,131 @@
+"""Adjacency matrices, NetworkX graphs and PyTorch Geometric data as checked graphs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from nearkin.data.errors import InputError
+from nearkin.data.frames import is_numbering
+from nearkin.data.joining import Graph, check_unique
+from nearkin.data.matrices import as_matrix, from_tensor
+
+# The names under which published data sets keep their true classes, in lower case.
+LABEL_NAMES = (
+    *("y", "gnd", "gt", "truth", "truelabel", "truelabels", "true_label", "true_labels"),
+    *("groundtruth", "ground_truth", "labels", "label", "class", "classes", "classid"),
+    *("node_label", "node_labels", "target", "targets", "group", "community", "club", "block"),
+)
+
+
+def is_instance(data: Any, package: str, class_name: str) -> bool:
+    """`isinstance` for a class that need not be installed."""
+    return any(
+        cls.__name__ == class_name and cls.__module__.partition(".")[0] == package
+        for cls in type(data).__mro__
+    )
+
+
+def is_networkx(data: Any) -> bool:
+    return is_instance(data, "networkx", "Graph")
+
+
+def is_geometric(data: Any) -> bool:
+    return not isinstance(data, pd.DataFrame) and hasattr(data, "edge_index")
+
+
+def as_graph(data: Any, place: str = "adjacency") -> Graph:
+    if is_networkx(data):
+        ids = node_ids(data)
+        edges = pd.DataFrame(list(data.edges(data="weight", default=1)), columns=range(3))
+        ends = [ids.get_indexer(pd.Index(edges[end], tupleize_cols=False)) for end in (0, 1)]
+        weights = pd.to_numeric(edges[2], errors="coerce")
+        adjacency = from_edges(ends[0], ends[1], weights, len(ids), place)
+        if not data.is_directed():
+            adjacency = adjacency.maximum(adjacency.T).tocsr()
+        return Graph(adjacency, ids, place)
+    if is_geometric(data):
+        sources, targets = np.asarray(from_tensor(data.edge_index))
+        weights = from_tensor(getattr(data, "edge_weight", None))
+        return Graph(from_edges(sources, targets, weights, data.num_nodes, place), None, place)
+    if isinstance(data, pd.DataFrame):
+        return _frame_graph(data, place)
+    return Graph(_checked(csr_array(as_matrix(data, place)), place), None, place)
+
+
+def from_edges(sources: Any, targets: Any, weights: Any, n_nodes: int, place: str) -> csr_array:
+    """The adjacency of edges between row numbers. Repeated edges add up."""
+    if len(sources) and not 0 <= np.min([sources, targets]) <= np.max([sources, targets]) < n_nodes:
+        raise InputError(f"{place}: edges must name nodes by row number, from 0 to {n_nodes - 1}.")
+    weights = np.ones(len(sources), np.float32) if weights is None else np.asarray(weights, float)
+    _check_weights(weights, place)
+    return csr_array((weights, (sources, targets)), shape=(n_nodes, n_nodes))
+
+
+def node_ids(graph: Any) -> pd.Index:
+    """Nodes that are the numbers 0 to n - 1 are row numbers, whatever order they were added in."""
+    ids = pd.Index(list(graph), tupleize_cols=False)
+    numbering = pd.RangeIndex(len(ids))
+    return numbering if ids.dtype.kind == "i" and ids.sort_values().equals(numbering) else ids
+
+
+def node_attributes(graph: Any) -> pd.DataFrame:
+    """A column per attribute of a NetworkX graph's nodes, or per element of a vector attribute."""
+    ids = node_ids(graph)
+    frame = pd.DataFrame([graph.nodes[node] for node in ids], index=ids)
+    blocks = []
+    for name, cells in frame.items():
+        known = cells.dropna().map(from_tensor) if cells.dtype == object else cells
+        if len(known) and isinstance(known.iloc[0], list | tuple | np.ndarray):
+            elements = pd.DataFrame([np.ravel(cell) for cell in known], index=known.index)
+            single = elements.shape[1] == 1
+            names = [name] if single else [f"{name}_{i}" for i in elements]
+            blocks.append(elements.set_axis(names, axis=1).reindex(ids))
+        else:
+            blocks.append(known.reindex(ids).to_frame(name))
+    return pd.concat(blocks, axis=1) if blocks else frame
+
+
+def class_attributes(attributes: pd.DataFrame) -> list[str]:
+    """The node attributes that by their name hold true classes, and so are never features."""
+    return [
+        name
+        for name, cells in attributes.items()
+        if str(name).lower() in (*LABEL_NAMES, "value")
+        and not (cells.dtype.kind == "f" and (cells.dropna() % 1).any())
+    ]
+
+
+def _frame_graph(frame: pd.DataFrame, place: str) -> Graph:
+    if is_numbering(frame.index):
+        return as_graph(frame.to_numpy(), place)
+    check_unique(frame.index, place)
+    if not is_numbering(frame.columns) or frame.index.isin(frame.columns).all():
+        if frame.shape[0] != frame.shape[1] or not frame.index.isin(frame.columns).all():
+            raise InputError(
+                f"{place} has shape {frame.shape}. It must be square, with the same ids for its "
+                "rows and its columns."
+            )
+        frame = frame[frame.index]
+    return Graph(as_graph(frame.to_numpy(), place).adjacency, frame.index, place)
+
+
+def _checked(adjacency: csr_array, place: str) -> csr_array:
+    if adjacency.shape[0] != adjacency.shape[1]:
+        raise InputError(
+            f"{place} has shape {adjacency.shape}. It must be square, with a row and a column for "
+            "each sample."
+        )
+    _check_weights(adjacency.data, place)
+    return adjacency
+
+
+def _check_weights(weights: Any, place: str) -> None:
+    if not np.isfinite(weights).all():
+        raise InputError(f"{place} has weights that are NaN or infinite. Remove those edges.")
+    if (weights < 0).any():
+        raise InputError(
+            f"{place} has negative weights, down to {weights.min():g}. A weight is the strength "
+            "of a link: remove those edges, or make the weights positive."
+        )

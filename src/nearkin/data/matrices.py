@@ -1,0 +1,107 @@
+"""Arrays and sparse matrices as checked views."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.data.dataset import Array, Matrix, View
+from nearkin.data.errors import InputError
+
+BLOCK_CELLS = 1 << 20
+
+
+def row_blocks(values: Matrix) -> Iterator[slice]:
+    step = max(1, BLOCK_CELLS // max(1, values.shape[1]))
+    return (slice(start, start + step) for start in range(0, values.shape[0], step))
+
+
+def from_tensor(data: Any) -> Any:
+    """A PyTorch tensor as an array or a sparse matrix; anything else as it is."""
+    if not hasattr(data, "detach"):
+        return data
+    tensor = data.detach().cpu()
+    if str(tensor.layout) == "torch.strided":
+        return tensor.numpy()
+    entries = tensor.to_sparse_coo().coalesce()
+    where = tuple(entries.indices().numpy())
+    return sparse.csr_array((entries.values().numpy(), where), shape=tuple(entries.shape))
+
+
+def as_matrix(data: Any, place: str) -> Matrix:
+    """Floats, dense or CSR. Floats and memory-mapped arrays are not copied."""
+    from sklearn.utils import check_array
+
+    data = from_tensor(data)
+    if isinstance(data, np.memmap) and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
+        return data
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(float).filled(np.nan)
+    if isinstance(data, np.matrix):
+        data = np.asarray(data)
+    is_narrow = isinstance(getattr(data, "dtype", None), np.dtype) and data.dtype.itemsize <= 2
+    floats = [np.float32] if is_narrow else [np.float64, np.float32]
+    try:
+        values = check_array(data, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from error
+    if sparse.issparse(values):
+        values = sparse.csr_array(values)
+        if not values.has_canonical_format:
+            values = values.copy()
+            values.sum_duplicates()
+    return values
+
+
+def matrix_view(
+    name: str, data: Any, place: str, columns: Sequence[str] | None = None, ids: Any = None
+) -> View:
+    """A view in which rows of NaN are absent. `place` and `ids` only serve error messages."""
+    values = as_matrix(data, place)
+    if cell := _first_infinity(values):
+        row, column = cell
+        raise InputError(
+            f"{place}: Input X contains infinity, in row {row if ids is None else ids[row]}, "
+            f"column {column if columns is None else columns[column]}. "
+            "Replace it with a number, or with NaN or an empty cell if the value is unknown."
+        )
+    if sparse.issparse(values):
+        values, present = _drop_nan_rows(values, place)
+    else:
+        present = observed_rows(values)
+    return View(name, values, present, None if columns is None else tuple(columns))
+
+
+def observed_rows(values: Array) -> Array:
+    return np.concatenate([~np.isnan(values[rows]).all(axis=1) for rows in row_blocks(values)])
+
+
+def _first_infinity(values: Any) -> tuple[int, int] | None:
+    if sparse.issparse(values):
+        for entry in np.flatnonzero(np.isinf(values.data))[:1]:
+            row = np.searchsorted(values.indptr, entry, side="right") - 1
+            return int(row), int(values.indices[entry])
+        return None
+    for rows in row_blocks(values):
+        if (infinite := np.isinf(values[rows])).any():
+            row, column = np.argwhere(infinite)[0]
+            return rows.start + int(row), int(column)
+    return None
+
+
+def _drop_nan_rows(values: sparse.csr_array, place: str) -> tuple[sparse.csr_array, Array]:
+    gaps = np.flatnonzero(np.isnan(values.data))
+    rows = np.searchsorted(values.indptr, gaps, side="right") - 1
+    n_gaps = np.bincount(rows, minlength=values.shape[0])
+    present = n_gaps < values.shape[1]
+    if n_gaps[present].any():
+        raise InputError(
+            f"{place}: row {np.flatnonzero(present & (n_gaps > 0))[0]} of a sparse matrix holds "
+            "NaN beside other values. Only a dense table can have missing cells: make it dense."
+        )
+    if len(gaps):
+        values = values.copy()
+        values.data[gaps] = 0
+        values.eliminate_zeros()
+    return values, present
