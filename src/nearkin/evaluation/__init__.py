@@ -3,10 +3,13 @@
 from nearkin.evaluation.metrics import accuracy, ari, macro_f1, nmi, nrmse, score
 from nearkin.evaluation.missing import simulate_missing
 from nearkin.evaluation.planted import make_planted_graph, make_planted_views
+from nearkin.evaluation.runs import evaluate
+from nearkin.evaluation.tables import summarize
 
 __all__ = [
     "accuracy",
     "ari",
+    "evaluate",
     "macro_f1",
     "make_planted_graph",
     "make_planted_views",
@@ -14,4 +17,5 @@ __all__ = [
     "nrmse",
     "score",
     "simulate_missing",
+    "summarize",
 ]

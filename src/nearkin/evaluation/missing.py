@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
+from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 
@@ -28,8 +29,6 @@ def simulate_missing(
     Returns copies of the views and the `present` mask (samples by views) that `fit` takes.
     Hidden rows are NaN, or empty in a sparse view. DataFrames come back on their joined index.
     """
-    from nearkin.data.convert import as_dataset
-
     if not isinstance(views, list | tuple | Mapping):
         raise InputError("Pass the views as a list or a dict of two or more tables.")
     dataset = as_dataset(views)
@@ -49,8 +48,12 @@ def hide_views(
     removed: float | None = None,
     random_state: int | None = None,
 ) -> Dataset:
-    """`simulate_missing` for a data set. Hidden values are erased, so that no method sees them."""
-    present = draw_presence(_presence(dataset), paired, removed, random_state)
+    """`simulate_missing` for a data set. Hidden values are erased, so that no method sees them.
+
+    The nodes of a graph keep their edges, so `removed` may take all the views of a node.
+    """
+    keep_one = dataset.adjacency is None
+    present = draw_presence(_presence(dataset), paired, removed, random_state, keep_one)
     views = tuple(
         replace(view, values=_blank(view.values, kept), present=kept.copy())
         for view, kept in zip(dataset.views, present.T, strict=True)
@@ -63,6 +66,7 @@ def draw_presence(
     paired: float | None,
     removed: float | None,
     random_state: int | np.random.Generator | None,
+    keep_one: bool = True,
 ) -> Array:
     """Thin out a mask of samples by views."""
     if (paired is None) == (removed is None):
@@ -70,10 +74,13 @@ def draw_presence(
     name, share = ("paired", paired) if removed is None else ("removed", removed)
     if share is None or not 0 <= share <= 1:
         raise InputError(f"{name} is a share from 0 to 1, not {share}. For 50% give 0.5.")
-    if present.shape[1] < 2:
+    if present.shape[1] < 2 and (keep_one or removed is None):
         raise InputError(f"{name} hides samples from some of their views, so it needs two or more.")
-    draw = _keep_paired if removed is None else _remove_from_each
-    return draw(present, share, np.random.default_rng(random_state))
+    rng = np.random.default_rng(random_state)
+    if removed is None:
+        return _keep_paired(present, share, rng)
+    reserved = _reserve_views(present, rng) if keep_one else np.full(len(present), -1)
+    return _remove_from_each(present, share, reserved, rng)
 
 
 def _keep_paired(present: Array, share: float, rng: np.random.Generator) -> Array:
@@ -85,10 +92,15 @@ def _keep_paired(present: Array, share: float, rng: np.random.Generator) -> Arra
     return kept
 
 
-def _remove_from_each(present: Array, share: float, rng: np.random.Generator) -> Array:
-    # Each sample first reserves one of its views, evenly, so no draw has to be repeated.
+def _reserve_views(present: Array, rng: np.random.Generator) -> Array:
+    """The view that each sample is sure to keep, dealt evenly so that no draw is repeated."""
     turn = rng.permutation(len(present)) % np.maximum(present.sum(axis=1), 1)
-    reserved = np.argmax(present.cumsum(axis=1) > turn[:, None], axis=1)
+    return np.argmax(present.cumsum(axis=1) > turn[:, None], axis=1)
+
+
+def _remove_from_each(
+    present: Array, share: float, reserved: Array, rng: np.random.Generator
+) -> Array:
     kept = present.copy()
     for view, has_view in enumerate(present.T):
         spare = np.flatnonzero(has_view & (reserved != view))

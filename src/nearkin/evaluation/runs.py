@@ -1,0 +1,134 @@
+"""Repeated runs: every method on every pattern of gaps, for every seed."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
+from time import perf_counter, process_time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+import nearkin
+from nearkin.data.convert import as_dataset
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.errors import InputError, import_extra
+from nearkin.evaluation.baseline import MeanFillKMeans
+from nearkin.evaluation.metrics import score
+from nearkin.evaluation.missing import hide_views
+
+METHODS = ("auto", "active", "ccgc", "kmeans")
+
+
+def evaluate(
+    X: Any,
+    labels: Any,
+    *,
+    methods: Sequence[str] | Mapping[str, Any] = ("auto", "kmeans"),
+    paired: Sequence[float] = (),
+    removed: Sequence[float] = (),
+    seeds: Iterable[int] = (0, 1, 2),
+    n_clusters: int | str | None = None,
+    present: Any = None,
+    adjacency: Any = None,
+    batch: Any = None,
+    callback: Callable[[dict[str, Any]], None] | None = None,
+) -> pd.DataFrame:
+    """Fit and score each method, and return a row per run.
+
+    `methods` lists names (auto, active, ccgc, kmeans), or maps titles to names or to nearkin
+    estimators, which are cloned. Each share in `paired` and `removed` is one case, as in
+    `simulate_missing`; with neither, the data is used as given. A seed draws both the gaps and
+    the fit, so all methods meet the same gaps. `labels` (by position, or a Series by id) only
+    score the results and, unless `n_clusters` is given, count the clusters. `callback` gets each
+    row as it is finished.
+
+    The columns are case, method, seed, acc, nmi, ari, f1 (as fractions), seconds and cpu_seconds.
+    """
+    dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch)
+    truth = _align_labels(labels, dataset.ids)
+    cases = _name_cases(paired, removed)
+    seeds = list(dict.fromkeys(seeds))
+    if not isinstance(methods, Mapping):
+        methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}
+    if not seeds or not methods:
+        raise InputError("There is nothing to run. Give at least one method and one seed.")
+    estimators = {
+        title: make_estimator(method, dataset) if isinstance(method, str) else method
+        for title, method in methods.items()
+    }
+    for gaps in filter(None, cases.values()):
+        # An impossible share is refused now, not after the fits that come before it.
+        hide_views(dataset, **gaps, random_state=seeds[0])
+    if n_clusters is None:
+        n_clusters = count_classes(truth)
+
+    rows = []
+    for (case, gaps), seed in product(cases.items(), seeds):
+        partial = hide_views(dataset, **gaps, random_state=seed) if gaps else dataset
+        for title, estimator in estimators.items():
+            model = clone(estimator).set_params(n_clusters=n_clusters, random_state=seed)
+            scores = fit_and_score(model, partial, truth)
+            rows.append({"case": case, "method": title, "seed": seed, **scores})
+            if callback:
+                callback(rows[-1])
+    return pd.DataFrame(rows)
+
+
+def fit_and_score(model: Any, dataset: Dataset, truth: Array) -> dict[str, float]:
+    """Fit the model, which never sees the truth, and return its scores and the fit's seconds."""
+    wall, cpu = perf_counter(), process_time()
+    model.fit(dataset)
+    times = {"seconds": perf_counter() - wall, "cpu_seconds": process_time() - cpu}
+    return score(truth, model.labels_) | times
+
+
+def make_estimator(method: str, dataset: Dataset, **params: Any) -> Any:
+    """The estimator that a method's name means for this kind of data."""
+    has_graph = dataset.adjacency is not None
+    if method not in METHODS:
+        raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+    if method == "auto":
+        return (nearkin.GraphClustering if has_graph else nearkin.MultiViewClustering)(**params)
+    if method == "kmeans":
+        if not dataset.views:
+            raise InputError("kmeans needs features, and this graph has none. Leave kmeans out.")
+        return MeanFillKMeans(**params)
+    if has_graph != (method == "ccgc"):
+        cure = "takes no graph. Use ccgc" if has_graph else "needs a graph. Give one, or use active"
+        raise InputError(f"{method} {cure}.")
+    import_extra("torch", method.upper())
+    return (nearkin.CCGC if has_graph else nearkin.ACTIVE)(**params)
+
+
+def count_classes(truth: Array) -> int:
+    return int(pd.Series(truth).nunique())
+
+
+def _name_cases(paired: Sequence[float], removed: Sequence[float]) -> dict[str, dict[str, float]]:
+    cases = {
+        f"{share:g} {name}": {name: share}
+        for name, shares in (("paired", paired), ("removed", removed))
+        for share in np.atleast_1d(shares).tolist()
+    }
+    return cases or {"as given": {}}
+
+
+def _align_labels(labels: Any, ids: pd.Index) -> Array:
+    if isinstance(labels, pd.Series) and not isinstance(ids, pd.RangeIndex):
+        if labels.index.has_duplicates:
+            twice = labels.index[labels.index.duplicated()][0]
+            raise InputError(f"The labels hold the id {twice!r} twice. Keep one row for each id.")
+        labels = labels.reindex(ids)
+    if np.shape(labels) != (len(ids),):
+        raise InputError(
+            f"The labels have shape {np.shape(labels)}, but there are {len(ids):,} samples. "
+            "Give one label for each sample."
+        )
+    truth = pd.Series(labels).to_numpy()
+    if (n_classes := count_classes(truth)) < 2:
+        raise InputError(
+            f"The labels give these samples {n_classes} class(es), and scoring needs two or more. "
+            f"Check the label column, and that its ids are the data's, such as {ids[0]!r}."
+        )
+    return truth
