@@ -1,0 +1,1 @@
+"""Measurements of nearkin. Run each module as `python -m benchmarks.NAME --help`."""

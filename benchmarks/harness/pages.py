@@ -1,0 +1,84 @@
+"""A result page in Markdown, and the tables and sentences that several experiments share."""
+
+import os
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import pandas as pd
+
+from nearkin.evaluation.tables import format_score, format_summary, summarize, to_markdown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Block: TypeAlias = "str | pd.DataFrame | Figure"
+
+
+def write_page(path: Path, blocks: Iterable[Block]) -> str:
+    """Write the page, with each figure beside it under the figure's label, and return its text."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = "\n\n".join(_render(block, path) for block in blocks) + "\n"
+    path.write_text(text, encoding="utf-8")
+    return text
+
+
+def describe_machine() -> str:
+    details = Path("/proc/cpuinfo")
+    models = re.findall(r"model name\s*: (.+)", details.read_text()) if details.exists() else []
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{models[0] if models else platform.machine()}, {os.cpu_count()} cores, "
+        f"{memory:.0f} GiB, {platform.system()}, Python {platform.python_version()}"
+    )
+
+
+def score_table(runs: pd.DataFrame, metrics: Sequence[str] = ("acc", "nmi", "ari")) -> pd.DataFrame:
+    """The table of `nearkin evaluate`: a row per case and method, with mean ± spread."""
+    return format_summary(summarize(runs), metrics)
+
+
+def means(runs: pd.DataFrame, measure: str = "acc") -> pd.DataFrame:
+    """The mean over the seeds, as cases by methods in the order in which they ran."""
+    table = runs.groupby(["case", "method"])[measure].mean().unstack()
+    return table.reindex(index=runs["case"].unique(), columns=runs["method"].unique())
+
+
+def acc_nmi(runs: pd.DataFrame) -> str:
+    return f"{format_score(runs['acc'].mean())}/{format_score(runs['nmi'].mean())}"
+
+
+def target_table(runs: pd.DataFrame, targets: Mapping[object, tuple[float, float]]) -> pd.DataFrame:
+    """The score table, with the least ACC/NMI that each case should reach."""
+    table = score_table(runs, ("acc", "nmi")).drop(columns="method").set_index("case")
+    table[["target", "met"]] = "-"
+    for case, target in targets.items():
+        table.loc[str(case), ["target", "met"]] = judge(runs[runs["case"] == str(case)], target)
+    return table.reset_index()
+
+
+def judge(runs: pd.DataFrame, target: tuple[float, float]) -> list[str]:
+    """An ACC/NMI target as text, and whether the runs' means reach it."""
+    reached = 100 * runs[["acc", "nmi"]].mean() >= target
+    return ["{:g}/{:g}".format(*target), yes_no(reached.all())]
+
+
+def yes_no(condition: object) -> str:
+    return "yes" if condition else "no"
+
+
+def verdict(claim: str, held: object, evidence: str) -> str:
+    """A paper's claim, judged by a rule that `evidence` states with its numbers."""
+    return f"**{'Held' if held else 'Did not hold'} here:** {claim} {evidence}"
+
+
+def _render(block: Block, page: Path) -> str:
+    if isinstance(block, str):
+        return block
+    if isinstance(block, pd.DataFrame):
+        return to_markdown(block)
+    image = page.with_name(f"{page.stem}_{block.get_label()}.png")
+    block.savefig(image, dpi=110)
+    return f"![{block.get_label()}]({image.name})"
