@@ -25,6 +25,8 @@ class MeanFillKMeans(ClusterMixin, BaseEstimator):
     def fit(self, dataset: Dataset, y: None = None) -> Self:
         if not any(view.present.any() for view in dataset.views):
             raise InputError("kmeans needs features, and no sample has any. Leave kmeans out.")
+        if self.n_clusters > len(dataset):
+            raise InputError(f"{len(dataset)} samples cannot form {self.n_clusters} clusters.")
         kmeans = KMeans(self.n_clusters, n_init=3, copy_x=False, random_state=self.random_state)
         self.labels_ = kmeans.fit_predict(mean_fill(dataset, self.random_state))
         return self

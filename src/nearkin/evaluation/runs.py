@@ -13,6 +13,8 @@ import nearkin
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, import_extra
+from nearkin.data.frames import is_numbering
+from nearkin.data.joining import check_unique
 from nearkin.evaluation.baseline import MeanFillKMeans
 from nearkin.evaluation.metrics import score
 from nearkin.evaluation.missing import hide_views
@@ -27,7 +29,7 @@ def evaluate(
     methods: Sequence[str] | Mapping[str, Any] = ("auto", "kmeans"),
     paired: Sequence[float] = (),
     removed: Sequence[float] = (),
-    seeds: Iterable[int] = (0, 1, 2),
+    seeds: int | Iterable[int] = 3,
     n_clusters: int | str | None = None,
     present: Any = None,
     adjacency: Any = None,
@@ -38,17 +40,17 @@ def evaluate(
 
     `methods` lists names (auto, active, ccgc, kmeans), or maps titles to names or to nearkin
     estimators, which are cloned. Each share in `paired` and `removed` is one case, as in
-    `simulate_missing`; with neither, the data is used as given. A seed draws both the gaps and
-    the fit, so all methods meet the same gaps. `labels` (by position, or a Series by id) only
-    score the results and, unless `n_clusters` is given, count the clusters. `callback` gets each
-    row as it is finished.
+    `simulate_missing`; with neither, the data is used as given. `seeds` is a count or a list.
+    A seed draws both the gaps and the fit, so all methods meet the same gaps. `labels` (by
+    position, or a Series by id) only score the results and, unless `n_clusters` is given, count
+    the clusters. `callback` gets each row as it is finished.
 
     The columns are case, method, seed, acc, nmi, ari, f1 (as fractions), seconds and cpu_seconds.
     """
     dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch)
     truth = _align_labels(labels, dataset.ids)
     cases = _name_cases(paired, removed)
-    seeds = list(dict.fromkeys(seeds))
+    seeds = list(range(seeds) if isinstance(seeds, int) else dict.fromkeys(seeds))
     if not isinstance(methods, Mapping):
         methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}
     if not seeds or not methods:
@@ -62,13 +64,18 @@ def evaluate(
         hide_views(dataset, **gaps, random_state=seeds[0])
     if n_clusters is None:
         n_clusters = count_classes(truth)
+    if n_clusters == "auto" and any(isinstance(e, MeanFillKMeans) for e in estimators.values()):
+        raise InputError("kmeans cannot choose the number of clusters. Give one, or leave it out.")
 
     rows = []
     for (case, gaps), seed in product(cases.items(), seeds):
         partial = hide_views(dataset, **gaps, random_state=seed) if gaps else dataset
         for title, estimator in estimators.items():
             model = clone(estimator).set_params(n_clusters=n_clusters, random_state=seed)
-            scores = fit_and_score(model, partial, truth)
+            try:
+                scores = fit_and_score(model, partial, truth)
+            except InputError as error:
+                raise InputError(f"{title} ({case}, seed {seed}): {error}") from error
             rows.append({"case": case, "method": title, "seed": seed, **scores})
             if callback:
                 callback(rows[-1])
@@ -115,10 +122,8 @@ def _name_cases(paired: Sequence[float], removed: Sequence[float]) -> dict[str, 
 
 
 def _align_labels(labels: Any, ids: pd.Index) -> Array:
-    if isinstance(labels, pd.Series) and not isinstance(ids, pd.RangeIndex):
-        if labels.index.has_duplicates:
-            twice = labels.index[labels.index.duplicated()][0]
-            raise InputError(f"The labels hold the id {twice!r} twice. Keep one row for each id.")
+    if isinstance(labels, pd.Series) and not is_numbering(ids) and not is_numbering(labels.index):
+        check_unique(labels.index, "labels")
         labels = labels.reindex(ids)
     if np.shape(labels) != (len(ids),):
         raise InputError(
