@@ -1,0 +1,171 @@
+"""`nearkin evaluate`: methods compared on data with known classes."""
+
+import json
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nearkin
+from nearkin.cli.options import (
+    Device,
+    Edges,
+    Files,
+    Folder,
+    Printing,
+    Roles,
+    Text,
+    Texts,
+    Threads,
+    flag,
+    parse_n_clusters,
+    parse_settings,
+    read_options,
+)
+from nearkin.cli.terminal import Terminal, is_first_rank, table
+from nearkin.data.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nearkin.data.dataset import Dataset, Study
+    from nearkin.io.reading import ReadOptions
+
+_PANEL = "Experiment"
+_OUTPUTS = ("runs.csv", "summary.csv", "comparison.html", "run.json")
+
+
+def evaluate(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILES]...", help="The views, or the features of --graph."),
+    ] = None,
+    *,
+    graph: Annotated[Path | None, flag(_PANEL, "--graph FILE", "The graph, if any.")] = None,
+    methods: Annotated[
+        Texts,
+        flag(_PANEL, "--method NAME", "auto, active, ccgc or kmeans. Repeats. Else auto, kmeans."),
+    ] = None,
+    paired: Annotated[
+        list[float] | None,
+        flag(_PANEL, "--paired SHARE", "Keep this share of the samples complete. Repeats."),
+    ] = None,
+    removed: Annotated[
+        list[float] | None,
+        flag(_PANEL, "--removed SHARE", "Take this share from each view. Repeats."),
+    ] = None,
+    seeds: Annotated[int, flag(_PANEL, "--seeds N", "Run with seeds 0 to N - 1.", min=1)] = 3,
+    n_clusters: Annotated[
+        Text, flag(_PANEL, "-k --n-clusters N|auto", "As many as the classes if not given.")
+    ] = None,
+    settings: Annotated[
+        Texts, flag(_PANEL, "--set NAME=VALUE", "For each method with that parameter. Repeats.")
+    ] = None,
+    device: Device = None,
+    threads: Threads = None,
+    roles: Roles,
+    files: Files,
+    edges: Edges,
+    folder: Folder = Path("evaluation"),
+    printing: Printing,
+) -> None:
+    """Compare methods on data with known classes, over simulated gaps and seeds."""
+    from threadpoolctl import threadpool_limits
+
+    from nearkin import evaluation
+    from nearkin.cli.summary import describe
+    from nearkin.evaluation.tables import format_summary
+    from nearkin.io.staging import check_folder
+
+    terminal = Terminal(printing)
+    inputs = [path for path in (graph, *(paths or ()), roles.metadata) if path]
+    params = parse_settings(settings) | ({"device": device} if device else {})
+    plan: dict[str, Any] = {
+        "paired": paired or [],
+        "removed": removed or [],
+        "seeds": seeds,
+        "n_clusters": None if n_clusters is None else parse_n_clusters(n_clusters),
+    }
+    if is_first_rank():
+        check_folder(folder, _OUTPUTS, inputs)
+    with terminal.step("reading"):
+        study = _read(paths or [], graph, read_options(roles, files, edges))
+    describe(study, terminal)
+
+    estimators = _make_estimators(methods, params, study.dataset)
+    n_runs = len(estimators) * seeds * (len(set(paired or ())) + len(set(removed or ())) or 1)
+    finished = count(1)
+    with terminal.step("fitting") as update, threadpool_limits(threads):
+        runs = evaluation.evaluate(
+            study.dataset,
+            study.labels,
+            methods=estimators,
+            callback=lambda _: update(completed=next(finished), total=n_runs),
+            **plan,
+        )
+
+    summary = evaluation.summarize(runs)
+    record = {
+        "program": "nearkin",
+        "version": nearkin.__version__,
+        "command": "evaluate",
+        "inputs": [str(path) for path in inputs],
+        "settings": {"methods": list(estimators), **plan, "parameters": params},
+        "notes": list(study.notes),
+        "warnings": terminal.warnings,
+        "summary": json.loads(summary.to_json(orient="records")),
+    }
+    if is_first_rank():
+        _write(folder, record, runs, summary)
+    shown = format_summary(summary).drop(columns="seeds")
+    terminal.result(
+        record,
+        table(list(shown), shown.itertuples(index=False)),
+        f"Percent, over {seeds} seed(s). Open {folder / 'comparison.html'} for the plots.",
+    )
+
+
+def _read(paths: list[Path], graph: Path | None, options: "ReadOptions") -> "Study":
+    from nearkin.io.reading import read_graph, read_views
+
+    if not paths and not graph:
+        raise InputError("Name the files of the views, or a graph with --graph FILE.")
+    study = read_graph(graph, paths, options) if graph else read_views(paths, options)
+    if study.labels is None:
+        raise InputError(
+            "There are no known classes to score against. Name their column with --label-column, "
+            "and if it is in a file of its own, give that with --metadata."
+        )
+    return study
+
+
+def _make_estimators(methods: Texts, params: dict[str, Any], dataset: "Dataset") -> dict[str, Any]:
+    """Each method, with those of the parameters that it has."""
+    from nearkin.evaluation.runs import make_estimator
+
+    names = methods or (["auto", "kmeans"] if dataset.views else ["auto"])
+    estimators = {name: make_estimator(name, dataset) for name in names}
+    for name, value in params.items():
+        if name in ("n_clusters", "random_state"):
+            raise InputError(f"--set cannot give {name}. Use -k and --seeds.")
+        takers = [model for model in estimators.values() if name in model.get_params()]
+        if not takers:
+            raise InputError(f"No method here ({', '.join(names)}) has the parameter {name!r}.")
+        for model in takers:
+            model.set_params(**{name: value})
+    return estimators
+
+
+def _write(
+    folder: Path, record: dict[str, Any], runs: "pd.DataFrame", summary: "pd.DataFrame"
+) -> None:
+    from nearkin.io.results import write_table
+    from nearkin.io.staging import staged_run
+    from nearkin.report.comparison import write_comparison
+
+    with staged_run(folder, record) as stage:
+        write_table(stage / "runs.csv", runs)
+        write_table(stage / "summary.csv", summary)
+        sources = [Path(path).name for path in record["inputs"]]
+        write_comparison(stage / "comparison.html", runs, sources)
