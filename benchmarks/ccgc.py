@@ -1,0 +1,211 @@
+"""CCGC's targets, and the experiments of its paper with the default preset."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+
+from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
+from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
+from benchmarks.harness.pages import means, score_table, target_table, verdict
+from nearkin.data.dataset import Array
+from nearkin.evaluation import score
+from nearkin.evaluation.metrics import METRICS
+from nearkin.evaluation.runs import count_classes
+
+CORA, CITESEER, AMAP = Case("cora"), Case("citeseer"), Case("amap")
+TARGETS = {CORA: (72, 55.5), CITESEER: (68, 42.5), AMAP: (75.5, 65.5)}
+PUBLISHED = {  # ACC, NMI, ARI, F1
+    CORA: (73.9, 56.5, 52.5, 71.0),
+    CITESEER: (69.8, 44.3, 45.7, 62.7),
+    AMAP: (77.3, 67.4, 58.0, 72.2),
+    Case("bat"): (75.0, 50.2, 47.0, 74.9),
+    Case("eat"): (57.2, 33.9, 27.7, 57.1),
+    Case("uat"): (56.3, 28.2, 25.5, 55.2),
+}
+AUGMENTED = {
+    name.replace("_", " "): {"shared_encoder": True, "augmentation": name}
+    for name in ("drop_edges", "add_edges", "diffusion", "mask_features")
+}
+SWEEPS = {
+    "confident_share": (0.1, 0.3, 0.5, 0.7, 0.9),
+    "negative_weight": (0.01, 0.1, 1, 10, 100),
+    "smoothing_steps": (2, 4, 6, 8),
+}
+N_CHECKPOINTS = 40
+PICTURE_NODES = 250
+
+
+def targets(bench: Bench) -> Page:
+    """CCGC's targets
+
+    One default setting for all sets, no labels in the fit, and the last state.
+    """
+    yield target_table(bench.grid(TARGETS, "ccgc", n_seeds=5), TARGETS)
+
+
+def best_checkpoint(run: Run) -> Result:
+    """A task that scores as the paper did: by the checkpoint whose k-means has the best ACC."""
+    dataset, truth = run.case.load(run.seed)
+    kmeans = KMeans(count_classes(truth), n_init=1, random_state=run.seed)
+    checkpoints = []
+
+    def watch(epoch: Any) -> None:
+        if epoch.number * N_CHECKPOINTS % epoch.total < N_CHECKPOINTS:
+            checkpoints.append(score(truth, kmeans.fit_predict(epoch.embedding)))
+
+    last = fit_model(run, dataset, truth, callback=watch, n_restarts=1)[1]
+    return last | max([*checkpoints, last], key=lambda scores: scores["acc"])
+
+
+def table(bench: Bench) -> Page:
+    """CCGC's main table
+
+    "label-free" is what a user gets: the default settings and the last state. **Columns marked †
+    are chosen with the true labels, which no user has.** For ours, each run is scored by the best
+    of 40 checkpoints and its last state, under the set's best t (2 to 8) and learning rate (the
+    default or a tenth of it), as found on seed 0.
+    """
+    free = bench.grid(PUBLISHED, "ccgc", n_seeds=10)
+    chosen = pd.concat([_choose_by_labels(bench, case) for case in PUBLISHED])
+    columns = {"label-free": free, "† chosen by labels": chosen}
+    scores = pd.DataFrame(
+        {
+            title: score_table(runs, tuple(METRICS)).set_index("case").iloc[:, 2:-1].stack()
+            for title, runs in columns.items()
+        }
+    )
+    scores["† paper"] = np.ravel(list(PUBLISHED.values()))
+    yield scores.reset_index(names=["case", "score"])
+    settings = "; ".join(f"{case}: {title}" for case, title in means(chosen).stack().dropna().index)
+    yield f"Seeds: {free['seed'].nunique()}. The settings that the labels chose: {settings}."
+    published = [scores[0] for scores in PUBLISHED.values()]
+    for title, runs in columns.items():
+        gaps = 100 * runs.groupby("case", sort=False)["acc"].mean() - published
+        evidence = f"ACC is no more than 2 below the paper's on {(gaps >= -2).sum()} of 6 sets."
+        yield verdict(f"the published scores ({title}).", (gaps >= -2).all(), evidence)
+
+
+def _choose_by_labels(bench: Bench, case: Case) -> pd.DataFrame:
+    default = bench.settings(case, "ccgc")["learning_rate"]
+    variants = {
+        f"t = {steps}, rate {rate:g}": {"smoothing_steps": steps, "learning_rate": rate}
+        for steps, rate in product(range(2, 9), (default, default / 10))
+    }
+    search = bench.run(
+        Run(case, "ccgc", 0, params, best_checkpoint, title) for title, params in variants.items()
+    )
+    best = search["method"][search["acc"].idxmax()]
+    return bench.grid([case], "ccgc", 10, {best: variants[best]}, best_checkpoint)
+
+
+def ablation(bench: Bench) -> Page:
+    """CCGC's ablations
+
+    "all positives" pairs every node with itself, in place of the confident ones. "all negatives"
+    sets every other node against it, in place of the centres. The last four share one encoder, and
+    make the second view by dropping 20% of the edges, adding 20%, diffusion at 0.2, or masking 20%
+    of the features. All scores are label-free.
+    """
+    variants = {"all positives": {"positives": "all"}, "all negatives": {"negatives": "all"}}
+    runs = bench.grid(PUBLISHED, "ccgc", 2, {"CCGC": {}} | variants | AUGMENTED)
+    yield score_table(runs, tuple(METRICS))
+    accuracy = 100 * means(runs)
+    for title in variants | AUGMENTED:
+        leads = accuracy["CCGC"] - accuracy[title]
+        evidence = (
+            f"Its ACC is higher on {(leads > 0).sum()} of 6 sets, and by {leads.mean():+.1f} on "
+            "average. A majority and a gain of over 1 count."
+        )
+        held = (leads > 0).mean() > 0.5 and leads.mean() > 1
+        yield verdict(f'CCGC beats "{title}".', held, evidence)
+
+
+def trace_positives(run: Run) -> Result:
+    """A task: the positives' mean cosine by epoch, and the final clusters of confident nodes."""
+    dataset, truth = run.case.load(run.seed)
+    cosines = []
+
+    def watch(epoch: Any) -> None:
+        first, second = map(np.asarray, epoch.positives)
+        cosines.append(float((first * second).sum(axis=1).mean()))
+
+    model, result = fit_model(run, dataset, truth, callback=watch, n_restarts=1)
+    embedding = pd.DataFrame(model.embedding_)
+    distances = (embedding - embedding.groupby(model.labels_).transform("mean")).pow(2).sum(axis=1)
+    confident = distances <= distances.quantile(result["settings"]["confident_share"])
+    clusters = np.where(confident, model.labels_, -1)
+    return result | {"cosines": cosines, "clusters": clusters.tolist(), "classes": truth.tolist()}
+
+
+def positives(bench: Bench) -> Page:
+    """CCGC's positive pairs on cora
+
+    Left: the cosine similarity of the two views of the positive pairs, with unshared encoders and
+    with each augmentation. Middle: the pairs of confident nodes that share a cluster after
+    training, for at most 250 nodes sorted by class. Right: the pairs that share a class.
+    """
+    runs = bench.run(
+        Run(CORA, "ccgc", 0, params, trace_positives, title)
+        for title, params in ({"CCGC": {}} | AUGMENTED).items()
+    ).set_index("method")
+    clusters, classes = (np.array(runs.loc["CCGC", name]) for name in ("clusters", "classes"))
+    figure, row = panels("pairs", ["Similarity of positives", "Confident pairs", "Same class"], 3.0)
+    draw_lines(row[0], runs["cosines"].to_dict(), "epoch")
+    shown = np.argsort(classes[:PICTURE_NODES])
+    for axes, groups in zip(row[1:], (clusters, classes), strict=True):
+        axes.imshow(_pairs(groups[shown]), cmap="Reds", vmax=1.3, interpolation="nearest")
+        axes.set_axis_off()
+    yield figure
+    same_class = _pairs(classes)
+    purity, chance = 100 * same_class[_pairs(clusters)].mean(), 100 * same_class.mean()
+    evidence = f"{purity:.1f}% of them share a class, against {chance:.1f}% of all pairs."
+    yield verdict("most confident pairs are true pairs.", purity > 50, evidence)
+
+
+def _pairs(groups: Array) -> Array:
+    """Which pairs of different nodes share a group. -1 is no group."""
+    return (groups[:, None] == groups) & (groups >= 0) & ~np.eye(len(groups), dtype=bool)
+
+
+def sensitivity(bench: Bench) -> Page:
+    """CCGC's confident share, negative weight and smoothing steps
+
+    Label-free ACC as one setting moves and the others keep their defaults.
+    """
+    figure, row = panels("acc", ["ACC"] * len(SWEEPS), width=3.3)
+    for axes, (name, values) in zip(row, SWEEPS.items(), strict=True):
+        runs = bench.grid(PUBLISHED, "ccgc", 1, {f"{value:g}": {name: value} for value in values})
+        accuracy = 100 * means(runs)
+        draw_lines(axes, accuracy.T, name, marker="o")
+        yield f"## {name}"
+        yield accuracy.round(1).reset_index()
+        if name == "confident_share":
+            best = accuracy.mean().idxmax()
+            evidence = f"The mean over the sets is highest at {best}."
+            yield verdict("a share of 0.5 to 0.7 is best.", best in ("0.5", "0.7"), evidence)
+        else:
+            spread = (accuracy.max(axis=1) - accuracy.min(axis=1)).mean()
+            evidence = f"A set's ACC spans {spread:.1f} on average, and up to 5 counts as little."
+            yield verdict(f"the result depends little on {name}.", spread <= 5, evidence)
+    yield figure
+
+
+def tsne(bench: Bench) -> Page:
+    """t-SNE of cora and amap, before and after CCGC
+
+    At most 1,500 nodes of each, coloured by their true classes.
+    """
+    runs = bench.run(Run(case, "ccgc", task=map_embedding) for case in (CORA, AMAP))
+    for _, result in runs.iterrows():
+        yield draw_maps(result)
+    yield score_table(runs)
+
+
+if __name__ == "__main__":
+    main(
+        *(targets, table, ablation, positives, sensitivity, tsne),
+        preload=["benchmarks.harness.figures", "nearkin.estimators.ccgc", "torch._dynamo"],
+    )

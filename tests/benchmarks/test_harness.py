@@ -1,0 +1,84 @@
+import argparse
+import json
+import multiprocessing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array, triu
+
+from benchmarks.harness import Bench, Case, Run
+from benchmarks.harness.pages import target_table
+from nearkin.evaluation import make_planted_graph
+
+SMALL = Run(Case("planted_views", n_samples=200), "kmeans")
+
+
+@pytest.fixture
+def make_bench(tmp_path):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["benchmarks.harness"])
+
+    def make(redo=None):
+        options = argparse.Namespace(cache=tmp_path, threads=1, jobs=1, seeds=None, redo=redo)
+        return Bench(options, context)
+
+    return make
+
+
+def test_shuffling_keeps_each_node_with_its_features_edges_and_class(tmp_path, monkeypatch):
+    _, adjacency, labels = make_planted_graph(40, 4, random_state=0)
+    rows = csr_array(np.eye(40))
+    parts = {f"x_{part}": getattr(rows, part) for part in ("data", "indices", "indptr", "shape")}
+    edges = np.transpose(triu(adjacency).nonzero())
+    (tmp_path / "data/graphs").mkdir(parents=True)
+    np.savez(tmp_path / "data/graphs/small.npz", edges=edges, labels=labels, **parts)
+    monkeypatch.setenv("NEARKIN_DATA", str(tmp_path))
+    dataset, truth = Case("small").load(0)
+    order = dataset.views[0].values.indices
+    assert (order != np.arange(40)).any()
+    assert (truth == labels[order]).all()
+    assert (dataset.adjacency != adjacency[order][:, order]).nnz == 0
+
+
+def test_equal_runs_are_fitted_once_unless_redone(make_bench):
+    runs = [SMALL, replace(SMALL, title="again"), replace(SMALL, params={"n_clusters": 2})]
+    first = make_bench().run(runs)
+    assert first["method"].tolist() == ["kmeans", "again", "kmeans"]
+    assert first["seconds"][0] == first["seconds"][1]
+    assert first["acc"][0] > 0.3 > first["acc"][2]
+    assert make_bench().run(runs)["seconds"].equals(first["seconds"])
+    redone = make_bench(redo="all").run(runs)
+    assert redone["acc"].equals(first["acc"])
+    assert redone["seconds"][0] == redone["seconds"][1] != first["seconds"][0]
+
+
+def test_runs_of_older_code_are_noticed_and_can_be_redone(make_bench, tmp_path):
+    run = replace(SMALL, method="auto", params={"n_clusters": 3})
+    make_bench().run([run])
+    (path,) = tmp_path.iterdir()
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"code": "older", "acc": -1}))
+    bench = make_bench()
+    assert bench.run([run])["acc"].item() == -1
+    assert list(bench.used.values()) == ["stale"]
+    assert make_bench(redo="stale").run([run])["acc"].item() > 0
+
+
+def test_a_time_out_is_kept_until_there_is_more_time(make_bench):
+    hurried = Run(Case("planted_views", n_samples=20_000), "kmeans", limit=0.001)
+    statuses = make_bench().run([hurried, replace(hurried, limit=600)])["status"]
+    assert statuses.tolist() == ["timed out", "done"]
+
+
+def test_only_a_run_with_a_limit_may_fail(make_bench, tmp_path):
+    wrong = replace(SMALL, method="ccgc")
+    assert "needs a graph" in make_bench().run([replace(wrong, limit=60)])["status"].item()
+    with pytest.raises(RuntimeError, match="needs a graph"):
+        make_bench().run([wrong])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("target", "met"), [((70, 50), "yes"), ((70, 51), "no"), ((76, 0), "no")])
+def test_a_target_needs_both_means(make_bench, target, met):
+    runs = make_bench().run([SMALL, SMALL]).assign(acc=[0.5, 1.0], nmi=0.5)
+    assert target_table(runs, {SMALL.case: target})["met"].item() == met
