@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
-from benchmarks.harness.pages import means, score_table, target_table, verdict
+from benchmarks.harness.pages import gain_verdict, means, score_table, target_table, verdict
 from nearkin.evaluation import nrmse
 
 BDGP, MNIST = Case("bdgp", paired=0.3), Case("mnist4000", paired=0.3)
@@ -78,11 +78,10 @@ def ablation(bench: Bench) -> Page:
     yield score_table(runs)
     accuracy = 100 * means(runs).iloc[0]
     lead = accuracy["all three"] - accuracy.drop("all three").max()
-    evidence = f"Their ACC less that of the best subset is {lead:+.1f}."
-    yield verdict("the three losses together do best.", lead > 0, evidence)
+    yield gain_verdict("the three losses together do best.", lead, "the best subset")
     for loss in LOSSES[1:]:
         gain = accuracy[f"reconstruction + {loss}"] - accuracy["reconstruction"]
-        yield verdict(f"{loss} adds to reconstruction.", gain > 0, f"ACC moves by {gain:+.1f}.")
+        yield gain_verdict(f"{loss} adds to reconstruction.", gain, "reconstruction alone")
 
 
 def stage_two(bench: Bench) -> Page:
@@ -103,7 +102,7 @@ def stage_two(bench: Bench) -> Page:
     yield score_table(runs)
     accuracy = 100 * means(runs).iloc[0]
     gain = accuracy.drop("never").mean() - accuracy["never"]
-    yield verdict("stage ii helps.", gain > 0, f"On average it moves ACC by {gain:+.1f}.")
+    yield gain_verdict("stage ii helps.", gain, "never starting it, on average over the starts")
     yield _insensitive("when stage ii starts", accuracy.drop("never"))
 
 
@@ -185,7 +184,7 @@ def neighbors(bench: Bench) -> Page:
     yield figure
     yield score_table(runs).rename(columns={"method": "K"})
     gain = scores["ACC"][2] - scores["ACC"][1]
-    yield verdict("two neighbours beat one.", gain > 0, f"ACC moves by {gain:+.1f}.")
+    yield gain_verdict("a second neighbour helps.", gain, "K = 1")
     yield _insensitive("K from 2 on", scores["ACC"].drop(1))
 
 

@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
-from benchmarks.harness.pages import means, score_table, target_table, verdict
+from benchmarks.harness.pages import gain_verdict, means, score_table, target_table, verdict
 from nearkin.data.dataset import Array
 from nearkin.evaluation import score
 from nearkin.evaluation.metrics import METRICS
@@ -81,7 +81,7 @@ def table(bench: Bench) -> Page:
     yield scores.reset_index(names=["case", "score"])
     settings = "; ".join(f"{case}: {title}" for case, title in means(chosen).stack().dropna().index)
     yield f"Seeds: {free['seed'].nunique()}. The settings that the labels chose: {settings}."
-    published = [scores[0] for scores in PUBLISHED.values()]
+    published = [acc for acc, *_ in PUBLISHED.values()]
     for title, runs in columns.items():
         gaps = 100 * runs.groupby("case", sort=False)["acc"].mean() - published
         evidence = f"ACC is no more than 2 below the paper's on {(gaps >= -2).sum()} of 6 sets."
@@ -115,12 +115,8 @@ def ablation(bench: Bench) -> Page:
     accuracy = 100 * means(runs)
     for title in variants | AUGMENTED:
         leads = accuracy["CCGC"] - accuracy[title]
-        evidence = (
-            f"Its ACC is higher on {(leads > 0).sum()} of 6 sets, and by {leads.mean():+.1f} on "
-            "average. A majority and a gain of over 1 count."
-        )
-        held = (leads > 0).mean() > 0.5 and leads.mean() > 1
-        yield verdict(f'CCGC beats "{title}".', held, evidence)
+        compared = f"it on average (higher on {(leads > 0).sum()} of {len(leads)} sets)"
+        yield gain_verdict(f'CCGC beats "{title}".', leads.mean(), compared)
 
 
 def trace_positives(run: Run) -> Result:
@@ -183,9 +179,9 @@ def sensitivity(bench: Bench) -> Page:
         yield f"## {name}"
         yield accuracy.round(1).reset_index()
         if name == "confident_share":
-            best = accuracy.mean().idxmax()
-            evidence = f"The mean over the sets is highest at {best}."
-            yield verdict("a share of 0.5 to 0.7 is best.", best in ("0.5", "0.7"), evidence)
+            overall, claimed = accuracy.mean(), ["0.5", "0.7"]
+            gain = overall[claimed].max() - overall.drop(claimed).max()
+            yield gain_verdict("a share of 0.5 to 0.7 is best.", gain, "the best other share")
         else:
             spread = (accuracy.max(axis=1) - accuracy.min(axis=1)).mean()
             evidence = f"A set's ACC spans {spread:.1f} on average, and up to 5 counts as little."

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Block: TypeAlias = "str | pd.DataFrame | Figure"
 
+_NOISE_POINTS = 2
+
 
 def write_page(path: Path, blocks: Iterable[Block]) -> str:
     """Write the page, with each figure beside it under the figure's label, and return its text."""
@@ -72,6 +74,14 @@ def yes_no(condition: object) -> str:
 def verdict(claim: str, held: object, evidence: str) -> str:
     """A paper's claim, judged by a rule that `evidence` states with its numbers."""
     return f"**{'Held' if held else 'Did not hold'} here:** {claim} {evidence}"
+
+
+def gain_verdict(claim: str, gain: float, compared: str) -> str:
+    """A claim that something raises ACC. With few seeds, a small change proves nothing."""
+    evidence = f"ACC moves by {gain:+.1f} against {compared}"
+    if abs(gain) <= _NOISE_POINTS:
+        return f"**Unclear here:** {claim} {evidence}, and up to {_NOISE_POINTS} may be chance."
+    return verdict(claim, gain > 0, f"{evidence}.")
 
 
 def _render(block: Block, page: Path) -> str:

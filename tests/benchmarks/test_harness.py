@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array, triu
 
 from benchmarks.harness import Bench, Case, Run
-from benchmarks.harness.pages import target_table
+from benchmarks.harness.pages import gain_verdict, target_table
 from nearkin.evaluation import make_planted_graph
 
 SMALL = Run(Case("planted_views", n_samples=200), "kmeans")
@@ -82,3 +82,8 @@ def test_only_a_run_with_a_limit_may_fail(make_bench, tmp_path):
 def test_a_target_needs_both_means(make_bench, target, met):
     runs = make_bench().run([SMALL, SMALL]).assign(acc=[0.5, 1.0], nmi=0.5)
     assert target_table(runs, {SMALL.case: target})["met"].item() == met
+
+
+@pytest.mark.parametrize(("gain", "word"), [(3, "Held"), (1, "Unclear"), (-3, "Did not hold")])
+def test_a_small_gain_settles_no_claim(gain, word):
+    assert gain_verdict("it helps.", gain, "none").startswith(f"**{word} here")

@@ -57,5 +57,5 @@ def _plot_times(runs: pd.DataFrame) -> go.Figure:
         )
         for number, (method, rows) in enumerate(summarize(runs).groupby("method", sort=False))
     ]
-    seconds = {"type": "log", "title": "seconds a fit", "dtick": "D2", "minorloglabels": "complete"}
+    seconds = {"type": "log", "title": "seconds a fit", "minorloglabels": "complete"}
     return styled(go.Figure(points), showlegend=True, xaxis=seconds, yaxis_title="ACC, %")
