@@ -1,0 +1,92 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+
+from nearkin.data.convert import as_dataset
+from nearkin.data.dataset import View
+from nearkin.io import results
+from nearkin.io.escape import unescape
+
+AWKWARD = ["007", "NA", "=1+1", "a,b", 'say "hi"', "two\nlines", "x;=1", "é", "1234567890123456789"]
+
+
+def cells(path, **dialect):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file, **dialect))
+
+
+def test_clusters_are_plain_csv(tmp_path):
+    path = tmp_path / "clusters.csv"
+    results.write_clusters(path, pd.RangeIndex(2), np.array([1, 0]), np.array([0.1, 1]), False)
+    assert path.read_text() == "id,cluster,confidence\n0,1,0.1\n1,0,1\n"
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_ids_and_headers_come_back_as_they_were(tmp_path, raw):
+    rows = pd.DataFrame(np.eye(len(AWKWARD)), columns=AWKWARD)
+    results.write_table(tmp_path / "t.csv", results.with_ids(pd.Index(AWKWARD), rows), raw)
+    header, *body = cells(tmp_path / "t.csv")
+    for texts in (header[1:], [row[0] for row in body]):
+        assert list(map(unescape, texts)) == AWKWARD
+        assert ("=1+1" in texts) == raw
+
+
+def test_text_with_a_semicolon_is_quoted(tmp_path):
+    results.write_table(tmp_path / "t.csv", pd.DataFrame({"a;=1": ["b;=2"]}))
+    assert cells(tmp_path / "t.csv", delimiter=";") == [["a;=1"], ["b;=2"]]
+
+
+def test_blocks_make_one_exact_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "_BLOCK_CELLS", 8)
+    monkeypatch.setattr(results, "_FEWEST_BLOCK_ROWS", 1)
+    embedding = np.random.default_rng(0).normal(size=(len(AWKWARD), 3)).astype(np.float32)
+    results.write_embedding(tmp_path / "e.csv", pd.Index(AWKWARD), embedding, True)
+    header, *body = cells(tmp_path / "e.csv")
+    assert header == ["id", "z0", "z1", "z2"]
+    assert [row[0] for row in body] == AWKWARD
+    np.testing.assert_array_equal(np.array([row[1:] for row in body], np.float32), embedding)
+
+
+def test_imputed_tables_have_the_users_columns_and_a_mask(tmp_path):
+    table = pd.DataFrame(
+        {
+            "age": [0.1 + 0.2, np.nan, np.nan, 4],
+            "sex": ["f", "m", None, None],
+            "id": [1, 2, None, 3],
+        },
+        index=list("abcd"),
+    )
+    dataset = as_dataset([table, table.fillna({"age": 0})[["age"]]])
+    view = dataset.views[0]
+    filled = np.where(np.isnan(view.values), [7, 0.2, 0.8, 9], view.values)
+    results.write_imputed(tmp_path / "v.csv", dataset.ids, view, filled, False)
+    assert cells(tmp_path / "v.csv") == [
+        ["id", "age", "sex", "id"],
+        ["a", "0.30000000000000004", "f", "1"],
+        ["b", "7", "m", "2"],
+        ["c", "7", "m", "9"],
+        ["d", "4", "m", "3"],
+    ]
+    mask = ["".join(row) for row in cells(tmp_path / "v.mask.csv")]
+    assert mask == ["idagesexid", "a000", "b100", "c111", "d010"]
+
+
+def test_the_zeros_of_a_sparse_view_are_not_gaps(tmp_path):
+    view = View("v", csr_array([[0.0, 2], [0, 0]]), np.array([True, False]))
+    results.write_imputed(tmp_path / "v.csv", pd.RangeIndex(2), view, np.ones((2, 2)), False)
+    assert (tmp_path / "v.mask.csv").read_text() == "id,0,1\n0,0,0\n1,1,1\n"
+    assert results.count_missing_cells(view) == 0
+
+
+def test_views_get_safe_and_distinct_files():
+    views = ["rna", "RNA", "rna.mask", "../up", "a/b", "a\\b", "..", "CON", "x" * 400]
+    names = list(results.imputed_names(views).values())
+    assert names[0] == "imputed/rna.csv"
+    files = [name.removeprefix("imputed/") for name in [*names, *map(results.mask_name, names)]]
+    assert len({file.casefold() for file in files}) == 2 * len(views)
+    assert not any(
+        "/" in f or "\\" in f or f.startswith((".", "CON")) or len(f) > 70 for f in files
+    )
