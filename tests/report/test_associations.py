@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from scipy.stats import chi2_contingency, kruskal
+
+from nearkin.data.convert import as_dataset
+from nearkin.report.associations import association, mirror_warnings
+
+N = 200
+LABELS = np.arange(N) % 2
+UNRELATED = np.arange(N) // 2 % 2
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_a_measurement_gives_epsilon_squared_above_chance(rng):
+    values = rng.normal(LABELS)
+    statistic = kruskal(values[LABELS == 0], values[LABELS == 1]).statistic
+    assert association(LABELS, pd.Series(values)) == pytest.approx((statistic - 1) / (N - 2))
+
+
+def test_categories_give_cramers_v_squared_above_chance(rng):
+    levels = LABELS + rng.integers(2, size=N)
+    found, chance = chi2_contingency(pd.crosstab(LABELS, levels)).statistic / N, 2 / (N - 1)
+    assert association(LABELS, pd.Series(levels)) == pytest.approx((found - chance) / (1 - chance))
+
+
+def test_many_small_categories_are_not_mistaken_for_a_relation(rng):
+    assert association(LABELS, pd.Series(rng.permutation(N) // 2).astype(str)) < 0.2
+
+
+def test_unknown_values_are_left_out():
+    assert association(LABELS, pd.Series(LABELS).where(UNRELATED == 0)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("column", [["a"] * N, [None] * N, list(map(str, range(N)))])
+def test_some_columns_have_nothing_to_compare(column):
+    assert association(LABELS, pd.Series(column)) is None
+
+
+def with_artefact(name, group, rng):
+    noise = rng.normal(size=(N, 12))
+    counts = rng.poisson(1 + 9 * group[:, None], (N, 12))
+    hubs = rng.random((N, N)) < 0.02 + 0.5 * np.outer(group, group)
+    return {
+        "which views are missing": as_dataset([noise, noise], present=np.c_[np.ones(N), group]),
+        "the batch": as_dataset([noise, noise], batch=group),
+        "the count depth of 'dense'": as_dataset({"dense": counts}),
+        "the count depth of 'sparse'": as_dataset({"sparse": csr_array(counts)}),
+        "the nodes' degree": as_dataset(None, adjacency=csr_array(hubs)),
+    }[name]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "which views are missing",
+        "the batch",
+        "the count depth of 'dense'",
+        "the count depth of 'sparse'",
+        "the nodes' degree",
+    ],
+)
+def test_an_artefact_is_named_only_if_the_clusters_follow_it(name, rng):
+    (warning,) = mirror_warnings(with_artefact(name, LABELS, rng), LABELS)
+    assert f"mostly mirror {name}" in warning
+    assert mirror_warnings(with_artefact(name, UNRELATED, rng), LABELS) == []
+
+
+def test_measurements_and_ratings_have_no_count_depth(rng):
+    values = 3 * rng.random((N, 12)) + 2 * LABELS[:, None]
+    assert mirror_warnings(as_dataset([values, values.round()]), LABELS) == []

@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import pytest
+from scipy.sparse import csr_array
+from sklearn.neighbors import KNeighborsClassifier
+
+from nearkin import report
+from nearkin.data.errors import InputError
+from nearkin.report import maps
+
+
+def blobs(labels):
+    return 8 * np.eye(5)[labels] + np.random.default_rng(0).normal(size=(len(labels), 5))
+
+
+def shown(figure):
+    return [trace for trace in figure.data if trace.visible]
+
+
+def test_the_map_keeps_clusters_apart_beyond_its_landmarks(monkeypatch):
+    monkeypatch.setattr(maps, "_LANDMARKS", 60)
+    labels = np.arange(300) % 3
+    flat = maps.flatten(blobs(labels), 0)
+    assert KNeighborsClassifier().fit(flat[:60], labels[:60]).score(flat, labels) == 1
+
+
+def test_the_map_names_each_point_and_switches_colours():
+    embedding = np.array([[0, 1], [2, 3], [4, 5]])
+    figure = report.plot_map(
+        embedding, [0, 1, 0], ids=["a", "<b>", "c"], confidence=[1, 0.5, 1], known=["x", "x", None]
+    )
+    second = shown(figure)[1]
+    assert (*second.x, *second.y, *second.text) == (2, 3, "&lt;b&gt;<br>cluster 1")
+    buttons = figure.layout.updatemenus[0].buttons
+    assert [button.label for button in buttons] == ["Cluster", "Confidence", "Label"]
+    by_label = [
+        t.name for t, on in zip(figure.data, buttons[2].args[0]["visible"], strict=True) if on
+    ]
+    assert by_label == ["x", "(unknown)"]
+
+
+def test_a_map_of_a_million_is_a_sample_that_keeps_a_rare_cluster():
+    labels = np.zeros(1_000_000, dtype=int)
+    labels[[5, 500_000]] = 1
+    common, rare = shown(report.plot_map(np.zeros((len(labels), 2)), labels))
+    assert (len(common.x), len(rare.x)) == (maps.MAX_POINTS - 2, 2)
+
+
+@pytest.mark.parametrize("embedding", [np.ones((9, 4)), np.eye(1, 4), np.eye(4), np.eye(6, 1)])
+def test_tiny_and_flat_embeddings_have_a_map(embedding):
+    (trace,) = shown(report.plot_map(embedding, [0] * len(embedding)))
+    assert np.isfinite([trace.x, trace.y]).sum() == 2 * len(embedding)
+
+
+def test_sizes_and_stability_are_bars_by_cluster():
+    assert list(report.plot_sizes([0, 1, 0]).data[0].y) == [2, 1]
+    assert list(report.plot_stability([0.9, 0.2]).data[0].y) == [0.9, 0.2]
+
+
+def test_markers_are_named_and_need_a_view_if_there_are_several():
+    labels = np.arange(40) % 2
+    views = {
+        "rna": pd.DataFrame({"low": 1.0 - labels, "high": 1.0 * labels}),
+        "other": blobs(labels),
+    }
+    figure = report.plot_markers(views, labels, view="rna")
+    assert figure.layout.xaxis.ticktext == ("low", "high")
+    np.testing.assert_array_equal(figure.data[0].z, [[2, -2], [-2, 2]])
+    with pytest.raises(InputError, match="'rna', 'other'"):
+        report.plot_markers(views, labels)
+
+
+def test_missing_counts_each_combination_of_views():
+    present = [[1, 1], [0, 1], [0, 1]]
+    dots, bars = report.plot_missing([np.ones((3, 1))] * 2, present=present).data
+    assert list(bars.x) == [2, 1]
+    colors = dict(zip(zip(dots.x, dots.y, strict=True), dots.marker.color, strict=True))
+    assert colors[0, 0] != colors[1, 0] == colors[0, 1] == colors[1, 1]
+
+
+def test_links_are_shares_of_weight_whatever_their_direction():
+    adjacency = csr_array(([1.0, 2.0], ([0, 1], [1, 2])), shape=(4, 4))
+    for links in (adjacency, adjacency.T):
+        shares = report.plot_links(links, [0, 0, 1, 2]).data[0].z
+        np.testing.assert_array_equal(shares, [[0.5, 0.5, 0], [1, 0, 0], [0, 0, 0]])
+
+
+def test_the_chosen_number_of_clusters_stands_out():
+    (line,) = report.plot_n_clusters({4: 0.1, 2: 0.3, 3: 0.5}, 3).data
+    assert (line.x, line.y) == ((2, 3, 4), (0.3, 0.5, 0.1))
+    assert np.argmax(line.marker.size) == 1
+
+
+def test_imputation_and_losses_show_their_numbers():
+    rows, cells = report.plot_imputation({"a": {"rows": 0.7, "cells": None}}).data
+    assert (rows.y, cells.y) == ((0.7,), (None,))
+    short, long = report.plot_losses({"a": [3, 2], "b": [1] * 50_000}).data
+    assert list(short.y) == [3, 2]
+    assert len(long.y) <= 1000 < long.x[-1]
+
+
+def test_a_category_is_counted_with_rare_levels_merged():
+    column = ["a"] * 10 + [f"rare{n}" for n in range(29)] + [None]
+    bars = {bar.name: list(bar.y) for bar in report.plot_metadata([0] * 39 + [1], column).data}
+    assert (bars["a"], bars["(other)"], bars["(unknown)"]) == ([10, 0], [10, 0], [0, 1])
+
+
+def test_a_measurement_is_boxes_of_quantiles():
+    figure = report.plot_metadata(np.arange(202) // 101, np.arange(202))
+    assert all(isinstance(box, go.Box) for box in figure.data)
+    assert [(*box.lowerfence, *box.median) for box in figure.data] == [(5, 50), (106, 151)]

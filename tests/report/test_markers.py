@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+
+from nearkin.data import matrices
+from nearkin.data.errors import InputError
+from nearkin.report import find_markers
+
+LABELS = np.arange(60) % 3
+
+
+@pytest.fixture
+def genes():
+    values = np.random.default_rng(0).normal(size=(60, 30))
+    values[LABELS == 1, 4] += 5
+    values[LABELS == 2, 7] -= 5
+    return pd.DataFrame(values).add_prefix("gene")
+
+
+def test_planted_markers_come_first_and_last(genes):
+    markers = find_markers({"rna": genes}, LABELS, n_markers=2).groupby("cluster")["feature"]
+    assert markers.first()[1] == "gene4"
+    assert markers.last()[2] == "gene7"
+    assert markers.size().tolist() == [4, 4, 4]
+
+
+def test_each_row_is_the_literal_sum_over_observed_values(genes, monkeypatch):
+    monkeypatch.setattr(matrices, "BLOCK_CELLS", 200)
+    genes = genes.mask(np.random.default_rng(1).random(genes.shape) < 0.3)
+    present = np.c_[np.arange(60) >= 9, np.ones(60)]
+    markers = find_markers({"rna": genes, "other": genes}, LABELS, present=present)
+    rows = markers[markers["view"] == "rna"].to_dict("records")
+    assert len(rows) == 60
+    for row in rows:
+        seen = genes[row["feature"]][9:].dropna()
+        inside = LABELS[seen.index] == row["cluster"]
+        means = seen[inside].mean(), seen[~inside].mean()
+        assert row["count"] == inside.sum()
+        assert (row["mean"], row["mean_elsewhere"]) == pytest.approx(means)
+        assert row["effect"] == pytest.approx((means[0] - means[1]) / seen.std(ddof=0))
+
+
+def test_sparse_equals_dense(genes):
+    values = genes.clip(lower=0).to_numpy()
+    present = np.c_[np.arange(60) >= 9, np.ones(60)]
+    sparse = find_markers([csr_array(values)] * 2, LABELS, present=present)
+    pd.testing.assert_frame_equal(sparse, find_markers([values] * 2, LABELS, present=present))
+
+
+def test_one_stray_value_does_not_outrank_a_whole_cluster(genes):
+    genes["rare"] = genes["gene0"].where(LABELS != 1)
+    genes.loc[1, "rare"] = 6
+    assert (
+        find_markers(genes, LABELS, n_markers=1).query("cluster == 1")["feature"].iloc[0] == "gene4"
+    )
+
+
+def test_constants_and_a_single_cluster_have_no_markers(genes):
+    assert find_markers(np.full((60, 2), 0.1), LABELS).empty
+    assert find_markers(genes, np.zeros(60, dtype=int)).empty
+
+
+@pytest.mark.parametrize("labels", [LABELS[1:], LABELS - 1, LABELS.astype(str)])
+def test_wrong_labels_are_refused(genes, labels):
+    with pytest.raises(InputError, match="labels"):
+        find_markers(genes, labels)
