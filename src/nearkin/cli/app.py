@@ -1,0 +1,59 @@
+"""The commands under one name, and how each kind of failure ends."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+import nearkin
+from nearkin.cli.cluster import graph, views
+from nearkin.cli.demo import demo
+from nearkin.cli.evaluate import evaluate
+from nearkin.cli.options import grouped
+from nearkin.cli.predict import predict
+from nearkin.cli.score import score
+from nearkin.cli.terminal import complain
+from nearkin.data.errors import InputError, MissingExtraError
+
+app = typer.Typer(
+    help=nearkin.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, views, graph, predict, score, evaluate):
+    app.command()(grouped(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"nearkin {nearkin.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Typer takes the flags of `nearkin` itself from this signature."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit with 0 on success, 2 for bad input, 1 if the machine fails and 130 after Ctrl-C."""
+    try:
+        app(arguments, prog_name="nearkin")
+    except (InputError, MissingExtraError) as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        _fail(f"{error}. No result was written.", 1)
+    except MemoryError:
+        _fail("Out of memory. No result was written. Try --no-impute and --no-report.", 1)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    complain(message)
+    sys.exit(code)

@@ -1,0 +1,55 @@
+"""nearkin demo."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from nearkin.cli.options import Fitting, Folder, Printing, flag, read_options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PIXEL_ROWS = {"top": slice(0, 3), "middle": slice(3, 5), "bottom": slice(5, 8)}
+_SHARE_REMOVED = 0.15
+
+
+def demo(
+    *,
+    folder: Folder = Path("nearkin-demo"),
+    method: Annotated[
+        Literal["auto", "active"], flag("Fitting", "--method auto|active", "As in views.")
+    ] = "auto",
+    fitting: Fitting,
+    printing: Printing,
+) -> None:
+    """Cluster real handwritten digits, cut into three views with gaps. Works offline."""
+    from nearkin.cli.fitting import fit_and_write
+    from nearkin.cli.job import Job
+    from nearkin.data.convert import as_dataset
+    from nearkin.data.dataset import Study
+
+    views, digits = _digits()
+    note = (
+        "These are scikit-learn's 8 by 8 pixel digits, cut into three strips, with "
+        f"{_SHARE_REMOVED:.0%} of each strip removed. The folder's data/ keeps them as CSV files."
+    )
+    study = Study(as_dataset(views), labels=digits, notes=(note,))
+    tables = {**views, "digits": digits}
+    files = {f"data/{name}.csv": rows.dropna().reset_index() for name, rows in tables.items()}
+    job = Job("demo", [], read_options(), folder, printing)
+    fit_and_write(job, lambda: study, method, fitting, files)
+
+
+def _digits() -> tuple[dict[str, "pd.DataFrame"], "pd.Series"]:
+    import numpy as np
+    import pandas as pd
+    from sklearn.datasets import load_digits
+
+    from nearkin.evaluation.missing import simulate_missing
+
+    digits = load_digits()
+    ids = pd.Index([f"image{number:04}" for number in range(len(digits.data))], name="id")
+    pixels = pd.DataFrame(digits.data, ids, digits.feature_names)
+    names = np.reshape(digits.feature_names, (8, 8))
+    strips = {name: pixels[names[rows].ravel()] for name, rows in _PIXEL_ROWS.items()}
+    views, _ = simulate_missing(strips, removed=_SHARE_REMOVED, random_state=0)
+    return views, pd.Series(digits.target, ids, name="digit").astype(str)

@@ -1,0 +1,83 @@
+"""What every command that writes an output folder does before and after its own work."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import nearkin
+from nearkin.cli.options import Printing
+from nearkin.cli.summary import describe, score_table
+from nearkin.cli.terminal import Terminal, is_first_rank, table
+from nearkin.data.dataset import Array, Study
+from nearkin.io.reading import ReadOptions
+from nearkin.io.results import write_clusters, write_embedding
+from nearkin.io.staging import RECORD, check_folder, staged_run
+
+
+class Job:
+    """One run of a command, and the `record` that becomes its run.json."""
+
+    def __init__(
+        self,
+        command: str,
+        inputs: Sequence[Path],
+        options: ReadOptions,
+        folder: Path,
+        printing: Printing,
+    ) -> None:
+        self.inputs = [*inputs, *filter(None, [options.metadata])]
+        self.options = options
+        self.folder = folder
+        self.terminal = Terminal(printing)
+        self.record: dict[str, Any] = {
+            "program": "nearkin",
+            "version": nearkin.__version__,
+            "command": command,
+            "inputs": self.inputs,
+            "reading": asdict(options),
+        }
+
+    def check_folder(self, outputs: Iterable[str] = ()) -> None:
+        if is_first_rank():
+            check_folder(
+                self.folder, ["clusters.csv", "embedding.csv", RECORD, *outputs], self.inputs
+            )
+
+    def describe(self, study: Study) -> None:
+        self.record["data"] = describe(study, self.terminal)
+
+    @contextmanager
+    def writing(
+        self, study: Study, labels: Array, confidence: Array, embedding: Array
+    ) -> Iterator[Path]:
+        """Write clusters and embedding, yield their folder for more, then print the result."""
+        ids, raw = study.dataset.ids, self.options.raw_ids
+        sizes = np.bincount(labels, minlength=self.record["n_clusters"])
+        with staged_run(self.folder, self.record) as stage:
+            with self.terminal.step("writing"):
+                write_clusters(stage / "clusters.csv", ids, labels, confidence, raw)
+                write_embedding(stage / "embedding.csv", ids, embedding, raw)
+            yield stage
+            self.record.update(
+                cluster_sizes=sizes, warnings=self.terminal.warnings, seconds=self.terminal.seconds
+            )
+            self.record.update(_plain_json(self.record))
+        rows = [(n, int(size), f"{size / len(ids):.1%}") for n, size in enumerate(sizes)]
+        scores = self.record["scores"]
+        self.terminal.result(
+            self.record,
+            table(["cluster", "samples", "share"], rows),
+            *([score_table(scores)] if scores else []),
+            f"Wrote to {self.folder}: {', '.join(self.record['outputs'])}",
+        )
+
+
+def _plain_json(value: Any) -> Any:
+    """With NumPy values as Python's, paths as text, and null for NaN, which JSON lacks."""
+    text = json.dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    return json.loads(text, parse_constant=lambda _: None)

@@ -1,0 +1,72 @@
+"""nearkin predict."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nearkin
+from nearkin.cli.options import (
+    Edges,
+    Files,
+    Folder,
+    Printing,
+    Roles,
+    Threads,
+    flag,
+    read_options,
+)
+from nearkin.cli.terminal import is_first_rank
+from nearkin.data.errors import InputError
+
+
+def predict(
+    model_file: Annotated[Path, typer.Argument(metavar="model", help="A run's model.nearkin.")],
+    tables: Annotated[
+        list[Path] | None, typer.Argument(help="Any of the fitted views, for the new samples.")
+    ] = None,
+    *,
+    edge_file: Annotated[
+        Path | None, flag("Options", "--edges FILE", "New nodes' edges, to new or fitted nodes.")
+    ] = None,
+    folder: Folder = Path("predicted"),
+    threads: Threads = None,
+    printing: Printing,
+    roles: Roles,
+    edges: Edges,
+    files: Files,
+) -> None:
+    """Put new samples or nodes into the clusters of a saved model, without refitting."""
+    from threadpoolctl import threadpool_limits
+
+    from nearkin.cli.job import Job
+    from nearkin.io.reading import read_new
+    from nearkin.report.findings import known_scores
+
+    if not tables and not edge_file:
+        raise InputError(
+            "Give the new samples' files after the model, or their edges with --edges."
+        )
+    if not is_first_rank():
+        return
+    inputs = [model_file, *(tables or []), *filter(None, [edge_file])]
+    job = Job("predict", inputs, read_options(roles, edges, files), folder, printing)
+    job.check_folder()
+    with job.terminal.step("reading"):
+        model = nearkin.load(model_file)
+        if edge_file and type(model).__name__ not in ("GraphClustering", "CCGC"):
+            raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
+        study, links = read_new(tables or [], edge_file, model.sample_ids_, job.options)
+    job.describe(study)
+    with job.terminal.step("predicting"), threadpool_limits(threads):
+        attached = {} if links is None else {"links": links}
+        shares = model.predict_proba(study.dataset, **attached)
+        embedding = model.transform(study.dataset, **attached)
+    labels = shares.argmax(axis=1)
+    job.record |= {
+        "estimator": type(model).__name__,
+        "n_clusters": model.n_clusters_,
+        "scores": known_scores(study, labels),
+    }
+    with job.writing(study, labels, shares.max(axis=1), embedding):
+        pass

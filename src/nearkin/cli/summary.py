@@ -1,0 +1,40 @@
+"""What was read, and how a result scores, in a few lines."""
+
+from typing import Any
+
+from rich.table import Table
+
+from nearkin.cli.terminal import Terminal, table
+from nearkin.data.dataset import Study
+from nearkin.io.results import count_missing_cells
+
+
+def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
+    """Say what was read, and return the same facts."""
+    dataset = study.dataset
+    views = {
+        view.name: {
+            "rows": int(view.present.sum()),
+            "columns": int(view.values.shape[1]),
+            "absent": int((~view.present).sum()),
+            "empty_cells": count_missing_cells(view),
+        }
+        for view in dataset.views
+    }
+    n_edges = None
+    if dataset.adjacency is None:
+        terminal.note(f"Read {len(dataset):,} samples.")
+    else:
+        links = dataset.adjacency.astype(bool)
+        n_edges = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
+        terminal.note(f"Read {len(dataset):,} nodes and {n_edges:,} edges.")
+    if views:
+        header = ["view", "rows", "columns", "absent", "empty cells"]
+        terminal.notes.print(table(header, ([name, *row.values()] for name, row in views.items())))
+    for note in study.notes:
+        terminal.note(note)
+    return {"n_samples": len(dataset), "n_edges": n_edges, "views": views, "notes": study.notes}
+
+
+def score_table(scores: dict[str, float]) -> Table:
+    return table(["score", "value"], ((name.upper(), f"{v:.4f}") for name, v in scores.items()))

@@ -1,0 +1,99 @@
+"""What the command prints: progress and warnings to stderr, results to stdout."""
+
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Column, Table
+
+from nearkin.cli.options import Printing
+
+_CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def is_first_rank() -> bool:
+    """False in the other processes that torchrun starts, which neither print nor write."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def complain(message: str) -> None:
+    _console(stderr=True).print(_plain(f"Error: {message}"), style="red", soft_wrap=True)
+
+
+class Terminal:
+    """Keeps the warnings and the seconds of each step too, for run.json."""
+
+    def __init__(self, printing: Printing) -> None:
+        silent = not is_first_rank()
+        self.warnings: list[str] = []
+        self.seconds: dict[str, float] = {}
+        self._as_json = printing.as_json and not silent
+        self.results = _console(quiet=silent or printing.quiet or printing.as_json)
+        self.notes = _console(stderr=True, quiet=silent or printing.quiet)
+        self._alerts = _console(stderr=True, quiet=True) if silent else _console(stderr=True)
+
+    def note(self, message: str) -> None:
+        self.notes.print(_plain(message), soft_wrap=True)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            self._alerts.print(_plain(f"Warning: {message}"), style="yellow", soft_wrap=True)
+
+    def result(self, record: Any, *shown: str | Table) -> None:
+        """Print the record under --json, and otherwise the sentences and tables."""
+        if self._as_json:
+            print(json.dumps(record, indent=2))
+        for item in shown:
+            is_text = isinstance(item, str)
+            self.results.print(_plain(item) if is_text else item, soft_wrap=is_text)
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[Callable[..., None]]:
+        """Show a bar while the block runs, time it, and print its warnings as sentences.
+
+        Yields `update(completed=, total=, description=)`. Without it the bar only pulses.
+        """
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            console=self.notes,
+            transient=True,
+            disable=self.notes.quiet or not self.notes.is_terminal,
+        )
+        task = bar.add_task(name.capitalize(), total=None)
+        start = perf_counter()
+        with bar, warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
+            yield lambda **changes: bar.update(task, **changes)
+        self.seconds[name] = round(perf_counter() - start, 3)
+        self.notes.print(f"{name.capitalize()}: {self.seconds[name]:.1f} s", style="dim")
+
+
+def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:
+    columns = [
+        Column(title, justify="right" if position else "left", overflow="fold")
+        for position, title in enumerate(header)
+    ]
+    made = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        made.add_row(*(f"{cell:,}" if isinstance(cell, int) else _plain(cell) for cell in row))
+    return made
+
+
+def _console(**options: Any) -> Console:
+    return Console(markup=False, emoji=False, highlight=False, **options)
+
+
+def _plain(text: object) -> str:
+    """A name from a user's file must not steer the terminal."""
+    return _CONTROL_CODES.sub(lambda code: repr(code[0])[1:-1], str(text))
