@@ -1,0 +1,48 @@
+"""Help, flags and printing."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from nearkin.cli.options import Printing, parse_settings
+from nearkin.cli.terminal import Terminal, table
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "nearkin", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "typer" in imported and "predict" in done.stdout
+    assert not imported & {"torch", "sklearn", "pandas", "numpy", "plotly"}
+
+
+@pytest.mark.parametrize("command", ["demo", "views", "graph", "predict", "score"])
+def test_the_manual_has_every_flag(nearkin, command):
+    manual = (Path(__file__).parents[2] / "docs/command.md").read_text(encoding="utf-8")
+    shown = re.sub(r"\x1b\[[\d;]*m", "", nearkin(f"{command} --help").out)
+    flags = set(re.findall(r"--[a-z-]+", shown))
+    assert "--json" in flags and flags <= set(re.findall(r"--[a-z-]+", manual))
+
+
+def test_settings_are_json_or_text():
+    given = ["a=3", "b=1e-3", "c=paper", "d=False", "e=None", 'f={"x": 2}', "g=x=y"]
+    expected = [3, 0.001, "paper", False, None, {"x": 2}, "x=y"]
+    assert parse_settings(given) == dict(zip("abcdefg", expected, strict=True))
+
+
+def test_names_from_files_do_not_steer_the_terminal(capsys):
+    name = "[/bold]:smile:\x1b[2J"
+    Terminal(Printing()).result({}, name, table(["view"], [[name]]))
+    assert capsys.readouterr().out.count("[/bold]:smile:\\x1b[2J") == 2
+
+
+def test_a_terminal_gets_a_bar_on_stderr(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with Terminal(Printing()).step("fitting") as update:
+        update(completed=1, total=4)
+    out, err = capsys.readouterr()
+    assert out == "" and "25%" in err
