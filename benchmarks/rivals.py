@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import cycle
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -18,7 +19,7 @@ from benchmarks.harness import (
     main,
     warm_up,
 )
-from benchmarks.harness.figures import panels
+from benchmarks.harness.figures import legend_below, panels
 from benchmarks.harness.pages import acc_nmi, means, yes_no
 from benchmarks.harness.runs import DONE, TIMED_OUT
 from benchmarks.peers import make_peer
@@ -35,6 +36,11 @@ SPEED_TARGETS = (
 )
 LARGE_GRAPH = Case("planted_graph", n_samples=100_000)
 LONG_LIMIT = 900
+COSTS = (
+    ("cpu_seconds", "CPU seconds", "{:.2f}"),
+    ("seconds", "Wall seconds", "{:.2f}"),
+    ("peak_mb", "Peak MB", "{:.0f}"),
+)
 
 
 def contend(run: Run) -> Result:
@@ -51,13 +57,13 @@ def speed(bench: Bench) -> Page:
 
     The number of clusters is given, and every method has the same threads.
     """
-    rows = []
+    rows, races = [], []
     for case, rival, target in SPEED_TARGETS:
-        runs = _race(bench, case, [rival])
-        yield _measures(runs)
-        ratio = _times_faster(runs, rival)
+        races.append(_race(bench, case, [rival]))
+        ratio = _times_faster(races[-1], rival)
         rows.append([case, rival, f"{ratio:.1f}", target, yes_no(ratio >= target)])
     yield pd.DataFrame(rows, columns=["case", "rival", "times less CPU", "target", "met"])
+    yield _measures(pd.concat(races))
 
 
 def large(bench: Bench) -> Page:
@@ -82,8 +88,9 @@ def suites(bench: Bench) -> Page:
 
     Every method has one setting for all sets: see `benchmarks/peers.py`. All are told the number of
     clusters but Leiden, which finds its own. nearkin's defaults were developed on these suites, and
-    the rivals' were not. Peak memory is the whole process's, with the data and with the libraries
-    of all the methods loaded.
+    the rivals' were not. nearkin also chooses how to prepare each view, while the rivals get one
+    preparation for all, which may cost them most on word counts. Peak memory is the whole
+    process's, with the data and with the libraries of all the methods loaded.
     """
     yield (
         f"A fit has {bench.options.time_limit} CPU seconds and 8 GiB. Each method takes its cases "
@@ -117,12 +124,11 @@ def _times_faster(runs: pd.DataFrame, rival: str) -> float:
 
 
 def _measures(runs: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        [case, method, _scores(group), *group[["cpu_seconds", "seconds", "peak_mb"]].mean()]
+    return pd.DataFrame(
+        {"case": case, "method": method, "ACC/NMI": _scores(group)}
+        | {title: style.format(group[cost].mean()) for cost, title, style in COSTS}
         for (case, method), group in runs.groupby(["case", "method"], sort=False)
-    ]
-    columns = ["case", "method", "ACC/NMI", "CPU seconds", "wall seconds", "peak MB"]
-    return pd.DataFrame(rows, columns=columns).round(2).round({"peak MB": 0})
+    )
 
 
 def _sweep(bench: Bench, cases: Sequence[Case], rivals: Sequence[str]) -> pd.DataFrame:
@@ -164,13 +170,9 @@ def _report(runs: pd.DataFrame) -> Page:
     scores = runs.groupby(["case", "method"])[["status", "acc", "nmi"]].apply(_scores).unstack()
     yield "ACC/NMI:"
     yield scores.reindex_like(accuracy).reset_index()
-    for measure, title, style in (
-        ("cpu_seconds", "CPU seconds:", "{:.2f}"),
-        ("seconds", "Wall seconds, which grow if the machine is busy:", "{:.2f}"),
-        ("peak_mb", "Peak MB:", "{:.0f}"),
-    ):
-        yield title
-        finished = means(runs, measure).where(accuracy.notna())
+    for cost, title, style in COSTS:
+        yield f"{title}:"
+        finished = means(runs, cost).where(accuracy.notna())
         yield finished.map(style.format, na_action="ignore").fillna("-").reset_index()
     yield "Means over the cases that both the rival and nearkin finished:"
     yield _against_ours(runs).round(1).reset_index(names="rival")
@@ -205,13 +207,11 @@ def _accuracy_against_time(results: dict[str, pd.DataFrame]) -> Figure:
         leads = table["its ACC"] - table["nearkin's ACC"]
         axes.axhline(0, color="0.85", zorder=0)
         axes.axvline(1, color="0.85", zorder=0)
-        axes.scatter(times, leads, color="0.35")
-        axes.scatter(1, 0, marker="*", s=200, color="tab:red")
-        beside = {"xytext": (0, 8), "textcoords": "offset points", "ha": "center", "fontsize": 9}
-        axes.annotate(OURS, (1, 0), color="tab:red", weight="bold", **beside)
-        for rival, n_cases in table["cases"].items():
+        axes.scatter(1, 0, marker="*", s=220, color="black", label=OURS)
+        for (rival, n_cases), marker in zip(table["cases"].items(), cycle("osD^vP")):
             label = f"{rival} ({n_cases}/{runs['case'].nunique()})"
-            axes.annotate(label, (times[rival], leads[rival]), **beside)
+            axes.scatter(times[rival], leads[rival], marker=marker, s=50, label=label)
+        legend_below(axes)
         axes.set(xscale="log", xlabel="CPU time over nearkin's", ylabel="ACC less nearkin's")
         axes.margins(0.18)
     figure.supxlabel("Means over the cases that each rival finished (in brackets)", fontsize=9)

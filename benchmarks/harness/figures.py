@@ -17,7 +17,7 @@ _MAP_SAMPLES = 1500
 
 def panels(label: str, titles: Sequence[str], width: float = 3.6) -> tuple[Figure, list[Axes]]:
     """A row of titled axes. The label names the figure's file."""
-    figure = Figure(figsize=(width * len(titles), 0.85 * width), layout="constrained")
+    figure = Figure(figsize=(width * len(titles), 0.9 * width), layout="constrained")
     figure.set_label(label)
     row = list(figure.subplots(1, len(titles), squeeze=False)[0])
     for axes, title in zip(row, titles, strict=True):
@@ -31,7 +31,11 @@ def draw_lines(axes: Axes, lines: Mapping[str, Any] | pd.DataFrame, x: str, **st
     for name, values in lines.items():
         axes.plot(values, label=name, **style)
     axes.set_xlabel(x)
-    axes.legend(frameon=False, fontsize=8)
+    legend_below(axes)
+
+
+def legend_below(axes: Axes) -> None:
+    axes.legend(frameon=False, fontsize=8, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.22))
 
 
 def map_embedding(run: Run) -> Result:
