@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.convert import default_name
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.errors import InputError
 from nearkin.data.frames import level_columns, one_hot, text_of
-from nearkin.data.matrices import observed_rows
+from nearkin.data.matrices import ListedView, observed_rows
 from nearkin.data.wording import as_text, listing
 
 
@@ -97,6 +97,8 @@ def _align_view(view: View, schema: Schema) -> View:
         return aligned
     if view.columns == columns:
         return aligned
+    if isinstance(view, ListedView):
+        return replace(aligned, values=_with_zero_columns(view, columns))
     if missing := _table_columns(schema) - _table_columns(view, *text_of(view)):
         raise InputError(
             f"View {view.name!r} lacks columns that the model was fitted on: "
@@ -117,6 +119,13 @@ def _align_view(view: View, schema: Schema) -> View:
     if isinstance(values, sparse.csr_array):
         return replace(aligned, values=values.sorted_indices())
     return replace(aligned, values=values, present=view.present & observed_rows(values))
+
+
+def _with_zero_columns(view: View, columns: Sequence[str]) -> Matrix:
+    zeros = sparse.csr_array((len(view.present), 1))
+    padded = sparse.hstack([sparse.csr_array(view.values), zeros], format="csr")
+    values = padded[:, pd.Index(view.columns).get_indexer(columns)]  # -1 is the column of zeros.
+    return values if sparse.issparse(view.values) else values.toarray()
 
 
 def _words(view: View, column: str) -> Array:

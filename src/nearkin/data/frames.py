@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array, View
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import matrix_view
+from nearkin.data.matrices import from_tensor, matrix_view
 from nearkin.data.wording import as_text, listing
 
 MAX_LEVELS = 100
@@ -68,6 +68,21 @@ def one_hot(words: Array, levels: Sequence[str]) -> Array:
     return encoded
 
 
+def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with a column for each element of the cells that hold vectors."""
+    if not any(_holds_vectors(cells) for _, cells in frame.select_dtypes(object).items()):
+        return frame
+    blocks = []
+    for name, cells in frame.items():
+        if _holds_vectors(cells):
+            known = cells.dropna()
+            elements = pd.DataFrame([np.ravel(from_tensor(cell)) for cell in known], known.index)
+            names = [name] if elements.shape[1] == 1 else [f"{name}_{i}" for i in elements]
+            cells = elements.set_axis(names, axis=1).reindex(frame.index)
+        blocks.append(cells)
+    return pd.concat(blocks, axis=1)
+
+
 def frame_view(name: str, frame: pd.DataFrame, place: str) -> View | None:
     """The view of a frame, or None if it holds nothing but free text."""
     names = unique_names(frame.columns)
@@ -98,6 +113,11 @@ def frame_view(name: str, frame: pd.DataFrame, place: str) -> View | None:
 
 def free_text_note(place: str, columns: Iterable[str]) -> str:
     return f"{place}: left out {listing(columns)}: free text, neither numbers nor categories."
+
+
+def _holds_vectors(cells: pd.Series) -> bool:
+    first = next(iter(cells.dropna()), None) if cells.dtype == object else None
+    return isinstance(from_tensor(first), list | tuple | np.ndarray)
 
 
 def _numbers(frame: pd.DataFrame, dtypes: set[Any]) -> Any:

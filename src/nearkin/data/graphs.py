@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from nearkin.data.errors import InputError
-from nearkin.data.frames import is_numbering
+from nearkin.data.frames import is_numbering, spread_vectors
 from nearkin.data.joining import Graph, check_unique
 from nearkin.data.matrices import as_matrix, from_tensor
 
@@ -16,6 +16,7 @@ LABEL_NAMES = (
     *("y", "gnd", "gt", "truth", "truelabel", "truelabels", "true_label", "true_labels"),
     *("groundtruth", "ground_truth", "labels", "label", "class", "classes", "classid"),
     *("node_label", "node_labels", "target", "targets", "group", "community", "club", "block"),
+    *("cluster", "modularity_class", "modularity class"),
 )
 
 
@@ -37,14 +38,7 @@ def is_geometric(data: Any) -> bool:
 
 def as_graph(data: Any, place: str = "adjacency") -> Graph:
     if is_networkx(data):
-        ids = node_ids(data)
-        edges = pd.DataFrame(list(data.edges(data="weight", default=1)), columns=range(3))
-        ends = [ids.get_indexer(pd.Index(edges[end], tupleize_cols=False)) for end in (0, 1)]
-        weights = pd.to_numeric(edges[2], errors="coerce")
-        adjacency = from_edges(ends[0], ends[1], weights, len(ids), place)
-        if not data.is_directed():
-            adjacency = adjacency.maximum(adjacency.T).tocsr()
-        return Graph(adjacency, ids, place)
+        return networkx_graph(data, place)
     if is_geometric(data):
         sources, targets = np.asarray(from_tensor(data.edge_index))
         weights = from_tensor(getattr(data, "edge_weight", None))
@@ -52,6 +46,17 @@ def as_graph(data: Any, place: str = "adjacency") -> Graph:
     if isinstance(data, pd.DataFrame):
         return _frame_graph(data, place)
     return Graph(_checked(csr_array(as_matrix(data, place)), place), None, place)
+
+
+def networkx_graph(graph: Any, place: str, weight: str | None = "weight") -> Graph:
+    ids = node_ids(graph)
+    edges = pd.DataFrame(list(graph.edges(data=weight or "", default=1)), columns=range(3))
+    ends = [ids.get_indexer(pd.Index(edges[end], tupleize_cols=False)) for end in (0, 1)]
+    weights = pd.to_numeric(edges[2], errors="coerce")
+    adjacency = from_edges(ends[0], ends[1], weights, len(ids), place)
+    if not graph.is_directed():
+        adjacency = adjacency.maximum(adjacency.T).tocsr()
+    return Graph(adjacency, ids, place)
 
 
 def from_edges(sources: Any, targets: Any, weights: Any, n_nodes: int, place: str) -> csr_array:
@@ -73,18 +78,7 @@ def node_ids(graph: Any) -> pd.Index:
 def node_attributes(graph: Any) -> pd.DataFrame:
     """A column per attribute of a NetworkX graph's nodes, or per element of a vector attribute."""
     ids = node_ids(graph)
-    frame = pd.DataFrame([graph.nodes[node] for node in ids], index=ids)
-    blocks = []
-    for name, cells in frame.items():
-        known = cells.dropna().map(from_tensor) if cells.dtype == object else cells
-        if len(known) and isinstance(known.iloc[0], list | tuple | np.ndarray):
-            elements = pd.DataFrame([np.ravel(cell) for cell in known], index=known.index)
-            single = elements.shape[1] == 1
-            names = [name] if single else [f"{name}_{i}" for i in elements]
-            blocks.append(elements.set_axis(names, axis=1).reindex(ids))
-        else:
-            blocks.append(known.reindex(ids).to_frame(name))
-    return pd.concat(blocks, axis=1) if blocks else frame
+    return spread_vectors(pd.DataFrame([graph.nodes[node] for node in ids], index=ids))
 
 
 def class_attributes(attributes: pd.DataFrame) -> list[str]:

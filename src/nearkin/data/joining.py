@@ -40,9 +40,14 @@ def join(parts: Sequence[Part], graph: Graph | None = None) -> Dataset:
         return Dataset(ids, views)
     adjacency = graph.adjacency
     if (rows := _rows(graph.ids, ids)) is not None:
-        edges = adjacency.tocoo()
-        adjacency = csr_array((edges.data, (rows[edges.row], rows[edges.col])), (len(ids),) * 2)
+        adjacency = renumbered(adjacency, rows, len(ids))
     return Dataset(ids, views, adjacency)
+
+
+def renumbered(adjacency: csr_array, rows: Array, n_nodes: int) -> csr_array:
+    """The adjacency with node i moved to `rows[i]`."""
+    edges = adjacency.tocoo()
+    return csr_array((edges.data, (rows[edges.row], rows[edges.col])), (n_nodes, n_nodes))
 
 
 def check_unique(ids: pd.Index, place: str) -> None:

@@ -12,6 +12,10 @@ from nearkin.data.errors import InputError
 BLOCK_CELLS = 1 << 20
 
 
+class ListedView(View):
+    """A view whose file names only the features that occur, so that any other is zero."""
+
+
 def row_blocks(values: Matrix) -> Iterator[slice]:
     step = max(1, BLOCK_CELLS // max(1, values.shape[1]))
     return (slice(start, start + step) for start in range(0, values.shape[0], step))

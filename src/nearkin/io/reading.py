@@ -1,57 +1,57 @@
 """Files as a study: the one door to every reader."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Study
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user says about the files. Messages call each field by the flag beside it."""
-
-    metadata: Path | None = None  # --metadata FILE
-    label_column: str | None = None  # --label-column NAME
-    batch: str | None = None  # --batch COLUMN
-    ignore_columns: tuple[str, ...] = ()  # --ignore-column NAME, repeated
-    category_columns: tuple[str, ...] = ()  # --category-column NAME, repeated
-    id_column: str | None = None  # --id-column NAME|none
-    transpose: bool | None = None  # --transpose/--no-transpose
-    header: bool | None = None  # --header/--no-header
-    decimal: str | None = None  # --decimal .|,
-    encoding: str = "utf-8"  # --encoding NAME
-    sheet: str | None = None  # --sheet NAME, of a workbook
-    variables: tuple[str, ...] = ()  # --variable NAME, repeated: of a .mat, .npz or .h5mu
-    layer: str | None = None  # --layer NAME
-    obsm: str | None = None  # --obsm NAME
-    source: str | None = None  # --source COLUMN
-    target: str | None = None  # --target COLUMN
-    weight: str | None = None  # --weight COLUMN|none
-    raw_ids: bool = False  # --raw-ids
+from nearkin.data.errors import InputError
+from nearkin.data.wording import as_text, listing
+from nearkin.io.readers.assembly import assemble
+from nearkin.io.readers.contents import Contents, Sheet
+from nearkin.io.readers.formats import read_edges, read_features, read_sheet
+from nearkin.io.readers.options import ReadOptions as ReadOptions
+from nearkin.io.readers.sheets import all_sheets, label_of
 
 
 def read_views(paths: Sequence[Path], options: ReadOptions) -> Study:
     """Views, named after their files, joined by id or by position."""
-    raise NotImplementedError
+    return assemble(_contents(None, paths, options), options)
 
 
 def read_graph(path: Path, feature_paths: Sequence[Path], options: ReadOptions) -> Study:
     """A graph, with the features in its own file and in the others."""
-    raise NotImplementedError
+    return assemble(_contents(path, feature_paths, options), options)
 
 
 def read_new(
     paths: Sequence[Path], edges: Path | None, fitted_ids: Sequence[object], options: ReadOptions
 ) -> tuple[Study, csr_array | None]:
-    """Samples to predict, and their links (new by fitted nodes), if there are edges.
+    """Samples to predict, and their links (new by fitted nodes), if there are any.
 
-    The edges among the new nodes are the data set's adjacency.
+    A node is new if it has features here or was not fitted. The edges among the new nodes are the
+    data set's adjacency.
     """
-    raise NotImplementedError
+    contents = _contents(edges, paths, options)
+    study = assemble(contents, options, is_new=True)
+    dataset = study.dataset
+    if dataset.adjacency is None or contents.graph is None or contents.graph.ids is None:
+        return study, None
+    fitted_rows = pd.Index(as_text(list(fitted_ids))).get_indexer(dataset.ids)
+    is_new = np.logical_or.reduce([fitted_rows < 0, *(view.present for view in dataset.views)])
+    if is_new.all() or not is_new.any():
+        return study, None
+    new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+    to_old = (dataset.adjacency[new][:, old] + dataset.adjacency[old][:, new].T).tocoo()
+    where = (to_old.row, fitted_rows[old][to_old.col])
+    links = csr_array((to_old.data, where), shape=(len(new), len(fitted_ids)))
+    metadata, labels = (None if x is None else x.iloc[new] for x in (study.metadata, study.labels))
+    note = f"{edges}: {len(old):,} of its nodes were fitted, and only anchor the new ones."
+    return Study(dataset.take(new), metadata, labels, (*study.notes, note)), links
 
 
 def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Series:
@@ -59,4 +59,36 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
 
     Without `column`: the only column, or the one called "cluster" or named like a label.
     """
-    raise NotImplementedError
+    sheets = _sheets(read_sheet(Path(path), replace(options, label_column=column)))
+    names = [name for sheet in sheets for name in sheet.frame.columns]
+    usual = "cluster" if "cluster" in names else names[0] if len(names) == 1 else label_of(sheets)
+    for sheet in sheets:
+        if (name := column or usual) in sheet.frame:
+            return pd.Series(as_text(sheet.frame[name]), sheet.ids, name=name)
+    problem = f"has no column {column!r}" if column else "does not show which column holds classes"
+    raise InputError(
+        f"{path} {problem}. Give --label-column one of its columns: {listing(names, 20) or 'none'}."
+    )
+
+
+def _contents(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> Contents:
+    if graph is None and not paths:
+        raise InputError("There is nothing to read. Name at least one file.")
+    contents = Contents()
+    if options.metadata:
+        given = read_sheet(Path(options.metadata), options)
+        contents.extend(Contents(sheets=_sheets(given), notes=given.notes))
+    if graph:
+        contents.extend(read_edges(Path(graph), options))
+    for path in paths:
+        contents.extend(read_features(Path(path), options))
+    return contents
+
+
+def _sheets(contents: Contents) -> list[Sheet]:
+    """What a file says about its samples. A bare vector, as in a .npy file, is their labels."""
+    return all_sheets(contents) or [
+        Sheet(pd.DataFrame({"label": block.values.ravel()}), None, block.place, "label")
+        for block in contents.blocks
+        if isinstance(block.values, np.ndarray) and 1 in block.values.shape
+    ]

@@ -1,0 +1,131 @@
+"""The text of cells as names, numbers or words."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.wording import as_text
+
+NO_WORD = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?", "\\N"}
+# These can be the level of a category, so they mean "missing" only among numbers.
+NO_NUMBER = NO_WORD | {
+    *("na", "Na", "n.a.", "N.A.", "#NA", "NAN", "-nan", "Null", "None", "none", "NONE", "nil"),
+    *("missing", "Missing", "MISSING", "unknown", "Unknown", ".", "-", "--", "\u2013", "\u2014"),
+}
+_SPACES = "\u00a0\u202f\u2009 '"  # Between thousands.
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+\u2212]?(?:(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+|\d*)"
+        rf"(?:[{mark}]\d*)?(?:e[-+]?\d+)?|inf|infinity)",
+        re.IGNORECASE,
+    )
+    for mark, thousands in (".,", ",.")
+}
+_PLAIN = {
+    mark: str.maketrans({**dict.fromkeys(thousands + _SPACES), mark: ".", "\u2212": "-"})
+    for mark, thousands in (".,", ",.")
+}
+
+
+def clean(text: str) -> str:
+    """Text without the differences that nobody can see."""
+    return normalize("NFC", text.strip().strip("\0"))
+
+
+def as_names(cells: Any) -> Array:
+    """Cells as clean text, in which only an empty cell is missing: "NA" can be a name."""
+    codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
+    words = distinct if pd.api.types.infer_dtype(distinct) == "string" else as_text(distinct)
+    return np.array([*map(clean, words), ""], dtype=object)[codes]
+
+
+def as_words(cells: Any) -> Array:
+    """Cells as clean text, with None for the missing ones."""
+    words = as_names(cells)
+    words[pd.Index(words).isin(NO_WORD)] = None
+    return words
+
+
+def number(text: str, mark: str) -> float | None:
+    return float(text.translate(_PLAIN[mark])) if _NUMBER[mark].fullmatch(text) else None
+
+
+def is_number(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+
+
+def is_word(text: str) -> bool:
+    return text not in NO_NUMBER and not is_number(text)
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark that some number proves: 1.5 and 1,5 do, but 1.234 and 1,234 do not."""
+    proven = {
+        mark
+        for text in texts
+        for mark, other in (".,", ",.")
+        if _NUMBER[mark].fullmatch(text) and not _NUMBER[other].fullmatch(text)
+    }
+    return max(proven, default=None)  # The point, if both are.
+
+
+def interpreted(frame: pd.DataFrame, decimal: str | None, place: str) -> pd.DataFrame:
+    """The frame with each column of text as floats, or else as words."""
+    positions = np.flatnonzero(frame.dtypes == np.dtype(object))
+    if not len(positions):
+        return frame
+    columns = {position: cells.array for position, (_, cells) in enumerate(frame.items())}
+    for position in positions:
+        where = f"{place}, column {frame.columns[position]!r}"
+        columns[position] = numbers_or_words(columns[position], decimal, where)
+    return pd.DataFrame(columns, index=frame.index).set_axis(frame.columns, axis=1, copy=False)
+
+
+def numbers_or_words(cells: Any, decimal: str | None, place: str) -> Array:
+    """Floats, or text. Among stray words the numbers are rewritten, so that the strays show."""
+    codes, texts = pd.factorize(as_names(cells))
+    missing = np.array([text in NO_NUMBER for text in texts], dtype=bool)
+    given = texts[~missing]
+    values = np.full(len(texts), np.nan, dtype=object)
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid):
+            values[~missing] = pa.array(given, pa.string()).cast(pa.float64()).to_numpy()
+            return values.astype(float)[codes]
+    if all(text.lower() in ("true", "false") for text in given):
+        values[~missing] = [text.lower() == "true" for text in given]
+        return values.astype(float)[codes]
+    mark = decimal_mark(given) or decimal
+    for text in () if mark else (text for text in given if "," in text and is_number(text)):
+        raise InputError(
+            f"{place}: in {text!r}, the comma may mark decimals or thousands. "
+            "Say which mark the decimals have, with --decimal , or --decimal ."
+        )
+    numbers = [number(text, mark or ".") for text in given]
+    if all(value is None for value in numbers) and len(given):
+        return as_words(cells)
+    values[~missing] = [
+        t if value is None else value for t, value in zip(given, numbers, strict=True)
+    ]
+    return as_text(values[codes]) if None in numbers else values.astype(float)[codes]
+
+
+def checked_numbers(cells: pd.Series, decimal: str | None, place: str) -> Array:
+    """A column that must hold numbers, with NaN for the missing ones."""
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(dtype=float, na_value=np.nan)
+    place = f"{place}, column {cells.name!r}"
+    values = numbers_or_words(cells, decimal, place)
+    if values.dtype == object:
+        row = next(row for row, cell in enumerate(values) if cell and number(cell, ".") is None)
+        raise InputError(
+            f"{place}, row {row + 1} of the data: {values[row][:60]!r} is not a number. Correct it."
+        )
+    return values

@@ -1,0 +1,214 @@
+"""A table or a matrix as a graph: a list of edges, or an adjacency matrix."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.graphs import as_graph, from_edges
+from nearkin.data.joining import Graph, check_unique
+from nearkin.data.wording import listing
+from nearkin.io.readers.cells import as_names, checked_numbers, is_number, numbers_or_words
+from nearkin.io.readers.contents import Contents, Table
+from nearkin.io.readers.files import BYTES_PER_NAME, check_fits
+from nearkin.io.readers.names import suggests
+from nearkin.io.readers.options import ReadOptions
+
+MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
+YEAR_1973 = 1e8  # In seconds. Weights are rarely all larger.
+
+
+def table_graph(table: Table, options: ReadOptions) -> Contents:
+    graph = _adjacency_table(table, options) or _edge_table(table, options)
+    return Contents(graph=graph, notes=table.notes)
+
+
+def header_is_an_edge(table: Table, options: ReadOptions) -> bool:
+    """Whether what looked like a header names nodes, as the first row of a list of names does."""
+    names = list(table.frame.columns)
+    if not table.has_header or options.header or len(names) < 2 or _matrix_ids(table) is not None:
+        return False
+    if (
+        not names[0]
+        or options.source in names
+        or any(suggests(n, "source", "target") for n in names)
+    ):
+        return False
+    return any(
+        np.isin(as_names(table.frame.iloc[:, end].unique()), names[:2]).any() for end in (0, 1)
+    )
+
+
+def matrix_graph(matrix: Any, place: str, n_nodes: int = 0, is_list: bool = False) -> Graph:
+    """A square matrix, or edges between row numbers in two rows or in two or three columns."""
+    shape = matrix.shape
+    if sparse.issparse(matrix) or len(shape) != 2 or (shape[0] == shape[1] and not is_list):
+        check_fits(max(shape, default=0) * BYTES_PER_NAME, place)
+        return as_graph(matrix, place)
+    edges = np.asarray(matrix.T if shape[0] == 2 != shape[1] else matrix)
+    if edges.shape[1] not in (2, 3) or (edges[:, :2] % 1 != 0).any():
+        raise InputError(
+            f"{place} has shape {shape}. A graph is a square matrix, or a list of edges as pairs "
+            "of row numbers. Pass a table of features with --features."
+        )
+    ends = edges[:, :2].astype(np.int64)
+    if ends.size and ends.min() > 0 and ends.max() == n_nodes:  # MATLAB and R count from 1.
+        ends -= 1
+    n_nodes = n_nodes or int(ends.max(initial=0)) + 1
+    check_fits(n_nodes * BYTES_PER_NAME, place)
+    weights = edges[:, 2] if edges.shape[1] == 3 else None
+    return Graph(from_edges(ends[:, 0], ends[:, 1], weights, n_nodes, place), None, place)
+
+
+def _matrix_ids(table: Table) -> pd.Index | None:
+    """The ids of a matrix that names the same nodes along its top and down its side."""
+    frame = table.frame
+    if not table.has_header or frame.shape[1] != len(frame) + 1:
+        return None
+    ids = pd.Index(as_names(frame.iloc[:, 0]))
+    return ids if set(ids) == set(frame.columns[1:]) else None
+
+
+def _adjacency_table(table: Table, options: ReadOptions) -> Graph | None:
+    frame, place = table.frame, table.place
+    if (ids := _matrix_ids(table)) is not None:
+        check_unique(ids, place)
+        frame = frame.iloc[:, 1:][ids]
+    elif options.source or any(suggests(name, "source") for name in frame.columns):
+        return None
+    elif len(frame) == frame.shape[1] > 3 and all(map(is_number, as_names(frame.iloc[:, 0]))):
+        ids = frame.columns if table.has_header else None
+    elif frame.shape[1] > MAX_EDGE_COLUMNS:
+        raise InputError(
+            f"{place} has {len(frame):,} rows and {frame.shape[1]:,} columns. An adjacency matrix "
+            "must be square, with the same ids on both sides; for an edge list, name the ends "
+            "with --source and --target."
+        )
+    else:
+        return None
+    columns = [checked_numbers(cells, table.decimal, place) for _, cells in frame.items()]
+    matrix = np.column_stack(columns)
+    matrix[np.isnan(matrix)] = 0
+    table.notes.append(f"{place}: read as an adjacency matrix.")
+    return Graph(as_graph(matrix, place).adjacency, ids, place)
+
+
+def _edge_table(table: Table, options: ReadOptions) -> Graph:
+    frame, place = table.frame, table.place
+    source, target = _ends(table, options)
+    ends = as_names(np.column_stack([frame.iloc[:, source], frame.iloc[:, target]]).ravel())
+    ends = ends.reshape(-1, 2)
+    empty = ends == ""
+    for row in np.flatnonzero(empty[:, 0] != empty[:, 1])[:1]:
+        raise InputError(
+            f"{place}, row {row + 1} of the data: the edge of {max(ends[row])!r} has only one "
+            "end. Complete the row, or remove it."
+        )
+    if suggests(ends[0, 0], "source") and suggests(ends[0, 1], "target"):
+        raise InputError(f"{place} has a second header, {listing(ends[0])}. Keep only one.")
+    filled = ~empty[:, 0]
+    if not filled.any():
+        raise InputError(f"{place} has no edges. Export it again.")
+    weights = None
+    if (weight := _weight_position(table, (source, target), options)) is not None:
+        weights = _weights(frame.iloc[:, weight], filled, table)
+        table.notes.append(f"{place}: column {frame.columns[weight]!r} holds the weights.")
+    nodes, ids = pd.factorize(ends[filled].ravel())
+    return Graph(
+        from_edges(nodes[::2], nodes[1::2], weights, len(ids), place), pd.Index(ids), place
+    )
+
+
+def _position(table: Table, column: str, flag: str) -> int:
+    names = list(table.frame.columns)
+    if column in names:
+        return names.index(column)
+    if column.isdecimal() and 1 <= int(column) <= len(names):
+        return int(column) - 1
+    raise InputError(
+        f"{table.place} has no column {column!r}. Give {flag} one of {listing(names, 20)}."
+    )
+
+
+def _ends(table: Table, options: ReadOptions) -> tuple[int, int]:
+    names = list(table.frame.columns)
+    found: dict[str, int] = {}
+    for end, column in (("source", options.source), ("target", options.target)):
+        if column:
+            found[end] = _position(table, column, f"--{end}")
+    for end in ("source", "target"):
+        for position, name in enumerate(names):
+            if position not in found.values() and suggests(name, end):
+                found.setdefault(end, position)
+    free = [
+        position
+        for position, name in enumerate(names)
+        if position not in found.values() and (len(names) == 2 or not suggests(name, "no weight"))
+    ]
+    if len(found) == 1:
+        free = [position for position in free if not suggests(names[position], "weight")]
+    if len(found) + len(free) < 2 or len(set(found.values())) < len(found):
+        raise InputError(
+            f"{table.place}: an edge list needs two columns of nodes, and its columns are "
+            f"{listing(names)}. Add the other, or name the two with --source and --target."
+        )
+    if table.has_header and len(found) < 2:
+        table.notes.append(
+            f"{table.place}: the first row, {listing(names)}, is a header. If it is an edge, pass "
+            "--no-header."
+        )
+    source = found["source"] if "source" in found else free.pop(0)
+    return source, found["target"] if "target" in found else free.pop(0)
+
+
+def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) -> int | None:
+    if options.weight:
+        return None if options.weight == "none" else _position(table, options.weight, "--weight")
+    names = table.frame.columns
+    others = [
+        position
+        for position, name in enumerate(names)
+        if position not in ends and name not in options.ignore_columns
+    ]
+    named = [position for position in others if suggests(names[position], "weight")]
+    if exact := [position for position in named if "weight" in names[position].lower()]:
+        return exact[0]
+    numeric = [
+        position
+        for position in others
+        if not suggests(names[position], "no weight")
+        and _has_numbers(table.frame.iloc[:, position], table)
+    ]
+    if len(named) == 1 and named[0] in numeric:
+        return named[0]
+    if not numeric:
+        return None
+    if not table.has_header and numeric[0] == 2:
+        values = checked_numbers(table.frame.iloc[:, 2], table.decimal, table.place)
+        if not (values > YEAR_1973).all():
+            return 2
+    raise InputError(
+        f"{table.place}: cannot tell whether the numbers in column {listing(names[numeric])} are "
+        "weights. Pass --weight with the column that is, or --weight none."
+    )
+
+
+def _has_numbers(cells: pd.Series, table: Table) -> bool:
+    if cells.dtype != object:
+        return cells.dtype.kind in "iuf" and cells.notna().any()
+    values = numbers_or_words(cells[:1000], table.decimal or ".", table.place)
+    return 2 * pd.to_numeric(pd.Series(values), errors="coerce").count() > len(values)
+
+
+def _weights(cells: pd.Series, filled: Array, table: Table) -> Array:
+    weights = checked_numbers(cells, table.decimal, table.place)
+    for row in np.flatnonzero(filled & ~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        value = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
+        raise InputError(
+            f"{table.place}, column {cells.name!r}, row {row + 1} of the data: the weight is "
+            f"{value}, and must be finite and not negative. Correct it, or pass --weight none."
+        )
+    return weights[filled]

@@ -1,0 +1,83 @@
+"""Which of the first rows of a table is its header."""
+
+from itertools import pairwise
+from statistics import median_low
+
+from nearkin.io.readers.cells import NO_NUMBER, is_number, is_word, number
+from nearkin.io.readers.names import suggests
+
+Row = list[str]
+LOOKED_AT = 40  # Columns at each end of a row.
+
+
+def reach(row: Row) -> int:
+    """The length of a row without its empty end."""
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def ends(row: Row, width: int) -> Row:
+    """The cells that stand for a row of a wide table."""
+    row = (row + [""] * width)[:width]
+    return row if width <= 2 * LOOKED_AT else row[:LOOKED_AT] + row[-LOOKED_AT:]
+
+
+def first_row(rows: list[Row]) -> int:
+    """Where the table starts, below any titles: rows that are narrower than the data."""
+    reaches = [reach(row) for row in rows]
+    usual = median_low([width for width in reaches[len(rows) // 2 :] if width] or [1])
+    start = next(position for position, width in enumerate(reaches) if width >= usual)
+    if not is_header(rows[start], rows[start + 1 :]):
+        # Narrow rows just above data are data with gaps, or a header with an unnamed column.
+        while start and (reaches[start - 1] > 1 or _is_bare_id(rows[start - 1])):
+            start -= 1
+    return start
+
+
+def is_header(row: Row, below: list[Row]) -> bool:
+    if (
+        reach(row)
+        and not row[0]
+        and all(row[1 : reach(row)])
+        and all(r[0] for r in below if any(r))
+    ):
+        return True
+    top = ends(row, reach(row))
+    if not top or suggests(top[0], "first", "source"):
+        return bool(top and top[0])
+    body = [ends(other, reach(row)) for other in below if any(other)]
+    columns = [
+        [cell for cell in column if cell not in NO_NUMBER] for column in zip(*body, strict=True)
+    ]
+    if not body:
+        return not any(map(is_number, top))
+    pairs = list(zip(top, columns, strict=True))
+    measured = [(cell, column) for cell, column in pairs if _mostly_numbers(column)]
+    if len(measured) > 1 and _mostly_numbers(columns[0]) and is_word(top[0]):
+        measured = measured[1:]  # Ids may mix numbers and words.
+    words = [cell for cell, _ in measured if is_word(cell)]
+    if words:
+        return 2 * len(words) >= len(measured)
+    if measured:
+        return _counts_along([cell for cell, _ in measured], [column for _, column in measured])
+    return not any(cell in column for cell, column in pairs)
+
+
+def _is_bare_id(row: Row) -> bool:
+    return reach(row) == 1 and is_number(row[0])
+
+
+def _mostly_numbers(column: Row) -> bool:
+    return 2 * sum(map(is_number, column)) > len(column)
+
+
+def _counts_along(cells: Row, columns: list[Row]) -> bool:
+    """Whether numbers name their columns, as positions, years and wavelengths do."""
+    if all(cell.isdigit() for cell in cells) and len(set(cells)) == len(cells) > 1:
+        if all(not all(cell.lstrip("-").isdigit() for cell in column) for column in columns):
+            return len(cells) > 2 or cells == ["0", "1"]
+    return len(cells) >= 6 and _is_sorted(cells) and not _is_sorted([c[0] for c in columns])
+
+
+def _is_sorted(cells: Row) -> bool:
+    values = [number(cell.replace(",", "."), ".") or 0.0 for cell in cells]
+    return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))

@@ -1,0 +1,31 @@
+"""What the name of a column says about its role."""
+
+import re
+
+_SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
+_END = "(node|id|name)?"
+_PATTERNS = {
+    "id": rf"id|({_SAMPLE})(id|name)|barcode",  # Wherever it stands.
+    "samples": rf"ids?|({_SAMPLE})s?(ids?|names?)?",
+    "first": rf"|unnamed0|index|names?|rownames?|key|ids?|({_SAMPLE})s?(ids?|names?)?",
+    "class": "labels?|class|gnd|truth|groundtruth|truelabels?|trueclass|classlabel",
+    "feature": "(feature|variable|attribute|attr|gene|term|word|token|item|tag)s?(id|name)?",
+    "amount": "values?|counts?",
+    "source": rf"(source|src|from|start){_END}|(node|id|vertex)[1a]",
+    "target": rf"(target|dst|dest|destination|tgt|to|end){_END}|(node|id|vertex)[2b]",
+    "weight": "(edge)?weights?|w|value|count|strength|(combined)?score|similarity",
+    "no weight": "|unnamed0|index|(edge)?id|key|time|timestamp|date|year|label|type",
+    "total": "(grand)?totals?",
+}
+_ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def suggests(name: object, *roles: str) -> bool:
+    """Whether the name is a usual one for any of the roles, whatever its case and punctuation."""
+    letters = _PUNCTUATION.sub("", str(name)).lower()
+    return any(_ROLES[role].fullmatch(letters) for role in roles)
+
+
+def ends_in_id(name: str) -> bool:
+    return bool(re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name))

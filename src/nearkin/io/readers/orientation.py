@@ -1,0 +1,84 @@
+"""Whether the samples of each table are its rows or its columns."""
+
+import numpy as np
+import pandas as pd
+
+from nearkin.data.errors import InputError
+from nearkin.io.readers.contents import Block, Contents
+from nearkin.io.readers.options import ReadOptions
+
+
+def orient(contents: Contents, options: ReadOptions) -> None:
+    """Turn the tables that the user says to, or whose samples only match the others' that way."""
+    undecided = [block for block in contents.blocks if not block.oriented]
+    if options.transpose is not None:
+        for block in undecided if options.transpose else ():
+            _turn(block, options)
+        return
+    for block in [*_turned_by_ids(contents, undecided), *_turned_by_size(contents, undecided)]:
+        _turn(block, options)
+        contents.notes.append(
+            f"{block.place}: the samples are the columns, which match the other files. "
+            "If they are the rows, pass --no-transpose."
+        )
+
+
+def overlap(first: pd.Index | None, second: pd.Index | None) -> bool:
+    if first is None or second is None:
+        return False
+    return bool(first[:100].isin(second[:100]).any() or first.isin(second).any())
+
+
+def _turned_by_ids(contents: Contents, undecided: list[Block]) -> list[Block]:
+    fixed = [block.ids for block in contents.blocks if block.oriented]
+    fixed += [piece.ids for piece in (contents.graph, *contents.sheets) if piece]
+    turned = []
+    for block in undecided:
+        others = [other for other in undecided if other is not block]
+        if any(overlap(block.ids, ids) for ids in fixed):
+            continue
+        if any(overlap(block.columns, ids) for ids in fixed):
+            turned.append(block)
+        elif block.rows_named_as_samples or any(overlap(block.ids, o.ids) for o in others):
+            continue
+        elif any(_columns_match(block, other, turned) for other in others):
+            turned.append(block)
+    return turned
+
+
+def _columns_match(block: Block, other: Block, turned: list[Block]) -> bool:
+    if other not in turned and overlap(block.columns, other.ids):
+        return True
+    return block.ids is not None and overlap(block.columns, other.columns)
+
+
+def _turned_by_size(contents: Contents, undecided: list[Block]) -> list[Block]:
+    bare = [block for block in undecided if block.ids is None and block.columns is None]
+    sizes = [block.values.shape[0] for block in contents.blocks if block not in bare]
+    sizes += [contents.graph.adjacency.shape[0]] if contents.graph else []
+    for n_samples in sizes or (bare[0].values.shape if bare else ()):
+        if all(n_samples in block.values.shape for block in bare):
+            turned = [block for block in bare if block.values.shape[0] != n_samples]
+            # Equally wide matrices of different lengths are more likely a mistake.
+            widths = {block.values.shape[1] for block in bare}
+            is_mistake = (
+                not sizes and len(widths) == 1 and n_samples < min(b.values.shape[0] for b in bare)
+            )
+            return [] if is_mistake else turned
+    return []
+
+
+def _turn(block: Block, options: ReadOptions) -> None:
+    values, ids = block.values, block.columns
+    if isinstance(values, pd.DataFrame):
+        if ids is not None:
+            samples = ~ids.isin(options.ignore_columns)
+            block.dropped |= set(ids[~samples])
+            values, ids = values.loc[:, samples], ids[samples]
+            if (ids == "").any():
+                raise InputError(f"{block.place} has a column with no name. Give the sample an id.")
+        names = np.arange(1, len(values) + 1).astype(str) if block.ids is None else block.ids
+        values = pd.DataFrame(values.to_numpy().T, columns=names)
+    else:
+        values = values.T
+    block.values, block.ids, block.columns = values, ids, block.ids
