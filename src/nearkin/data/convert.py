@@ -166,7 +166,7 @@ def _with_graph(dataset: Dataset, adjacency: Any) -> Dataset:
     return joined
 
 
-def _by_id(values: Any, ids: pd.Index, place: str) -> Any:
+def by_id(values: Any, ids: pd.Index, place: str) -> Any:
     """A Series or a DataFrame with ids is joined on them; anything else goes by position."""
     if not isinstance(values, pd.Series | pd.DataFrame):
         return values
@@ -179,7 +179,7 @@ def _by_id(values: Any, ids: pd.Index, place: str) -> Any:
 def _with_presence(dataset: Dataset, present: Any, names: list[str]) -> Dataset:
     if isinstance(present, pd.DataFrame) and set(present.columns) == set(names):
         present = present[names]
-    mask = np.asarray(_by_id(present, dataset.ids, "present"))
+    mask = np.asarray(by_id(present, dataset.ids, "present"))
     mask = mask[:, None] if mask.ndim == 1 else mask
     shape = (len(dataset), len(names))
     if mask.shape != shape or not np.isin(mask, (0, 1)).all():
@@ -195,7 +195,7 @@ def _with_presence(dataset: Dataset, present: Any, names: list[str]) -> Dataset:
 
 
 def _batch_labels(batch: Any, view: View, ids: pd.Index) -> Array:
-    batch = _by_id(batch, ids, "batch")
+    batch = by_id(batch, ids, "batch")
     if np.shape(batch) != (len(ids),):
         raise InputError(
             f"batch must hold one label for each of the {len(ids)} samples; "
@@ -210,3 +210,6 @@ def _batch_labels(batch: Any, view: View, ids: pd.Index) -> Array:
         )
     labels[unknown] = ""
     return labels.astype(str)
+
+
+_by_id = by_id

@@ -70,7 +70,8 @@ def one_hot(words: Array, levels: Sequence[str]) -> Array:
 
 def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with a column for each element of the cells that hold vectors."""
-    if not any(_holds_vectors(cells) for _, cells in frame.select_dtypes(object).items()):
+    objects = frame.loc[:, (frame.dtypes == np.dtype(object)).to_numpy()]
+    if not any(_holds_vectors(cells) for _, cells in objects.items()):
         return frame
     blocks = []
     for name, cells in frame.items():

@@ -41,7 +41,7 @@ def as_matrix(data: Any, place: str) -> Matrix:
     if isinstance(data, np.memmap) and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
         return data
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     if isinstance(data, np.matrix):
         data = np.asarray(data)
     is_narrow = isinstance(getattr(data, "dtype", None), np.dtype) and data.dtype.itemsize <= 2
@@ -66,7 +66,7 @@ def matrix_view(
     if cell := _first_infinity(values):
         row, column = cell
         raise InputError(
-            f"{place}: Input X contains infinity, in row {row if ids is None else ids[row]}, "
+            f"{place} contains infinity, in row {row if ids is None else ids[row]}, "
             f"column {column if columns is None else columns[column]}. "
             "Replace it with a number, or with NaN or an empty cell if the value is unknown."
         )

@@ -13,6 +13,7 @@ from nearkin.data.errors import InputError
 from nearkin.data.wording import as_text, listing
 from nearkin.io.readers.assembly import assemble
 from nearkin.io.readers.contents import Contents, Sheet
+from nearkin.io.readers.files import suffix_of
 from nearkin.io.readers.formats import read_edges, read_features, read_sheet
 from nearkin.io.readers.options import ReadOptions as ReadOptions
 from nearkin.io.readers.sheets import all_sheets, label_of
@@ -74,6 +75,9 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
 def _contents(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> Contents:
     if graph is None and not paths:
         raise InputError("There is nothing to read. Name at least one file.")
+    suffixes = {suffix_of(Path(path)) for path in (graph, *paths) if path}
+    if (options.layer or options.obsm) and not suffixes & {".h5ad", ".h5mu"}:
+        raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
     contents = Contents()
     if options.metadata:
         given = read_sheet(Path(options.metadata), options)

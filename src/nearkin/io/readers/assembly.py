@@ -38,7 +38,10 @@ def assemble(contents: Contents, options: ReadOptions, is_new: bool = False) -> 
             f"{places}: no column of numbers or categories is left to cluster. Check the "
             "separator, or name a column of categories with --category-column."
         )
-    _check_positional(parts, notes)
+    _check_positional(parts)
+    loose = [block.name for block in blocks if block.ids is None and not block.oriented]
+    if loose and len(parts) > 1:
+        notes.append(f"Joined by position, for want of ids: {listing(loose)}.")
     graph = contents.graph and _matched_graph(contents.graph, parts, notes, is_new)
     if graph is None and not is_new:
         _check_shared_ids(parts)
@@ -75,7 +78,7 @@ def _check_flags_used(contents: Contents, options: ReadOptions) -> None:
     for flag, given in {
         "--label-column": [options.label_column],
         "--batch": [options.batch],
-        "--ignore-column": options.ignore_columns if contents.graph is None or names else [],
+        "--ignore-column": options.ignore_columns,
         "--category-column": options.category_columns,
     }.items():
         if unknown := [name for name in given if name and name not in names]:
@@ -86,7 +89,7 @@ def _check_flags_used(contents: Contents, options: ReadOptions) -> None:
             )
 
 
-def _check_positional(parts: list[Part], notes: list[str]) -> None:
+def _check_positional(parts: list[Part]) -> None:
     unnamed = [part for part in parts if part.ids is None]
     for first, second in combinations(unnamed, 2):
         for name, words in text_of(first.view).items():
@@ -96,8 +99,6 @@ def _check_positional(parts: list[Part], notes: list[str]) -> None:
                     f"{first.place} and {second.place} both have the column {name!r}, in different "
                     "orders. If it holds the ids, pass --id-column; if not, --ignore-column."
                 )
-    if unnamed and len(parts) > 1:
-        notes.append(f"No ids in {listing(p.view.name for p in unnamed)}: joined by position.")
 
 
 def _check_shared_ids(parts: list[Part]) -> None:
@@ -153,9 +154,9 @@ def _numbered_graph(graph: Graph, part: Part, notes: list[str]) -> Graph:
     n_rows = len(part.view.present)
     if (rows := as_row_numbers(graph.ids, n_rows)) is None:
         raise InputError(
-            f"{part.place} has no ids, and the nodes of {graph.place} ({listing(graph.ids, 3)}) are "
-            f"not the numbers of its {n_rows:,} rows. Give it a column of ids, or name the one it "
-            "has with --id-column."
+            f"{part.place} has no ids, and the nodes of {graph.place} ({listing(graph.ids, 3)}) "
+            f"are not the numbers of its {n_rows:,} rows. Give it a column of ids, or name the one "
+            "it has with --id-column."
         )
     first = int(graph.ids[0]) - int(rows[0])
     notes.append(f"{part.place} has no ids: its first row is node {first}.")

@@ -40,6 +40,15 @@ def clean(text: str) -> str:
     return normalize("NFC", text.strip().strip("\0"))
 
 
+def is_text(dtype: Any) -> bool:
+    return dtype == np.dtype(object) or isinstance(dtype, pd.StringDtype)
+
+
+def text_positions(frame: pd.DataFrame) -> Array:
+    dtypes = frame.dtypes
+    return np.flatnonzero(dtypes.isin([dtype for dtype in dtypes.unique() if is_text(dtype)]))
+
+
 def as_names(cells: Any) -> Array:
     """Cells as clean text, in which only an empty cell is missing: "NA" can be a name."""
     codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
@@ -79,31 +88,33 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 def interpreted(frame: pd.DataFrame, decimal: str | None, place: str) -> pd.DataFrame:
     """The frame with each column of text as floats, or else as words."""
-    positions = np.flatnonzero(frame.dtypes == np.dtype(object))
+    positions = text_positions(frame)
     if not len(positions):
         return frame
-    columns = {position: cells.array for position, (_, cells) in enumerate(frame.items())}
-    for position in positions:
-        where = f"{place}, column {frame.columns[position]!r}"
-        columns[position] = numbers_or_words(columns[position], decimal, where)
-    return pd.DataFrame(columns, index=frame.index).set_axis(frame.columns, axis=1, copy=False)
+    read = {
+        position: numbers_or_words(cells, decimal, f"{place}, column {name!r}")
+        for position, (name, cells) in zip(positions, frame.iloc[:, positions].items(), strict=True)
+    }
+    others = frame.set_axis(range(frame.shape[1]), axis=1).drop(columns=positions)
+    joined = pd.concat([pd.DataFrame(read, index=frame.index), others], axis=1)
+    return joined.sort_index(axis=1).set_axis(frame.columns, axis=1)
 
 
 def numbers_or_words(cells: Any, decimal: str | None, place: str) -> Array:
     """Floats, or text. Among stray words the numbers are rewritten, so that the strays show."""
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid, pa.ArrowTypeError):  # The quick way, for clean numbers.
+            strings = pa.array(cells, pa.string(), from_pandas=True)
+            return strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
     codes, texts = pd.factorize(as_names(cells))
     missing = np.array([text in NO_NUMBER for text in texts], dtype=bool)
     given = texts[~missing]
     values = np.full(len(texts), np.nan, dtype=object)
-    if decimal != ",":
-        with suppress(pa.ArrowInvalid):
-            values[~missing] = pa.array(given, pa.string()).cast(pa.float64()).to_numpy()
-            return values.astype(float)[codes]
     if all(text.lower() in ("true", "false") for text in given):
         values[~missing] = [text.lower() == "true" for text in given]
         return values.astype(float)[codes]
     mark = decimal_mark(given) or decimal
-    for text in () if mark else (text for text in given if "," in text and is_number(text)):
+    if not mark and (text := next((t for t in given if "," in t and is_number(t)), None)):
         raise InputError(
             f"{place}: in {text!r}, the comma may mark decimals or thousands. "
             "Say which mark the decimals have, with --decimal , or --decimal ."

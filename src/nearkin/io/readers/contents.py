@@ -20,6 +20,7 @@ class Table:
     place: str
     has_header: bool = True
     decimal: str | None = None  # The decimal mark, if the file shows which it uses.
+    short_lines: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 

@@ -21,11 +21,13 @@ from nearkin.data.wording import listing
 from nearkin.io.readers import files
 from nearkin.io.readers.cells import NO_NUMBER, clean, decimal_mark, is_word
 from nearkin.io.readers.contents import Table
+from nearkin.io.readers.edges import MAX_EDGE_COLUMNS
 from nearkin.io.readers.header import Row, ends, first_row, is_header, reach
 from nearkin.io.readers.names import suggests
 from nearkin.io.readers.options import ReadOptions
 
 HEAD_ROWS = 40
+WIDE = 1000  # Columns, at which fewer rows show as much.
 _COMMENT = re.compile(r"[#%][#%\s]|[#%]$|```")
 # NetworkX ends each line of an edge list with a dictionary.
 _EDGE_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$")
@@ -57,7 +59,11 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
             table = _parse(stream, layout, options, delimiter, options.encoding, layout.n_above)
             if _is_regular(table):
                 return _as_table(table, layout, str(path))
-    return _tidy_table(rows(), layout, str(path), options)
+    tidy = _tidy_table(rows(), layout, str(path), options)
+    below = islice(_lines(path, options.encoding), layout.n_above, None)
+    if comments := [line.strip() for line in below if _COMMENT.match(line)]:
+        tidy.notes.append(f"{path}: skipped the comments {listing(comments, 2)}.")
+    return tidy
 
 
 def read_rows(rows: list[Numbered], place: str, options: ReadOptions) -> Table:
@@ -135,7 +141,10 @@ def _last_comment(path: Path, encoding: str, delimiter: str) -> Row:
 
 
 def _layout(rows: Iterable[Numbered], place: str, options: ReadOptions, comment: Row) -> Layout:
-    head = list(islice(((n, row) for n, row in rows if any(map(str.strip, row))), HEAD_ROWS))
+    filled = ((line, row) for line, row in rows if any(map(str.strip, row)))
+    head = list(islice(filled, HEAD_ROWS // 4))
+    if head and len(head[-1][1]) < WIDE:
+        head += islice(filled, HEAD_ROWS - len(head))
     if not head:
         raise InputError(f"{place} is empty. Export or copy it again.")
     cells = [[cell.strip() for cell in row] for _, row in head]
@@ -160,7 +169,7 @@ def _layout(rows: Iterable[Numbered], place: str, options: ReadOptions, comment:
         n_above = head[start][0] - 1
         width = max(len(top), *(len(row) for row in body[:2]))
         has_header = len(comment) == width and options.header is None
-        names = comment if has_header else [str(position + 1) for position in range(width)]
+        names = comment if has_header else _numbered(width)
     samples = (cell for row in body for cell in ends(row, len(names)))
     return Layout(names, has_header, n_above, options.decimal or decimal_mark(samples), notes)
 
@@ -173,13 +182,7 @@ def _parse(
     encoding: str,
     skip: int,
 ) -> pa.Table:
-    keys = [str(position) for position in range(len(layout.names))]
-    named = {options.id_column, options.source, options.target, options.label_column, options.batch}
-    as_text = [
-        key
-        for position, (key, name) in enumerate(zip(keys, layout.names, strict=True))
-        if position < 2 or name in named or suggests(name, "id", "source", "target")
-    ]
+    keys = _numbered(len(layout.names))
     return pyarrow.csv.read_csv(
         stream,
         # Each block makes an array per column, so a wide table needs large ones.
@@ -191,11 +194,27 @@ def _parse(
         ),
         pyarrow.csv.ParseOptions(delimiter=delimiter),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(as_text, pa.string()),
+            column_types=dict.fromkeys(_name_columns(layout.names, options), pa.string()),
             null_values=sorted(NO_NUMBER),
             decimal_point=layout.decimal or ".",
         ),
     )
+
+
+def _numbered(width: int) -> Row:
+    return [str(position + 1) for position in range(width)]
+
+
+def _name_columns(names: Row, options: ReadOptions) -> Row:
+    """The numbers of the columns that may hold ids or classes, which must stay text."""
+    given = {options.id_column, options.source, options.target, options.label_column, options.batch}
+    may_be_edges = len(names) <= MAX_EDGE_COLUMNS
+    n_leading = 2 + suggests(names[0], "counter") if may_be_edges else 1
+    return [
+        key
+        for key, name in zip(_numbered(len(names)), names, strict=True)
+        if int(key) <= n_leading or given & {key, name} or suggests(name, "id", "source", "target")
+    ]
 
 
 def _is_regular(table: pa.Table) -> bool:
@@ -203,7 +222,7 @@ def _is_regular(table: pa.Table) -> bool:
     first, last = table.column(0), table.column(table.num_columns - 1)
     return not (
         pa.binary() in table.schema.types
-        or pc.any(pc.starts_with(first, "# ")).as_py()
+        or pc.any(pc.match_substring_regex(first, r"^[#%][#%\s]")).as_py()
         or (last.type == pa.string() and pc.any(pc.match_substring_regex(last, "[\r\n]")).as_py())
     )
 
@@ -241,6 +260,7 @@ def _tidy_table(
     buffer.seek(0)
     table = _as_table(_parse(buffer, layout, options, ",", "utf-8", 0), layout, place)
     if short:
+        table.short_lines = short
         table.notes.append(
             f"{place}: {len(short):,} short rows, the first on line {short[0]}, were read as "
             "ending in empty cells."
@@ -254,4 +274,4 @@ def _as_table(table: pa.Table, layout: Layout, place: str) -> Table:
         table = table.cast(pa.schema(fields))
     frame = table.to_pandas(date_as_object=False)
     frame.columns = layout.names
-    return Table(frame, place, layout.has_header, layout.decimal, list(layout.notes))
+    return Table(frame, place, layout.has_header, layout.decimal, notes=list(layout.notes))

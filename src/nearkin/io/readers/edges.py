@@ -11,10 +11,10 @@ from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph, from_edges
 from nearkin.data.joining import Graph, check_unique
 from nearkin.data.wording import listing
-from nearkin.io.readers.cells import as_names, checked_numbers, is_number, numbers_or_words
+from nearkin.io.readers.cells import as_names, checked_numbers, is_number, is_text, numbers_or_words
 from nearkin.io.readers.contents import Contents, Table
 from nearkin.io.readers.files import BYTES_PER_NAME, check_fits
-from nearkin.io.readers.names import suggests
+from nearkin.io.readers.names import are_ends, suggests
 from nearkin.io.readers.options import ReadOptions
 
 MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
@@ -28,31 +28,29 @@ def table_graph(table: Table, options: ReadOptions) -> Contents:
 
 def header_is_an_edge(table: Table, options: ReadOptions) -> bool:
     """Whether what looked like a header names nodes, as the first row of a list of names does."""
-    names = list(table.frame.columns)
-    if not table.has_header or options.header or len(names) < 2 or _matrix_ids(table) is not None:
+    names = list(table.frame.columns[:2])
+    if not table.has_header or options.header or _matrix_ids(table) is not None:
         return False
-    if (
-        not names[0]
-        or options.source in names
-        or any(suggests(n, "source", "target") for n in names)
-    ):
+    if not all(names) or options.source in names or are_ends(names):
         return False
-    return any(
-        np.isin(as_names(table.frame.iloc[:, end].unique()), names[:2]).any() for end in (0, 1)
-    )
+    nodes = (as_names(cells.unique()) for _, cells in table.frame.iloc[:, :2].items())
+    return any(pd.Index(column).isin(names).any() for column in nodes)
 
 
-def matrix_graph(matrix: Any, place: str, n_nodes: int = 0, is_list: bool = False) -> Graph:
+def matrix_graph(matrix: Any, place: str, n_nodes: int = 0) -> Graph:
     """A square matrix, or edges between row numbers in two rows or in two or three columns."""
-    shape = matrix.shape
-    if sparse.issparse(matrix) or len(shape) != 2 or (shape[0] == shape[1] and not is_list):
-        check_fits(max(shape, default=0) * BYTES_PER_NAME, place)
+    if sparse.issparse(matrix) or matrix.shape[0] == matrix.shape[1]:
+        check_fits(max(matrix.shape) * BYTES_PER_NAME, place)
         return as_graph(matrix, place)
-    edges = np.asarray(matrix.T if shape[0] == 2 != shape[1] else matrix)
+    return pairs_graph(matrix.T if len(matrix) == 2 else matrix, place, n_nodes)
+
+
+def pairs_graph(edges: Array, place: str, n_nodes: int) -> Graph:
+    """A row for each edge: two row numbers, and perhaps a weight."""
     if edges.shape[1] not in (2, 3) or (edges[:, :2] % 1 != 0).any():
         raise InputError(
-            f"{place} has shape {shape}. A graph is a square matrix, or a list of edges as pairs "
-            "of row numbers. Pass a table of features with --features."
+            f"{place} has shape {edges.shape}. A graph is a square matrix, or a list of edges as "
+            "pairs of row numbers. Pass a table of features with --features."
         )
     ends = edges[:, :2].astype(np.int64)
     if ends.size and ends.min() > 0 and ends.max() == n_nodes:  # MATLAB and R count from 1.
@@ -66,7 +64,7 @@ def matrix_graph(matrix: Any, place: str, n_nodes: int = 0, is_list: bool = Fals
 def _matrix_ids(table: Table) -> pd.Index | None:
     """The ids of a matrix that names the same nodes along its top and down its side."""
     frame = table.frame
-    if not table.has_header or frame.shape[1] != len(frame) + 1:
+    if not table.has_header or not 2 < frame.shape[1] == len(frame) + 1:
         return None
     ids = pd.Index(as_names(frame.iloc[:, 0]))
     return ids if set(ids) == set(frame.columns[1:]) else None
@@ -107,8 +105,9 @@ def _edge_table(table: Table, options: ReadOptions) -> Graph:
             f"{place}, row {row + 1} of the data: the edge of {max(ends[row])!r} has only one "
             "end. Complete the row, or remove it."
         )
-    if suggests(ends[0, 0], "source") and suggests(ends[0, 1], "target"):
-        raise InputError(f"{place} has a second header, {listing(ends[0])}. Keep only one.")
+    header = list(frame.columns[[source, target]])
+    for row in np.flatnonzero((ends == header).all(axis=1) & are_ends(header))[:1]:
+        raise InputError(f"{place}, row {row + 1} of the data: the header again. Remove that row.")
     filled = ~empty[:, 0]
     if not filled.any():
         raise InputError(f"{place} has no edges. Export it again.")
@@ -143,11 +142,9 @@ def _ends(table: Table, options: ReadOptions) -> tuple[int, int]:
         for position, name in enumerate(names):
             if position not in found.values() and suggests(name, end):
                 found.setdefault(end, position)
-    free = [
-        position
-        for position, name in enumerate(names)
-        if position not in found.values() and (len(names) == 2 or not suggests(name, "no weight"))
-    ]
+    free = [position for position in range(len(names)) if position not in found.values()]
+    if len(names) > 2 and free[0] == 0 and suggests(names[0], "counter"):
+        free.pop(0)
     if len(found) == 1:
         free = [position for position in free if not suggests(names[position], "weight")]
     if len(found) + len(free) < 2 or len(set(found.values())) < len(found):
@@ -168,18 +165,14 @@ def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) 
     if options.weight:
         return None if options.weight == "none" else _position(table, options.weight, "--weight")
     names = table.frame.columns
-    others = [
-        position
-        for position, name in enumerate(names)
-        if position not in ends and name not in options.ignore_columns
-    ]
+    others = [position for position in range(len(names)) if position not in ends]
     named = [position for position in others if suggests(names[position], "weight")]
     if exact := [position for position in named if "weight" in names[position].lower()]:
         return exact[0]
     numeric = [
         position
         for position in others
-        if not suggests(names[position], "no weight")
+        if not suggests(names[position], "counter", "time")
         and _has_numbers(table.frame.iloc[:, position], table)
     ]
     if len(named) == 1 and named[0] in numeric:
@@ -197,7 +190,7 @@ def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) 
 
 
 def _has_numbers(cells: pd.Series, table: Table) -> bool:
-    if cells.dtype != object:
+    if not is_text(cells.dtype):
         return cells.dtype.kind in "iuf" and cells.notna().any()
     values = numbers_or_words(cells[:1000], table.decimal or ".", table.place)
     return 2 * pd.to_numeric(pd.Series(values), errors="coerce").count() > len(values)

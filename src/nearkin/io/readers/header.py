@@ -4,7 +4,7 @@ from itertools import pairwise
 from statistics import median_low
 
 from nearkin.io.readers.cells import NO_NUMBER, is_number, is_word, number
-from nearkin.io.readers.names import suggests
+from nearkin.io.readers.names import are_ends, suggests
 
 Row = list[str]
 LOOKED_AT = 40  # Columns at each end of a row.
@@ -24,46 +24,52 @@ def ends(row: Row, width: int) -> Row:
 def first_row(rows: list[Row]) -> int:
     """Where the table starts, below any titles: rows that are narrower than the data."""
     reaches = [reach(row) for row in rows]
-    usual = median_low([width for width in reaches[len(rows) // 2 :] if width] or [1])
+    usual = median_low(reaches[len(rows) // 2 :])
     start = next(position for position, width in enumerate(reaches) if width >= usual)
+    if _names_groups(rows[start], rows[start + 1 :]):
+        return start + 1
     if not is_header(rows[start], rows[start + 1 :]):
         # Narrow rows just above data are data with gaps, or a header with an unnamed column.
-        while start and (reaches[start - 1] > 1 or _is_bare_id(rows[start - 1])):
+        while start and (reaches[start - 1] > 1 or is_number(rows[start - 1][0])):
             start -= 1
     return start
 
 
 def is_header(row: Row, below: list[Row]) -> bool:
-    if (
-        reach(row)
-        and not row[0]
-        and all(row[1 : reach(row)])
-        and all(r[0] for r in below if any(r))
-    ):
-        return True
     top = ends(row, reach(row))
-    if not top or suggests(top[0], "first", "source"):
-        return bool(top and top[0])
-    body = [ends(other, reach(row)) for other in below if any(other)]
-    columns = [
-        [cell for cell in column if cell not in NO_NUMBER] for column in zip(*body, strict=True)
-    ]
-    if not body:
+    if are_ends(top[:2]) or (top[0][:1].isalpha() and suggests(top[0], "first", "feature")):
+        return True
+    if not below:
         return not any(map(is_number, top))
+    body = zip(*(ends(other, reach(row)) for other in below), strict=True)
+    columns = [[cell for cell in column if cell not in NO_NUMBER] for column in body]
+    if not top[0] and all(top[1:]) and _could_be_ids([other[0] for other in below]):
+        return True  # As pandas and R write it.
     pairs = list(zip(top, columns, strict=True))
     measured = [(cell, column) for cell, column in pairs if _mostly_numbers(column)]
     if len(measured) > 1 and _mostly_numbers(columns[0]) and is_word(top[0]):
         measured = measured[1:]  # Ids may mix numbers and words.
-    words = [cell for cell, _ in measured if is_word(cell)]
-    if words:
+    if words := [cell for cell, _ in measured if is_word(cell)]:
         return 2 * len(words) >= len(measured)
     if measured:
         return _counts_along([cell for cell, _ in measured], [column for _, column in measured])
     return not any(cell in column for cell, column in pairs)
 
 
-def _is_bare_id(row: Row) -> bool:
-    return reach(row) == 1 and is_number(row[0])
+def _names_groups(row: Row, below: list[Row]) -> bool:
+    """Whether the row, with its gaps, only names groups of the columns of a header below it."""
+    return (
+        len(below) > 1
+        and not all(row[1 : reach(row)])
+        and not any(map(is_number, row))
+        and all(map(is_word, below[0][1 : reach(row)]))
+        and is_header(below[0], below[1:])
+    )
+
+
+def _could_be_ids(column: Row) -> bool:
+    are_distinct = all(column) and len(set(column)) == len(column)
+    return are_distinct and all(cell.isdigit() or not is_number(cell) for cell in column)
 
 
 def _mostly_numbers(column: Row) -> bool:
@@ -72,9 +78,9 @@ def _mostly_numbers(column: Row) -> bool:
 
 def _counts_along(cells: Row, columns: list[Row]) -> bool:
     """Whether numbers name their columns, as positions, years and wavelengths do."""
-    if all(cell.isdigit() for cell in cells) and len(set(cells)) == len(cells) > 1:
-        if all(not all(cell.lstrip("-").isdigit() for cell in column) for column in columns):
-            return len(cells) > 2 or cells == ["0", "1"]
+    are_whole = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
+    if are_whole and all(any(not cell.lstrip("-").isdigit() for cell in c) for c in columns):
+        return len(cells) > 2 or cells == ["0", "1"]
     return len(cells) >= 6 and _is_sorted(cells) and not _is_sorted([c[0] for c in columns])
 
 

@@ -3,7 +3,7 @@
 import re
 
 _SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
-_END = "(node|id|name)?"
+_END = "(node)?(id|name)?"
 _PATTERNS = {
     "id": rf"id|({_SAMPLE})(id|name)|barcode",  # Wherever it stands.
     "samples": rf"ids?|({_SAMPLE})s?(ids?|names?)?",
@@ -14,7 +14,8 @@ _PATTERNS = {
     "source": rf"(source|src|from|start){_END}|(node|id|vertex)[1a]",
     "target": rf"(target|dst|dest|destination|tgt|to|end){_END}|(node|id|vertex)[2b]",
     "weight": "(edge)?weights?|w|value|count|strength|(combined)?score|similarity",
-    "no weight": "|unnamed0|index|(edge)?id|key|time|timestamp|date|year|label|type",
+    "counter": "|unnamed0|index|(edge)?id|key",
+    "time": "time|timestamp|date|year",
     "total": "(grand)?totals?",
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
@@ -29,3 +30,9 @@ def suggests(name: object, *roles: str) -> bool:
 
 def ends_in_id(name: str) -> bool:
     return bool(re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name))
+
+
+def are_ends(names: list[str]) -> bool:
+    """Whether two names can only head an edge list, as "node1" and "node2" need not."""
+    is_pair = suggests(names[0], "source") and suggests(names[-1], "target")
+    return is_pair and names[0][-1] not in "1aA"

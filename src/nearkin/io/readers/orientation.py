@@ -6,6 +6,7 @@ import pandas as pd
 from nearkin.data.errors import InputError
 from nearkin.io.readers.contents import Block, Contents
 from nearkin.io.readers.options import ReadOptions
+from nearkin.io.readers.sheets import as_row_numbers
 
 
 def orient(contents: Contents, options: ReadOptions) -> None:
@@ -55,7 +56,11 @@ def _columns_match(block: Block, other: Block, turned: list[Block]) -> bool:
 def _turned_by_size(contents: Contents, undecided: list[Block]) -> list[Block]:
     bare = [block for block in undecided if block.ids is None and block.columns is None]
     sizes = [block.values.shape[0] for block in contents.blocks if block not in bare]
-    sizes += [contents.graph.adjacency.shape[0]] if contents.graph else []
+    if graph := contents.graph:
+        n_nodes = graph.adjacency.shape[0]
+        if graph.ids is not None and as_row_numbers(graph.ids, n_nodes) is None:
+            return []  # An edge list that leaves nodes out does not say how many there are.
+        sizes.append(n_nodes)
     for n_samples in sizes or (bare[0].values.shape if bare else ()):
         if all(n_samples in block.values.shape for block in bare):
             turned = [block for block in bare if block.values.shape[0] != n_samples]

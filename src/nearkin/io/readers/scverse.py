@@ -54,9 +54,10 @@ def _contents(
     slot, key = ("obsm", options.obsm) if options.obsm else ("layers", options.layer)
     offered = {name for part in parts.values() for name in getattr(part, slot) if name}
     if key and key not in offered:
+        held = listing(sorted(offered), 20) or "nothing"
         raise InputError(
-            f"{path} has no {key!r} in .{slot}, which holds {listing(sorted(offered), 20) or 'nothing'}. "
-            "Name one of those, or leave the flag out to use .X."
+            f"{path} has no {key!r} in .{slot}, which holds {held}. Name one of those, or leave "
+            "the flag out to use .X."
         )
     contents = Contents(graph=_graph(data, path, options) if as_graph else None)
     for name, part in parts.items():

@@ -35,7 +35,8 @@ def gather_sheets(
     labels = pd.Series(as_text(columns[label]), ids, name=label) if label in columns else None
     if labels is not None and not options.label_column:
         contents.notes.append(f"The labels in {label!r} serve only to score and colour.")
-    return pd.DataFrame(columns) if columns else None, labels
+    kept = {name: cells for name, cells in columns.items() if name not in options.ignore_columns}
+    return pd.DataFrame(kept) if kept else None, labels
 
 
 def label_of(sheets: list[Sheet]) -> str | None:

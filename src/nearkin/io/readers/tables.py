@@ -9,8 +9,17 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.joining import check_unique
+from nearkin.data.wording import listing
 from nearkin.io.escape import escape_all, unescape_all
-from nearkin.io.readers.cells import NO_NUMBER, as_names, as_words, interpreted, is_word
+from nearkin.io.readers.cells import (
+    NO_NUMBER,
+    as_names,
+    as_words,
+    interpreted,
+    is_text,
+    is_word,
+    text_positions,
+)
 from nearkin.io.readers.contents import Block, Contents, Sheet, Table
 from nearkin.io.readers.listed import is_long, long_block
 from nearkin.io.readers.names import ends_in_id, suggests
@@ -23,7 +32,7 @@ def unescaped(table: Table) -> Table:
     """Undo the escape of nearkin's own outputs, in each column that can be one of theirs."""
     frame = table.frame
     frame.columns = _unescaped(np.array(frame.columns, dtype=object))
-    for position in np.flatnonzero(frame.dtypes == np.dtype(object)):
+    for position in text_positions(frame):
         cells = frame.iloc[:, position].to_numpy()
         if (plain := _unescaped(cells)) is not cells:
             frame.isetitem(position, plain)
@@ -34,7 +43,14 @@ def table_contents(table: Table, name: str, options: ReadOptions) -> Contents:
     if is_long(table):
         note = f"{table.place}: read as rows of id, feature and value. Pairs not listed are 0."
         return Contents([long_block(table, name)], notes=[*table.notes, note])
+    if len(table.short_lines) == 1:  # Many are a way of writing, but one is a slip.
+        raise InputError(
+            f"{table.place}, line {table.short_lines[0]}: the row has fewer cells than the others. "
+            "Add the missing ones, empty if their values are unknown."
+        )
     block = _block(table, name, options)
+    if block.ids is None and options.id_column != "none" and not options.transpose:
+        table.notes.append(f"{table.place} has no column of ids. If it has, pass --id-column.")
     return Contents([block], notes=table.notes)
 
 
@@ -65,9 +81,8 @@ def blank_rows(frame: pd.DataFrame) -> Array:
 
 
 def _is_blank(cells: pd.Series) -> Array:
-    return (
-        cells.isna() | cells.isin(NO_NUMBER) if cells.dtype == object else cells.isna()
-    ).to_numpy()
+    blank = cells.isna().to_numpy()
+    return blank | cells.isin(NO_NUMBER).to_numpy() if is_text(cells.dtype) else blank
 
 
 def _unescaped(cells: Array) -> Array:
@@ -115,6 +130,8 @@ def _id_position(
         return names.index(options.id_column)
     if options.id_column == "none" or len(names) < 2:
         return None
+    if options.id_column and not is_sheet:
+        _check_has_usual_ids(table, options.id_column)
     named = [position for position, name in enumerate(names) if suggests(name, "id")]
     first = as_names(frame.iloc[:1000, 0])
     first = first[first != ""]
@@ -127,11 +144,6 @@ def _id_position(
         return 0
     if names[0] in (options.label_column, options.batch, *options.category_columns):
         return None
-    if options.id_column and not is_sheet and not options.transpose:
-        raise InputError(
-            f"{table.place} has no column {options.id_column!r}; its first is {names[0]!r}. "
-            "Correct --id-column, or give the id column the same name in every file."
-        )
     n_distinct = len(set(first))
     if 2 * sum(map(is_word, first)) > len(first):
         return 0 if n_distinct > 0.7 * len(first) else None
@@ -142,6 +154,17 @@ def _id_position(
         "--id-column none."
     )
     return 0
+
+
+def _check_has_usual_ids(table: Table, id_column: str) -> None:
+    """A file that lacks the column named for another may still have ids under a usual name."""
+    names = table.frame.columns
+    if not suggests(names[0], "first") and not any(suggests(name, "id") for name in names):
+        raise InputError(
+            f"{table.place} has no column {id_column!r}, only {listing(names)}. Correct "
+            "--id-column, or give the id column the same name in every file."
+        )
+    table.notes.append(f"{table.place} has no column {id_column!r}, so its usual ids are used.")
 
 
 def _are_numbers_that_name(cells: Array, next_column: pd.Series, is_sheet: bool) -> bool:

@@ -1,6 +1,7 @@
 """The roles of the named arrays in a .mat or .npz file: views, graph, labels, ids and mask."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,10 @@ from scipy import sparse
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import LABEL_NAMES
-from nearkin.data.joining import Graph
 from nearkin.data.wording import listing
 from nearkin.io.readers.cells import as_names
 from nearkin.io.readers.contents import Block, Contents, Sheet
-from nearkin.io.readers.edges import matrix_graph
+from nearkin.io.readers.edges import matrix_graph, pairs_graph
 from nearkin.io.readers.files import name_of
 from nearkin.io.readers.options import ReadOptions
 
@@ -38,10 +38,9 @@ def interpret_variables(
     vectors, matrices, sure = _sorted(variables, options)
     label = _first_named(vectors, (options.label_column or "", *LABEL_NAMES))
     graph_name = _graph_name(matrices, path, options, as_graph)
-    graph_matrix = matrices.pop(graph_name, None)
-    if options.variables and (chosen := sure & matrices.keys()) | ({graph_name} & sure):
-        masks = [name for name in matrices if name.lower() in _MASKS]
-        matrices = {name: m for name, m in matrices.items() if name in chosen or name in masks}
+    graph_matrix: Any = matrices.pop(graph_name, None)
+    if options.variables:
+        matrices = {key: m for key, m in matrices.items() if key in sure or key.lower() in _MASKS}
     is_list = graph_name.lower() in _EDGE_LISTS
     known = [len(vectors[label])] if label else []
     known += [graph_matrix.shape[0]] if graph_name and not is_list else []
@@ -54,10 +53,12 @@ def interpret_variables(
         ids = pd.Index(as_names(vectors.pop(id_name)))
     if graph_name and as_graph:
         place = f"{path}, variable {graph_name!r}"
-        if (weights := vectors.pop("edge_weight", None)) is not None and is_list:
-            graph_matrix = np.column_stack([_as_rows(graph_matrix, len(weights)), weights])
-        adjacency = matrix_graph(graph_matrix, place, n_samples, is_list).adjacency
-        contents.graph = Graph(adjacency, ids, place)
+        if is_list:
+            edges = _edge_rows(graph_name, graph_matrix, vectors.pop("edge_weight", None))
+            graph = pairs_graph(edges, place, n_samples)
+        else:
+            graph = matrix_graph(graph_matrix, place, n_samples)
+        contents.graph = replace(graph, ids=ids)
     elif graph_name:
         contents.notes.append(f"{path}: left out the graph {graph_name!r}, which `graph` reads.")
     contents.blocks = _blocks(matrices, sure, n_samples, path, options, contents.notes)
@@ -97,6 +98,11 @@ def _sorted(
     return vectors, matrices, sure
 
 
+def _edge_rows(name: str, edges: Array, weights: Array | None) -> Array:
+    edges = edges.T if name == "edge_index" or edges.shape[1] > 3 else edges
+    return edges if weights is None else np.column_stack([edges, weights])
+
+
 def _dense(matrix: Any) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
@@ -107,12 +113,8 @@ def _is_binary(matrix: Any) -> bool:
 
 def _classes(one_hot: Any) -> Array:
     """The class of each sample, or NaN if it has none or several."""
-    members = _dense(_as_rows(one_hot, max(one_hot.shape))) > 0
+    members = _dense(one_hot.T if one_hot.shape[0] < one_hot.shape[1] else one_hot) > 0
     return np.where(members.sum(axis=1) == 1, members.argmax(axis=1), np.nan)
-
-
-def _as_rows(matrix: Any, n_rows: int) -> Any:
-    return matrix if matrix.shape[0] == n_rows else matrix.T
 
 
 def _first_named(arrays: dict[str, Any], names: tuple[str, ...]) -> str:

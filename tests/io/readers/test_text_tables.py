@@ -1,0 +1,231 @@
+import bz2
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from nearkin.data.errors import InputError
+from nearkin.io.escape import escape_all
+from nearkin.io.readers import files
+
+nan = np.nan
+CLEAN = "id,dose,count,sex\n007,0.5,1200,m\nNA,-1234.5,3,f\nJosé,,22000,f\n7,2.25,15,m\n"
+IDS = ["007", "NA", "José", "7"]
+VALUES = [[0.5, 1200, 0, 1], [-1234.5, 3, 1, 0], [nan, 22000, 1, 0], [2.25, 15, 0, 1]]
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SPELLINGS = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "mark and title": "\ufeffTrial 4\n" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no last line end": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned with spaces": CLEAN.replace(",,", ",NA,").replace(",", "   "),
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("1234", "1.234").replace("1200", "1.200"),
+    "thousands spaces": EUROPEAN.replace("1234", "1\u00a0234"),
+    "thousands commas": CLEAN.replace("1200", '"1,200"').replace("-1234.5", '"-1,234.5"'),
+    "typographic minus": CLEAN.replace("-", "\u2212"),
+    "title": "Results of trial 4, spring\n\n" + CLEAN,
+    "title in a spreadsheet": "Results,,,\n,,,\n" + CLEAN,
+    "groups above the header": "Who,Measured,,Known\n" + CLEAN,
+    "comments": "# made today\n" + CLEAN.replace("NA,", "# a, b, c, d\nNA,"),
+    "header in a comment": "# " + CLEAN,
+    "separator line": "sep=;\n" + EUROPEAN,
+    "empty rows": CLEAN.replace("NA,", "\n,,,\n  \nNA,") + ",,,\n",
+    "spare separators": CLEAN.replace("\n", ",\n"),
+    "spare separators below the header": CLEAN.replace("m\n", "m,\n").replace("f\n", "f,\n"),
+    "spaces and quotes": CLEAN.replace(",m", ', "m"').replace("dose", " dose "),
+    "decomposed accent": CLEAN.replace("é", "e\u0301"),
+    "totals": CLEAN + "Total,-1231.75,23218,\n",
+    "unnamed ids": CLEAN.removeprefix("id"),
+    "unnamed ids and an empty row": CLEAN.removeprefix("id") + ",-,-,\n",
+    "header of R": CLEAN.removeprefix("id,"),
+    **{gap: CLEAN.replace(",,", f",{gap},") for gap in ("NA", "n/a", "#N/A", "null", " - ", "?")},
+}
+
+
+@pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
+def test_every_spelling_gives_the_clean_table(text, write, views):
+    dataset = views(write("trial.txt", text)).dataset
+    assert list(dataset.ids) == IDS
+    assert dataset.views[0].columns == ("dose", "count", "sex=f", "sex=m")
+    assert_array_equal(dataset.views[0].values, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("trial.CSV.gz", gzip.compress(CLEAN.encode()), {}),
+        ("trial.tsv.bz2", bz2.compress(CLEAN.replace(",", "\t").encode()), {}),
+        ("trial.csv", CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        ("trial.txt", ("Title\n" + CLEAN).encode("utf-16"), {"encoding": "utf-16"}),
+    ],
+    ids=["gzip", "bzip2", "cp1252", "utf-16"],
+)
+def test_compression_and_encodings(name, content, options, write, views):
+    dataset = views(write(name, content), **options).dataset
+    assert (list(dataset.ids), dataset.views[0].name) == (IDS, "trial")
+    assert_array_equal(dataset.views[0].values, VALUES)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("shape", [(8, 2), (30, 7), (5, 120)])
+def test_what_pandas_writes_comes_back_to_the_last_digit(shape, index, header, separator, views):
+    values = np.random.default_rng(0).standard_normal(shape)
+    values[0, 0] = values[3, 1] = nan
+    decimal = "," if separator == ";" else "."
+    pd.DataFrame(values).to_csv("x.csv", sep=separator, header=header, index=index, decimal=decimal)
+    assert_array_equal(views("x.csv").dataset.views[0].values, values)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.text("07aN=+-'\",;<é #", min_size=1).map(str.strip).filter(bool), min_size=2, unique=True
+    )
+)
+def test_any_ids_survive_an_output(views, ids):
+    frame = pd.DataFrame({"id": escape_all(ids), "'=x": 0.5, "y": 1.5})
+    frame.to_csv("out.csv", index=False)
+    dataset = views("out.csv").dataset
+    assert (list(dataset.ids), dataset.views[0].columns) == (ids, ("=x", "y"))
+
+
+def test_the_escape_is_left_alone_on_request_and_in_files_that_are_not_outputs(write, views):
+    assert list(views(write("a.csv", "id,x\n'=1,1\nb,2\n"), raw_ids=True).dataset.ids) == [
+        "'=1",
+        "b",
+    ]
+    assert list(views(write("b.csv", "id,x\n'=1,1\n=1,2\n")).dataset.ids) == ["'=1", "=1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "ids"),
+    [
+        ("x,Sample ID\n1.5,02\n2.5,2\n", {}, ["02", "2"]),
+        (",sample_id,x\n0,a,1.5\n1,b,2.5\n", {}, ["a", "b"]),
+        (
+            "who,x\n9223372036854775806,1\n9223372036854775807,2\n",
+            {},
+            ["9223372036854775806", "9223372036854775807"],
+        ),
+        ("who,x\na,1\nb,2\n", {}, ["a", "b"]),
+        ("node1,0.5\nnode2,1.5\n", {}, ["node1", "node2"]),
+        ("x,who\n1,01\n2,02\n", {"id_column": "who"}, ["01", "02"]),
+        ("id,x\n1,1\n2,2\n", {"id_column": "none"}, [0, 1]),
+        ("age,x\n41,1\n38,2\n52,3\n60,4\n", {}, [0, 1, 2, 3]),
+        ("sex,x\nm,1\nf,2\nm,3\nf,4\n", {}, [0, 1, 2, 3]),
+        ("id,x\nonly,1\n", {}, ["only"]),
+        ('id,x\n"# 1",1\n#2,2\n# 3,3\n', {}, ["# 1", "#2"]),
+    ],
+)
+def test_the_id_column(text, options, ids, write, views):
+    dataset = views(write("x.csv", text), **options).dataset
+    assert list(dataset.ids) == ids
+
+
+def test_words_are_categories_truth_values_or_free_text(write, views):
+    rows = [
+        f"s{i},{'TRUE' if i else ''},{'None' if i % 2 else 'mild'},note {i},{i % 2}"
+        for i in range(6)
+    ]
+    path = write("x.csv", "\n".join(["id,ill,pain,remark,site", *rows]))
+    study = views(path, category_columns=("site",))
+    (view,) = study.dataset.views
+    assert view.columns == ("ill", "pain=None", "pain=mild", "site=0", "site=1")
+    assert_array_equal(view.values[:2], [[nan, 0, 1, 1, 0], [1, 1, 0, 0, 1]])
+    assert any("'remark'" in note and "free text" in note for note in study.notes)
+
+
+def test_an_ambiguous_comma_is_settled_by_the_user(write, views):
+    path = write("x.csv", "id;x\na;1,234\nb;2,500\n")
+    with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
+        views(path)
+    assert_array_equal(views(path, decimal=",").dataset.views[0].values, [[1.234], [2.5]])
+    assert_array_equal(views(path, decimal=".").dataset.views[0].values, [[1234], [2500]])
+
+
+LONG = "id,x,y\n" + "".join(f"s{i},{i}.5,1\n" for i in range(100))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n \n", "is empty"),
+        ("id,x\n", "no rows"),
+        (LONG + "s3,1,1\n", "duplicate ids.*'s3'"),
+        (LONG + "t,oops,1\n", "column 'x', row t: 'oops'"),
+        (EUROPEAN.replace("2,25", "oops"), "column 'dose', row 7: 'oops'"),
+        (LONG + "t,1", "line 102.*cut off"),
+        (LONG.replace("s50,50.5,1", 's50,50.5,"1'), "line 52.*quote"),
+        (LONG.replace("s50,", "s50,9,"), "line 52: 4 cells"),
+        (LONG.replace("s50,50.5", "s50"), "line 52.*fewer cells"),
+        (LONG + ",1,1\n", "row 101.*no id"),
+        (LONG + "t,inf,1\n", "infinity, in row t, column x"),
+        (LONG + "t,,\n", "absent from every view.*'t'"),
+        ((LONG * 50 + "é,1,1\n").encode("cp1252"), "--encoding"),
+        (CLEAN.encode("utf-16"), "--encoding"),
+        ("id,note\na,w\nb,x\nc,y\nd,z\n", "no column of numbers"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_bad_table_gets_a_message_with_the_file_and_the_place(content, message, write, views):
+    with pytest.raises(InputError, match=f"(?s)bad.csv.*{message}"):
+        views(write("bad.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("x.csv.gz", gzip.compress(LONG.encode())[:-30], "cut off"),
+        ("x.pkl", b"\x80\x04N.", "never loaded"),
+        ("x.rds", b"X", "does not read"),
+        *(
+            (f"x.{end}", b"nonsense", "damaged")
+            for end in (
+                "xlsx",
+                "parquet",
+                "npy",
+                "npz",
+                "mat",
+                "mtx",
+                "h5ad",
+                "json",
+                "gml",
+                "graphml",
+            )
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_gets_a_message(name, content, message, write, views):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        views(write(name, content))
+
+
+def test_a_missing_file_and_a_folder_are_named(views):
+    with pytest.raises(InputError, match=r"absent\.csv does not exist"):
+        views("absent.csv")
+    with pytest.raises(InputError, match="folder"):
+        views(".")
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [("MAX_COLUMNS", 2, "3 columns"), ("MAX_LINE", 5, "over 5"), ("memory", lambda: 2000, "GB")],
+)
+def test_input_past_a_limit_is_refused(limit, value, message, write, views, monkeypatch):
+    monkeypatch.setattr(files, limit, value)
+    with pytest.raises(InputError, match=message):
+        views(write("x.csv.gz", gzip.compress(LONG.encode())))
