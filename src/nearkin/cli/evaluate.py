@@ -45,7 +45,7 @@ def evaluate(
     graph: Annotated[Path | None, flag(_PANEL, "--graph FILE", "The graph, if any.")] = None,
     methods: Annotated[
         Texts,
-        flag(_PANEL, "--method NAME", "auto, active, ccgc or kmeans. Repeats. Else auto, kmeans."),
+        flag(_PANEL, "--method NAME", "auto and kmeans (the default), active, ccgc. Repeats."),
     ] = None,
     paired: Annotated[
         list[float] | None,
@@ -118,7 +118,8 @@ def evaluate(
     }
     if is_first_rank():
         _write(folder, record, runs, summary)
-    shown = format_summary(summary).drop(columns="seeds")
+    # Without the spaces, the table fits in 80 columns.
+    shown = format_summary(summary).drop(columns="seeds").replace(" ± ", "±", regex=True)
     terminal.result(
         record,
         table(list(shown), shown.itertuples(index=False)),

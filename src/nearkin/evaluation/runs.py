@@ -10,11 +10,9 @@ import pandas as pd
 from sklearn.base import clone
 
 import nearkin
-from nearkin.data.convert import as_dataset
+from nearkin.data.convert import as_dataset, by_id
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, import_extra
-from nearkin.data.frames import is_numbering
-from nearkin.data.joining import check_unique
 from nearkin.evaluation.baseline import MeanFillKMeans
 from nearkin.evaluation.metrics import score
 from nearkin.evaluation.missing import hide_views
@@ -122,9 +120,7 @@ def _name_cases(paired: Sequence[float], removed: Sequence[float]) -> dict[str, 
 
 
 def _align_labels(labels: Any, ids: pd.Index) -> Array:
-    if isinstance(labels, pd.Series) and not is_numbering(ids) and not is_numbering(labels.index):
-        check_unique(labels.index, "labels")
-        labels = labels.reindex(ids)
+    labels = by_id(labels, ids, "labels")
     if np.shape(labels) != (len(ids),):
         raise InputError(
             f"The labels have shape {np.shape(labels)}, but there are {len(ids):,} samples. "
