@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -48,6 +49,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def presence(self) -> Array:
+        """Samples by views: True where the sample has the view."""
+        return np.array([view.present for view in self.views], bool).reshape(-1, len(self)).T
 
     def take(self, rows: Array) -> Self:
         adjacency = None if self.adjacency is None else self.adjacency[rows][:, rows]
