@@ -134,3 +134,33 @@ def test_mudata_is_joined_by_id_and_stays_sparse():
     assert (views[0].name, views[0].columns) == ("rna", ("x", "y", "z"))
     assert_array_equal(views[1].values.toarray()[[3, 0]], X[:2])
     assert_array_equal(views[1].present, [True, False, False, True])
+
+
+def test_anndata_brings_its_ids_and_columns_but_not_its_obs():
+    anndata = pytest.importorskip("anndata")
+    obs = pd.DataFrame({"kind": list("uuvv")}, index=list("abcd"))
+    data = anndata.AnnData(X, obs, var=pd.DataFrame(index=list("xyz")))
+    dataset = as_dataset([data, pd.DataFrame({"age": [9]}, index=["c"])])
+    assert (list(dataset.ids), dataset.views[0].columns) == (list("abcd"), ("x", "y", "z"))
+    assert_array_equal(dataset.views[1].present, [False, False, True, False])
+
+
+def test_geometric_data_may_have_weights_and_no_features():
+    edges, weights = np.array([[0, 2], [1, 1]]), np.array([0.5, 2])
+    dataset = as_dataset(
+        SimpleNamespace(x=None, edge_index=edges, edge_weight=weights, num_nodes=3)
+    )
+    assert dataset.views == ()
+    assert_array_equal(dataset.adjacency.toarray(), [[0, 0.5, 0], [0, 0, 0], [0, 2, 0]])
+
+
+def test_an_adjacency_frame_is_read_by_its_ids():
+    adjacency = pd.DataFrame([[0, 3], [0, 0]], index=["a", "b"], columns=["a", "b"])
+    dataset = as_dataset(pd.DataFrame({"x": [1, 2]}, ["b", "a"]), adjacency=adjacency[["b", "a"]])
+    assert_array_equal(dataset.adjacency.toarray(), [[0, 0], [3, 0]])
+
+
+def test_the_clubs_of_the_karate_graph_are_no_features():
+    with pytest.warns(UserWarning, match="'club'"):
+        dataset = as_dataset(nx.karate_club_graph())
+    assert (len(dataset), dataset.views) == (34, ())

@@ -53,6 +53,14 @@ def test_long_ids_in_parquet_keep_their_digits(graph, edges_of):
     assert edges_of(graph("e.parquet")) == {(str(2**62 + 1), str(2**62 + 2)): 0.5}
 
 
+def test_a_workbook_may_have_notes_and_numbers_typed_as_text(views):
+    typed = pd.DataFrame({"id": ["a", "b"], "x": ["1,5", 2.125], "y": ["1.200", 3]})
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"About": ["Measured in May"]}).to_excel(book, sheet_name="n", index=False)
+        typed.to_excel(book, sheet_name="data", index=False)
+    assert dense(views("t.xlsx")) == [[[1.5, 1200], [2.125, 3]]]
+
+
 def test_one_of_several_sheets_must_be_chosen(views):
     with pd.ExcelWriter("t.xlsx") as book:
         FRAME[["w"]].to_excel(book, sheet_name="first")

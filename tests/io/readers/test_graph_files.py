@@ -43,6 +43,9 @@ def test_every_spelling_gives_the_same_edges(text, options, write, graph, edges_
         ("node1,node2\n1,2\n", {}, [("1", "2")]),
         ("person,friend\nann,bo\n", {}, [("ann", "bo")]),
         ("ann,bo\ncy,di\n", {"header": False}, [("ann", "bo"), ("cy", "di")]),
+        ("from,to\n-,-\n1,2.0\n2,10.0\n", {}, [("1", "2"), ("2", "10")]),
+        ("1.0e+00 2.0e+00\n2.0e+00 1.0e+01\n", {}, [("1", "2"), ("2", "10")]),
+        ("from,to\n1.0,1E1\n1,2E1\n", {}, [("1.0", "1E1"), ("1", "2E1")]),
         ("0 1\n1 2\n", {}, [("0", "1"), ("1", "2")]),
         ("#a,#b\n#b,#c\n", {}, [("#a", "#b"), ("#b", "#c")]),
         ("source,target,time\na,b,5\n", {}, [("a", "b")]),
@@ -72,6 +75,8 @@ def test_no_edge_is_lost_to_a_header_and_no_header_is_an_edge(
         (ROWS + "a", "line 4.*cut off"),
         ("source,target\na,b\nsource,target\n", "row 2.*header again"),
         ("a\nb\n", "two columns"),
+        ("a\tbinds\tb\nb\tbinds\tc\n", "'2' does not seem to hold nodes.*--target"),
+        ("who,x,y\na,1.5,2.5\nb,2.5,3.5\n", "'x' does not seem.*--features"),
     ],
 )
 def test_a_bad_edge_list_is_refused(text, message, write, graph):
@@ -152,6 +157,7 @@ def test_every_layout_gives_the_same_features(name, text, write, graph):
     ("name", "text", "message"),
     [
         ("f.json", '{"7": [1], "7": [2]}', "duplicate ids: '7'"),
+        ("f.json", '{"7": [1, null], "8": [2]}', "differ in length"),
         ("f.json", "[1, 2]", "must give each id"),
         ("f.csv", "id,feature,value\n7,a,1\n7,a,2\n", "two different values"),
     ],

@@ -105,11 +105,12 @@ def test_files_that_do_not_go_together_are_refused(second, options, message, wri
         views(write("a.csv", GENES), write("b.csv", second), **options)
 
 
-def test_unnoticed_ids_are_not_joined_by_position(write, views):
+def test_ids_are_found_in_any_column(write, views):
     rows = [f"{i}.5,{who}\n" for i, who in enumerate("pqrs")]
     first, second = ("x,who\n" + "".join(order) for order in (rows, rows[::-1]))
-    with pytest.raises(InputError, match=r"'who'.*--id-column"):
-        views(write("a.csv", first), write("b.csv", second))
+    dataset = views(write("a.csv", first), write("b.csv", second)).dataset
+    assert list(dataset.ids) == list("pqrs")
+    assert_array_equal(dataset.views[0].values, dataset.views[1].values)
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ SPELLINGS = {
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("-1234.5", '"-1,234.5"'),
     "typographic minus": CLEAN.replace("-", "\u2212"),
     "title": "Results of trial 4, spring\n\n" + CLEAN,
+    "title with many commas": "Doses, counts, sexes, and more, in May\n" + CLEAN,
     "title in a spreadsheet": "Results,,,\n,,,\n" + CLEAN,
     "groups above the header": "Who,Measured,,Known\n" + CLEAN,
     "comments": "# made today\n" + CLEAN.replace("NA,", "# a, b, c, d\nNA,"),
@@ -132,6 +133,23 @@ def test_the_escape_is_left_alone_on_request_and_in_files_that_are_not_outputs(w
 def test_the_id_column(text, options, ids, write, views):
     dataset = views(write("x.csv", text), **options).dataset
     assert list(dataset.ids) == ids
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "columns"),
+    [
+        ("country,2019,2020\nfr,1,2\nde,1,3\n", ["2019", "2020"], ("fr", "de")),
+        ("probe,17,12,15\ng1,10,2,7\ng2,1,3,2\n", ["17", "12", "15"], ("g1", "g2")),
+        ("entrez,s1,s2\n7157,1,2\n672,4,5\n", ["s1", "s2"], ("7157", "672")),
+        ("#OTU ID\ts1\ts2\no1\t1\t2\no1\t3\t4\n", ["s1", "s2"], ("o1", "o1.1")),
+        ("s1,s2\n1,2\n4,5\n", ["s1", "s2"], ("1", "2")),
+    ],
+)
+def test_numbers_may_name_the_rows_or_the_columns_of_a_turned_table(
+    text, ids, columns, write, views
+):
+    dataset = views(write("x.csv", text), transpose=True).dataset
+    assert (list(dataset.ids), dataset.views[0].columns) == (ids, columns)
 
 
 def test_words_are_categories_truth_values_or_free_text(write, views):

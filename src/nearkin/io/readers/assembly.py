@@ -1,7 +1,6 @@
 """The contents of several files, joined into one study."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from nearkin.data.convert import with_batch
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
-from nearkin.data.frames import text_of, unique_names
+from nearkin.data.frames import unique_names
 from nearkin.data.joining import Graph, Part, check_every_sample_seen, join, renumbered
 from nearkin.data.wording import listing
 from nearkin.io.readers.contents import Block, Contents
@@ -38,7 +37,6 @@ def assemble(contents: Contents, options: ReadOptions, is_new: bool = False) -> 
             f"{places}: no column of numbers or categories is left to cluster. Check the "
             "separator, or name a column of categories with --category-column."
         )
-    _check_positional(parts)
     loose = [block.name for block in blocks if block.ids is None and not block.oriented]
     if loose and len(parts) > 1:
         notes.append(f"Joined by position, for want of ids: {listing(loose)}.")
@@ -87,18 +85,6 @@ def _check_flags_used(contents: Contents, options: ReadOptions) -> None:
                 f"{listing(dict.fromkeys(names), 12) or 'unnamed'}. Correct the name, or pass the "
                 "sheet that has it with --metadata."
             )
-
-
-def _check_positional(parts: list[Part]) -> None:
-    unnamed = [part for part in parts if part.ids is None]
-    for first, second in combinations(unnamed, 2):
-        for name, words in text_of(first.view).items():
-            others = text_of(second.view).get(name, words)
-            if list(others) != list(words) and overlap(pd.Index(words).dropna(), pd.Index(others)):
-                raise InputError(
-                    f"{first.place} and {second.place} both have the column {name!r}, in different "
-                    "orders. If it holds the ids, pass --id-column; if not, --ignore-column."
-                )
 
 
 def _check_shared_ids(parts: list[Part]) -> None:

@@ -29,6 +29,7 @@ _NUMBER = {
     )
     for mark, thousands in (".,", ",.")
 }
+_FLOAT = re.compile(r"[0-9]+\.0+|[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
 _PLAIN = {
     mark: str.maketrans({**dict.fromkeys(thousands + _SPACES), mark: ".", "\u2212": "-"})
     for mark, thousands in (".,", ",.")
@@ -56,6 +57,18 @@ def as_names(cells: Any) -> Array:
     return np.array([*map(clean, words), ""], dtype=object)[codes]
 
 
+def as_ids(cells: Any) -> Array:
+    """Names. If all are whole numbers written as floats, 3.0 or 3e+00, they are "3" again."""
+    names = as_names(cells)
+    if not all(_FLOAT.fullmatch(name) for name in names if name):
+        return names
+    numbers = pd.to_numeric(names)
+    are_whole = not (np.nan_to_num(numbers) % 1).any() and not (numbers > 2**53).any()
+    if are_whole and len(pd.unique(numbers)) == len(pd.unique(names)):
+        return as_names(numbers)
+    return names
+
+
 def as_words(cells: Any) -> Array:
     """Cells as clean text, with None for the missing ones."""
     words = as_names(cells)
@@ -73,6 +86,10 @@ def is_number(text: str) -> bool:
 
 def is_word(text: str) -> bool:
     return text not in NO_NUMBER and not is_number(text)
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:

@@ -11,7 +11,15 @@ from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph, from_edges
 from nearkin.data.joining import Graph, check_unique
 from nearkin.data.wording import listing
-from nearkin.io.readers.cells import as_names, checked_numbers, is_number, is_text, numbers_or_words
+from nearkin.io.readers.cells import (
+    as_ids,
+    as_names,
+    checked_numbers,
+    is_number,
+    is_text,
+    is_word,
+    numbers_or_words,
+)
 from nearkin.io.readers.contents import Contents, Table
 from nearkin.io.readers.files import BYTES_PER_NAME, check_fits
 from nearkin.io.readers.names import are_ends, suggests
@@ -96,29 +104,55 @@ def _adjacency_table(table: Table, options: ReadOptions) -> Graph | None:
 
 def _edge_table(table: Table, options: ReadOptions) -> Graph:
     frame, place = table.frame, table.place
-    source, target = _ends(table, options)
-    ends = as_names(np.column_stack([frame.iloc[:, source], frame.iloc[:, target]]).ravel())
-    ends = ends.reshape(-1, 2)
-    empty = ends == ""
+    positions = _ends(table, options)
+    ends, names = _numbered_ends(frame.iloc[:, list(positions)])
+    empty = (names == "")[ends]
     for row in np.flatnonzero(empty[:, 0] != empty[:, 1])[:1]:
         raise InputError(
-            f"{place}, row {row + 1} of the data: the edge of {max(ends[row])!r} has only one "
-            "end. Complete the row, or remove it."
+            f"{place}, row {row + 1} of the data: the edge of {max(names[ends[row]])!r} has only "
+            "one end. Complete the row, or remove it."
         )
-    header = list(frame.columns[[source, target]])
-    for row in np.flatnonzero((ends == header).all(axis=1) & are_ends(header))[:1]:
+    header = [frame.columns[position] for position in positions]
+    is_header = (ends == pd.Index(names).get_indexer(header)).all(axis=1) & are_ends(header)
+    for row in np.flatnonzero(is_header)[:1]:
         raise InputError(f"{place}, row {row + 1} of the data: the header again. Remove that row.")
     filled = ~empty[:, 0]
     if not filled.any():
         raise InputError(f"{place} has no edges. Export it again.")
+    if not are_ends(header) and not (options.source or options.target):
+        _check_ends_are_nodes(table, positions)
     weights = None
-    if (weight := _weight_position(table, (source, target), options)) is not None:
+    if (weight := _weight_position(table, positions, options)) is not None:
         weights = _weights(frame.iloc[:, weight], filled, table)
         table.notes.append(f"{place}: column {frame.columns[weight]!r} holds the weights.")
-    nodes, ids = pd.factorize(ends[filled].ravel())
-    return Graph(
-        from_edges(nodes[::2], nodes[1::2], weights, len(ids), place), pd.Index(ids), place
+    nodes, used = pd.factorize(ends[filled].ravel())
+    adjacency = from_edges(nodes[::2], nodes[1::2], weights, len(used), place)
+    return Graph(adjacency, pd.Index(names[used]), place)
+
+
+def _numbered_ends(pairs: pd.DataFrame) -> tuple[Array, Array]:
+    """Each end as a position among the names. Working on distinct names keeps long lists quick."""
+    (sources, first), (targets, second) = (
+        pd.factorize(cells, use_na_sentinel=False) for _, cells in pairs.items()
     )
+    spellings = (as_names(first), as_names(second))
+    ids = [as_ids(np.where(names == "-", "", names)) for names in spellings]
+    positions, names = pd.factorize(np.concatenate(ids))
+    return positions[np.column_stack([sources, targets + len(first)])], names
+
+
+def _check_ends_are_nodes(table: Table, positions: tuple[int, int]) -> None:
+    """Ends that only their position points to may be measurements, or kinds of relation."""
+    head = [as_ids(cells) for _, cells in table.frame.iloc[:1000].items()]
+    sources, targets = (set(head[position]) for position in positions)
+    others = set().union(*(cells for n, cells in enumerate(head) if n not in positions))
+    are_decimals = all(is_number(name) and "." in name for name in targets)
+    if are_decimals or (not sources & targets and any(map(is_word, sources & others))):
+        raise InputError(
+            f"{table.place}: column {table.frame.columns[positions[1]]!r} does not seem to hold "
+            "nodes. Name the ends of the edges with --source and --target; a table of features "
+            "goes after --features."
+        )
 
 
 def _position(table: Table, column: str, flag: str) -> int:

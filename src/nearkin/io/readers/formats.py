@@ -46,7 +46,7 @@ OTHERS: dict[str, Callable[[Path, ReadOptions, bool], Contents]] = {
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".gpickle")
 UNSUPPORTED = (
     *(".xls", ".ods", ".rds", ".rdata", ".h5", ".hdf5", ".loom", ".zip", ".tar", ".feather"),
-    *(".gexf", ".xml", ".html", ".jsonl", ".arff", ".nearkin"),
+    *(".gexf", ".net", ".adjlist", ".xml", ".html", ".jsonl", ".arff", ".nearkin"),
 )
 
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from statistics import median_low
 
-from nearkin.io.readers.cells import NO_NUMBER, is_number, is_word, number
+from nearkin.io.readers.cells import NO_NUMBER, has_digit, is_number, is_word, number
 from nearkin.io.readers.names import are_ends, suggests
 
 Row = list[str]
@@ -26,7 +26,7 @@ def first_row(rows: list[Row]) -> int:
     reaches = [reach(row) for row in rows]
     usual = median_low(reaches[len(rows) // 2 :])
     start = next(position for position, width in enumerate(reaches) if width >= usual)
-    if _names_groups(rows[start], rows[start + 1 :]):
+    if _is_wide_title(rows[start], rows[start + 1 :]):
         return start + 1
     if not is_header(rows[start], rows[start + 1 :]):
         # Narrow rows just above data are data with gaps, or a header with an unnamed column.
@@ -37,7 +37,7 @@ def first_row(rows: list[Row]) -> int:
 
 def is_header(row: Row, below: list[Row]) -> bool:
     top = ends(row, reach(row))
-    if are_ends(top[:2]) or (top[0][:1].isalpha() and suggests(top[0], "first", "feature")):
+    if _has_usual_names(top):
         return True
     if not below:
         return not any(map(is_number, top))
@@ -51,20 +51,32 @@ def is_header(row: Row, below: list[Row]) -> bool:
         measured = measured[1:]  # Ids may mix numbers and words.
     if words := [cell for cell, _ in measured if is_word(cell)]:
         return 2 * len(words) >= len(measured)
+    if _heads_ids(top, columns[0]):
+        return True
     if measured:
         return _counts_along([cell for cell, _ in measured], [column for _, column in measured])
     return not any(cell in column for cell, column in pairs)
 
 
-def _names_groups(row: Row, below: list[Row]) -> bool:
-    """Whether the row, with its gaps, only names groups of the columns of a header below it."""
-    return (
-        len(below) > 1
-        and not all(row[1 : reach(row)])
-        and not any(map(is_number, row))
-        and all(map(is_word, below[0][1 : reach(row)]))
-        and is_header(below[0], below[1:])
-    )
+def _has_usual_names(row: Row) -> bool:
+    return are_ends(row[:2]) or (row[0][:1].isalpha() and suggests(row[0], "first", "feature"))
+
+
+def _is_wide_title(row: Row, below: list[Row]) -> bool:
+    """Whether a header follows: below a title with commas, or below names of groups of columns."""
+    if len(below) < 2 or not all(map(is_word, below[0][1 : reach(below[0])])):
+        return False
+    if _has_usual_names(below[0]) and not _has_usual_names(row):
+        return True
+    has_gaps = not all(row[1 : reach(row)]) and not any(map(is_number, row))
+    return has_gaps and is_header(below[0], below[1:])
+
+
+def _heads_ids(row: Row, ids: Row) -> bool:
+    """Whether the row is numeric sample ids, after a word that is unlike the names below it."""
+    is_unlike = is_word(row[0]) and not has_digit(row[0]) and all(map(has_digit, ids))
+    are_ids = len(set(row)) == len(row) > 3 and all(map(str.isdigit, row[1:]))
+    return is_unlike and are_ids and len(ids) > 1
 
 
 def _could_be_ids(column: Row) -> bool:
@@ -79,9 +91,20 @@ def _mostly_numbers(column: Row) -> bool:
 def _counts_along(cells: Row, columns: list[Row]) -> bool:
     """Whether numbers name their columns, as positions, years and wavelengths do."""
     are_whole = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
+    if (
+        are_whole
+        and len(cells) > 1
+        and _are_years(cells)
+        and not _are_years([c[0] for c in columns])
+    ):
+        return True
     if are_whole and all(any(not cell.lstrip("-").isdigit() for cell in c) for c in columns):
         return len(cells) > 2 or cells == ["0", "1"]
     return len(cells) >= 6 and _is_sorted(cells) and not _is_sorted([c[0] for c in columns])
+
+
+def _are_years(cells: Row) -> bool:
+    return all(cell.isdecimal() and 1900 < int(cell) < 2100 for cell in cells)
 
 
 def _is_sorted(cells: Row) -> bool:

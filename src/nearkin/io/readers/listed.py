@@ -13,7 +13,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.readers import files
-from nearkin.io.readers.cells import as_names, checked_numbers
+from nearkin.io.readers.cells import as_ids, as_names, checked_numbers
 from nearkin.io.readers.contents import Block, Contents, Table
 from nearkin.io.readers.names import suggests
 from nearkin.io.readers.options import ReadOptions
@@ -39,8 +39,11 @@ def read_json(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
         values = np.array(rows, dtype=float)
         note = f"{path}: each list is read as a row of {values.shape[1]} values."
         return Contents([Block(name, place, values, ids, oriented=True)], notes=[note])
-    if any(isinstance(cell, float) for cell in cells):
-        raise InputError(f"{path}: its lists of values differ in length. Make them equally long.")
+    if any(cell is None or isinstance(cell, float) for cell in cells):
+        raise InputError(
+            f"{path}: its lists hold null or decimals, so they are rows of values, but they differ "
+            "in length. Make them equally long, or list only the names or numbers of features."
+        )
     owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     block = _listed_block(name, place, ids, owners, as_names(cells), np.ones(len(cells)))
     return Contents([block], notes=[f"{path}: each list names the features that its id has."])
@@ -60,7 +63,7 @@ def is_long(table: Table) -> bool:
 
 def long_block(table: Table, name: str) -> Block:
     frame = table.frame
-    owners, features = as_names(frame.iloc[:, 0]), as_names(frame.iloc[:, 1])
+    owners, features = as_ids(frame.iloc[:, 0]), as_ids(frame.iloc[:, 1])
     values = np.ones(len(frame))
     if frame.shape[1] == 3:
         values = checked_numbers(frame.iloc[:, 2], table.decimal, table.place)

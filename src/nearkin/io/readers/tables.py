@@ -9,23 +9,20 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.joining import check_unique
-from nearkin.data.wording import listing
 from nearkin.io.escape import escape_all, unescape_all
 from nearkin.io.readers.cells import (
     NO_NUMBER,
-    as_names,
+    as_ids,
     as_words,
     interpreted,
     is_text,
-    is_word,
     text_positions,
 )
 from nearkin.io.readers.contents import Block, Contents, Sheet, Table
+from nearkin.io.readers.ids import id_position
 from nearkin.io.readers.listed import is_long, long_block
-from nearkin.io.readers.names import ends_in_id, suggests
+from nearkin.io.readers.names import suggests
 from nearkin.io.readers.options import ReadOptions
-
-SURELY_DISTINCT = 20  # Among fewer rows, measurements too may all differ.
 
 
 def unescaped(table: Table) -> Table:
@@ -96,11 +93,11 @@ def _block(table: Table, name: str, options: ReadOptions, is_sheet: bool = False
     frame, place = _without_spare_columns(table), table.place
     if not table.has_header and options.header is None:
         table.notes.append(f"{place}: the first row is data. If it is a header, pass --header.")
-    position = _id_position(frame, table, options, is_sheet)
+    position = id_position(replace(table, frame=frame), options, is_sheet)
     ids, id_name = None, ""
     if position is not None:
         id_name = frame.columns[position]
-        ids = pd.Index(as_names(frame.iloc[:, position]), dtype=object)
+        ids = pd.Index(as_ids(frame.iloc[:, position]), dtype=object)
         frame = (
             frame.iloc[:, 1:]
             if position == 0
@@ -120,66 +117,6 @@ def _without_spare_columns(table: Table) -> pd.DataFrame:
     unnamed = np.flatnonzero(frame.columns == "") if table.has_header else [frame.shape[1] - 1]
     spare = [position for position in unnamed if _is_blank(frame.iloc[:, position]).all()]
     return frame.iloc[:, np.delete(np.arange(frame.shape[1]), spare)] if spare else frame
-
-
-def _id_position(
-    frame: pd.DataFrame, table: Table, options: ReadOptions, is_sheet: bool
-) -> int | None:
-    names = list(frame.columns)
-    if options.id_column in names:
-        return names.index(options.id_column)
-    if options.id_column == "none" or len(names) < 2:
-        return None
-    if options.id_column and not is_sheet:
-        _check_has_usual_ids(table, options.id_column)
-    named = [position for position, name in enumerate(names) if suggests(name, "id")]
-    first = as_names(frame.iloc[:1000, 0])
-    first = first[first != ""]
-    if named and not options.transpose:
-        # Of two id columns the first counts, unless it only numbers the rows.
-        is_counter = all(cell.isdigit() for cell in first) and not suggests(names[0], "samples")
-        if is_counter or not suggests(names[0], "first"):
-            return named[0]
-    if suggests(names[0], "first") or ends_in_id(names[0]):
-        return 0
-    if names[0] in (options.label_column, options.batch, *options.category_columns):
-        return None
-    n_distinct = len(set(first))
-    if 2 * sum(map(is_word, first)) > len(first):
-        return 0 if n_distinct > 0.7 * len(first) else None
-    if not len(first) or not _are_numbers_that_name(first, frame.iloc[:1000, 1], is_sheet):
-        return None
-    table.notes.append(
-        f"{table.place}: column {names[0]!r} holds the ids. If it is a feature, pass "
-        "--id-column none."
-    )
-    return 0
-
-
-def _check_has_usual_ids(table: Table, id_column: str) -> None:
-    """A file that lacks the column named for another may still have ids under a usual name."""
-    names = table.frame.columns
-    if not suggests(names[0], "first") and not any(suggests(name, "id") for name in names):
-        raise InputError(
-            f"{table.place} has no column {id_column!r}, only {listing(names)}. Correct "
-            "--id-column, or give the id column the same name in every file."
-        )
-    table.notes.append(f"{table.place} has no column {id_column!r}, so its usual ids are used.")
-
-
-def _are_numbers_that_name(cells: Array, next_column: pd.Series, is_sheet: bool) -> bool:
-    digits = [cell for cell in cells if cell.isascii() and cell.isdigit()]
-    if any(len(cell) > 15 or (len(cell) > 1 and cell[0] == "0") for cell in digits):
-        return len(set(cells)) > 0.7 * len(cells)
-    others = [cell for cell in cells if not cell.isdigit()]
-    if len(set(cells)) < len(cells) or len(others) > len(digits) or not all(map(is_word, others)):
-        return False
-    numbers = list(map(int, digits))
-    if is_sheet or (len(numbers) > 3 and max(numbers) - min(numbers) == len(numbers) - 1):
-        return True
-    beside = as_names(next_column)
-    are_counts = all(cell.isdigit() for cell in beside) and len(set(beside)) > 0.8 * len(beside)
-    return len(cells) >= SURELY_DISTINCT and not are_counts
 
 
 def _sample_rows(frame: pd.DataFrame, ids: pd.Index, table: Table) -> tuple[pd.DataFrame, pd.Index]:

@@ -1,0 +1,101 @@
+"""Which column of a table holds the ids."""
+
+import pandas as pd
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.wording import listing
+from nearkin.io.readers.cells import as_names, has_digit, is_word, text_positions
+from nearkin.io.readers.contents import Table
+from nearkin.io.readers.names import ends_in_id, suggests
+from nearkin.io.readers.options import ReadOptions
+
+LOOKED_AT = 1000  # Rows.
+SURELY_DISTINCT = 20  # Among fewer rows, measurements too may all differ.
+MOSTLY = 0.7  # Ids with a few duplicates are to be refused, and not taken for something else.
+
+
+def id_position(table: Table, options: ReadOptions, is_sheet: bool) -> int | None:
+    names = list(table.frame.columns)
+    if options.id_column in names:
+        return names.index(options.id_column)
+    if options.id_column == "none" or len(names) < 2:
+        return None
+    head = table.frame.iloc[:LOOKED_AT]
+    position = _by_name(head, bool(options.transpose))
+    if options.id_column and not is_sheet:
+        if position is None:
+            raise InputError(
+                f"{table.place} has no column {options.id_column!r}, only {listing(names)}. "
+                "Correct --id-column, or give the id column the same name in every file."
+            )
+        table.notes.append(f"{table.place} has no column {options.id_column!r}.")
+    elif position is not None:
+        return position
+    else:
+        position = _by_content(head, is_sheet)
+    has_role = (options.label_column, options.batch, *options.category_columns)
+    if position is None or names[position] in (*has_role, *options.ignore_columns):
+        return None
+    table.notes.append(
+        f"{table.place}: column {names[position]!r} holds the ids. If not, pass --id-column."
+    )
+    return position
+
+
+def _filled(head: pd.DataFrame, position: int) -> Array:
+    cells = as_names(head.iloc[:, position])
+    return cells[cells != ""]
+
+
+def _by_name(head: pd.DataFrame, is_turned: bool) -> int | None:
+    first = head.columns[0]
+    named = next((n for n, name in enumerate(head.columns) if suggests(name, "id")), None)
+    if is_turned and _heads_features(head):
+        return 0
+    if not (suggests(first, "first") or ends_in_id(first)):
+        return None if is_turned else named
+    # Of two id columns the first counts, unless it only numbers the rows.
+    is_counter = suggests(first, "counter") and all(map(str.isdigit, _filled(head, 0)))
+    return named if named and is_counter and not is_turned else 0
+
+
+def _heads_features(head: pd.DataFrame) -> bool:
+    """Whether the first column of a turned table is named unlike the samples beside it."""
+    first, second = (has_digit(name) for name in head.columns[:2])
+    is_unlike = second and not first and all(map(str.isdigit, _filled(head, 0)))
+    return is_unlike or suggests(head.columns[0], "feature")
+
+
+def _by_content(head: pd.DataFrame, is_sheet: bool) -> int | None:
+    first = _filled(head, 0)
+    if 2 * sum(map(is_word, first)) > len(first):
+        if len(set(first)) > MOSTLY * len(first):
+            return 0
+    elif len(first) and _are_numbers_that_name(
+        first, _filled(head, 1), is_sheet or suggests(head.columns[0], "feature")
+    ):
+        return 0
+    codes = [position for position in text_positions(head) if _are_codes(_filled(head, position))]
+    return int(codes[0]) if len(codes) == 1 else None
+
+
+def _are_codes(cells: Array) -> bool:
+    """Distinct words, as opposed to sentences, dates and numbers."""
+    if len(cells) < 4 or len(set(cells)) < len(cells):
+        return False
+    return sum(cell[0].isalpha() and " " not in cell for cell in cells) > MOSTLY * len(cells)
+
+
+def _are_numbers_that_name(cells: Array, beside: Array, are_expected: bool) -> bool:
+    digits = [cell for cell in cells if cell.isascii() and cell.isdigit()]
+    if any(len(cell) > 15 or (len(cell) > 1 and cell[0] == "0") for cell in digits):
+        return len(set(cells)) > MOSTLY * len(cells)
+    others = [cell for cell in cells if not cell.isdigit()]
+    if len(set(cells)) < len(cells) or len(others) > len(digits) or not all(map(is_word, others)):
+        return False
+    numbers = list(map(int, digits))
+    if are_expected or (len(numbers) > 3 and max(numbers) - min(numbers) == len(numbers) - 1):
+        return True
+    are_counts = all(map(str.isdigit, beside)) and len(set(beside)) > MOSTLY * len(beside)
+    return len(cells) >= SURELY_DISTINCT and not are_counts
