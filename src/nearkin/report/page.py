@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.data.convert import _by_id, as_dataset
+from nearkin.data.convert import as_dataset, by_id
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
@@ -90,7 +90,7 @@ def _per_sample(table: Any, dataset: Dataset, place: str) -> Any:
         raise InputError(
             f"{place} must have ids, or a row for each of the {len(dataset):,} samples."
         )
-    joined = _by_id(table, dataset.ids, place)
+    joined = by_id(table, dataset.ids, place)
     if joined.isna().all(axis=None):
         raise InputError(f"{place} matches no sample, neither by id nor by position.")
     return joined
