@@ -210,6 +210,3 @@ def _batch_labels(batch: Any, view: View, ids: pd.Index) -> Array:
         )
     labels[unknown] = ""
     return labels.astype(str)
-
-
-_by_id = by_id

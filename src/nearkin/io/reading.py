@@ -37,6 +37,8 @@ def read_new(
     A node is new if it has features here or was not fitted. The edges among the new nodes are the
     data set's adjacency.
     """
+    from nearkin.core.graph import undirected  # It loads FAISS, which no other reading needs.
+
     contents = _contents(edges, paths, options)
     study = assemble(contents, options, is_new=True)
     dataset = study.dataset
@@ -47,12 +49,14 @@ def read_new(
     if is_new.all() or not is_new.any():
         return study, None
     new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
-    to_old = (dataset.adjacency[new][:, old] + dataset.adjacency[old][:, new].T).tocoo()
+    adjacency = undirected(dataset.adjacency)  # As in the fit, so that the weights compare.
+    to_old = adjacency[new][:, old].tocoo()
     where = (to_old.row, fitted_rows[old][to_old.col])
     links = csr_array((to_old.data, where), shape=(len(new), len(fitted_ids)))
     metadata, labels = (None if x is None else x.iloc[new] for x in (study.metadata, study.labels))
     note = f"{edges}: {len(old):,} of its nodes were fitted, and only anchor the new ones."
-    return Study(dataset.take(new), metadata, labels, (*study.notes, note)), links
+    dataset = replace(dataset, adjacency=adjacency).take(new)
+    return Study(dataset, metadata, labels, (*study.notes, note)), links
 
 
 def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Series:

@@ -131,6 +131,13 @@ def test_variables_that_do_not_go_together_must_be_chosen(views):
     assert dense(views("m.mat", variables=("a",))) == [A.tolist()]
 
 
+def test_an_element_of_a_cell_array_can_be_chosen(views):
+    scipy.io.savemat("m.mat", {"X": cell(A, B), "Y": CLASSES})
+    assert dense(views("m.mat", variables=("X_2",))) == [B.tolist()]
+    with pytest.raises(InputError, match=r"'X_3'.*'X_1', 'X_2'"):
+        views("m.mat", variables=("X_3",))
+
+
 def test_matlab_7_3(views):
     compressed = sparse.csc_array(B)
     with h5py.File("m.mat", "w", userblock_size=512) as file:

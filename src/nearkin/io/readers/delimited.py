@@ -120,8 +120,8 @@ def _rows(path: Path, encoding: str, delimiter: str) -> Iterator[Numbered]:
         else:
             return
     raise InputError(
-        f"{path}, line {last + 1}: a quote opens and does not close. Close it, or, if the file was "
-        "cut off, copy it again."
+        f"{path}, line {last + 1}: a quote does not close, or a cell has over "
+        f"{csv.field_size_limit():,} characters. Correct it, or copy the file again."
     )
 
 

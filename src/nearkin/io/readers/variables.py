@@ -30,12 +30,12 @@ def interpret_variables(
     variables: dict[str, Any], path: Path, options: ReadOptions, as_graph: bool
 ) -> Contents:
     """`variables` holds matrices, vectors, and lists of them for MATLAB's cell arrays."""
-    if options.variables and not variables.keys() & set(options.variables):
-        raise InputError(
-            f"{path} has no variable {listing(options.variables)}. Give --variable one of "
-            f"{listing(variables, 20)}."
-        )
     vectors, matrices, sure = _sorted(variables, options)
+    if options.variables and not sure:
+        raise InputError(
+            f"{path} has no matrix {listing(options.variables)}. Give --variable one of "
+            f"{listing(matrices, 20)}."
+        )
     label = _first_named(vectors, (options.label_column or "", *LABEL_NAMES))
     graph_name = _graph_name(matrices, path, options, as_graph)
     graph_matrix: Any = matrices.pop(graph_name, None)
@@ -76,9 +76,7 @@ def _sorted(
     vectors, matrices, sure = {}, {}, set()
     for name, item in variables.items():
         is_label = name.lower() in LABEL_NAMES or name == options.label_column
-        is_view = name in options.variables or (
-            not options.variables and (isinstance(item, list) or _NUMBERED_VIEW.fullmatch(name))
-        )
+        is_usual = isinstance(item, list) or bool(_NUMBERED_VIEW.fullmatch(name))
         elements = {name: item}
         if isinstance(item, list):  # Labels come with a copy for each view.
             numbered = {f"{name}_{n}": element for n, element in enumerate(item, 1)}
@@ -86,6 +84,7 @@ def _sorted(
         for key, array in elements.items():
             if getattr(array, "ndim", 0) not in (1, 2) or 0 in array.shape:
                 continue
+            is_view = bool({name, key} & set(options.variables)) if options.variables else is_usual
             is_vector = array.ndim == 1 or 1 in array.shape
             is_numeric = array.dtype.kind in "biuf"
             if is_vector and (is_label or not is_view or not is_numeric):
