@@ -1,0 +1,59 @@
+"""Principal components, without centring a sparse matrix."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nearkin.core.rows import dense, in_blocks, sample_rows, unit_rows
+from nearkin.data.dataset import Array
+
+FIT_ROWS = 20_000
+POWER_STEPS = 3
+
+
+def principal_axes(centered: Any, width: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The leading axes (columns by at most `width`) of a matrix or operator, and their variances.
+
+    Exact when the matrix is narrow, and by subspace iteration otherwise.
+    """
+    n_rows, n_columns = centered.shape
+    trial_width = min(width + 16, n_rows)
+    if n_columns <= 2 * trial_width:
+        basis = np.eye(n_columns, dtype=np.float32)
+    else:
+        basis = _orthonormal(centered.T @ rng.standard_normal((n_rows, trial_width), np.float32))
+        for _ in range(POWER_STEPS):
+            basis = _orthonormal(centered.T @ (centered @ basis))
+    scores = dense(centered @ basis)
+    variances, rotation = np.linalg.eigh((scores.T @ scores).astype(float) / n_rows)
+    rank = np.count_nonzero(variances > max(1e-6 * variances[-1], 1e-12))
+    leading = slice(None, -1 - max(1, min(width, rank)), -1)
+    return basis @ rotation[:, leading].astype(np.float32), np.maximum(variances[leading], 1e-12)
+
+
+def _orthonormal(vectors: Array) -> Array:
+    """Cholesky QR, several times quicker than Householder's. The jitter allows for a low rank."""
+    vectors = vectors.astype(float)
+    gram = vectors.T @ vectors
+    gram[np.diag_indices_from(gram)] += 1e-13 * np.trace(gram) + 1e-30
+    return (vectors @ np.linalg.inv(np.linalg.cholesky(gram)).T).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Maps points to the directions of their leading principal components."""
+
+    mean: Array
+    axes: Array
+
+    @classmethod
+    def fit(cls, points: Array, width: int, rng: np.random.Generator) -> Self:
+        sample = unit_rows(points[sample_rows(len(points), FIT_ROWS, rng)])
+        mean = sample.mean(axis=0)
+        return cls(mean, principal_axes(sample - mean, width, rng)[0])
+
+    def __call__(self, points: Array) -> Array:
+        return in_blocks(
+            lambda rows: unit_rows((unit_rows(points[rows]) - self.mean) @ self.axes), *points.shape
+        )

@@ -1,0 +1,81 @@
+"""Several views with gaps, as one complete table of features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import Self
+
+import numpy as np
+
+from nearkin.core.components import FIT_ROWS, Reduction
+from nearkin.core.kernel import KernelRidge
+from nearkin.core.rows import in_blocks, sample_rows
+from nearkin.data.dataset import Array
+
+JOINED_WIDTH = 64
+BRIDGE_ANCHORS = 1500
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """Predicts one view's points from another's, as learned from samples that have both."""
+
+    source: int
+    target: int
+    regression: KernelRidge
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """Takes each view's points, and `present` (samples by views)."""
+
+    weights: Array
+    bridges: tuple[Bridge, ...]
+    reduction: Reduction | None
+
+    @classmethod
+    def fit(
+        cls, points: Sequence[Array], present: Array, weights: Array, rng: np.random.Generator
+    ) -> Self:
+        counted = np.flatnonzero(weights).tolist()
+        bridges = []
+        for source, target in permutations(counted, 2):
+            both = np.flatnonzero(present[:, source] & present[:, target])
+            if len(anchors := sample_rows(both, BRIDGE_ANCHORS, rng)):
+                regression = KernelRidge.fit(points[source][anchors], points[target][anchors])
+                bridges.append(Bridge(source, target, regression))
+        fusion = cls(weights.astype(np.float32), tuple(bridges), None)
+        if len(counted) < 2:
+            return fusion
+        rows = sample_rows(np.flatnonzero(present[:, counted].any(axis=1)), FIT_ROWS, rng)
+        joined = fusion.join([view[rows] for view in points], present[rows])
+        return replace(fusion, reduction=Reduction.fit(joined, JOINED_WIDTH, rng))
+
+    def __call__(self, points: Sequence[Array], present: Array) -> Array:
+        """Features of length 1, and zeros for a sample that has no view that counts."""
+        if (reduction := self.reduction) is None:
+            return points[self.weights.argmax()]
+
+        def fuse(rows: slice) -> Array:
+            joined = self.join([view[rows] for view in points], present[rows])
+            return reduction(joined) * joined.any(axis=1, keepdims=True)
+
+        return in_blocks(fuse, len(present), sum(view.shape[1] for view in points))
+
+    def join(self, points: Sequence[Array], present: Array, leave_out: int = -1) -> Array:
+        """The weighted views side by side, each absent one predicted from the others."""
+        points, known = [view.copy() for view in points], present.copy()
+        bridges = [bridge for bridge in self.bridges if bridge.target != leave_out]
+        # Later rounds reach views that share no sample with those that a sample has.
+        for _ in points[1:]:
+            votes = np.zeros(known.shape, np.float32)
+            for bridge in bridges:
+                if (rows := known[:, bridge.source] & ~known[:, bridge.target]).any():
+                    weight = self.weights[bridge.source]
+                    guess = bridge.regression(points[bridge.source][rows])
+                    points[bridge.target][rows] += weight * guess
+                    votes[rows, bridge.target] += weight
+            for view, total in zip(points, votes.T, strict=True):
+                view[total > 0] /= total[total > 0, None]
+            known |= votes > 0
+        return np.hstack([w * view for w, view in zip(self.weights, points, strict=True) if w])

@@ -1,0 +1,75 @@
+"""Sparse graphs: making them, and multiplying by them on all cores."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import faiss
+import numpy as np
+from scipy import sparse
+
+from nearkin.data.dataset import Array
+
+BLOCK_EDGES = 1 << 18
+
+
+def undirected(adjacency: sparse.csr_array) -> sparse.csr_array:
+    """Symmetric, without loops or stored zeros, in float32. The input is never changed."""
+    if adjacency.diagonal().any() or not adjacency.data.all():
+        adjacency = adjacency - sparse.diags_array(adjacency.diagonal())
+    # A random probe tells symmetry for a fraction of the cost of transposing.
+    probe = np.random.default_rng(0).standard_normal(adjacency.shape[0])
+    forward = adjacency @ probe
+    if np.abs(forward - adjacency.T @ probe).max() > 1e-9 * np.abs(forward).max():
+        adjacency = adjacency + adjacency.T
+    return sparse.csr_array(adjacency)
+
+
+def in_typical_units(*blocks: sparse.csr_array) -> list[sparse.csr_array]:
+    """The blocks in float32, with the median weight of their edges as 1."""
+    weights = np.concatenate([block.data[:: block.nnz // 100_000 + 1] for block in blocks])
+    unit = np.median(weights[weights > 0]) if weights.any() else 1
+    return [
+        sparse.csr_array(((b.data / unit).astype(np.float32), b.indices, b.indptr), shape=b.shape)
+        for b in blocks
+    ]
+
+
+def neighbor_matrix(neighbors: Array, n_columns: int) -> sparse.csr_array:
+    """A row per sample with 1 at each of its neighbours. -1 is no neighbour."""
+    found = neighbors >= 0
+    starts = np.append(0, np.cumsum(found.sum(axis=1)))
+    ones = np.ones(starts[-1], np.float32)
+    return sparse.csr_array((ones, neighbors[found], starts), shape=(len(neighbors), n_columns))
+
+
+def neighbor_mean(neighbors: Array, values: Array) -> Array:
+    """The mean of `values` over each row's neighbours, and zeros where it has none."""
+    counts = (neighbors >= 0).sum(axis=1, keepdims=True, dtype=np.float32)
+    return neighbor_matrix(neighbors, len(values)) @ values / np.maximum(counts, 1)
+
+
+class ThreadedProduct:
+    """`matrix @ values` by blocks of rows in threads, which SciPy's kernel allows.
+
+    It follows the OpenMP thread limit, and its result does not depend on the number of threads.
+    """
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.n_rows = matrix.shape[0]
+        step = max(1, self.n_rows * BLOCK_EDGES // max(1, matrix.nnz))
+        self.blocks = [
+            (slice(start, start + step), matrix[start : start + step])
+            for start in range(0, self.n_rows, step)
+        ]
+
+    def __call__(self, values: Array) -> Array:
+        if len(self.blocks) == 1:
+            return self.blocks[0][1] @ values
+        values = np.ascontiguousarray(values)
+        result = np.empty((self.n_rows, values.shape[1]), values.dtype)
+
+        def multiply(block: tuple[slice, sparse.csr_array]) -> None:
+            result[block[0]] = block[1] @ values
+
+        with ThreadPoolExecutor(faiss.omp_get_max_threads()) as pool:
+            list(pool.map(multiply, self.blocks))
+        return result

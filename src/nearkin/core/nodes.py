@@ -1,0 +1,133 @@
+"""What a graph's nodes start from before smoothing, and how far the graph is to be trusted."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+
+from nearkin.core.components import FIT_ROWS, principal_axes
+from nearkin.core.fusion import Fusion
+from nearkin.core.graph import ThreadedProduct
+from nearkin.core.preparing import Prepared
+from nearkin.core.projection import NARROW
+from nearkin.core.rows import in_blocks, sample_rows, unit_rows
+from nearkin.core.weighting import edge_agreement
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+
+FAINT_STRUCTURE = 0.01
+FAINT_AGREEMENT = 0.1
+POSITION_WIDTH = 32
+LARGE_GRAPH_EDGES = 500_000
+LARGE_GRAPH_WIDTH = 32
+
+
+@dataclass(frozen=True)
+class NodeFeatures:
+    """The fused views, and the fitted nodes' positions in the graph where the views say little."""
+
+    fusion: Fusion | None  # None when no view counts.
+    positions: Array | None
+    axes: Array | None  # Fewer columns, for a large graph.
+    faint: bool  # Whether a node's own features are mostly noise.
+    graph_trust: float
+
+    @classmethod
+    def fit(
+        cls,
+        prepared: Prepared,
+        adjacency: sparse.csr_array,
+        n_clusters: int,
+        may_drop_views: bool,
+        rng: np.random.Generator,
+    ) -> tuple[Self, Array]:
+        """Takes an undirected graph. Also returns the fitted nodes' features."""
+        nodes, features, needs_positions = cls(None, None, None, True, 1.0), None, True
+        if prepared.weights.any():
+            fusion = Fusion.fit(prepared.points, prepared.present, prepared.weights, rng)
+            features = fusion(prepared.points, prepared.present)
+            agreement = edge_agreement(features, adjacency, rng)
+            structures = np.array([projection.structure for projection in prepared.projections])
+            structure = structures[prepared.weights > 0].max()
+            if structure or agreement or not may_drop_views or not adjacency.nnz:
+                trust = _graph_trust(agreement, structure, adjacency) if structure else 1.0
+                faint = structure < FAINT_STRUCTURE and agreement < FAINT_AGREEMENT
+                nodes = cls(fusion, None, None, bool(faint), trust)
+                needs_positions = not structure and features.shape[1] <= NARROW + 1
+            else:
+                features = None
+        if features is None or (needs_positions and may_drop_views and adjacency.nnz):
+            width = max(POSITION_WIDTH, 2 * n_clusters)
+            nodes = replace(nodes, positions=_positions(adjacency, width, rng))
+        features = nodes._with_positions(features, adjacency.shape[0], attached=False)
+        width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)
+        if adjacency.nnz > 2 * LARGE_GRAPH_EDGES and features.shape[1] > width:
+            nodes = replace(nodes, axes=nodes._smooth_axes(features, adjacency, width, rng))
+        return nodes, nodes._narrowed(features)
+
+    def __call__(self, points: list[Array], present: Array, attached: bool) -> Array:
+        """`attached` says that these are new nodes with links to the fitted ones."""
+        features = None if self.fusion is None else self.fusion(points, present)
+        return self._narrowed(self._with_positions(features, len(present), attached))
+
+    def _with_positions(self, features: Array | None, n_nodes: int, attached: bool) -> Array:
+        if (positions := self.positions) is None:
+            return np.asarray(features)
+        if attached or n_nodes != len(positions):
+            if features is None and not attached:
+                raise InputError(
+                    "This model learned its clusters from the edges alone, so it can only place "
+                    "new nodes that have edges to the fitted ones. Pass those edges as links."
+                )
+            positions = np.zeros((n_nodes, positions.shape[1]), np.float32)
+        return positions if features is None else np.hstack([features / 2, positions])
+
+    def _narrowed(self, features: Array) -> Array:
+        axes = self.axes
+        return (
+            features
+            if axes is None
+            else in_blocks(lambda rows: features[rows] @ axes, *features.shape)
+        )
+
+    def _smooth_axes(
+        self, features: Array, adjacency: sparse.csr_array, width: int, rng: np.random.Generator
+    ) -> Array:
+        """The directions in which neighbourhoods differ: they stand out from noise the most."""
+        rows = sample_rows(len(features), 2 * FIT_ROWS, rng)
+        sample = unit_rows(features[rows] + self.graph_trust * (adjacency[rows] @ features))
+        return principal_axes(sample - sample.mean(axis=0), width, rng)[0]
+
+
+def _graph_trust(agreement: float, structure: float, adjacency: sparse.csr_array) -> float:
+    """From 0 to 1, by how much a node's neighbours together tell about it.
+
+    Degree times the squared correlation along edges is the signal-to-noise ratio of one hop.
+    """
+    correlation = agreement / max(structure, 0.03)  # Of the part of the features that is not noise.
+    degrees = np.diff(adjacency.indptr)
+    evidence = degrees.sum() / max(np.count_nonzero(degrees), 1) * correlation**2
+    return float(np.clip(2 * evidence - 0.1, 0, 1))
+
+
+def _positions(adjacency: sparse.csr_array, width: int, rng: np.random.Generator) -> Array:
+    """Regularised spectral coordinates: the leading eigenvectors of D^-1/2 A D^-1/2.
+
+    Adding the mean degree to D keeps small components and dangling chains from leading.
+    """
+    degrees = adjacency.sum(axis=1)
+    scale = ((degrees + max(degrees.mean(), 1e-6)) ** -0.5).astype(np.float32)[:, None]
+    product = ThreadedProduct(adjacency)
+
+    def lazy_hops(values: Array) -> Array:
+        for _ in range(3):  # Staying put in part turns the negative eigenvalues small.
+            values = scale * product(scale * values) + values / 3
+        return values
+
+    operator = LinearOperator(
+        adjacency.shape, lazy_hops, matmat=lazy_hops, rmatmat=lazy_hops, dtype=np.float32
+    )
+    axes, variances = principal_axes(operator, width, rng)
+    return unit_rows(axes * np.sqrt(variances / variances[0]).astype(np.float32))

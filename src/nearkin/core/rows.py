@@ -1,0 +1,42 @@
+"""Row-wise helpers that keep memory bounded."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.data.dataset import Array, Matrix
+
+BLOCK_CELLS = 1 << 21
+
+
+def dense(values: Matrix) -> Array:
+    return values.toarray() if isinstance(values, sparse.csr_array) else np.asarray(values)
+
+
+def row_lengths(points: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", points, points))
+
+
+def unit_rows(points: Array) -> Array:
+    """Each row at length 1. A row of zeros stays as it is."""
+    return points / np.maximum(row_lengths(points), 1e-12)[:, None]
+
+
+def sample_rows(rows: Array | int, limit: int, rng: np.random.Generator) -> Array:
+    """At most `limit` of the rows, in their order."""
+    rows = np.arange(rows) if isinstance(rows, int) else rows
+    return rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
+
+
+def in_blocks(function: Callable[[slice], Array], n_rows: int, row_cells: int) -> Array:
+    """Stack `function` over blocks of rows, when a row needs `row_cells` numbers of work space."""
+    step = max(1, BLOCK_CELLS // max(1, row_cells))
+    first = function(slice(0, step))
+    if n_rows <= step:
+        return first
+    result = np.empty((n_rows, *first.shape[1:]), first.dtype)
+    result[:step] = first
+    for start in range(step, n_rows, step):
+        result[start : start + step] = function(slice(start, start + step))
+    return result

@@ -1,0 +1,163 @@
+"""How a view's values are put on a common scale. Words and counts stay sparse."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.rows import dense
+from nearkin.data.dataset import Array, Matrix
+
+PREPARATIONS = ("words", "counts", "amounts", "measurements", "standard", "raw")
+CLIPPED = ("amounts", "measurements")
+
+
+def choose_preparation(values: Matrix) -> str:
+    """The preparation that suits these rows. It does not depend on how they are stored."""
+    cells = values.data if isinstance(values, sparse.csr_array) else values[~np.isnan(values)]
+    n_cells = np.prod(values.shape) if sparse.issparse(values) else len(cells)
+    if values.shape[1] >= 100 and np.count_nonzero(cells) < 0.15 * n_cells:
+        return "words"
+    if (cells < 0).any():
+        return "measurements"
+    if values.shape[1] >= 20 and (cells == np.round(cells)).all() and _varies_in_depth(values):
+        return "counts"
+    return "amounts"
+
+
+def _varies_in_depth(values: Matrix) -> bool:
+    """Whether row totals vary, and not because a few columns in large units do."""
+    depths, totals = _depths(values), _column_sums(values)
+    return bool(depths.std() > 0.15 * depths.mean() and totals.max() < 0.5 * totals.sum())
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Compresses large values as `preparation` says, then clips and weighs each column."""
+
+    preparation: str
+    unit: float  # The typical cell of words or counts.
+    low: Array
+    high: Array
+    weights: Array
+
+    @classmethod
+    def fit(cls, values: Matrix, preparation: str) -> Self:
+        unit = _typical_cell(values, preparation)
+        values = _compress(values, preparation, unit)
+        high = np.full(values.shape[1], np.inf)
+        low = -high
+        if preparation == "words":
+            return cls(preparation, unit, low, high, _word_weights(values))
+        if preparation == "raw":
+            return cls(preparation, unit, low, high, np.ones(values.shape[1]))
+        if preparation in CLIPPED:
+            low, high = _fences(values)
+            values = np.clip(values, low, high)
+        deviations = spreads = np.sqrt(column_moments(values)[1])
+        if preparation != "standard":
+            # A column that is rarely off its usual value has a wide range for its deviation.
+            spreads = deviations + _ranges(values) / 6
+        weights = np.divide(1, spreads, out=np.zeros_like(spreads), where=deviations > 0)
+        return cls(preparation, unit, low, high, weights)
+
+    def __call__(self, values: Matrix) -> Matrix:
+        values = _compress(values, self.preparation, self.unit)
+        if self.preparation in CLIPPED:
+            values = np.clip(values, self.low.astype(values.dtype), self.high.astype(values.dtype))
+        weights = self.weights.astype(values.dtype)
+        if not isinstance(values, sparse.csr_array):
+            return values * weights
+        values = _with_cells(values, values.data * weights[values.indices])
+        if self.preparation == "words":
+            values = _divide_rows(values, np.sqrt(_with_cells(values, values.data**2).sum(axis=1)))
+        return values
+
+
+def _compress(values: Matrix, preparation: str, unit: float) -> Matrix:
+    if values.dtype.kind != "f":
+        values = values.astype(np.float32)
+    if preparation == "words":
+        values = values if sparse.issparse(values) else sparse.csr_array(np.nan_to_num(values))
+    elif preparation == "counts":
+        values = _divide_rows(values, _depths(values))
+    else:
+        values = dense(values)
+        return np.copysign(np.sqrt(np.abs(values)), values) if preparation == "amounts" else values
+    cells = _cells(values)
+    return _with_cells(values, np.copysign(np.log1p(np.abs(cells) / unit), cells))
+
+
+def column_moments(values: Matrix) -> tuple[Array, Array]:
+    """Means and variances over the observed cells. Rounding error is not variance."""
+    if isinstance(values, sparse.csr_array):
+        means = values.sum(axis=0, dtype=float) / values.shape[0]
+        squares = np.bincount(values.indices, values.data.astype(float) ** 2, values.shape[1])
+        variances = squares / values.shape[0] - means**2
+    else:
+        counts = np.maximum(np.count_nonzero(~np.isnan(values), axis=0), 1)
+        means = _column_sums(values) / counts
+        variances = _column_sums((values - means) ** 2) / counts
+    return means, np.where(variances > 1e-13 * means**2, variances, 0)
+
+
+def _typical_cell(values: Matrix, preparation: str) -> float:
+    if preparation not in ("words", "counts"):
+        return 1.0
+    cells = _cells(_divide_rows(values, _depths(values)) if preparation == "counts" else values)
+    sizes = np.abs(cells[np.abs(cells) > 0])
+    return float(np.median(sizes)) if len(sizes) else 1.0
+
+
+def _word_weights(values: Matrix) -> Array:
+    """Inverse document frequency, lowered for the few columns that would outweigh the words."""
+    frequency = _column_sums(abs(values) > 0)
+    weights = np.log((values.shape[0] + 1) / np.maximum(frequency, 1)) * (frequency > 0)
+    deviations = weights * np.sqrt(column_moments(values)[1])
+    ceiling = np.quantile(deviations[deviations > 0], 0.99) if deviations.any() else 1.0
+    return weights * ceiling / np.maximum(deviations, ceiling)
+
+
+def _fences(values: Any) -> tuple[Array, Array]:
+    """Limits far outside each column's bulk, which only heavy tails and typing errors reach."""
+    ordered = np.sort(values, axis=0)
+    last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
+    skipped = np.round(0.05 * last).astype(int)
+    low, high = (np.take_along_axis(ordered, at[None], 0)[0] for at in (skipped, last - skipped))
+    reach = np.where(high > low, high - low, np.inf)
+    return np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
+
+
+def _ranges(values: Matrix) -> Array:
+    if isinstance(values, sparse.csr_array):
+        return (values.max(axis=0) - values.min(axis=0)).toarray().ravel()
+    return np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
+
+
+def _depths(values: Matrix) -> Array:
+    """Each row's mean over its observed cells."""
+    if isinstance(values, sparse.csr_array):
+        return values.sum(axis=1) / values.shape[1]
+    return np.nansum(values, axis=1) / np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
+
+
+def _column_sums(values: Any) -> Array:
+    return values.sum(axis=0) if sparse.issparse(values) else np.nansum(values, 0, dtype=float)
+
+
+def _cells(values: Matrix) -> Array:
+    return values.data if isinstance(values, sparse.csr_array) else values
+
+
+def _with_cells(values: Matrix, cells: Array) -> Matrix:
+    if isinstance(values, sparse.csr_array):
+        return sparse.csr_array((cells, values.indices, values.indptr), shape=values.shape)
+    return cells
+
+
+def _divide_rows(values: Matrix, divisors: Array) -> Matrix:
+    divisors = np.where(divisors > 0, divisors, 1).astype(np.result_type(values.dtype, np.float32))
+    if isinstance(values, sparse.csr_array):
+        return _with_cells(values, values.data / np.repeat(divisors, np.diff(values.indptr)))
+    return values / divisors[:, None]

@@ -1,0 +1,67 @@
+"""How much each view counts, from evidence that it is more than noise."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.components import FIT_ROWS
+from nearkin.core.rows import sample_rows
+from nearkin.data.dataset import Array
+
+# This much structure of its own, or shared with another view, makes a view count in full.
+CLEAR_STRUCTURE = 0.02
+CLEAR_ALIGNMENT = 0.05
+
+
+def weigh_views(
+    points: Sequence[Array],
+    present: Array,
+    structures: Sequence[float],
+    adjacency: sparse.csr_array | None,
+    rng: np.random.Generator,
+) -> Array:
+    """Weights from 0 to 1, by each view's support against the best supported view's.
+
+    Support is agreement with the graph, if any view has that. Otherwise it is agreement with
+    another view, or among the view's own columns. With no evidence at all the views count alike.
+    """
+    if adjacency is not None and len(points) > 1:
+        agreements = np.array([edge_agreement(view, adjacency, rng) for view in points])
+        if agreements.any():
+            return np.minimum(5 * agreements / agreements.max(), 1)
+    support = np.array(structures) / CLEAR_STRUCTURE
+    for pair in map(list, combinations(range(len(points)), 2)):
+        both = sample_rows(np.flatnonzero(present[:, pair].all(axis=1)), FIT_ROWS, rng)
+        shared = _shared_structure(*(points[view][both] for view in pair))
+        support[pair] = np.maximum(support[pair], shared / CLEAR_ALIGNMENT)
+    support = np.minimum(support, 1)
+    return support / support.max() if support.any() else np.ones(len(points))
+
+
+def edge_agreement(points: Array, adjacency: sparse.csr_array, rng: np.random.Generator) -> float:
+    """The correlation of the points along edges, less three standard errors, or 0."""
+    edges = sample_rows(adjacency.nnz, 50_000, rng)
+    sources = np.searchsorted(adjacency.indptr, edges, side="right") - 1
+    first, second = points[sources], points[adjacency.indices[edges]]
+    known = first.any(axis=1) & second.any(axis=1)
+    if known.sum() < 4:
+        return 0.0
+    first, second = (end[known] - end[known].mean(axis=0) for end in (first, second))
+    products = np.einsum("ij,ij->i", first, second)
+    error = products.std() / np.sqrt(len(products) / 2)  # An edge is stored in both directions.
+    variance = np.einsum("ij,ij->", first, first) / len(first)
+    return max(0.0, float((products.mean() - 3 * error) / max(variance, 1e-12)))
+
+
+def _shared_structure(first: Array, second: Array) -> float:
+    """Linear centred kernel alignment, less what chance gives at this number of samples."""
+    n_rows = len(first)
+    if n_rows < 4:
+        return 0.0
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    chance = np.square(first).sum() * np.square(second).sum() / (n_rows - 1)
+    scale = np.linalg.norm(first.T @ first) * np.linalg.norm(second.T @ second)
+    alignment = (np.square(first.T @ second).sum() - chance) / max(scale, 1e-12)
+    return max(0.0, float(alignment) - 10 / n_rows)

@@ -1,0 +1,75 @@
+"""What the two trained estimators share: presets, devices, processes and checkpoints."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from nearkin.data.dataset import Dataset
+from nearkin.data.errors import import_extra
+from nearkin.estimators.base import Clusterer
+from nearkin.estimators.checkpoint import checkpointed_session
+from nearkin.methods.fitted import Fitted
+from nearkin.methods.training.session import Session
+
+
+class Trained(Clusterer):
+    preset: str
+    device: str
+    callback: Callable[[Any], object] | None
+    checkpoint: Path | str | None
+    resume: bool
+    _presets: ClassVar[Mapping[str, Any]]
+    _counter: ClassVar[type[Any]]  # The default estimator, which chooses the number of clusters.
+
+    def _trainer(self) -> Callable[..., Fitted]:
+        """The method's fit function, imported late because it needs PyTorch."""
+        raise NotImplementedError
+
+    def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+        ranks, settings = self._ranks(alone=False), self._settings(self.preset)
+        session = Session(seed)
+        if self.checkpoint is not None and ranks.rank == 0:
+            given_seed = self.random_state if isinstance(self.random_state, int) else None
+            recipe = repr((type(self).__name__, settings, n_clusters, given_seed))
+            session = checkpointed_session(
+                Path(self.checkpoint), self.resume, dataset, recipe, seed
+            )
+        session = replace(session, seed=ranks.agree(lambda: session.seed), callback=self.callback)
+        scores = {}
+        if n_clusters is None:
+            counter = self._counter()
+            scores = ranks.agree(
+                lambda: counter._fit_method(dataset, None, session.seed).count_scores
+            )
+            n_clusters = max(scores, key=scores.__getitem__)
+        fitted = self._trainer()(dataset, n_clusters, settings, session, ranks)
+        choices = {
+            "settings": asdict(settings),
+            "device": str(ranks.device),
+            "processes": ranks.size,
+        }
+        return replace(fitted, choices=choices, count_scores=scores)
+
+    def _refit(self, dataset: Dataset, seed: int) -> Fitted:
+        """Alone, unobserved and with the fast preset, so that diagnostics take seconds."""
+        ranks, n_clusters = self._ranks(alone=True), min(self.n_clusters_, len(dataset))
+        settings = self._settings("fast") if self.preset == "fast" else self._presets["fast"]
+        return self._trainer()(dataset, n_clusters, settings, Session(seed), ranks)
+
+    def _settings(self, preset: str) -> Any:
+        defaults = self._presets[preset]
+        given = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in self.get_params().items()
+            if hasattr(defaults, name) and value not in (None, "auto")
+        }
+        return replace(defaults, **given)
+
+    def _ranks(self, alone: bool) -> Any:
+        import_extra("torch", type(self).__name__)
+        from nearkin.methods.training.ranks import Ranks, resolve_device
+
+        return Ranks(resolve_device(self.device), alone)

@@ -1,0 +1,1 @@
+"""ACTIVE: autoencoders for partial views, trained on transferred neighbour graphs."""

@@ -1,0 +1,59 @@
+"""ACTIVE from a data set to clusters."""
+
+from functools import partial
+
+import numpy as np
+import torch
+
+from nearkin.core.clusters import kmeans
+from nearkin.core.imputation import Memory
+from nearkin.core.preparing import Overrides, prepare
+from nearkin.core.rows import sample_rows
+from nearkin.core.transfer import Transfer
+from nearkin.data.dataset import Dataset
+from nearkin.methods.active.model import ActiveModel
+from nearkin.methods.active.settings import Settings
+from nearkin.methods.active.trainee import Trainee
+from nearkin.methods.fitted import Fitted
+from nearkin.methods.training.loop import Stage, as_arrays, train
+from nearkin.methods.training.ranks import Ranks
+from nearkin.methods.training.session import Session
+
+
+def fit_active(
+    dataset: Dataset, n_clusters: int, settings: Settings, session: Session, ranks: Ranks
+) -> Fitted:
+    rng = np.random.default_rng(session.seed)
+    names = [view.name for view in dataset.views]
+    overrides = Overrides(dict.fromkeys(names, settings.preparation), dict.fromkeys(names, 1.0))
+    prepared = prepare(dataset, overrides, rng, settings.input_width)
+    rows = sample_rows(len(dataset), settings.training_rows or len(dataset), rng)
+    points = tuple(view[rows] for view in prepared.points)
+    transfer = Transfer(
+        points, prepared.present[rows], settings.n_neighbors, settings.refill_neighbors
+    )
+    gains = np.array(
+        [view.shape[1] ** 0.5 if settings.input_width else 1 for view in points], np.float32
+    )
+    trainee = Trainee(transfer, gains, n_clusters, settings, ranks, rng)
+    history = train(trainee, _stages(trainee, settings), session, ranks)
+    networks = (tuple(map(as_arrays, layers)) for layers in (trainee.encoders, trainee.decoders))
+    model = ActiveModel(prepared.projections, gains, transfer, *networks, settings.unit_codes)
+    embedding = model.embed_points(prepared.points, prepared.present)
+    tuned = settings.fine_tune_epochs > 0
+    centers = as_arrays([trainee.centers])[0] if tuned else kmeans(embedding, n_clusters, rng)
+    return Fitted(
+        model, embedding, centers, prepared.weights, Memory.of(dataset, rng), history=history
+    )
+
+
+def _stages(trainee: Trainee, settings: Settings) -> list[Stage]:
+    adam = partial(torch.optim.Adam, fused=True)
+    kinds = {"adam": adam, "sgd": partial(torch.optim.SGD, momentum=0.95)}
+    optimizer = partial(kinds[settings.optimizer], lr=settings.learning_rate)
+    gentle = partial(adam, lr=settings.fine_tune_learning_rate)
+    return [
+        Stage("stage i", settings.stage_one_epochs, optimizer, trainee.stage_one),
+        Stage("stage ii", settings.stage_two_epochs, optimizer, trainee.stage_two),
+        Stage("fine-tuning", settings.fine_tune_epochs, gentle, trainee.fine_tune),
+    ]

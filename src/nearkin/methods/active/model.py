@@ -1,0 +1,53 @@
+"""A trained ACTIVE network, applied to any samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.imputation import Memory, batch_means, residuals_of
+from nearkin.core.preparing import project
+from nearkin.core.projection import Projection
+from nearkin.core.rows import in_blocks, unit_rows
+from nearkin.core.transfer import Transfer
+from nearkin.data.dataset import Array, Dataset
+from nearkin.methods.network import forward
+
+Layers = tuple[Array, ...]
+
+
+@dataclass(frozen=True)
+class ActiveModel:
+    projections: tuple[Projection, ...]
+    gains: Array  # They give each view's columns a variance of about 1.
+    transfer: Transfer
+    encoders: tuple[Layers, ...]
+    decoders: tuple[Layers, ...]
+    unit_codes: bool
+
+    def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+        return self.embed_points(project(self.projections, dataset), dataset.presence())
+
+    def embed_points(self, points: list[Array], present: Array) -> Array:
+        summed = self._codes(points, present).sum(axis=1)
+        return unit_rows(summed) if self.unit_codes else summed
+
+    def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:
+        """The decoder's output, taken back to the original units by least squares."""
+        samples, known = dataset.take(rows), memory.known(target)
+        codes = self._codes(project(self.projections, samples), samples.presence())[:, target]
+        decoded = forward(self.decoders[target], codes) / self.gains[target]
+        points = self.projections[target](known)
+        center = points.mean(axis=0)
+        inverse = np.linalg.lstsq(points - center, residuals_of(known, known), rcond=1e-3)[0]
+        return (decoded - center) @ inverse + batch_means(known, samples.views[target])
+
+    def _codes(self, points: list[Array], present: Array) -> Array:
+        """Samples by views by code width."""
+
+        def block(rows: slice) -> Array:
+            filled = self.transfer.fill([view[rows] for view in points], present[rows])[0]
+            parts = zip(self.encoders, self.gains, filled, strict=True)
+            return np.stack([forward(layers, gain * view) for layers, gain, view in parts], axis=1)
+
+        return in_blocks(block, len(present), max(view.shape[1] for view in points))

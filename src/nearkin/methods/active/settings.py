@@ -1,0 +1,50 @@
+"""ACTIVE's presets. docs/active.md gives the reason for each difference."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Settings:
+    n_neighbors: int = 6
+    reconstruction_weight: float = 1.0
+    contrast_weight: float = 0.01
+    consistency_weight: float = 0.01
+    stage_one_epochs: int = 300
+    stage_two_epochs: int = 1700
+    fine_tune_epochs: int = 50
+    batch_size: int = 128
+    learning_rate: float = 0.01
+    fine_tune_learning_rate: float = 1e-4
+    rebuild_every: int = 5
+    optimizer: str = "sgd"
+    preparation: str | None = "standard"
+    input_width: int | None = None
+    hidden_widths: tuple[int, ...] | None = None  # None is 0.8 d, 0.8 d, 1500.
+    refill_neighbors: bool = False
+    drawn_neighbors: int | None = None  # None is all of them.
+    steps_per_epoch: int | None = None  # None is one pass.
+    training_rows: int | None = None
+    unit_codes: bool = False
+
+
+PAPER = Settings()
+FAST = replace(
+    PAPER,
+    contrast_weight=0.3,
+    consistency_weight=0.1,
+    stage_one_epochs=20,
+    stage_two_epochs=20,
+    fine_tune_epochs=2,
+    batch_size=256,
+    learning_rate=2e-3,
+    optimizer="adam",
+    preparation=None,
+    input_width=128,
+    hidden_widths=(256,),
+    refill_neighbors=True,
+    drawn_neighbors=1,
+    steps_per_epoch=10,
+    training_rows=10_000,
+    unit_codes=True,
+)
+PRESETS = {"fast": FAST, "paper": PAPER}

@@ -1,0 +1,158 @@
+"""ACTIVE's autoencoders while they are trained, and the steps of its three stages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from nearkin.core.clusters import kmeans
+from nearkin.core.graph import neighbor_mean
+from nearkin.core.neighbors import nearest_others
+from nearkin.core.rows import in_blocks, row_lengths, unit_rows
+from nearkin.core.transfer import Transfer
+from nearkin.data.dataset import Array
+from nearkin.methods.active import losses
+from nearkin.methods.active.settings import Settings
+from nearkin.methods.network import forward, initial_layers
+from nearkin.methods.training.loop import Losses, as_parameters, batches
+from nearkin.methods.training.ranks import Ranks, RowShare
+
+
+class Trainee:
+    def __init__(
+        self,
+        transfer: Transfer,
+        gains: Array,
+        n_clusters: int,
+        settings: Settings,
+        ranks: Ranks,
+        rng: np.random.Generator,
+    ) -> None:
+        self.settings, self.ranks, self.n_clusters = settings, ranks, n_clusters
+        inputs, spreads, graphs = ranks.agree(lambda: self._inputs(transfer, gains))
+        self.share = RowShare([spreads, *inputs], ranks)
+        self.state: dict[str, Any] = {"graphs": graphs}
+        shapes = [_widths(view.shape[1], n_clusters, settings) for view in inputs]
+        self.encoders = [as_parameters(initial_layers(widths, rng), ranks) for widths in shapes]
+        self.decoders = [
+            as_parameters(initial_layers(widths[::-1], rng), ranks) for widths in shapes
+        ]
+        self.centers = torch.zeros(
+            n_clusters, shapes[0][-1], device=ranks.device, requires_grad=True
+        )
+        layers = (layer for network in self.encoders + self.decoders for layer in network)
+        self.parameters = [self.centers, *layers]
+
+    def stage_one(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
+        for rows in self._batches(rng):
+            yield self.losses(rows, np.stack([self._draw(g, rows, rng) for g in self.graphs()]))
+
+    def stage_two(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
+        if epoch % self.settings.rebuild_every == 0:
+            codes, everyone = self.share.evaluate(self._encode), np.ones(self.share.n_rows, bool)
+            self.state["graphs"] = self.ranks.agree(
+                lambda: [self._neighbors(view, everyone) for view in codes.swapaxes(0, 1)]
+            )
+        return self.stage_one(epoch, rng)
+
+    def fine_tune(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
+        if epoch == 0:
+            embedding, seed = self.embedding(), rng.integers(2**31)
+            centers = self.ranks.agree(
+                lambda: kmeans(embedding, self.n_clusters, np.random.default_rng(seed))
+            )
+            self.centers.data.copy_(torch.from_numpy(centers))
+        targets = losses.sharpened(torch.from_numpy(self.share.evaluate(self._assign)))
+        for rows in self._batches(rng):
+            assignments = self.share.map(self._assign, rows)
+            loss = losses.clustering_loss(assignments, targets[rows].to(assignments.device))
+            yield {"total": loss, "clustering": loss}
+
+    def losses(self, rows: Array, kin: Array) -> Losses:
+        """Equation 1 for the samples `rows`, whose neighbours are `kin` (views x K x samples)."""
+        needed, places = np.unique(np.append(rows, kin), return_inverse=True)
+        codes = self.share.map(self._encode, needed)
+        codes = codes.index_select(0, torch.as_tensor(places, device=codes.device))
+        own, kin_codes = codes[: len(rows)], codes[len(rows) :].unflatten(0, kin.shape)
+        in_own_view = torch.diagonal(kin_codes, dim1=0, dim2=3).movedim(-1, 0)
+        parts = {
+            "reconstruction": self.share.map(self._reconstruct, rows).mean(),
+            "contrast": losses.contrast_loss(own.transpose(0, 1), in_own_view),
+            "consistency": losses.consistency_loss(kin_codes),
+        }
+        weighted = [getattr(self.settings, f"{name}_weight") * loss for name, loss in parts.items()]
+        return {"total": torch.stack(weighted).sum(), **parts}
+
+    def embedding(self) -> Array:
+        return self.share.evaluate(self._embed)
+
+    def graphs(self) -> list[Array]:
+        return self.state["graphs"]
+
+    def _encode(self, spreads: Tensor, *inputs: Tensor) -> Tensor:
+        return torch.stack(list(map(forward, self.encoders, inputs)), dim=1)
+
+    def _embed(self, *tables: Tensor) -> Tensor:
+        summed = self._encode(*tables).sum(dim=1)
+        return normalize(summed) if self.settings.unit_codes else summed
+
+    def _assign(self, *tables: Tensor) -> Tensor:
+        return losses.soft_assignments(self._embed(*tables), self.centers)
+
+    def _reconstruct(self, spreads: Tensor, *inputs: Tensor) -> Tensor:
+        """Per column, so that a wide view does not outweigh a narrow one and the other losses."""
+        errors = [
+            losses.reconstruction_errors(forward(decoder, forward(encoder, view)), view, spread)
+            / view.shape[1]
+            for encoder, decoder, view, spread in zip(
+                self.encoders, self.decoders, inputs, spreads.T, strict=True
+            )
+        ]
+        return torch.stack(errors, dim=1)
+
+    def _inputs(self, transfer: Transfer, gains: Array) -> tuple[list[Array], Array, list[Array]]:
+        """The filled views, the spread of each absent row's neighbours, and the first graphs."""
+        filled, graphs = transfer.fill(transfer.points, transfer.present, self._exact_search)
+        spreads = []
+        for points, present, view, graph in zip(
+            transfer.points, transfer.present.T, filled, graphs, strict=True
+        ):
+            squares = neighbor_mean(graph, row_lengths(points)[:, None] ** 2)[:, 0]
+            spreads.append((squares - row_lengths(view) ** 2).clip(0))
+            graph[present, : transfer.k] = self._neighbors(points, present)[present]
+        inputs = [gain * view for gain, view in zip(gains, filled, strict=True)]
+        return inputs, np.stack(spreads, axis=1) * gains**2, graphs
+
+    def _neighbors(self, points: Array, present: Array) -> Array:
+        k = self.settings.n_neighbors
+        return nearest_others(unit_rows(points), present, k, self._exact_search)
+
+    def _exact_search(self, queries: Array, reference: Array, k: int) -> Array:
+        """On the training device, whichever that is."""
+        pool = torch.as_tensor(reference, device=self.ranks.device)
+
+        def block(rows: slice) -> Array:
+            similarities = torch.as_tensor(queries[rows], device=pool.device) @ pool.T
+            return similarities.topk(k).indices.cpu().numpy()
+
+        return in_blocks(block, len(queries), len(reference))
+
+    def _batches(self, rng: np.random.Generator) -> list[Array]:
+        return batches(
+            self.share.n_rows, self.settings.batch_size, self.settings.steps_per_epoch, rng
+        )
+
+    def _draw(self, graph: Array, rows: Array, rng: np.random.Generator) -> Array:
+        """Neighbours by samples, in turn from a random start. A sample with none is its own."""
+        counts = (graph[rows] >= 0).sum(axis=1).clip(1)
+        turns = np.arange(self.settings.drawn_neighbors or self.settings.n_neighbors)[:, None]
+        drawn = graph[rows, (rng.integers(counts) + turns) % counts]
+        return np.where(drawn >= 0, drawn, rows)
+
+
+def _widths(n_columns: int, n_clusters: int, settings: Settings) -> list[int]:
+    inner = max(1, round(0.8 * n_columns))
+    return [n_columns, *(settings.hidden_widths or (inner, inner, 1500)), n_clusters]

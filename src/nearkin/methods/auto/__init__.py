@@ -1,0 +1,1 @@
+"""The default method: smooth along a graph of kin, then cluster and sharpen."""

@@ -1,0 +1,80 @@
+"""The default method for graphs: the graph is the user's, as far as it can be trusted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.components import Reduction
+from nearkin.core.imputation import Memory, regress_view
+from nearkin.core.nodes import NodeFeatures
+from nearkin.core.preparing import Prepared, project
+from nearkin.core.projection import Projection
+from nearkin.core.smoothing import Walk
+from nearkin.data.dataset import Array, Dataset
+from nearkin.methods.auto.partition import partition
+from nearkin.methods.fitted import Fitted
+
+HOPS = 20
+FAINT_HOPS = 2
+
+
+@dataclass(frozen=True)
+class GraphModel:
+    projections: tuple[Projection, ...]
+    nodes: NodeFeatures
+    sent: Array  # What each fitted node passes to a new neighbour.
+    reduction: Reduction
+
+    def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+        points = project(self.projections, dataset)
+        features = self.nodes(points, dataset.presence(), attached=links is not None)
+        walk = Walk(dataset.adjacency, 1, links)
+        return self.reduction(_smooth(self.nodes, features, walk, self.sent))
+
+    def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:
+        return regress_view(memory, self.projections, self.nodes.fusion, dataset, target, rows)
+
+
+def fit_graph(
+    dataset: Dataset,
+    prepared: Prepared,
+    n_clusters: int | None,
+    graph_trust: float | None,
+    may_drop_views: bool,
+    rng: np.random.Generator,
+) -> Fitted:
+    walk = Walk(dataset.adjacency, balance=1)
+    nodes, features = NodeFeatures.fit(
+        prepared, walk.adjacency, n_clusters or 1, may_drop_views, rng
+    )
+    if graph_trust is not None:
+        nodes = replace(nodes, graph_trust=graph_trust)
+    smoothed = _smooth(nodes, features, walk)
+    found = partition(smoothed, n_clusters, rng)
+    model = GraphModel(prepared.projections, nodes, walk.send(smoothed), found.reduction)
+    weights = prepared.weights * (nodes.fusion is not None)
+    choices = {
+        "graph_trust": nodes.graph_trust,
+        "settings": {
+            "graph_positions": nodes.positions is not None,
+            "faint_features": nodes.faint,
+            "smoothed_columns": features.shape[1],
+        },
+    }
+    embedding = found.reduction(smoothed)
+    memory = Memory.of(dataset, rng, walk.adjacency, prepared.points)
+    return Fitted(model, embedding, found.centers, weights, memory, choices, found.count_scores)
+
+
+def _smooth(
+    nodes: NodeFeatures, features: Array, walk: Walk, outside: Array | None = None
+) -> Array:
+    # The more neighbours a node has, the more they count. Without features they are all it has.
+    trust = np.where(features.any(axis=1), nodes.graph_trust, 1)
+    decay = (trust * walk.n_neighbors / (walk.n_neighbors + 0.5)).astype(np.float32)[:, None]
+    smoothed = walk.diffuse(features, decay, HOPS if decay.any() else 0, outside)
+    # Where a node's own features are mostly noise, its neighbourhood speaks for it.
+    for _ in range(FAINT_HOPS if nodes.faint and nodes.graph_trust else 0):
+        smoothed = walk.hop(smoothed, outside)
+    return smoothed

@@ -1,0 +1,53 @@
+"""From smoothed features to clusters: the last steps, for views and for graphs alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.core.clusters import assign, cluster_means, kmeans
+from nearkin.core.components import FIT_ROWS, Reduction, principal_axes
+from nearkin.core.counting import map_width, score_counts
+from nearkin.core.rows import sample_rows, unit_rows
+from nearkin.data.dataset import Array
+
+REFINEMENTS = 2
+
+
+@dataclass(frozen=True)
+class Partition:
+    reduction: Reduction
+    centers: Array
+    count_scores: dict[int, float]
+
+
+def partition(smoothed: Array, n_clusters: int | None, rng: np.random.Generator) -> Partition:
+    sample = unit_rows(smoothed[sample_rows(len(smoothed), FIT_ROWS, rng)])
+    scores = {} if n_clusters else score_counts(sample, rng)
+    n_clusters = n_clusters or max(scores, key=scores.__getitem__)
+    reduction = Reduction.fit(sample, map_width(n_clusters), rng)
+    embedding = reduction(sample)
+    centers = kmeans(embedding, n_clusters, rng)
+    for _ in range(REFINEMENTS if n_clusters > 1 else 0):
+        labels = assign(embedding, centers)
+        reduction = _sharpened(sample, labels, n_clusters, rng)
+        embedding = reduction(sample)
+        centers = kmeans(
+            embedding, n_clusters, rng, start=cluster_means(embedding, labels, n_clusters)
+        )
+    return Partition(reduction, centers, scores)
+
+
+def _sharpened(
+    points: Array, labels: Array, n_clusters: int, rng: np.random.Generator
+) -> Reduction:
+    """Damp the directions in which the clusters are wide, and keep those in which they differ.
+
+    This is a shrunken discriminant analysis, centred so that small clusters count as large ones do.
+    """
+    means = cluster_means(points, labels, n_clusters)
+    residuals = points - means[labels]
+    spreads, directions = np.linalg.eigh(residuals.T @ residuals / len(points))
+    whitening = directions / np.sqrt(spreads + spreads.mean() + 1e-6)
+    middle = means[np.unique(labels)].mean(axis=0)
+    axes = principal_axes((points - middle) @ whitening, map_width(n_clusters), rng)[0]
+    return Reduction(middle, whitening @ axes)

@@ -1,0 +1,1 @@
+"""CCGC: two encoders of smoothed features, contrasted on confident clusters."""

@@ -1,0 +1,50 @@
+"""A trained pair of CCGC encoders, applied to any graph."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.components import Reduction
+from nearkin.core.imputation import Memory, regress_view
+from nearkin.core.nodes import NodeFeatures
+from nearkin.core.preparing import project
+from nearkin.core.projection import Projection
+from nearkin.core.rows import in_blocks, unit_rows
+from nearkin.core.smoothing import Walk
+from nearkin.data.dataset import Array, Dataset
+from nearkin.methods.network import forward
+
+BALANCE = 0.5  # The symmetric normalisation.
+
+
+@dataclass(frozen=True)
+class CcgcModel:
+    projections: tuple[Projection, ...]
+    nodes: NodeFeatures
+    smoothing_steps: int
+    sent: Array  # What each fitted node passes to a new neighbour.
+    reduction: Reduction | None
+    encoders: tuple[tuple[Array, ...], ...]
+
+    def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+        points = project(self.projections, dataset)
+        features = self.nodes(points, dataset.presence(), attached=links is not None)
+        walk = Walk(dataset.adjacency, BALANCE, links)
+        return self.encode(smooth(features, walk, self.smoothing_steps, self.sent))
+
+    def encode(self, smoothed: Array) -> Array:
+        def block(rows: slice) -> Array:
+            inputs = self.reduction(smoothed[rows]) if self.reduction else smoothed[rows]
+            return np.mean([unit_rows(forward(layers, inputs)) for layers in self.encoders], axis=0)
+
+        return in_blocks(block, len(smoothed), len(self.encoders[0][1]))
+
+    def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:
+        return regress_view(memory, self.projections, self.nodes.fusion, dataset, target, rows)
+
+
+def smooth(features: Array, walk: Walk, steps: int, outside: Array | None = None) -> Array:
+    for _ in range(steps):
+        features = walk.hop(features, outside)
+    return features

@@ -1,0 +1,56 @@
+"""What a training run tells its caller: epochs to a callback, and progress to a checkpoint."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Any
+
+from nearkin.data.dataset import Array
+
+CHECKPOINT_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """What a callback receives. The arrays are computed when read, so read them in the callback."""
+
+    number: int
+    total: int
+    stage: str
+    losses: dict[str, float]
+    restart: int
+    _trainee: Any = field(repr=False)
+
+    @property
+    def embedding(self) -> Array:
+        return self._trainee.embedding()
+
+    @property
+    def graphs(self) -> list[Any]:
+        return self._trainee.graphs()
+
+    @property
+    def positives(self) -> tuple[Array, Array]:
+        return self._trainee.positives()
+
+
+@dataclass
+class Session:
+    """`runs` holds the progress of each restart, and `write` stores it."""
+
+    seed: int
+    callback: Callable[[Epoch], object] | None = None
+    write: Callable[[dict[int, Any]], None] | None = None
+    runs: dict[int, Any] = field(default_factory=dict)
+    _due: float = field(default_factory=lambda: monotonic() + CHECKPOINT_SECONDS)
+
+    def restore(self, run: int) -> Any:
+        return self.runs.get(run)
+
+    def keep(self, run: int, snapshot: Callable[[], Any], last: bool) -> None:
+        """Write every few seconds, but spend at most a twentieth of the time on it."""
+        if self.write and (last or monotonic() >= self._due):
+            started = monotonic()
+            self.runs[run] = snapshot()
+            self.write(self.runs)
+            self._due = monotonic() + max(CHECKPOINT_SECONDS, 20 * (monotonic() - started))
