@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -46,3 +47,13 @@ def test_a_terminal_gets_a_bar_on_stderr(capsys, monkeypatch):
         update(completed=1, total=4)
     out, err = capsys.readouterr()
     assert out == "" and "25%" in err
+
+
+def test_warnings_about_the_data_are_said_once_and_kept(capsys):
+    terminal = Terminal(Printing(quiet=True))
+    with terminal.step("fitting"):
+        warnings.warn("A thin overlap.", stacklevel=1)
+        warnings.warn("A thin overlap.", stacklevel=1)
+        warnings.warn("This function will be renamed.", FutureWarning, stacklevel=1)
+    assert terminal.warnings == ["A thin overlap."]
+    assert capsys.readouterr().err == "Warning: A thin overlap.\n"

@@ -49,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, MissingExtraError) as error:
         _fail(str(error), 2)
     except OSError as error:
-        _fail(f"{error}. No result was written.", 1)
+        _fail(f"{error}. No result was written. Check the output folder and its free space.", 1)
     except MemoryError:
         _fail("Out of memory. No result was written. Try --no-impute and --no-report.", 1)
 

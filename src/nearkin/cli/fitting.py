@@ -112,9 +112,8 @@ def _fit(job: Job, model: Any, dataset: Dataset) -> None:
                 completed=epoch.number, total=epoch.total, description=f"Training: {epoch.stage}"
             )
 
-        job.folder.mkdir(parents=True, exist_ok=True)
         model.set_params(callback=show).fit(dataset)
-        # The saved model must not point at this run's progress bar or folder.
+        # These three are the command's own, and no setting for run.json.
         model.set_params(callback=None, checkpoint=None, resume=False)
 
 

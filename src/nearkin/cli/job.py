@@ -72,8 +72,8 @@ class Job:
         self.terminal.result(
             self.record,
             table(["cluster", "samples", "share"], rows),
-            *([score_table(scores)] if scores else []),
-            f"Wrote to {self.folder}: {', '.join(self.record['outputs'])}",
+            *(["", score_table(scores)] if scores else []),
+            f"\nWrote to {self.folder}: {', '.join(self.record['outputs'])}",
         )
 
 

@@ -23,11 +23,11 @@ def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
     }
     n_edges = None
     if dataset.adjacency is None:
-        terminal.note(f"Read {len(dataset):,} samples.")
+        terminal.note(f"Read {_count(len(dataset), 'sample')}.")
     else:
         links = dataset.adjacency.astype(bool)
         n_edges = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
-        terminal.note(f"Read {len(dataset):,} nodes and {n_edges:,} edges.")
+        terminal.note(f"Read {_count(len(dataset), 'node')} and {_count(n_edges, 'edge')}.")
     if views:
         header = ["view", "rows", "columns", "absent", "empty cells"]
         terminal.notes.print(table(header, ([name, *row.values()] for name, row in views.items())))
@@ -38,3 +38,7 @@ def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
 
 def score_table(scores: dict[str, float]) -> Table:
     return table(["score", "value"], ((name.upper(), f"{v:.4f}") for name, v in scores.items()))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -73,6 +73,9 @@ class Terminal:
         task = bar.add_task(name.capitalize(), total=None)
         start = perf_counter()
         with bar, warnings.catch_warnings():
+            # A library's notice to programmers says nothing about the user's data.
+            warnings.simplefilter("ignore", FutureWarning)
+            warnings.simplefilter("ignore", DeprecationWarning)
             warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
             yield lambda **changes: bar.update(task, **changes)
         self.seconds[name] = round(perf_counter() - start, 3)

@@ -68,7 +68,7 @@ def contrast_heatmap(contrast: Contrast) -> go.Figure:
         text=[[literal(name) for name in names]] * n_clusters,
         hovertemplate="%{text} in cluster %{y}: %{z:+}<extra></extra>",
         colorscale=BLUE_TO_RED,
-        colorbar={"thickness": 10, "outlinewidth": 0, "title": "effect"},
+        colorbar={"thickness": 10, "outlinewidth": 0, "title": "effect", "dtick": 2},
         zmin=-2,
         zmax=2,
         xgap=1,
@@ -76,7 +76,7 @@ def contrast_heatmap(contrast: Contrast) -> go.Figure:
     )
     return styled(
         go.Figure(cells),
-        min(170 + 18 * n_clusters, 700),
+        min(210 + 16 * n_clusters, 700),
         xaxis=named_ticks(names) | {"tickangle": -45},
         yaxis=_cluster_axis(n_clusters) | {"autorange": "reversed"},
     )

@@ -38,8 +38,9 @@ def examine(model: Any, study: Study, *, refit: bool = True) -> Findings:
     if diagnostics and not diagnostics.stable:
         warnings.insert(
             0,
-            f"The clusters are unstable (stability {diagnostics.stability:.2f} of 1): the data may "
-            "hold no such groups. Try another number of clusters before you rely on them.",
+            "The clusters are unstable, or no more distinct than in noise (stability "
+            f"{diagnostics.stability:.2f} of 1). The data may hold no such groups. Try another "
+            "number of clusters before you rely on them.",
         )
     return Findings(
         model=model,
