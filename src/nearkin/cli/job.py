@@ -72,7 +72,7 @@ class Job:
         self.terminal.result(
             self.record,
             table(["cluster", "samples", "share"], rows),
-            *(["", score_table(scores)] if scores else []),
+            *(("", score_table(scores)) if scores else ()),
             f"\nWrote to {self.folder}: {', '.join(self.record['outputs'])}",
         )
 

@@ -135,8 +135,10 @@ def _texts(values: Iterable[object], raw: bool) -> list[str]:
 
 def _header(names: Iterable[object], raw: bool) -> bytes:
     texts, line = _texts(names, raw), io.StringIO()
-    quoting = csv.QUOTE_ALL if re.search(_NEEDS_QUOTES, "".join(texts)) else csv.QUOTE_MINIMAL
-    csv.writer(line, quoting=quoting, lineterminator="\n").writerow(texts)
+    needs_quotes = re.search(_NEEDS_QUOTES, "".join(texts))
+    csv.writer(
+        line, quoting=csv.QUOTE_ALL if needs_quotes else csv.QUOTE_MINIMAL, lineterminator="\n"
+    ).writerow(texts)
     return line.getvalue().encode()
 
 
