@@ -20,6 +20,7 @@ from nearkin.data.dataset import Array, Dataset, View
 
 REMEMBERED_ROWS = 2000
 REMEMBERED_CELLS = 1 << 23
+GRAPH_RIDGE = 3.0
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,12 @@ def regress_view(
     if len(examples) > 1:
         residuals = residuals_of(memory.known(target), known.take(examples))
         scales = np.maximum(residuals.std(axis=0), 1e-12)
-        regression = KernelRidge.tuned(given[examples], (residuals / scales).astype(np.float32))
+        pairs = given[examples], (residuals / scales).astype(np.float32)
+        # Neighbours hold each other's features, which would fool a leave-one-out choice.
+        in_graph = surroundings is not None
+        regression = (
+            KernelRidge.fit(*pairs, ridge=GRAPH_RIDGE) if in_graph else KernelRidge.tuned(*pairs)
+        )
         guess = guess + regression(asked) * scales * asked.any(axis=1, keepdims=True)
     return guess
 

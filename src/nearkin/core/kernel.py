@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from nearkin.core.rows import in_blocks
+from nearkin.core.rows import in_blocks, sample_rows
 from nearkin.data.dataset import Array
+
+TUNING_ROWS = 700
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,13 @@ class KernelRidge:
     @classmethod
     def tuned(cls, points: Array, targets: Array) -> Self:
         """With the sharpness and the ridge that have the least leave-one-out error."""
-        errors, sketch = {}, targets
+        rng = np.random.default_rng(0)
+        rows = sample_rows(len(points), TUNING_ROWS, rng)
+        errors, sample, sketch = {}, points[rows], targets[rows]
         if (width := targets.shape[1]) > 256:  # A random projection keeps squared errors.
-            sketch = targets @ np.random.default_rng(0).standard_normal((width, 256), np.float32)
+            sketch = sketch @ rng.standard_normal((width, 256), np.float32)
         for sharpness in (0.5, 1.5, 4.0):
-            spectrum, vectors = np.linalg.eigh(_kernel(points, points, sharpness))
+            spectrum, vectors = np.linalg.eigh(_kernel(sample, sample, sharpness))
             rotated = vectors.T @ sketch
             for ridge in (0.03, 0.1, 0.3, 1.0, 3.0, 30.0):
                 inverse = vectors / (spectrum.clip(0) + ridge)

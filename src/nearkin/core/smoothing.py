@@ -21,6 +21,7 @@ class Walk:
         balance: float,
         links: sparse.csr_array | None = None,
     ) -> None:
+        self.balance = balance
         blocks = [undirected(adjacency)] + ([] if links is None else [links])
         blocks = in_typical_units(*blocks)
         self.adjacency, self.links = blocks[0], None if links is None else blocks[1]

@@ -37,8 +37,10 @@ def fit_active(
     )
     trainee = Trainee(transfer, gains, n_clusters, settings, ranks, rng)
     history = train(trainee, _stages(trainee, settings), session, ranks)
-    networks = (tuple(map(as_arrays, layers)) for layers in (trainee.encoders, trainee.decoders))
-    model = ActiveModel(prepared.projections, gains, transfer, *networks, settings.unit_codes)
+    encoders, decoders = (tuple(map(as_arrays, n)) for n in (trainee.encoders, trainee.decoders))
+    model = ActiveModel(
+        prepared.projections, gains, transfer, encoders, decoders, settings.unit_codes
+    )
     embedding = model.embed_points(prepared.points, prepared.present)
     tuned = settings.fine_tune_epochs > 0
     centers = as_arrays([trainee.centers])[0] if tuned else kmeans(embedding, n_clusters, rng)

@@ -17,11 +17,12 @@ def reconstruction_errors(decoded: Tensor, filled: Tensor, spreads: Tensor) -> T
     return (decoded - filled).square().sum(dim=1) + spreads
 
 
-def contrast_loss(codes: Tensor, kin_codes: Tensor) -> Tensor:
+def contrast_loss(codes: Tensor, kin_codes: Tensor, temperature: float = 1.0) -> Tensor:
     """Equations 4 to 6. `codes` is V x M x C, and `kin_codes` V x K x M x C, in the same view."""
     codes, kin_codes = normalize(codes, dim=-1)[:, None], normalize(kin_codes, dim=-1)
-    to_kin = (codes * kin_codes).sum(dim=-1)
-    among_batch = (codes @ codes.mT).exp().sum(dim=-1) + (codes @ kin_codes.mT).exp().sum(dim=-1)
+    anchors = codes / temperature
+    to_kin = (anchors * kin_codes).sum(dim=-1)
+    among_batch = ((anchors @ codes.mT).exp() + (anchors @ kin_codes.mT).exp()).sum(dim=-1)
     return (among_batch.log() - to_kin).mean()
 
 

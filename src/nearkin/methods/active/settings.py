@@ -25,26 +25,34 @@ class Settings:
     steps_per_epoch: int | None = None  # None is one pass.
     training_rows: int | None = None
     unit_codes: bool = False
+    temperature: float = 1.0
+    walk_steps: int = 1  # 1 is a neighbour, and more a neighbour's neighbour.
+    rebuild_from_sum: bool = False  # Stage ii's graphs from the summed code, or each view's own.
 
 
 PAPER = Settings()
 FAST = replace(
     PAPER,
-    contrast_weight=0.3,
-    consistency_weight=0.1,
-    stage_one_epochs=20,
-    stage_two_epochs=20,
-    fine_tune_epochs=2,
+    n_neighbors=5,
+    contrast_weight=1.0,
+    consistency_weight=0.3,
+    stage_one_epochs=18,
+    stage_two_epochs=7,
+    fine_tune_epochs=4,
     batch_size=256,
     learning_rate=2e-3,
+    fine_tune_learning_rate=5e-4,
     optimizer="adam",
     preparation=None,
     input_width=128,
-    hidden_widths=(256,),
+    hidden_widths=(256, 64),
     refill_neighbors=True,
     drawn_neighbors=1,
     steps_per_epoch=10,
     training_rows=10_000,
     unit_codes=True,
+    temperature=0.7,
+    walk_steps=3,
+    rebuild_from_sum=True,
 )
 PRESETS = {"fast": FAST, "paper": PAPER}

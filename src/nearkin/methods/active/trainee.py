@@ -34,7 +34,7 @@ class Trainee:
         self.settings, self.ranks, self.n_clusters = settings, ranks, n_clusters
         inputs, spreads, graphs = ranks.agree(lambda: self._inputs(transfer, gains))
         self.share = RowShare([spreads, *inputs], ranks)
-        self.state: dict[str, Any] = {"graphs": graphs}
+        self.state: dict[str, Any] = {"graphs": np.stack(graphs)}
         shapes = [_widths(view.shape[1], n_clusters, settings) for view in inputs]
         self.encoders = [as_parameters(initial_layers(widths, rng), ranks) for widths in shapes]
         self.decoders = [
@@ -48,14 +48,12 @@ class Trainee:
 
     def stage_one(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
         for rows in self._batches(rng):
-            yield self.losses(rows, np.stack([self._draw(g, rows, rng) for g in self.graphs()]))
+            yield self.losses(rows, self._draw(rows, rng))
 
     def stage_two(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
         if epoch % self.settings.rebuild_every == 0:
-            codes, everyone = self.share.evaluate(self._encode), np.ones(self.share.n_rows, bool)
-            self.state["graphs"] = self.ranks.agree(
-                lambda: [self._neighbors(view, everyone) for view in codes.swapaxes(0, 1)]
-            )
+            codes = self.share.evaluate(self._encode)
+            self.state["graphs"] = self.ranks.agree(lambda: self._learned_graphs(codes))
         return self.stage_one(epoch, rng)
 
     def fine_tune(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
@@ -80,7 +78,9 @@ class Trainee:
         in_own_view = torch.diagonal(kin_codes, dim1=0, dim2=3).movedim(-1, 0)
         parts = {
             "reconstruction": self.share.map(self._reconstruct, rows).mean(),
-            "contrast": losses.contrast_loss(own.transpose(0, 1), in_own_view),
+            "contrast": losses.contrast_loss(
+                own.transpose(0, 1), in_own_view, self.settings.temperature
+            ),
             "consistency": losses.consistency_loss(kin_codes),
         }
         weighted = [getattr(self.settings, f"{name}_weight") * loss for name, loss in parts.items()]
@@ -90,7 +90,7 @@ class Trainee:
         return self.share.evaluate(self._embed)
 
     def graphs(self) -> list[Array]:
-        return self.state["graphs"]
+        return list(self.state["graphs"])
 
     def _encode(self, spreads: Tensor, *inputs: Tensor) -> Tensor:
         return torch.stack(list(map(forward, self.encoders, inputs)), dim=1)
@@ -126,6 +126,12 @@ class Trainee:
         inputs = [gain * view for gain, view in zip(gains, filled, strict=True)]
         return inputs, np.stack(spreads, axis=1) * gains**2, graphs
 
+    def _learned_graphs(self, codes: Array) -> Array:
+        everyone = np.ones(len(codes), bool)
+        if self.settings.rebuild_from_sum:
+            return np.stack([self._neighbors(codes.sum(axis=1), everyone)] * codes.shape[1])
+        return np.stack([self._neighbors(view, everyone) for view in codes.swapaxes(0, 1)])
+
     def _neighbors(self, points: Array, present: Array) -> Array:
         k = self.settings.n_neighbors
         return nearest_others(unit_rows(points), present, k, self._exact_search)
@@ -145,12 +151,23 @@ class Trainee:
             self.share.n_rows, self.settings.batch_size, self.settings.steps_per_epoch, rng
         )
 
-    def _draw(self, graph: Array, rows: Array, rng: np.random.Generator) -> Array:
-        """Neighbours by samples, in turn from a random start. A sample with none is its own."""
-        counts = (graph[rows] >= 0).sum(axis=1).clip(1)
+    def _draw(self, rows: Array, rng: np.random.Generator) -> Array:
+        """Views x K x samples: neighbours in turn from a random start, or the sample itself.
+
+        A longer walk goes on through the graphs of random views.
+        """
+        graphs = self.state["graphs"]
+        counts = (graphs[:, rows] >= 0).sum(axis=-1).clip(1)[:, None]
         turns = np.arange(self.settings.drawn_neighbors or self.settings.n_neighbors)[:, None]
-        drawn = graph[rows, (rng.integers(counts) + turns) % counts]
-        return np.where(drawn >= 0, drawn, rows)
+        views = np.arange(len(graphs))[:, None, None]
+        drawn = graphs[views, rows, (rng.integers(counts) + turns) % counts]
+        drawn = np.where(drawn >= 0, drawn, rows)
+        for _ in range(self.settings.walk_steps - 1):
+            views = rng.integers(len(graphs), size=drawn.shape)
+            slots = rng.integers((graphs[views, drawn] >= 0).sum(axis=-1).clip(1))
+            onward = graphs[views, drawn, slots]
+            drawn = np.where(onward >= 0, onward, drawn)
+        return drawn
 
 
 def _widths(n_columns: int, n_clusters: int, settings: Settings) -> list[int]:

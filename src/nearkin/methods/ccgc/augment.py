@@ -5,7 +5,7 @@ from scipy import sparse
 
 from nearkin.core.smoothing import Walk
 from nearkin.data.dataset import Array
-from nearkin.methods.ccgc.model import BALANCE, smooth
+from nearkin.methods.ccgc.model import smooth
 
 RATE = 0.2
 DIFFUSION_HOPS = 10
@@ -27,4 +27,4 @@ def augmented(
     else:
         ends = rng.integers(len(features), size=(2, round(RATE * edges.nnz)))
         edges = edges + sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), edges.shape)
-    return smooth(features, Walk(sparse.csr_array(edges), BALANCE), steps)
+    return smooth(features, Walk(sparse.csr_array(edges), walk.balance), steps)

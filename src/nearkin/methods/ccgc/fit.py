@@ -14,7 +14,7 @@ from nearkin.core.rows import sample_rows
 from nearkin.core.smoothing import Walk
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.ccgc.augment import augmented
-from nearkin.methods.ccgc.model import BALANCE, CcgcModel, smooth
+from nearkin.methods.ccgc.model import CcgcModel, smooth
 from nearkin.methods.ccgc.settings import Settings
 from nearkin.methods.ccgc.trainee import Trainee
 from nearkin.methods.fitted import Fitted
@@ -28,10 +28,10 @@ def fit_ccgc(
 ) -> Fitted:
     rng = np.random.default_rng(session.seed)
     # The paper has one table of features. Several are fused as in the default method.
-    as_given = settings.input_width is None and len(dataset.views) == 1
+    as_given = settings.spare_components is None and len(dataset.views) == 1
     overrides = Overrides({view.name: settings.preparation for view in dataset.views if as_given})
     prepared = prepare(dataset, overrides, rng, None if as_given else VIEW_WIDTH)
-    walk = Walk(dataset.adjacency, BALANCE)
+    walk = Walk(dataset.adjacency, settings.balance)
     nodes, features = NodeFeatures.fit(prepared, walk.adjacency, n_clusters, True, rng)
     smoothed = smooth(features, walk, settings.smoothing_steps)
     rows = sample_rows(len(smoothed), settings.training_rows or len(smoothed), rng)
@@ -41,8 +41,8 @@ def fit_ccgc(
             augmented(settings.augmentation, features, walk, settings.smoothing_steps, rng)[rows]
         )
     reduction = None
-    if settings.input_width:
-        reduction = Reduction.fit(inputs[0], max(settings.input_width, 2 * n_clusters), rng)
+    if settings.spare_components:
+        reduction = Reduction.fit(inputs[0], settings.spare_components + n_clusters, rng)
         inputs = list(map(reduction, inputs))
     share = RowShare(ranks.agree(lambda: inputs), ranks)
     runs = []
@@ -58,6 +58,7 @@ def fit_ccgc(
         prepared.projections,
         nodes,
         settings.smoothing_steps,
+        settings.balance,
         walk.send(smoothed),
         reduction,
         encoders,

@@ -15,14 +15,13 @@ from nearkin.core.smoothing import Walk
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.network import forward
 
-BALANCE = 0.5  # The symmetric normalisation.
-
 
 @dataclass(frozen=True)
 class CcgcModel:
     projections: tuple[Projection, ...]
     nodes: NodeFeatures
     smoothing_steps: int
+    balance: float
     sent: Array  # What each fitted node passes to a new neighbour.
     reduction: Reduction | None
     encoders: tuple[tuple[Array, ...], ...]
@@ -30,7 +29,7 @@ class CcgcModel:
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         points = project(self.projections, dataset)
         features = self.nodes(points, dataset.presence(), attached=links is not None)
-        walk = Walk(dataset.adjacency, BALANCE, links)
+        walk = Walk(dataset.adjacency, self.balance, links)
         return self.encode(smooth(features, walk, self.smoothing_steps, self.sent))
 
     def encode(self, smoothed: Array) -> Array:

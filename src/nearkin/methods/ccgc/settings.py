@@ -19,7 +19,8 @@ class Settings:
     batch_size: int = 20_000
     recluster_every: int = 10
     preparation: str | None = "raw"
-    input_width: int | None = None
+    spare_components: int | None = None  # Beyond one for each cluster. None keeps every column.
+    balance: float = 0.5  # The symmetric normalisation.
     code_width: int = 500
     positives_per_node: bool = False  # Equation 9 divides by the number of clusters.
     steps_per_epoch: int | None = None  # None is one pass.
@@ -30,13 +31,15 @@ PAPER = Settings()
 FAST = replace(
     PAPER,
     smoothing_steps=6,
+    positives="cluster",
     warmup_epochs=10,
     guided_epochs=40,
     n_restarts=3,
     learning_rate=1e-2,
     batch_size=1024,
     preparation=None,
-    input_width=32,
+    spare_components=9,
+    balance=1.0,
     code_width=64,
     positives_per_node=True,
     steps_per_epoch=1,

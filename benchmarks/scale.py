@@ -1,0 +1,119 @@
+"""Time and memory at a million samples, and the building blocks that decide them."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main, warm_up
+from benchmarks.harness.pages import yes_no
+from nearkin.core.graph import ThreadedProduct
+from nearkin.core.neighbors import approximate_search, exact_search
+from nearkin.core.preparing import Overrides, prepare
+
+SMALL, LARGE = 100_000, 1_000_000
+UNTRAINED = {
+    "active": {"stage_one_epochs": 0, "stage_two_epochs": 0, "fine_tune_epochs": 0},
+    "ccgc": {"warmup_epochs": 0, "guided_epochs": 0},
+}
+# Estimator: its data, its method, and the most products and gigabytes that it may take.
+TARGETS = {
+    "GraphClustering": ("planted_graph", "auto", 6, 3),
+    "MultiViewClustering": ("planted_views", "auto", 20, 3),
+    "CCGC": ("planted_graph", "ccgc", 60, 4),
+    "ACTIVE": ("planted_views", "active", 60, 4),
+}
+
+
+def seconds(function: Callable[[], Any]) -> float:
+    start = perf_counter()
+    function()
+    return perf_counter() - start
+
+
+def fit_warm(run: Run) -> Result:
+    """A task: one fit, with imports left out of its time."""
+    dataset, truth = run.case.load(run.seed)
+    warm_up(run.method, dataset, **UNTRAINED.get(run.method, {}))
+    return fit_model(run, dataset, truth)[1]
+
+
+def time_products(run: Run) -> Result:
+    """A task: seconds for one product of the adjacency, the better of two tries."""
+    import torch
+
+    dataset, _ = run.case.load(run.seed)
+    adjacency, features = dataset.adjacency, dataset.views[0].values
+    narrow, threaded = features[:, :32].copy(), ThreadedProduct(adjacency)
+    parts = (adjacency.indptr, adjacency.indices, adjacency.data)
+    tensor = torch.sparse_csr_tensor(*map(torch.from_numpy, parts), adjacency.shape)
+    candidates = {
+        "SciPy, 128 columns": lambda: adjacency @ features,
+        "SciPy, 32 columns": lambda: adjacency @ narrow,
+        "SciPy in threads, 32 columns (kept)": lambda: threaded(narrow),
+        "PyTorch CSR, 32 columns": lambda: tensor @ torch.from_numpy(narrow),
+    }
+    return {"products": {name: min(seconds(f), seconds(f)) for name, f in candidates.items()}}
+
+
+def million(bench: Bench) -> Page:
+    """The four estimators at 100,000 and 1,000,000 samples
+
+    Planted data with 20 clusters, the number given. Times are wall seconds. The unit "products" is
+    one SciPy `adjacency @ features` at a million nodes, timed in the same run. Peak memory is the
+    whole process's, with the input and its generation.
+    """
+    graph = Case("planted_graph", n_samples=LARGE)
+    products = bench.run([Run(graph, "auto", task=time_products)])["products"][0]
+    unit, rows = products["SciPy, 128 columns"], []
+    for name, (data, method, most_products, most_gb) in TARGETS.items():
+        cases = [Case(data, n_samples=size) for size in (SMALL, LARGE)]
+        small, large = bench.run(Run(case, method, task=fit_warm) for case in cases).itertuples()
+        untrained = "-"
+        if method in UNTRAINED:
+            run = Run(cases[1], method, params=UNTRAINED[method], task=fit_warm)
+            untrained = f"{100 * bench.run([run])['acc'][0]:.2f}"
+        growth, cost, gb = large.seconds / small.seconds, large.seconds / unit, large.peak_mb / 1000
+        rows.append(
+            {
+                "estimator": name,
+                "seconds": f"{small.seconds:.1f}, {large.seconds:.1f}",
+                "growth (most 13)": f"{growth:.1f}",
+                "products (most)": f"{cost:.1f} ({most_products})",
+                "peak GB (most)": f"{gb:.2f} ({most_gb})",
+                "met": yes_no(growth <= 13 and cost <= most_products and gb <= most_gb),
+                "ACC": f"{100 * small.acc:.2f}, {100 * large.acc:.2f}",
+                "untrained ACC": untrained,
+            }
+        )
+    yield pd.DataFrame(rows)
+    yield pd.DataFrame({"product": list(products), "seconds": np.round(list(products.values()), 2)})
+
+
+def time_searches(run: Run) -> Result:
+    """A task: ten neighbours for each point of the first view, by both searches."""
+    dataset, _ = run.case.load(run.seed)
+    prepared = prepare(dataset, Overrides(), np.random.default_rng(run.seed))
+    points, found, times = prepared.points[0][prepared.present[:, 0]], [], {}
+    for search in (exact_search, approximate_search):
+        times[search.__name__] = seconds(lambda s=search: found.append(s(points, points, 10)))
+    recall = (found[0][:, :, None] == found[1][:, None]).any(axis=2).mean()
+    return times | {"points": len(points), "recall": float(recall)}
+
+
+def neighbors(bench: Bench) -> Page:
+    """Exact and approximate neighbours
+
+    Wall seconds to find ten neighbours of every point, and the share of the exact ones found.
+    """
+    planted = [Case("planted_views", n_samples=n) for n in (2000, 4000, 8000, 16_000, 28_000)]
+    runs = bench.run(
+        Run(case, "auto", task=time_searches) for case in [*planted, Case("mnist4000")]
+    )
+    yield runs[["case", "points", "exact_search", "approximate_search", "recall"]].round(3)
+
+
+if __name__ == "__main__":
+    main(million, neighbors, threads=2)
