@@ -1,0 +1,71 @@
+"""Why the fast presets depart from the papers: each departure undone in turn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from benchmarks.harness import Bench, Case, Page, Result, Run, fit, main
+from benchmarks.harness.pages import means
+from nearkin.methods.active.settings import PRESETS as ACTIVE_PRESETS
+from nearkin.methods.ccgc.settings import PRESETS as CCGC_PRESETS
+
+ACTIVE_DEPARTURES = {
+    "standardised columns": ["preparation"],
+    "absent neighbours dropped": ["refill_neighbors"],
+    "direct neighbours": ["walk_steps"],
+    "no temperature": ["temperature"],
+    "weights of 0.01": ["contrast_weight", "consistency_weight"],
+    "SGD": ["optimizer", "learning_rate"],
+    "stage ii from each view's code": ["rebuild_from_sum"],
+    "codes at their own length": ["unit_codes"],
+    "K of 6": ["n_neighbors"],
+}
+CCGC_DEPARTURES = {
+    "raw features, every column": ["preparation", "spare_components"],
+    "symmetric normalisation": ["balance"],
+    "t of 4": ["smoothing_steps"],
+    "same-node positives": ["positives"],
+    "positives summed over nodes": ["positives_per_node"],
+    "learning rate 1e-4": ["learning_rate"],
+    "one start": ["n_restarts"],
+}
+
+
+def undo(run: Run) -> Result:
+    """A task: the fast preset with the paper's value for each setting in `run.params["undo"]`."""
+    presets: dict = {"active": ACTIVE_PRESETS, "ccgc": CCGC_PRESETS}[run.method]
+    paper = {name: getattr(presets["paper"], name) for name in run.params["undo"]}
+    presets["fast"] = replace(presets["fast"], **paper)  # Each run has a process of its own.
+    return fit(replace(run, params={}))
+
+
+def active(bench: Bench) -> Page:
+    """ACTIVE's fast preset with one of the paper's choices put back
+
+    ACC on one seed, so a few points may be chance.
+    """
+    cases = [Case("bdgp", paired=0.5), Case("mnist4000", paired=0.5)]
+    yield from _compare(bench, "active", cases, ACTIVE_DEPARTURES, n_seeds=1)
+
+
+def ccgc(bench: Bench) -> Page:
+    """CCGC's fast preset with one of the paper's choices put back
+
+    Mean ACC over three seeds.
+    """
+    yield from _compare(bench, "ccgc", [Case("cora"), Case("citeseer")], CCGC_DEPARTURES, n_seeds=3)
+
+
+def _compare(
+    bench: Bench,
+    method: str,
+    cases: Sequence[Case],
+    departures: Mapping[str, list[str]],
+    n_seeds: int,
+) -> Page:
+    variants = {title: {"undo": names} for title, names in {"(fast)": [], **departures}.items()}
+    runs = bench.grid(cases, method, n_seeds, variants, undo)
+    yield (100 * means(runs)).T.round(1).reset_index(names="put back")
+
+
+if __name__ == "__main__":
+    main(active, ccgc, preload=["torch", "torch._dynamo", "nearkin.estimators.loading"])
