@@ -14,6 +14,7 @@ from nearkin.data.dataset import Array
 
 JOINED_WIDTH = 64
 BRIDGE_ANCHORS = 1500
+EVENING = 0.2  # Joining adds up what the views share, which would drown the finer differences.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Fusion:
             return fusion
         rows = sample_rows(np.flatnonzero(present[:, counted].any(axis=1)), FIT_ROWS, rng)
         joined = fusion.join([view[rows] for view in points], present[rows])
-        return replace(fusion, reduction=Reduction.fit(joined, JOINED_WIDTH, rng))
+        return replace(fusion, reduction=Reduction.fit(joined, JOINED_WIDTH, rng, EVENING))
 
     def __call__(self, points: Sequence[Array], present: Array) -> Array:
         """Features of length 1, and zeros for a sample that has no view that counts."""

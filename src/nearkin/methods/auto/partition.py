@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.core.clusters import assign, cluster_means, kmeans
+from nearkin.core.clusters import assign, cluster_means, kmeans, squared_distances
 from nearkin.core.components import FIT_ROWS, Reduction, principal_axes
 from nearkin.core.counting import map_width, score_counts
 from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Array
 
 REFINEMENTS = 2
+CONFIDENT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,21 @@ def partition(smoothed: Array, n_clusters: int | None, rng: np.random.Generator)
     centers = kmeans(embedding, n_clusters, rng)
     for _ in range(REFINEMENTS if n_clusters > 1 else 0):
         labels = assign(embedding, centers)
-        reduction = _sharpened(sample, labels, n_clusters, rng)
+        sure = _confident(embedding, centers, labels)
+        reduction = _sharpened(sample[sure], labels[sure], n_clusters, rng)
         embedding = reduction(sample)
         centers = kmeans(
             embedding, n_clusters, rng, start=cluster_means(embedding, labels, n_clusters)
         )
     return Partition(reduction, centers, scores)
+
+
+def _confident(embedding: Array, centers: Array, labels: Array) -> Array:
+    """The members of each cluster with the widest margin between their two nearest centres."""
+    margins = np.ptp(np.sort(squared_distances(embedding, centers), axis=1)[:, :2], axis=1)
+    by_margin = np.argsort(-margins, kind="stable")
+    clusters = (by_margin[labels[by_margin] == label] for label in np.unique(labels))
+    return np.concatenate([rows[: int(CONFIDENT_SHARE * len(rows)) + 1] for rows in clusters])
 
 
 def _sharpened(
