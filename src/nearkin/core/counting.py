@@ -31,7 +31,7 @@ def score_counts(smoothed: Array, rng: np.random.Generator) -> dict[int, float]:
     points = Reduction.fit(sample, map_width(MOST_CLUSTERS), rng)(sample)
     neighbors = nearest_others(points, np.ones(len(points), bool), min(10, len(points) // 4))
     silhouettes, modularities = [], []
-    for count in counts:
+    for count in counts.tolist():
         embedding = unit_rows(points[:, : map_width(count)])
         labels = assign(embedding, kmeans(embedding, count, rng, restarts=4))
         silhouettes.append(silhouette(embedding, labels))

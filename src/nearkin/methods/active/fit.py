@@ -1,5 +1,6 @@
 """ACTIVE from a data set to clusters."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -51,8 +52,9 @@ def fit_active(
 
 def _stages(trainee: Trainee, settings: Settings) -> list[Stage]:
     adam = partial(torch.optim.Adam, fused=True)
-    kinds = {"adam": adam, "sgd": partial(torch.optim.SGD, momentum=0.95)}
-    optimizer = partial(kinds[settings.optimizer], lr=settings.learning_rate)
+    optimizer: Callable[..., torch.optim.Optimizer] = partial(adam, lr=settings.learning_rate)
+    if settings.optimizer == "sgd":
+        optimizer = partial(torch.optim.SGD, lr=settings.learning_rate, momentum=0.95)
     gentle = partial(adam, lr=settings.fine_tune_learning_rate)
     return [
         Stage("stage i", settings.stage_one_epochs, optimizer, trainee.stage_one),
