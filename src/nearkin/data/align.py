@@ -102,7 +102,8 @@ def _align_view(view: View, schema: Schema) -> View:
     if missing := _table_columns(schema) - _table_columns(view, *text_of(view)):
         raise InputError(
             f"View {view.name!r} lacks columns that the model was fitted on: "
-            f"{listing(sorted(missing))}. Add them, empty if their values are unknown."
+            f"{listing(sorted(missing))}. Add them, empty if their values are unknown. If the "
+            "samples are the columns, transpose the table (--transpose)."
         )
     positions = pd.Index(view.columns).get_indexer(columns)
     if worded := _table_columns(schema) - set(schema.categories) - set(view.columns):
