@@ -1,0 +1,80 @@
+"""Graph transfer on eight samples in three views, small enough to work out by hand.
+
+Every sample is a point on the unit circle, so the nearest are those at the closest angle.
+"""
+
+import numpy as np
+import pytest
+
+from nearkin.core.transfer import Transfer
+
+NONE = np.nan
+ANGLES = np.array(
+    [
+        [0, 0, 0],
+        [20, 80, 90],
+        [50, 70, NONE],
+        [NONE, 30, 60],
+        [120, NONE, NONE],
+        [130, NONE, NONE],
+        [145, NONE, NONE],
+        [38, NONE, NONE],
+    ]
+)
+A, B, C = range(3)
+
+# (sample, view that it lacks): its neighbours there, for K = 2.
+AS_IN_THE_PAPER = {
+    (3, A): {0, 1, 2},  # 0 and 2 from B, merged with 1 and 0 from C.
+    (2, C): {1, 3},  # 7 and 1 from A, of which 7 lacks C, merged with 1 and 3 from B.
+    (7, B): {1, 2},
+    (7, C): {1},  # 2 and 1 from A, of which 2 lacks C.
+    # 4, 5 and 6 are each other's neighbours and all lack B and C, so they look further in A.
+    **{(sample, B): {1, 2} for sample in (4, 5, 6)},
+    **{(sample, C): {0, 1} for sample in (4, 5, 6)},
+}
+# The next nearest that has the view replaces a neighbour that lacks it.
+REFILLED = AS_IN_THE_PAPER | {(2, C): {0, 1, 3}, (7, C): {0, 1}}
+
+
+def on_circle(angles):
+    radians = np.radians(angles.T)
+    points = np.nan_to_num(np.stack([np.cos(radians), np.sin(radians)], axis=-1))
+    return tuple(points.astype(np.float32)), ~np.isnan(angles)
+
+
+def neighbor_sets(graphs):
+    return {
+        (sample, view): set(row[row >= 0].tolist())
+        for view, graph in enumerate(graphs)
+        for sample, row in enumerate(graph)
+        if row.max() >= 0
+    }
+
+
+@pytest.mark.parametrize(("refill", "expected"), [(False, AS_IN_THE_PAPER), (True, REFILLED)])
+def test_an_absent_row_is_the_mean_of_its_transferred_neighbors(refill, expected):
+    points, present = on_circle(ANGLES)
+    filled, graphs = Transfer(points, present, 2, refill).fill(points, present)
+    assert neighbor_sets(graphs) == expected
+    for (sample, view), kin in expected.items():
+        mean = points[view][sorted(kin)].mean(axis=0)
+        np.testing.assert_allclose(filled[view][sample], mean, atol=1e-6)
+    for view in (A, B, C):
+        np.testing.assert_array_equal(
+            filled[view][present[:, view]], points[view][present[:, view]]
+        )
+
+
+def test_a_new_sample_borrows_from_the_reference_samples():
+    _, graphs = Transfer(*on_circle(ANGLES), 2, True).fill(*on_circle(np.array([[NONE, NONE, 80]])))
+    assert neighbor_sets(graphs) == {(0, A): {0, 1}, (0, B): {1, 3}}
+
+
+def test_views_that_share_no_sample_are_bridged_by_a_third():
+    points, present = on_circle(
+        np.array([[0, 10, NONE], [90, 80, NONE], [NONE, 0, 5], [NONE, 90, 95], [85, NONE, NONE]])
+    )
+    found = neighbor_sets(Transfer(points, present, 1, True).fill(points, present)[1])
+    assert found[4, B] == {1}
+    assert found[4, C] == {3}  # At 80 degrees in B, where it was filled in, it is nearest to 3.
