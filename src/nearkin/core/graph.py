@@ -12,9 +12,9 @@ BLOCK_EDGES = 1 << 18
 
 
 def undirected(adjacency: sparse.csr_array) -> sparse.csr_array:
-    """Symmetric, without loops or stored zeros, in float32. The input is never changed."""
+    """Symmetric, without loops or stored zeros. The input is never changed."""
     if adjacency.diagonal().any() or not adjacency.data.all():
-        adjacency = adjacency - sparse.diags_array(adjacency.diagonal())
+        adjacency = adjacency - sparse.diags_array(adjacency.diagonal(), dtype=adjacency.dtype)
     # A random probe tells symmetry for a fraction of the cost of transposing.
     probe = np.random.default_rng(0).standard_normal(adjacency.shape[0])
     forward = adjacency @ probe

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.core.clusters import Clusters
+from nearkin.core.graph import undirected
 from nearkin.core.overlap import check_overlap
 from nearkin.data.align import align, schema_of
 from nearkin.data.dataset import Array, Dataset
@@ -116,7 +117,7 @@ def _check_fittable(dataset: Dataset, n_clusters: int | None) -> None:
     for view in dataset.views:
         if not view.present.any():
             raise InputError(f"View {view.name!r} has no observed value. Leave it out.")
-    if not dataset.views and not dataset.adjacency.count_nonzero():
+    if not dataset.views and not undirected(dataset.adjacency).nnz:
         raise InputError(
             "The graph has neither edges nor features, so nothing tells its nodes apart."
         )

@@ -47,9 +47,11 @@ def diagnose(
     stability = max(0.0, float(np.mean(agreements))) if labels.any() else 0.0
     rows = sample_rows(len(dataset), JUDGED_ROWS, rng)
     views, labels = [view.take(rows) for view in dataset.views], labels[rows]
+    # Wide noise has a leading direction by chance, and resamples share most of it.
+    is_noise = all(not p.structure and len(p.means.T) > NARROW for p in model.projections)
     return Diagnostics(
         stability,
-        stability >= STABLE and (by_graph or not _is_one_cloud(views, labels, rng)),
+        stability >= STABLE and (by_graph or not (is_noise or _is_one_cloud(views, labels, rng))),
         np.mean(overlaps, axis=0).tolist(),
         {
             view.name: _view_agreement(projection, view, labels)

@@ -1,0 +1,76 @@
+"""Each quick routine against its literal or its library counterpart."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import kernel_ridge
+from sklearn.metrics import silhouette_score
+
+from nearkin.core import rows
+from nearkin.core.clusters import Clusters, cluster_means, silhouette
+from nearkin.core.components import principal_axes
+from nearkin.core.kernel import KernelRidge
+from nearkin.core.lowrank import fill_cells
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("n_rows", [0, 3, 4, 9])
+def test_blocks_stack_to_the_whole(monkeypatch, n_rows):
+    monkeypatch.setattr(rows, "BLOCK_CELLS", 8)
+    values = np.arange(2.0 * n_rows).reshape(-1, 2)
+    assert_array_equal(rows.in_blocks(lambda block: -values[block], n_rows, 2), -values)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("width", [10, 300])
+def test_principal_axes_equal_the_singular_vectors(rng, width, container):
+    signal = rng.normal(size=(200, 3)) * [9, 5, 2] @ rng.normal(size=(3, width))
+    X = (signal + rng.normal(size=signal.shape)).astype(np.float32)
+    axes, variances = principal_axes(container(X), 3, rng)
+    _, singular_values, vectors = np.linalg.svd(X)
+    assert_allclose(variances, singular_values[:3] ** 2 / 200, rtol=1e-3)
+    assert_allclose(np.abs(vectors[:3] @ axes), np.eye(3), atol=1e-2)
+
+
+def test_principal_axes_stop_at_the_rank(rng):
+    X = (rng.normal(size=(60, 2)) @ rng.normal(size=(2, 300))).astype(np.float32)
+    assert principal_axes(X, 10, rng)[0].shape == (300, 2)
+
+
+def test_the_silhouette_equals_scikit_learns(rng):
+    labels = np.array([9] + [0, 2, 5] * 20)
+    points = rng.normal(size=(61, 4)) + labels[:, None]
+    expected = silhouette_score(points, labels, metric="sqeuclidean")
+    assert silhouette(points, labels) == pytest.approx(expected)
+
+
+def test_an_empty_cluster_has_a_mean_of_zeros():
+    means = cluster_means(np.array([[1.0], [3], [7]]), np.array([0, 0, 2]), 3)
+    assert_array_equal(means, [[2], [0], [7]])
+
+
+def test_clusters_are_numbered_by_size_and_unsure_between_centres(rng):
+    centers = np.array([[0.0], [4], [9]])
+    clusters = Clusters.fit(centers.repeat([2, 9, 5], axis=0), centers, rng)
+    assert_allclose(clusters.centers, [[4], [9], [0]], atol=1e-9)
+    assert_allclose(clusters.probabilities(np.array([[2.0]])), [[0.5, 0, 0.5]], atol=1e-3)
+
+
+def test_kernel_ridge_equals_scikit_learns(rng):
+    points, targets = rows.unit_rows(rng.normal(size=(60, 5))), rng.normal(size=(50, 2))
+    ours = KernelRidge.fit(points[:50], targets, sharpness=2.0, ridge=0.1)
+    theirs = kernel_ridge.KernelRidge(0.1, kernel="rbf", gamma=1.0).fit(points[:50], targets)
+    assert_allclose(ours(points[50:]), theirs.predict(points[50:]), atol=1e-4)
+
+
+def test_missing_cells_of_a_low_rank_table_are_recovered(rng):
+    table = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 30)) + 10
+    gaps = rng.random(table.shape) < 0.15
+    filled = fill_cells(*[np.where(gaps, np.nan, table)] * 2)
+    assert_array_equal(filled[~gaps], table[~gaps])
+    assert (filled - table)[gaps].std() < 0.4 * table.std()

@@ -1,0 +1,109 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal, assert_equal
+from scipy import sparse
+
+import nearkin
+from nearkin.data.errors import InputError
+from nearkin.io import archive
+
+
+def reloaded(model, folder):
+    model.save(folder / "model.nearkin")
+    return nearkin.load(folder / "model.nearkin")
+
+
+def test_a_loaded_model_is_the_fitted_one(method, data, tmp_path):
+    model, graph = method.fitted, method.graph(data.adjacency)
+    loaded = reloaded(model, tmp_path)
+    assert type(loaded) is type(model)
+    assert loaded.get_params() == model.get_params()
+    for name in (name for name in vars(model) if name.endswith("_")):
+        assert_equal(getattr(loaded, name), getattr(model, name), err_msg=name)
+    for call in ("predict_proba", "transform", "impute"):
+        assert_equal(*(getattr(m, call)(data.views, **graph) for m in (loaded, model)))
+
+
+def test_names_categories_batches_and_sparse_views_are_kept(method, data, tmp_path):
+    ids = [f"é{row}" for row in range(120)]
+    table = pd.DataFrame(data.views[0], ids).add_prefix("gene")
+    table["tissue"] = np.array(["lung", "skin", "gut"])[data.truth]
+    X = {"table": table, "sparse": sparse.csr_array(data.complete[1].clip(0))}
+    arguments = {"batch": ["x", "y"] * 60, **method.graph(data.adjacency)}
+    model = method.make().fit(X, **arguments)
+    loaded = reloaded(model, tmp_path)
+    assert loaded.sample_ids_.tolist() == ids
+    assert_array_equal(*(m.predict_proba(X, **arguments) for m in (loaded, model)))
+    pd.testing.assert_frame_equal(*(m.impute(X, **arguments)["table"] for m in (loaded, model)))
+    with pytest.raises(InputError, match="gene3"):
+        loaded.predict({"table": table.drop(columns="gene3")}, **arguments)
+
+
+def test_a_loaded_model_of_edges_alone_takes_links(graph_method, data, tmp_path):
+    model, links = graph_method.fit(None, data.adjacency), data.adjacency[:9]
+    assert_array_equal(
+        *(m.transform(None, links=links) for m in (model, reloaded(model, tmp_path)))
+    )
+
+
+def test_what_belongs_to_one_run_is_not_saved(method, data, tmp_path):
+    model = method.make(random_state=np.random.default_rng(0))
+    if "callback" in model.get_params():
+        model.set_params(callback=lambda epoch: None)
+    loaded = reloaded(model.fit(data.views, **method.graph(data.adjacency)), tmp_path)
+    assert loaded.random_state is None
+    assert loaded.get_params().get("callback") is None
+
+
+def flip_a_late_bit(content):
+    return content[:-999] + bytes([content[-999] ^ 1]) + content[-998:]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pytest.param(lambda content: b"", id="empty"),
+        pytest.param(lambda content: content[: len(content) // 2], id="cut off"),
+        pytest.param(flip_a_late_bit, id="one bit"),
+        pytest.param(lambda content: pickle.dumps([1]), id="a pickle"),
+    ],
+)
+def test_a_damaged_file_is_refused(method, tmp_path, damage):
+    method.fitted.save(path := tmp_path / "model.nearkin")
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(InputError, match=r"model\.nearkin is damaged"):
+        nearkin.load(path)
+
+
+def test_a_newer_file_is_refused(method, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "VERSION", archive.VERSION + 1)
+        method.fitted.save(tmp_path / "model.nearkin")
+    with pytest.raises(InputError, match=r"newer.*Upgrade"):
+        nearkin.load(tmp_path / "model.nearkin")
+
+
+def test_a_file_can_name_only_known_classes(tmp_path):
+    tree = {"class": "Path", "parameters": {}, "state": {}}
+    archive.write_archive(tmp_path / "model.nearkin", "model", tree)
+    with pytest.raises(InputError, match="does not know"):
+        nearkin.load(tmp_path / "model.nearkin")
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(InputError, match="Cannot read"):
+        nearkin.load(tmp_path / "absent.nearkin")
+
+
+def test_a_version_1_file_still_predicts_as_it_did(method):
+    folder = Path(__file__).parent / "models"
+    stored = json.loads((folder / "predictions.json").read_text())
+    views, adjacency = list(map(np.array, stored["views"])), np.array(stored["adjacency"])
+    model = nearkin.load(folder / f"{method.name}.nearkin")
+    probabilities = model.predict_proba(views, **method.graph(adjacency))
+    np.testing.assert_allclose(probabilities, stored[method.name], atol=1e-4)
