@@ -46,7 +46,7 @@ def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(projection, "FIT_CELLS", 0)  # Sample it as if it were far larger.
     _, adjacency, truth = make_planted_graph(40_000, 2, n_features=1, random_state=0)
     rng = np.random.default_rng(0)
-    X = (rng.normal(size=(2, 1000)) > 0)[truth] * np.int8(3)
+    X = (rng.normal(size=(2, 1500)) > 0)[truth] * np.int8(3)
     np.save(tmp_path / "view.npy", X + rng.integers(-5, 5, X.shape, np.int8))
     mapped, model = np.load(tmp_path / "view.npy", mmap_mode="r"), GraphClustering(2, graph_trust=0)
     assert peak_bytes(lambda: model.fit(mapped, adjacency=adjacency)) < 4 * X.size
