@@ -102,7 +102,8 @@ def counts(bench: Bench) -> Page:
     found = runs.groupby(["case", "classes"], sort=False)["found"]
     yield found.agg(lambda counts: ", ".join(map(str, counts))).reset_index()
     hits = close.groupby(runs["seed"]).sum()
-    yield f"Close, by seed: {hits.tolist()}; mean **{hits.mean():.1f}** (met: {yes_no(hits.mean() >= 16)})."
+    met = yes_no(hits.mean() >= 16)
+    yield f"Close, by seed: {hits.tolist()}; mean **{hits.mean():.1f}** (met: {met})."
 
 
 def halve_features(run: Run) -> Result:

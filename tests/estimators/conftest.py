@@ -112,7 +112,7 @@ def plant():
 
 
 KNOWN_FAULTS = {
-    "test_batches_are_corrected_in_fit_and_in_predict[ACTIVE]": "The fit misses the clusters.",
+    "test_batches_are_corrected_in_fit_and_in_predict[ACTIVE]": "It needs more epochs than these.",
     "test_awkward_views[ACTIVE-a view of one column]": "A weak view blurs the clusters.",
     "test_a_whole_cluster_lacks_a_view[ACTIVE]": "The clusters are partly mixed.",
     **dict.fromkeys(

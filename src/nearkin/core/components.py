@@ -27,7 +27,7 @@ def principal_axes(centered: Any, width: int, rng: np.random.Generator) -> tuple
             basis = _orthonormal(centered.T @ (centered @ basis))
     scores = dense(centered @ basis)
     variances, rotation = np.linalg.eigh((scores.T @ scores).astype(float) / n_rows)
-    rank = np.count_nonzero(variances > max(1e-6 * variances[-1], 1e-12))
+    rank = int(np.count_nonzero(variances > max(1e-6 * variances[-1], 1e-12)))
     leading = slice(None, -1 - max(1, min(width, rank)), -1)
     return basis @ rotation[:, leading].astype(np.float32), np.maximum(variances[leading], 1e-12)
 

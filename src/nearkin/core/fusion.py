@@ -55,7 +55,7 @@ class Fusion:
     def __call__(self, points: Sequence[Array], present: Array) -> Array:
         """Features of length 1, and zeros for a sample that has no view that counts."""
         if (reduction := self.reduction) is None:
-            return points[self.weights.argmax()]
+            return points[int(self.weights.argmax())]
 
         def fuse(rows: slice) -> Array:
             joined = self.join([view[rows] for view in points], present[rows])

@@ -1,6 +1,7 @@
 """Nearest neighbours among points of length 1: exact, or by FAISS's inverted lists when many."""
 
 from collections.abc import Callable
+from typing import Any
 
 import faiss
 import numpy as np
@@ -23,7 +24,7 @@ def approximate_search(queries: Array, reference: Array, k: int) -> Array:
     """As `exact_search`, but only in the lists nearest each query, with -1 where they run out."""
     n_points, width = reference.shape
     n_lists = max(1, int(2 * np.sqrt(n_points)))
-    index = faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
     index.cp.min_points_per_centroid = 1
     index.train(reference)
     index.add(reference)

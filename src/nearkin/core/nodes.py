@@ -13,6 +13,7 @@ from nearkin.core.graph import ThreadedProduct
 from nearkin.core.preparing import Prepared
 from nearkin.core.projection import NARROW
 from nearkin.core.rows import in_blocks, sample_rows, unit_rows
+from nearkin.core.smoothing import Walk
 from nearkin.core.weighting import edge_agreement
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
@@ -33,6 +34,7 @@ class NodeFeatures:
     axes: Array | None  # Fewer columns, for a large graph.
     faint: bool  # Whether a node's own features are mostly noise.
     graph_trust: float
+    degrees: Array | None = None  # They tell the graph that `positions` is of from another.
 
     @classmethod
     def fit(
@@ -60,28 +62,31 @@ class NodeFeatures:
                 features = None
         if features is None or (needs_positions and may_drop_views and adjacency.nnz):
             width = max(POSITION_WIDTH, 2 * n_clusters)
-            nodes = replace(nodes, positions=_positions(adjacency, width, rng))
-        features = nodes._with_positions(features, adjacency.shape[0], attached=False)
+            positions = _positions(adjacency, width, rng)
+            nodes = replace(nodes, positions=positions, degrees=np.diff(adjacency.indptr))
+        features = nodes._with_positions(features, np.diff(adjacency.indptr), attached=False)
         width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)
         if adjacency.nnz > 2 * LARGE_GRAPH_EDGES and features.shape[1] > width:
             nodes = replace(nodes, axes=nodes._smooth_axes(features, adjacency, width, rng))
         return nodes, nodes._narrowed(features)
 
-    def __call__(self, points: list[Array], present: Array, attached: bool) -> Array:
-        """`attached` says that these are new nodes with links to the fitted ones."""
+    def __call__(self, points: list[Array], present: Array, walk: Walk) -> Array:
         features = None if self.fusion is None else self.fusion(points, present)
-        return self._narrowed(self._with_positions(features, len(present), attached))
+        return self._narrowed(
+            self._with_positions(features, walk.n_neighbors, walk.links is not None)
+        )
 
-    def _with_positions(self, features: Array | None, n_nodes: int, attached: bool) -> Array:
+    def _with_positions(self, features: Array | None, degrees: Array, attached: bool) -> Array:
+        """`attached` says that these are new nodes with links to the fitted ones."""
         if (positions := self.positions) is None:
             return np.asarray(features)
-        if attached or n_nodes != len(positions):
+        if attached or not np.array_equal(degrees, np.asarray(self.degrees)):
             if features is None and not attached:
                 raise InputError(
                     "This model learned its clusters from the edges alone, so it can only place "
                     "new nodes that have edges to the fitted ones. Pass those edges as links."
                 )
-            positions = np.zeros((n_nodes, positions.shape[1]), np.float32)
+            positions = np.zeros((len(degrees), positions.shape[1]), np.float32)
         return positions if features is None else np.hstack([features / 2, positions])
 
     def _narrowed(self, features: Array) -> Array:

@@ -107,8 +107,9 @@ class Projection:
 
 def _row_cells(values: Matrix) -> int:
     """A bound on the numbers that a scaled row takes. Only sparse words stay much smaller."""
-    stored = values.nnz // max(values.shape[0], 1) if sparse.issparse(values) else values.shape[1]
-    return min(values.shape[1], 10 * stored + 1)
+    if isinstance(values, sparse.csr_array):
+        return min(values.shape[1], 10 * (values.nnz // max(values.shape[0], 1)) + 1)
+    return values.shape[1]
 
 
 def _batch_mean(scaled: Matrix, overall: Array) -> Array:
@@ -140,7 +141,7 @@ def _noise_edge(variances: Array, view: View) -> float:
         variances[pd.Index(view.columns).get_indexer(level_columns(name, levels))] *= 2
     spikes = max(variances.max(), 1e-12) * (1 + np.geomspace(1e-3, 1e3, 60))
     pulls = np.array([np.sum(variances / (spike - variances)) for spike in spikes])
-    roots = np.sqrt([len(view.present), max(1, np.count_nonzero(variances))])
+    roots = np.sqrt([len(view.present), max(1, int(np.count_nonzero(variances)))])
     fluctuation = np.sum(1 / roots) ** (1 / 3) / roots.sum()
     return float(np.min(spikes * (1 + pulls / len(view.present))) * (1 + 3 * fluctuation))
 

@@ -71,7 +71,9 @@ class Scaling:
             return values * weights
         values = _with_cells(values, values.data * weights[values.indices])
         if self.preparation == "words":
-            values = _divide_rows(values, np.sqrt(_with_cells(values, values.data**2).sum(axis=1)))
+            values = _divide_rows(
+                values, np.sqrt(_with_cells(values, _cells(values) ** 2).sum(axis=1))
+            )
         return values
 
 

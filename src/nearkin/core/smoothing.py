@@ -25,8 +25,8 @@ class Walk:
         blocks = [undirected(adjacency)] + ([] if links is None else [links])
         blocks = in_typical_units(*blocks)
         self.adjacency, self.links = blocks[0], None if links is None else blocks[1]
-        self.n_neighbors = sum(np.diff(block.indptr) for block in blocks)
-        degrees = 1 + sum(block.sum(axis=1, dtype=np.float32) for block in blocks)
+        self.n_neighbors = np.sum([np.diff(block.indptr) for block in blocks], axis=0)
+        degrees = 1 + np.sum([block.sum(axis=1, dtype=np.float32) for block in blocks], axis=0)
         self._sent = degrees[:, None] ** np.float32(-balance)
         self._received = degrees[:, None] ** np.float32(balance - 1)
         self._product = ThreadedProduct(self.adjacency)

@@ -42,7 +42,7 @@ def _fingerprint(dataset: Dataset, recipe: str) -> str:
     for matrix in (dataset.adjacency, *(view.values for view in dataset.views)):
         if isinstance(matrix, sparse.csr_array):
             for part in (matrix.data, matrix.indices, matrix.indptr):
-                digest.update(np.ascontiguousarray(part))
+                digest.update(np.ascontiguousarray(part).data)
         elif matrix is not None:
             for rows in row_blocks(matrix):
                 digest.update(matrix[rows].tobytes())

@@ -70,7 +70,7 @@ def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
 
 def _view_agreement(projection: Projection, view: View, labels: Array) -> float:
     """How often neighbours in this view share a cluster, from chance (0) to always (1)."""
-    n_present = np.count_nonzero(view.present)
+    n_present = int(np.count_nonzero(view.present))
     neighbors = nearest_others(projection(view), view.present, int(np.clip(n_present // 8, 1, 10)))
     same = (labels[neighbors] == labels[:, None])[neighbors >= 0]
     chance = np.square(np.bincount(labels[view.present]) / max(n_present, 1)).sum()

@@ -32,7 +32,7 @@ class Trained(Clusterer):
         ranks, settings = self._ranks(alone=False), self._settings(self.preset)
         session = Session(seed)
         if self.checkpoint is not None and ranks.rank == 0:
-            given_seed = self.random_state if isinstance(self.random_state, int) else None
+            given_seed = seed if isinstance(self.random_state, int | np.integer) else None
             recipe = repr((type(self).__name__, settings, n_clusters, given_seed))
             session = checkpointed_session(
                 Path(self.checkpoint), self.resume, dataset, recipe, seed

@@ -43,7 +43,7 @@ def _from_scipy(item: Any) -> Any:
 
 def _from_hdf5(item: Any) -> Any:
     if "MATLAB_sparse" in item.attrs:
-        data, rows = (item[part][()] if part in item else [] for part in ("data", "ir"))
+        data, rows = (item[part][()] if part in item else () for part in ("data", "ir"))
         shape = (int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1)
         return _from_scipy(sparse.csc_array((data, rows, item["jc"][()]), shape=shape))
     if isinstance(item, h5py.Group):

@@ -65,7 +65,7 @@ def as_part(block: Block, options: ReadOptions, notes: list[str]) -> Part | None
         return None
     if isinstance(block.values, pd.DataFrame):
         view = _frame_view(block, options, notes)
-        return view and Part(view, block.ids, block.place)
+        return None if view is None else Part(view, block.ids, block.place)
     if sparse.issparse(block.values):
         check_fits(sum(block.values.shape) * BYTES_PER_NAME, block.place)
     columns = None if block.columns is None else unique_names(block.columns)

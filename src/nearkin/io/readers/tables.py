@@ -63,7 +63,7 @@ def sheet_columns(
     frame: pd.DataFrame, decimal: str | None, place: str, options: ReadOptions
 ) -> pd.DataFrame:
     """Numbers or words. Batches and classes stay as they are written: "1.1" is not "1.10"."""
-    as_written = {options.label_column, options.batch} & set(frame.columns)
+    as_written = {name for name in (options.label_column, options.batch) if name and name in frame}
     others = interpreted(frame.drop(columns=list(as_written)), decimal or ".", place)
     return others.assign(**{name: as_words(frame[name]) for name in as_written})[frame.columns]
 

@@ -45,7 +45,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
 
 def _sheet_name(book: Any, path: Path, options: ReadOptions) -> str:
     names = [sheet.title for sheet in book.worksheets]
-    if options.sheet in names:
+    if options.sheet and options.sheet in names:
         return options.sheet
     tables = names if options.sheet else [name for name in names if _is_table(book[name])]
     if len(tables) > 1:

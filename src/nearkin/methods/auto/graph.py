@@ -28,8 +28,8 @@ class GraphModel:
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         points = project(self.projections, dataset)
-        features = self.nodes(points, dataset.presence(), attached=links is not None)
         walk = Walk(dataset.adjacency, 1, links)
+        features = self.nodes(points, dataset.presence(), walk)
         return self.reduction(_smooth(self.nodes, features, walk, self.sent))
 
     def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:

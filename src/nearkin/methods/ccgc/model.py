@@ -28,8 +28,8 @@ class CcgcModel:
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         points = project(self.projections, dataset)
-        features = self.nodes(points, dataset.presence(), attached=links is not None)
         walk = Walk(dataset.adjacency, self.balance, links)
+        features = self.nodes(points, dataset.presence(), walk)
         return self.encode(smooth(features, walk, self.smoothing_steps, self.sent))
 
     def encode(self, smoothed: Array) -> Array:
