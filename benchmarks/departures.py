@@ -55,6 +55,15 @@ def ccgc(bench: Bench) -> Page:
     yield from _compare(bench, "ccgc", [Case("cora"), Case("citeseer")], CCGC_DEPARTURES, n_seeds=3)
 
 
+def airports(bench: Bench) -> Page:
+    """CCGC on the airport graphs, with the paper's input and smoothing put back
+
+    Their classes are roles, and their features one-hot degrees. Mean ACC over three seeds.
+    """
+    undone = {"raw features, symmetric smoothing": ["preparation", "spare_components", "balance"]}
+    yield from _compare(bench, "ccgc", [Case("bat"), Case("eat"), Case("uat")], undone, n_seeds=3)
+
+
 def _compare(
     bench: Bench,
     method: str,
@@ -68,4 +77,4 @@ def _compare(
 
 
 if __name__ == "__main__":
-    main(active, ccgc, preload=["torch", "torch._dynamo", "nearkin.estimators.loading"])
+    main(active, ccgc, airports, preload=["torch", "torch._dynamo", "nearkin.estimators.loading"])

@@ -21,7 +21,7 @@ for extra in "$@"; do
 done
 if [[ $missing ]]; then
     echo "Installing nearkin[$missing] into .venv. The first time takes a few minutes." >&2
-    .venv/bin/pip install --quiet --no-compile -c constraints.txt -e ".[$missing]" >&2
+    .venv/bin/pip install --quiet -c constraints.txt -e ".[$missing]" >&2
     for extra in "$@"; do
         echo "$requirements" >".venv/installed-$extra"
     done
