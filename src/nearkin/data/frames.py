@@ -1,5 +1,6 @@
 """DataFrames as views: numbers stay, categories are one-hot encoded, free text is left out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from nearkin.data.wording import as_text, listing
 
 MAX_LEVELS = 100
 FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\w{1,3}\2(\d\d){1,2})([ T].*)?")
 _NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
@@ -113,7 +115,7 @@ def frame_view(name: str, frame: pd.DataFrame, place: str) -> View | None:
 
 
 def free_text_note(place: str, columns: Iterable[str]) -> str:
-    return f"{place}: left out {listing(columns)}: free text, neither numbers nor categories."
+    return f"{place}: left out {listing(columns)}: free text or dates, not numbers or categories."
 
 
 def _holds_vectors(cells: pd.Series) -> bool:
@@ -155,5 +157,6 @@ def _levels(words: Array, dtype: Any) -> tuple[str, ...]:
     observed = words[pd.notna(words)]
     levels = pd.unique(observed)
     repeats = len(levels) <= max(FEW_LEVELS, len(observed) // 2)
-    is_category = isinstance(dtype, pd.CategoricalDtype) or (repeats and dtype.kind not in "mM")
+    are_dates = dtype.kind in "mM" or all(map(_DATE.fullmatch, levels))
+    is_category = isinstance(dtype, pd.CategoricalDtype) or (repeats and not are_dates)
     return tuple(sorted(levels)) if is_category and len(levels) <= MAX_LEVELS else ()

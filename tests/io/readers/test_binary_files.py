@@ -196,6 +196,9 @@ def test_matrix_market_from_10x_genomics(write, views):
     study = views(write("matrix.mtx.gz", gzip.compress(matrix.getvalue())))
     assert (list(study.dataset.ids), dense(study)) == (IDS, [A.tolist()])
     assert study.dataset.views[0].columns == ("u", "v", "v.1")
+    write("features.tsv", "E1\tu\tGenes\nE2\tv\tAntibodies\nE3\tv\tGenes\n")
+    assert dense(views("matrix.mtx.gz")) == [A[:, ::2].tolist(), A[:, 1:2].tolist()]
+    assert dense(views("matrix.mtx.gz", variables=("Genes",))) == [A[:, ::2].tolist()]
 
 
 def test_a_small_file_that_declares_a_huge_matrix_is_refused(write, views):

@@ -25,6 +25,9 @@ RING = np.roll(np.eye(5), 1, axis=1)
         ("weight,id,Target,Source\n1.5,0,7,007\n2,1,NA,7\n3,2,007,NA\n", {}),
         (",u,v,weight\n0,007,7,1.5\n1,7,NA,2\n2,NA,007,3\n", {}),
         ("a,b,calls\n" + ROWS, {"weight": "calls"}),
+        ("a,calls,b\n007,1.5,7\n7,2,NA\nNA,3,007\n", {"weight": "calls"}),
+        ("weight,a,b\n1.5,007,7\n2,7,NA\n3,NA,007\n", {}),
+        ("protein1 protein2 combined_score\n" + ROWS.replace(",", " "), {}),
         ("x,7,007,1.5\nx,NA,7,2\nx,007,NA,3\n", {"source": "3", "target": "2", "weight": "4"}),
         ("007 7 {'weight': 1.5}\n7 NA {'kind': 'a', 'weight': 2}\nNA 007 {'weight': 3}\n", {}),
         (ROWS.replace("NA,007,3", "NA,007,1\nNA,007,2"), {}),
@@ -75,8 +78,11 @@ def test_no_edge_is_lost_to_a_header_and_no_header_is_an_edge(
         (ROWS + "a", "line 4.*cut off"),
         ("source,target\na,b\nsource,target\n", "row 2.*header again"),
         ("a\nb\n", "two columns"),
-        ("a\tbinds\tb\nb\tbinds\tc\n", "'2' does not seem to hold nodes.*--target"),
-        ("who,x,y\na,1.5,2.5\nb,2.5,3.5\n", "'x' does not seem.*--features"),
+        ("callee,weight\na,2\n", "two columns"),
+        ("a\tbinds\tb\nb\tbinds\tc\n", "'1', '2' do not seem.*--target"),
+        ("kind,caller,callee\nsms,a,b\nsms,b,c\n", "'kind', 'caller' do not seem.*--target"),
+        ("minutes,caller,callee\n30,1,2\n45,2,3\n", "'minutes', 'caller' do not seem"),
+        ("who,x,y\na,1.5,2.5\nb,2.5,3.5\n", "'x' do not seem.*--features"),
     ],
 )
 def test_a_bad_edge_list_is_refused(text, message, write, graph):
@@ -139,6 +145,9 @@ def test_features_of_other_nodes_are_refused(features, message, write, graph):
         ("f.json", '{"7": [1.0, 0, 1], "007": [0, 1, 0]}'),
         ("f.json", '{"7": {"a": 1, "b": 0, "c": 1}, "007": {"c": 0, "b": 1, "a": 0}}'),
         ("f.csv", "node_id,feature_id,value\n7,10,1\n007,3,1\n7,2,1\n7,2,1\n"),
+        ("f.json", '{"7": {"c": 1, "b": 0, "a": 1}, "007": {"a": 0, "b": 1, "c": 0}}'),
+        ("f.csv", "gene,sample,count\nc,7,1\nb,007,1\nb,7,0\na,7,1\n"),
+        ("f.csv", ",id,feature,value\n1,7,c,1\n2,007,b,1\n3,7,a,1\n"),
         ("f.csv", "node,word\n7,c\n007,b\n7,a\n"),
         ("f.content", "7\t1\t0\t1\tTheory\n007\t0\t1\t0\tPractice\n"),
     ],
@@ -188,3 +197,10 @@ def test_gml_may_repeat_edges_and_captions_unannounced(write, graph, edges_of):
         "n.gml", f"graph [ {nodes} edge [ source 5 target 9 ] edge [ source 9 target 5 ] ]"
     )
     assert edges_of(graph(path)) == {("5", "9"): 2, ("9", "5"): 2}
+
+
+@pytest.mark.parametrize("gap", [" ", "\t"])
+def test_a_line_of_sif_has_any_number_of_targets(gap, write, graph, edges_of):
+    study = graph(write("n.sif", "a pp b c\nb pd c\nd\n".replace(" ", gap)))
+    assert list(study.dataset.ids) == list("abcd")
+    assert edges_of(study) == {("a", "b"): 1, ("a", "c"): 1, ("b", "c"): 1}

@@ -33,6 +33,32 @@ def test_views_join_on_the_union_whichever_way_they_lie(genes, lipids, options, 
     assert_array_equal(joined, [[1, 2, 7], [3, 4, nan], [5, 6, nan], [nan, nan, 9]])
 
 
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (GENES_TURNED, {}),
+        ("Geneid,Chr,Start,Strand,Length,a,b,c\ng1,1;1,5;9,+;+,70,1,3,5\ng2,X,7,-,80,2,4,6\n", {}),
+        ("Hugo_Symbol,Entrez_Gene_Id,a,b,c\ng1,7157,1,3,5\ng2,672,2,4,6\n", {}),
+        ('"","gene","a","b","c"\n"1","g1",1,3,5\n"2","g2",2,4,6\n', {}),
+        ("!Series_title,x\n!Sample_title,p,q,r\nID_REF,a,b,c\ng1,1,3,5\ng2,2,4,6\n!series_\n", {}),
+        (",a,b,c,pathway\ng1,1,3,5,repair\ng2,2,4,6,growth\n", {"transpose": True}),
+    ],
+    ids=["genes", "featureCounts", "cBioPortal", "R", "GEO", "words"],
+)
+def test_genes_down_the_side_are_features_and_their_annotations_no_samples(
+    text, options, write, views
+):
+    dataset = views(write("counts.txt", text), **options).dataset
+    assert (list(dataset.ids), dataset.views[0].columns) == (list("abc"), ("g1", "g2"))
+    assert_array_equal(dataset.views[0].values, [[1, 2], [3, 4], [5, 6]])
+
+
+def test_genes_are_the_samples_on_request_or_when_only_they_match(write, views):
+    genes, scores = write("a.csv", GENES_TURNED), write("b.csv", "gene,score\ng2,1\ng1,2\n")
+    for study in views(genes, transpose=False), views(genes, scores):
+        assert list(study.dataset.ids) == ["g1", "g2"]
+
+
 def test_a_sample_sheet_shows_that_one_table_is_turned_and_its_label_row_goes(write, views):
     table = write("genes.csv", GENES_TURNED + "sex,m,f,m\nstage,1,1,2\n")
     sheet = write("sheet.tsv", "sample\tstage\tage\nc\tII\t50\nb\na\tI\nz\tI\t9\n")

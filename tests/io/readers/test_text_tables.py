@@ -17,6 +17,13 @@ CLEAN = "id,dose,count,sex\n007,0.5,1200,m\nNA,-1234.5,3,f\nJosé,,22000,f\n7,2.
 IDS = ["007", "NA", "José", "7"]
 VALUES = [[0.5, 1200, 0, 1], [-1234.5, 3, 1, 0], [nan, 22000, 1, 0], [2.25, 15, 0, 1]]
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def beside(*cells):
+    """The clean table behind another column."""
+    return "".join(f"{cell},{row}\n" for cell, row in zip(cells, CLEAN.split(), strict=True))
+
+
 SPELLINGS = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
@@ -46,6 +53,15 @@ SPELLINGS = {
     "spaces and quotes": CLEAN.replace(",m", ', "m"').replace("dose", " dose "),
     "decomposed accent": CLEAN.replace("é", "e\u0301"),
     "totals": CLEAN + "Total,-1231.75,23218,\n",
+    "means": CLEAN + "Mean,-410.6,5804.5,\n",
+    "money": CLEAN.replace("1200", '"$1,200"').replace(",15", ",15 €"),
+    "percentages": CLEAN.replace("0.5", "50%").replace("2.25", "225 %"),
+    "row numbers of R": beside('""', '"1"', '"2"', '"3"', '"4"'),
+    "row numbers twice": beside(",X", "1,1", "2,2", "3,3", "4,4"),
+    "row numbers after a filter": beside("Unnamed: 0", 9, 2, 5, 0).replace("id", "patient"),
+    "dates": beside("seen", *["1/2/2024", "3/2/2024"] * 2),
+    "dates as serial numbers": beside("visit_date", *range(45000, 45004)),
+    "more ids": beside("visit_id", 1, 1, 2, 2),
     "unnamed ids": CLEAN.removeprefix("id"),
     "unnamed ids and an empty row": CLEAN.removeprefix("id") + ",-,-,\n",
     "header of R": CLEAN.removeprefix("id,"),
@@ -121,6 +137,9 @@ def test_the_escape_is_left_alone_on_request_and_in_files_that_are_not_outputs(w
             ["9223372036854775806", "9223372036854775807"],
         ),
         ("who,x\na,1\nb,2\n", {}, ["a", "b"]),
+        (",mouse,x\n1,a,1\n2,b,2\n3,c,3\n4,d,4\n", {}, list("abcd")),
+        (",mouse,x\n1,a,1\n2,b,2\n3,c,3\n4,d,4\n", {"id_column": ""}, list("1234")),
+        (",patient,x\n1,a,1\n2,a,2\n3,b,3\n4,b,4\n", {}, list("1234")),
         ("node1,0.5\nnode2,1.5\n", {}, ["node1", "node2"]),
         ("x,who\n1,01\n2,02\n", {"id_column": "who"}, ["01", "02"]),
         ("id,x\n1,1\n2,2\n", {"id_column": "none"}, [0, 1]),

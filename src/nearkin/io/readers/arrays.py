@@ -10,9 +10,10 @@ import scipy.io
 
 from nearkin.data.errors import InputError
 from nearkin.io.readers import files
+from nearkin.io.readers.adjacency import matrix_graph
 from nearkin.io.readers.contents import Block, Contents, Sheet
-from nearkin.io.readers.edges import matrix_graph
 from nearkin.io.readers.options import ReadOptions
+from nearkin.io.readers.tenx import tenx_contents
 
 
 def read_npy(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
@@ -41,20 +42,8 @@ def read_matrix_market(path: Path, options: ReadOptions, as_graph: bool) -> Cont
     n_bytes = 2 * n_entries * files.BYTES_PER_CELL + (n_rows + n_columns) * files.BYTES_PER_NAME
     files.check_fits(n_bytes, path)
     matrix = scipy.io.mmread(io.BytesIO(text))
-    contents = _one_matrix(matrix, path, as_graph)
-    barcodes, features = _beside(path, "barcodes"), _beside(path, "features", "genes")
-    if not as_graph and barcodes is not None and features is not None:
-        if matrix.shape != (len(features), len(barcodes)):
-            raise InputError(
-                f"{path} has shape {matrix.shape}, but the files beside it name {len(features)} "
-                f"features and {len(barcodes)} barcodes. Copy the three again."
-            )
-        (block,) = contents.blocks
-        block.values, block.oriented = matrix.T, True
-        block.ids = pd.Index(barcodes[0].to_numpy())
-        block.columns = pd.Index(features[min(1, features.shape[1] - 1)].to_numpy())
-        contents.notes.append(f"{path}: its columns are the barcodes in the file beside it.")
-    return contents
+    named = None if as_graph else tenx_contents(matrix, path, options)
+    return named or _one_matrix(matrix, path, as_graph)
 
 
 def _one_matrix(matrix: Any, path: Path, as_graph: bool) -> Contents:
@@ -66,12 +55,3 @@ def _one_matrix(matrix: Any, path: Path, as_graph: bool) -> Contents:
     if as_graph:
         return Contents(graph=matrix_graph(matrix, str(path)))
     return Contents([Block(files.name_of(path), str(path), matrix)])
-
-
-def _beside(path: Path, *kinds: str) -> pd.DataFrame | None:
-    """The list of names that 10x Genomics writes beside its matrix.mtx."""
-    prefix, matrix, _ = path.name.rpartition("matrix.mtx")
-    for name in (f"{prefix}{kind}.tsv{end}" for kind in kinds for end in ("", ".gz")):
-        if matrix and path.with_name(name).is_file():
-            return pd.read_table(path.with_name(name), header=None, dtype=str, na_filter=False)
-    return None

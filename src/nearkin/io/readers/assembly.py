@@ -99,8 +99,8 @@ def _no_shared_id(first: Part | Graph, second: Part | Graph) -> InputError:
     first_ids, second_ids = (listing(() if p.ids is None else p.ids, 3) for p in (first, second))
     return InputError(
         f"{first.place} ({first_ids}) and {second.place} ({second_ids}) share no id. Spell the ids "
-        "alike, name their column with --id-column, or pass --transpose if the samples are the "
-        "columns."
+        "alike, or name their column with --id-column. Use --transpose only if the samples are the "
+        "columns of every table."
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
@@ -21,17 +22,19 @@ NO_NUMBER = NO_WORD | {
     *("missing", "Missing", "MISSING", "unknown", "Unknown", ".", "-", "--", "\u2013", "\u2014"),
 }
 _SPACES = "\u00a0\u202f\u2009 '"  # Between thousands.
+_MONEY = "$€£¥"
 _NUMBER = {
     mark: re.compile(
-        rf"[-+\u2212]?(?:(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+|\d*)"
-        rf"(?:[{mark}]\d*)?(?:e[-+]?\d+)?|inf|infinity)",
+        rf"[-+\u2212]?(?:[{_MONEY}][{_SPACES}]?)?"
+        rf"(?:(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+|\d*)"
+        rf"(?:[{mark}]\d*)?(?:e[-+]?\d+)?|inf|infinity)(?:[{_SPACES}]?[%{_MONEY}])?",
         re.IGNORECASE,
     )
     for mark, thousands in (".,", ",.")
 }
 _FLOAT = re.compile(r"[0-9]+\.0+|[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
 _PLAIN = {
-    mark: str.maketrans({**dict.fromkeys(thousands + _SPACES), mark: ".", "\u2212": "-"})
+    mark: str.maketrans(f"{mark}\u2212", ".-", f"{thousands}{_SPACES}{_MONEY}%")
     for mark, thousands in (".,", ",.")
 }
 
@@ -77,7 +80,10 @@ def as_words(cells: Any) -> Array:
 
 
 def number(text: str, mark: str) -> float | None:
-    return float(text.translate(_PLAIN[mark])) if _NUMBER[mark].fullmatch(text) else None
+    if not _NUMBER[mark].fullmatch(text):
+        return None
+    plain = text.translate(_PLAIN[mark])
+    return float(Decimal(plain) / 100 if text.endswith("%") else plain)
 
 
 def is_number(text: str) -> bool:

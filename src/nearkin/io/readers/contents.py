@@ -37,7 +37,7 @@ class Block:
     sheet: pd.DataFrame | None = None  # What is known about its rows, in their order.
     decimal: str | None = None
     oriented: bool = False  # The rows are known to be the samples.
-    rows_named_as_samples: bool = False  # The id column has a name such as "patient".
+    id_name: str = ""  # The name of the id column, which may say what the rows are.
     listed: bool = False  # It names only the features that occur.
     dropped: set[str] = field(default_factory=set)  # The columns that --ignore-column took.
 

@@ -5,13 +5,11 @@ import io
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
-import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -19,31 +17,24 @@ import pyarrow.csv
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.readers import files
-from nearkin.io.readers.cells import NO_NUMBER, clean, decimal_mark, is_word
+from nearkin.io.readers.cells import NO_NUMBER, clean, is_word
 from nearkin.io.readers.contents import Table
-from nearkin.io.readers.edges import MAX_EDGE_COLUMNS
-from nearkin.io.readers.header import Row, ends, first_row, is_header, reach
+from nearkin.io.readers.header import Row, reach
+from nearkin.io.readers.layout import (
+    HEAD_ROWS,
+    Layout,
+    Numbered,
+    find_layout,
+    name_columns,
+    numbered,
+)
 from nearkin.io.readers.names import suggests
 from nearkin.io.readers.options import ReadOptions
 
-HEAD_ROWS = 40
-WIDE = 1000  # Columns, at which fewer rows show as much.
-_COMMENT = re.compile(r"[#%][#%\s]|[#%]$|```")
+# A series matrix from GEO describes itself in lines that start with "!".
+_COMMENT = re.compile(r"[#%][#%\s]|[#%]$|```|![Ss](eries|ample)_")
 # NetworkX ends each line of an edge list with a dictionary.
 _EDGE_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$")
-
-Numbered = tuple[int, Row]  # A row and the line on which it ends.
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the first rows of a table show."""
-
-    names: Row
-    has_header: bool
-    n_above: int  # Lines above the data.
-    decimal: str | None
-    notes: list[str]
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
@@ -51,7 +42,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
         sample = list(islice((line for line in lines if _is_content(line)), HEAD_ROWS))
     delimiter = _delimiter(sample, files.suffix_of(path))
     rows = partial(_rows, path, options.encoding, delimiter)
-    layout = _layout(rows(), str(path), options, _last_comment(path, options.encoding, delimiter))
+    comment = _last_comment(path, options.encoding, delimiter)
+    layout = find_layout(rows(), str(path), options, comment)
     n_rows = files.unpacked_size(path) * len(sample) / sum(map(len, sample))
     files.check_fits(n_rows * len(layout.names) * files.BYTES_PER_CELL, path)
     if not any(f'{delimiter} "' in line or _has_ragged_spaces(line, delimiter) for line in sample):
@@ -68,7 +60,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
 
 def read_rows(rows: list[Numbered], place: str, options: ReadOptions) -> Table:
     """The table in rows of text that come from elsewhere, such as a workbook."""
-    return _tidy_table(rows, _layout(rows, place, options, []), place, options)
+    return _tidy_table(rows, find_layout(rows, place, options, []), place, options)
 
 
 def _lines(path: Path, encoding: str) -> Generator[str, None, None]:
@@ -87,6 +79,8 @@ def _is_content(line: str) -> bool:
 
 
 def _delimiter(sample: list[str], suffix: str) -> str:
+    import clevercsv  # Slow to import.
+
     text = "".join(_EDGE_DATA.sub("", line.rstrip("\n"))[:400] + "\n" for line in sample)
     # In a CSV file of one column, a space belongs to the words.
     spaced = suffix not in (".csv", ".tsv") or not any(
@@ -140,40 +134,6 @@ def _last_comment(path: Path, encoding: str, delimiter: str) -> Row:
     return row if all(map(is_word, row)) and not is_prose else []
 
 
-def _layout(rows: Iterable[Numbered], place: str, options: ReadOptions, comment: Row) -> Layout:
-    filled = ((line, row) for line, row in rows if any(map(str.strip, row)))
-    head = list(islice(filled, HEAD_ROWS // 4))
-    if head and len(head[-1][1]) < WIDE:
-        head += islice(filled, HEAD_ROWS - len(head))
-    if not head:
-        raise InputError(f"{place} is empty. Export or copy it again.")
-    cells = [[cell.strip() for cell in row] for _, row in head]
-    if (widest := max(map(len, cells))) > files.MAX_COLUMNS:
-        raise InputError(
-            f"{place} has {widest:,} columns, and the limit is {files.MAX_COLUMNS:,}. Save it with "
-            "the samples as columns and pass --transpose, or use .npy or .h5ad."
-        )
-    start = first_row(cells)
-    top, body = cells[start], cells[start + 1 :]
-    notes = [f"{place}: skipped the title {listing(row[0] for row in cells[:start])}."] * bool(
-        start
-    )
-    has_header = is_header(top, body) if options.header is None else options.header
-    if has_header:
-        # R leaves the column of row names out of its header.
-        unnamed = bool(body) and all(len(row) == len(top) + 1 for row in body)
-        names = [""] * (unnamed and any(row[-1] for row in body)) + [clean(name) for name in top]
-        n_above = head[start][0]
-    else:
-        body = cells[start:]
-        n_above = head[start][0] - 1
-        width = max(len(top), *(len(row) for row in body[:2]))
-        has_header = len(comment) == width and options.header is None
-        names = comment if has_header else _numbered(width)
-    samples = (cell for row in body for cell in ends(row, len(names)))
-    return Layout(names, has_header, n_above, options.decimal or decimal_mark(samples), notes)
-
-
 def _parse(
     stream: IO[bytes],
     layout: Layout,
@@ -182,7 +142,7 @@ def _parse(
     encoding: str,
     skip: int,
 ) -> pa.Table:
-    keys = _numbered(len(layout.names))
+    keys = numbered(len(layout.names))
     return pyarrow.csv.read_csv(
         stream,
         # Each block makes an array per column, so a wide table needs large ones.
@@ -194,27 +154,11 @@ def _parse(
         ),
         pyarrow.csv.ParseOptions(delimiter=delimiter),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(_name_columns(layout.names, options), pa.string()),
+            column_types=dict.fromkeys(name_columns(layout.names, options), pa.string()),
             null_values=sorted(NO_NUMBER),
             decimal_point=layout.decimal or ".",
         ),
     )
-
-
-def _numbered(width: int) -> Row:
-    return [str(position + 1) for position in range(width)]
-
-
-def _name_columns(names: Row, options: ReadOptions) -> Row:
-    """The numbers of the columns that may hold ids or classes, which must stay text."""
-    given = {options.id_column, options.source, options.target, options.label_column, options.batch}
-    may_be_edges = len(names) <= MAX_EDGE_COLUMNS
-    n_leading = 2 + suggests(names[0], "counter") if may_be_edges else 1
-    return [
-        key
-        for key, name in zip(_numbered(len(names)), names, strict=True)
-        if int(key) <= n_leading or given & {key, name} or suggests(name, "id", "source", "target")
-    ]
 
 
 def _is_regular(table: pa.Table) -> bool:

@@ -1,43 +1,38 @@
-"""A table or a matrix as a graph: a list of edges, or an adjacency matrix."""
-
-from typing import Any
+"""A table as a graph: which columns are the ends of the edges, and which their weights."""
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.graphs import as_graph, from_edges
-from nearkin.data.joining import Graph, check_unique
+from nearkin.data.graphs import from_edges
+from nearkin.data.joining import Graph
 from nearkin.data.wording import listing
+from nearkin.io.readers.adjacency import adjacency_table, matrix_ids
 from nearkin.io.readers.cells import (
     as_ids,
     as_names,
     checked_numbers,
     is_number,
     is_text,
-    is_word,
     numbers_or_words,
 )
 from nearkin.io.readers.contents import Contents, Table
-from nearkin.io.readers.files import BYTES_PER_NAME, check_fits
 from nearkin.io.readers.names import are_ends, suggests
 from nearkin.io.readers.options import ReadOptions
 
-MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
 YEAR_1973 = 1e8  # In seconds. Weights are rarely all larger.
 
 
 def table_graph(table: Table, options: ReadOptions) -> Contents:
-    graph = _adjacency_table(table, options) or _edge_table(table, options)
+    graph = adjacency_table(table, options) or _edge_table(table, options)
     return Contents(graph=graph, notes=table.notes)
 
 
 def header_is_an_edge(table: Table, options: ReadOptions) -> bool:
     """Whether what looked like a header names nodes, as the first row of a list of names does."""
     names = list(table.frame.columns[:2])
-    if not table.has_header or options.header or _matrix_ids(table) is not None:
+    if not table.has_header or options.header or matrix_ids(table) is not None:
         return False
     if not all(names) or options.source in names or are_ends(names):
         return False
@@ -45,82 +40,25 @@ def header_is_an_edge(table: Table, options: ReadOptions) -> bool:
     return any(pd.Index(column).isin(names).any() for column in nodes)
 
 
-def matrix_graph(matrix: Any, place: str, n_nodes: int = 0) -> Graph:
-    """A square matrix, or edges between row numbers in two rows or in two or three columns."""
-    if sparse.issparse(matrix) or matrix.shape[0] == matrix.shape[1]:
-        check_fits(max(matrix.shape) * BYTES_PER_NAME, place)
-        return as_graph(matrix, place)
-    return pairs_graph(matrix.T if len(matrix) == 2 else matrix, place, n_nodes)
-
-
-def pairs_graph(edges: Array, place: str, n_nodes: int) -> Graph:
-    """A row for each edge: two row numbers, and perhaps a weight."""
-    if edges.shape[1] not in (2, 3) or (edges[:, :2] % 1 != 0).any():
-        raise InputError(
-            f"{place} has shape {edges.shape}. A graph is a square matrix, or a list of edges as "
-            "pairs of row numbers. Pass a table of features with --features."
-        )
-    ends = edges[:, :2].astype(np.int64)
-    if ends.size and ends.min() > 0 and ends.max() == n_nodes:  # MATLAB and R count from 1.
-        ends -= 1
-    n_nodes = n_nodes or int(ends.max(initial=0)) + 1
-    check_fits(n_nodes * BYTES_PER_NAME, place)
-    weights = edges[:, 2] if edges.shape[1] == 3 else None
-    return Graph(from_edges(ends[:, 0], ends[:, 1], weights, n_nodes, place), None, place)
-
-
-def _matrix_ids(table: Table) -> pd.Index | None:
-    """The ids of a matrix that names the same nodes along its top and down its side."""
-    frame = table.frame
-    if not table.has_header or not 2 < frame.shape[1] == len(frame) + 1:
-        return None
-    ids = pd.Index(as_names(frame.iloc[:, 0]))
-    return ids if set(ids) == set(frame.columns[1:]) else None
-
-
-def _adjacency_table(table: Table, options: ReadOptions) -> Graph | None:
-    frame, place = table.frame, table.place
-    if (ids := _matrix_ids(table)) is not None:
-        check_unique(ids, place)
-        frame = frame.iloc[:, 1:][ids]
-    elif options.source or any(suggests(name, "source") for name in frame.columns):
-        return None
-    elif len(frame) == frame.shape[1] > 3 and all(map(is_number, as_names(frame.iloc[:, 0]))):
-        ids = frame.columns if table.has_header else None
-    elif frame.shape[1] > MAX_EDGE_COLUMNS:
-        raise InputError(
-            f"{place} has {len(frame):,} rows and {frame.shape[1]:,} columns. An adjacency matrix "
-            "must be square, with the same ids on both sides; for an edge list, name the ends "
-            "with --source and --target."
-        )
-    else:
-        return None
-    columns = [checked_numbers(cells, table.decimal, place) for _, cells in frame.items()]
-    matrix = np.column_stack(columns)
-    matrix[np.isnan(matrix)] = 0
-    table.notes.append(f"{place}: read as an adjacency matrix.")
-    return Graph(as_graph(matrix, place).adjacency, ids, place)
-
-
 def _edge_table(table: Table, options: ReadOptions) -> Graph:
     frame, place = table.frame, table.place
     positions = _ends(table, options)
     ends, names = _numbered_ends(frame.iloc[:, list(positions)])
+    header = [frame.columns[position] for position in positions]
+    if not (are_ends(header) or options.source or options.target):
+        _check_ends_are_nodes(table, positions, ends, names, options)
     empty = (names == "")[ends]
     for row in np.flatnonzero(empty[:, 0] != empty[:, 1])[:1]:
         raise InputError(
             f"{place}, row {row + 1} of the data: the edge of {max(names[ends[row]])!r} has only "
             "one end. Complete the row, or remove it."
         )
-    header = [frame.columns[position] for position in positions]
     is_header = (ends == pd.Index(names).get_indexer(header)).all(axis=1) & are_ends(header)
     for row in np.flatnonzero(is_header)[:1]:
         raise InputError(f"{place}, row {row + 1} of the data: the header again. Remove that row.")
     filled = ~empty[:, 0]
     if not filled.any():
         raise InputError(f"{place} has no edges. Export it again.")
-    if not are_ends(header) and not (options.source or options.target):
-        _check_ends_are_nodes(table, positions)
     weights = None
     if (weight := _weight_position(table, positions, options)) is not None:
         weights = _weights(frame.iloc[:, weight], filled, table)
@@ -141,17 +79,24 @@ def _numbered_ends(pairs: pd.DataFrame) -> tuple[Array, Array]:
     return positions[np.column_stack([sources, targets + len(first)])], names
 
 
-def _check_ends_are_nodes(table: Table, positions: tuple[int, int]) -> None:
-    """Ends that only their position points to may be measurements, or kinds of relation."""
-    head = [as_ids(cells) for _, cells in table.frame.iloc[:1000].items()]
-    sources, targets = (set(head[position]) for position in positions)
-    others = set().union(*(cells for n, cells in enumerate(head) if n not in positions))
-    are_decimals = all(is_number(name) and "." in name for name in targets)
-    if are_decimals or (not sources & targets and any(map(is_word, sources & others))):
+def _check_ends_are_nodes(
+    table: Table, positions: tuple[int, int], ends: Array, names: Array, options: ReadOptions
+) -> None:
+    """Ends that only their position points to may be measurements, dates or kinds of relation."""
+    columns = table.frame.columns
+    sources, targets = (names[pd.unique(column)] for column in ends.T)
+    are_decimals = any(targets) and all(is_number(t) and "." in t for t in targets if t)
+    has_rival = any(
+        not (_is_weight(name, options) or suggests(name, "counter", "time"))
+        and (table.has_header or not _has_numbers(table.frame.iloc[:, position], table))
+        for position, name in enumerate(columns)
+        if position not in positions and any(as_names(table.frame.iloc[:1000, position]))
+    )
+    if are_decimals or (has_rival and not pd.Index(sources).isin(targets).any()):
         raise InputError(
-            f"{table.place}: column {table.frame.columns[positions[1]]!r} does not seem to hold "
-            "nodes. Name the ends of the edges with --source and --target; a table of features "
-            "goes after --features."
+            f"{table.place}: the columns {listing(columns[list(positions)])} do not seem to hold "
+            f"the same kind of node. Give --source and --target two of {listing(columns, 20)}; a "
+            "table of features goes after --features."
         )
 
 
@@ -179,20 +124,23 @@ def _ends(table: Table, options: ReadOptions) -> tuple[int, int]:
     free = [position for position in range(len(names)) if position not in found.values()]
     if len(names) > 2 and free[0] == 0 and suggests(names[0], "counter"):
         free.pop(0)
-    if len(found) == 1:
-        free = [position for position in free if not suggests(names[position], "weight")]
+    free = [position for position in free if not _is_weight(names[position], options)]
     if len(found) + len(free) < 2 or len(set(found.values())) < len(found):
         raise InputError(
             f"{table.place}: an edge list needs two columns of nodes, and its columns are "
             f"{listing(names)}. Add the other, or name the two with --source and --target."
         )
+    source, target = (found[end] if end in found else free.pop(0) for end in ("source", "target"))
     if table.has_header and len(found) < 2:
         table.notes.append(
-            f"{table.place}: the first row, {listing(names)}, is a header. If it is an edge, pass "
-            "--no-header."
+            f"{table.place}: the columns {names[source]!r} and {names[target]!r} hold the ends of "
+            "the edges. If not, pass --source and --target, or --no-header if that row is an edge."
         )
-    source = found["source"] if "source" in found else free.pop(0)
-    return source, found["target"] if "target" in found else free.pop(0)
+    return source, target
+
+
+def _is_weight(name: str, options: ReadOptions) -> bool:
+    return name == options.weight or suggests(name, "weight")
 
 
 def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) -> int | None:
@@ -219,7 +167,8 @@ def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) 
             return 2
     raise InputError(
         f"{table.place}: cannot tell whether the numbers in column {listing(names[numeric])} are "
-        "weights. Pass --weight with the column that is, or --weight none."
+        f"weights of edges from {names[ends[0]]!r} to {names[ends[1]]!r}. Pass --weight with the "
+        "column that is, or --weight none; --source and --target choose other ends."
     )
 
 

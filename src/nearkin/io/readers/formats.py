@@ -15,7 +15,7 @@ from nearkin.io.readers.files import name_of, suffix_of
 from nearkin.io.readers.linqs import read_content
 from nearkin.io.readers.listed import read_json
 from nearkin.io.readers.matlab import read_matlab
-from nearkin.io.readers.networks import read_gml, read_graphml
+from nearkin.io.readers.networks import read_gml, read_graphml, read_sif
 from nearkin.io.readers.npz import read_npz
 from nearkin.io.readers.options import ReadOptions
 from nearkin.io.readers.parquet import read_parquet
@@ -42,6 +42,7 @@ OTHERS: dict[str, Callable[[Path, ReadOptions, bool], Contents]] = {
     ".mtx": read_matrix_market,
     ".npy": read_npy,
     ".npz": read_npz,
+    ".sif": read_sif,
 }
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".gpickle")
 UNSUPPORTED = (

@@ -7,7 +7,7 @@ from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.readers.cells import as_names, has_digit, is_word, text_positions
 from nearkin.io.readers.contents import Table
-from nearkin.io.readers.names import ends_in_id, suggests
+from nearkin.io.readers.names import ends_in_id, is_unnamed, suggests
 from nearkin.io.readers.options import ReadOptions
 
 LOOKED_AT = 1000  # Rows.
@@ -43,6 +43,26 @@ def id_position(table: Table, options: ReadOptions, is_sheet: bool) -> int | Non
     return position
 
 
+def count_row_numbers(frame: pd.DataFrame) -> int:
+    """How many first columns only number the rows. R and pandas add one each time they save."""
+    for position, name in enumerate(frame.columns):
+        cells = _filled(frame.iloc[:LOOKED_AT], position)
+        if not (is_unnamed(name) and all(map(str.isdecimal, cells))):
+            return position
+        if name.startswith("X") and list(map(int, cells)) != list(range(1, len(cells) + 1)):
+            return position
+    return 0
+
+
+def has_ids(frame: pd.DataFrame) -> bool:
+    """Whether some column names the rows, to judge by its header or its words."""
+    head = frame.iloc[:LOOKED_AT]
+    named = 0 if suggests(head.columns[0], "gene") else _by_name(head, is_turned=False)
+    if named is None:
+        return _only_codes(head) is not None
+    return _are_distinct(_filled(head, named))
+
+
 def _filled(head: pd.DataFrame, position: int) -> Array:
     cells = as_names(head.iloc[:, position])
     return cells[cells != ""]
@@ -55,27 +75,36 @@ def _by_name(head: pd.DataFrame, is_turned: bool) -> int | None:
         return 0
     if not (suggests(first, "first") or ends_in_id(first)):
         return None if is_turned else named
-    # Of two id columns the first counts, unless it only numbers the rows.
-    is_counter = suggests(first, "counter") and all(map(str.isdigit, _filled(head, 0)))
-    return named if named and is_counter and not is_turned else 0
+    # Of two id columns the first counts, unless it only numbers the rows or repeats itself.
+    cells = _filled(head, 0)
+    is_counter = suggests(first, "counter") and all(map(str.isdigit, cells))
+    return named if named and not is_turned and (is_counter or not _are_distinct(cells)) else 0
+
+
+def _are_distinct(cells: Array) -> bool:
+    return len(set(cells)) > MOSTLY * len(cells)
 
 
 def _heads_features(head: pd.DataFrame) -> bool:
     """Whether the first column of a turned table is named unlike the samples beside it."""
     first, second = (has_digit(name) for name in head.columns[:2])
     is_unlike = second and not first and all(map(str.isdigit, _filled(head, 0)))
-    return is_unlike or suggests(head.columns[0], "feature")
+    return is_unlike or suggests(head.columns[0], "feature", "gene")
 
 
 def _by_content(head: pd.DataFrame, is_sheet: bool) -> int | None:
     first = _filled(head, 0)
     if 2 * sum(map(is_word, first)) > len(first):
-        if len(set(first)) > MOSTLY * len(first):
+        if _are_distinct(first):
             return 0
     elif len(first) and _are_numbers_that_name(
-        first, _filled(head, 1), is_sheet or suggests(head.columns[0], "feature")
+        first, _filled(head, 1), is_sheet or suggests(head.columns[0], "feature", "gene")
     ):
         return 0
+    return _only_codes(head)
+
+
+def _only_codes(head: pd.DataFrame) -> int | None:
     codes = [position for position in text_positions(head) if _are_codes(_filled(head, position))]
     return int(codes[0]) if len(codes) == 1 else None
 
@@ -90,12 +119,12 @@ def _are_codes(cells: Array) -> bool:
 def _are_numbers_that_name(cells: Array, beside: Array, are_expected: bool) -> bool:
     digits = [cell for cell in cells if cell.isascii() and cell.isdigit()]
     if any(len(cell) > 15 or (len(cell) > 1 and cell[0] == "0") for cell in digits):
-        return len(set(cells)) > MOSTLY * len(cells)
+        return _are_distinct(cells)
     others = [cell for cell in cells if not cell.isdigit()]
     if len(set(cells)) < len(cells) or len(others) > len(digits) or not all(map(is_word, others)):
         return False
     numbers = list(map(int, digits))
     if are_expected or (len(numbers) > 3 and max(numbers) - min(numbers) == len(numbers) - 1):
         return True
-    are_counts = all(map(str.isdigit, beside)) and len(set(beside)) > MOSTLY * len(beside)
+    are_counts = all(map(str.isdigit, beside)) and _are_distinct(beside)
     return len(cells) >= SURELY_DISTINCT and not are_counts

@@ -32,7 +32,7 @@ def read_json(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
         )
     name, place, ids = files.name_of(path), str(path), pd.Index(as_names(list(samples)))
     if all(isinstance(row, dict) for row in rows):
-        frame = pd.DataFrame(rows)
+        frame = pd.DataFrame(rows).sort_index(axis=1)  # The order of keys means nothing in JSON.
         return Contents([Block(name, place, frame, ids, frame.columns, decimal=".", oriented=True)])
     cells = [cell for row in rows for cell in row]
     if _are_vectors(rows, cells):
@@ -56,7 +56,8 @@ def is_long(table: Table) -> bool:
     is_named = suggests(names[1], "feature") or (len(names) == 3 and suggests(names[2], "amount"))
     if not is_named:
         return False
-    surely = len(names) == 3 and suggests(names[1], "feature") and suggests(names[2], "amount")
+    names_features = suggests(names[1], "feature") or _is_turned(names)
+    surely = len(names) == 3 and names_features and suggests(names[2], "amount")
     ids = table.frame.iloc[:, 0]
     return surely or 3 * ids.nunique() <= 2 * len(ids)
 
@@ -64,6 +65,8 @@ def is_long(table: Table) -> bool:
 def long_block(table: Table, name: str) -> Block:
     frame = table.frame
     owners, features = as_ids(frame.iloc[:, 0]), as_ids(frame.iloc[:, 1])
+    if _is_turned(frame.columns):
+        owners, features = features, owners
     values = np.ones(len(frame))
     if frame.shape[1] == 3:
         values = checked_numbers(frame.iloc[:, 2], table.decimal, table.place)
@@ -75,6 +78,10 @@ def long_block(table: Table, name: str) -> Block:
     filled = owners != ""
     rows, ids = pd.factorize(owners[filled])
     return _listed_block(name, table.place, pd.Index(ids), rows, features[filled], values[filled])
+
+
+def _is_turned(names: pd.Index) -> bool:
+    return suggests(names[0], "feature", "gene") and suggests(names[1], "samples")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]], path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""GraphML and GML files, which NetworkX parses."""
+"""GraphML, GML and Cytoscape's SIF, by way of NetworkX."""
 
 import io
 import re
@@ -13,7 +13,7 @@ from nearkin.data.graphs import class_attributes, networkx_graph, node_attribute
 from nearkin.data.joining import Graph
 from nearkin.data.wording import listing
 from nearkin.io.readers import files
-from nearkin.io.readers.cells import as_names
+from nearkin.io.readers.cells import as_names, clean
 from nearkin.io.readers.contents import Block, Contents, Sheet
 from nearkin.io.readers.options import ReadOptions
 
@@ -37,9 +37,7 @@ def read_graphml(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
 def read_gml(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
     import networkx
 
-    files.check_fits(BYTES_PER_BYTE * files.unpacked_size(path), path)
-    with io.TextIOWrapper(files.open_bytes(path), options.encoding) as stream:
-        text = stream.read().lstrip("\ufeff")
+    text = _text(path, options)
     # NetworkX refuses a repeated edge unless the file announces that it has some.
     text = re.sub(r"(?m)^\s*multigraph\s+\d", "", text)
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
@@ -47,6 +45,25 @@ def read_gml(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
     names = [name for _, name in network.nodes(data="label")]
     are_ids = None not in names and len(set(as_names(names))) == len(names)
     return _contents(network, path, options, options.id_column or ("label" if are_ids else None))
+
+
+def read_sif(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
+    """A line is a node, then a kind of link and any number of nodes that it links to."""
+    import networkx
+
+    text, network = _text(path, options), networkx.MultiDiGraph()
+    delimiter = "\t" if "\t" in text else None
+    for line in filter(str.strip, text.splitlines()):
+        source, *rest = map(clean, line.split(delimiter))
+        network.add_node(source)
+        network.add_edges_from((source, target) for target in rest[1:] if target)
+    return _contents(network, path, options, None)
+
+
+def _text(path: Path, options: ReadOptions) -> str:
+    files.check_fits(BYTES_PER_BYTE * files.unpacked_size(path), path)
+    with io.TextIOWrapper(files.open_bytes(path), options.encoding) as stream:
+        return stream.read().lstrip("\ufeff")
 
 
 def _contents(network: Any, path: Path, options: ReadOptions, id_column: str | None) -> Contents:

@@ -3,8 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.wording import listing
+from nearkin.io.readers.cells import as_names, is_word, text_positions
 from nearkin.io.readers.contents import Block, Contents
+from nearkin.io.readers.names import suggests
 from nearkin.io.readers.options import ReadOptions
 from nearkin.io.readers.sheets import as_row_numbers
 
@@ -14,14 +18,13 @@ def orient(contents: Contents, options: ReadOptions) -> None:
     undecided = [block for block in contents.blocks if not block.oriented]
     if options.transpose is not None:
         for block in undecided if options.transpose else ():
-            _turn(block, options)
+            _turn(block, options, contents.notes)
         return
     for block in [*_turned_by_ids(contents, undecided), *_turned_by_size(contents, undecided)]:
-        _turn(block, options)
         contents.notes.append(
-            f"{block.place}: the samples are the columns, which match the other files. "
-            "If they are the rows, pass --no-transpose."
+            f"{block.place}: the samples are the columns. If not, pass --no-transpose."
         )
+        _turn(block, options, contents.notes)
 
 
 def overlap(first: pd.Index | None, second: pd.Index | None) -> bool:
@@ -33,16 +36,20 @@ def overlap(first: pd.Index | None, second: pd.Index | None) -> bool:
 def _turned_by_ids(contents: Contents, undecided: list[Block]) -> list[Block]:
     fixed = [block.ids for block in contents.blocks if block.oriented]
     fixed += [piece.ids for piece in (contents.graph, *contents.sheets) if piece]
-    turned = []
+    turned: list[Block] = []
     for block in undecided:
         others = [other for other in undecided if other is not block]
         if any(overlap(block.ids, ids) for ids in fixed):
             continue
+        columns_match = any(_columns_match(block, other, turned) for other in others)
         if any(overlap(block.columns, ids) for ids in fixed):
-            turned.append(block)
-        elif block.rows_named_as_samples or any(overlap(block.ids, o.ids) for o in others):
-            continue
-        elif any(_columns_match(block, other, turned) for other in others):
+            is_turned = True
+        elif suggests(block.id_name, "gene"):
+            is_turned = columns_match or not (others or contents.graph)
+        else:
+            rows_match = any(overlap(block.ids, other.ids) for other in others)
+            is_turned = columns_match and not (rows_match or suggests(block.id_name, "samples"))
+        if is_turned:
             turned.append(block)
     return turned
 
@@ -73,11 +80,13 @@ def _turned_by_size(contents: Contents, undecided: list[Block]) -> list[Block]:
     return []
 
 
-def _turn(block: Block, options: ReadOptions) -> None:
+def _turn(block: Block, options: ReadOptions, notes: list[str]) -> None:
     values, ids = block.values, block.columns
     if isinstance(values, pd.DataFrame):
         if ids is not None:
-            samples = ~ids.isin(options.ignore_columns)
+            samples = ~(ids.isin(options.ignore_columns) | _annotations(values))
+            if not samples.all():
+                notes.append(f"{block.place}: left out {listing(ids[~samples], 10)}: not samples.")
             block.dropped |= set(ids[~samples])
             values, ids = values.loc[:, samples], ids[samples]
             if (ids == "").any():
@@ -87,3 +96,13 @@ def _turn(block: Block, options: ReadOptions) -> None:
     else:
         values = values.T
     block.values, block.ids, block.columns = values, ids, block.ids
+
+
+def _annotations(frame: pd.DataFrame) -> Array:
+    """The columns that describe the features: those so named, and words among numbers."""
+    are_words = np.zeros(frame.shape[1], dtype=bool)
+    positions = text_positions(frame)
+    for position, cells in zip(positions, frame.iloc[:20, positions].to_numpy().T, strict=True):
+        are_words[position] = 2 * sum(map(is_word, as_names(cells))) > len(cells)
+    are_named = np.array([suggests(name, "annotation") for name in frame.columns], dtype=bool)
+    return are_named | (are_words & (2 * are_words[~are_named].sum() < (~are_named).sum()))

@@ -20,7 +20,7 @@ from nearkin.data.wording import listing
 from nearkin.io.readers.cells import interpreted
 from nearkin.io.readers.contents import Block
 from nearkin.io.readers.files import BYTES_PER_NAME, check_fits
-from nearkin.io.readers.names import suggests
+from nearkin.io.readers.names import is_bookkeeping, suggests
 from nearkin.io.readers.options import ReadOptions
 from nearkin.io.readers.tables import sheet_columns
 
@@ -36,12 +36,19 @@ def set_aside(block: Block, options: ReadOptions, notes: list[str]) -> None:
     names = column_names(block)
     ignored = names.isin(options.ignore_columns)
     known = names.isin([options.label_column, options.batch])
+    if (flagged := known | ignored).any():
+        notes.append(f"{block.place}: {listing(names[flagged], 10)} left out of the features.")
     if isinstance(block.values, pd.DataFrame):
-        classes = np.array([suggests(name, "class") for name in names], dtype=bool)
-        known |= classes & ~ignored & ~names.isin(options.category_columns)
+        by_name = np.array([suggests(n, "class") or is_bookkeeping(str(n)) for n in names], bool)
+        by_name &= ~flagged & ~names.isin(options.category_columns)
+        if by_name.any():
+            notes.append(
+                f"{block.place}: left out {listing(names[by_name], 10)}: named like classes, ids "
+                "or dates. To fit such a column, rename it or pass --category-column."
+            )
+        known |= by_name
     if not (leaving := known | ignored).any():
         return
-    notes.append(f"{block.place}: {listing(names[leaving], 10)} left out of the features.")
     block.dropped |= set(names[ignored])
     if isinstance(block.values, pd.DataFrame):
         taken, block.values = block.values.loc[:, known], block.values.loc[:, ~leaving]

@@ -24,15 +24,21 @@ def read_h5ad(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
 
 def read_h5mu(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
     data = _load(path, "mudata", "read_h5mu")
-    chosen = {name: part for name, part in data.mod.items() if name in options.variables}
-    if options.variables and not chosen and not as_graph:
-        raise InputError(
-            f"{path} has no modality {listing(options.variables)}. Give --variable one of "
-            f"{listing(data.mod, 20)}."
-        )
-    contents = _contents(data, chosen or data.mod, path, options, as_graph)
+    is_for_graph = as_graph and not data.mod.keys() & options.variables  # It names the .obsp.
+    names = data.mod if is_for_graph else chosen_modalities(list(data.mod), path, options)
+    contents = _contents(data, {name: data.mod[name] for name in names}, path, options, as_graph)
     contents.sheets.append(Sheet(data.obs, _ids(data), str(path)))
     return contents
+
+
+def chosen_modalities(names: list[str], path: Path, options: ReadOptions) -> list[str]:
+    chosen = [name for name in names if name in options.variables]
+    if options.variables and not chosen:
+        raise InputError(
+            f"{path} has no modality {listing(options.variables)}. Give --variable one of "
+            f"{listing(names, 20)}."
+        )
+    return chosen or names
 
 
 def _load(path: Path, package: str, function: str) -> Any:

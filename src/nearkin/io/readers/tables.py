@@ -1,6 +1,7 @@
 """A table as a view or a sample sheet: which column holds the ids, and which rows are samples."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from nearkin.io.readers.cells import (
     text_positions,
 )
 from nearkin.io.readers.contents import Block, Contents, Sheet, Table
-from nearkin.io.readers.ids import id_position
+from nearkin.io.readers.ids import count_row_numbers, has_ids, id_position
 from nearkin.io.readers.listed import is_long, long_block
 from nearkin.io.readers.names import suggests
 from nearkin.io.readers.options import ReadOptions
@@ -37,6 +38,7 @@ def unescaped(table: Table) -> Table:
 
 
 def table_contents(table: Table, name: str, options: ReadOptions) -> Contents:
+    table = _without_row_numbers(_without_spare_columns(table), options)
     if is_long(table):
         note = f"{table.place}: read as rows of id, feature and value. Pairs not listed are 0."
         return Contents([long_block(table, name)], notes=[*table.notes, note])
@@ -52,6 +54,7 @@ def table_contents(table: Table, name: str, options: ReadOptions) -> Contents:
 
 
 def table_sheet(table: Table, options: ReadOptions) -> Sheet:
+    table = _without_row_numbers(_without_spare_columns(table), options)
     block = _block(table, "", replace(options, transpose=False), is_sheet=True)
     frame = block.values.set_axis(unique_names(block.values.columns), axis=1)
     if block.ids is not None:
@@ -90,33 +93,47 @@ def _unescaped(cells: Array) -> Array:
 
 
 def _block(table: Table, name: str, options: ReadOptions, is_sheet: bool = False) -> Block:
-    frame, place = _without_spare_columns(table), table.place
+    frame, place = table.frame, table.place
     if not table.has_header and options.header is None:
         table.notes.append(f"{place}: the first row is data. If it is a header, pass --header.")
-    position = id_position(replace(table, frame=frame), options, is_sheet)
+    position = id_position(table, options, is_sheet)
     ids, id_name = None, ""
     if position is not None:
         id_name = frame.columns[position]
         ids = pd.Index(as_ids(frame.iloc[:, position]), dtype=object)
-        frame = (
-            frame.iloc[:, 1:]
-            if position == 0
-            else frame.iloc[:, np.arange(frame.shape[1]) != position]
-        )
-        frame, ids = _sample_rows(frame, ids, table)
+        frame, ids = _sample_rows(_without_columns(frame, [position]), ids, table)
     columns = frame.columns if table.has_header else None
-    named = suggests(id_name, "samples")
-    return Block(
-        name, place, frame, ids, columns, decimal=table.decimal, rows_named_as_samples=named
-    )
+    return Block(name, place, frame, ids, columns, decimal=table.decimal, id_name=id_name)
 
 
-def _without_spare_columns(table: Table) -> pd.DataFrame:
+def _without_row_numbers(table: Table, options: ReadOptions) -> Table:
+    """Row numbers are no feature, and serve as ids only if the table has no others."""
+    n_numberings = count_row_numbers(table.frame)
+    if not n_numberings or options.id_column in table.frame.columns[:n_numberings]:
+        return table
+    rest = replace(table, frame=table.frame.iloc[:, n_numberings:])
+    if options.id_column in ("none", *rest.frame.columns) or is_long(rest) or has_ids(rest.frame):
+        table.notes.append(
+            f"{table.place}: left out the row numbers. If they are the ids, pass "
+            f"--id-column {table.frame.columns[0]!r}."
+        )
+        return rest
+    table.notes.append(f"{table.place}: the numbers that start the rows are their ids.")
+    return replace(table, frame=table.frame.iloc[:, n_numberings - 1 :])
+
+
+def _without_spare_columns(table: Table) -> Table:
     """Without the empty, unnamed columns that spare separators make."""
     frame = table.frame
     unnamed = np.flatnonzero(frame.columns == "") if table.has_header else [frame.shape[1] - 1]
     spare = [position for position in unnamed if _is_blank(frame.iloc[:, position]).all()]
-    return frame.iloc[:, np.delete(np.arange(frame.shape[1]), spare)] if spare else frame
+    return replace(table, frame=_without_columns(frame, spare)) if spare else table
+
+
+def _without_columns(frame: pd.DataFrame, positions: list[Any]) -> pd.DataFrame:
+    if positions == [0]:  # A slice makes no copy.
+        return frame.iloc[:, 1:]
+    return frame.iloc[:, np.delete(np.arange(frame.shape[1]), positions)]
 
 
 def _sample_rows(frame: pd.DataFrame, ids: pd.Index, table: Table) -> tuple[pd.DataFrame, pd.Index]:

@@ -13,9 +13,9 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import LABEL_NAMES
 from nearkin.data.wording import listing
+from nearkin.io.readers.adjacency import matrix_graph, pairs_graph
 from nearkin.io.readers.cells import as_names
 from nearkin.io.readers.contents import Block, Contents, Sheet
-from nearkin.io.readers.edges import matrix_graph, pairs_graph
 from nearkin.io.readers.files import name_of
 from nearkin.io.readers.options import ReadOptions
 

@@ -11,9 +11,10 @@ from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.readers.cells import decimal_mark
 from nearkin.io.readers.contents import Table
-from nearkin.io.readers.delimited import HEAD_ROWS, read_rows
+from nearkin.io.readers.delimited import read_rows
 from nearkin.io.readers.files import BYTES_PER_CELL, check_fits, zipped_size
 from nearkin.io.readers.header import reach
+from nearkin.io.readers.layout import HEAD_ROWS
 from nearkin.io.readers.options import ReadOptions
 
 
