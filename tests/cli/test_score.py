@@ -23,9 +23,14 @@ def test_rows_are_joined_by_id(score, ids):
 
 
 def test_classes_without_ids_are_joined_by_position(score):
-    printed = score("0123", "kind x x x y")
+    printed = score("abcd", "kind x x x y")
     assert printed.json()["acc"] == 0.75 and "by position" in printed.err
-    assert "4 and 3 rows" in score("0123", "kind x x y", status=2).err
+    assert "3 rows for 4 samples" in score("0123", "kind x x y", status=2).err
+
+
+def test_row_numbers_from_one_meet_samples_without_ids(score):
+    scores = score("0123", ",kind 1,x 2,x 3,y 4,y").json()
+    assert (scores["acc"], scores["n_samples"]) == (1, 4)
 
 
 def test_samples_without_a_class_are_counted_and_left_out(score):
@@ -35,4 +40,4 @@ def test_samples_without_a_class_are_counted_and_left_out(score):
 
 
 def test_files_that_share_no_id_are_refused(score):
-    assert "share no id" in score("abcd", "id,kind e,x f,x g,y h,y", status=2).err
+    assert "shares no id" in score("abcd", "id,kind e,x f,x g,y h,y", status=2).err

@@ -1,13 +1,11 @@
 """`nearkin evaluate`: methods compared on data with known classes."""
 
-import json
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import nearkin
 from nearkin.cli.options import (
     Device,
     Edges,
@@ -23,17 +21,18 @@ from nearkin.cli.options import (
     parse_settings,
     read_options,
 )
-from nearkin.cli.terminal import Terminal, is_first_rank, table
+from nearkin.cli.terminal import is_first_rank, table
 from nearkin.data.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nearkin.cli.job import Job
     from nearkin.data.dataset import Dataset, Study
     from nearkin.io.reading import ReadOptions
 
 _PANEL = "Experiment"
-_OUTPUTS = ("runs.csv", "summary.csv", "comparison.html", "run.json")
+_OUTPUTS = ("runs.csv", "summary.csv", "comparison.html")
 
 
 def evaluate(
@@ -74,12 +73,11 @@ def evaluate(
     from threadpoolctl import threadpool_limits
 
     from nearkin import evaluation
-    from nearkin.cli.summary import describe
+    from nearkin.cli.job import Job
     from nearkin.evaluation.tables import format_summary
-    from nearkin.io.staging import check_folder
 
-    terminal = Terminal(printing)
-    inputs = [path for path in (graph, *(paths or ()), roles.metadata) if path]
+    inputs = [*filter(None, [graph]), *(paths or ())]
+    job = Job("evaluate", inputs, read_options(roles, files, edges), folder, printing)
     params = parse_settings(settings) | ({"device": device} if device else {})
     plan: dict[str, Any] = {
         "paired": paired or [],
@@ -87,16 +85,15 @@ def evaluate(
         "seeds": seeds,
         "n_clusters": None if n_clusters is None else parse_n_clusters(n_clusters),
     }
-    if is_first_rank():
-        check_folder(folder, _OUTPUTS, inputs)
-    with terminal.step("reading"):
-        study = _read(paths or [], graph, read_options(roles, files, edges))
-    describe(study, terminal)
+    job.check_folder(_OUTPUTS)
+    with job.terminal.step("reading"):
+        study = _read(paths or [], graph, job.options)
+    job.describe(study)
 
     estimators = _make_estimators(methods, params, study.dataset)
     n_runs = len(estimators) * seeds * (len(set(paired or ())) + len(set(removed or ())) or 1)
     finished = count(1)
-    with terminal.step("fitting") as update, threadpool_limits(threads):
+    with job.terminal.step("fitting") as update, threadpool_limits(threads):
         runs = evaluation.evaluate(
             study.dataset,
             study.labels,
@@ -106,22 +103,14 @@ def evaluate(
         )
 
     summary = evaluation.summarize(runs)
-    record = {
-        "program": "nearkin",
-        "version": nearkin.__version__,
-        "command": "evaluate",
-        "inputs": [str(path) for path in inputs],
-        "settings": {"methods": list(estimators), **plan, "parameters": params},
-        "notes": list(study.notes),
-        "warnings": terminal.warnings,
-        "summary": json.loads(summary.to_json(orient="records")),
-    }
+    job.record["settings"] = {"methods": list(estimators), **plan, "parameters": params}
+    job.record["summary"] = summary.to_dict("records")
     if is_first_rank():
-        _write(folder, record, runs, summary)
+        _write(job, runs, summary)
     # Without the spaces, the table fits in 80 columns.
     shown = format_summary(summary).drop(columns="seeds").replace(" ± ", "±", regex=True)
-    terminal.result(
-        record,
+    job.terminal.result(
+        job.record,
         table(list(shown), shown.itertuples(index=False)),
         f"Percent, over {seeds} seed(s). Open {folder / 'comparison.html'} for the plots.",
     )
@@ -158,15 +147,11 @@ def _make_estimators(methods: Texts, params: dict[str, Any], dataset: "Dataset")
     return estimators
 
 
-def _write(
-    folder: Path, record: dict[str, Any], runs: "pd.DataFrame", summary: "pd.DataFrame"
-) -> None:
+def _write(job: "Job", runs: "pd.DataFrame", summary: "pd.DataFrame") -> None:
     from nearkin.io.results import write_table
-    from nearkin.io.staging import staged_run
     from nearkin.report.comparison import write_comparison
 
-    with staged_run(folder, record) as stage:
+    with job.writing() as stage:
         write_table(stage / "runs.csv", runs)
         write_table(stage / "summary.csv", summary)
-        sources = [Path(path).name for path in record["inputs"]]
-        write_comparison(stage / "comparison.html", runs, sources)
+        write_comparison(stage / "comparison.html", runs, [path.name for path in job.inputs])

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from nearkin.cli.job import Job
+from nearkin.cli.job import CLUSTER_FILES, Job
 from nearkin.cli.options import Fitting, parse_n_clusters, parse_settings
 from nearkin.cli.terminal import is_first_rank
 from nearkin.data.dataset import Dataset, Study
@@ -30,15 +31,14 @@ def fit_and_write(
     read: Callable[[], Study],
     method: str,
     fitting: Fitting,
-    extra_tables: Mapping[str, pd.DataFrame] | None = None,
+    extra_tables: Mapping[str, pd.DataFrame] = MappingProxyType({}),
 ) -> None:
     settings = {"n_clusters": parse_n_clusters(fitting.n_clusters), "random_state": fitting.seed}
     settings |= parse_settings(fitting.settings)
     if method == "auto" and not is_first_rank():
         return
-    job.check_folder(
-        ["markers.csv", "model.nearkin", *([] if fitting.no_report else ["report.html"])]
-    )
+    page = [] if fitting.no_report else ["report.html"]
+    job.check_folder([*CLUSTER_FILES, "markers.csv", "model.nearkin", *page, *extra_tables])
     with job.terminal.step("reading"):
         study = read()
     job.describe(study)
@@ -54,11 +54,8 @@ def fit_and_write(
         for warning in found.warnings:
             job.terminal.warn(warning)
         job.record |= {"method": method, "threads": fitting.threads, **_facts(found)}
-        with job.writing(study, model.labels_, model.confidence_, model.embedding_) as stage:
-            model.save(stage / "model.nearkin")
-            tables = {"markers.csv": marker_table(found.contrasts), **(extra_tables or {})}
-            for name, rows in tables.items():
-                results.write_table(stage / name, rows, job.options.raw_ids)
+        with job.writing() as stage:
+            _write_results(job, stage, found, extra_tables)
             if imputed:
                 _impute(job, model, study.dataset, {n: stage / p for n, p in imputed.items()})
             if not fitting.no_report:
@@ -67,6 +64,17 @@ def fit_and_write(
                     write_findings(stage / "report.html", found, sources, job.terminal.warnings)
     if method != "auto":
         (job.folder / CHECKPOINT).unlink(missing_ok=True)
+    job.print_clusters()
+
+
+def _write_results(
+    job: Job, stage: Path, found: Findings, extra_tables: Mapping[str, pd.DataFrame]
+) -> None:
+    model, ids = found.model, found.study.dataset.ids
+    job.write_clusters(stage, ids, model.labels_, model.confidence_, model.embedding_)
+    model.save(stage / "model.nearkin")
+    for name, rows in {"markers.csv": marker_table(found.contrasts), **extra_tables}.items():
+        results.write_table(stage / name, rows, job.options.raw_ids)
 
 
 def _plan_imputation(job: Job, dataset: Dataset) -> dict[str, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import nearkin
 from nearkin.cli.options import Printing
@@ -17,6 +18,8 @@ from nearkin.data.dataset import Array, Study
 from nearkin.io.reading import ReadOptions
 from nearkin.io.results import write_clusters, write_embedding
 from nearkin.io.staging import RECORD, check_folder, staged_run
+
+CLUSTER_FILES = ("clusters.csv", "embedding.csv")
 
 
 class Job:
@@ -42,33 +45,32 @@ class Job:
             "reading": asdict(options),
         }
 
-    def check_folder(self, outputs: Iterable[str] = ()) -> None:
+    def check_folder(self, outputs: Iterable[str]) -> None:
         if is_first_rank():
-            check_folder(
-                self.folder, ["clusters.csv", "embedding.csv", RECORD, *outputs], self.inputs
-            )
+            check_folder(self.folder, [RECORD, *outputs], self.inputs)
 
     def describe(self, study: Study) -> None:
         self.record["data"] = describe(study, self.terminal)
 
     @contextmanager
-    def writing(
-        self, study: Study, labels: Array, confidence: Array, embedding: Array
-    ) -> Iterator[Path]:
-        """Write clusters and embedding, yield their folder for more, then print the result."""
-        ids, raw = study.dataset.ids, self.options.raw_ids
-        sizes = np.bincount(labels, minlength=self.record["n_clusters"])
+    def writing(self) -> Iterator[Path]:
+        """Yield a folder whose files, with the record, become the run if the block succeeds."""
         with staged_run(self.folder, self.record) as stage:
-            with self.terminal.step("writing"):
-                write_clusters(stage / "clusters.csv", ids, labels, confidence, raw)
-                write_embedding(stage / "embedding.csv", ids, embedding, raw)
             yield stage
-            self.record.update(
-                cluster_sizes=sizes, warnings=self.terminal.warnings, seconds=self.terminal.seconds
-            )
+            self.record.update(warnings=self.terminal.warnings, seconds=self.terminal.seconds)
             self.record.update(_plain_json(self.record))
-        rows = [(n, int(size), f"{size / len(ids):.1%}") for n, size in enumerate(sizes)]
-        scores = self.record["scores"]
+
+    def write_clusters(
+        self, stage: Path, ids: pd.Index, labels: Array, confidence: Array, embedding: Array
+    ) -> None:
+        self.record["cluster_sizes"] = np.bincount(labels, minlength=self.record["n_clusters"])
+        with self.terminal.step("writing"):
+            write_clusters(stage / "clusters.csv", ids, labels, confidence, self.options.raw_ids)
+            write_embedding(stage / "embedding.csv", ids, embedding, self.options.raw_ids)
+
+    def print_clusters(self) -> None:
+        sizes, scores = self.record["cluster_sizes"], self.record["scores"]
+        rows = [(number, size, f"{size / sum(sizes):.1%}") for number, size in enumerate(sizes)]
         self.terminal.result(
             self.record,
             table(["cluster", "samples", "share"], rows),

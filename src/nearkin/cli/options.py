@@ -142,7 +142,6 @@ def read_options(*groups: Roles | Files | Edges) -> "ReadOptions":
 
 
 def parse_n_clusters(text: str) -> int | str:
-
     if text != "auto" and not (text.isdecimal() and int(text) > 0):
         raise InputError(f"-k takes a number of clusters, such as 3, or auto; not {text!r}.")
     return text if text == "auto" else int(text)
@@ -150,7 +149,6 @@ def parse_n_clusters(text: str) -> int | str:
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     """Each NAME=VALUE, with the value as JSON if it is that, and otherwise as text."""
-
     parsed = {}
     for setting in settings or ():
         name, equals, text = (part.strip() for part in setting.partition("="))

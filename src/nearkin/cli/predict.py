@@ -39,7 +39,7 @@ def predict(
     """Put new samples or nodes into the clusters of a saved model, without refitting."""
     from threadpoolctl import threadpool_limits
 
-    from nearkin.cli.job import Job
+    from nearkin.cli.job import CLUSTER_FILES, Job
     from nearkin.io.reading import read_new
     from nearkin.report.findings import known_scores
 
@@ -51,7 +51,7 @@ def predict(
         return
     inputs = [model_file, *(tables or []), *filter(None, [edge_file])]
     job = Job("predict", inputs, read_options(roles, edges, files), folder, printing)
-    job.check_folder()
+    job.check_folder(CLUSTER_FILES)
     with job.terminal.step("reading"):
         model = nearkin.load(model_file)
         if edge_file and type(model).__name__ not in ("GraphClustering", "CCGC"):
@@ -68,5 +68,6 @@ def predict(
         "n_clusters": model.n_clusters_,
         "scores": known_scores(study, labels),
     }
-    with job.writing(study, labels, shares.max(axis=1), embedding):
-        pass
+    with job.writing() as stage:
+        job.write_clusters(stage, study.dataset.ids, labels, shares.max(axis=1), embedding)
+    job.print_clusters()

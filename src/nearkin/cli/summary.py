@@ -6,7 +6,9 @@ from rich.table import Table
 
 from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Study
-from nearkin.io.results import count_missing_cells
+from nearkin.data.frames import is_numbering
+from nearkin.data.matrices import count_missing_cells
+from nearkin.data.wording import listing
 
 
 def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
@@ -28,6 +30,8 @@ def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
         links = dataset.adjacency.astype(bool)
         n_edges = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
         terminal.note(f"Read {_count(len(dataset), 'node')} and {_count(n_edges, 'edge')}.")
+    if not is_numbering(dataset.ids):
+        terminal.note(f"Their ids are {listing(dataset.ids, 3)}.")
     if views:
         header = ["view", "rows", "columns", "absent", "empty cells"]
         terminal.notes.print(table(header, ([name, *row.values()] for name, row in views.items())))

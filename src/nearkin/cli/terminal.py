@@ -35,9 +35,9 @@ class Terminal:
         self.warnings: list[str] = []
         self.seconds: dict[str, float] = {}
         self._as_json = printing.as_json and not silent
-        self.results = _console(quiet=silent or printing.quiet or printing.as_json)
+        self._results = _console(quiet=silent or printing.quiet or printing.as_json)
         self.notes = _console(stderr=True, quiet=silent or printing.quiet)
-        self._alerts = _console(stderr=True, quiet=True) if silent else _console(stderr=True)
+        self._alerts = _console(stderr=True, quiet=silent)
 
     def note(self, message: str) -> None:
         self.notes.print(_plain(message), soft_wrap=True)
@@ -53,7 +53,7 @@ class Terminal:
             print(json.dumps(record, indent=2))
         for item in shown:
             is_text = isinstance(item, str)
-            self.results.print(_plain(item) if is_text else item, soft_wrap=is_text)
+            self._results.print(_plain(item) if is_text else item, soft_wrap=is_text)
 
     @contextmanager
     def step(self, name: str) -> Iterator[Callable[..., None]]:

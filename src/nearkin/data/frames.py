@@ -114,6 +114,18 @@ def frame_view(name: str, frame: pd.DataFrame, place: str) -> View | None:
     return FrameView(name, view.values, view.present, view.columns, categories, text=text)
 
 
+def decoded_frame(view: View, ids: pd.Index) -> pd.DataFrame:
+    """A dense view as a table, with each category as one column of its likeliest level."""
+    frame = pd.DataFrame(view.values, index=ids, columns=view.columns)
+    for name, levels in view.categories.items():
+        encoded = level_columns(name, levels)
+        shares = frame[encoded].to_numpy()
+        words = pd.Series(np.array(levels, dtype=object)[shares.argmax(axis=1)], index=ids)
+        frame.insert(frame.columns.get_loc(encoded[0]), name, words.where(shares.max(axis=1) > 0))
+        frame = frame.drop(columns=encoded)
+    return frame
+
+
 def free_text_note(place: str, columns: Iterable[str]) -> str:
     return f"{place}: left out {listing(columns)}: free text or dates, not numbers or categories."
 

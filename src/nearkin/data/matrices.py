@@ -81,6 +81,14 @@ def observed_rows(values: Array) -> Array:
     return np.concatenate([~np.isnan(values[rows]).all(axis=1) for rows in row_blocks(values)])
 
 
+def count_missing_cells(view: View) -> int:
+    """The empty cells in the rows that the view has."""
+    if isinstance(view.values, sparse.csr_array):
+        return 0
+    values = view.values
+    return sum(int(np.isnan(values[rows])[view.present[rows]].sum()) for rows in row_blocks(values))
+
+
 def _first_infinity(values: Any) -> tuple[int, int] | None:
     if sparse.issparse(values):
         for entry in np.flatnonzero(np.isinf(values.data))[:1]:

@@ -4,13 +4,12 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from nearkin.data.align import match_views, schema_of
 from nearkin.data.convert import is_view_list, named_tables
 from nearkin.data.dataset import Dataset, View
-from nearkin.data.frames import level_columns, unique_names
+from nearkin.data.frames import decoded_frame, unique_names
 from nearkin.data.graphs import is_instance
 from nearkin.data.wording import as_text
 
@@ -42,18 +41,6 @@ def like_input(X: Any, filled: Dataset) -> Any:
     if is_view_list(X):
         return (tuple if isinstance(X, tuple) else list)(restored.values())
     return next(iter(restored.values()))
-
-
-def decoded_frame(view: View, ids: pd.Index) -> pd.DataFrame:
-    """A dense view as a table, with each category as one column of its likeliest level."""
-    frame = pd.DataFrame(view.values, index=ids, columns=view.columns)
-    for name, levels in view.categories.items():
-        encoded = level_columns(name, levels)
-        shares = frame[encoded].to_numpy()
-        words = pd.Series(np.array(levels, dtype=object)[shares.argmax(axis=1)], index=ids)
-        frame.insert(frame.columns.get_loc(encoded[0]), name, words.where(shares.max(axis=1) > 0))
-        frame = frame.drop(columns=encoded)
-    return frame
 
 
 def _column_names(table: Any) -> list[str]:

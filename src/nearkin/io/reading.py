@@ -10,13 +10,14 @@ from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
+from nearkin.data.frames import is_numbering
 from nearkin.data.wording import as_text, listing
 from nearkin.io.readers.assembly import assemble
 from nearkin.io.readers.contents import Contents, Sheet
 from nearkin.io.readers.files import suffix_of
 from nearkin.io.readers.formats import read_edges, read_features, read_sheet
 from nearkin.io.readers.options import ReadOptions as ReadOptions
-from nearkin.io.readers.sheets import all_sheets, label_of
+from nearkin.io.readers.sheets import aligned, all_sheets, label_of
 
 
 def read_views(paths: Sequence[Path], options: ReadOptions) -> Study:
@@ -74,6 +75,16 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
     raise InputError(
         f"{path} {problem}. Give --label-column one of its columns: {listing(names, 20) or 'none'}."
     )
+
+
+def labels_for(ids: pd.Index, labels: pd.Series, place: str) -> tuple[pd.Series, list[str]]:
+    """The labels joined to the samples of a clusters.csv as a sample sheet is, and notes on how."""
+    numbering = pd.RangeIndex(len(ids))
+    own = None if is_numbering(labels.index) else labels.index
+    if ids.equals(numbering.astype(str)) and (own is None or len(own) == len(ids)):
+        ids = numbering  # They were written for samples without ids.
+    notes: list[str] = []
+    return aligned(Sheet(labels.to_frame(), own, place), ids, notes).iloc[:, 0], notes
 
 
 def _contents(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> Contents:

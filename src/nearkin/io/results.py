@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,7 @@ from pyarrow import csv as arrow_csv
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, View
-from nearkin.data.frames import level_columns
-from nearkin.data.matrices import row_blocks
+from nearkin.data.frames import decoded_frame, level_columns
 from nearkin.io.escape import escape_all
 
 # Some spreadsheets split at semicolons or tabs too, which would start a new, unescaped cell.
@@ -57,7 +57,8 @@ def write_embedding(path: Path, ids: pd.Index, embedding: Array, raw: bool) -> N
 def write_imputed(path: Path, ids: pd.Index, view: View, filled: Array, raw: bool) -> None:
     """Write the filled view in the user's own columns, and beside it 1 for each filled cell."""
     blocks = _blocks(filled)
-    values = (with_ids(ids[rows], _decode(view, filled[rows])) for rows in blocks)
+    frames = (decoded_frame(replace(view, values=filled[rows]), ids[rows]) for rows in blocks)
+    values = (with_ids(frame.index, frame) for frame in frames)
     masks = (with_ids(ids[rows], _mask(view, rows)) for rows in blocks)
     write_table(path, values, raw)
     write_table(path.with_name(mask_name(path.name)), masks, raw)
@@ -86,47 +87,24 @@ def mask_name(name: str) -> str:
     return name.removesuffix(".csv") + ".mask.csv"
 
 
-def count_missing_cells(view: View) -> int:
-    """The empty cells in the rows that the view has."""
-    if isinstance(view.values, csr_array):
-        return 0
-    values = view.values
-    return sum(int(np.isnan(values[rows])[view.present[rows]].sum()) for rows in row_blocks(values))
-
-
 def _blocks(values: Array) -> list[slice]:
     # Each column of each block has a fixed cost, so even a wide table needs tall blocks.
     step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // values.shape[1])
     return [slice(start, start + step) for start in range(0, len(values), step)]
 
 
-def _frame(view: View, cells: Array) -> pd.DataFrame:
-    return pd.DataFrame(cells, columns=view.columns)
-
-
-def _decode(view: View, cells: Array) -> pd.DataFrame:
-    """Turn the one-hot columns of each category back into one column of its likeliest level."""
-    frame = _frame(view, cells)
-    for name, levels in view.categories.items():
-        encoded = level_columns(name, levels)
-        frame[encoded[0]] = np.array(levels)[frame[encoded].to_numpy().argmax(axis=1)]
-    return _one_column_a_category(view, frame)
-
-
 def _mask(view: View, rows: slice) -> pd.DataFrame:
+    """A category has gaps where its first level has."""
     absent = ~view.present[rows, None]
     if isinstance(view.values, csr_array):
         gaps = np.repeat(absent, view.values.shape[1], axis=1)
     else:
         gaps = absent | np.isnan(view.values[rows])
-    return _one_column_a_category(view, _frame(view, gaps.astype(np.int8)))
-
-
-def _one_column_a_category(view: View, frame: pd.DataFrame) -> pd.DataFrame:
+    mask = pd.DataFrame(gaps.astype(np.int8), columns=view.columns)
     for name, levels in view.categories.items():
         first, *others = level_columns(name, levels)
-        frame = frame.drop(columns=others).rename(columns={first: name})
-    return frame
+        mask = mask.drop(columns=others).rename(columns={first: name})
+    return mask
 
 
 def _texts(values: Iterable[object], raw: bool) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from nearkin.data.dataset import Array, Study
+from nearkin.data.matrices import count_missing_cells
 from nearkin.evaluation.metrics import score
-from nearkin.io.results import count_missing_cells
 from nearkin.report.associations import association, mirror_warnings
 from nearkin.report.markers import Contrast, contrasts
 

@@ -26,7 +26,7 @@ def gather_sheets(
     sheets = all_sheets(contents)
     columns: dict[str, pd.Series] = {}
     for sheet in sheets:
-        for name, cells in _aligned(sheet, ids, contents.notes).items():
+        for name, cells in aligned(sheet, ids, contents.notes).items():
             if name in columns and columns[name].hasnans:
                 known = columns[name].astype(object)
                 columns[name] = known.where(known.notna(), cells.astype(object))
@@ -60,7 +60,8 @@ def as_row_numbers(ids: pd.Index, n_rows: int) -> Array | None:
     return rows if rows.min() >= 0 and rows.max() < n_rows else None
 
 
-def _aligned(sheet: Sheet, ids: pd.Index, notes: list[str]) -> pd.DataFrame:
+def aligned(sheet: Sheet, ids: pd.Index, notes: list[str]) -> pd.DataFrame:
+    """The sheet with a row for each sample: by id, by row number, or else by position."""
     frame, own = sheet.frame, sheet.ids
     if own is not None and is_numbering(ids):
         rows = as_row_numbers(own, len(ids))
