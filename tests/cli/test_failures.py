@@ -24,6 +24,7 @@ VIEWS = "views rna.csv protein.csv --no-report"
         (f"{VIEWS} --label-column nothing", "nothing"),
         ("predict rna.csv protein.csv", "rna.csv"),
         ("predict nowhere.nearkin protein.csv", "nowhere.nearkin"),
+        ("predict . protein.csv", "is a folder"),
         ("predict model.nearkin", "--edges"),
     ],
 )
@@ -70,3 +71,8 @@ def test_predict_spares_the_models_folder_and_refuses_edges_for_views(nearkin, t
     nearkin(f"{VIEWS} -k 3")
     assert "is an input" in nearkin("predict out/model.nearkin rna.csv -o out", status=2).err
     assert "without a graph" in nearkin("predict out/model.nearkin --edges rna.csv", status=2).err
+
+
+def test_a_graph_model_asks_for_edges(nearkin, network):
+    nearkin("graph edges.csv --features nodes.csv -k 3 --no-report --no-impute")
+    assert "--edges" in nearkin("predict out/model.nearkin nodes.csv", status=2).err

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import View
-from nearkin.data.matrices import count_missing_cells
+from nearkin.data.matrices import missing_cells
 from nearkin.io import results
 from nearkin.io.escape import unescape
 
@@ -79,7 +79,7 @@ def test_the_zeros_of_a_sparse_view_are_not_gaps(tmp_path):
     view = View("v", csr_array([[0.0, 2], [0, 0]]), np.array([True, False]))
     results.write_imputed(tmp_path / "v.csv", pd.RangeIndex(2), view, np.ones((2, 2)), False)
     assert (tmp_path / "v.mask.csv").read_text() == "id,0,1\n0,0,0\n1,1,1\n"
-    assert count_missing_cells(view) == 0
+    assert not missing_cells(view).any()
 
 
 def test_views_get_safe_and_distinct_files():

@@ -48,6 +48,7 @@ def with_artefact(name, group, rng):
     hubs = rng.random((N, N)) < 0.02 + 0.5 * np.outer(group, group)
     return {
         "which views are missing": as_dataset([noise, noise], present=np.c_[np.ones(N), group]),
+        "the empty cells": as_dataset(np.where(np.outer(group, range(12)) > 5, np.nan, noise)),
         "the batch": as_dataset([noise, noise], batch=group),
         "the count depth of 'dense'": as_dataset({"dense": counts}),
         "the count depth of 'sparse'": as_dataset({"sparse": csr_array(counts)}),
@@ -59,6 +60,7 @@ def with_artefact(name, group, rng):
     "name",
     [
         "which views are missing",
+        "the empty cells",
         "the batch",
         "the count depth of 'dense'",
         "the count depth of 'sparse'",
@@ -74,3 +76,11 @@ def test_an_artefact_is_named_only_if_the_clusters_follow_it(name, rng):
 def test_measurements_and_ratings_have_no_count_depth(rng):
     values = 3 * rng.random((N, 12)) + 2 * LABELS[:, None]
     assert mirror_warnings(as_dataset([values, values.round()]), LABELS) == []
+
+
+def test_a_batch_in_the_sheet_is_named_unless_the_fit_was_given_one(rng):
+    values = rng.normal(size=(N, 2))
+    sheet = pd.DataFrame({"seq_batch": LABELS, "plate": UNRELATED, "platelets": LABELS})
+    (warning,) = mirror_warnings(as_dataset(values), LABELS, sheet)
+    assert "'seq_batch'" in warning and "--batch" in warning
+    assert mirror_warnings(as_dataset(values, batch=UNRELATED), LABELS, sheet) == []

@@ -39,9 +39,7 @@ def write_everything(path, n=40):
         rng.normal(size=(n, 2)) + 3 * np.eye(2)[np.arange(n) % 2], ids, [LINK, "b"]
     )
     views = {"whole": table, MARKUP: table[n // 4 :]}
-    sheet = pd.DataFrame(
-        {MARKUP: rng.choice([LINK, "b"], n), "age": rng.random(n), "name": ids}, ids
-    )
+    sheet = pd.DataFrame({MARKUP: rng.choice([LINK, "b"], n), "b": rng.random(n), "name": ids}, ids)
     model = Fitted(ids, views, n_clusters_scores_={2: 0.5, 3: 0.2}, history_={"loss": [2, 1]})
     adjacency = csr_array((np.ones(n - 2), (np.arange(n - 2), np.arange(2, n))), shape=(n, n))
     labels = pd.Series(np.where(model.labels_, LINK, "b"), ids, name="kind")[::-1]
@@ -55,11 +53,14 @@ def test_every_section_is_drawn_and_users_text_stays_text(tmp_path, open_page):
         section.get_attribute("id"): section.locator(".js-plotly-plot").count()
         for section in page.locator("section").all()
     }
-    expected = {"map": 1, "clusters": 1, "markers": 2, "views": 2, "links": 1, "evidence": 3}
+    expected = {"map": 1, "clusters": 2, "markers": 2, "views": 2, "links": 1, "evidence": 2}
     assert drawn == expected | {"sheet": 3, "run": 0}
     assert page.locator("h1").inner_text() == "2 clusters in 40 nodes"
     assert "100% of the links stay" in page.locator("#links").inner_text()
     assert "ACC 1.00" in page.locator("#sheet").inner_text()
+    assert page.locator("#clusters td:has(.tag)").all_inner_texts() == ["0 unstable"]
+    assert page.locator("#sheet td:has(.tag)").inner_text().startswith("b also a feature")
+    assert page.locator("#map .annotation-text").all_text_contents() == ["0", "1"]
     assert page.locator("img, svg a, .warning").count() == 0
     assert page.locator("#least-certain td:first-child").all_inner_texts()[:2] == [MARKUP, "=1+1"]
     assert LINK in page.locator("#markers .xtick").all_text_contents()

@@ -60,7 +60,7 @@ def fit_and_write(
                 _impute(job, model, study.dataset, {n: stage / p for n, p in imputed.items()})
             if not fitting.no_report:
                 with job.terminal.step("drawing the report"):
-                    sources = [path.name for path in job.inputs]
+                    sources = [path.name for path in job.inputs if path != job.options.metadata]
                     write_findings(stage / "report.html", found, sources, job.terminal.warnings)
     if method != "auto":
         (job.folder / CHECKPOINT).unlink(missing_ok=True)

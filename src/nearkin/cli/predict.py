@@ -54,8 +54,11 @@ def predict(
     job.check_folder(CLUSTER_FILES)
     with job.terminal.step("reading"):
         model = nearkin.load(model_file)
-        if edge_file and type(model).__name__ not in ("GraphClustering", "CCGC"):
+        has_graph = type(model).__name__ in ("GraphClustering", "CCGC")
+        if edge_file and not has_graph:
             raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
+        if has_graph and not edge_file:
+            raise InputError(f"{model_file} was fitted on a graph. Give the new nodes' --edges.")
         study, links = read_new(tables or [], edge_file, model.sample_ids_, job.options)
     job.describe(study)
     with job.terminal.step("predicting"), threadpool_limits(threads):

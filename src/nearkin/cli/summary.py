@@ -7,7 +7,7 @@ from rich.table import Table
 from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Study
 from nearkin.data.frames import is_numbering
-from nearkin.data.matrices import count_missing_cells
+from nearkin.data.matrices import missing_cells
 from nearkin.data.wording import listing
 
 
@@ -19,7 +19,7 @@ def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
             "rows": int(view.present.sum()),
             "columns": int(view.values.shape[1]),
             "absent": int((~view.present).sum()),
-            "empty_cells": count_missing_cells(view),
+            "empty_cells": int(missing_cells(view).sum()),
         }
         for view in dataset.views
     }

@@ -67,7 +67,8 @@ def match_views(given: Mapping[str, set[str]], schemas: Sequence[Schema]) -> dic
             known = f"the views {listing(names, 20)}" if names else "no features"
             raise InputError(
                 f"Unknown view {name!r}: the model was fitted on {known}. Name each new view or "
-                "file after the fitted view that it continues, or leave it out."
+                "file after the fitted view that it continues, or leave it out. If its samples are "
+                "the columns, transpose it (--transpose)."
             )
         matches[name] = match.name
     return matches

@@ -81,12 +81,12 @@ def observed_rows(values: Array) -> Array:
     return np.concatenate([~np.isnan(values[rows]).all(axis=1) for rows in row_blocks(values)])
 
 
-def count_missing_cells(view: View) -> int:
-    """The empty cells in the rows that the view has."""
-    if isinstance(view.values, sparse.csr_array):
-        return 0
-    values = view.values
-    return sum(int(np.isnan(values[rows])[view.present[rows]].sum()) for rows in row_blocks(values))
+def missing_cells(view: View) -> Array:
+    """The number of empty cells in each row that the view has."""
+    if isinstance(values := view.values, sparse.csr_array):
+        return np.zeros(len(view.present), dtype=int)
+    counts = [np.isnan(values[rows]).sum(axis=1) for rows in row_blocks(values)]
+    return np.concatenate(counts) * view.present
 
 
 def _first_infinity(values: Any) -> tuple[int, int] | None:

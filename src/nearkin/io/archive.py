@@ -33,6 +33,8 @@ def write_archive(path: Path | str, kind: str, tree: Any) -> None:
 
 def read_archive(path: Path | str, kind: str) -> Any:
     cure = f"Use an intact {kind} file that nearkin wrote."
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder. Name the {kind} file in it.")
     try:
         with safe_open(path, framework="numpy") as file:
             header = file.metadata() or {}

@@ -1,6 +1,8 @@
 """How closely the clusters follow something else that is known about the samples."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -9,12 +11,13 @@ from scipy.stats import rankdata
 from sklearn.metrics.cluster import contingency_matrix
 
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.matrices import row_blocks
+from nearkin.data.matrices import missing_cells, row_blocks
 from nearkin.report.columns import is_measurement
 
 MOSTLY = 0.5
 _FEW_COLUMNS = 10  # The sum of fewer counts than this is a feature, not a depth.
 _ROWS_TO_JUDGE = 1000
+_BATCH_NAME = re.compile(r"(?i)batch|(^|[\W_])(plate|lane|run|flowcell)($|[\W_])")
 
 
 def association(labels: Array, column: pd.Series) -> float | None:
@@ -44,11 +47,13 @@ def association(labels: Array, column: pd.Series) -> float | None:
     return float(np.clip((found - chance) / (best - chance), 0, 1))
 
 
-def mirror_warnings(dataset: Dataset, labels: Array) -> list[str]:
+def mirror_warnings(
+    dataset: Dataset, labels: Array, sheet: pd.DataFrame | None = None
+) -> list[str]:
     """A sentence for each artefact of measuring that the clusters mostly follow."""
     return [
         f"The clusters mostly mirror {name} (association {strength:.2f} of 1). {advice}"
-        for name, column, advice in _artefacts(dataset)
+        for name, column, advice in chain(_artefacts(dataset), _uncorrected(dataset, sheet))
         if (strength := association(labels, column) or 0) >= MOSTLY
     ]
 
@@ -70,6 +75,9 @@ def _artefacts(dataset: Dataset) -> Iterator[tuple[str, pd.Series, str]]:
             batches.append(view.batch)
             advice = "They may reflect how the samples were processed, not what they are."
             yield "the batch", pd.Series(view.batch).where(view.batch != ""), advice
+        if (gaps := missing_cells(view)).any():
+            advice = "Check that they hold on the columns that nearly every sample has."
+            yield f"the empty cells of {view.name!r}", pd.Series(gaps).where(view.present), advice
         if (depth := _count_depth(view)) is not None:
             advice = "They may reflect how much was counted, not what was counted."
             yield f"the count depth of {view.name!r}", pd.Series(depth).where(view.present), advice
@@ -77,6 +85,17 @@ def _artefacts(dataset: Dataset) -> Iterator[tuple[str, pd.Series, str]]:
         links = dataset.adjacency.astype(bool)
         advice = "They separate nodes by how many links they have, and may not be communities."
         yield "the nodes' degree", pd.Series((links + links.T).sum(axis=1)), advice
+
+
+def _uncorrected(
+    dataset: Dataset, sheet: pd.DataFrame | None
+) -> Iterator[tuple[str, pd.Series, str]]:
+    """The sheet's columns that are named like batches, if the fit was given none."""
+    if sheet is not None and all(view.batch is None for view in dataset.views):
+        advice = "If it holds batches, correct for them with --batch (in Python, batch=)."
+        for name, column in sheet.items():
+            if _BATCH_NAME.search(str(name)):
+                yield f"the column {name!r}", column.astype("category"), advice
 
 
 def _count_depth(view: View) -> Array | None:

@@ -33,6 +33,7 @@ from nearkin.report.style import (
 _MOST_MARKERS = 40
 _MOST_PATTERNS = 10
 _MOST_EPOCHS = 1000
+_EFFECT = {"text": "effect", "side": "right"}
 
 
 def plot_sizes(labels: ArrayLike) -> go.Figure:
@@ -68,7 +69,7 @@ def contrast_heatmap(contrast: Contrast) -> go.Figure:
         text=[[literal(name) for name in names]] * n_clusters,
         hovertemplate="%{text} in cluster %{y}: %{z:+}<extra></extra>",
         colorscale=BLUE_TO_RED,
-        colorbar={"thickness": 10, "outlinewidth": 0, "title": "effect", "dtick": 2},
+        colorbar={"thickness": 10, "outlinewidth": 0, "title": _EFFECT, "dtick": 2},
         zmin=-2,
         zmax=2,
         xgap=1,
@@ -108,9 +109,10 @@ def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
 def plot_imputation(errors: Mapping[str, Mapping[str, float | None]]) -> go.Figure:
     """A model's `imputation_error`. Below the dotted line is better than filling with the mean."""
     figure = go.Figure()
-    for kind, name in {"rows": "whole rows", "cells": "single cells"}.items():
+    for kind, name, shade in ("rows", "whole rows", ACCENT), ("cells", "single values", BLUES[1]):
         ratios = [error[kind] for error in errors.values()]
-        figure.add_bar(y=ratios, name=name, texttemplate="%{y:.2f}", hoverinfo="skip")
+        figure.add_bar(y=ratios, name=name, marker_color=shade, texttemplate="%{y:.2f}")
+    figure.update_traces(hoverinfo="skip")
     figure.add_hline(1, line={"color": MUTED, "dash": "dot"})
     layout = {"xaxis": named_ticks(errors), "yaxis_title": "relative error"}
     return styled(figure, 260, legend={"orientation": "h", "y": 1, "yanchor": "bottom"}, **layout)

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from nearkin.data.dataset import Array, Study
-from nearkin.data.matrices import count_missing_cells
+from nearkin.data.matrices import missing_cells
+from nearkin.estimators.diagnostics import STABLE
 from nearkin.evaluation.metrics import score
 from nearkin.report.associations import association, mirror_warnings
 from nearkin.report.markers import Contrast, contrasts
@@ -31,22 +32,21 @@ def examine(model: Any, study: Study, *, refit: bool = True) -> Findings:
     """Without `refit`, stability and the imputation's error are not measured."""
     dataset, labels = study.dataset, model.labels_
     sheet = _sheet(study)
-    missing_cells = {view.name: count_missing_cells(view) for view in dataset.views}
-    has_gaps = any(missing_cells.values()) or not all(v.present.all() for v in dataset.views)
+    n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
+    has_gaps = any(n_missing.values()) or not all(v.present.all() for v in dataset.views)
     diagnostics = model.diagnose(dataset) if refit else None
-    warnings = mirror_warnings(dataset, labels)
+    warnings = mirror_warnings(dataset, labels, study.metadata)
     if diagnostics and not diagnostics.stable:
-        warnings.insert(
-            0,
-            "The clusters are unstable, or no more distinct than in noise (stability "
-            f"{diagnostics.stability:.2f} of 1). The data may hold no such groups. Try another "
-            "number of clusters before you rely on them.",
-        )
+        fault = "no more distinct than in noise"
+        if diagnostics.stability < STABLE:
+            fault = f"unstable (stability {diagnostics.stability:.2f} of 1)"
+        advice = "The data may hold no such groups. Try another number before you rely on them."
+        warnings.insert(0, f"The clusters are {fault}. {advice}")
     return Findings(
         model=model,
         study=study,
         contrasts=contrasts(dataset, labels),
-        missing_cells=missing_cells,
+        missing_cells=n_missing,
         sheet=sheet,
         associations={name: association(labels, column) for name, column in sheet.items()},
         scores=known_scores(study, labels),

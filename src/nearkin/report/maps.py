@@ -13,10 +13,10 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.columns import as_levels, is_measurement
 from nearkin.report.markers import checked_labels
-from nearkin.report.style import FAINT, color, literal, styled
+from nearkin.report.style import FAINT, PALETTE, color, literal, styled
 
 MAX_POINTS = 6000
-_LANDMARKS = 1500
+_LANDMARKS = 1000
 _FEWEST_OF_A_CLUSTER = 10
 
 
@@ -61,7 +61,8 @@ def plot_map(
     menu = {"type": "buttons", "direction": "right", "buttons": buttons, "bordercolor": FAINT}
     place = {"x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom"}
     menus = [menu | place] if len(buttons) > 1 else []
-    return styled(figure, 520, updatemenus=menus, xaxis_visible=False, yaxis_visible=False)
+    figure.update_layout(updatemenus=menus, annotations=_cluster_numbers(flat, clusters[rows]))
+    return styled(figure, 520, xaxis_visible=False, yaxis_visible=False)
 
 
 def sample_rows(labels: Array, limit: int, rng: np.random.Generator) -> Array:
@@ -88,6 +89,15 @@ def flatten(points: Array, random_state: int) -> Array:
     weights *= apart <= np.median(apart, axis=1, keepdims=True)
     placed = np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), near)
     return np.vstack([flat, placed])
+
+
+def _cluster_numbers(flat: Array, clusters: Array) -> list[dict[str, Any]]:
+    """Each cluster's number at its middle, while the colours last."""
+    middles = pd.DataFrame(flat).groupby(clusters).median()[: len(PALETTE)]
+    look = {"showarrow": False, "font": {"size": 15, "weight": 700}, "bgcolor": "#ffffffb0"}
+    return [
+        {"text": str(cluster), "x": x, "y": y, **look} for cluster, x, y in middles.itertuples()
+    ]
 
 
 def _traces(flat: Array, hover: Array, title: str, column: pd.Series) -> list[go.Scatter]:

@@ -12,6 +12,7 @@ from nearkin.data.convert import as_dataset, by_id
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
+from nearkin.estimators.diagnostics import STABLE
 from nearkin.report import figures
 from nearkin.report.findings import Findings, examine
 from nearkin.report.html import write_page
@@ -71,6 +72,7 @@ def write_findings(
         ),
         n_mapped=min(len(dataset), MAX_POINTS),
         sizes=sizes,
+        unstable=np.flatnonzero(np.less(found.diagnostics.cluster_stability, STABLE)),
         mean_confidence=np.bincount(labels, confidence, len(sizes)) / np.maximum(sizes, 1),
         absent={view.name: dataset.ids[~view.present] for view in dataset.views},
         listed_ids=_LISTED_IDS,
@@ -78,6 +80,9 @@ def write_findings(
         share_within=_share_within(dataset, labels),
         doubtful=doubtful,
         columns=ranked,
+        fitted_columns={
+            name for view in dataset.views for name in (*(view.columns or ()), *view.categories)
+        },
         plotted_columns=[
             name for name, strength in ranked[:_SHEET_FIGURES] if strength is not None
         ],

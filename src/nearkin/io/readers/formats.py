@@ -58,7 +58,8 @@ def read_features(path: Path, options: ReadOptions) -> Contents:
         else:
             contents = table_contents(_table(path, options), name_of(path), options)
     if not contents.blocks:
-        raise InputError(f"{path} holds no matrix of features. Leave it out, or pass another file.")
+        cure = "Cluster it with `nearkin graph`" if contents.graph else "Leave it out"
+        raise InputError(f"{path} holds no matrix of features. {cure}, or pass another file.")
     return replace(contents, graph=None)
 
 
