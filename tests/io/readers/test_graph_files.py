@@ -123,6 +123,16 @@ def test_numbered_nodes_are_the_rows_of_features_without_ids(first, write, graph
     assert_array_equal(dataset.adjacency.nonzero(), [[2], [0]])
 
 
+@pytest.mark.parametrize("ends", [("2", "0"), ("c", "a")])
+def test_edges_may_name_rows_by_their_numbers_or_their_names(ends, write, graph):
+    nodes = write("n.csv", ",name,x\n0,a,0.5\n1,b,1.5\n2,c,2.5\n")
+    sheet = write("s.csv", ",name,kind\n2,c,w\n1,b,v\n0,a,u\n")
+    study = graph(write("e.csv", "from,to\n" + ",".join(ends)), nodes, metadata=sheet)
+    assert_array_equal(study.dataset.adjacency.nonzero(), [[2], [0]])
+    assert_array_equal(study.dataset.views[0].values, [[0.5], [1.5], [2.5]])
+    assert list(study.metadata["kind"]) == list("uvw")
+
+
 def test_numbered_features_find_their_rows_of_a_matrix(write, graph, edges_of):
     np.save("a.npy", RING)
     study = graph("a.npy", write("f.json", '{"3": [1], "0": [2]}'))

@@ -55,7 +55,11 @@ def test_genes_down_the_side_are_features_and_their_annotations_no_samples(
 
 def test_genes_are_the_samples_on_request_or_when_only_they_match(write, views):
     genes, scores = write("a.csv", GENES_TURNED), write("b.csv", "gene,score\ng2,1\ng1,2\n")
-    for study in views(genes, transpose=False), views(genes, scores):
+    for study in (
+        views(genes, transpose=False),
+        views(genes, id_column="gene"),
+        views(genes, scores),
+    ):
         assert list(study.dataset.ids) == ["g1", "g2"]
 
 

@@ -11,7 +11,7 @@ from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.joining import Graph, Part, check_every_sample_seen, join, renumbered
 from nearkin.data.wording import listing
-from nearkin.io.readers.contents import Block, Contents
+from nearkin.io.readers.contents import Block, Contents, Sheet
 from nearkin.io.readers.options import ReadOptions
 from nearkin.io.readers.orientation import orient, overlap
 from nearkin.io.readers.roles import as_part, column_names, set_aside
@@ -24,6 +24,7 @@ def assemble(contents: Contents, options: ReadOptions, is_new: bool = False) -> 
     blocks, notes = contents.blocks, contents.notes
     for block, name in zip(blocks, unique_names(block.name for block in blocks), strict=True):
         block.name = name
+    _match_row_numbers(contents)
     orient(contents, options)
     _drop_empty_rows(contents)
     for block in blocks:
@@ -49,6 +50,16 @@ def assemble(contents: Contents, options: ReadOptions, is_new: bool = False) -> 
     if options.batch:
         dataset = _with_batches(dataset, blocks, metadata, options.batch)
     return Study(dataset, metadata, labels, tuple(notes))
+
+
+def _match_row_numbers(contents: Contents) -> None:
+    """Edges may name nodes by the numbers that start a table's rows, though it has names too."""
+    nodes = contents.graph.ids if contents.graph else None
+    tables: list[Block | Sheet] = [*contents.blocks, *contents.sheets]
+    for table in tables:
+        if overlap(table.row_numbers, nodes) and not overlap(table.ids, nodes):
+            contents.notes.append(f"{table.place}: the edges name its rows by their numbers.")
+            table.ids = table.row_numbers
 
 
 def _drop_empty_rows(contents: Contents) -> None:

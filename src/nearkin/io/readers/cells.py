@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
@@ -82,8 +81,7 @@ def as_words(cells: Any) -> Array:
 def number(text: str, mark: str) -> float | None:
     if not _NUMBER[mark].fullmatch(text):
         return None
-    plain = text.translate(_PLAIN[mark])
-    return float(Decimal(plain) / 100 if text.endswith("%") else plain)
+    return float(text.translate(_PLAIN[mark])) / (100 if text.endswith("%") else 1)
 
 
 def is_number(text: str) -> bool:

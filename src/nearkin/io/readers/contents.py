@@ -22,6 +22,7 @@ class Table:
     decimal: str | None = None  # The decimal mark, if the file shows which it uses.
     short_lines: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    row_numbers: pd.Series | None = None  # Those that stood before a column of ids.
 
 
 @dataclass(eq=False)
@@ -37,6 +38,7 @@ class Block:
     sheet: pd.DataFrame | None = None  # What is known about its rows, in their order.
     decimal: str | None = None
     oriented: bool = False  # The rows are known to be the samples.
+    row_numbers: pd.Index | None = None  # Those written beside its ids.
     id_name: str = ""  # The name of the id column, which may say what the rows are.
     listed: bool = False  # It names only the features that occur.
     dropped: set[str] = field(default_factory=set)  # The columns that --ignore-column took.
@@ -50,6 +52,7 @@ class Sheet:
     ids: pd.Index | None
     place: str
     label: str | None = None
+    row_numbers: pd.Index | None = None
 
 
 @dataclass

@@ -20,7 +20,8 @@ def orient(contents: Contents, options: ReadOptions) -> None:
         for block in undecided if options.transpose else ():
             _turn(block, options, contents.notes)
         return
-    for block in [*_turned_by_ids(contents, undecided), *_turned_by_size(contents, undecided)]:
+    turned = _turned_by_ids(contents, undecided, options) + _turned_by_size(contents, undecided)
+    for block in turned:
         contents.notes.append(
             f"{block.place}: the samples are the columns. If not, pass --no-transpose."
         )
@@ -33,7 +34,7 @@ def overlap(first: pd.Index | None, second: pd.Index | None) -> bool:
     return bool(first[:100].isin(second[:100]).any() or first.isin(second).any())
 
 
-def _turned_by_ids(contents: Contents, undecided: list[Block]) -> list[Block]:
+def _turned_by_ids(contents: Contents, undecided: list[Block], options: ReadOptions) -> list[Block]:
     fixed = [block.ids for block in contents.blocks if block.oriented]
     fixed += [piece.ids for piece in (contents.graph, *contents.sheets) if piece]
     turned: list[Block] = []
@@ -44,7 +45,7 @@ def _turned_by_ids(contents: Contents, undecided: list[Block]) -> list[Block]:
         columns_match = any(_columns_match(block, other, turned) for other in others)
         if any(overlap(block.columns, ids) for ids in fixed):
             is_turned = True
-        elif suggests(block.id_name, "gene"):
+        elif suggests(block.id_name, "gene") and block.id_name != options.id_column:
             is_turned = columns_match or not (others or contents.graph)
         else:
             rows_match = any(overlap(block.ids, other.ids) for other in others)

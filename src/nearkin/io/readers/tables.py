@@ -59,7 +59,8 @@ def table_sheet(table: Table, options: ReadOptions) -> Sheet:
     frame = block.values.set_axis(unique_names(block.values.columns), axis=1)
     if block.ids is not None:
         check_unique(block.ids, table.place)
-    return Sheet(sheet_columns(frame, table.decimal, table.place, options), block.ids, table.place)
+    frame = sheet_columns(frame, table.decimal, table.place, options)
+    return Sheet(frame, block.ids, table.place, row_numbers=block.row_numbers)
 
 
 def sheet_columns(
@@ -103,7 +104,10 @@ def _block(table: Table, name: str, options: ReadOptions, is_sheet: bool = False
         ids = pd.Index(as_ids(frame.iloc[:, position]), dtype=object)
         frame, ids = _sample_rows(_without_columns(frame, [position]), ids, table)
     columns = frame.columns if table.has_header else None
-    return Block(name, place, frame, ids, columns, decimal=table.decimal, id_name=id_name)
+    block = Block(name, place, frame, ids, columns, decimal=table.decimal, id_name=id_name)
+    if table.row_numbers is not None:
+        block.row_numbers = pd.Index(as_ids(table.row_numbers[frame.index]))
+    return block
 
 
 def _without_row_numbers(table: Table, options: ReadOptions) -> Table:
@@ -111,13 +115,13 @@ def _without_row_numbers(table: Table, options: ReadOptions) -> Table:
     n_numberings = count_row_numbers(table.frame)
     if not n_numberings or options.id_column in table.frame.columns[:n_numberings]:
         return table
+    numbers = table.frame.iloc[:, n_numberings - 1]
     rest = replace(table, frame=table.frame.iloc[:, n_numberings:])
-    if options.id_column in ("none", *rest.frame.columns) or is_long(rest) or has_ids(rest.frame):
-        table.notes.append(
-            f"{table.place}: left out the row numbers. If they are the ids, pass "
-            f"--id-column {table.frame.columns[0]!r}."
-        )
+    if options.id_column in ("none", *rest.frame.columns):
         return rest
+    if is_long(rest) or has_ids(rest.frame):
+        table.notes.append(f"{table.place}: the numbers that start the rows are no feature.")
+        return replace(rest, row_numbers=numbers)
     table.notes.append(f"{table.place}: the numbers that start the rows are their ids.")
     return replace(table, frame=table.frame.iloc[:, n_numberings - 1 :])
 
