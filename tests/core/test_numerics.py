@@ -5,10 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import kernel_ridge
-from sklearn.metrics import silhouette_score
 
 from nearkin.core import rows
-from nearkin.core.clusters import Clusters, cluster_means, silhouette
+from nearkin.core.clusters import Clusters, cluster_means
 from nearkin.core.components import principal_axes
 from nearkin.core.kernel import KernelRidge
 from nearkin.core.lowrank import fill_cells
@@ -40,13 +39,6 @@ def test_principal_axes_equal_the_singular_vectors(rng, width, container):
 def test_principal_axes_stop_at_the_rank(rng):
     X = (rng.normal(size=(60, 2)) @ rng.normal(size=(2, 300))).astype(np.float32)
     assert principal_axes(X, 10, rng)[0].shape == (300, 2)
-
-
-def test_the_silhouette_equals_scikit_learns(rng):
-    labels = np.array([9] + [0, 2, 5] * 20)
-    points = rng.normal(size=(61, 4)) + labels[:, None]
-    expected = silhouette_score(points, labels, metric="sqeuclidean")
-    assert silhouette(points, labels) == pytest.approx(expected)
 
 
 def test_an_empty_cluster_has_a_mean_of_zeros():

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.io import loadmat
+from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin import GraphClustering, MultiViewClustering
@@ -56,6 +57,25 @@ def test_a_random_two_valued_column_as_a_view(tables, rng):
     views, truth = tables
     coin = rng.integers(2, size=(len(truth), 1))
     assert accuracy([*views, coin], truth) >= accuracy(views, truth) - 0.03 > 0.75
+
+
+def test_an_ignored_view_of_noise_changes_no_label(tables, rng):
+    views, truth = tables
+    model, noise = MultiViewClustering(5, random_state=0), rng.normal(size=(len(truth), 400))
+    np.testing.assert_array_equal(model.fit_predict([*views, noise]), model.fit_predict(views))
+
+
+@pytest.mark.parametrize("sizes", [(180, 20), (1000, 100, 50)])
+def test_a_dominant_cluster_is_not_cut(rng, sizes):
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    causes = rng.normal(0, 2, (len(sizes), 10))[truth] + rng.normal(size=(len(truth), 10))
+    views = [causes @ rng.normal(size=(10, 40)) + rng.normal(0, 2, (len(truth), 40)) for _ in "ab"]
+    assert accuracy(views, truth) > 0.95
+
+
+@pytest.mark.parametrize(("load", "least"), [(load_iris, 0.8), (load_wine, 0.93)])
+def test_small_tables_whose_clusters_touch(load, least):
+    assert accuracy(*load(return_X_y=True)) > least
 
 
 def test_a_batch_shift_of_one_deviation(tables, rng):

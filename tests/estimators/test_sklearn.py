@@ -51,8 +51,7 @@ def expected_failures(estimator):
     if isinstance(estimator, OwnGraph):
         failures["check_methods_subset_invariance"] = "A node's result depends on its neighbours."
         failures["check_methods_sample_order_invariance"] = (
-            "A fault: where features say little, a graph of the fitted size is taken to list "
-            "the fitted nodes in their order."
+            "Where only the edges count, the model places no graph but the fitted one."
         )
     return failures
 

@@ -51,21 +51,6 @@ def cluster_means(points: Array, labels: Array, n_clusters: int) -> Array:
     return neighbor_matrix(labels[:, None], n_clusters).T @ points / np.maximum(sizes, 1)[:, None]
 
 
-def silhouette(points: Array, labels: Array) -> float:
-    """The mean silhouette by squared distances, which needs only each cluster's mean and spread."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
-    if len(sizes) < 2:
-        return 0.0
-    distances = squared_distances(points, cluster_means(points, labels, len(sizes)))
-    distances += np.bincount(labels, distances[own]) / sizes
-    inside = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
-    distances[own] = np.inf
-    outside = distances.min(axis=1)
-    scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12)
-    return float(np.mean(scores * (sizes[labels] > 1)))
-
-
 @dataclass(frozen=True)
 class Clusters:
     centers: Array

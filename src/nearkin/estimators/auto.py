@@ -44,8 +44,9 @@ class MultiViewClustering(ViewClusterer):
         self.random_state = random_state
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
-        rng = np.random.default_rng(seed)
-        prepared = prepare(dataset, _overrides(self, dataset, may_all_be_zero=False), rng)
+        # With a stream of its own, preparing a view that is then ignored changes no later draw.
+        preparing, rng = np.random.default_rng(seed).spawn(2)
+        prepared = prepare(dataset, _overrides(self, dataset, may_all_be_zero=False), preparing)
         return fit_views(dataset, prepared, n_clusters, chosen(self.n_neighbors), rng)
 
 
@@ -76,10 +77,11 @@ class GraphClustering(GraphClusterer):
         self.random_state = random_state
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
-        rng, trust = np.random.default_rng(seed), chosen(self.graph_trust)
+        preparing, rng = np.random.default_rng(seed).spawn(2)
+        trust = chosen(self.graph_trust)
         overrides = _overrides(self, dataset, may_all_be_zero=trust != 0)
         may_drop_views = trust != 0 and not overrides.weights
-        prepared = prepare(dataset, overrides, rng)
+        prepared = prepare(dataset, overrides, preparing)
         return fit_graph(dataset, prepared, n_clusters, trust, may_drop_views, rng)
 
 

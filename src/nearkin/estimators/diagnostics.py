@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from nearkin.core.clusters import assign, kmeans, silhouette
+from nearkin.core.clusters import assign, kmeans
+from nearkin.core.measures import silhouette
 from nearkin.core.neighbors import nearest_others
 from nearkin.core.projection import NARROW, Projection
 from nearkin.core.rows import dense, sample_rows

@@ -7,10 +7,12 @@ import numpy as np
 from nearkin.core.clusters import assign, cluster_means, kmeans, squared_distances
 from nearkin.core.components import FIT_ROWS, Reduction, principal_axes
 from nearkin.core.counting import map_width, score_counts
+from nearkin.core.merging import find_clusters
 from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Array
 
-REFINEMENTS = 2
+KIN_WIDTH = 64
+REFINEMENTS = 4
 CONFIDENT_SHARE = 0.8
 
 
@@ -27,15 +29,17 @@ def partition(smoothed: Array, n_clusters: int | None, rng: np.random.Generator)
     n_clusters = n_clusters or max(scores, key=scores.__getitem__)
     reduction = Reduction.fit(sample, map_width(n_clusters), rng)
     embedding = reduction(sample)
-    centers = kmeans(embedding, n_clusters, rng)
+    detailed = Reduction.fit(sample, KIN_WIDTH, rng)(sample)
+    labels = find_clusters(embedding, detailed, n_clusters, rng)
+    centers = cluster_means(embedding, labels, n_clusters)
     for _ in range(REFINEMENTS if n_clusters > 1 else 0):
-        labels = assign(embedding, centers)
         sure = _confident(embedding, centers, labels)
         reduction = _sharpened(sample[sure], labels[sure], n_clusters, rng)
         embedding = reduction(sample)
         centers = kmeans(
             embedding, n_clusters, rng, start=cluster_means(embedding, labels, n_clusters)
         )
+        labels = assign(embedding, centers)
     return Partition(reduction, centers, scores)
 
 

@@ -5,14 +5,15 @@ from functools import partial
 import numpy as np
 import torch
 
-from nearkin.core.clusters import assign, cluster_means, kmeans
+from nearkin.core.clusters import assign, kmeans
 from nearkin.core.components import Reduction
 from nearkin.core.imputation import Memory
+from nearkin.core.measures import scatter
 from nearkin.core.nodes import NodeFeatures
 from nearkin.core.preparing import VIEW_WIDTH, Overrides, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.core.smoothing import Walk
-from nearkin.data.dataset import Array, Dataset
+from nearkin.data.dataset import Dataset
 from nearkin.methods.ccgc.augment import augmented
 from nearkin.methods.ccgc.model import CcgcModel, smooth
 from nearkin.methods.ccgc.settings import Settings
@@ -51,7 +52,8 @@ def fit_ccgc(
         history = train(trainee, _stages(trainee, settings), session, ranks, run)
         embedding = trainee.embedding()
         centers = kmeans(embedding, n_clusters, rng, restarts=4)
-        runs.append((_scatter(inputs[0], assign(embedding, centers)), trainee, centers, history))
+        # Restarts are compared where they have a scale in common: on the encoders' input.
+        runs.append((scatter(inputs[0], assign(embedding, centers)), trainee, centers, history))
     _, trainee, centers, history = min(runs, key=lambda run: run[0])
     encoders = tuple(map(as_arrays, trainee.encoders))
     model = CcgcModel(
@@ -74,8 +76,3 @@ def _stages(trainee: Trainee, settings: Settings) -> list[Stage]:
         Stage("warm-up", settings.warmup_epochs, adam, trainee.warm_up),
         Stage("guided", settings.guided_epochs, adam, trainee.guide),
     ]
-
-
-def _scatter(inputs: Array, labels: Array) -> float:
-    """Restarts are compared where they have a scale in common: on the encoders' input."""
-    return float(np.square(inputs - cluster_means(inputs, labels, labels.max() + 1)[labels]).sum())
