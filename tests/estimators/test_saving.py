@@ -29,6 +29,15 @@ def test_a_loaded_model_is_the_fitted_one(method, data, tmp_path):
         assert_equal(*(getattr(m, call)(data.views, **graph) for m in (loaded, model)))
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_arrays_keep_their_order_in_memory(order, tmp_path):
+    array = np.arange(6.0).reshape((2, 3), order=order)
+    archive.write_archive(tmp_path / "file", "model", array)
+    loaded = archive.read_archive(tmp_path / "file", "model")
+    assert_array_equal(loaded, array)
+    assert loaded.strides == array.strides
+
+
 def test_names_categories_batches_and_sparse_views_are_kept(method, data, tmp_path):
     ids = [f"é{row}" for row in range(120)]
     table = pd.DataFrame(data.views[0], ids).add_prefix("gene")

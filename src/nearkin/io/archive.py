@@ -72,6 +72,8 @@ def _pack(value: Any, tensors: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf":
             return {"$objects": _pack(value.tolist(), tensors)}
+        if np.isfortran(value):  # A product's last digits depend on the order in memory.
+            return {"$transposed": _pack(value.T, tensors)}
         tensors[name := str(len(tensors))] = np.asarray(value, order="C")
         return {"$array": name}
     if isinstance(value, Mapping):
@@ -90,6 +92,8 @@ def _unpack(value: Any, tensors: Mapping[str, Array]) -> Any:
             return [_unpack(item, tensors) for item in value]
         case {"$array": name}:
             return tensors[name]
+        case {"$transposed": array}:
+            return _unpack(array, tensors).T
         case {"$sparse": parts}:
             *arrays, shape = _unpack(parts, tensors)
             return sparse.csr_array(tuple(arrays), shape=shape)
