@@ -1,5 +1,6 @@
 """The commands under one name, and how each kind of failure ends."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -44,6 +45,8 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 on success, 2 for bad input, 1 if the machine fails and 130 after Ctrl-C."""
+    # OpenMP's idle threads otherwise spin, which slows runs that share a machine threefold.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app(arguments, prog_name="nearkin")
     except (InputError, MissingExtraError) as error:
