@@ -47,7 +47,8 @@ def kin_graph(points: Array, rows: Array, k: int) -> sparse.csr_array:
 
 def edges_between(graph: sparse.csr_array, labels: Array) -> Array:
     """The weight of the edges between each two clusters that have members."""
-    members = _members(labels)
+    names, labels = np.unique(labels, return_inverse=True)
+    members = neighbor_matrix(labels[:, None], len(names))
     return (members.T @ graph @ members).toarray().astype(float)
 
 
@@ -65,11 +66,8 @@ def isolation(graph: sparse.csr_array, labels: Array) -> float:
 
 def resemblance(labelings: Sequence[Array]) -> list[float]:
     """Each labeling's mean cosine with all of them, taken as sets of pairs that they join."""
-    members = [_members(labels) for labels in labelings]
-    shared = np.array([[(a.T @ b).power(2).sum() for b in members] for a in members], float)
+    size = np.max(labelings) + 1
+    shared = np.array(
+        [[np.square(np.bincount(a * size + b)).sum() for b in labelings] for a in labelings], float
+    )
     return (shared / np.sqrt(np.outer(shared.diagonal(), shared.diagonal()))).mean(axis=1).tolist()
-
-
-def _members(labels: Array) -> sparse.csr_array:
-    names, labels = np.unique(labels, return_inverse=True)
-    return neighbor_matrix(labels[:, None], len(names))

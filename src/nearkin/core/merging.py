@@ -12,7 +12,7 @@ from nearkin.data.dataset import Array
 
 MERGED_ROWS = 5000
 NEIGHBORS = 15
-PIECES_PER_CLUSTER = (*(2, 3, 4) * 3, 8)
+PIECES_PER_CLUSTER = (*(2, 3, 4) * 6, 8)
 MOST_MERGES = 100
 SLIGHT_LEAK = 0.02
 
@@ -62,9 +62,7 @@ def merge(graph: sparse.csr_array, pieces: Array, n_clusters: int) -> Array:
     This is the linkage of Bonald et al. 2018.
     """
     pieces = np.unique(pieces, return_inverse=True)[1]
-    edges = (
-        measures.edges_between(graph, pieces) + 1e-9
-    )  # Where nothing touches, the smallest join.
+    edges = measures.edges_between(graph, pieces) + 1e-9  # If nothing touches, the smallest join.
     groups = np.arange(len(edges))
     while len(edges) > n_clusters:
         volumes = edges.sum(axis=1)
