@@ -14,6 +14,8 @@ ACTIVE_DEPARTURES = {
     "direct neighbours": ["walk_steps"],
     "no temperature": ["temperature"],
     "weights of 0.01": ["contrast_weight", "consistency_weight"],
+    "reconstruction weight of 1": ["reconstruction_weight"],
+    "a code as wide as the number of clusters": ["spare_code_width"],
     "SGD": ["optimizer", "learning_rate"],
     "stage ii from each view's code": ["rebuild_from_sum"],
     "codes at their own length": ["unit_codes"],

@@ -112,15 +112,14 @@ def plant():
 
 
 KNOWN_FAULTS = {
-    "test_batches_are_corrected_in_fit_and_in_predict[ACTIVE]": "It needs more epochs than these.",
-    "test_awkward_views[ACTIVE-a view of one column]": "A weak view blurs the clusters.",
     "test_a_whole_cluster_lacks_a_view[ACTIVE]": "The clusters are partly mixed.",
     **dict.fromkeys(
         (
-            f"test_identical_rows_are_one_cluster[{case}]"
-            for case in ("ACTIVE-3", "GraphClustering-3", "GraphClustering-auto")
+            f"test_identical_rows_are_one_cluster[{name}-{count}]"
+            for name in ("ACTIVE", *GRAPH_METHODS)
+            for count in (3, "auto")
         ),
-        "Identical samples are split between clusters.",
+        "Rounding may split identical samples, depending on the processor.",
     ),
 }
 

@@ -20,6 +20,7 @@ class Settings:
     preparation: str | None = "standard"
     input_width: int | None = None
     hidden_widths: tuple[int, ...] | None = None  # None is 0.8 d, 0.8 d, 1500.
+    spare_code_width: int = 0  # Beyond the number of clusters.
     refill_neighbors: bool = False
     drawn_neighbors: int | None = None  # None is all of them.
     steps_per_epoch: int | None = None  # None is one pass.
@@ -34,6 +35,7 @@ PAPER = Settings()
 FAST = replace(
     PAPER,
     n_neighbors=5,
+    reconstruction_weight=3.0,
     contrast_weight=1.0,
     consistency_weight=0.3,
     stage_one_epochs=20,
@@ -46,6 +48,7 @@ FAST = replace(
     preparation=None,
     input_width=128,
     hidden_widths=(256, 64),
+    spare_code_width=24,
     refill_neighbors=True,
     drawn_neighbors=1,
     steps_per_epoch=10,

@@ -172,4 +172,5 @@ class Trainee:
 
 def _widths(n_columns: int, n_clusters: int, settings: Settings) -> list[int]:
     inner = max(1, round(0.8 * n_columns))
-    return [n_columns, *(settings.hidden_widths or (inner, inner, 1500)), n_clusters]
+    hidden = settings.hidden_widths or (inner, inner, 1500)
+    return [n_columns, *hidden, n_clusters + settings.spare_code_width]
