@@ -114,12 +114,8 @@ def plant():
 KNOWN_FAULTS = {
     "test_a_whole_cluster_lacks_a_view[ACTIVE]": "The clusters are partly mixed.",
     **dict.fromkeys(
-        (
-            f"test_identical_rows_are_one_cluster[{name}-{count}]"
-            for name in ("ACTIVE", *GRAPH_METHODS)
-            for count in (3, "auto")
-        ),
-        "Rounding may split identical samples, depending on the processor.",
+        (f"test_identical_rows_are_one_cluster[GraphClustering-{count}]" for count in (3, "auto")),
+        "A complete graph's eigenvectors are arbitrary, and are taken for positions.",
     ),
 }
 

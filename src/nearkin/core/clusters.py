@@ -16,6 +16,7 @@ from nearkin.core.rows import in_blocks, sample_rows
 from nearkin.data.dataset import Array
 
 KMEANS_ROWS = 10_000
+ROUNDING = 1e-6
 
 
 def kmeans(
@@ -63,14 +64,16 @@ class Clusters:
         sample = embedding[sample_rows(len(embedding), KMEANS_ROWS, rng)]
         closest = np.sort(squared_distances(sample, centers), axis=1)[:, :2]
         # In units of the usual margin the probabilities neither flatten nor round to 1.
-        temperature = max(float(np.ptp(closest, axis=1).mean()) / 4, 1e-6)
+        temperature = max(float(np.ptp(closest, axis=1).mean()) / 4, ROUNDING)
         labels = cls(centers, temperature).probabilities(embedding).argmax(axis=1)
         order = np.argsort(-np.bincount(labels, minlength=len(centers)), kind="stable")
         return cls(centers[order], temperature)
 
     def probabilities(self, embedding: Array) -> Array:
         def block(rows: slice) -> Array:
-            return softmax(-squared_distances(embedding[rows], self.centers) / self.temperature, 1)
+            # Centres that differ only by rounding tie, so that identical samples stay together.
+            distances = np.maximum(squared_distances(embedding[rows], self.centers), ROUNDING)
+            return softmax(-distances / self.temperature, 1)
 
         return in_blocks(block, len(embedding), len(self.centers))
 
