@@ -48,8 +48,8 @@ def kin_graph(points: Array, rows: Array, k: int) -> sparse.csr_array:
 def edges_between(graph: sparse.csr_array, labels: Array) -> Array:
     """The weight of the edges between each two clusters that have members."""
     names, labels = np.unique(labels, return_inverse=True)
-    members = neighbor_matrix(labels[:, None], len(names))
-    return (members.T @ graph @ members).toarray().astype(float)
+    pairs = np.repeat(labels * len(names), np.diff(graph.indptr)) + labels[graph.indices]
+    return np.bincount(pairs, graph.data, len(names) ** 2).reshape(len(names), -1).astype(float)
 
 
 def modularity(graph: sparse.csr_array, labels: Array) -> float:
