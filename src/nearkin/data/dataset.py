@@ -40,12 +40,15 @@ class View:
 class Dataset:
     """All that a fit may see. `ids` is a RangeIndex where the samples have no names.
 
-    `adjacency` holds the edges as given: finite, not negative, perhaps directed.
+    `adjacency` holds the edges as given: finite, not negative, perhaps directed. In a tissue,
+    `coordinates` is samples by 2 or 3, and `section` names each sample's section, as text.
     """
 
     ids: pd.Index
     views: tuple[View, ...]
     adjacency: csr_array | None = None
+    coordinates: Array | None = None
+    section: Array | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -57,7 +60,14 @@ class Dataset:
     def take(self, rows: Array) -> Self:
         adjacency = None if self.adjacency is None else self.adjacency[rows][:, rows]
         views = tuple(view.take(rows) for view in self.views)
-        return replace(self, ids=self.ids[rows], views=views, adjacency=adjacency)
+        return replace(
+            self,
+            ids=self.ids[rows],
+            views=views,
+            adjacency=adjacency,
+            coordinates=None if self.coordinates is None else self.coordinates[rows],
+            section=None if self.section is None else self.section[rows],
+        )
 
 
 @dataclass(frozen=True)
