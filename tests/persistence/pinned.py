@@ -1,0 +1,101 @@
+"""Small models that stand for those which users have saved, and what is asked of them.
+
+`python -m tests.persistence.pinned FOLDER` fits and saves them with the installed nearkin.
+The folder of a released format is never made again.
+"""
+
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import nearkin
+
+
+@dataclass
+class Case:
+    estimator: str
+    fitted_on: dict
+    asked: dict
+    linked: dict | None = None
+    parameters: dict = field(default_factory=dict)
+
+
+def cases():
+    rng = np.random.RandomState(0)  # The old generator's stream is frozen.
+    truth = rng.randint(3, size=70)
+    old, new = np.arange(50), np.arange(50, 70)
+
+    def blobs(width):
+        return rng.normal(size=(70, width)) + 1.2 * rng.normal(size=(3, width))[truth]
+
+    wide, narrow, partial = blobs(12), blobs(3), blobs(10)
+    partial[::4], wide[1::9, 2] = np.nan, np.nan
+    words = sparse.csr_array((rng.rand(70, 120) < rng.gamma(0.1, 2, (3, 120))[truth]) * 1.0)
+    counts = rng.poisson(rng.gamma(1, 5, (3, 24))[truth] * rng.lognormal(0, 0.6, (70, 1)))
+    table = pd.DataFrame(np.exp(blobs(3)), [f"s{i}" for i in range(70)], ["a", "b", "c"])
+    table["kind"] = np.where(rng.rand(70) < 0.1, None, np.array(["x", "y", "z"])[truth])
+    batch = np.where(np.arange(70) < 62, rng.choice(["p", "q"], 70), "unseen")
+    shifted = blobs(12) + 2 * (batch == "p")[:, None]
+    edges = np.triu(rng.rand(70, 70) < np.where(truth == truth[:, None], 0.35, 0.03), 1) * 1.0
+    edges = sparse.csr_array(edges + edges.T)
+    faint = rng.normal(size=(70, 40)) + 0.3 * rng.normal(size=(3, 40))[truth]
+    crowd = rng.normal(size=(5500, 2)) + 3 * rng.randint(2, size=(5500, 1))
+
+    def rows(views, at):
+        return [v.iloc[at] if isinstance(v, pd.DataFrame) else v[at] for v in views] or None
+
+    def tables(estimator, *views, **extra):
+        parts = (
+            {"X": rows(views, at), **{k: v[at] for k, v in extra.items()}} for at in (old, new)
+        )
+        return Case(estimator, *parts)
+
+    def graph(estimator, *views):
+        fitted_on, unseen = ({"X": rows(views, i), "adjacency": edges[i][:, i]} for i in (old, new))
+        return Case(estimator, fitted_on, fitted_on, {**unseen, "links": edges[new][:, old]})
+
+    present = np.c_[np.arange(70) % 5 > 0, np.ones(70, bool)]
+    return {
+        "dense": tables("MultiViewClustering", wide),
+        "partial": tables("MultiViewClustering", wide, narrow, partial),
+        "sparse_and_counts": tables("MultiViewClustering", words, counts, present=present),
+        "categorical": tables("MultiViewClustering", table),
+        "batches": tables("MultiViewClustering", shifted, partial, batch=batch),
+        "approximate_index": Case(
+            "MultiViewClustering", {"X": [crowd[:5200]]}, {"X": [crowd[5200:]]}
+        ),
+        "active": tables("ACTIVE", narrow, partial),
+        "graph": graph("GraphClustering", words),
+        "graph_without_features": graph("GraphClustering"),
+        "graph_with_partial_features": graph("GraphClustering", partial, narrow),
+        "graph_with_faint_features": replace(
+            graph("GraphClustering", faint), parameters={"view_weights": 1}
+        ),
+        "ccgc": graph("CCGC", partial),
+        "ccgc_without_features": graph("CCGC"),
+    }
+
+
+def outputs(model, case):
+    """Every answer of the model, as arrays by name."""
+    found = {"labels_": model.labels_, "confidence_": model.confidence_}
+    for prefix, arguments in (("", case.asked), ("linked_", case.linked)):
+        for method in ("predict", "predict_proba", "transform") if arguments else ():
+            found[prefix + method] = getattr(model, method)(**arguments)
+    if case.asked["X"] is not None:
+        for number, view in enumerate(model.impute(**case.asked)):
+            is_frame = isinstance(view, pd.DataFrame)
+            found[f"impute_{number}"] = (pd.get_dummies(view) if is_frame else view) * 1.0
+    return {name: np.asarray(values) for name, values in found.items()}
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    for name, case in cases().items():
+        model = getattr(nearkin, case.estimator)(3, random_state=0, **case.parameters)
+        model.fit(**case.fitted_on).save(folder / f"{name}.nearkin")
+        np.savez_compressed(folder / f"{name}.npz", **outputs(model, case))
