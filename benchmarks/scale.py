@@ -9,9 +9,9 @@ import pandas as pd
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main, warm_up
 from benchmarks.harness.pages import yes_no
-from nearkin.core.graph import ThreadedProduct
-from nearkin.core.neighbors import approximate_search, exact_search
-from nearkin.core.preparing import Overrides, prepare
+from nearkin.core.graph.matrices import ThreadedProduct
+from nearkin.core.graph.neighbors import approximate_search, exact_search
+from nearkin.core.preprocessing.views import Overrides, prepare
 
 SMALL, LARGE = 100_000, 1_000_000
 UNTRAINED = {

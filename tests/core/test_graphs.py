@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from nearkin.core import graph
-from nearkin.core.smoothing import Walk
+from nearkin.core.graph import matrices as graph
+from nearkin.core.graph.smoothing import Walk
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import silhouette_score
 
-from nearkin.core import measures
+from nearkin.core.cluster import measures
 from nearkin.core.rows import unit_rows
 
 LABELS = np.array([9] + [0, 2, 5] * 20)

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from nearkin.core import merging
 from nearkin.core.rows import unit_rows
+from nearkin.methods.auto import merging
 
 
 @pytest.mark.parametrize(("n_clusters", "groups"), [(3, [0, 1, 2, 2]), (2, [0, 1, 1, 1])])

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from nearkin.core import neighbors
+from nearkin.core.graph import neighbors
 from nearkin.core.rows import unit_rows
 
 

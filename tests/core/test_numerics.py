@@ -7,10 +7,10 @@ from scipy import sparse
 from sklearn import kernel_ridge
 
 from nearkin.core import rows
-from nearkin.core.clusters import Clusters, cluster_means
-from nearkin.core.components import principal_axes
+from nearkin.core.cluster.kmeans import Clusters, cluster_means
+from nearkin.core.impute.lowrank import fill_cells
 from nearkin.core.kernel import KernelRidge
-from nearkin.core.lowrank import fill_cells
+from nearkin.core.linalg import principal_axes
 
 
 @pytest.fixture

@@ -4,9 +4,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from nearkin.core import rows
-from nearkin.core.projection import Projection
-from nearkin.core.scaling import PREPARATIONS, Scaling, choose_preparation, column_moments
-from nearkin.core.weighting import edge_agreement
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.scaling import (
+    PREPARATIONS,
+    Scaling,
+    choose_preparation,
+    column_moments,
+)
+from nearkin.core.preprocessing.weighting import edge_agreement
 from nearkin.data.matrices import matrix_view
 
 TABLES = {

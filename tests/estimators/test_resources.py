@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin import GraphClustering, MultiViewClustering
-from nearkin.core import projection
+from nearkin.core.preprocessing import projection
 from nearkin.evaluation import make_planted_graph
 
 

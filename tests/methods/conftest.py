@@ -52,24 +52,24 @@ def ccgc(device, graph):
 
 
 @pytest.fixture
-def trainee_of():
+def learner_of():
     """The very object that a fit trained, as the fit left it."""
 
-    def trainee(fit, **parameters):
+    def learner(fit, **parameters):
         epochs = []
         fit(callback=epochs.append, **parameters)
-        return epochs[-1]._trainee
+        return epochs[-1]._learner
 
-    return trainee
+    return learner
 
 
 @pytest.fixture
 def first_step(monkeypatch):
-    """The losses of a stage's first step, and the arguments that it gave `trainee.losses`."""
+    """The losses of a stage's first step, and the arguments that it gave `learner.losses`."""
 
-    def step(trainee, stage):
-        calls, losses = [], trainee.losses
-        monkeypatch.setattr(trainee, "losses", lambda *given: calls.append(given) or losses(*given))
+    def step(learner, stage):
+        calls, losses = [], learner.losses
+        monkeypatch.setattr(learner, "losses", lambda *given: calls.append(given) or losses(*given))
         return next(stage(0, np.random.default_rng(0))), calls[0]
 
     return step

@@ -60,8 +60,8 @@ def random_tensor(device, *shape):
 
 @pytest.fixture
 def codes_of(network):
-    def codes(trainee):
-        pairs = zip(trainee.encoders, trainee.share.tables[1:], strict=True)
+    def codes(learner):
+        pairs = zip(learner.encoders, learner.share.tables[1:], strict=True)
         return [[network(encoder, row) for row in view] for encoder, view in pairs]
 
     return codes
@@ -89,20 +89,20 @@ def test_the_functions_are_the_equations(device, assert_same_loss):
 @PRESETS
 @pytest.mark.parametrize("stage", ["stage_one", "stage_two"])
 def test_a_step_minimises_equation_1(
-    active, trainee_of, first_step, present, codes_of, network, assert_same_loss, preset, stage
+    active, learner_of, first_step, present, codes_of, network, assert_same_loss, preset, stage
 ):
     weights = {"reconstruction": 0.7, "contrast": 0.2, "consistency": 0.4}
     given = {f"{name}_weight": weight for name, weight in weights.items()}
-    trainee = trainee_of(active, preset=preset, batch_size=6, stage_two_epochs=0, **given)
-    transferred = trainee.state["graphs"].copy()
-    found, (rows, kin) = first_step(trainee, getattr(trainee, stage))
+    learner = learner_of(active, preset=preset, batch_size=6, stage_two_epochs=0, **given)
+    transferred = learner.state["graphs"].copy()
+    found, (rows, kin) = first_step(learner, getattr(learner, stage))
     assert present[rows].any() and not present[rows].all()
 
     # Equations 2 and 3, with each view's error divided by its width.
-    z, reconstruction = codes_of(trainee), 0
-    for v, x in enumerate(trainee.share.tables[1:]):
+    z, reconstruction = codes_of(learner), 0
+    for v, x in enumerate(learner.share.tables[1:]):
         for i in rows:
-            decoded = network(trainee.decoders[v], z[v][i])
+            decoded = network(learner.decoders[v], z[v][i])
             targets = [i] if present[i, v] else [k for k in transferred[v, i] if k >= 0]
             assert present[targets, v].all()
             error = sum((decoded - x[k]).square().sum() for k in targets) / len(targets)
@@ -110,35 +110,35 @@ def test_a_step_minimises_equation_1(
 
     literal = {
         "reconstruction": reconstruction,
-        "contrast": contrast(z, rows, kin, trainee.settings.temperature),
+        "contrast": contrast(z, rows, kin, learner.settings.temperature),
         "consistency": consistency(z, rows, kin),
     }
     literal["total"] = sum(weight * literal[name] for name, weight in weights.items())
     assert found.keys() == literal.keys()
     for name, loss in literal.items():
-        assert_same_loss(found[name], loss, trainee.parameters)
+        assert_same_loss(found[name], loss, learner.parameters)
 
 
 @PRESETS
 def test_fine_tuning_minimises_the_divergence(
-    active, trainee_of, codes_of, assert_same_loss, preset
+    active, learner_of, codes_of, assert_same_loss, preset
 ):
-    trainee = trainee_of(active, preset=preset, batch_size=8)
-    rows = trainee._batches(np.random.default_rng(0))[0]
-    found = next(trainee.fine_tune(1, np.random.default_rng(0)))
-    summed = [sum(codes) for codes in zip(*codes_of(trainee), strict=True)]
-    if trainee.settings.unit_codes:
+    learner = learner_of(active, preset=preset, batch_size=8)
+    rows = learner._batches(np.random.default_rng(0))[0]
+    found = next(learner.fine_tune(1, np.random.default_rng(0)))
+    summed = [sum(codes) for codes in zip(*codes_of(learner), strict=True)]
+    if learner.settings.unit_codes:
         summed = [code / code.norm() for code in summed]
-    assert_same_loss(found["total"], divergence(summed, trainee.centers, rows), trainee.parameters)
+    assert_same_loss(found["total"], divergence(summed, learner.centers, rows), learner.parameters)
 
 
 @pytest.mark.parametrize("stage", ["stage_one", "stage_two"])
 def test_the_neighbors_are_nearest_in_the_inputs_and_then_in_the_codes(
-    active, trainee_of, first_step, present, codes_of, stage
+    active, learner_of, first_step, present, codes_of, stage
 ):
-    trainee = trainee_of(active, preset="paper", stage_two_epochs=0)
-    _, (rows, kin) = first_step(trainee, getattr(trainee, stage))
-    points = trainee.share.tables[1:] if stage == "stage_one" else codes_of(trainee)
+    learner = learner_of(active, preset="paper", stage_two_epochs=0)
+    _, (rows, kin) = first_step(learner, getattr(learner, stage))
+    points = learner.share.tables[1:] if stage == "stage_one" else codes_of(learner)
     eligible = present if stage == "stage_one" else np.ones_like(present)
     for v, view in enumerate(points):
         for place, i in enumerate(rows):
@@ -150,4 +150,4 @@ def test_the_neighbors_are_nearest_in_the_inputs_and_then_in_the_codes(
                 assert len(set(drawn)) == 3
                 assert sorted(similarity[j] for j in drawn) == pytest.approx(nearest, abs=1e-6)
             else:
-                assert set(drawn) <= set(trainee.state["graphs"][v, i]) - {-1}
+                assert set(drawn) <= set(learner.state["graphs"][v, i]) - {-1}

@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy import sparse
 
-from nearkin.core.smoothing import Walk
+from nearkin.core.graph.smoothing import Walk
 from nearkin.evaluation import make_planted_graph
 from nearkin.methods.ccgc import losses
 from nearkin.methods.ccgc.augment import augmented
@@ -55,9 +55,9 @@ def filter_of(adjacency):
 def outputs_of(network):
     """Equations 2 and 3."""
 
-    def outputs(trainee):
-        inputs = trainee.share.tables
-        sides = ([network(trainee.encoders[side], row) for row in inputs[side]] for side in (0, -1))
+    def outputs(learner):
+        inputs = learner.share.tables
+        sides = ([network(learner.encoders[side], row) for row in inputs[side]] for side in (0, -1))
         return [[output / output.norm() for output in side] for side in sides]
 
     return outputs
@@ -80,29 +80,29 @@ def test_the_functions_are_the_equations_even_with_an_empty_cluster(device, asse
 
 
 @pytest.mark.parametrize("steps", [0, 1, 4])
-def test_the_encoders_read_the_features_of_equation_1(ccgc, graph, trainee_of, steps):
+def test_the_encoders_read_the_features_of_equation_1(ccgc, graph, learner_of, steps):
     features, adjacency = graph()
-    (inputs,) = trainee_of(ccgc, preset="paper", smoothing_steps=steps).share.tables
+    (inputs,) = learner_of(ccgc, preset="paper", smoothing_steps=steps).share.tables
     literal = np.linalg.matrix_power(filter_of(adjacency), steps) @ features
     np.testing.assert_allclose(inputs.cpu(), literal, atol=1e-5)
 
 
 @pytest.mark.parametrize("preset", ["paper", "fast"])
 def test_the_warm_up_pulls_similarities_to_the_identity(
-    ccgc, trainee_of, outputs_of, assert_same_loss, preset
+    ccgc, learner_of, outputs_of, assert_same_loss, preset
 ):
-    trainee = trainee_of(ccgc, preset=preset)
-    found = next(trainee.warm_up(0, np.random.default_rng(0)))
-    assert_same_loss(found["total"], warm_up(*outputs_of(trainee)), trainee.parameters)
+    learner = learner_of(ccgc, preset=preset)
+    found = next(learner.warm_up(0, np.random.default_rng(0)))
+    assert_same_loss(found["total"], warm_up(*outputs_of(learner)), learner.parameters)
 
 
 @pytest.mark.parametrize("share", [0.3, 0.8])
-def test_the_most_confident_nodes_guide(ccgc, trainee_of, first_step, outputs_of, share):
-    trainee = trainee_of(ccgc, preset="paper", confident_share=share)
-    _, (guides, _) = first_step(trainee, trainee.guide)
-    fused = torch.stack([(a + b) / 2 for a, b in zip(*outputs_of(trainee), strict=True)])
-    fused, labels = fused.detach().cpu().numpy(), trainee.state["labels"]  # Equation 4.
-    np.testing.assert_allclose(trainee.embedding(), fused, atol=1e-6)
+def test_the_most_confident_nodes_guide(ccgc, learner_of, first_step, outputs_of, share):
+    learner = learner_of(ccgc, preset="paper", confident_share=share)
+    _, (guides, _) = first_step(learner, learner.guide)
+    fused = torch.stack([(a + b) / 2 for a, b in zip(*outputs_of(learner), strict=True)])
+    fused, labels = fused.detach().cpu().numpy(), learner.state["labels"]  # Equation 4.
+    np.testing.assert_allclose(learner.embedding(), fused, atol=1e-6)
     centers = [fused[labels == p].mean(axis=0) for p in range(3)]
     confidence = [np.exp(-np.square(fused[i] - centers[p]).sum()) for i, p in enumerate(labels)]
     assert set(guides) == set(np.argsort(confidence)[-round(share * 30) :])  # Equations 5 and 6.
@@ -122,13 +122,13 @@ def test_the_most_confident_nodes_guide(ccgc, trainee_of, first_step, outputs_of
     ids=lambda switches: "-".join(f"{name}={value}" for name, value in switches.items()),
 )
 def test_a_step_minimises_equation_11(
-    ccgc, trainee_of, first_step, outputs_of, assert_same_loss, switches
+    ccgc, learner_of, first_step, outputs_of, assert_same_loss, switches
 ):
-    trainee = trainee_of(ccgc, **{"preset": "paper", "negative_weight": 0.3} | switches)
-    assert len(trainee.encoders) == (1 if "shared_encoder" in switches else 2)
-    assert len(trainee.share.tables) == (2 if "augmentation" in switches else 1)
-    found, _ = first_step(trainee, trainee.guide)
-    pair, state, settings = outputs_of(trainee), trainee.state, trainee.settings
+    learner = learner_of(ccgc, **{"preset": "paper", "negative_weight": 0.3} | switches)
+    assert len(learner.encoders) == (1 if "shared_encoder" in switches else 2)
+    assert len(learner.share.tables) == (2 if "augmentation" in switches else 1)
+    found, _ = first_step(learner, learner.guide)
+    pair, state, settings = outputs_of(learner), learner.state, learner.settings
     clusters = [[i for i in state["confident"] if state["labels"][i] == p] for p in range(3)]
 
     paired = [range(30), [], []] if settings.positives == "all" else clusters
@@ -141,7 +141,7 @@ def test_a_step_minimises_equation_11(
     literal = {"positive": positive, "negative": negative, "total": positive + 0.3 * negative}
     assert found.keys() == literal.keys()
     for name, loss in literal.items():
-        assert_same_loss(found[name], loss, trainee.parameters)
+        assert_same_loss(found[name], loss, learner.parameters)
 
 
 def test_each_augmentation_disturbs_a_fifth():

@@ -23,7 +23,7 @@ def gradients():
     found = {}
 
     def keep(epoch):
-        parts = [p.grad.flatten() for p in epoch._trainee.parameters if p.grad is not None]
+        parts = [p.grad.flatten() for p in epoch._learner.parameters if p.grad is not None]
         found[f"{preset} {epoch.stage}"] = np.concatenate(parts)
 
     features, adjacency, _ = make_planted_graph(41, 3, separation=1, random_state=0)

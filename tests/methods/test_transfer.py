@@ -6,7 +6,7 @@ Every sample is a point on the unit circle, so the nearest are those at the clos
 import numpy as np
 import pytest
 
-from nearkin.core.transfer import Transfer
+from nearkin.methods.active.transfer import Transfer
 
 NONE = np.nan
 ANGLES = np.array(

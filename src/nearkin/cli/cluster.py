@@ -5,16 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from nearkin.cli.options import (
-    Edges,
-    Files,
-    Fitting,
-    Folder,
-    Printing,
-    Roles,
-    flag,
-    read_options,
-)
+from nearkin.cli.options import Fitting, Folder, Printing, flag
+from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 
 _HINT = "auto needs no tuning and no PyTorch."
 

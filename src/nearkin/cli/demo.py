@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from nearkin.cli.options import Fitting, Folder, Printing, flag, read_options
+from nearkin.cli.options import Fitting, Folder, Printing, flag
+from nearkin.cli.reading_options import read_options
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,19 +8,16 @@ import typer
 
 from nearkin.cli.options import (
     Device,
-    Edges,
-    Files,
     Folder,
     Printing,
-    Roles,
     Text,
     Texts,
     Threads,
     flag,
     parse_n_clusters,
     parse_settings,
-    read_options,
 )
+from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 from nearkin.cli.terminal import is_first_rank, table
 from nearkin.data.errors import InputError
 

@@ -6,16 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from nearkin.data.errors import InputError
 
-if TYPE_CHECKING:
-    from nearkin.io.reading import ReadOptions
-
-_ROLES, _FILES, _EDGES = "Roles of columns", "Reading files", "Reading edges"
 _FIT, _OUT = "Fitting", "Output"
 
 
@@ -33,54 +29,6 @@ Threads = Annotated[
     int | None, flag(_FIT, "--threads N", "The most threads to use. All cores if not given.", min=1)
 ]
 Device = Annotated[Text, flag(_FIT, "--device NAME", "For active and ccgc: auto, cpu or cuda.")]
-
-
-@dataclass(frozen=True)
-class Roles:
-    metadata: Annotated[
-        Path | None, flag(_ROLES, "--metadata FILE", "A sample sheet: joined by id, never fitted.")
-    ] = None
-    label_column: Annotated[
-        Text, flag(_ROLES, "--label-column NAME", "Known classes: only to score and colour.")
-    ] = None
-    batch: Annotated[Text, flag(_ROLES, "--batch COLUMN", "Batches, to correct for.")] = None
-    ignore_columns: Annotated[
-        Texts, flag(_ROLES, "--ignore-column NAME", "A column to leave out. Repeats.")
-    ] = None
-    category_columns: Annotated[
-        Texts, flag(_ROLES, "--category-column NAME", "A column of categories. Repeats.")
-    ] = None
-
-
-@dataclass(frozen=True)
-class Files:
-    id_column: Annotated[Text, flag(_FILES, "--id-column NAME|none", "The column of ids.")] = None
-    transpose: Annotated[
-        bool | None, flag(_FILES, "--transpose/--no-transpose", "Samples are the columns.")
-    ] = None
-    header: Annotated[
-        bool | None, flag(_FILES, "--header/--no-header", "The first row holds names.")
-    ] = None
-    decimal: Annotated[
-        Literal[".", ","] | None, flag(_FILES, "--decimal .|,", "The decimal mark.")
-    ] = None
-    encoding: Annotated[str, flag(_FILES, "--encoding NAME", "Of text files.")] = "utf-8"
-    sheet: Annotated[Text, flag(_FILES, "--sheet NAME", "The sheet of a workbook.")] = None
-    variables: Annotated[
-        Texts, flag(_FILES, "--variable NAME", "A part of a .mat, .npz or .h5mu. Repeats.")
-    ] = None
-    layer: Annotated[Text, flag(_FILES, "--layer NAME", "An AnnData layer, in place of X.")] = None
-    obsm: Annotated[Text, flag(_FILES, "--obsm NAME", "An AnnData .obsm, in place of X.")] = None
-    raw_ids: Annotated[
-        bool, flag(_FILES, "--raw-ids", "Neither add nor undo the spreadsheet escape.")
-    ] = False
-
-
-@dataclass(frozen=True)
-class Edges:
-    source: Annotated[Text, flag(_EDGES, "--source COLUMN", "Where an edge starts.")] = None
-    target: Annotated[Text, flag(_EDGES, "--target COLUMN", "Where an edge ends.")] = None
-    weight: Annotated[Text, flag(_EDGES, "--weight COLUMN|none", "Its weight.")] = None
 
 
 @dataclass(frozen=True)
@@ -127,18 +75,6 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     flat.__dict__["__signature__"] = inspect.Signature(parameters)
     flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return flat
-
-
-def read_options(*groups: Roles | Files | Edges) -> "ReadOptions":
-    from nearkin.io.reading import ReadOptions
-
-    given: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value
-        for group in groups
-        for name, value in vars(group).items()
-        if value is not None
-    }
-    return ReadOptions(**given)
 
 
 def parse_n_clusters(text: str) -> int | str:

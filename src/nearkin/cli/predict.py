@@ -6,16 +6,8 @@ from typing import Annotated
 import typer
 
 import nearkin
-from nearkin.cli.options import (
-    Edges,
-    Files,
-    Folder,
-    Printing,
-    Roles,
-    Threads,
-    flag,
-    read_options,
-)
+from nearkin.cli.options import Folder, Printing, Threads, flag
+from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 from nearkin.cli.terminal import is_first_rank
 from nearkin.data.errors import InputError
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli.options import Files, Printing, Text, flag, read_options
+from nearkin.cli.options import Printing, Text, flag
+from nearkin.cli.reading_options import Files, read_options
 from nearkin.cli.terminal import Terminal
 from nearkin.data.errors import InputError
 

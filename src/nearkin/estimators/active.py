@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.estimators.auto import MultiViewClustering
-from nearkin.estimators.surfaces import ViewClusterer
+from nearkin.estimators.interfaces import ViewClusterer
 from nearkin.estimators.trained import Trained
 from nearkin.methods.active.settings import PRESETS
 from nearkin.methods.fitted import Fitted

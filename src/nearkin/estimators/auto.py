@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.preparing import Overrides, prepare
+from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError
+from nearkin.estimators.interfaces import GraphClusterer, ViewClusterer
 from nearkin.estimators.parameters import chosen, chosen_by_view
-from nearkin.estimators.surfaces import GraphClusterer, ViewClusterer
 from nearkin.methods.auto.graph import fit_graph
 from nearkin.methods.auto.views import fit_views
 from nearkin.methods.fitted import Fitted

@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.clusters import Clusters
-from nearkin.core.graph import undirected
-from nearkin.core.overlap import check_overlap
+from nearkin.core.cluster.kmeans import Clusters
+from nearkin.core.graph.matrices import undirected
+from nearkin.core.preprocessing.overlap import check_overlap
 from nearkin.data.align import align, schema_of
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
@@ -45,7 +45,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         n_clusters = chosen(self.n_clusters)
         _check_fittable(dataset, n_clusters)
         fitted = self._fit_method(dataset, n_clusters and int(n_clusters), self._seed())
-        self._model, self._memory = fitted.model, fitted.memory
+        self._model, self._reference = fitted.model, fitted.reference
         self._clusters = Clusters.fit(fitted.embedding, fitted.centers, np.random.default_rng(0))
         probabilities = self._clusters.probabilities(fitted.embedding)
         self.labels_, self.confidence_ = probabilities.argmax(axis=1), probabilities.max(axis=1)
@@ -75,7 +75,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def _aligned(self, dataset: Dataset) -> Dataset:
         check_is_fitted(self)
-        return align(dataset, [schema_of(view) for view in self._memory.views])
+        return align(dataset, [schema_of(view) for view in self._reference.views])
 
     def _embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         dataset = self._aligned(dataset)
@@ -86,7 +86,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def _impute(self, X: Any, dataset: Dataset) -> Any:
         dataset = self._aligned(dataset)
-        return like_input(X, impute(self._model, self._memory, dataset))
+        return like_input(X, impute(self._model, self._reference, dataset))
 
     def _imputation_error(self, dataset: Dataset) -> dict[str, dict[str, float | None]]:
         return held_out_errors(self._refit, self._aligned(dataset))

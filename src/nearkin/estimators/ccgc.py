@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.estimators.auto import GraphClustering
-from nearkin.estimators.surfaces import GraphClusterer
+from nearkin.estimators.interfaces import GraphClusterer
 from nearkin.estimators.trained import Trained
 from nearkin.methods.ccgc.settings import PRESETS
 from nearkin.methods.fitted import Fitted

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from nearkin.core.clusters import assign, kmeans
-from nearkin.core.measures import silhouette
-from nearkin.core.neighbors import nearest_others
-from nearkin.core.projection import NARROW, Projection
+from nearkin.core.cluster.kmeans import assign, kmeans
+from nearkin.core.cluster.measures import silhouette
+from nearkin.core.graph.neighbors import nearest_others
+from nearkin.core.preprocessing.projection import NARROW, Projection
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.estimators.imputing import Refit

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearkin.core.imputation import Memory, guess_cells, within_range
+from nearkin.core.impute.regression import Reference, guess_cells, within_range
+from nearkin.core.preprocessing.scaling import column_moments
 from nearkin.core.rows import dense, sample_rows
-from nearkin.core.scaling import column_moments
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.methods.fitted import Fitted, Model
 
@@ -17,15 +17,17 @@ HELD_SHARE = 0.2
 HELD_ROWS = 500
 
 
-def impute(model: Model, memory: Memory, dataset: Dataset) -> Dataset:
+def impute(model: Model, reference: Reference, dataset: Dataset) -> Dataset:
     views = []
     for target, view in enumerate(dataset.views):
         values = np.array(dense(view.values), np.result_type(view.values.dtype, np.float32))
-        known = memory.known(target)
+        known = reference.known(target)
         if len(absent := np.flatnonzero(~view.present)):
-            values[absent] = within_range(model.guess_view(memory, dataset, target, absent), known)
+            values[absent] = within_range(
+                model.guess_view(reference, dataset, target, absent), known
+            )
         if len(partial := np.flatnonzero(np.isnan(values).any(axis=1))):
-            guess = guess_cells(memory, model.projections, dataset.take(partial), target)
+            guess = guess_cells(reference, model.projections, dataset.take(partial), target)
             given = values[partial]
             values[partial] = np.where(np.isnan(given), within_range(guess, known), given)
         views.append(replace(view, values=values, present=np.ones(len(dataset), bool)))
@@ -58,8 +60,8 @@ def _row_error(fitted: Fitted, dataset: Dataset, target: int, rows: Array) -> fl
         rows = rows[hidden.presence()[rows].any(axis=1)]
     if not len(rows):
         return None
-    guess = fitted.model.guess_view(fitted.memory, hidden, target, rows)
-    return _relative_error(dense(view.values[rows]), guess, fitted.memory.known(target))
+    guess = fitted.model.guess_view(fitted.reference, hidden, target, rows)
+    return _relative_error(dense(view.values[rows]), guess, fitted.reference.known(target))
 
 
 def _cell_error(
@@ -71,9 +73,9 @@ def _cell_error(
     hide = rng.random(truth.shape) < HELD_SHARE
     view = replace(samples.views[target], values=np.where(hide, np.nan, truth))
     guess = guess_cells(
-        fitted.memory, fitted.model.projections, _with_view(samples, target, view), target
+        fitted.reference, fitted.model.projections, _with_view(samples, target, view), target
     )
-    return _relative_error(np.where(hide, truth, np.nan), guess, fitted.memory.known(target))
+    return _relative_error(np.where(hide, truth, np.nan), guess, fitted.reference.known(target))
 
 
 def _relative_error(truth: Array, guess: Array, known: View) -> float | None:

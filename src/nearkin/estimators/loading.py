@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from nearkin.core.clusters import Clusters
-from nearkin.core.components import Reduction
-from nearkin.core.fusion import Bridge, Fusion
-from nearkin.core.imputation import Memory
+from nearkin.core.cluster.kmeans import Clusters
+from nearkin.core.graph.nodes import NodeFeatures
+from nearkin.core.impute.regression import Reference
 from nearkin.core.kernel import KernelRidge
-from nearkin.core.nodes import NodeFeatures
-from nearkin.core.projection import Projection
-from nearkin.core.scaling import Scaling
-from nearkin.core.transfer import Transfer
+from nearkin.core.linalg import Reduction
+from nearkin.core.preprocessing.fusion import Fusion, ViewRegression
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.scaling import Scaling
 from nearkin.data.dataset import View
 from nearkin.data.errors import InputError
 from nearkin.estimators.active import ACTIVE
@@ -20,6 +19,7 @@ from nearkin.estimators.ccgc import CCGC
 from nearkin.estimators.storage import thawed
 from nearkin.io.archive import read_archive
 from nearkin.methods.active.model import ActiveModel
+from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.auto.graph import GraphModel
 from nearkin.methods.auto.views import ViewModel
 from nearkin.methods.ccgc.model import CcgcModel
@@ -30,10 +30,11 @@ _STORED: dict[str, type] = {
     for cls in (
         *(ACTIVE, CCGC, GraphClustering, MultiViewClustering),
         *(ActiveModel, CcgcModel, GraphModel, ViewModel),
-        *(Bridge, Clusters, Fusion, KernelRidge, Memory, NodeFeatures),
+        *(ViewRegression, Clusters, Fusion, KernelRidge, Reference, NodeFeatures),
         *(Projection, Reduction, Scaling, Transfer, View),
     )
 }
+_STORED |= {"Bridge": ViewRegression, "Memory": Reference}
 
 
 def load(path: Path | str) -> Clusterer:

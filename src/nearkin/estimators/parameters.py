@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.scaling import PREPARATIONS
+from nearkin.core.preprocessing.scaling import PREPARATIONS
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 

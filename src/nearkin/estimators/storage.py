@@ -11,6 +11,12 @@ from nearkin.io.archive import write_archive
 
 # They belong to one run on one machine, and not to the model.
 UNSAVED = ("callback", "checkpoint", "resume")
+_RENAMED = {
+    "_memory": "_reference",
+    "faint": "noisy",
+    "bridges": "regressions",
+    "regression": "ridge",
+}
 
 
 def save(estimator: Any, path: Path | str) -> None:
@@ -39,7 +45,7 @@ def _frozen(value: Any) -> Any:
 
 def thawed(value: Any, classes: dict[str, type]) -> Any:
     if isinstance(value, dict):
-        parts = {key: thawed(item, classes) for key, item in value.items()}
+        parts = {_RENAMED.get(key, key): thawed(item, classes) for key, item in value.items()}
         return classes[parts.pop(("class",))](**parts) if ("class",) in parts else parts
     if isinstance(value, list | tuple):
         return type(value)(thawed(item, classes) for item in value)

@@ -38,7 +38,9 @@ def read_new(
     A node is new if it has features here or was not fitted. The edges among the new nodes are the
     data set's adjacency.
     """
-    from nearkin.core.graph import undirected  # It loads FAISS, which no other reading needs.
+    from nearkin.core.graph.matrices import (
+        undirected,  # It loads FAISS, which no other reading needs.
+    )
 
     contents = _contents(edges, paths, options)
     study = assemble(contents, options, is_new=True)

@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 from scipy import sparse
 
-from nearkin.core.imputation import Memory
-from nearkin.core.projection import Projection
+from nearkin.core.impute.regression import Reference
+from nearkin.core.preprocessing.projection import Projection
 from nearkin.data.dataset import Array, Dataset
 
 
@@ -18,7 +18,7 @@ class Model(Protocol):
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array: ...
 
-    def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:
+    def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:
         """View `target` of these rows in its original units, from all else that they have."""
         ...
 
@@ -29,7 +29,7 @@ class Fitted:
     embedding: Array  # What `model.embed` gives for the training data.
     centers: Array
     view_weights: Array
-    memory: Memory
+    reference: Reference
     choices: dict[str, Any] = field(default_factory=dict)
     count_scores: dict[int, float] = field(default_factory=dict)
     history: dict[str, list[float]] = field(default_factory=dict)

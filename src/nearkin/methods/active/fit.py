@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 import torch
 
-from nearkin.core.clusters import kmeans
-from nearkin.core.imputation import Memory
-from nearkin.core.preparing import Overrides, prepare
+from nearkin.core.cluster.kmeans import kmeans
+from nearkin.core.impute.regression import Reference
+from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.core.rows import sample_rows
-from nearkin.core.transfer import Transfer
 from nearkin.data.dataset import Dataset
+from nearkin.methods.active.learner import Learner
 from nearkin.methods.active.model import ActiveModel
 from nearkin.methods.active.settings import Settings
-from nearkin.methods.active.trainee import Trainee
+from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.training.loop import Stage, as_arrays, train
 from nearkin.methods.training.ranks import Ranks
@@ -36,28 +36,28 @@ def fit_active(
     gains = np.array(
         [view.shape[1] ** 0.5 if settings.input_width else 1 for view in points], np.float32
     )
-    trainee = Trainee(transfer, gains, n_clusters, settings, ranks, rng)
-    history = train(trainee, _stages(trainee, settings), session, ranks)
-    encoders, decoders = (tuple(map(as_arrays, n)) for n in (trainee.encoders, trainee.decoders))
+    learner = Learner(transfer, gains, n_clusters, settings, ranks, rng)
+    history = train(learner, _stages(learner, settings), session, ranks)
+    encoders, decoders = (tuple(map(as_arrays, n)) for n in (learner.encoders, learner.decoders))
     model = ActiveModel(
         prepared.projections, gains, transfer, encoders, decoders, settings.unit_codes
     )
     embedding = model.embed_points(prepared.points, prepared.present)
     tuned = settings.fine_tune_epochs > 0
-    centers = as_arrays([trainee.centers])[0] if tuned else kmeans(embedding, n_clusters, rng)
+    centers = as_arrays([learner.centers])[0] if tuned else kmeans(embedding, n_clusters, rng)
     return Fitted(
-        model, embedding, centers, prepared.weights, Memory.of(dataset, rng), history=history
+        model, embedding, centers, prepared.weights, Reference.of(dataset, rng), history=history
     )
 
 
-def _stages(trainee: Trainee, settings: Settings) -> list[Stage]:
+def _stages(learner: Learner, settings: Settings) -> list[Stage]:
     adam = partial(torch.optim.Adam, fused=True)
     optimizer: Callable[..., torch.optim.Optimizer] = partial(adam, lr=settings.learning_rate)
     if settings.optimizer == "sgd":
         optimizer = partial(torch.optim.SGD, lr=settings.learning_rate, momentum=0.95)
     gentle = partial(adam, lr=settings.fine_tune_learning_rate)
     return [
-        Stage("stage i", settings.stage_one_epochs, optimizer, trainee.stage_one),
-        Stage("stage ii", settings.stage_two_epochs, optimizer, trainee.stage_two),
-        Stage("fine-tuning", settings.fine_tune_epochs, gentle, trainee.fine_tune),
+        Stage("stage i", settings.stage_one_epochs, optimizer, learner.stage_one),
+        Stage("stage ii", settings.stage_two_epochs, optimizer, learner.stage_two),
+        Stage("fine-tuning", settings.fine_tune_epochs, gentle, learner.fine_tune),
     ]

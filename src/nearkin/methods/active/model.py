@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.imputation import Memory, batch_means, residuals_of
-from nearkin.core.preparing import project
-from nearkin.core.projection import Projection
+from nearkin.core.impute.regression import Reference, batch_means, residuals_of
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import in_blocks, unit_rows
-from nearkin.core.transfer import Transfer
 from nearkin.data.dataset import Array, Dataset
+from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.network import forward
 
 Layers = tuple[Array, ...]
@@ -32,9 +32,9 @@ class ActiveModel:
         summed = self._codes(points, present).sum(axis=1)
         return unit_rows(summed) if self.unit_codes else summed
 
-    def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:
+    def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:
         """The decoder's output, taken back to the original units by least squares."""
-        samples, known = dataset.take(rows), memory.known(target)
+        samples, known = dataset.take(rows), reference.known(target)
         codes = self._codes(project(self.projections, samples), samples.presence())[:, target]
         decoded = forward(self.decoders[target], codes) / self.gains[target]
         points = self.projections[target](known)

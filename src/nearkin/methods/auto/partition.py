@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.core.clusters import assign, cluster_means, kmeans, squared_distances
-from nearkin.core.components import FIT_ROWS, Reduction, principal_axes
-from nearkin.core.counting import map_width, score_counts
-from nearkin.core.merging import find_clusters
+from nearkin.core.cluster.kmeans import assign, cluster_means, kmeans, squared_distances
+from nearkin.core.linalg import FIT_ROWS, Reduction, principal_axes
 from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Array
+from nearkin.methods.auto.counting import map_width, score_counts
+from nearkin.methods.auto.merging import find_clusters
 
 KIN_WIDTH = 64
 REFINEMENTS = 4

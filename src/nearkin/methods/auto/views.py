@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.fusion import Fusion
-from nearkin.core.graph import neighbor_matrix
-from nearkin.core.imputation import Memory, regress_view
-from nearkin.core.neighbors import nearest, nearest_others
-from nearkin.core.preparing import Prepared, project
-from nearkin.core.projection import Projection
+from nearkin.core.graph.matrices import neighbor_matrix
+from nearkin.core.graph.neighbors import nearest, nearest_others
+from nearkin.core.graph.smoothing import Walk
+from nearkin.core.impute.regression import Reference, regress_view
+from nearkin.core.preprocessing.fusion import Fusion
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.views import Prepared, project
 from nearkin.core.rows import in_blocks, sample_rows, unit_rows
-from nearkin.core.smoothing import Walk
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.partition import partition
 from nearkin.methods.fitted import Fitted
@@ -33,8 +33,8 @@ class ViewModel:
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         return self.place(self.fusion(project(self.projections, dataset), dataset.presence()))
 
-    def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:
-        return regress_view(memory, self.projections, self.fusion, dataset, target, rows)
+    def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:
+        return regress_view(reference, self.projections, self.fusion, dataset, target, rows)
 
     def place(self, features: Array) -> Array:
         """Each sample lies among its nearest landmarks, and closest to the most similar.
@@ -78,7 +78,7 @@ def fit_views(
         embedding,
         found.centers,
         prepared.weights,
-        Memory.of(dataset, rng),
+        Reference.of(dataset, rng),
         choices,
         found.count_scores,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.smoothing import Walk
+from nearkin.core.graph.smoothing import Walk
 from nearkin.data.dataset import Array
 from nearkin.methods.ccgc.model import smooth
 

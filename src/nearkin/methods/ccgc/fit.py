@@ -5,19 +5,19 @@ from functools import partial
 import numpy as np
 import torch
 
-from nearkin.core.clusters import assign, kmeans
-from nearkin.core.components import Reduction
-from nearkin.core.imputation import Memory
-from nearkin.core.measures import scatter
-from nearkin.core.nodes import NodeFeatures
-from nearkin.core.preparing import VIEW_WIDTH, Overrides, prepare
+from nearkin.core.cluster.kmeans import assign, kmeans
+from nearkin.core.cluster.measures import scatter
+from nearkin.core.graph.nodes import NodeFeatures
+from nearkin.core.graph.smoothing import Walk
+from nearkin.core.impute.regression import Reference
+from nearkin.core.linalg import Reduction
+from nearkin.core.preprocessing.views import VIEW_WIDTH, Overrides, prepare
 from nearkin.core.rows import sample_rows
-from nearkin.core.smoothing import Walk
 from nearkin.data.dataset import Dataset
 from nearkin.methods.ccgc.augment import augmented
+from nearkin.methods.ccgc.learner import Learner
 from nearkin.methods.ccgc.model import CcgcModel, smooth
 from nearkin.methods.ccgc.settings import Settings
-from nearkin.methods.ccgc.trainee import Trainee
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.training.loop import Stage, as_arrays, train
 from nearkin.methods.training.ranks import Ranks, RowShare
@@ -48,14 +48,14 @@ def fit_ccgc(
     share = RowShare(ranks.agree(lambda: inputs), ranks)
     runs = []
     for run in range(settings.n_restarts):
-        trainee = Trainee(share, walk.adjacency, n_clusters, settings, rng)
-        history = train(trainee, _stages(trainee, settings), session, ranks, run)
-        embedding = trainee.embedding()
+        learner = Learner(share, walk.adjacency, n_clusters, settings, rng)
+        history = train(learner, _stages(learner, settings), session, ranks, run)
+        embedding = learner.embedding()
         centers = kmeans(embedding, n_clusters, rng, restarts=4)
         # Restarts are compared where they have a scale in common: on the encoders' input.
-        runs.append((scatter(inputs[0], assign(embedding, centers)), trainee, centers, history))
-    _, trainee, centers, history = min(runs, key=lambda run: run[0])
-    encoders = tuple(map(as_arrays, trainee.encoders))
+        runs.append((scatter(inputs[0], assign(embedding, centers)), learner, centers, history))
+    _, learner, centers, history = min(runs, key=lambda run: run[0])
+    encoders = tuple(map(as_arrays, learner.encoders))
     model = CcgcModel(
         prepared.projections,
         nodes,
@@ -66,13 +66,13 @@ def fit_ccgc(
         encoders,
     )
     weights = prepared.weights * (nodes.fusion is not None)
-    memory = Memory.of(dataset, rng, walk.adjacency, prepared.points)
-    return Fitted(model, model.encode(smoothed), centers, weights, memory, history=history)
+    reference = Reference.of(dataset, rng, walk.adjacency, prepared.points)
+    return Fitted(model, model.encode(smoothed), centers, weights, reference, history=history)
 
 
-def _stages(trainee: Trainee, settings: Settings) -> list[Stage]:
+def _stages(learner: Learner, settings: Settings) -> list[Stage]:
     adam = partial(torch.optim.Adam, lr=settings.learning_rate, fused=True)
     return [
-        Stage("warm-up", settings.warmup_epochs, adam, trainee.warm_up),
-        Stage("guided", settings.guided_epochs, adam, trainee.guide),
+        Stage("warm-up", settings.warmup_epochs, adam, learner.warm_up),
+        Stage("guided", settings.guided_epochs, adam, learner.guide),
     ]

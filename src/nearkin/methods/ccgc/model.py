@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.components import Reduction
-from nearkin.core.imputation import Memory, regress_view
-from nearkin.core.nodes import NodeFeatures
-from nearkin.core.preparing import project
-from nearkin.core.projection import Projection
+from nearkin.core.graph.nodes import NodeFeatures
+from nearkin.core.graph.smoothing import Walk
+from nearkin.core.impute.regression import Reference, regress_view
+from nearkin.core.linalg import Reduction
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import in_blocks, unit_rows
-from nearkin.core.smoothing import Walk
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.network import forward
 
@@ -39,8 +39,8 @@ class CcgcModel:
 
         return in_blocks(block, len(smoothed), len(self.encoders[0][1]))
 
-    def guess_view(self, memory: Memory, dataset: Dataset, target: int, rows: Array) -> Array:
-        return regress_view(memory, self.projections, self.nodes.fusion, dataset, target, rows)
+    def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:
+        return regress_view(reference, self.projections, self.nodes.fusion, dataset, target, rows)
 
 
 def smooth(features: Array, walk: Walk, steps: int, outside: Array | None = None) -> Array:

@@ -28,31 +28,31 @@ class Stage:
 
 
 def train(
-    trainee: Any, stages: Sequence[Stage], session: Session, ranks: Ranks, run: int = 0
+    learner: Any, stages: Sequence[Stage], session: Session, ranks: Ranks, run: int = 0
 ) -> dict[str, list[float]]:
-    """Train `trainee.parameters`. What else changes in training is in the dict `trainee.state`.
+    """Train `learner.parameters`. What else changes in training is in the dict `learner.state`.
 
     Each epoch draws from its own generator, so a resumed run repeats an unbroken one exactly.
     """
     schedule = [(stage, epoch) for stage in stages for epoch in range(stage.epochs)]
-    optimizers = {stage.optimizer: stage.optimizer(trainee.parameters) for stage in stages}
+    optimizers = {stage.optimizer: stage.optimizer(learner.parameters) for stage in stages}
     history: dict[str, list[float]] = {}
     if saved := ranks.agree(lambda: session.restore(run)):
-        history = _restore(saved, trainee, list(optimizers.values()))
+        history = _restore(saved, learner, list(optimizers.values()))
 
     def snapshot() -> dict[str, Any]:
-        return _snapshot(trainee, list(optimizers.values()), history)
+        return _snapshot(learner, list(optimizers.values()), history)
 
     for number in range(len(history.get("total", ())), len(schedule)):
         stage, epoch = schedule[number]
         steps = stage.steps(epoch, np.random.default_rng([session.seed, run, number]))
-        losses = _descend(steps, optimizers[stage.optimizer], trainee.parameters, ranks)
+        losses = _descend(steps, optimizers[stage.optimizer], learner.parameters, ranks)
         for name in dict.fromkeys([*history, *losses]):
             history.setdefault(name, [0.0] * number).append(losses.get(name, 0.0))
         if ranks.rank == 0:
             session.keep(run, snapshot, last=number + 1 == len(schedule))
         if session.callback:
-            session.callback(Epoch(number + 1, len(schedule), stage.name, losses, run, trainee))
+            session.callback(Epoch(number + 1, len(schedule), stage.name, losses, run, learner))
     return history
 
 
@@ -92,7 +92,7 @@ def _descend(
 
 
 def _snapshot(
-    trainee: Any, optimizers: list[torch.optim.Optimizer], history: dict[str, list[float]]
+    learner: Any, optimizers: list[torch.optim.Optimizer], history: dict[str, list[float]]
 ) -> dict[str, Any]:
     moments = [
         {
@@ -101,20 +101,20 @@ def _snapshot(
         }
         for optimizer in optimizers
     ]
-    parameters = as_arrays(trainee.parameters)
+    parameters = as_arrays(learner.parameters)
     return {
         "parameters": parameters,
         "moments": moments,
-        "state": trainee.state,
+        "state": learner.state,
         "history": history,
     }
 
 
 @torch.no_grad()
 def _restore(
-    saved: dict[str, Any], trainee: Any, optimizers: list[torch.optim.Optimizer]
+    saved: dict[str, Any], learner: Any, optimizers: list[torch.optim.Optimizer]
 ) -> dict[str, list[float]]:
-    for parameter, values in zip(trainee.parameters, saved["parameters"], strict=True):
+    for parameter, values in zip(learner.parameters, saved["parameters"], strict=True):
         parameter.copy_(torch.tensor(values))
     for optimizer, moments in zip(optimizers, saved["moments"], strict=True):
         state = {
@@ -122,5 +122,5 @@ def _restore(
             for index, parts in moments.items()
         }
         optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
-    trainee.state = saved["state"]
+    learner.state = saved["state"]
     return saved["history"]

@@ -19,19 +19,19 @@ class Epoch:
     stage: str
     losses: dict[str, float]
     restart: int
-    _trainee: Any = field(repr=False)
+    _learner: Any = field(repr=False)
 
     @property
     def embedding(self) -> Array:
-        return self._trainee.embedding()
+        return self._learner.embedding()
 
     @property
     def graphs(self) -> list[Any]:
-        return self._trainee.graphs()
+        return self._learner.graphs()
 
     @property
     def positives(self) -> tuple[Array, Array]:
-        return self._trainee.positives()
+        return self._learner.positives()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from nearkin.core.graph import neighbor_matrix
+from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.rows import in_blocks, sample_rows
 from nearkin.data.dataset import Array
 

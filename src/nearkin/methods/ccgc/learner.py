@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from nearkin.core.clusters import cluster_means, kmeans, squared_distances
+from nearkin.core.cluster.kmeans import cluster_means, kmeans, squared_distances
 from nearkin.data.dataset import Array
 from nearkin.methods.ccgc import losses
 from nearkin.methods.ccgc.settings import Settings
@@ -18,7 +18,7 @@ from nearkin.methods.training.loop import Losses, as_parameters, batches
 from nearkin.methods.training.ranks import RowShare
 
 
-class Trainee:
+class Learner:
     """`share` holds the two encoders' inputs, which differ only under an augmentation."""
 
     def __init__(

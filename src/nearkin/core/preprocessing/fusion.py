@@ -7,23 +7,23 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.core.components import FIT_ROWS, Reduction
 from nearkin.core.kernel import KernelRidge
+from nearkin.core.linalg import FIT_ROWS, Reduction
 from nearkin.core.rows import in_blocks, sample_rows
 from nearkin.data.dataset import Array
 
 JOINED_WIDTH = 64
-BRIDGE_ANCHORS = 1500
-EVENING = 0.2  # Joining adds up what the views share, which would drown the finer differences.
+REGRESSION_ANCHORS = 1500
+WHITENING = 0.2  # Joining adds up what the views share, which would drown the finer differences.
 
 
 @dataclass(frozen=True)
-class Bridge:
+class ViewRegression:
     """Predicts one view's points from another's, as learned from samples that have both."""
 
     source: int
     target: int
-    regression: KernelRidge
+    ridge: KernelRidge
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Fusion:
     """Takes each view's points, and `present` (samples by views)."""
 
     weights: Array
-    bridges: tuple[Bridge, ...]
+    regressions: tuple[ViewRegression, ...]
     reduction: Reduction | None
 
     @classmethod
@@ -39,18 +39,18 @@ class Fusion:
         cls, points: Sequence[Array], present: Array, weights: Array, rng: np.random.Generator
     ) -> Self:
         counted = np.flatnonzero(weights).tolist()
-        bridges = []
+        regressions = []
         for source, target in permutations(counted, 2):
             both = np.flatnonzero(present[:, source] & present[:, target])
-            if len(anchors := sample_rows(both, BRIDGE_ANCHORS, rng)):
+            if len(anchors := sample_rows(both, REGRESSION_ANCHORS, rng)):
                 regression = KernelRidge.fit(points[source][anchors], points[target][anchors])
-                bridges.append(Bridge(source, target, regression))
-        fusion = cls(weights.astype(np.float32), tuple(bridges), None)
+                regressions.append(ViewRegression(source, target, regression))
+        fusion = cls(weights.astype(np.float32), tuple(regressions), None)
         if len(counted) < 2:
             return fusion
         rows = sample_rows(np.flatnonzero(present[:, counted].any(axis=1)), FIT_ROWS, rng)
         joined = fusion.join([view[rows] for view in points], present[rows])
-        return replace(fusion, reduction=Reduction.fit(joined, JOINED_WIDTH, rng, EVENING))
+        return replace(fusion, reduction=Reduction.fit(joined, JOINED_WIDTH, rng, WHITENING))
 
     def __call__(self, points: Sequence[Array], present: Array) -> Array:
         """Features of length 1, and zeros for a sample that has no view that counts."""
@@ -66,16 +66,16 @@ class Fusion:
     def join(self, points: Sequence[Array], present: Array, leave_out: int = -1) -> Array:
         """The weighted views side by side, each absent one predicted from the others."""
         points, known = [view.copy() for view in points], present.copy()
-        bridges = [bridge for bridge in self.bridges if bridge.target != leave_out]
+        regressions = [link for link in self.regressions if link.target != leave_out]
         # Later rounds reach views that share no sample with those that a sample has.
         for _ in points[1:]:
             votes = np.zeros(known.shape, np.float32)
-            for bridge in bridges:
-                if (rows := known[:, bridge.source] & ~known[:, bridge.target]).any():
-                    weight = self.weights[bridge.source]
-                    guess = bridge.regression(points[bridge.source][rows])
-                    points[bridge.target][rows] += weight * guess
-                    votes[rows, bridge.target] += weight
+            for link in regressions:
+                if (rows := known[:, link.source] & ~known[:, link.target]).any():
+                    weight = self.weights[link.source]
+                    guess = link.ridge(points[link.source][rows])
+                    points[link.target][rows] += weight * guess
+                    votes[rows, link.target] += weight
             for view, total in zip(points, votes.T, strict=True):
                 view[total > 0] /= total[total > 0, None]
             known |= votes > 0

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
-from nearkin.core.components import FIT_ROWS, principal_axes
+from nearkin.core.linalg import FIT_ROWS, principal_axes
+from nearkin.core.preprocessing.scaling import Scaling, choose_preparation, column_moments
 from nearkin.core.rows import in_blocks, row_lengths, sample_rows, unit_rows
-from nearkin.core.scaling import Scaling, choose_preparation, column_moments
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.frames import level_columns
 

@@ -48,12 +48,12 @@ class Reduction:
     axes: Array
 
     @classmethod
-    def fit(cls, points: Array, width: int, rng: np.random.Generator, evening: float = 0) -> Self:
-        """Each component is divided by its variance to the power `evening`."""
+    def fit(cls, points: Array, width: int, rng: np.random.Generator, whitening: float = 0) -> Self:
+        """Each component is divided by its variance to the power `whitening`."""
         sample = unit_rows(points[sample_rows(len(points), FIT_ROWS, rng)])
         mean = sample.mean(axis=0)
         axes, variances = principal_axes(sample - mean, width, rng)
-        return cls(mean, axes * (variances**-evening).astype(np.float32))
+        return cls(mean, axes * (variances**-whitening).astype(np.float32))
 
     def __call__(self, points: Array) -> Array:
         return in_blocks(

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from nearkin.core import measures
-from nearkin.core.clusters import assign, cluster_means, kmeans
+from nearkin.core.cluster import measures
+from nearkin.core.cluster.kmeans import assign, cluster_means, kmeans
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
 

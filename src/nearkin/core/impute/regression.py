@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.core.fusion import Fusion
-from nearkin.core.graph import undirected
+from nearkin.core.graph.matrices import undirected
+from nearkin.core.impute.lowrank import fill_cells
 from nearkin.core.kernel import KernelRidge
-from nearkin.core.lowrank import fill_cells
-from nearkin.core.preparing import project
-from nearkin.core.projection import Projection
+from nearkin.core.preprocessing.fusion import Fusion
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.scaling import column_moments
+from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import dense, sample_rows, unit_rows
-from nearkin.core.scaling import column_moments
 from nearkin.data.dataset import Array, Dataset, View
 
 REMEMBERED_ROWS = 2000
@@ -24,7 +24,7 @@ GRAPH_RIDGE = 3.0
 
 
 @dataclass(frozen=True)
-class Memory:
+class Reference:
     """The training rows from which imputation learns, when it is asked for."""
 
     views: tuple[View, ...]
@@ -59,7 +59,7 @@ class Memory:
 
 
 def regress_view(
-    memory: Memory,
+    reference: Reference,
     projections: Sequence[Projection],
     fusion: Fusion | None,
     dataset: Dataset,
@@ -79,16 +79,16 @@ def regress_view(
         return unit_rows(np.hstack(parts + ([] if surroundings is None else [surroundings])))
 
     surroundings = None
-    if memory.surroundings is not None:
+    if reference.surroundings is not None:
         points = project(projections, dataset)
         surroundings = _surroundings(undirected(dataset.adjacency), points, rows)
     asked = context(dataset.take(rows), surroundings)
-    known = memory.views[target]
-    given = context(memory.dataset(), memory.surroundings)
+    known = reference.views[target]
+    given = context(reference.dataset(), reference.surroundings)
     examples = np.flatnonzero(known.present & given.any(axis=1))[:REMEMBERED_ROWS]
-    guess = batch_means(memory.known(target), dataset.views[target].take(rows))
+    guess = batch_means(reference.known(target), dataset.views[target].take(rows))
     if len(examples) > 1:
-        residuals = residuals_of(memory.known(target), known.take(examples))
+        residuals = residuals_of(reference.known(target), known.take(examples))
         scales = np.maximum(residuals.std(axis=0), 1e-12)
         pairs = given[examples], (residuals / scales).astype(np.float32)
         # Neighbours hold each other's features, which would fool a leave-one-out choice.
@@ -116,7 +116,7 @@ def residuals_of(known: View, view: View) -> Array:
 
 
 def guess_cells(
-    memory: Memory, projections: Sequence[Projection], samples: Dataset, target: int
+    reference: Reference, projections: Sequence[Projection], samples: Dataset, target: int
 ) -> Array:
     """View `target` of these samples, from its observed cells and the other views."""
 
@@ -130,8 +130,8 @@ def guess_cells(
         view = dataset.views[target]
         return np.hstack([dense(view.values) - batch_means(known, view), *others])
 
-    known = memory.known(target)
-    examples = memory.dataset().take(np.flatnonzero(memory.views[target].present))
+    known = reference.known(target)
+    examples = reference.dataset().take(np.flatnonzero(reference.views[target].present))
     filled = fill_cells(table(samples), table(examples))
     return filled[:, : known.values.shape[1]] + batch_means(known, samples.views[target])
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nearkin.core.clusters import assign, kmeans
-from nearkin.core.components import Reduction
-from nearkin.core.measures import combined, isolation, kin_graph, modularity, silhouette
+from nearkin.core.cluster.kmeans import assign, kmeans
+from nearkin.core.cluster.measures import combined, isolation, kin_graph, modularity, silhouette
+from nearkin.core.linalg import Reduction
 from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Array
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.clusters import cluster_means, squared_distances
-from nearkin.core.graph import neighbor_matrix
-from nearkin.core.neighbors import nearest_others
+from nearkin.core.cluster.kmeans import cluster_means, squared_distances
+from nearkin.core.graph.matrices import neighbor_matrix
+from nearkin.core.graph.neighbors import nearest_others
 from nearkin.data.dataset import Array
 
 

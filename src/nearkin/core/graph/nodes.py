@@ -7,19 +7,19 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from nearkin.core.components import FIT_ROWS, principal_axes
-from nearkin.core.fusion import Fusion
-from nearkin.core.graph import ThreadedProduct
-from nearkin.core.preparing import Prepared
-from nearkin.core.projection import NARROW
+from nearkin.core.graph.matrices import ThreadedProduct
+from nearkin.core.graph.smoothing import Walk
+from nearkin.core.linalg import FIT_ROWS, principal_axes
+from nearkin.core.preprocessing.fusion import Fusion
+from nearkin.core.preprocessing.projection import NARROW
+from nearkin.core.preprocessing.views import Prepared
+from nearkin.core.preprocessing.weighting import edge_agreement
 from nearkin.core.rows import in_blocks, sample_rows, unit_rows
-from nearkin.core.smoothing import Walk
-from nearkin.core.weighting import edge_agreement
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 
-FAINT_STRUCTURE = 0.01
-FAINT_AGREEMENT = 0.1
+NOISY_STRUCTURE = 0.01
+NOISY_AGREEMENT = 0.1
 POSITION_WIDTH = 32
 LARGE_GRAPH_EDGES = 500_000
 LARGE_GRAPH_WIDTH = 32
@@ -32,7 +32,7 @@ class NodeFeatures:
     fusion: Fusion | None  # None when no view counts.
     positions: Array | None
     axes: Array | None  # Fewer columns, for a large graph.
-    faint: bool  # Whether a node's own features are mostly noise.
+    noisy: bool  # Whether a node's own features are mostly noise.
     graph_trust: float
     degrees: Array | None = None  # They tell the graph that `positions` is of from another.
 
@@ -44,6 +44,7 @@ class NodeFeatures:
         n_clusters: int,
         may_drop_views: bool,
         rng: np.random.Generator,
+        may_narrow: bool = True,
     ) -> tuple[Self, Array]:
         """Takes an undirected graph. Also returns the fitted nodes' features."""
         nodes, features, needs_positions = cls(None, None, None, True, 1.0), None, True
@@ -55,8 +56,8 @@ class NodeFeatures:
             structure = structures[prepared.weights > 0].max()
             if structure or agreement or not may_drop_views or not adjacency.nnz:
                 trust = _graph_trust(agreement, structure, adjacency) if structure else 1.0
-                faint = structure < FAINT_STRUCTURE and agreement < FAINT_AGREEMENT
-                nodes = cls(fusion, None, None, bool(faint), trust)
+                noisy = structure < NOISY_STRUCTURE and agreement < NOISY_AGREEMENT
+                nodes = cls(fusion, None, None, bool(noisy), trust)
                 needs_positions = not structure and features.shape[1] <= NARROW + 1
             else:
                 features = None
@@ -66,7 +67,7 @@ class NodeFeatures:
             nodes = replace(nodes, positions=positions, degrees=np.diff(adjacency.indptr))
         features = nodes._with_positions(features, np.diff(adjacency.indptr), attached=False)
         width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)
-        if adjacency.nnz > 2 * LARGE_GRAPH_EDGES and features.shape[1] > width:
+        if may_narrow and adjacency.nnz > 2 * LARGE_GRAPH_EDGES and features.shape[1] > width:
             nodes = replace(nodes, axes=nodes._smooth_axes(features, adjacency, width, rng))
         return nodes, nodes._narrowed(features)
 

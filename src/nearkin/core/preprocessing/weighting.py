@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.components import FIT_ROWS
+from nearkin.core.linalg import FIT_ROWS
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
 

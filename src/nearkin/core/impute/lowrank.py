@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nearkin.core.components import principal_axes
+from nearkin.core.linalg import principal_axes
+from nearkin.core.preprocessing.scaling import column_moments
 from nearkin.core.rows import in_blocks
-from nearkin.core.scaling import column_moments
 from nearkin.data.dataset import Array
 
 RANK = 24

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.graph import ThreadedProduct, in_typical_units, undirected
+from nearkin.core.graph.matrices import ThreadedProduct, in_typical_units, undirected
 from nearkin.data.dataset import Array
 
 

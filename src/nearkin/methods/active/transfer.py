@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.core.graph import neighbor_mean
-from nearkin.core.neighbors import Search, exact_search, first_kept, nearest
+from nearkin.core.graph.matrices import neighbor_mean
+from nearkin.core.graph.neighbors import Search, exact_search, first_kept, nearest
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
 

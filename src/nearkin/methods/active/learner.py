@@ -8,20 +8,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from nearkin.core.clusters import kmeans
-from nearkin.core.graph import neighbor_mean
-from nearkin.core.neighbors import nearest_others
+from nearkin.core.cluster.kmeans import kmeans
+from nearkin.core.graph.matrices import neighbor_mean
+from nearkin.core.graph.neighbors import nearest_others
 from nearkin.core.rows import in_blocks, row_lengths, unit_rows
-from nearkin.core.transfer import Transfer
 from nearkin.data.dataset import Array
 from nearkin.methods.active import losses
 from nearkin.methods.active.settings import Settings
+from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.network import forward, initial_layers
 from nearkin.methods.training.loop import Losses, as_parameters, batches
 from nearkin.methods.training.ranks import Ranks, RowShare
 
 
-class Trainee:
+class Learner:
     def __init__(
         self,
         transfer: Transfer,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nearkin.core.projection import Projection
-from nearkin.core.weighting import weigh_views
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.weighting import weigh_views
 from nearkin.data.dataset import Array, Dataset
 
 VIEW_WIDTH = 128

@@ -1,0 +1,1 @@
+"""K-means, and measures of a clustering that need no labels."""

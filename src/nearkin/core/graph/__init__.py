@@ -1,0 +1,1 @@
+"""Sparse graphs: neighbours, products and smoothing."""

@@ -1,0 +1,1 @@
+"""Filling absent views and missing cells."""
