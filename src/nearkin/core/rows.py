@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Matrix
+from nearkin.data.matrices import row_slices
 
 BLOCK_CELLS = 1 << 21
 
@@ -31,12 +32,12 @@ def sample_rows(rows: Array | int, limit: int, rng: np.random.Generator) -> Arra
 
 def in_blocks(function: Callable[[slice], Array], n_rows: int, row_cells: int) -> Array:
     """Stack `function` over blocks of rows, when a row needs `row_cells` numbers of work space."""
-    step = max(1, BLOCK_CELLS // max(1, row_cells))
-    first = function(slice(0, step))
-    if n_rows <= step:
+    head, *rest = row_slices(n_rows, row_cells, BLOCK_CELLS)
+    first = function(head)
+    if not rest:
         return first
     result = np.empty((n_rows, *first.shape[1:]), first.dtype)
-    result[:step] = first
-    for start in range(step, n_rows, step):
-        result[start : start + step] = function(slice(start, start + step))
+    result[head] = first
+    for rows in rest:
+        result[rows] = function(rows)
     return result

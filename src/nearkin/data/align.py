@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.convert import default_name
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.errors import InputError
 from nearkin.data.frames import level_columns, one_hot, text_of
 from nearkin.data.matrices import ListedView, observed_rows
+from nearkin.data.sources import default_name
 from nearkin.data.wording import as_text, listing
 
 
@@ -107,14 +107,18 @@ def _align_view(view: View, schema: Schema) -> View:
             "samples are the columns, transpose the table (--transpose)."
         )
     positions = pd.Index(view.columns).get_indexer(columns)
-    if worded := _table_columns(schema) - set(schema.categories) - set(view.columns):
+    left_out = _table_columns(schema) - set(schema.categories) - set(view.columns)
+    numbers = {name: pd.to_numeric(_words(view, name), errors="coerce") for name in left_out}
+    if worded := [name for name, cells in numbers.items() if pd.isna(cells).any()]:
         raise InputError(
             f"View {view.name!r}: the columns {listing(sorted(worded))} hold words, but held "
             "numbers when the model was fitted. Correct them, or empty those cells."
         )
     values = view.values[:, np.maximum(positions, 0)]
-    if schema.categories:
+    if schema.categories or numbers:
         values = values.toarray() if isinstance(values, sparse.csr_array) else values.astype(float)
+    for name, cells in numbers.items():  # A feature of the fit that here looked like ids.
+        values[:, columns.index(name)] = cells
     for name, levels in schema.categories.items():
         start = columns.index(level_columns(name, levels)[0])
         values[:, start : start + len(levels)] = one_hot(_words(view, name), levels)

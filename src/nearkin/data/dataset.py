@@ -55,7 +55,8 @@ class Dataset:
 
     def presence(self) -> Array:
         """Samples by views: True where the sample has the view."""
-        return np.array([view.present for view in self.views], bool).reshape(-1, len(self)).T
+        present = np.array([view.present for view in self.views], bool)
+        return present.reshape(len(self.views), len(self)).T
 
     def take(self, rows: Array) -> Self:
         adjacency = None if self.adjacency is None else self.adjacency[rows][:, rows]

@@ -12,7 +12,8 @@ from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array, View
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import from_tensor, matrix_view
+from nearkin.data.matrices import matrix_view
+from nearkin.data.sources import from_tensor
 from nearkin.data.wording import as_text, listing
 
 MAX_LEVELS = 100
@@ -30,6 +31,7 @@ class FrameView(View):
     """
 
     text: Mapping[str, Array] = field(default_factory=dict)
+    header: tuple[str, ...] = ()  # All the frame's columns, before any was encoded or left out.
 
     def take(self, rows: Array) -> Self:
         text = {name: words[rows] for name, words in self.text.items()}
@@ -38,6 +40,18 @@ class FrameView(View):
 
 def text_of(view: View) -> Mapping[str, Array]:
     return view.text if isinstance(view, FrameView) else {}
+
+
+def header_of(view: View) -> tuple[str, ...] | None:
+    """The names of the columns that the user gave, or None if they have no names."""
+    return (view.header if isinstance(view, FrameView) else None) or view.columns
+
+
+def with_id_column(view: View, frame: pd.DataFrame, column: Any) -> FrameView:
+    """The view of a frame less its id column, as that of the whole frame."""
+    text = {**text_of(view), str(column): as_text(frame[column])}
+    parts = view.name, view.values, view.present, view.columns, view.categories
+    return FrameView(*parts, text=text, header=tuple(unique_names(frame.columns)))
 
 
 def is_numbering(index: pd.Index) -> bool:
@@ -111,7 +125,8 @@ def frame_view(name: str, frame: pd.DataFrame, place: str) -> View | None:
     if not blocks:
         return None
     view = matrix_view(name, np.hstack(blocks), place, unique_names(columns), frame.index)
-    return FrameView(name, view.values, view.present, view.columns, categories, text=text)
+    parts = name, view.values, view.present, view.columns, categories
+    return FrameView(*parts, text=text, header=tuple(names))
 
 
 def decoded_frame(view: View, ids: pd.Index) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Adjacency matrices, NetworkX graphs and PyTorch Geometric data as checked graphs."""
+"""Adjacency matrices, NetworkX and igraph graphs and PyTorch Geometric data as checked graphs."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering, spread_vectors
 from nearkin.data.joining import Graph, check_unique
-from nearkin.data.matrices import as_matrix, from_tensor
+from nearkin.data.matrices import as_matrix
+from nearkin.data.sources import as_pandas, from_tensor, is_geometric, is_igraph, is_networkx
 
 # The names under which published data sets keep their true classes, in lower case.
 LABEL_NAMES = (
@@ -20,30 +21,16 @@ LABEL_NAMES = (
 )
 
 
-def is_instance(data: Any, package: str, class_name: str) -> bool:
-    """`isinstance` for a class that need not be installed."""
-    return any(
-        cls.__name__ == class_name and cls.__module__.partition(".")[0] == package
-        for cls in type(data).__mro__
-    )
-
-
-def is_networkx(data: Any) -> bool:
-    return is_instance(data, "networkx", "Graph")
-
-
-def is_geometric(data: Any) -> bool:
-    return not isinstance(data, pd.DataFrame) and hasattr(data, "edge_index")
-
-
 def as_graph(data: Any, place: str = "adjacency") -> Graph:
     if is_networkx(data):
         return networkx_graph(data, place)
+    if is_igraph(data):
+        return _igraph_graph(data, place)
     if is_geometric(data):
         sources, targets = np.asarray(from_tensor(data.edge_index))
         weights = from_tensor(getattr(data, "edge_weight", None))
         return Graph(from_edges(sources, targets, weights, data.num_nodes, place), None, place)
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data := as_pandas(data), pd.DataFrame):
         return _frame_graph(data, place)
     return Graph(_checked(csr_array(as_matrix(data, place)), place), None, place)
 
@@ -52,9 +39,22 @@ def networkx_graph(graph: Any, place: str, weight: str | None = "weight") -> Gra
     ids = node_ids(graph)
     edges = pd.DataFrame(list(graph.edges(data=weight or "", default=1)), columns=range(3))
     ends = [ids.get_indexer(pd.Index(edges[end], tupleize_cols=False)) for end in (0, 1)]
-    weights = pd.to_numeric(edges[2], errors="coerce")
+    return _listed_graph(ends, edges[2], graph.is_directed(), ids, place)
+
+
+def _igraph_graph(graph: Any, place: str) -> Graph:
+    ends = np.array(graph.get_edgelist(), int).reshape(-1, 2).T
+    weights = graph.es["weight"] if graph.is_weighted() else np.ones(graph.ecount())
+    weights = pd.Series([1 if weight is None else weight for weight in weights])
+    return _listed_graph(ends, weights, graph.is_directed(), node_ids(graph), place)
+
+
+def _listed_graph(
+    ends: Any, weights: pd.Series, is_directed: bool, ids: pd.Index, place: str
+) -> Graph:
+    weights = pd.to_numeric(weights, errors="coerce")
     adjacency = from_edges(ends[0], ends[1], weights, len(ids), place)
-    if not graph.is_directed():
+    if not is_directed:
         adjacency = adjacency.maximum(adjacency.T).tocsr()
     return Graph(adjacency, ids, place)
 
@@ -70,14 +70,20 @@ def from_edges(sources: Any, targets: Any, weights: Any, n_nodes: int, place: st
 
 def node_ids(graph: Any) -> pd.Index:
     """Nodes that are the numbers 0 to n - 1 are row numbers, whatever order they were added in."""
+    if is_igraph(graph):
+        names = graph.vs["name"] if graph.is_named() else range(graph.vcount())
+        return pd.Index(names, tupleize_cols=False)
     ids = pd.Index(list(graph), tupleize_cols=False)
     numbering = pd.RangeIndex(len(ids))
     return numbering if ids.dtype.kind == "i" and ids.sort_values().equals(numbering) else ids
 
 
 def node_attributes(graph: Any) -> pd.DataFrame:
-    """A column per attribute of a NetworkX graph's nodes, or per element of a vector attribute."""
+    """A column per attribute of a graph's nodes, or per element of a vector attribute."""
     ids = node_ids(graph)
+    if is_igraph(graph):  # Its readers and converters keep their own ids as attributes.
+        names = (name for name in graph.vs.attributes() if name not in ("name", "id", "_nx_name"))
+        return spread_vectors(pd.DataFrame({name: graph.vs[name] for name in names}, ids))
     return spread_vectors(pd.DataFrame([graph.nodes[node] for node in ids], index=ids))
 
 

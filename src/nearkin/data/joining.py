@@ -61,7 +61,7 @@ def check_unique(ids: pd.Index, place: str) -> None:
 def check_every_sample_seen(dataset: Dataset, place: str) -> None:
     if dataset.adjacency is not None:
         return
-    seen = np.logical_or.reduce([view.present for view in dataset.views])
+    seen = dataset.presence().any(axis=1)
     if not seen.all():
         raise InputError(
             f"{place}: samples absent from every view (all NaN or empty): "

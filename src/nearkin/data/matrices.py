@@ -1,6 +1,6 @@
 """Arrays and sparse matrices as checked views."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.errors import InputError
+from nearkin.data.sources import from_tensor
 
 BLOCK_CELLS = 1 << 20
 
@@ -16,21 +17,14 @@ class ListedView(View):
     """A view whose file names only the features that occur, so that any other is zero."""
 
 
-def row_blocks(values: Matrix) -> Iterator[slice]:
-    step = max(1, BLOCK_CELLS // max(1, values.shape[1]))
-    return (slice(start, start + step) for start in range(0, values.shape[0], step))
+def row_slices(n_rows: int, row_cells: int, limit: int) -> list[slice]:
+    """Runs of rows that hold at most `limit` numbers each, or one row. There is always one run."""
+    step = max(1, limit // max(1, row_cells))
+    return [slice(start, start + step) for start in range(0, max(1, n_rows), step)]
 
 
-def from_tensor(data: Any) -> Any:
-    """A PyTorch tensor as an array or a sparse matrix; anything else as it is."""
-    if not hasattr(data, "detach"):
-        return data
-    tensor = data.detach().cpu()
-    if str(tensor.layout) == "torch.strided":
-        return tensor.numpy()
-    entries = tensor.to_sparse_coo().coalesce()
-    where = tuple(entries.indices().numpy())
-    return sparse.csr_array((entries.values().numpy(), where), shape=tuple(entries.shape))
+def row_blocks(values: Matrix) -> list[slice]:
+    return row_slices(values.shape[0], values.shape[1], BLOCK_CELLS)
 
 
 def as_matrix(data: Any, place: str) -> Matrix:
@@ -91,10 +85,10 @@ def missing_cells(view: View) -> Array:
 
 def _first_infinity(values: Any) -> tuple[int, int] | None:
     if sparse.issparse(values):
-        for entry in np.flatnonzero(np.isinf(values.data))[:1]:
-            row = np.searchsorted(values.indptr, entry, side="right") - 1
-            return int(row), int(values.indices[entry])
-        return None
+        if not len(entries := np.flatnonzero(np.isinf(values.data))):
+            return None
+        row = np.searchsorted(values.indptr, entries[0], side="right") - 1
+        return int(row), int(values.indices[entries[0]])
     for rows in row_blocks(values):
         if (infinite := np.isinf(values[rows])).any():
             row, column = np.argwhere(infinite)[0]

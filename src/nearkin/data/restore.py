@@ -1,16 +1,21 @@
 """Filled views, put back into the kind of container that they came in."""
 
-import warnings
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
+import narwhals as nw
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from scipy import sparse
 
 from nearkin.data.align import match_views, schema_of
-from nearkin.data.convert import is_view_list, named_tables
+from nearkin.data.convert import named_tables
 from nearkin.data.dataset import Dataset, View
 from nearkin.data.frames import decoded_frame, unique_names
-from nearkin.data.graphs import is_instance
+from nearkin.data.ids import id_columns
+from nearkin.data.sources import as_pandas, is_anndata, is_mudata, is_view_list, other_frame
 from nearkin.data.wording import as_text
 
 
@@ -21,21 +26,22 @@ def like_input(X: Any, filled: Dataset) -> Any:
     """
     if isinstance(X, Dataset):
         return filled
-    with warnings.catch_warnings(action="ignore"):  # They were given when X was converted.
-        tables = named_tables(X)
+    given = named_tables(X, notes=[])
     views = {view.name: view for view in filled.views}
-    if not tables:
-        return {name: _like_table(None, view, filled.ids) for name, view in views.items()}
-    given = {name: set(_column_names(table)) for name, table in tables.items()}
-    fitted_name = match_views(given, [schema_of(view) for view in filled.views])
+    if not given:
+        return {name: _like_table(None, view, filled.ids, None) for name, view in views.items()}
+    tables = {name: as_pandas(table) for name, table in given.items()}
+    keys = id_columns({name: t for name, t in tables.items() if isinstance(t, pd.DataFrame)})
+    columns = {name: set(_column_names(table)) for name, table in tables.items()}
+    fitted_name = match_views(columns, [schema_of(view) for view in filled.views])
     restored = {
-        name: _like_table(table, views[fitted_name[name]], filled.ids)
+        name: _in_library_of(
+            given[name], _like_table(table, views[fitted_name[name]], filled.ids, keys.get(name))
+        )
         for name, table in tables.items()
     }
-    if is_instance(X, "mudata", "MuData"):
-        joined = type(X)(restored)
-        joined.obs = X.obs.reindex(joined.obs_names)
-        return joined
+    if is_mudata(X):
+        return _like_mudata(X, restored)
     if isinstance(X, Mapping):
         return dict(zip(X, restored.values(), strict=True))
     if is_view_list(X):
@@ -44,18 +50,60 @@ def like_input(X: Any, filled: Dataset) -> Any:
 
 
 def _column_names(table: Any) -> list[str]:
-    if is_instance(table, "anndata", "AnnData"):
+    if is_anndata(table):
         return unique_names(table.var_names)
     return unique_names(table.columns) if isinstance(table, pd.DataFrame) else []
 
 
-def _like_table(table: Any, view: View, ids: pd.Index) -> Any:
-    if is_instance(table, "anndata", "AnnData"):
-        kept = pd.Index(_column_names(table)).get_indexer(view.columns or _column_names(table))
-        return type(table)(view.values, obs=table.obs.reindex(ids), var=table.var.iloc[kept])
-    if isinstance(table, pd.DataFrame):
+def _in_library_of(given: Any, table: Any) -> Any:
+    """A lazy frame's library need not have a frame in memory, so that one stays in pandas."""
+    if not isinstance(frame := other_frame(given), nw.DataFrame):
+        return table
+    arrow = pa.Table.from_pandas(table, preserve_index=False)
+    return nw.from_arrow(arrow, backend=frame.implementation).to_native()
+
+
+def _like_table(table: Any, view: View, ids: pd.Index, key: Any) -> Any:
+    if is_anndata(table):
+        return _like_anndata(table, view, ids)
+    if not isinstance(table, pd.DataFrame):
+        return decoded_frame(view, ids) if table is None and view.columns else view.values
+    if key is None or not table[key].isin(ids).all():
         return _like_frame(table, view, ids)
-    return decoded_frame(view, ids) if table is None and view.columns else view.values
+    restored = _like_frame(table.set_index(key, drop=False), view, ids)
+    restored[key] = ids
+    return restored.set_axis(table.index if ids.equals(pd.Index(table[key])) else range(len(ids)))
+
+
+def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
+    """A copy with all that it holds. Samples from other views are empty but for `.X`."""
+    from anndata import concat
+
+    kept = pd.Index(_column_names(adata)).get_indexer(view.columns or _column_names(adata))
+    copy = (adata.to_memory() if adata.isbacked else adata)[:, kept].copy()
+    if len(added := ids.difference(copy.obs_names)):
+        names, copy.var_names = copy.var_names, view.columns or _column_names(adata)
+        blank = type(adata)(sparse.csr_matrix((len(added), len(kept))), var=copy.var[[]])
+        blank.obs_names = added
+        copy = concat([copy, blank], join="outer", merge="first", uns_merge="first", pairwise=True)
+        copy.var_names = names
+    if not copy.obs_names.equals(ids):
+        copy = copy[ids].copy()
+    copy.obs = adata.obs.reindex(ids)
+    copy.X = np.asarray(view.values)
+    return copy
+
+
+def _like_mudata(mdata: Any, modalities: Mapping[str, Any]) -> Any:
+    joined = type(mdata)(modalities)
+    joined.obs, joined.uns = mdata.obs.reindex(joined.obs_names), deepcopy(mdata.uns)
+    rows = mdata.obs_names.get_indexer(joined.obs_names)
+    for name, table in mdata.obsm.items():
+        if name not in modalities:  # Those say who has the modality, which is now everyone.
+            joined.obsm[name] = table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
+    for name, pairs in mdata.obsp.items():
+        joined.obsp[name] = pairs[rows][:, rows]
+    return joined
 
 
 def _like_frame(frame: pd.DataFrame, view: View, ids: pd.Index) -> pd.DataFrame:

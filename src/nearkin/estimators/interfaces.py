@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.graphs import is_geometric, is_networkx
 from nearkin.data.matrices import as_matrix
+from nearkin.data.sources import is_graph
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.diagnostics import Diagnostics
 
@@ -153,7 +153,7 @@ class GraphClusterer(Clusterer):
 
 
 def _holds_graph(X: Any) -> bool:
-    return is_networkx(X) or is_geometric(X) or (isinstance(X, Dataset) and X.adjacency is not None)
+    return is_graph(X) or (isinstance(X, Dataset) and X.adjacency is not None)
 
 
 def _graph_dataset(X: Any, adjacency: Any, present: Any, batch: Any) -> Dataset:

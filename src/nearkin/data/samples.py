@@ -1,0 +1,82 @@
+"""What is said of the joined samples: which views they have, and their batches."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.errors import InputError
+from nearkin.data.frames import is_numbering
+from nearkin.data.joining import check_unique
+from nearkin.data.sources import as_pandas
+from nearkin.data.wording import as_text, listing
+
+
+def by_id(values: Any, ids: pd.Index, place: str) -> Any:
+    """A Series or a DataFrame with ids is joined on them; anything else goes by position."""
+    values = as_pandas(values)
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    if len(values) == len(ids) and (is_numbering(ids) or is_numbering(values.index)):
+        return values
+    if len(values) == len(ids) and values.index.dtype.kind == "i" != ids.dtype.kind:
+        return values  # Row numbers left over from a filter, beside ids from a column.
+    check_unique(values.index, place)
+    return values.reindex(ids)
+
+
+def with_presence(dataset: Dataset, present: Any, names: list[str]) -> Dataset:
+    """`present` is samples by the views in `names`, some of which may have been given as None."""
+    present = as_pandas(present)
+    if isinstance(present, pd.DataFrame) and set(present.columns) == set(names):
+        present = present[names]
+    mask = np.asarray(by_id(present, dataset.ids, "present"))
+    mask = mask[:, None] if mask.ndim == 1 else mask
+    shape = (len(dataset), len(names))
+    if mask.shape != shape or not np.isin(mask, (0, 1)).all():
+        raise InputError(
+            f"present must hold True or False for each sample and view, in shape {shape}; "
+            f"it has shape {mask.shape} and dtype {mask.dtype}."
+        )
+    views = tuple(
+        replace(view, present=view.present & mask[:, names.index(view.name)].astype(bool))
+        for view in dataset.views
+    )
+    return replace(dataset, views=views)
+
+
+def with_batch(dataset: Dataset, batch: Any) -> Dataset:
+    """Give each view its batches: one label a sample, or a dict of such by view name."""
+    names = [view.name for view in dataset.views]
+    by_view = batch if isinstance(batch, Mapping) else dict.fromkeys(names, batch)
+    by_view = {str(name): labels for name, labels in by_view.items() if labels is not None}
+    if unknown := by_view.keys() - set(names):
+        raise InputError(f"batch names {listing(unknown)}, but the views are {listing(names, 20)}.")
+    views = tuple(
+        replace(view, batch=_batch_labels(by_view[view.name], view, dataset.ids))
+        if view.name in by_view
+        else view
+        for view in dataset.views
+    )
+    return replace(dataset, views=views)
+
+
+def _batch_labels(batch: Any, view: View, ids: pd.Index) -> Array:
+    batch = by_id(batch, ids, "batch")
+    if np.shape(batch) != (len(ids),):
+        raise InputError(
+            f"batch must hold one label for each of the {len(ids)} samples; "
+            f"it has shape {np.shape(batch)}."
+        )
+    labels = as_text(batch)
+    unknown = pd.isna(labels)
+    if (unknown & view.present).any():
+        raise InputError(
+            f"batch has no label for the samples {listing(ids[unknown & view.present])} of view "
+            f"{view.name!r}. Give each of them a batch."
+        )
+    labels[unknown] = ""
+    return labels.astype(str)

@@ -1,0 +1,109 @@
+"""The first step: other libraries' containers, unpacked into matrices and pandas frames."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+
+def is_instance(data: Any, package: str, class_name: str) -> bool:
+    """`isinstance` for a class that need not be installed."""
+    return any(
+        cls.__name__ == class_name and cls.__module__.partition(".")[0] == package
+        for cls in type(data).__mro__
+    )
+
+
+def is_anndata(data: Any) -> bool:
+    return is_instance(data, "anndata", "AnnData")
+
+
+def is_mudata(data: Any) -> bool:
+    return is_instance(data, "mudata", "MuData")
+
+
+def is_networkx(data: Any) -> bool:
+    return is_instance(data, "networkx", "Graph")
+
+
+def is_igraph(data: Any) -> bool:
+    return is_instance(data, "igraph", "Graph")
+
+
+def is_geometric(data: Any) -> bool:
+    return not isinstance(data, pd.DataFrame) and hasattr(data, "edge_index")
+
+
+def is_graph(data: Any) -> bool:
+    return is_networkx(data) or is_igraph(data) or is_geometric(data)
+
+
+def is_view_list(X: Any) -> bool:
+    """Whether X is a list of views, as opposed to a list of rows."""
+    return isinstance(X, list | tuple) and (not X or any(map(_is_table, X[:1000])))
+
+
+def default_name(position: int) -> str:
+    return f"view_{position}"
+
+
+def named_views(X: Any) -> dict[str, Any]:
+    """Each view of X under its name, as the user holds it. X is no NetworkX or igraph graph."""
+    if X is None:
+        return {}
+    if is_mudata(X):
+        return dict(X.mod)
+    if is_geometric(X):
+        return {} if X.x is None else {default_name(0): X.x}
+    if isinstance(X, Mapping):
+        return {str(name): _as_column(table) for name, table in X.items()}
+    if is_view_list(X):
+        return {default_name(position): _as_column(table) for position, table in enumerate(X)}
+    return {default_name(0): X if isinstance(X, np.ndarray) else _as_column(X)}
+
+
+def other_frame(data: Any) -> Any:
+    """The Narwhals form of a frame or a series that is not pandas', or None."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return None
+    wrapped = nw.from_native(data, pass_through=True, allow_series=True)
+    return wrapped if isinstance(wrapped, nw.DataFrame | nw.LazyFrame | nw.Series) else None
+
+
+def as_pandas(data: Any) -> Any:
+    """Any library's frame or series as pandas'; anything else as it is."""
+    if (frame := other_frame(data)) is None:
+        return data
+    return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_pandas()
+
+
+def from_tensor(data: Any) -> Any:
+    """A PyTorch tensor as an array or a sparse matrix; anything else as it is."""
+    if not hasattr(data, "detach"):
+        return data
+    tensor = data.detach().cpu()
+    if str(tensor.layout) == "torch.strided":
+        return tensor.numpy()
+    entries = tensor.to_sparse_coo().coalesce()
+    where = tuple(entries.indices().numpy())
+    return sparse.csr_array((entries.values().numpy(), where), shape=tuple(entries.shape))
+
+
+def _is_table(item: Any) -> bool:
+    if isinstance(item, list | tuple):
+        return bool(item) and np.ndim(item[0]) > 0
+    if item is None or isinstance(item, pd.Series) or other_frame(item) is not None:
+        return True
+    return len(getattr(item, "shape", ())) > 1
+
+
+def _as_column(table: Any) -> Any:
+    """Among views, a vector is a view of one column."""
+    if isinstance(table, pd.Series):
+        return table.to_frame()
+    if isinstance(series := other_frame(table), nw.Series):
+        return series.to_frame().to_native()
+    return table[:, None] if isinstance(table, np.ndarray) and table.ndim == 1 else table
