@@ -10,7 +10,7 @@ from scipy import sparse
 
 import nearkin
 from nearkin.data.errors import InputError
-from nearkin.io import archive
+from nearkin.persistence import archive
 
 
 def reloaded(model, folder):
@@ -98,7 +98,7 @@ def test_a_newer_file_is_refused(method, tmp_path, monkeypatch):
 
 
 def test_a_file_can_name_only_known_classes(tmp_path):
-    tree = {"class": "Path", "parameters": {}, "state": {}}
+    tree = {"estimator": "Path", "parameters": {}, "attributes": {}}
     archive.write_archive(tmp_path / "model.nearkin", "model", tree)
     with pytest.raises(InputError, match="does not know"):
         nearkin.load(tmp_path / "model.nearkin")

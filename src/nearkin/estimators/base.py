@@ -15,11 +15,14 @@ from nearkin.data.align import align, schema_of
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.restore import like_input
-from nearkin.estimators import storage
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.imputing import held_out_errors, impute
 from nearkin.estimators.parameters import check_parameters, chosen
 from nearkin.methods.fitted import Fitted
+from nearkin.persistence.models import write_model
+
+# They belong to one run on one machine, and not to the model.
+UNSAVED = ("callback", "checkpoint", "resume")
 
 
 class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
@@ -38,7 +41,13 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     def save(self, path: Path | str) -> None:
         """Write the fitted model to one file, which `nearkin.load` opens."""
         check_is_fitted(self)
-        storage.save(self, path)
+        given = self.get_params()
+        parameters = {name: value for name, value in given.items() if name not in UNSAVED}
+        if hasattr(self.random_state, "bytes"):  # A generator has moved on since the fit.
+            parameters["random_state"] = None
+        attributes = {name: value for name, value in vars(self).items() if name not in given}
+        own = next(c for c in type(self).__mro__ if c.__module__.startswith("nearkin."))
+        write_model(path, own.__name__, parameters, attributes)
 
     def _fit(self, dataset: Dataset) -> Self:
         check_parameters(self.get_params())

@@ -2,49 +2,40 @@
 
 from pathlib import Path
 
-from nearkin.core.cluster.kmeans import Clusters
-from nearkin.core.graph.nodes import NodeFeatures
-from nearkin.core.impute.regression import Reference
-from nearkin.core.kernel import KernelRidge
-from nearkin.core.linalg import Reduction
-from nearkin.core.preprocessing.fusion import Fusion, ViewRegression
-from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.scaling import Scaling
-from nearkin.data.dataset import View
-from nearkin.data.errors import InputError
-from nearkin.estimators.active import ACTIVE
-from nearkin.estimators.auto import GraphClustering, MultiViewClustering
+import nearkin
 from nearkin.estimators.base import Clusterer
-from nearkin.estimators.ccgc import CCGC
-from nearkin.estimators.storage import thawed
-from nearkin.io.archive import read_archive
-from nearkin.methods.active.model import ActiveModel
-from nearkin.methods.active.transfer import Transfer
-from nearkin.methods.auto.graph import GraphModel
-from nearkin.methods.auto.views import ViewModel
-from nearkin.methods.ccgc.model import CcgcModel
-
-# A file can name these classes and no others.
-_STORED: dict[str, type] = {
-    cls.__name__: cls
-    for cls in (
-        *(ACTIVE, CCGC, GraphClustering, MultiViewClustering),
-        *(ActiveModel, CcgcModel, GraphModel, ViewModel),
-        *(ViewRegression, Clusters, Fusion, KernelRidge, Reference, NodeFeatures),
-        *(Projection, Reduction, Scaling, Transfer, View),
-    )
-}
-_STORED |= {"Bridge": ViewRegression, "Memory": Reference}
+from nearkin.persistence.models import read_model
 
 
 def load(path: Path | str) -> Clusterer:
-    """The fitted estimator that `save` wrote. Nothing in the file is executed."""
-    tree = read_archive(path, "model")
-    try:
-        estimator = _STORED[tree["class"]](**tree["parameters"])
-        vars(estimator).update(thawed(tree["state"], _STORED))
-    except (KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} holds something that this nearkin does not know ({error}). Upgrade nearkin."
-        ) from error
-    return estimator
+    """Open a model that ``save`` wrote, in this or an earlier release.
+
+    Nothing in the file is executed. The model predicts as it did when it was saved, and ACTIVE and
+    CCGC do so without PyTorch.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The model's file.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator, of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or of a newer format.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> from nearkin.evaluation import make_planted_views
+    >>> views, _ = make_planted_views(90, 3, random_state=0)
+    >>> nearkin.MultiViewClustering(3, random_state=0).fit(views).save("study.nearkin")
+    >>> nearkin.load("study.nearkin").n_clusters_
+    3
+    """
+    public = {name: getattr(nearkin, name) for name in nearkin.__all__}
+    return read_model(path, {name: cls for name, cls in public.items() if isinstance(cls, type)})

@@ -1,10 +1,12 @@
 """Nearest neighbours among points of length 1: exact, or by FAISS's inverted lists when many."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import faiss
 import numpy as np
+from faiss.contrib.ivf_tools import add_preassigned
 
 from nearkin.core.rows import in_blocks
 from nearkin.data.dataset import Array
@@ -20,31 +22,77 @@ def exact_search(queries: Array, reference: Array, k: int) -> Array:
     return faiss.knn(queries, reference, k, faiss.METRIC_INNER_PRODUCT)[1]
 
 
+@dataclass(frozen=True)
+class NeighborIndex:
+    """How a set of reference points is searched. It is learned once, and stored with a model.
+
+    The points stay with their owner. A query's answer does not depend on the other queries.
+    """
+
+    centroids: Array | None  # None searches all points.
+    lists: Array | None  # Each point's nearest centroid.
+    probes: int  # The lists in which a query looks.
+
+    @classmethod
+    def fit(cls, reference: Array) -> Self:
+        n_lists = _n_lists(reference) if len(reference) > EXACT_POINTS else 0
+        return cls.train(reference, n_lists, PROBED_LISTS)
+
+    @classmethod
+    def train(cls, reference: Array, n_lists: int, probes: int) -> Self:
+        """With 0 lists the search is exact."""
+        if not n_lists:
+            return cls(None, None, probes)
+        index = _inverted_lists(reference.shape[1], n_lists)
+        index.cp.min_points_per_centroid = 1
+        index.train(reference)
+        lists = index.quantizer.assign(reference, 1).ravel().astype(np.int32)
+        return cls(index.quantizer.reconstruct_n(0, n_lists), lists, probes)
+
+    def search(
+        self, queries: Array, reference: Array, k: int, exact: Search = exact_search
+    ) -> Array:
+        """Each query's `k` nearest rows of the reference that was fitted, padded with -1."""
+        found = np.full((len(queries), k), -1)
+        if reach := min(k, len(reference)) if len(queries) else 0:
+            search = exact if self.centroids is None else self._search_lists
+            found[:, :reach] = search(queries, reference, reach)
+        return found
+
+    def _search_lists(self, queries: Array, reference: Array, k: int) -> Array:
+        centroids = np.asarray(self.centroids)
+        index = _inverted_lists(reference.shape[1], len(centroids))
+        index.quantizer.add(centroids)
+        index.is_trained, index.nprobe = True, self.probes
+        points = np.ascontiguousarray(reference, np.float32)
+        add_preassigned(index, points, np.asarray(self.lists, np.int64))
+        found = in_blocks(
+            lambda rows: index.search(queries[rows], k)[1], len(queries), reference.shape[1]
+        )
+        if (lost := found[:, 0] < 0).any():
+            found[lost] = exact_search(queries[lost], reference, k)
+        return found
+
+
+def _n_lists(reference: Array) -> int:
+    return max(1, int(2 * np.sqrt(len(reference))))
+
+
+def _inverted_lists(width: int, n_lists: int) -> Any:
+    return faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
+
+
 def approximate_search(queries: Array, reference: Array, k: int) -> Array:
     """As `exact_search`, but only in the lists nearest each query, with -1 where they run out."""
-    n_points, width = reference.shape
-    n_lists = max(1, int(2 * np.sqrt(n_points)))
-    index: Any = faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
-    index.cp.min_points_per_centroid = 1
-    index.train(reference)
-    index.add(reference)
-    index.nprobe = PROBED_LISTS
-    found = in_blocks(lambda rows: index.search(queries[rows], k)[1], len(queries), width)
-    if (lost := found[:, 0] < 0).any():
-        found[lost] = exact_search(queries[lost], reference, k)
-    return found
+    index = NeighborIndex.train(reference, _n_lists(reference), PROBED_LISTS)
+    return index.search(queries, reference, k)
 
 
 def nearest(queries: Array, reference: Array, k: int, exact: Search = exact_search) -> Array:
-    """Each query's `k` nearest reference rows, padded with -1.
-
-    The search is chosen by the reference alone, so a query's answer does not depend on the others.
-    """
-    found = np.full((len(queries), k), -1)
-    if reach := min(k, len(reference)) if len(queries) else 0:
-        search = exact if len(reference) <= EXACT_POINTS else approximate_search
-        found[:, :reach] = search(queries, reference, reach)
-    return found
+    """Each query's `k` nearest reference rows, padded with -1. A model keeps its own index."""
+    if not len(queries):
+        return np.full((0, k), -1)
+    return NeighborIndex.fit(reference).search(queries, reference, k, exact)
 
 
 def nearest_others(points: Array, present: Array, k: int, exact: Search = exact_search) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.graph.neighbors import nearest, nearest_others
+from nearkin.core.graph.neighbors import NeighborIndex, nearest_others
 from nearkin.core.graph.smoothing import Walk
 from nearkin.core.impute.regression import Reference, regress_view
 from nearkin.core.preprocessing.fusion import Fusion
@@ -29,6 +29,7 @@ class ViewModel:
     landmarks: Array
     landmark_embedding: Array
     n_neighbors: int
+    index: NeighborIndex
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         return self.place(self.fusion(project(self.projections, dataset), dataset.presence()))
@@ -41,7 +42,7 @@ class ViewModel:
 
         A sample without features lies at the origin.
         """
-        kin = nearest(features, self.landmarks, self.n_neighbors)
+        kin = self.index.search(features, self.landmarks, self.n_neighbors)
 
         def among_kin(rows: slice) -> Array:
             similarities = np.einsum("ij,ikj->ik", features[rows], self.landmarks[kin[rows]])
@@ -69,7 +70,12 @@ def fit_views(
     smoothed = Walk(graph, balance=1).diffuse(features[rows], DECAY, HOPS)
     found = partition(smoothed, n_clusters, rng)
     model = ViewModel(
-        prepared.projections, fusion, features[rows], found.reduction(smoothed), n_neighbors
+        prepared.projections,
+        fusion,
+        features[rows],
+        found.reduction(smoothed),
+        n_neighbors,
+        NeighborIndex.fit(features[rows]),
     )
     choices = {"settings": {"n_neighbors": n_neighbors, "landmarks": len(rows)}}
     embedding = model.place(features)

@@ -1,0 +1,1 @@
+"""Saved models: the container, the current format, and the upgrade from older ones."""

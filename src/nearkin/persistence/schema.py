@@ -1,0 +1,90 @@
+"""The current format: what is stored of a model, and under which names.
+
+The tags and the stored names are the format. Classes and fields may move and be renamed: a field
+whose name in the code differs from its stored one is listed as ``stored=code``.
+"""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from nearkin.persistence.values import Record
+
+# Tag: (class under nearkin, stored fields).
+# fmt: off
+# ruff: noqa: E501
+CLASSES = {
+    "active_model": ("methods.active.model:ActiveModel", "projections gains transfer encoders decoders unit_codes"),
+    "ccgc_model": ("methods.ccgc.model:CcgcModel", "projections nodes smoothing_steps balance sent reduction encoders"),
+    "clusters": ("core.cluster.kmeans:Clusters", "centers temperature"),
+    "fusion": ("core.preprocessing.fusion:Fusion", "weights regressions reduction"),
+    "graph_model": ("methods.auto.graph:GraphModel", "projections nodes sent reduction hops noisy_hops"),
+    "kernel_ridge": ("core.kernel:KernelRidge", "anchors coefficients sharpness"),
+    "neighbor_index": ("core.graph.neighbors:NeighborIndex", "centroids lists probes"),
+    "node_features": ("core.graph.nodes:NodeFeatures", "fusion positions axes noisy graph_trust degrees"),
+    "projection": ("core.preprocessing.projection:Projection", "scaling batches means axes structure"),
+    "reduction": ("core.linalg:Reduction", "mean axes"),
+    "reference": ("core.impute.regression:Reference", "views surroundings"),
+    "scaling": ("core.preprocessing.scaling:Scaling", "preparation unit low high weights"),
+    "transfer": ("methods.active.transfer:Transfer", "points present k refill indexes"),
+    "view": ("data.dataset:View", "name values present columns categories batch"),
+    "view_model": ("methods.auto.views:ViewModel", "projections fusion landmarks landmark_embedding n_neighbors index"),
+    "view_regression": ("core.preprocessing.fusion:ViewRegression", "source target ridge"),
+}
+# fmt: on
+
+# The fitted attributes of an estimator. Each kind has those that its fit sets.
+ATTRIBUTES = """
+    model=_model reference=_reference clusters=_clusters
+    labels_ confidence_ embedding_ sample_ids_ view_names_ n_features_in_ feature_names_in_
+    n_clusters_ n_clusters_scores_ choices_ history_
+"""
+
+
+def names_in_code(listed: str) -> dict[str, str]:
+    """For each stored name, the name in the code."""
+    return {entry.split("=")[0]: entry.split("=")[-1] for entry in listed.split()}
+
+
+def class_of(tag: str) -> type:
+    return resolve_name(f"nearkin.{CLASSES[tag][0] if tag in CLASSES else tag}")
+
+
+def to_record(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """What is stored of an estimator's attributes."""
+    names = names_in_code(ATTRIBUTES)
+    names |= {n: n for n in attributes if n not in names.values() and not n.startswith("_sk")}
+    return {name: _stored(attributes[own]) for name, own in names.items() if own in attributes}
+
+
+def from_record(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that `to_record` was given. An unknown name is a KeyError."""
+    names = names_in_code(ATTRIBUTES)
+    return {names.get(name, name): _built(value) for name, value in stored.items()}
+
+
+def _stored(value: Any) -> Any:
+    if is_dataclass(value):
+        home = f"{type(value).__module__.removeprefix('nearkin.')}:{type(value).__name__}"
+        tag = next((tag for tag, (path, _) in CLASSES.items() if path == home), home)
+        names = {own: name for name, own in names_in_code(CLASSES.get(tag, ("", ""))[1]).items()}
+        parts = {names.get(f.name, f.name): getattr(value, f.name) for f in fields(value)}
+        return Record(tag, _stored(parts))
+    if isinstance(value, dict):
+        return {key: _stored(item) for key, item in value.items()}
+    return type(value)(map(_stored, value)) if type(value) in (list, tuple) else value
+
+
+def _built(value: Any) -> Any:
+    if isinstance(value, Record):
+        cls, names = class_of(value.tag), names_in_code(CLASSES.get(value.tag, ("", ""))[1])
+        if not is_dataclass(cls):
+            raise KeyError(value.tag)
+        parts = {names.get(name, name): _built(item) for name, item in value.fields.items()}
+        return cls(
+            **{field.name: parts[field.name] for field in fields(cls) if field.name in parts}
+        )
+    if isinstance(value, dict):
+        return {key: _built(item) for key, item in value.items()}
+    return type(value)(map(_built, value)) if type(value) in (list, tuple) else value

@@ -1,0 +1,87 @@
+"""A tree of format 1 as one of format 2.
+
+Format 1 named Python classes and fields, and left some of a model to the constants of its release.
+Those constants are written out here, and must never change.
+"""
+
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from nearkin.core.graph.neighbors import NeighborIndex
+from nearkin.core.rows import unit_rows
+from nearkin.data.dataset import Array
+from nearkin.persistence.values import Record
+
+# Class in format 1: (tag, the fields that format 2 adds).
+CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
+    "ActiveModel": ("active_model", {}),
+    "Bridge": ("view_regression", {}),
+    "CcgcModel": ("ccgc_model", {}),
+    "Clusters": ("clusters", {}),
+    "Fusion": ("fusion", {}),
+    "GraphModel": ("graph_model", {"hops": 20, "noisy_hops": 2}),
+    "KernelRidge": ("kernel_ridge", {}),
+    "Memory": ("reference", {}),
+    "NodeFeatures": ("node_features", {}),
+    "Projection": ("projection", {}),
+    "Reduction": ("reduction", {}),
+    "Scaling": ("scaling", {}),
+    "Transfer": ("transfer", {}),
+    "View": ("view", {}),
+    "ViewModel": ("view_model", {}),
+}
+RENAMED = {
+    "_clusters": "clusters",
+    "_memory": "reference",
+    "_model": "model",
+    "bridges": "regressions",
+    "faint": "noisy",
+    "regression": "ridge",
+}
+
+
+def upgrade(tree: dict[str, Any]) -> dict[str, Any]:
+    state = {
+        name: item for name, item in tree["state"].items() if name in RENAMED or name[-1] == "_"
+    }
+    attributes = _fields(state)
+    return {"estimator": tree["class"], "parameters": tree["parameters"], "attributes": attributes}
+
+
+def _fields(stored: dict[Any, Any]) -> dict[str, Any]:
+    return {RENAMED.get(n, n): _upgraded(item) for n, item in stored.items() if n != ("class",)}
+
+
+def _upgraded(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_upgraded, value))
+    if not isinstance(value, dict) or ("class",) not in value:
+        return value
+    tag, added = CLASSES[value["class",]]
+    fields = added | _fields(value)
+    return Record(tag, fields | _derived(tag, fields))
+
+
+def _derived(tag: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """What format 1 worked out again for each prediction."""
+    if tag == "view_model":
+        return {"index": _index(fields["landmarks"])}
+    if tag == "transfer":
+        points, present, indexes = fields["points"], fields["present"], {}
+        for source, target in permutations(range(len(points)), 2):
+            both = present[:, source] & present[:, target]
+            indexes[source, target] = _index(unit_rows(points[source][both]))
+            if not fields["refill"] and (source, source) not in indexes:
+                indexes[source, source] = _index(unit_rows(points[source][present[:, source]]))
+        return {"indexes": indexes}
+    return {}
+
+
+def _index(points: Array) -> Record:
+    n_lists = int(2 * np.sqrt(len(points))) if len(points) > 5000 else 0
+    index = NeighborIndex.train(points, n_lists, probes=8)
+    return Record(
+        "neighbor_index", {n: getattr(index, n) for n in ("centroids", "lists", "probes")}
+    )

@@ -1,0 +1,120 @@
+"""A tree of values as JSON beside named tensors, and back. What would not return is refused."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+
+
+@dataclass(frozen=True)
+class Record:
+    """A stored object: its tag in the schema, and its fields under their stored names."""
+
+    tag: str
+    fields: dict[str, Any]
+
+
+def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
+    return pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
+
+
+def _zone_name(moment: pd.Timestamp) -> str | None:
+    return getattr(moment.tz, "key", None) or getattr(moment.tz, "zone", None)
+
+
+# What an id may be besides text, a number or a tuple: its type, its parts, and how they make it.
+_SCALARS: dict[str, tuple[type, Callable[[Any], list[Any]], Callable[..., Any]]] = {
+    "bytes": (bytes, lambda value: [value.hex()], bytes.fromhex),
+    "date": (date, lambda value: [value.isoformat()], date.fromisoformat),
+    "datetime": (datetime, lambda value: [value.isoformat()], datetime.fromisoformat),
+    "decimal": (Decimal, lambda value: [str(value)], Decimal),
+    "interval": (pd.Interval, lambda value: [value.left, value.right, value.closed], pd.Interval),
+    "missing": (type(pd.NA), lambda value: [], lambda: pd.NA),
+    "missing_time": (type(pd.NaT), lambda value: [], lambda: pd.NaT),
+    "period": (pd.Period, lambda value: [str(value), value.freqstr], pd.Period),
+    "set": (frozenset, lambda value: [list(value)], frozenset),
+    "time": (time, lambda value: [value.isoformat()], time.fromisoformat),
+    "timedelta": (pd.Timedelta, lambda value: [value.isoformat()], pd.Timedelta),
+    "timestamp": (pd.Timestamp, lambda value: [value.isoformat(), _zone_name(value)], _timestamp),
+    "uuid": (UUID, lambda value: [str(value)], UUID),
+}
+_SCALAR_NAMES = {kind: name for name, (kind, _, _) in _SCALARS.items()}
+
+
+def pack(value: Any, tensors: dict[str, Array]) -> Any:
+    """The JSON form of `value`. Its arrays are added to `tensors`."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufmM":
+        plain = value.astype(np.int64) if value.dtype.kind in "mM" else value
+        return {"$numpy": plain.item(), "dtype": value.dtype.str}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray):
+        return _pack_array(value, tensors)
+    if isinstance(value, sparse.csr_array):
+        return {"$sparse": pack([value.data, value.indices, value.indptr, value.shape], tensors)}
+    if isinstance(value, Record):
+        fields = {name: pack(item, tensors) for name, item in value.fields.items()}
+        return {"$record": value.tag, "fields": fields}
+    if isinstance(value, Mapping):
+        return {"$pairs": [pack(list(pair), tensors) for pair in value.items()]}
+    if isinstance(value, tuple):
+        return {"$tuple": pack(list(value), tensors)}
+    if isinstance(value, list):
+        return [item if type(item) is str else pack(item, tensors) for item in value]
+    if name := _SCALAR_NAMES.get(type(value)):
+        return {"$scalar": name, "parts": pack(_SCALARS[name][1](value), tensors)}
+    raise InputError(
+        f"Cannot save {value!r:.60}: a value of type {type(value).__name__} would not come back "
+        "as it is. Give ids and parameters as text, numbers, dates or tuples of those."
+    )
+
+
+def _pack_array(array: Array, tensors: dict[str, Array]) -> Any:
+    if array.dtype.kind in "mM":
+        return {"$times": pack(array.view(np.int64), tensors), "dtype": array.dtype.str}
+    if array.dtype.kind not in "biuf":
+        items = pack(array.ravel().tolist(), tensors)
+        return {"$objects": items, "dtype": array.dtype.str, "shape": array.shape}
+    if np.isfortran(array):  # A product's last digits depend on the order in memory.
+        return {"$transposed": pack(array.T, tensors)}
+    tensors[name := str(len(tensors))] = np.asarray(array, order="C")
+    return {"$array": name}
+
+
+def unpack(value: Any, tensors: Mapping[str, Array]) -> Any:
+    """The value that `pack` was given."""
+    match value:
+        case list():
+            return [item if type(item) is str else unpack(item, tensors) for item in value]
+        case {"$array": name}:
+            return tensors[name]
+        case {"$numpy": number, "dtype": dtype}:
+            return np.array(number, dtype)[()]
+        case {"$transposed": array}:
+            return unpack(array, tensors).T
+        case {"$times": array, "dtype": dtype}:
+            return unpack(array, tensors).view(dtype)
+        case {"$objects": items}:
+            objects = np.fromiter(unpack(items, tensors), object)
+            return objects.astype(value.get("dtype", object)).reshape(value.get("shape", -1))
+        case {"$sparse": parts}:
+            *arrays, shape = unpack(parts, tensors)
+            return sparse.csr_array(tuple(arrays), shape=shape)
+        case {"$record": tag, "fields": fields}:
+            return Record(tag, {name: unpack(item, tensors) for name, item in fields.items()})
+        case {"$pairs": pairs}:
+            return dict(unpack(pairs, tensors))
+        case {"$tuple": items}:
+            return tuple(unpack(items, tensors))
+        case {"$scalar": name, "parts": parts}:
+            return _SCALARS[name][2](*unpack(parts, tensors))
+    return value
