@@ -4,6 +4,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from nearkin import MultiViewClustering
+from nearkin.data.errors import InputError
+
 CLASSES = "--metadata sheet.csv --label-column kind"
 VIEWS = f"evaluate rna.csv protein.csv {CLASSES}"
 
@@ -44,6 +47,7 @@ def test_the_number_of_clusters_can_be_given(nearkin, tables):
         ("evaluate", "--graph"),
         ("evaluate rna.csv protein.csv", "--label-column"),
         (f"{VIEWS} --paired 50", "from 0 to 1"),
+        (f"{VIEWS} --paired 0.5 --paired 0", "0 paired leaves no sample that connects"),
         (f"{VIEWS} --method ccgc", "needs a graph"),
         (f"{VIEWS} --set depth=3", "'depth'"),
         (f"{VIEWS} --set random_state=3", "--seeds"),
@@ -55,3 +59,21 @@ def test_bad_input_names_its_cause_and_writes_nothing(nearkin, tables, line, cau
     assert not result.out
     assert cause in result.err.partition("Error:")[2]
     assert not Path("evaluation").exists()
+
+
+@pytest.mark.parametrize(
+    ("failure", "status", "kept"),
+    [(InputError("No."), 2, "runs.csv"), (KeyboardInterrupt(), 130, "unfinished-runs.csv")],
+)
+def test_finished_fits_outlast_a_failure(nearkin, tables, monkeypatch, failure, status, kept):
+    fit = MultiViewClustering.fit
+
+    def fail_at_seed_1(model, dataset):
+        if model.random_state == 1:
+            raise failure
+        return fit(model, dataset)
+
+    monkeypatch.setattr(MultiViewClustering, "fit", fail_at_seed_1)
+    assert "evaluation" in nearkin(f"{VIEWS} --method auto --seeds 2", status).err
+    assert [path.name for path in Path("evaluation").glob("*runs.csv")] == [kept]
+    assert pd.read_csv(f"evaluation/{kept}")["seed"].tolist() == [0]

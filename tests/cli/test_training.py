@@ -58,5 +58,6 @@ def test_under_torchrun_one_rank_prints_and_writes(network):
 
 def test_other_ranks_leave_the_default_method_to_the_first(nearkin, tables, monkeypatch):
     monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "a run")
     printed = nearkin("views rna.csv protein.csv --json")
     assert printed.out == printed.err == "" and not Path("out").exists()

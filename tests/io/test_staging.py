@@ -7,7 +7,8 @@ import pytest
 
 from nearkin.data.errors import InputError
 from nearkin.io import staging
-from nearkin.io.staging import atomic_file, check_folder, staged_run
+from nearkin.io.folder import check_outputs, locked
+from nearkin.io.staging import atomic_file, staged_run
 
 OLD = {"clusters.csv": "old", "imputed/a.csv": "old", "report.html": "old"}
 NEW = {"clusters.csv": "new", "imputed/b.csv": "new"}
@@ -64,23 +65,44 @@ def test_a_stop_at_any_move_is_undone(tmp_path, monkeypatch, n_moves, killed):
     if killed:
         if (tmp_path / "run.json").exists():
             assert before.items() <= contents(tmp_path).items()
-        check_folder(tmp_path, NEW)
+        staging.recover(tmp_path)
     assert contents(tmp_path) == before
 
 
 def test_a_file_that_no_run_wrote_is_never_replaced(tmp_path):
     (tmp_path / "clusters.csv").write_text("mine")
     with pytest.raises(InputError, match=r"clusters\.csv is in the way"):
-        check_folder(tmp_path, NEW)
+        check_outputs(tmp_path, NEW)
     with pytest.raises(InputError, match=r"clusters\.csv is in the way"):
         run(tmp_path, NEW)
     assert contents(tmp_path) == {"clusters.csv": "mine"}
 
 
+def test_a_file_edited_during_a_run_is_kept(tmp_path):
+    run(tmp_path, OLD)
+    with pytest.raises(InputError, match="changed after"), staged_run(tmp_path, {}):
+        (tmp_path / "report.html").write_text("own")
+    assert contents(tmp_path)["report.html"] == "own"
+
+
+def test_a_record_without_checksums_tells_an_edit_by_its_time(tmp_path):
+    def run_without_checksums():
+        (tmp_path / "clusters.csv").write_text("old")
+        record = {"program": "nearkin", "outputs": ["clusters.csv", "run.json"]}
+        (tmp_path / "run.json").write_text(json.dumps(record))
+
+    run_without_checksums()
+    run(tmp_path, {})
+    run_without_checksums()
+    os.utime(tmp_path / "run.json", (0, 0))
+    with pytest.raises(InputError, match="changed after"):
+        run(tmp_path, {})
+
+
 def test_an_input_is_never_replaced(tmp_path):
     run(tmp_path, OLD)
     with pytest.raises(InputError, match="is an input"):
-        check_folder(tmp_path, NEW, [tmp_path / "imputed/a.csv"])
+        check_outputs(tmp_path, NEW, [tmp_path / "imputed/a.csv"])
 
 
 def test_a_record_cannot_name_files_outside_its_folder(tmp_path):
@@ -94,16 +116,19 @@ def test_a_record_cannot_name_files_outside_its_folder(tmp_path):
 
 def test_a_folder_below_a_file_is_refused(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(InputError, match="Cannot write to the folder"):
-        check_folder(tmp_path / "file" / "out", NEW)
+    with (
+        pytest.raises(InputError, match="Cannot write to the folder"),
+        locked(tmp_path / "file/out"),
+    ):
+        pass
 
 
 def test_a_read_only_folder_is_refused(tmp_path):
     tmp_path.chmod(0o500)
     if os.access(tmp_path, os.W_OK):
         pytest.skip("this user may write anywhere")
-    with pytest.raises(InputError, match="Permission denied"):
-        check_folder(tmp_path / "out", NEW)
+    with pytest.raises(InputError, match="Permission denied"), locked(tmp_path / "out"):
+        pass
 
 
 def test_a_single_file_is_replaced_whole_or_not_at_all(tmp_path):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from nearkin.cli.options import Fitting, Folder, Printing, flag
+from nearkin.cli.options import Fitting, Folder, Force, Printing, flag
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 
 _HINT = "auto needs no tuning and no PyTorch."
@@ -15,6 +15,7 @@ def views(
     tables: Annotated[list[Path], typer.Argument(help="A file a view, or one that holds all.")],
     *,
     folder: Folder = Path("out"),
+    force: Force = False,
     method: Annotated[
         Literal["auto", "active"], flag("Fitting", "--method auto|active", _HINT)
     ] = "auto",
@@ -28,8 +29,9 @@ def views(
     from nearkin.cli.job import Job
     from nearkin.io.reading import read_views
 
-    job = Job("views", tables, read_options(roles, files), folder, printing)
-    fit_and_write(job, lambda: read_views(tables, job.options), method, fitting)
+    options = read_options(roles, files)
+    job = Job("views", tables, options, folder, printing, force, joins_group=method != "auto")
+    fit_and_write(job, lambda: read_views(tables, options), method, fitting)
 
 
 def graph(
@@ -41,6 +43,7 @@ def graph(
         list[Path] | None, flag("Options", "--features FILE", "A table about the nodes. Repeats.")
     ] = None,
     folder: Folder = Path("out"),
+    force: Force = False,
     method: Annotated[
         Literal["auto", "ccgc"], flag("Fitting", "--method auto|ccgc", _HINT)
     ] = "auto",
@@ -56,5 +59,6 @@ def graph(
     from nearkin.io.reading import read_graph
 
     tables = features or []
-    job = Job("graph", [links, *tables], read_options(roles, edges, files), folder, printing)
-    fit_and_write(job, lambda: read_graph(links, tables, job.options), method, fitting)
+    inputs, options = [links, *tables], read_options(roles, edges, files)
+    job = Job("graph", inputs, options, folder, printing, force, joins_group=method != "auto")
+    fit_and_write(job, lambda: read_graph(links, tables, options), method, fitting)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from nearkin.cli.options import Fitting, Folder, Printing, flag
+from nearkin.cli.options import Fitting, Folder, Force, Printing, flag
 from nearkin.cli.reading_options import read_options
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ _SHARE_REMOVED = 0.15
 def demo(
     *,
     folder: Folder = Path("nearkin-demo"),
+    force: Force = False,
     method: Annotated[
         Literal["auto", "active"], flag("Fitting", "--method auto|active", "As in views.")
     ] = "auto",
@@ -36,7 +37,7 @@ def demo(
     study = Study(as_dataset(views), labels=digits, notes=(note,))
     tables = {**views, "digits": digits}
     files = {f"data/{name}.csv": rows.dropna().reset_index() for name, rows in tables.items()}
-    job = Job("demo", [], read_options(), folder, printing)
+    job = Job("demo", [], read_options(), folder, printing, force, joins_group=method != "auto")
     fit_and_write(job, lambda: study, method, fitting, files)
 
 

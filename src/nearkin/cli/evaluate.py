@@ -1,6 +1,5 @@
 """`nearkin evaluate`: methods compared on data with known classes."""
 
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +8,7 @@ import typer
 from nearkin.cli.options import (
     Device,
     Folder,
+    Force,
     Printing,
     Text,
     Texts,
@@ -18,7 +18,7 @@ from nearkin.cli.options import (
     parse_settings,
 )
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
-from nearkin.cli.terminal import is_first_rank, table
+from nearkin.cli.terminal import table
 from nearkin.data.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _PANEL = "Experiment"
 _OUTPUTS = ("runs.csv", "summary.csv", "comparison.html")
+_UNFINISHED = "unfinished-runs.csv"
 
 
 def evaluate(
@@ -64,6 +65,7 @@ def evaluate(
     files: Files,
     edges: Edges,
     folder: Folder = Path("evaluation"),
+    force: Force = False,
     printing: Printing,
 ) -> None:
     """Compare methods on data with known classes, over simulated gaps and seeds."""
@@ -71,10 +73,12 @@ def evaluate(
 
     from nearkin import evaluation
     from nearkin.cli.job import Job
+    from nearkin.evaluation.runs import TRAINED
     from nearkin.evaluation.tables import format_summary
 
     inputs = [*filter(None, [graph]), *(paths or ())]
-    job = Job("evaluate", inputs, read_options(roles, files, edges), folder, printing)
+    options, trains = read_options(roles, files, edges), any(m in TRAINED for m in methods or ())
+    job = Job("evaluate", inputs, options, folder, printing, force, joins_group=trains)
     params = parse_settings(settings) | ({"device": device} if device else {})
     plan: dict[str, Any] = {
         "paired": paired or [],
@@ -82,28 +86,18 @@ def evaluate(
         "seeds": seeds,
         "n_clusters": None if n_clusters is None else parse_n_clusters(n_clusters),
     }
-    job.check_folder(_OUTPUTS)
-    with job.terminal.step("reading"):
-        study = _read(paths or [], graph, job.options)
-    job.describe(study)
-
-    estimators = _make_estimators(methods, params, study.dataset)
-    n_runs = len(estimators) * seeds * (len(set(paired or ())) + len(set(removed or ())) or 1)
-    finished = count(1)
-    with job.terminal.step("fitting") as update, threadpool_limits(threads):
-        runs = evaluation.evaluate(
-            study.dataset,
-            study.labels,
-            methods=estimators,
-            callback=lambda _: update(completed=next(finished), total=n_runs),
-            **plan,
-        )
-
-    summary = evaluation.summarize(runs)
-    job.record["settings"] = {"methods": list(estimators), **plan, "parameters": params}
-    job.record["summary"] = summary.to_dict("records")
-    if is_first_rank():
-        _write(job, runs, summary)
+    with job.claiming(_OUTPUTS), threadpool_limits(threads):
+        with job.terminal.step("reading"):
+            study = _read(paths or [], graph, options)
+        job.describe(study)
+        estimators = _make_estimators(methods, params, study.dataset)
+        n_runs = len(estimators) * seeds * (len(set(paired or ())) + len(set(removed or ())) or 1)
+        runs = _run_grid(job, study, estimators, plan, n_runs)
+        summary = evaluation.summarize(runs)
+        job.record["settings"] = {"methods": list(estimators), **plan, "parameters": params}
+        job.record["summary"] = summary.to_dict("records")
+        if job.terminal.is_first_rank:
+            _write(job, runs, summary)
     # Without the spaces, the table fits in 80 columns.
     shown = format_summary(summary).drop(columns="seeds").replace(" ± ", "±", regex=True)
     job.terminal.result(
@@ -111,6 +105,41 @@ def evaluate(
         table(list(shown), shown.itertuples(index=False)),
         f"Percent, over {seeds} seed(s). Open {folder / 'comparison.html'} for the plots.",
     )
+    if len(runs) < n_runs:
+        raise InputError(
+            f"{n_runs - len(runs)} of {n_runs} fits failed, as the warnings say. "
+            f"The results of the others are in {folder}."
+        )
+
+
+def _run_grid(
+    job: "Job", study: "Study", estimators: dict[str, Any], plan: dict[str, Any], n_runs: int
+) -> "pd.DataFrame":
+    """The finished fits are on disk at any moment, beside the folder's earlier result."""
+    import pandas as pd
+
+    from nearkin import evaluation
+    from nearkin.io.results import write_table
+    from nearkin.io.staging import atomic_file
+
+    finished: list[dict[str, Any]] = []
+
+    def keep(row: dict[str, Any]) -> None:
+        finished.append(row)
+        update(completed=len(finished), total=n_runs)
+        if job.terminal.is_first_rank:
+            with atomic_file(job.folder / _UNFINISHED) as path:
+                write_table(path, pd.DataFrame(finished))
+
+    try:
+        with job.terminal.step("fitting") as update:
+            return evaluation.evaluate(
+                study.dataset, study.labels, methods=estimators, callback=keep, **plan
+            )
+    except BaseException:
+        if finished:
+            job.terminal.warn(f"The fits that had finished are in {job.folder / _UNFINISHED}.")
+        raise
 
 
 def _read(paths: list[Path], graph: Path | None, options: "ReadOptions") -> "Study":
@@ -152,3 +181,4 @@ def _write(job: "Job", runs: "pd.DataFrame", summary: "pd.DataFrame") -> None:
         write_table(stage / "runs.csv", runs)
         write_table(stage / "summary.csv", summary)
         write_comparison(stage / "comparison.html", runs, [path.name for path in job.inputs])
+    (job.folder / _UNFINISHED).unlink(missing_ok=True)

@@ -11,11 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from nearkin.cli.job import CLUSTER_FILES, Job
 from nearkin.cli.options import Fitting, parse_n_clusters, parse_settings
-from nearkin.cli.terminal import is_first_rank
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.evaluation.runs import make_estimator
+from nearkin.evaluation.runs import TRAINED, make_estimator
 from nearkin.io import results
 from nearkin.report.findings import Findings, examine
 from nearkin.report.markers import marker_table
@@ -35,19 +34,19 @@ def fit_and_write(
 ) -> None:
     settings = {"n_clusters": parse_n_clusters(fitting.n_clusters), "random_state": fitting.seed}
     settings |= parse_settings(fitting.settings)
-    if method == "auto" and not is_first_rank():
+    if method not in TRAINED and not job.terminal.is_first_rank:
         return
     page = [] if fitting.no_report else ["report.html"]
-    job.check_folder([*CLUSTER_FILES, "markers.csv", "model.nearkin", *page, *extra_tables])
-    with job.terminal.step("reading"):
-        study = read()
-    job.describe(study)
-    imputed = {} if fitting.no_impute else _plan_imputation(job, study.dataset)
-    job.check_folder([*imputed.values(), *map(results.mask_name, imputed.values())])
-    model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
-    with threadpool_limits(fitting.threads):
+    outputs = [*CLUSTER_FILES, "markers.csv", "model.nearkin", *page, *extra_tables]
+    with job.claiming(outputs), threadpool_limits(fitting.threads):
+        with job.terminal.step("reading"):
+            study = read()
+        job.describe(study)
+        imputed = {} if fitting.no_impute else _plan_imputation(job, study.dataset)
+        job.check_outputs([*imputed.values(), *map(results.mask_name, imputed.values())])
+        model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
         _fit(job, model, study.dataset)
-        if not is_first_rank():
+        if not job.terminal.is_first_rank:
             return
         with job.terminal.step("checking"):
             found = examine(model, study, refit=not fitting.no_report)
@@ -62,8 +61,8 @@ def fit_and_write(
                 with job.terminal.step("drawing the report"):
                     sources = [path.name for path in job.inputs if path != job.options.metadata]
                     write_findings(stage / "report.html", found, sources, job.terminal.warnings)
-    if method != "auto":
-        (job.folder / CHECKPOINT).unlink(missing_ok=True)
+        if method in TRAINED:
+            (job.folder / CHECKPOINT).unlink(missing_ok=True)
     job.print_clusters()
 
 

@@ -13,11 +13,12 @@ import pandas as pd
 import nearkin
 from nearkin.cli.options import Printing
 from nearkin.cli.summary import describe, score_table
-from nearkin.cli.terminal import Terminal, is_first_rank, table
+from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Array, Study
+from nearkin.io.folder import RECORD, check_earlier_run, check_outputs, locked
 from nearkin.io.reading import ReadOptions
 from nearkin.io.results import write_clusters, write_embedding
-from nearkin.io.staging import RECORD, check_folder, staged_run
+from nearkin.io.staging import recover, staged_run
 
 CLUSTER_FILES = ("clusters.csv", "embedding.csv")
 
@@ -32,11 +33,14 @@ class Job:
         options: ReadOptions,
         folder: Path,
         printing: Printing,
+        force: bool = False,
+        joins_group: bool = False,
     ) -> None:
         self.inputs = [*inputs, *filter(None, [options.metadata])]
         self.options = options
         self.folder = folder
-        self.terminal = Terminal(printing)
+        self.force = force
+        self.terminal = Terminal(printing, joins_group)
         self.record: dict[str, Any] = {
             "program": "nearkin",
             "version": nearkin.__version__,
@@ -45,9 +49,22 @@ class Job:
             "reading": asdict(options),
         }
 
-    def check_folder(self, outputs: Iterable[str]) -> None:
-        if is_first_rank():
-            check_folder(self.folder, [RECORD, *outputs], self.inputs)
+    @contextmanager
+    def claiming(self, outputs: Iterable[str]) -> Iterator[None]:
+        """Hold the folder for the whole run, so that any refusal comes before the work."""
+        if not self.terminal.is_first_rank:
+            yield
+            return
+        with locked(self.folder):
+            recover(self.folder)
+            self.check_outputs(outputs)
+            if not self.force:
+                check_earlier_run(self.folder, self.record["command"])
+            yield
+
+    def check_outputs(self, outputs: Iterable[str]) -> None:
+        if self.terminal.is_first_rank:
+            check_outputs(self.folder, [RECORD, *outputs], self.inputs, self.force)
 
     def describe(self, study: Study) -> None:
         self.record["data"] = describe(study, self.terminal)
@@ -55,7 +72,7 @@ class Job:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """Yield a folder whose files, with the record, become the run if the block succeeds."""
-        with staged_run(self.folder, self.record) as stage:
+        with staged_run(self.folder, self.record, self.force) as stage:
             yield stage
             self.record.update(warnings=self.terminal.warnings, seconds=self.terminal.seconds)
             self.record.update(_plain_json(self.record))

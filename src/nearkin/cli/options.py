@@ -25,6 +25,9 @@ def flag(panel: str, spelling: str, text: str, **details: Any) -> Any:
 Text = str | None
 Texts = list[str] | None
 Folder = Annotated[Path, flag(_OUT, "-o --output FOLDER", "Where the results go.")]
+Force = Annotated[
+    bool, flag(_OUT, "--force", "Replace files that were edited, or that another command wrote.")
+]
 Threads = Annotated[
     int | None, flag(_FIT, "--threads N", "The most threads to use. All cores if not given.", min=1)
 ]
@@ -33,10 +36,27 @@ Device = Annotated[Text, flag(_FIT, "--device NAME", "For active and ccgc: auto,
 
 @dataclass(frozen=True)
 class Fitting:
-    n_clusters: Annotated[str, flag(_FIT, "-k --n-clusters N|auto", "How many clusters.")] = "auto"
-    seed: Annotated[int, flag(_FIT, "--seed N", "The random seed.", min=0, max=2**32 - 1)] = 0
+    n_clusters: Annotated[
+        str, flag(_FIT, "-k --n-clusters N|auto", "The number of clusters, or auto to choose it.")
+    ] = "auto"
+    seed: Annotated[
+        int,
+        flag(
+            _FIT,
+            "--seed N",
+            "The same input, seed and machine give the same result.",
+            min=0,
+            max=2**32 - 1,
+        ),
+    ] = 0
     settings: Annotated[
-        Texts, flag(_FIT, "--set NAME=VALUE", "Any parameter of the estimator. Repeats.")
+        Texts,
+        flag(
+            _FIT,
+            "--set NAME=VALUE",
+            "Any parameter of the estimator. The value is JSON if it parses, and otherwise text: "
+            """n_neighbors=10, preset=paper, 'view_weights={"rna": 2}'. Repeats.""",
+        ),
     ] = None
     device: Device = None
     threads: Threads = None
@@ -44,15 +64,20 @@ class Fitting:
         bool, flag(_FIT, "--resume", "For active and ccgc: go on from the folder's checkpoint.")
     ] = False
     no_report: Annotated[
-        bool, flag(_OUT, "--no-report", "Skip report.html and the checks that refit.")
+        bool,
+        flag(_OUT, "--no-report", "Skip report.html, and its checks of stability and imputation."),
     ] = False
     no_impute: Annotated[bool, flag(_OUT, "--no-impute", "Skip the imputed tables.")] = False
 
 
 @dataclass(frozen=True)
 class Printing:
-    quiet: Annotated[bool, flag(_OUT, "-q --quiet", "Print only warnings and errors.")] = False
-    as_json: Annotated[bool, flag(_OUT, "--json", "Print the result as JSON.")] = False
+    quiet: Annotated[
+        bool, flag(_OUT, "-q --quiet", "Print only warnings, errors and what --json asks for.")
+    ] = False
+    as_json: Annotated[
+        bool, flag(_OUT, "--json", "Print run.json (for score, the scores) in place of the tables.")
+    ] = False
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import nearkin
-from nearkin.cli.options import Folder, Printing, Threads, flag
+from nearkin.cli.options import Folder, Force, Printing, Threads, flag
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 from nearkin.cli.terminal import is_first_rank
 from nearkin.data.errors import InputError
@@ -22,6 +22,7 @@ def predict(
         Path | None, flag("Options", "--edges FILE", "New nodes' edges, to new or fitted nodes.")
     ] = None,
     folder: Folder = Path("predicted"),
+    force: Force = False,
     threads: Threads = None,
     printing: Printing,
     roles: Roles,
@@ -42,27 +43,29 @@ def predict(
     if not is_first_rank():
         return
     inputs = [model_file, *(tables or []), *filter(None, [edge_file])]
-    job = Job("predict", inputs, read_options(roles, edges, files), folder, printing)
-    job.check_folder(CLUSTER_FILES)
-    with job.terminal.step("reading"):
-        model = nearkin.load(model_file)
-        has_graph = type(model).__name__ in ("GraphClustering", "CCGC")
-        if edge_file and not has_graph:
-            raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
-        if has_graph and not edge_file:
-            raise InputError(f"{model_file} was fitted on a graph. Give the new nodes' --edges.")
-        study, links = read_new(tables or [], edge_file, model.sample_ids_, job.options)
-    job.describe(study)
-    with job.terminal.step("predicting"), threadpool_limits(threads):
-        attached = {} if links is None else {"links": links}
-        shares = model.predict_proba(study.dataset, **attached)
-        embedding = model.transform(study.dataset, **attached)
-    labels = shares.argmax(axis=1)
-    job.record |= {
-        "estimator": type(model).__name__,
-        "n_clusters": model.n_clusters_,
-        "scores": known_scores(study, labels),
-    }
-    with job.writing() as stage:
-        job.write_clusters(stage, study.dataset.ids, labels, shares.max(axis=1), embedding)
+    job = Job("predict", inputs, read_options(roles, edges, files), folder, printing, force)
+    with job.claiming(CLUSTER_FILES):
+        with job.terminal.step("reading"):
+            model = nearkin.load(model_file)
+            has_graph = type(model).__name__ in ("GraphClustering", "CCGC")
+            if edge_file and not has_graph:
+                raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
+            if has_graph and not edge_file:
+                raise InputError(
+                    f"{model_file} was fitted on a graph. Give the new nodes' --edges."
+                )
+            study, links = read_new(tables or [], edge_file, model.sample_ids_, job.options)
+        job.describe(study)
+        with job.terminal.step("predicting"), threadpool_limits(threads):
+            attached = {} if links is None else {"links": links}
+            shares = model.predict_proba(study.dataset, **attached)
+            embedding = model.transform(study.dataset, **attached)
+        labels = shares.argmax(axis=1)
+        job.record |= {
+            "estimator": type(model).__name__,
+            "n_clusters": model.n_clusters_,
+            "scores": known_scores(study, labels),
+        }
+        with job.writing() as stage:
+            job.write_clusters(stage, study.dataset.ids, labels, shares.max(axis=1), embedding)
     job.print_clusters()

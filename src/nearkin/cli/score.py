@@ -27,9 +27,10 @@ def score(
     from nearkin.io.reading import labels_for, read_labels
 
     terminal = Terminal(printing)
-    found = read_labels(clusters, None, read_options(Files(raw_ids=files.raw_ids)))
-    classes = read_labels(truth, label_column, read_options(files))
-    known, notes = labels_for(found.index, classes, str(truth))
+    with terminal.step("reading"):
+        found = read_labels(clusters, None, read_options(Files(raw_ids=files.raw_ids)))
+        classes = read_labels(truth, label_column, read_options(files))
+        known, notes = labels_for(found.index, classes, str(truth))
     for note in notes:
         terminal.note(note)
     if not (n_scored := int(known.count())):

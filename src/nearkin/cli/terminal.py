@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,12 +16,18 @@ from rich.table import Column, Table
 
 from nearkin.cli.options import Printing
 
+SECONDS_BETWEEN_LINES = 15.0
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-def is_first_rank() -> bool:
-    """False in the other processes that torchrun starts, which neither print nor write."""
-    return os.environ.get("RANK", "0") == "0"
+def is_first_rank(joins_group: bool = False) -> bool:
+    """False in the further processes of a parallel launch, which neither print nor write.
+
+    A stray RANK does not make one. It takes torchrun, or a method that joins a process group.
+    """
+    in_group = joins_group and os.environ.get("WORLD_SIZE", "1") not in ("", "0", "1")
+    launched = in_group or "TORCHELASTIC_RUN_ID" in os.environ
+    return not launched or os.environ.get("RANK", "0") == "0"
 
 
 def complain(message: str) -> None:
@@ -30,8 +37,9 @@ def complain(message: str) -> None:
 class Terminal:
     """Keeps the warnings and the seconds of each step too, for run.json."""
 
-    def __init__(self, printing: Printing) -> None:
-        silent = not is_first_rank()
+    def __init__(self, printing: Printing, joins_group: bool = False) -> None:
+        self.is_first_rank = is_first_rank(joins_group)
+        silent = not self.is_first_rank
         self.warnings: list[str] = []
         self.seconds: dict[str, float] = {}
         self._as_json = printing.as_json and not silent
@@ -72,7 +80,7 @@ class Terminal:
         )
         task = bar.add_task(name.capitalize(), total=None)
         start = perf_counter()
-        with bar, warnings.catch_warnings():
+        with bar, self._progress_lines(bar.tasks[0]), warnings.catch_warnings():
             # A library's notice to programmers says nothing about the user's data.
             warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("ignore", DeprecationWarning)
@@ -80,6 +88,22 @@ class Terminal:
             yield lambda **changes: bar.update(task, **changes)
         self.seconds[name] = round(perf_counter() - start, 3)
         self.notes.print(f"{name.capitalize()}: {self.seconds[name]:.1f} s", style="dim")
+
+    @contextmanager
+    def _progress_lines(self, task: progress.Task) -> Iterator[None]:
+        """A log cannot show a bar, so there a long step prints a line now and then."""
+        ended = threading.Event()
+
+        def report() -> None:
+            while not self.notes.is_terminal and not ended.wait(SECONDS_BETWEEN_LINES):
+                share = f", {task.percentage:.0f}% done" if task.total else ""
+                self.note(f"{task.description}: {task.elapsed:.0f} s so far{share}")
+
+        threading.Thread(target=report, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:

@@ -10,9 +10,8 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from nearkin.data.errors import InputError
+from nearkin.io.folder import RECORD, check_earlier_run, check_outputs, checksum, read_record
 
-RECORD = "run.json"
 _STAGE_PREFIX = ".nearkin-staging-"
 
 
@@ -29,49 +28,29 @@ def atomic_file(path: Path | str) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def check_folder(folder: Path, outputs: Iterable[str], inputs: Iterable[Path] = ()) -> None:
-    """Refuse a folder that cannot be written, or where a run would replace what it must not."""
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to the folder {folder} ({nearest}: {error.strerror}). "
-            "Choose another with -o."
-        ) from error
-    _recover(folder)
-    earlier = _listed_outputs(folder)
-    _refuse_foreign_files(folder, outputs, earlier)
-    replaced = {(folder / name).resolve() for name in earlier}
-    for path in inputs:
-        if path.resolve() in replaced:
-            raise InputError(
-                f"{path} is an input, and belongs to the earlier run in {folder}, which this run "
-                "would replace. Choose another folder with -o."
-            )
-
-
 @contextmanager
-def staged_run(folder: Path, record: dict[str, Any]) -> Iterator[Path]:
+def staged_run(folder: Path, record: dict[str, Any], force: bool = False) -> Iterator[Path]:
     """Yield an empty folder whose files, if the block succeeds, replace the run in `folder`.
 
-    `record`, as it is when the block ends, is written last as run.json with the list of the files.
-    That list is how the next run tells these files from the user's own, which it never touches.
+    `record`, as it is when the block ends, is written last as run.json with the files' names and
+    checksums, by which the next run tells them from the user's own. The caller holds the lock.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    _recover(folder)
+    recover(folder)
     stage = Path(tempfile.mkdtemp(prefix=_STAGE_PREFIX, dir=folder))
     try:
         new = stage / "new"
         new.mkdir()
         yield new
-        record["outputs"] = outputs = [*_files_under(new), RECORD]
+        record["checksums"] = {name: checksum(new / name) for name in _files_under(new)}
+        record["outputs"] = outputs = [*record["checksums"], RECORD]
         with atomic_file(new / RECORD) as path:
             path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="utf-8")
         for name in outputs:
             _flush(new / name)
-        earlier = _listed_outputs(folder)
-        _refuse_foreign_files(folder, outputs, earlier)
+        if not force:
+            check_earlier_run(folder, record.get("command"))
+        earlier = check_outputs(folder, outputs, force=force)
         # The record leaves first and arrives last, so a folder that has one holds one whole run.
         _move(reversed(earlier), folder, stage / "old")
         _move(outputs, new, folder)
@@ -79,7 +58,7 @@ def staged_run(folder: Path, record: dict[str, Any]) -> Iterator[Path]:
         _clear_stage(stage)
 
 
-def _recover(folder: Path) -> None:
+def recover(folder: Path) -> None:
     """Undo what a killed run left behind."""
     for stage in list(folder.glob(f"{_STAGE_PREFIX}*")):
         _clear_stage(stage)
@@ -88,34 +67,11 @@ def _recover(folder: Path) -> None:
 def _clear_stage(stage: Path) -> None:
     """Put the earlier run back unless the new one arrived whole, then remove the stage."""
     folder, new, old = stage.parent, stage / "new", stage / "old"
-    if unfinished := _listed_outputs(new):
+    if unfinished := read_record(new)["outputs"]:
         _move([name for name in unfinished if not (new / name).exists()], folder, new)
         _move(sorted(_files_under(old), key=lambda name: name == RECORD), old, folder)
         (new / RECORD).unlink()
     shutil.rmtree(stage)
-
-
-def _listed_outputs(folder: Path) -> list[str]:
-    """The files that the folder's run.json lists, if nearkin wrote it."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        names = record["outputs"] if record["program"] == "nearkin" else []
-        return [name for name in names if not Path(name).anchor and ".." not in Path(name).parts]
-    except (OSError, ValueError, LookupError, TypeError):
-        return []
-
-
-def _refuse_foreign_files(folder: Path, outputs: Iterable[str], earlier: list[str]) -> None:
-    for name in outputs:
-        path = folder / name
-        if path.parent.is_file():
-            path = path.parent
-        elif not path.exists() or (path.is_file() and name in earlier):
-            continue
-        raise InputError(
-            f"{path} is in the way, and no {RECORD} in {folder} lists it as an earlier run's. "
-            "Move it, or choose another folder with -o."
-        )
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:
