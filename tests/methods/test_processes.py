@@ -1,5 +1,6 @@
 """Two CPU processes that train together, by gloo on loopback. Each runs this file as a script."""
 
+import atexit
 import os
 import signal
 import socket
@@ -9,6 +10,8 @@ from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
+import pytest
+from torch import distributed
 
 from nearkin import ACTIVE, CCGC
 from nearkin.cli import main
@@ -37,6 +40,8 @@ def gradients():
 
 
 def save_gradients():
+    # Registered first, so run last.
+    atexit.register(lambda: print("group left:", distributed.is_initialized(), file=sys.stderr))
     found, processes = gradients()
     assert processes == 2
     np.savez(f"rank{os.environ['RANK']}.npz", **found)
@@ -77,6 +82,7 @@ def run_two(function, folder):
 def test_two_processes_have_the_gradients_of_one(tmp_path):
     statuses, errors = run_two(save_gradients, tmp_path)
     assert statuses == [0, 0], errors
+    assert all("group left: False" in error for error in errors)
     alone, _ = gradients()
     assert len(alone) == 2 * (3 + 2)
     with np.load(tmp_path / "rank0.npz") as first, np.load(tmp_path / "rank1.npz") as second:
@@ -93,6 +99,14 @@ def test_a_rank_that_dies_ends_the_command_with_an_error_and_no_output(tmp_path)
     assert statuses == [1, -signal.SIGKILL], errors
     files = {path.name for path in tmp_path.rglob("*") if path.is_file()}
     assert files == {"0.csv", "1.csv"}
+
+
+def test_a_stray_world_size_is_a_clear_error(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    for name in ("RANK", "MASTER_ADDR", "MASTER_PORT"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(ValueError, match="unset WORLD_SIZE"):
+        ACTIVE(3, device="cpu").fit(VIEWS)
 
 
 if __name__ == "__main__":

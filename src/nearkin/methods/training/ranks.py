@@ -1,5 +1,6 @@
 """Data-parallel training. In a single process every function here changes nothing."""
 
+import atexit
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -27,6 +28,20 @@ def resolve_device(name: str) -> torch.device:
         raise InputError(f"PyTorch cannot use the device {name!r} here. Try 'cpu'.") from error
 
 
+def _join_group(device: torch.device) -> None:
+    """The group serves every fit of this process, and is destroyed as the process ends."""
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    try:
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    except ValueError as error:
+        raise InputError(
+            f"WORLD_SIZE asks for several processes, but they cannot meet ({error}). Start them "
+            "with torchrun, or unset WORLD_SIZE."
+        ) from error
+    atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+
+
 class Ranks:
     """The processes that train together: those that torchrun started, or this one alone."""
 
@@ -35,9 +50,7 @@ class Ranks:
         if alone or not dist.is_available():
             return
         if not dist.is_initialized() and int(os.environ.get("WORLD_SIZE", 1)) > 1:
-            if device.type == "cuda":
-                torch.cuda.set_device(device)
-            dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+            _join_group(device)
         if dist.is_initialized():
             self.rank, self.size = dist.get_rank(), dist.get_world_size()
 
