@@ -33,7 +33,9 @@ def fit_ccgc(
     overrides = Overrides({view.name: settings.preparation for view in dataset.views if as_given})
     prepared = prepare(dataset, overrides, rng, None if as_given else VIEW_WIDTH)
     walk = Walk(dataset.adjacency, settings.balance)
-    nodes, features = NodeFeatures.fit(prepared, walk.adjacency, n_clusters, True, rng)
+    nodes, features = NodeFeatures.fit(
+        prepared, walk.adjacency, n_clusters, True, rng, may_narrow=bool(settings.spare_components)
+    )
     smoothed = smooth(features, walk, settings.smoothing_steps)
     rows = sample_rows(len(smoothed), settings.training_rows or len(smoothed), rng)
     inputs = [smoothed[rows]]
@@ -46,14 +48,14 @@ def fit_ccgc(
         reduction = Reduction.fit(inputs[0], settings.spare_components + n_clusters, rng)
         inputs = list(map(reduction, inputs))
     share = RowShare(ranks.agree(lambda: inputs), ranks)
-    runs = []
+    # Partitions are compared where they have a scale in common: on the encoders' input.
+    judge, runs = partial(scatter, inputs[0]), []
     for run in range(settings.n_restarts):
-        learner = Learner(share, walk.adjacency, n_clusters, settings, rng)
+        learner = Learner(share, walk.adjacency, n_clusters, settings, judge, rng)
         history = train(learner, _stages(learner, settings), session, ranks, run)
         embedding = learner.embedding()
         centers = kmeans(embedding, n_clusters, rng, restarts=4)
-        # Restarts are compared where they have a scale in common: on the encoders' input.
-        runs.append((scatter(inputs[0], assign(embedding, centers)), learner, centers, history))
+        runs.append((judge(assign(embedding, centers)), learner, centers, history))
     _, learner, centers, history = min(runs, key=lambda run: run[0])
     encoders = tuple(map(as_arrays, learner.encoders))
     model = CcgcModel(

@@ -1,6 +1,6 @@
 """CCGC's encoders while they are trained, and the steps of its two stages."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from nearkin.core.cluster.kmeans import cluster_means, kmeans, squared_distances
+from nearkin.core.cluster.kmeans import assign, cluster_means, kmeans, squared_distances
 from nearkin.data.dataset import Array
 from nearkin.methods.ccgc import losses
 from nearkin.methods.ccgc.settings import Settings
@@ -19,7 +19,10 @@ from nearkin.methods.training.ranks import RowShare
 
 
 class Learner:
-    """`share` holds the two encoders' inputs, which differ only under an augmentation."""
+    """`share` holds the two encoders' inputs, which differ only under an augmentation.
+
+    `judge` scores a partition of its rows, and lower is better.
+    """
 
     def __init__(
         self,
@@ -27,10 +30,11 @@ class Learner:
         adjacency: sparse.csr_array,
         n_clusters: int,
         settings: Settings,
+        judge: Callable[[Array], float],
         rng: np.random.Generator,
     ) -> None:
         self.share, self.adjacency = share, adjacency
-        self.n_clusters, self.settings = n_clusters, settings
+        self.n_clusters, self.settings, self.judge = n_clusters, settings, judge
         self.state: dict[str, Any] = {"labels": None, "confident": np.arange(share.n_rows)}
         widths = [share.tables[0].shape[1], settings.code_width]
         self.encoders = [as_parameters(initial_layers(widths, rng), share.ranks) for _ in range(2)]
@@ -92,10 +96,15 @@ class Learner:
         return first, second
 
     def _select(self, embedding: Array, rng: np.random.Generator) -> dict[str, Array]:
-        """Equations 7 and 8: the nodes nearest their centres, which have the highest confidence."""
+        """Equations 5 and 6: the nodes nearest their centres, which have the highest confidence."""
         start = None
         if self.state["labels"] is not None:
             start = cluster_means(embedding, self.state["labels"], self.n_clusters)
+        elif self.settings.judged_starts:
+            # The guided stage hardens this first partition, and never leaves a poor one.
+            tries = range(self.settings.judged_starts)
+            starts = (kmeans(embedding, self.n_clusters, rng, restarts=1) for _ in tries)
+            start = min(starts, key=lambda centers: self.judge(assign(embedding, centers)))
         distances = squared_distances(embedding, kmeans(embedding, self.n_clusters, rng, 3, start))
         n_confident = max(1, round(self.settings.confident_share * len(embedding)))
         confident = np.argsort(distances.min(axis=1), kind="stable")[:n_confident]

@@ -27,7 +27,7 @@ def cluster_positive_loss(first: Tensor, second: Tensor, members: Tensor) -> Ten
 
 
 def center_negative_loss(first: Tensor, second: Tensor, members: Tensor) -> Tensor:
-    """Equation 10: the mean cosine between different clusters' centres in the two views."""
+    """Equations 8 and 10: the mean cosine between different clusters' centres in the two views."""
     members = members[members.any(dim=1)]
     return node_negative_loss(normalize(members @ first), normalize(members @ second))
 

@@ -18,6 +18,7 @@ class Settings:
     learning_rate: float = 1e-4
     batch_size: int = 20_000
     recluster_every: int = 10
+    judged_starts: int = 0  # Of the first k-means, compared on the encoders' input.
     preparation: str | None = "raw"
     spare_components: int | None = None  # Beyond one for each cluster. None keeps every column.
     balance: float = 0.5  # The symmetric normalisation.
@@ -37,6 +38,7 @@ FAST = replace(
     n_restarts=3,
     learning_rate=1e-2,
     batch_size=1024,
+    judged_starts=10,
     preparation=None,
     spare_components=9,
     balance=1.0,
