@@ -61,7 +61,7 @@ def random_tensor(device, *shape):
 @pytest.fixture
 def codes_of(network):
     def codes(learner):
-        pairs = zip(learner.encoders, learner.share.tables[1:], strict=True)
+        pairs = zip(learner.encoders, learner.share.tables[2:], strict=True)
         return [[network(encoder, row) for row in view] for encoder, view in pairs]
 
     return codes
@@ -100,7 +100,7 @@ def test_a_step_minimises_equation_1(
 
     # Equations 2 and 3, with each view's error divided by its width.
     z, reconstruction = codes_of(learner), 0
-    for v, x in enumerate(learner.share.tables[1:]):
+    for v, x in enumerate(learner.share.tables[2:]):
         for i in rows:
             decoded = network(learner.decoders[v], z[v][i])
             targets = [i] if present[i, v] else [k for k in transferred[v, i] if k >= 0]
@@ -138,7 +138,7 @@ def test_the_neighbors_are_nearest_in_the_inputs_and_then_in_the_codes(
 ):
     learner = learner_of(active, preset="paper", stage_two_epochs=0)
     _, (rows, kin) = first_step(learner, getattr(learner, stage))
-    points = learner.share.tables[1:] if stage == "stage_one" else codes_of(learner)
+    points = learner.share.tables[2:] if stage == "stage_one" else codes_of(learner)
     eligible = present if stage == "stage_one" else np.ones_like(present)
     for v, view in enumerate(points):
         for place, i in enumerate(rows):

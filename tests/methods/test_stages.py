@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nearkin import ACTIVE, CCGC
+from nearkin import ACTIVE, CCGC, load
 from nearkin.evaluation import accuracy, make_planted_graph, make_planted_views
 
 PRESETS = pytest.mark.parametrize("preset", ["paper", "fast"])
@@ -108,3 +108,21 @@ def test_ccgc_finds_planted_clusters(device):
     assert accuracy(truth, model.labels_) > 0.9
     warm_up = [loss for loss in model.history_["warm-up"] if loss]
     assert warm_up[-1] < warm_up[0]
+
+
+def test_active_keeps_clusters_that_wholly_lack_a_view(device, tmp_path):
+    views, truth = make_planted_views(400, 5, n_features=32, paired=1, random_state=0)
+    views[1][truth < 2] = np.nan
+    model = ACTIVE(5, device=device, random_state=0, stage_one_epochs=6, stage_two_epochs=2)
+    assert accuracy(truth, model.fit_predict(views)) > 0.93
+    model.save(tmp_path / "model")
+    alone = load(tmp_path / "model").transform([view[:20] for view in views])
+    np.testing.assert_allclose(alone, model.embedding_[:20], atol=1e-4)
+
+
+@pytest.mark.parametrize(("preset", "narrowed"), [("paper", False), ("fast", True)])
+def test_ccgcs_paper_preset_keeps_every_column_of_a_large_graph(monkeypatch, preset, narrowed):
+    monkeypatch.setattr("nearkin.core.graph.nodes.LARGE_GRAPH_EDGES", 10)
+    features, adjacency, _ = make_planted_graph(90, 3, separation=1, random_state=0)
+    model = CCGC(3, preset=preset, warmup_epochs=1, guided_epochs=0)
+    assert (model.fit(features, adjacency=adjacency)._model.sent.shape[1] < 128) == narrowed

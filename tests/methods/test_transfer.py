@@ -78,3 +78,18 @@ def test_views_that_share_no_sample_are_bridged_by_a_third():
     found = neighbor_sets(Transfer(points, present, 1, True).fill(points, present)[1])
     assert found[4, B] == {1}
     assert found[4, C] == {3}  # At 80 degrees in B, where it was filled in, it is nearest to 3.
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_view_is_unsupported_only_where_a_samples_kin_lack_it_too(seed):
+    rng = np.random.default_rng(seed)
+    clusters = np.arange(400) % 4
+    angles = 90 * clusters[:, None] + rng.normal(0, 8, (400, 2))
+    by_chance = rng.random(400) < 0.3
+    angles[by_chance | (clusters == 0), B] = NONE
+    points, present = on_circle(angles)
+    transfer = Transfer(points, present, 5, True)
+    supported = transfer.supported(points, present, 30)
+    assert supported[present].all() and supported[clusters != 0].all()
+    assert not supported[clusters == 0, B].any()
+    assert transfer.supported(points, present, 0).all()

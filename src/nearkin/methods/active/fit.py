@@ -40,7 +40,13 @@ def fit_active(
     history = train(learner, _stages(learner, settings), session, ranks)
     encoders, decoders = (tuple(map(as_arrays, n)) for n in (learner.encoders, learner.decoders))
     model = ActiveModel(
-        prepared.projections, gains, transfer, encoders, decoders, settings.unit_codes
+        prepared.projections,
+        gains,
+        transfer,
+        encoders,
+        decoders,
+        settings.unit_codes,
+        settings.support_reach,
     )
     embedding = model.embed_points(prepared.points, prepared.present)
     tuned = settings.fine_tune_epochs > 0

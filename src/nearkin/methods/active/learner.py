@@ -14,6 +14,7 @@ from nearkin.core.graph.neighbors import nearest_others
 from nearkin.core.rows import in_blocks, row_lengths, unit_rows
 from nearkin.data.dataset import Array
 from nearkin.methods.active import losses
+from nearkin.methods.active.model import supported_codes
 from nearkin.methods.active.settings import Settings
 from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.network import forward, initial_layers
@@ -32,9 +33,9 @@ class Learner:
         rng: np.random.Generator,
     ) -> None:
         self.settings, self.ranks, self.n_clusters = settings, ranks, n_clusters
-        inputs, spreads, graphs = ranks.agree(lambda: self._inputs(transfer, gains))
-        self.share = RowShare([spreads, *inputs], ranks)
-        self.state: dict[str, Any] = {"graphs": np.stack(graphs)}
+        tables, graphs = ranks.agree(lambda: self._inputs(transfer, gains))
+        self.share, inputs = RowShare(tables, ranks), tables[2:]
+        self.state: dict[str, Any] = {"graphs": graphs}
         shapes = [_widths(view.shape[1], n_clusters, settings) for view in inputs]
         self.encoders = [as_parameters(initial_layers(widths, rng), ranks) for widths in shapes]
         self.decoders = [
@@ -92,8 +93,9 @@ class Learner:
     def graphs(self) -> list[Array]:
         return list(self.state["graphs"])
 
-    def _encode(self, spreads: Tensor, *inputs: Tensor) -> Tensor:
-        return torch.stack(list(map(forward, self.encoders, inputs)), dim=1)
+    def _encode(self, supported: Tensor, spreads: Tensor, *inputs: Tensor) -> Tensor:
+        codes = torch.stack(list(map(forward, self.encoders, inputs)), dim=1)
+        return supported_codes(codes, supported)
 
     def _embed(self, *tables: Tensor) -> Tensor:
         summed = self._encode(*tables).sum(dim=1)
@@ -102,7 +104,7 @@ class Learner:
     def _assign(self, *tables: Tensor) -> Tensor:
         return losses.soft_assignments(self._embed(*tables), self.centers)
 
-    def _reconstruct(self, spreads: Tensor, *inputs: Tensor) -> Tensor:
+    def _reconstruct(self, supported: Tensor, spreads: Tensor, *inputs: Tensor) -> Tensor:
         """Per column, so that a wide view does not outweigh a narrow one and the other losses."""
         errors = [
             losses.reconstruction_errors(forward(decoder, forward(encoder, view)), view, spread)
@@ -113,8 +115,12 @@ class Learner:
         ]
         return torch.stack(errors, dim=1)
 
-    def _inputs(self, transfer: Transfer, gains: Array) -> tuple[list[Array], Array, list[Array]]:
-        """The filled views, the spread of each absent row's neighbours, and the first graphs."""
+    def _inputs(self, transfer: Transfer, gains: Array) -> tuple[list[Array], Array]:
+        """The tables to train on, and the first graphs.
+
+        The tables are which views are supported, the spread of each absent row's neighbours, and
+        the filled views.
+        """
         filled, graphs = transfer.fill(transfer.points, transfer.present, self._exact_search)
         spreads = []
         for points, present, view, graph in zip(
@@ -124,7 +130,14 @@ class Learner:
             spreads.append((squares - row_lengths(view) ** 2).clip(0))
             graph[present, : transfer.k] = self._neighbors(points, present)[present]
         inputs = [gain * view for gain, view in zip(gains, filled, strict=True)]
-        return inputs, np.stack(spreads, axis=1) * gains**2, graphs
+        supported = transfer.supported(
+            transfer.points, transfer.present, self.settings.support_reach, self._exact_search
+        )
+        # In an unsupported view a sample keeps its neighbours from the first view that it has.
+        stacked, (rows, views) = np.stack(graphs), np.nonzero(~supported)
+        stacked[views, rows] = stacked[transfer.present[rows].argmax(axis=1), rows]
+        tables = [supported.astype(np.float32), np.stack(spreads, axis=1) * gains**2, *inputs]
+        return tables, stacked
 
     def _learned_graphs(self, codes: Array) -> Array:
         everyone = np.ones(len(codes), bool)

@@ -1,6 +1,7 @@
 """A trained ACTIVE network, applied to any samples."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +17,16 @@ from nearkin.methods.network import forward
 Layers = tuple[Array, ...]
 
 
+def supported_codes(codes: Any, supported: Any) -> Any:
+    """Where `supported` (samples by views) is 0, the mean of the sample's other codes.
+
+    Takes NumPy arrays or PyTorch tensors.
+    """
+    kept = supported[:, :, None]
+    mean = (kept * codes).sum(1) / kept.sum(1)
+    return kept * codes + (1 - kept) * mean[:, None]
+
+
 @dataclass(frozen=True)
 class ActiveModel:
     projections: tuple[Projection, ...]
@@ -24,12 +35,18 @@ class ActiveModel:
     encoders: tuple[Layers, ...]
     decoders: tuple[Layers, ...]
     unit_codes: bool
+    support_reach: int = 0
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         return self.embed_points(project(self.projections, dataset), dataset.presence())
 
     def embed_points(self, points: list[Array], present: Array) -> Array:
-        summed = self._codes(points, present).sum(axis=1)
+        def block(rows: slice) -> Array:
+            part = [view[rows] for view in points], present[rows]
+            supported = self.transfer.supported(*part, self.support_reach)
+            return supported_codes(self._codes(*part), supported.astype(np.float32)).sum(axis=1)
+
+        summed = in_blocks(block, len(present), max(view.shape[1] for view in points))
         return unit_rows(summed) if self.unit_codes else summed
 
     def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:

@@ -22,6 +22,7 @@ class Settings:
     hidden_widths: tuple[int, ...] | None = None  # None is 0.8 d, 0.8 d, 1500.
     spare_code_width: int = 0  # Beyond the number of clusters.
     refill_neighbors: bool = False
+    support_reach: int = 0  # The neighbours that show whether a cluster has a view. 0 never asks.
     drawn_neighbors: int | None = None  # None is all of them.
     steps_per_epoch: int | None = None  # None is one pass.
     training_rows: int | None = None
@@ -50,6 +51,7 @@ FAST = replace(
     hidden_widths=(256, 64),
     spare_code_width=24,
     refill_neighbors=True,
+    support_reach=30,
     drawn_neighbors=1,
     steps_per_epoch=10,
     training_rows=10_000,

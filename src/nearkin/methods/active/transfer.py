@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtr
 
 from nearkin.core.graph.matrices import neighbor_mean
 from nearkin.core.graph.neighbors import Search, exact_search, first_kept, nearest
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
+
+SIGNIFICANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,26 @@ class Transfer:
                     filled[target][rows] = neighbor_mean(graph[rows], self.points[target])
                     known[rows, target] = graph[rows, 0] >= 0
         return filled, graphs
+
+    def supported(
+        self, points: Sequence[Array], present: Array, reach: int, exact: Search = exact_search
+    ) -> Array:
+        """Samples by views: False where a sample lacks a view, and so do too many of its kin.
+
+        Whatever is transferred there comes from other clusters. The test is binomial, on the
+        `reach` nearest in each view that the sample has, and a `reach` of 0 turns it off.
+        """
+        tails = np.ones(present.shape)
+        for source, view in enumerate(points):
+            rows = np.flatnonzero(present[:, source] & ~present.all(axis=1))
+            pool = self.present[:, source]
+            if reach and len(rows) and pool.any():
+                reference, holders = unit_rows(self.points[source][pool]), self.present[pool]
+                found = nearest(unit_rows(view[rows]), reference, reach, exact)
+                counts = sum(holders[slot] & (slot >= 0)[:, None] for slot in found.T)
+                tail = bdtr(counts, (found >= 0).sum(axis=1, keepdims=True), holders.mean(axis=0))
+                tails[rows] = np.minimum(tails[rows], tail)
+        return present | (tails * present.sum(axis=1, keepdims=True).clip(1) >= SIGNIFICANCE)
 
     def _borrow(
         self,
