@@ -1,11 +1,11 @@
 """Small models that stand for those which users have saved, and what is asked of them.
 
-`python -m tests.persistence.pinned FOLDER` fits and saves them with the installed nearkin.
-The folder of a released format is never made again.
+`python -m tests.persistence.pinned FOLDER` fits and saves those that the folder lacks, with the
+installed nearkin. The files of a released format are never made again.
 """
 
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, replace, replace
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +44,7 @@ def cases():
     edges = sparse.csr_array(edges + edges.T)
     faint = rng.normal(size=(70, 40)) + 0.3 * rng.normal(size=(3, 40))[truth]
     crowd = rng.normal(size=(5500, 2)) + 3 * rng.randint(2, size=(5500, 1))
+    cloud = rng.normal(size=(5500, 9)).astype(np.float32)  # The index misses neighbours here.
 
     def rows(views, at):
         return [v.iloc[at] if isinstance(v, pd.DataFrame) else v[at] for v in views] or None
@@ -77,6 +78,15 @@ def cases():
         ),
         "ccgc": graph("CCGC", partial),
         "ccgc_without_features": graph("CCGC"),
+        "inexact_index": Case("MultiViewClustering", {"X": [cloud[:5100]]}, {"X": [cloud[5100:]]}),
+        "chosen_preparations": replace(
+            tables("MultiViewClustering", wide, partial),
+            parameters={"preparation": ["standard", "raw"], "view_weights": [1, 0.5]},
+        ),
+        "ccgc_paper": replace(
+            graph("CCGC", partial),
+            parameters={"preset": "paper", "warmup_epochs": 2, "guided_epochs": 2, "n_restarts": 1},
+        ),
     }
 
 
@@ -95,7 +105,10 @@ def outputs(model, case):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
+    folder.mkdir(exist_ok=True)
     for name, case in cases().items():
+        if (folder / f"{name}.nearkin").exists():
+            continue
         model = getattr(nearkin, case.estimator)(3, random_state=0, **case.parameters)
         model.fit(**case.fitted_on).save(folder / f"{name}.nearkin")
         np.savez_compressed(folder / f"{name}.npz", **outputs(model, case))
