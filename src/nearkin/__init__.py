@@ -25,7 +25,7 @@ def __getattr__(name: str) -> Any:
     # Importing on first use keeps `nearkin --help` free of scikit-learn and PyTorch.
     if name in _HOMES:
         return getattr(import_module(f"nearkin.estimators.{_HOMES[name]}"), name)
-    if name in ("datasets", "evaluation", "report"):
+    if name in ("analysis", "datasets", "evaluation", "report", "tl"):
         return import_module(f"nearkin.{name}")
     raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
 

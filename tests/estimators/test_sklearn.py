@@ -1,10 +1,12 @@
 """scikit-learn's own checks of an estimator."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import ACTIVE, CCGC, GraphClustering, MultiViewClustering
@@ -21,6 +23,9 @@ class OwnGraph:
 
     def transform(self, X, **_):
         return super().transform(X, adjacency=_chain(X))
+
+    def predict_proba(self, X, **_):
+        return super().predict_proba(X, adjacency=_chain(X))
 
 
 def _chain(X):
@@ -74,3 +79,49 @@ def test_works_in_a_pipeline(data):
     pipeline = make_pipeline(StandardScaler(), MultiViewClustering(3, random_state=0))
     np.testing.assert_array_equal(pipeline.fit_predict(X), data.truth)
     np.testing.assert_array_equal(pipeline.predict(X), data.truth)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_set_output_transform,
+        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_global_output_transform_pandas,
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+    ],
+)
+def test_output_check(check):
+    check("MultiViewClustering", MultiViewClustering(2, random_state=0))
+
+
+def test_a_pipeline_can_give_frames(data):
+    X = pd.DataFrame(data.complete[0], [f"s{row}" for row in range(120)]).add_prefix("gene")
+    pipeline = make_pipeline(StandardScaler(), MultiViewClustering(3, random_state=0))
+    embedding = pipeline.set_output(transform="pandas").fit_transform(X)
+    assert embedding.index.equals(X.index)
+    assert embedding.columns[0] == "multiviewclustering0"
+    np.testing.assert_array_equal(pipeline.predict(X), data.truth)
+
+
+def test_a_frame_of_joined_views_has_their_ids(data):
+    first, second = (pd.DataFrame(view).rename("s{}".format) for view in data.complete)
+    model = MultiViewClustering(3).set_output(transform="pandas").fit([first[20:], second[:100]])
+    assert model.transform([first[:2], second[1:3]]).index.tolist() == ["s0", "s1", "s2"]
+
+
+def test_features_are_counted_and_named_as_they_were_given(data):
+    X = pd.DataFrame(data.complete[0][:, :2], columns=["a", "b"])
+    X.insert(1, "tissue", np.array(["lung", "skin", "gut"])[data.truth])
+    model = MultiViewClustering(3).fit(X)
+    assert (model.n_features_in_, list(model.feature_names_in_)) == (3, ["a", "tissue", "b"])
+    assert not hasattr(model.fit(data.complete[0]), "feature_names_in_")
+
+
+def test_no_random_state_follows_the_global_generator(data):
+    def seed_after(global_seed):
+        np.random.seed(global_seed)  # noqa: NPY002
+        return MultiViewClustering(3).fit(data.complete[0][:30]).choices_["seed"]
+
+    assert seed_after(1) == seed_after(1) != seed_after(2)

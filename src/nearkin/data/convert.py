@@ -26,7 +26,8 @@ from nearkin.data.graphs import as_graph, class_attributes, node_attributes
 from nearkin.data.ids import can_join_on, id_columns
 from nearkin.data.joining import Graph, Part, check_every_sample_seen, join
 from nearkin.data.matrices import matrix_view
-from nearkin.data.samples import by_id, with_batch, with_presence
+from nearkin.data.samples import by_id as by_id
+from nearkin.data.samples import with_batch, with_presence
 from nearkin.data.sources import (
     as_pandas,
     default_name,
@@ -37,8 +38,6 @@ from nearkin.data.sources import (
     named_views,
 )
 from nearkin.data.wording import listing
-
-__all__ = ["as_dataset", "by_id", "named_tables", "with_batch"]
 
 
 def as_dataset(

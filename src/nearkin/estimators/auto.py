@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError
+from nearkin.estimators.docs import with_entries
 from nearkin.estimators.interfaces import GraphClusterer, ViewClusterer
 from nearkin.estimators.parameters import chosen, chosen_by_view
 from nearkin.methods.auto.graph import fit_graph
@@ -14,18 +15,50 @@ from nearkin.methods.auto.views import fit_views
 from nearkin.methods.fitted import Fitted
 
 
+@with_entries
 class MultiViewClustering(ViewClusterer):
-    """Clusters samples that are described by several tables, and absent from some.
+    """Cluster samples that are described by several tables, and absent from some.
+
+    Each view is scaled as suits its values and reduced to its principal components. Absent views
+    are predicted from present ones, the joined features are smoothed along a graph of nearest
+    neighbours, and the result is clustered. No step needs labels or PyTorch, and time and memory
+    grow linearly with the samples.
 
     Parameters
     ----------
-    n_clusters : int or "auto"
-    preparation : "auto", "words", "counts", "amounts", "measurements", "standard" or "raw"
-        How the values are scaled: one choice for all views, or a list or a dict by view.
-    view_weights : "auto", or a list or a dict of numbers
-        How much each view counts. 0 leaves it out of the clustering.
-    n_neighbors : int or "auto"
-    random_state : int, NumPy generator or None
+    {n_clusters} {preparation}
+    view_weights : "auto", list or dict, default="auto"
+        How much each view counts. "auto" weighs a view by its structure and its agreement with
+        the others. 0 leaves it out of the clustering; it is still imputed.
+    n_neighbors : int or "auto", default="auto"
+        The neighbours of each sample in the graph. "auto" is 10, or fewer for few samples.
+    {random_state}
+
+    Attributes
+    ----------
+    {attributes}
+
+    See Also
+    --------
+    GraphClustering : For samples that have links.
+    ACTIVE : A trained method for the same input.
+
+    Examples
+    --------
+    Two views, each of which lacks some samples:
+
+    >>> import numpy as np
+    >>> from nearkin import MultiViewClustering
+    >>> from nearkin.evaluation import make_planted_views
+    >>> (rna, protein), _ = make_planted_views(150, 3, random_state=0)
+    >>> views = {"rna": rna, "protein": protein}
+    >>> model = MultiViewClustering(n_clusters=3, random_state=0).fit(views)
+    >>> np.unique(model.labels_)
+    array([0, 1, 2])
+    >>> np.array_equal(model.predict(views), model.labels_)
+    True
+    >>> print(np.isnan(protein).any(), np.isnan(model.impute(views)["protein"]).any())
+    True False
     """
 
     def __init__(
@@ -50,15 +83,48 @@ class MultiViewClustering(ViewClusterer):
         return fit_views(dataset, prepared, n_clusters, chosen(self.n_neighbors), rng)
 
 
+@with_entries
 class GraphClustering(GraphClusterer):
-    """Clusters the nodes of a graph by their edges and by whatever features they have.
+    """Cluster the nodes of a graph by their edges and by whatever features they have.
+
+    The features are prepared as in ``MultiViewClustering``, smoothed along the edges as far as the
+    two agree, and clustered. Where features are absent or say nothing, the nodes' positions in the
+    graph take their place. Time and memory grow linearly with nodes and edges.
 
     Parameters
     ----------
-    n_clusters, preparation, view_weights, random_state
-        As in `MultiViewClustering`. With every weight at 0, only the edges count.
-    graph_trust : "auto", or a number from 0 to 1
-        How far features are smoothed along edges. At 0, only the features count.
+    {n_clusters} {preparation}
+    view_weights : "auto", list or dict, default="auto"
+        How much each view counts. "auto" weighs a view by its agreement with the edges. With
+        every weight at 0, only the edges count.
+    graph_trust : float or "auto", default="auto"
+        From 0 to 1: how far features are smoothed along edges. At 0, only the features count.
+        ``choices_["graph_trust"]`` holds what "auto" chose.
+    {random_state}
+
+    Attributes
+    ----------
+    {attributes}
+
+    See Also
+    --------
+    MultiViewClustering : For samples without links.
+    CCGC : A trained method for the same input.
+
+    Examples
+    --------
+    Two cliques with one edge between them, and a new node with edges to the larger:
+
+    >>> import numpy as np
+    >>> from scipy.linalg import block_diag
+    >>> from nearkin import GraphClustering
+    >>> adjacency = block_diag(np.ones((6, 6)), np.ones((4, 4)))
+    >>> adjacency[5, 6] = 1
+    >>> model = GraphClustering(n_clusters=2, random_state=0).fit(None, adjacency=adjacency)
+    >>> model.labels_
+    array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1])
+    >>> model.predict(None, links=[[1, 1, 1, 0, 0, 0, 0, 0, 0, 0]])
+    array([0])
     """
 
     def __init__(

@@ -4,8 +4,16 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn import get_config
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.core.cluster.kmeans import Clusters
@@ -14,8 +22,10 @@ from nearkin.core.preprocessing.overlap import check_overlap
 from nearkin.data.align import align, schema_of
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
+from nearkin.data.frames import header_of
 from nearkin.data.restore import like_input
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
+from nearkin.estimators.docs import with_entries
 from nearkin.estimators.imputing import held_out_errors, impute
 from nearkin.estimators.parameters import check_parameters, chosen
 from nearkin.methods.fitted import Fitted
@@ -25,8 +35,8 @@ from nearkin.persistence.models import write_model
 UNSAVED = ("callback", "checkpoint", "resume")
 
 
-class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
-    """A method supplies `_fit_method`. docs/api.md describes the arguments and the attributes."""
+class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
+    """A method supplies `_fit_method`."""
 
     n_clusters: int | str
     random_state: Any
@@ -35,11 +45,38 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         raise NotImplementedError
 
+    @with_entries
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Array:
-        return self.fit(X, y, **arguments).embedding_.copy()
+        """Find the clusters, and return ``embedding_``.
+
+        Parameters
+        ----------
+        X, y, **arguments
+            As in ``fit``.
+
+        Returns
+        -------
+        {embedding}
+        """
+        self.fit(X, y, **arguments)
+        return self._as_output(self.embedding_.copy(), X, self.sample_ids_)
 
     def save(self, path: Path | str) -> None:
-        """Write the fitted model to one file, which `nearkin.load` opens."""
+        """Write the fitted model to one file, which ``nearkin.load`` opens.
+
+        The file holds no pickle. It does hold the ids and the embedding, and a sample of the
+        training rows, so share it as you would the data.
+
+        Parameters
+        ----------
+        path : str or pathlib.Path
+            The file to write. It is replaced whole or not at all.
+
+        Raises
+        ------
+        ValueError
+            If the ids are objects of a kind that would not come back as they are.
+        """
         check_is_fitted(self)
         given = self.get_params()
         parameters = {name: value for name, value in given.items() if name not in UNSAVED}
@@ -53,21 +90,20 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         check_parameters(self.get_params())
         n_clusters = chosen(self.n_clusters)
         _check_fittable(dataset, n_clusters)
-        fitted = self._fit_method(dataset, n_clusters and int(n_clusters), self._seed())
+        seed = self._seed()
+        fitted = self._fit_method(dataset, n_clusters and int(n_clusters), seed)
         self._model, self._reference = fitted.model, fitted.reference
         self._clusters = Clusters.fit(fitted.embedding, fitted.centers, np.random.default_rng(0))
-        probabilities = self._clusters.probabilities(fitted.embedding)
-        self.labels_, self.confidence_ = probabilities.argmax(axis=1), probabilities.max(axis=1)
         self.embedding_ = fitted.embedding
+        self._assign()
         self.n_clusters_ = len(fitted.centers)
         self.n_clusters_scores_ = fitted.count_scores
-        self.n_features_in_ = sum(view.values.shape[1] for view in dataset.views)
-        self.sample_ids_ = dataset.ids.to_numpy()
-        self.view_names_ = [view.name for view in dataset.views]
+        self._describe_input(dataset)
         self.history_ = fitted.history
         views = zip(self.view_names_, fitted.model.projections, fitted.view_weights, strict=True)
         self.choices_ = {
             "n_clusters": self.n_clusters_,
+            "seed": seed,
             "views": {
                 name: {"preparation": projection.scaling.preparation, "weight": float(weight)}
                 for name, projection, weight in views
@@ -76,11 +112,37 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         }
         return self
 
+    def _assign(self) -> None:
+        probabilities = self._probabilities(self.embedding_)
+        self.labels_, self.confidence_ = probabilities.argmax(axis=1), probabilities.max(axis=1)
+
+    def _describe_input(self, dataset: Dataset) -> None:
+        self.sample_ids_ = dataset.ids.to_numpy()
+        self.view_names_ = [view.name for view in dataset.views]
+        headers = [header_of(view) or [None] * view.values.shape[1] for view in dataset.views]
+        names = [name for header in headers for name in header]
+        self.n_features_in_ = len(names)
+        vars(self).pop("feature_names_in_", None)
+        if names and None not in names:
+            self.feature_names_in_ = np.array(names, object)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.embedding_.shape[1]
+
+    def _as_output(self, embedding: Array, X: Any, ids: Any) -> Any:
+        """Under `set_output`, scikit-learn would number the rows of joined views, not name them."""
+        config = getattr(self, "_sklearn_output_config", {})
+        if config.get("transform", get_config()["transform_output"]) != "pandas":
+            return embedding
+        is_whole = isinstance(X, pd.DataFrame) and len(X) == len(ids)
+        return pd.DataFrame(embedding, X.index if is_whole else ids, copy=False)
+
     def _seed(self) -> int:
         state = self.random_state
         if isinstance(state, int | np.integer):
             return int(state)
-        return int.from_bytes((state or np.random.default_rng()).bytes(4))
+        return int.from_bytes((state or check_random_state(None)).bytes(4))
 
     def _aligned(self, dataset: Dataset) -> Dataset:
         check_is_fitted(self)

@@ -14,61 +14,119 @@ from nearkin.data.matrices import as_matrix
 from nearkin.data.sources import is_graph
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.diagnostics import Diagnostics
+from nearkin.estimators.docs import with_entries
 
 
 class ViewClusterer(Clusterer):
-    """X is a matrix, or a list or a dict of views. `present` is samples by views."""
-
     _takes_graph = False
 
+    @with_entries
     def fit(self, X: Any, y: Any = None, *, present: Any = None, batch: Any = None) -> Self:
-        """Find the clusters. `y` is ignored."""
-        return self._fit(self._dataset(X, present, batch))
+        """Find the clusters.
 
+        Parameters
+        ----------
+        {views} {y} {present} {batch}
+
+        Returns
+        -------
+        {self}
+        """
+        return self._fit(_view_dataset(X, present, batch, wary=True))
+
+    @with_entries
     def transform(self, X: Any, *, present: Any = None, batch: Any = None) -> Array:
-        """The embedding of samples that have any of the fitted views."""
-        return self._embed(self._dataset(X, present, batch))
+        """Embed samples, new or fitted.
 
+        Parameters
+        ----------
+        {new_views} {present} {batch}
+
+        Returns
+        -------
+        {embedding}
+        """
+        dataset = _view_dataset(X, present, batch)
+        return self._as_output(self._embed(dataset), X, dataset.ids)
+
+    @with_entries
     def predict_proba(self, X: Any, *, present: Any = None, batch: Any = None) -> Array:
-        """Samples by clusters. Rows sum to 1; they rank, and are not calibrated."""
-        return self._probabilities(self.transform(X, present=present, batch=batch))
+        """Say how near each sample is to each cluster.
 
+        Parameters
+        ----------
+        {new_views} {present} {batch}
+
+        Returns
+        -------
+        {probabilities}
+        """
+        embedding = self._embed(_view_dataset(X, present, batch))
+        return self._probabilities(embedding)
+
+    @with_entries
     def predict(self, X: Any, *, present: Any = None, batch: Any = None) -> Array:
+        """Assign samples to the fitted clusters.
+
+        Parameters
+        ----------
+        {new_views} {present} {batch}
+
+        Returns
+        -------
+        {labels}
+        """
         return self.predict_proba(X, present=present, batch=batch).argmax(axis=1)
 
+    @with_entries
     def impute(self, X: Any, *, present: Any = None, batch: Any = None) -> Any:
-        """X with all joined rows and its gaps filled, in the same containers and units."""
-        return self._impute(X, self._dataset(X, present, batch))
+        """Fill in absent views and missing cells.
 
+        Parameters
+        ----------
+        {new_views} {present} {batch}
+
+        Returns
+        -------
+        {filled}
+        """
+        return self._impute(X, _view_dataset(X, present, batch))
+
+    @with_entries
     def imputation_error(
         self, X: Any, *, present: Any = None, batch: Any = None
     ) -> dict[str, dict[str, float | None]]:
-        """By view, the RMSE on held-out "rows" and "cells" over that of filling with the mean."""
-        return self._imputation_error(self._dataset(X, present, batch))
+        """Measure ``impute`` on held-out parts of the training data.
 
+        Parameters
+        ----------
+        {new_views} {present} {batch}
+
+        Returns
+        -------
+        {errors}
+        """
+        return self._imputation_error(_view_dataset(X, present, batch))
+
+    @with_entries
     def diagnose(self, X: Any, *, present: Any = None, batch: Any = None) -> Diagnostics:
-        """How stable the clusters of the training data X are, and which views support them."""
-        return self._diagnose(self._dataset(X, present, batch))
+        """Say how stable the training data's clusters are, and which views support them.
 
-    def _dataset(self, X: Any, present: Any, batch: Any) -> Dataset:
-        dataset = as_dataset(X, present=present, batch=batch)
-        if dataset.adjacency is not None and not isinstance(X, Dataset):
-            raise InputError(
-                "X is a graph. Use GraphClustering or CCGC, or pass its features alone."
-            )
-        if not dataset.views:
-            raise InputError("There are no features. For edges alone use GraphClustering or CCGC.")
-        return replace(dataset, adjacency=None)
+        Parameters
+        ----------
+        {new_views} {present} {batch}
+
+        Returns
+        -------
+        {diagnostics}
+        """
+        return self._diagnose(_view_dataset(X, present, batch))
 
 
 class GraphClusterer(Clusterer):
-    """X is a matrix, views, a graph object or None. `adjacency` is square over the rows of X.
-
-    `links` holds the edges from the rows of X to the fitted nodes, in the order of `sample_ids_`.
-    """
-
     _takes_graph = True
 
+    @with_entries
     def fit(
         self,
         X: Any,
@@ -78,9 +136,19 @@ class GraphClusterer(Clusterer):
         present: Any = None,
         batch: Any = None,
     ) -> Self:
-        """Find the clusters. `y` is ignored."""
-        return self._fit(_graph_dataset(X, adjacency, present, batch))
+        """Find the clusters.
 
+        Parameters
+        ----------
+        {nodes} {y} {adjacency} {present} {batch}
+
+        Returns
+        -------
+        {self}
+        """
+        return self._fit(_graph_dataset(X, adjacency, present, batch, wary=True))
+
+    @with_entries
     def transform(
         self,
         X: Any,
@@ -90,20 +158,20 @@ class GraphClusterer(Clusterer):
         present: Any = None,
         batch: Any = None,
     ) -> Array:
-        """The embedding of new nodes, from their features and their edges."""
-        check_is_fitted(self)
-        if links is None:
-            return self._embed(_graph_dataset(X, adjacency, present, batch))
-        links = sparse.csr_array(as_matrix(links, "links"))
-        if adjacency is None and not _holds_graph(X):
-            adjacency = sparse.csr_array((links.shape[0], links.shape[0]))
-        dataset = _graph_dataset(X, adjacency, present, batch)
-        if links.shape != (shape := (len(dataset), len(self.labels_))):
-            raise InputError(f"links must be new by fitted nodes, {shape}, not {links.shape}.")
-        if not (np.isfinite(links.data) & (links.data >= 0)).all():
-            raise InputError("links has weights that are negative, NaN or infinite. Remove them.")
-        return self._embed(dataset, links)
+        """Embed nodes, new or fitted, by their features and their edges.
 
+        Parameters
+        ----------
+        {nodes} {adjacency} {links} {present} {batch}
+
+        Returns
+        -------
+        {embedding}
+        """
+        dataset, links = self._linked(X, adjacency, links, present, batch)
+        return self._as_output(self._embed(dataset, links), X, dataset.ids)
+
+    @with_entries
     def predict_proba(
         self,
         X: Any,
@@ -113,12 +181,19 @@ class GraphClusterer(Clusterer):
         present: Any = None,
         batch: Any = None,
     ) -> Array:
-        """Nodes by clusters. Rows sum to 1; they rank, and are not calibrated."""
-        embedding = self.transform(
-            X, adjacency=adjacency, links=links, present=present, batch=batch
-        )
-        return self._probabilities(embedding)
+        """Say how near each node is to each cluster.
 
+        Parameters
+        ----------
+        {nodes} {adjacency} {links} {present} {batch}
+
+        Returns
+        -------
+        {probabilities}
+        """
+        return self._probabilities(self._embed(*self._linked(X, adjacency, links, present, batch)))
+
+    @with_entries
     def predict(
         self,
         X: Any,
@@ -128,38 +203,103 @@ class GraphClusterer(Clusterer):
         present: Any = None,
         batch: Any = None,
     ) -> Array:
+        """Assign nodes to the fitted clusters.
+
+        Parameters
+        ----------
+        {nodes} {adjacency} {links} {present} {batch}
+
+        Returns
+        -------
+        {labels}
+        """
         probabilities = self.predict_proba(
             X, adjacency=adjacency, links=links, present=present, batch=batch
         )
         return probabilities.argmax(axis=1)
 
+    @with_entries
     def impute(
         self, X: Any, *, adjacency: Any = None, present: Any = None, batch: Any = None
     ) -> Any:
-        """X with all joined rows and its gaps filled, in the same containers and units."""
+        """Fill in absent views and missing cells, from the other features and the edges.
+
+        Parameters
+        ----------
+        {nodes} {adjacency} {present} {batch}
+
+        Returns
+        -------
+        {filled}
+        """
         return self._impute(X, _graph_dataset(X, adjacency, present, batch))
 
+    @with_entries
     def imputation_error(
         self, X: Any, *, adjacency: Any = None, present: Any = None, batch: Any = None
     ) -> dict[str, dict[str, float | None]]:
-        """By view, the RMSE on held-out "rows" and "cells" over that of filling with the mean."""
+        """Measure ``impute`` on held-out parts of the training data.
+
+        Parameters
+        ----------
+        {nodes} {adjacency} {present} {batch}
+
+        Returns
+        -------
+        {errors}
+        """
         return self._imputation_error(_graph_dataset(X, adjacency, present, batch))
 
+    @with_entries
     def diagnose(
         self, X: Any, *, adjacency: Any = None, present: Any = None, batch: Any = None
     ) -> Diagnostics:
-        """How stable the clusters of the training data X are, and which views support them."""
+        """Say how stable the training data's clusters are, and which views support them.
+
+        Parameters
+        ----------
+        {nodes} {adjacency} {present} {batch}
+
+        Returns
+        -------
+        {diagnostics}
+        """
         return self._diagnose(_graph_dataset(X, adjacency, present, batch))
+
+    def _linked(
+        self, X: Any, adjacency: Any, links: Any, present: Any, batch: Any
+    ) -> tuple[Dataset, sparse.csr_array | None]:
+        check_is_fitted(self)
+        if links is None:
+            return _graph_dataset(X, adjacency, present, batch), None
+        links = sparse.csr_array(as_matrix(links, "links"))
+        if adjacency is None and not _holds_graph(X):
+            adjacency = sparse.csr_array((links.shape[0], links.shape[0]))
+        dataset = _graph_dataset(X, adjacency, present, batch)
+        if links.shape != (shape := (len(dataset), len(self.labels_))):
+            raise InputError(f"links must be new by fitted nodes, {shape}, not {links.shape}.")
+        if not (np.isfinite(links.data) & (links.data >= 0)).all():
+            raise InputError("links has weights that are negative, NaN or infinite. Remove them.")
+        return dataset, links
+
+
+def _view_dataset(X: Any, present: Any, batch: Any, wary: bool = False) -> Dataset:
+    if is_graph(X):
+        raise InputError("X is a graph. Use GraphClustering or CCGC, or pass its features alone.")
+    dataset = as_dataset(X, present=present, batch=batch, wary=wary)
+    if not dataset.views:
+        raise InputError("There are no features. For edges alone use GraphClustering or CCGC.")
+    return replace(dataset, adjacency=None)
 
 
 def _holds_graph(X: Any) -> bool:
     return is_graph(X) or (isinstance(X, Dataset) and X.adjacency is not None)
 
 
-def _graph_dataset(X: Any, adjacency: Any, present: Any, batch: Any) -> Dataset:
+def _graph_dataset(X: Any, adjacency: Any, present: Any, batch: Any, wary: bool = False) -> Dataset:
     if adjacency is None and not _holds_graph(X):
         raise InputError(
             "The graph is missing. Pass it by keyword, as in fit(features, adjacency=adjacency). "
             "For features without a graph use MultiViewClustering."
         )
-    return as_dataset(X, adjacency=adjacency, present=present, batch=batch)
+    return as_dataset(X, adjacency=adjacency, present=present, batch=batch, wary=wary)

@@ -1,0 +1,131 @@
+"""Entries that several docstrings share, so that `help` is whole and each is written once."""
+
+import re
+from inspect import cleandoc
+from typing import TypeVar
+
+Documented = TypeVar("Documented")
+
+ENTRIES = {
+    "n_clusters": """
+        n_clusters : int or "auto", default="auto"
+            The number of clusters. "auto" chooses it from the data.
+        """,
+    "preparation": """
+        preparation : str, list or dict, default="auto"
+            How values are scaled: one choice for all views, or one by view. "auto" chooses among
+            "words" (wide and sparse), "counts" (rows that differ in depth), "binary" (0 or 1),
+            "amounts" (other values from 0) and "measurements". "standard" only divides by the
+            deviation, and "raw" leaves the values as they are.
+        """,
+    "random_state": """
+        random_state : int, NumPy generator or None, default=None
+            The same input, integer and machine give the same result on the CPU. None draws a seed
+            from NumPy's global generator, and ``choices_["seed"]`` keeps it.
+        """,
+    "attributes": """
+        labels_ : ndarray of shape (n_samples,)
+            Each sample's cluster, numbered from 0 by falling size.
+        confidence_ : ndarray of shape (n_samples,)
+            The largest entry of ``predict_proba``. It ranks samples, and is not calibrated.
+        embedding_ : ndarray of shape (n_samples, n_axes)
+            The learned coordinates.
+        sample_ids_ : ndarray of shape (n_samples,)
+            The ids in the order of those rows, or row numbers if the input has none.
+        n_clusters_ : int
+            The number of clusters.
+        n_clusters_scores_ : dict
+            The score of each number of clusters that was tried. Empty if the number was given.
+        choices_ : dict
+            What was chosen: "n_clusters", "seed", the resolved "settings", and under "views" each
+            view's "preparation" and "weight".
+        view_names_ : list of str
+            The views' names. Those in a list are ``view_0``, ``view_1`` and so on.
+        n_features_in_ : int
+            The columns of all views together, as they were given.
+        feature_names_in_ : ndarray of shape (n_features_in_,)
+            Their names. Only defined if every view has named columns.
+        history_ : dict
+            For each loss of a trained method, its mean in each epoch. Otherwise empty.
+        """,
+    "views": """
+        X : matrix, data frame, AnnData, MuData, or a list or a dict of views
+            Samples by features. A view is an array, a sparse matrix, an AnnData (its ``.X``) or a
+            data frame (pandas, Polars or Arrow), whose text columns become categories. Views with
+            ids, in the index or in a column such as ``sample_id``, are joined on their union in
+            order of first appearance; others by position. NaN is a missing cell, and a row of NaN
+            an absent sample.
+        """,
+    "new_views": """
+        X : matrix, data frame, AnnData, MuData, or a list or a dict of views
+            Any of the fitted views, as in ``fit``. Named columns are matched by name.
+        """,
+    "nodes": """
+        X : matrix, data frame, views, graph or None
+            The nodes' features, in any form that ``MultiViewClustering.fit`` takes, or None for
+            none. A NetworkX, igraph or PyTorch Geometric graph brings its edges and attributes.
+        """,
+    "y": """
+        y : ignored
+            Labels never reach a fit.
+        """,
+    "adjacency": """
+        adjacency : matrix, data frame or graph of shape (n_nodes, n_nodes), optional
+            The edges among the rows of ``X``, unless ``X`` is a graph. Weights must not be
+            negative; their scale and the edges' direction do not count.
+        """,
+    "links": """
+        links : matrix of shape (n_nodes, n_fitted_nodes), optional
+            The edges from the rows of ``X`` to the fitted nodes, in the order of ``sample_ids_``.
+        """,
+    "present": """
+        present : array of bool of shape (n_samples, n_views), optional
+            False where a sample is absent from a view. It is the way to say so for sparse views.
+        """,
+    "batch": """
+        batch : array of shape (n_samples,), or a dict of such by view, optional
+            Each sample's batch, whose effect is removed. A Series is joined by id.
+        """,
+    "self": """
+        self : estimator
+            The fitted estimator.
+        """,
+    "embedding": """
+        embedding : ndarray of shape (n_samples, n_axes)
+            The coordinates, in the space of ``embedding_``.
+        """,
+    "probabilities": """
+        probabilities : ndarray of shape (n_samples, n_clusters_)
+            Rows sum to 1. They rank, and are not calibrated.
+        """,
+    "labels": """
+        labels : ndarray of shape (n_samples,)
+            The clusters. For the training data they are ``labels_``.
+        """,
+    "filled": """
+        filled : same type as X
+            All joined rows, dense, in the original units. Observed values are untouched.
+        """,
+    "errors": """
+        errors : dict
+            For each view ``{"rows": error, "cells": error}``. The model is fitted again without a
+            fifth of the samples, at most 500. Of those, the whole view ("rows") or a fifth of its
+            cells is hidden and filled in. The error is the RMSE over that of filling with column
+            means, so below 1 is better than the mean. It is None where nothing could be held out.
+        """,
+    "diagnostics": """
+        diagnostics : Diagnostics
+            Its fields ``stability``, ``stable``, ``cluster_stability`` and ``view_agreement`` need
+            no labels.
+        """,
+}
+
+
+def with_entries(item: Documented) -> Documented:
+    """Replace each docstring line of the form ``{name} {other}`` by those entries."""
+
+    def entries(line: re.Match[str]) -> str:
+        return "\n".join(cleandoc(ENTRIES[name.strip("{}")]) for name in line[0].split())
+
+    item.__doc__ = re.sub(r"(?m)^(\{\w+\} ?)+$", entries, cleandoc(item.__doc__ or ""))
+    return item
