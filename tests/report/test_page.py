@@ -86,7 +86,7 @@ def test_warnings_come_first_and_empty_sections_are_left_out(tmp_path, open_page
     star[::2, ::2] = np.add.outer(np.arange(20), np.arange(20)) > 15
     write_report(tmp_path / "r.html", Fitted(range(40), stable=False), None, adjacency=star)
     page = open_page(tmp_path / "r.html")
-    unstable, degree = page.locator("header ~ .warning").all_inner_texts()
+    unstable, degree, *_ = page.locator("header ~ .warning").all_inner_texts()
     assert "unstable" in unstable
     assert "mirror the nodes' degree" in degree
     assert page.locator("#markers, #views, #sheet").count() == 0

@@ -134,7 +134,7 @@ def _facts(found: Findings) -> dict[str, Any]:
         "n_clusters_scores": {str(n): score for n, score in model.n_clusters_scores_.items()},
         "diagnostics": found.diagnostics and asdict(found.diagnostics),
         "imputation_error": found.imputation_error,
-        "associations": found.associations,
+        "associations": found.record()["associations"],
         "scores": found.scores,
     }
 

@@ -1,5 +1,6 @@
 """The report of a fitted model, and each of its figures as a function."""
 
+from nearkin.analysis.markers import find_markers
 from nearkin.report.comparison import plot_comparison
 from nearkin.report.figures import (
     plot_imputation,
@@ -13,7 +14,6 @@ from nearkin.report.figures import (
     plot_stability,
 )
 from nearkin.report.maps import plot_map
-from nearkin.report.markers import find_markers
 from nearkin.report.page import write_report
 
 __all__ = [

@@ -6,12 +6,6 @@ from nearkin.data.dataset import Array
 from nearkin.data.wording import as_text
 from nearkin.report.style import FAINT, MUTED, PALETTE
 
-_FEW_VALUES = 10  # Numbers with so few distinct values are taken as categories.
-
-
-def is_measurement(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and column.nunique() > _FEW_VALUES
-
 
 def as_levels(column: pd.Series) -> tuple[Array, dict[str, str]]:
     """Each sample's level, with the rarest merged when colours run out, and the levels' colours."""

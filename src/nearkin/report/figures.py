@@ -9,14 +9,16 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.subplots import make_subplots
 
+from nearkin.analysis.artefacts import presence_patterns
+from nearkin.analysis.associations import is_measurement
+from nearkin.analysis.labels import checked_labels, membership
+from nearkin.analysis.markers import Contrast, contrasts
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph
 from nearkin.data.wording import listing
-from nearkin.report.associations import presence_patterns
-from nearkin.report.columns import as_levels, is_measurement
-from nearkin.report.markers import Contrast, checked_labels, contrasts, membership
+from nearkin.report.columns import as_levels
 from nearkin.report.style import (
     ACCENT,
     ALARM,

@@ -1,58 +1,111 @@
-"""All that is worked out about a fitted model for its report and its record."""
+"""All that is worked out about a fitted model for its report, its tables and its record."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
+from nearkin.analysis.associations import find_associations
+from nearkin.analysis.markers import Contrast, contrasts, marker_table
+from nearkin.analysis.network import Network, describe_network
+from nearkin.analysis.outcome import Outcome
+from nearkin.analysis.survival import Survival, survival_of, survival_record
+from nearkin.core.drivers import cluster_shares
 from nearkin.data.dataset import Array, Study
 from nearkin.data.matrices import missing_cells
 from nearkin.estimators.diagnostics import STABLE
 from nearkin.evaluation.metrics import score
-from nearkin.report.associations import association, mirror_warnings
-from nearkin.report.markers import Contrast, contrasts
+
+TABLES = ("markers.csv", "view_shares.csv", "axis_features.csv", "survival.csv")
 
 
 @dataclass(frozen=True)
 class Findings:
     model: Any
     study: Study
+    levels: dict[int, Array]  # The labels at each level of the tree, coarse to fine.
     contrasts: list[Contrast]
     missing_cells: dict[str, int]
-    # The label column, then the sample sheet's, and how closely the clusters follow each.
-    sheet: dict[str, pd.Series]
-    associations: dict[str, float | None]
+    sheet: dict[str, pd.Series]  # The label column, then the sample sheet's.
+    associations: pd.DataFrame
     scores: dict[str, float] | None
+    survival: Survival | None
+    network: Network | None
+    view_shares: Array | None  # Samples by views.
+    axis_features: pd.DataFrame | None
     diagnostics: Any
     imputation_error: dict[str, dict[str, float | None]]
     warnings: list[str]
 
+    def cluster_view_shares(self) -> pd.DataFrame | None:
+        if self.view_shares is None:
+            return None
+        shares = cluster_shares(self.view_shares, self.model.labels_, self.model.n_clusters_)
+        return pd.DataFrame(shares, columns=[view.name for view in self.study.dataset.views])
 
-def examine(model: Any, study: Study, *, refit: bool = True) -> Findings:
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Those of `TABLES` that apply, by name."""
+        tables = {"markers.csv": marker_table(self.contrasts)}
+        if self.view_shares is not None:
+            dataset = self.study.dataset
+            rows = pd.DataFrame(self.view_shares, columns=[view.name for view in dataset.views])
+            rows.insert(0, "cluster", self.model.labels_, allow_duplicates=True)
+            rows.insert(0, "id", dataset.ids, allow_duplicates=True)
+            tables["view_shares.csv"] = rows
+        if self.axis_features is not None and len(self.axis_features):
+            tables["axis_features.csv"] = self.axis_features
+        if self.survival:
+            tables["survival.csv"] = self.survival.curves
+        return tables
+
+    def record(self) -> dict[str, Any]:
+        """The findings' part of run.json."""
+        tests, shares = self.associations.set_index("column"), self.cluster_view_shares()
+        return {
+            "diagnostics": self.diagnostics and asdict(self.diagnostics),
+            "imputation_error": self.imputation_error,
+            "associations": tests["association"].to_dict(),
+            "association_tests": tests.drop(columns="association").to_dict("index"),
+            "scores": self.scores,
+            "survival": self.survival and survival_record(self.survival),
+            "network": self.network and _network_record(self.network, self.study.dataset.ids),
+            "view_shares": None if shares is None else shares.to_dict("list"),
+        }
+
+
+def examine(
+    model: Any, study: Study, *, refit: bool = True, outcome: Outcome | None = None
+) -> Findings:
     """Without `refit`, stability and the imputation's error are not measured."""
     dataset, labels = study.dataset, model.labels_
     sheet = _sheet(study)
+    # A time means nothing without its event, so neither is compared as a plain column.
+    censored = (outcome.time_name, outcome.event_name) if outcome else ()
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
-    has_gaps = any(n_missing.values()) or not all(v.present.all() for v in dataset.views)
+    has_gaps = any(n_missing.values()) or not dataset.presence().all()
     diagnostics = model.diagnose(dataset) if refit else None
-    warnings = mirror_warnings(dataset, labels, study.metadata)
-    if diagnostics and not diagnostics.stable:
-        fault = "no more distinct than in noise"
-        if diagnostics.stability < STABLE:
-            fault = f"unstable (stability {diagnostics.stability:.2f} of 1)"
-        advice = "The data may hold no such groups. Try another number before you rely on them."
-        warnings.insert(0, f"The clusters are {fault}. {advice}")
     return Findings(
         model=model,
         study=study,
+        levels=_levels(model),
         contrasts=contrasts(dataset, labels),
         missing_cells=n_missing,
         sheet=sheet,
-        associations={name: association(labels, column) for name, column in sheet.items()},
+        associations=find_associations(labels, {n: sheet[n] for n in sheet if n not in censored}),
         scores=known_scores(study, labels),
+        survival=survival_of(labels, outcome) if outcome else None,
+        network=describe_network(dataset.adjacency, labels, model.n_clusters_),
+        view_shares=getattr(model, "view_shares_", None) if len(dataset.views) > 1 else None,
+        axis_features=getattr(model, "axis_features_", None),
         diagnostics=diagnostics,
         imputation_error=model.imputation_error(dataset) if refit and has_gaps else {},
-        warnings=warnings,
+        warnings=[
+            *_doubts(diagnostics, model.n_clusters_),
+            *mirror_warnings(dataset, labels, study.metadata),
+            *gap_warnings(dataset, labels),
+        ],
     )
 
 
@@ -62,9 +115,32 @@ def known_scores(study: Study, labels: Array) -> dict[str, float] | None:
     return score(study.labels, labels)
 
 
+def _levels(model: Any) -> dict[int, Array]:
+    counts = getattr(model, "levels_", None) or [model.n_clusters_]
+    return {n: (model if n == model.n_clusters_ else model.cut(n)).labels_ for n in counts}
+
+
+def _doubts(diagnostics: Any, n_clusters: int) -> list[str]:
+    if not diagnostics or diagnostics.stable or n_clusters == 1:
+        return []
+    fault = "no more distinct than in noise"
+    if diagnostics.stability < STABLE:
+        fault = f"unstable (stability {diagnostics.stability:.2f} of 1)"
+    advice = "The data may hold no such groups. Try another number before you rely on them."
+    return [f"The clusters are {fault}. {advice}"]
+
+
 def _sheet(study: Study) -> dict[str, pd.Series]:
     sheet = {} if study.labels is None else {str(study.labels.name or "label"): study.labels}
     if study.metadata is not None:
         for name, column in study.metadata.items():
             sheet.setdefault(str(name), column)
     return sheet
+
+
+def _network_record(network: Network, ids: pd.Index) -> dict[str, Any]:
+    return {
+        "modularity": network.modularity,
+        "conductance": network.conductance.tolist(),
+        "central_members": [np.asarray(ids[rows]).tolist() for rows in network.central],
+    }

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
+from nearkin.analysis.associations import is_measurement
+from nearkin.analysis.labels import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.report.columns import as_levels, is_measurement
-from nearkin.report.markers import checked_labels
+from nearkin.report.columns import as_levels
 from nearkin.report.style import FAINT, PALETTE, color, literal, styled
 
 MAX_POINTS = 6000

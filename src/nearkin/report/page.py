@@ -50,12 +50,22 @@ def write_report(
 
 
 def write_findings(
-    path: Path | str, found: Findings, sources: Sequence[str] = (), warnings: Sequence[str] = ()
+    path: Path | str,
+    found: Findings,
+    sources: Sequence[Path | str] = (),
+    warnings: Sequence[str] = (),
+    command: Sequence[str] = (),
 ) -> None:
     model, study = found.model, found.study
     dataset, labels, confidence = study.dataset, model.labels_, model.confidence_
     sizes = np.bincount(labels, minlength=model.n_clusters_)
-    ranked = sorted(found.associations.items(), key=lambda item: (item[1] is None, -(item[1] or 0)))
+    ranked = sorted(
+        (
+            (n, None if pd.isna(a) else a)
+            for n, a in found.associations.set_index("column")["association"].items()
+        ),
+        key=lambda item: (item[1] is None, -(item[1] or 0)),
+    )
     doubtful = np.argsort(confidence, kind="stable")[:_LEAST_CERTAIN]
     write_page(
         path,
@@ -64,7 +74,7 @@ def write_findings(
         model=model,
         dataset=dataset,
         figures=figures,
-        sources=sources,
+        sources=[Path(source).name for source in sources],
         method=type(model).__name__,
         warnings=list(dict.fromkeys([*found.warnings, *warnings])),
         map=plot_map(

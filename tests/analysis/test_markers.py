@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from scipy.stats import false_discovery_control, fisher_exact
 
-from nearkin.data import matrices
+from nearkin.analysis import moments
 from nearkin.data.errors import InputError
 from nearkin.report import find_markers
 
@@ -26,7 +27,8 @@ def test_planted_markers_come_first_and_last(genes):
 
 
 def test_each_row_is_the_literal_sum_over_observed_values(genes, monkeypatch):
-    monkeypatch.setattr(matrices, "BLOCK_CELLS", 200)
+    monkeypatch.setattr(moments, "BLOCK_CELLS", 200)
+    monkeypatch.setattr(moments, "_BLOCK_COLUMNS", 7)
     genes = genes.mask(np.random.default_rng(1).random(genes.shape) < 0.3)
     present = np.c_[np.arange(60) >= 9, np.ones(60)]
     markers = find_markers({"rna": genes, "other": genes}, LABELS, present=present)
@@ -65,3 +67,37 @@ def test_constants_and_a_single_cluster_have_no_markers(genes):
 def test_wrong_labels_are_refused(genes, labels):
     with pytest.raises(InputError, match="labels"):
         find_markers(genes, labels)
+
+
+def test_planted_markers_pass_their_test_and_noise_does_not(genes):
+    passed = find_markers(genes, LABELS).query("p_adjusted < 0.05")
+    assert set(passed["feature"]) == {"gene4", "gene7"}
+
+
+@pytest.mark.parametrize("n_values", [1, 2])
+def test_a_few_extreme_values_do_not_pass(genes, n_values):
+    genes["rare"] = genes["gene0"].where(LABELS != 0)
+    genes.loc[[0, 3][:n_values], "rare"] = 6
+    (row,) = find_markers(genes, LABELS).query("cluster == 0 and feature == 'rare'").itertuples()
+    assert (row.count, row.count_elsewhere) == (n_values, 40)
+    assert row.effect > 3 and row.p_adjusted > 0.05
+
+
+def test_zeros_and_ones_are_rates_with_fishers_test():
+    rates = np.where(np.eye(3, 5)[LABELS], 0.8, 0.15)
+    mutations = np.random.default_rng(0).random((60, 5)) < rates
+    markers = find_markers(mutations.astype(float), LABELS)
+    assert set(markers["test"]) == {"fisher"}
+    p_values = []
+    for row in markers.itertuples():
+        inside, mutated = row.cluster == LABELS, mutations[:, int(row.feature)]
+        assert row.mean == pytest.approx(mutated[inside].mean())
+        side = "greater" if row.effect > 0 else "less"
+        p_values.append(min(1, 2 * fisher_exact(pd.crosstab(inside, mutated), side).pvalue))
+    expected = false_discovery_control(p_values + [1] * (15 - len(p_values)))
+    np.testing.assert_allclose(markers["p_adjusted"], expected[: len(p_values)])
+
+
+def test_wide_noise_has_no_marker_that_passes():
+    noise = np.random.default_rng(0).standard_t(3, size=(60, 5000))
+    assert find_markers(noise, LABELS)["p_adjusted"].min() > 0.05

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
-from scipy.stats import chi2_contingency, kruskal
+from scipy.stats import chi2_contingency, false_discovery_control, fisher_exact, kruskal
 
+from nearkin.analysis import find_associations
+from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
+from nearkin.analysis.associations import association
 from nearkin.data.convert import as_dataset
-from nearkin.report.associations import association, mirror_warnings
 
 N = 200
 LABELS = np.arange(N) % 2
@@ -84,3 +86,35 @@ def test_a_batch_in_the_sheet_is_named_unless_the_fit_was_given_one(rng):
     (warning,) = mirror_warnings(as_dataset(values), LABELS, sheet)
     assert "'seq_batch'" in warning and "--batch" in warning
     assert mirror_warnings(as_dataset(values, batch=UNRELATED), LABELS, sheet) == []
+
+
+def test_each_column_gets_a_fitting_test_and_all_are_corrected(rng):
+    sheet = pd.DataFrame({"age": rng.normal(0.3 * LABELS), "sex": rng.random(N) < 0.5, "id": "x"})
+    sheet["rare"] = pd.Series(LABELS[:6])
+    found = find_associations(LABELS, sheet).set_index("column")
+    assert found["count"].tolist() == [N, N, N, 6]
+    expected = [
+        kruskal(*(ages for _, ages in sheet["age"].groupby(LABELS))).pvalue,
+        chi2_contingency(pd.crosstab(LABELS, sheet["sex"]), correction=False).pvalue,
+        fisher_exact([[3, 0], [0, 3]]).pvalue,
+    ]
+    tested = found.drop("id")
+    np.testing.assert_allclose(tested["p_value"], expected, rtol=0.05)
+    np.testing.assert_allclose(tested["p_adjusted"], false_discovery_control(tested["p_value"]))
+    assert found.loc["rare", "association"] == 1 and found.loc["rare", "p_adjusted"] > 0.05
+
+
+def test_one_cluster_made_of_a_gap_is_named_among_others(rng):
+    labels = np.where(np.arange(N) < 16, 4, np.arange(N) % 4)
+    views = dict.fromkeys(["rna", "drugs"], rng.normal(size=(N, 2)))
+    (warning,) = gap_warnings(as_dataset(views, present=np.c_[np.ones(N), labels != 4]), labels)
+    assert "Cluster 4 is made of samples that lack the view 'drugs': 16 of its 16" in warning
+    at_random = np.c_[np.ones(N), rng.random(N) < 0.5]
+    assert gap_warnings(as_dataset(views, present=at_random), labels) == []
+
+
+def test_nodes_with_nothing_but_a_loop_are_named():
+    links = np.eye(N) + np.outer(LABELS, LABELS)
+    made_of, blank = gap_warnings(as_dataset(None, adjacency=links), LABELS)
+    assert "Cluster 0 is made of samples that lack links" in made_of
+    assert "100 of the 200 nodes" in blank

@@ -1,4 +1,4 @@
-"""How closely the clusters follow something else that is known about the samples."""
+"""Warnings that the clusters follow how the data was measured, and not what was measured."""
 
 import re
 from collections.abc import Iterator
@@ -7,44 +7,62 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
-from sklearn.metrics.cluster import contingency_matrix
 
+from nearkin.analysis.associations import association
+from nearkin.analysis.significance import SIGNIFICANT, fisher_test
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells, row_blocks
-from nearkin.report.columns import is_measurement
 
 MOSTLY = 0.5
 _FEW_COLUMNS = 10  # The sum of fewer counts than this is a feature, not a depth.
-_ROWS_TO_JUDGE = 1000
+_CELLS_TO_JUDGE = 1_000_000
 _BATCH_NAME = re.compile(r"(?i)batch|(^|[\W_])(plate|lane|run|flowcell)($|[\W_])")
 
 
-def association(labels: Array, column: pd.Series) -> float | None:
-    """From 0, no closer than chance, to 1. None if the column is constant or never repeats.
+def unlinked_nodes(dataset: Dataset) -> Array:
+    """True for each node that has no link to another. Without a graph there are none."""
+    if (links := dataset.adjacency) is None:
+        return np.zeros(len(dataset), bool)
+    ones = np.ones(len(dataset))
+    return ones @ links + links @ ones <= 2 * links.diagonal()
 
-    For a measurement this is the share of its ranks' variance that lies between the clusters, and
-    for categories Cramér's V squared. Both are rescaled so that chance gives 0.
-    """
-    known = column.notna().to_numpy()
-    column = column[known]
-    clusters, distinct = pd.factorize(labels[known])
-    n, k = len(clusters), len(distinct)
-    if not 1 < k < n:
-        return None
-    if is_measurement(column):
-        ranks = rankdata(column.to_numpy(dtype=float)) - (n + 1) / 2
-        found = np.sum(np.bincount(clusters, ranks) ** 2 / np.bincount(clusters)) / (ranks @ ranks)
-        chance, best = (k - 1) / (n - 1), 1
-    else:
-        levels, names = pd.factorize(column)
-        if not 1 < len(names) < n:
-            return None
-        cells = contingency_matrix(clusters, levels, sparse=True).tocoo()
-        shares = cells.data / np.bincount(clusters)[cells.row]
-        found = shares @ (cells.data / np.bincount(levels)[cells.col]) - 1
-        chance, best = (k - 1) * (len(names) - 1) / (n - 1), min(k, len(names)) - 1
-    return float(np.clip((found - chance) / (best - chance), 0, 1))
+
+def blank_samples(dataset: Dataset) -> Array:
+    """True for each node that has neither a link nor a view, so that its cluster means nothing."""
+    return unlinked_nodes(dataset) & ~dataset.presence().any(axis=1)
+
+
+def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
+    """Each cluster that is made of the samples that lack something: the thing, and how many do."""
+    lacking = {f"the view {view.name!r}": ~view.present for view in dataset.views}
+    lacking["links"] = unlinked_nodes(dataset)
+    sizes, found = np.bincount(labels), []
+    others = len(labels) - sizes
+    for what, lacks in lacking.items():
+        hits = np.bincount(labels[lacks], minlength=len(sizes))
+        elsewhere = hits.sum() - hits
+        excess = hits / np.maximum(sizes, 1) - elsewhere / np.maximum(others, 1)
+        for cluster in np.flatnonzero(excess >= MOSTLY).tolist():
+            p_value = fisher_test(*(part[cluster] for part in (hits, sizes, elsewhere, others)))
+            if p_value * len(sizes) * len(lacking) < SIGNIFICANT:
+                found.append((cluster, what, int(hits[cluster])))
+    return sorted(found)
+
+
+def gap_warnings(dataset: Dataset, labels: Array) -> list[str]:
+    sizes = np.bincount(labels)
+    warnings = [
+        f"Cluster {cluster} is made of samples that lack {what}: {count:,} of its "
+        f"{sizes[cluster]:,}. That gap may be all that they have in common."
+        for cluster, what, count in gap_clusters(dataset, labels)
+    ]
+    if (blank := blank_samples(dataset)).any():
+        warnings.append(
+            f"No link and no feature is known for {blank.sum():,} of the {len(blank):,} nodes. "
+            f"They were put in cluster {np.bincount(labels[blank]).argmax()}, which says nothing "
+            "about them, and the report gives them no confidence."
+        )
+    return warnings
 
 
 def mirror_warnings(
@@ -101,7 +119,7 @@ def _uncorrected(
 def _count_depth(view: View) -> Array | None:
     """Each sample's total, if the view holds counts."""
     values = view.values
-    first = values[np.flatnonzero(view.present)[:_ROWS_TO_JUDGE]]
+    first = values[np.flatnonzero(view.present)[: 1 + _CELLS_TO_JUDGE // values.shape[1]]]
     cells = first.data if isinstance(first, csr_array) else first[np.abs(first) > 0]
     if values.shape[1] < _FEW_COLUMNS or not _are_counts(cells):
         return None

@@ -1,0 +1,196 @@
+"""The features that set each cluster apart from the others, from observed values only."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtr
+
+from nearkin.analysis.labels import checked_labels
+from nearkin.analysis.moments import cluster_moments
+from nearkin.analysis.significance import SIGNIFICANT, adjusted, fisher_test
+from nearkin.data.convert import as_dataset
+from nearkin.data.dataset import Array, Dataset, View
+
+_MEASURES = ("effect", "mean", "mean_elsewhere", "count", "count_elsewhere", "p_adjusted")
+_SMALLEST_EFFECT = 1e-3  # Below this, a difference is rounding.
+_TESTED = 30  # Of each cluster's raised features, and of its lowered ones.
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Each cluster against all the others, in the features of one view that stand out anywhere.
+
+    The arrays from `effect` on are clusters by those features.
+    """
+
+    view: str
+    columns: Array
+    features: Array
+    is_binary: Array
+    effect: Array
+    mean: Array
+    mean_elsewhere: Array
+    count: Array
+    count_elsewhere: Array
+    p_adjusted: Array
+
+    def strongest(self, cluster: int, n_markers: int, sign: int = 1) -> Array:
+        """Positions of the features that pass their test, then of the others, by evidence."""
+        counts = self.count[cluster], self.count_elsewhere[cluster]
+        evidence = sign * _evidence(self.effect[cluster], *counts)
+        order = np.lexsort((-evidence, self.p_adjusted[cluster] >= SIGNIFICANT))
+        return order[evidence[order] > 0][:n_markers]
+
+
+def find_markers(
+    views: Any, labels: ArrayLike, *, present: Any = None, n_markers: int = 10
+) -> pd.DataFrame:
+    """Find the most raised and the most lowered features of each cluster.
+
+    Only observed values count, in their own units. A feature of zeros and ones is compared as a
+    rate, by Fisher's exact test, and any other by a cautious t-test. The same features made the
+    clusters, so the p-values are too small to prove anything: they tell the markers that rest on
+    little evidence from the others.
+
+    Parameters
+    ----------
+    views : matrix, or list or dict of views
+        The data, as it was passed to ``fit``.
+    labels : array-like of shape (n_samples,)
+        Clusters numbered from 0, such as a model's ``labels_``.
+    present : array-like of shape (n_samples, n_views), optional
+        False where a sample lacks a view.
+    n_markers : int, default=10
+        The most raised, and the most lowered, features to list for each view and cluster.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each ``view``, ``cluster`` and ``feature``. ``effect`` is ``mean`` minus
+        ``mean_elsewhere``, in standard deviations of the feature. ``count`` and
+        ``count_elsewhere`` are the numbers of values behind the two means. ``p_adjusted`` is
+        corrected for all features and clusters of the view. ``test`` is "t", or "fisher" where the
+        means are rates.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from nearkin.analysis import find_markers
+    >>> mutations = pd.DataFrame({"TP53": [1] * 9 + [0] * 11})
+    >>> markers = find_markers({"mutations": mutations}, [0] * 10 + [1] * 10)
+    >>> markers[["cluster", "feature", "mean", "count", "test"]]
+       cluster feature  mean  count    test
+    0        0    TP53   0.9     10  fisher
+    1        1    TP53   0.0     10  fisher
+    """
+    dataset = as_dataset(views, present=present)
+    return marker_table(contrasts(dataset, labels, max(n_markers, _TESTED)), n_markers)
+
+
+def contrasts(dataset: Dataset, labels: ArrayLike, n_tested: int = _TESTED) -> list[Contrast]:
+    clusters = checked_labels(labels, len(dataset))
+    return [_contrast(view, clusters, n_tested) for view in dataset.views]
+
+
+def marker_table(found: list[Contrast], n_markers: int = 10) -> pd.DataFrame:
+    rows = []
+    for each in found:
+        measures = [getattr(each, name) for name in _MEASURES]
+        tests = np.where(each.is_binary, "fisher", "t").tolist()
+        for cluster, effect in enumerate(each.effect):
+            chosen = [*each.strongest(cluster, n_markers), *each.strongest(cluster, n_markers, -1)]
+            rows += [
+                (
+                    each.view,
+                    cluster,
+                    each.features[at],
+                    *(m[cluster, at] for m in measures),
+                    tests[at],
+                )
+                for at in sorted(chosen, key=effect.__getitem__, reverse=True)
+            ]
+    table = pd.DataFrame(rows, columns=["view", "cluster", "feature", *_MEASURES, "test"])
+    return table.astype({"effect": np.float32, "count": int, "count_elsewhere": int})
+
+
+def _contrast(view: View, labels: Array, n_tested: int) -> Contrast:
+    moments = cluster_moments(view, labels)
+    totals = moments.sum(axis=1)
+    variance = _variance(totals)
+    spread = np.sqrt(np.where(variance > 0, variance, np.nan))
+    # A cluster at a time, because a wide view's clusters by features is itself a large table.
+    tested = [
+        _extremes(
+            _evidence(_difference(own, totals - own) / spread, own[0], totals[0] - own[0]), n_tested
+        )
+        for own in moments.swapaxes(0, 1)
+    ]
+    columns = np.unique(np.concatenate(tested))
+    inside = moments[:, :, columns]
+    outside = totals[:, None, columns] - inside
+    is_binary = (inside[1] == inside[2]).all(axis=0)  # Only 0 and 1 are their own squares.
+
+    is_tested = np.array([np.isin(columns, own) for own in tested])
+    p_values = np.ones(is_tested.shape)
+    rates, amounts = is_tested & is_binary, is_tested & ~is_binary
+    p_values[rates] = fisher_test(*inside[1::-1, rates], *outside[1::-1, rates])
+    p_values[amounts] = _t_test(inside[:, amounts], outside[:, amounts])
+    n_tests = len(tested) * int(np.count_nonzero(variance > 0))
+    return Contrast(
+        view=view.name,
+        columns=columns,
+        features=np.array([view.columns[at] if view.columns else str(at) for at in columns], str),
+        is_binary=is_binary,
+        effect=_difference(inside, outside) / spread[columns],
+        mean=_mean(inside),
+        mean_elsewhere=_mean(outside),
+        count=inside[0],
+        count_elsewhere=outside[0],
+        p_adjusted=adjusted(p_values, n_tests),
+    )
+
+
+def _mean(moments: Array) -> Array:
+    return moments[1] / np.where(moments[0] > 0, moments[0], np.nan)
+
+
+def _variance(moments: Array) -> Array:
+    squares = moments[2] / np.maximum(moments[0], 1)
+    variance = squares - _mean(moments) ** 2
+    return np.where(variance > 1e-13 * squares, variance, 0)  # A constant, but for rounding.
+
+
+def _difference(inside: Array, outside: Array) -> Array:
+    return _mean(inside) - _mean(outside)
+
+
+def _evidence(effect: Array, count: Array, elsewhere: Array) -> Array:
+    """The effect weighed by its counts, so that two stray values do not outrank a hundred."""
+    weight = np.sqrt(count * elsewhere / np.maximum(count + elsewhere, 1))
+    return np.where(np.abs(effect) > _SMALLEST_EFFECT, effect * weight, 0)
+
+
+def _extremes(evidence: Array, n_each: int) -> Array:
+    """The features with the most evidence of being lowered, and of being raised."""
+    order = np.argsort(evidence, kind="stable")
+    ends = np.union1d(order[:n_each], order[-n_each:])
+    return ends[evidence[ends] != 0]
+
+
+def _t_test(inside: Array, outside: Array) -> Array:
+    """Welch's test, made cautious: a few values that happen to agree must not look precise.
+
+    Neither side's variance is taken below the pooled one, and the degrees of freedom are those of
+    the smaller side. So one value never passes.
+    """
+    counts = np.array([inside[0], outside[0]])
+    squares = counts * [_variance(inside), _variance(outside)]
+    pooled = squares.sum(axis=0) / np.maximum(counts.sum(axis=0) - 2, 1)
+    variances = np.maximum(squares / np.maximum(counts - 1, 1), pooled)
+    with np.errstate(divide="ignore"):
+        t = _difference(inside, outside) / np.sqrt((variances / counts).sum(axis=0))
+    freedom = counts.min(axis=0) - 1
+    return np.where(freedom > 0, 2 * stdtr(np.maximum(freedom, 1), -np.abs(t)), 1)
