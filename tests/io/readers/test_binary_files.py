@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.io.readers import files
+from nearkin.io import source
 from nearkin.io.reading import ReadOptions, read_labels
 
 A, B = np.arange(18.0).reshape(6, 3), np.arange(24.0).reshape(6, 4) / 7
@@ -218,7 +218,7 @@ def test_a_small_file_that_declares_a_huge_matrix_is_refused(write, views):
 )
 def test_what_would_not_fit_is_refused(name, save, views, monkeypatch):
     save(name)
-    monkeypatch.setattr(files, "memory", lambda: 200)
+    monkeypatch.setattr(source, "memory", lambda: 200)
     with pytest.raises(InputError, match=f"{name}.*GB"):
         views(name)
 

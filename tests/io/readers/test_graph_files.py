@@ -214,3 +214,8 @@ def test_a_line_of_sif_has_any_number_of_targets(gap, write, graph, edges_of):
     study = graph(write("n.sif", "a pp b c\nb pd c\nd\n".replace(" ", gap)))
     assert list(study.dataset.ids) == list("abcd")
     assert edges_of(study) == {("a", "b"): 1, ("a", "c"): 1, ("b", "c"): 1}
+
+
+def test_a_repeated_link_in_sif_counts_once_and_another_kind_again(write, graph, edges_of):
+    study = graph(write("n.sif", "a pp b b\na pp b\nb pp c\nb pd c\n"))
+    assert edges_of(study) == {("a", "b"): 1, ("b", "c"): 2}

@@ -10,7 +10,6 @@ from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
 from nearkin.io.escape import escape_all
-from nearkin.io.readers import files
 
 nan = np.nan
 CLEAN = "id,dose,count,sex\n007,0.5,1200,m\nNA,-1234.5,3,f\nJosé,,22000,f\n7,2.25,15,m\n"
@@ -260,9 +259,13 @@ def test_a_missing_file_and_a_folder_are_named(views):
 
 @pytest.mark.parametrize(
     ("limit", "value", "message"),
-    [("MAX_COLUMNS", 2, "3 columns"), ("MAX_LINE", 5, "over 5"), ("memory", lambda: 2000, "GB")],
+    [
+        ("inference.header.MAX_COLUMNS", 2, "3 columns"),
+        ("formats.delimited.MAX_LINE", 5, "over 5"),
+        ("source.memory", lambda: 2000, "GB"),
+    ],
 )
 def test_input_past_a_limit_is_refused(limit, value, message, write, views, monkeypatch):
-    monkeypatch.setattr(files, limit, value)
+    monkeypatch.setattr(f"nearkin.io.{limit}", value)
     with pytest.raises(InputError, match=message):
         views(write("x.csv.gz", gzip.compress(LONG.encode())))

@@ -161,3 +161,17 @@ def checked_numbers(cells: pd.Series, decimal: str | None, place: str) -> Array:
             f"{place}, row {row + 1} of the data: {values[row][:60]!r} is not a number. Correct it."
         )
     return values
+
+
+def is_blank(cells: pd.Series) -> Array:
+    blank = cells.isna().to_numpy()
+    return blank | cells.isin(NO_NUMBER).to_numpy() if is_text(cells.dtype) else blank
+
+
+def blank_rows(frame: pd.DataFrame) -> Array:
+    """Which rows hold nothing."""
+    rows = np.arange(len(frame))
+    for _, cells in frame.items():
+        if not len(rows := rows[is_blank(cells.iloc[rows] if len(rows) < len(frame) else cells)]):
+            break
+    return np.isin(np.arange(len(frame)), rows)

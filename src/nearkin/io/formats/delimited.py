@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
@@ -16,59 +15,43 @@ import pyarrow.csv
 
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.readers import files
-from nearkin.io.readers.cells import NO_NUMBER, clean, is_word
-from nearkin.io.readers.contents import Table
-from nearkin.io.readers.header import Row, reach
-from nearkin.io.readers.layout import (
-    HEAD_ROWS,
-    Layout,
-    Numbered,
-    find_layout,
-    name_columns,
-    numbered,
-)
-from nearkin.io.readers.names import suggests
-from nearkin.io.readers.options import ReadOptions
+from nearkin.io.cells import NO_NUMBER, clean, is_word
+from nearkin.io.inference.header import HEAD_ROWS, Layout, Numbered, Row, find_layout, reach
+from nearkin.io.inference.names import suggests
+from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
+from nearkin.io.table import Table
 
+MAX_LINE = 32_000_000  # Characters.
 # A series matrix from GEO describes itself in lines that start with "!".
 _COMMENT = re.compile(r"[#%][#%\s]|[#%]$|```|![Ss](eries|ample)_")
 # NetworkX ends each line of an edge list with a dictionary.
 _EDGE_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$")
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Table:
-    with closing(_lines(path, options.encoding)) as lines:
-        sample = list(islice((line for line in lines if _is_content(line)), HEAD_ROWS))
-    delimiter = _delimiter(sample, files.suffix_of(path))
-    rows = partial(_rows, path, options.encoding, delimiter)
-    comment = _last_comment(path, options.encoding, delimiter)
-    layout = find_layout(rows(), str(path), options, comment)
-    n_rows = files.unpacked_size(path) * len(sample) / sum(map(len, sample))
-    files.check_fits(n_rows * len(layout.names) * files.BYTES_PER_CELL, path)
+def load_text(source: Source) -> Table:
+    with closing(_lines(source)) as lines:
+        sample = list(islice(filter(_is_content, lines), HEAD_ROWS))
+    delimiter = _delimiter(sample, source.suffix)
+    layout = find_layout(_rows(source, delimiter), source, _last_comment(source, delimiter))
+    n_rows = source.size() * len(sample) / sum(map(len, sample))
+    check_fits(n_rows * len(layout.names) * BYTES_PER_CELL, source)
     if not any(f'{delimiter} "' in line or _has_ragged_spaces(line, delimiter) for line in sample):
-        with suppress(pa.ArrowInvalid), files.open_bytes(path) as stream:
-            table = _parse(stream, layout, options, delimiter, options.encoding, layout.n_above)
-            if _is_regular(table):
-                return _as_table(table, layout, str(path))
-    tidy = _tidy_table(rows(), layout, str(path), options)
-    below = islice(_lines(path, options.encoding), layout.n_above, None)
+        with suppress(pa.ArrowInvalid), source.open() as stream:
+            parsed = _parse(stream, layout, delimiter, source.options.encoding, layout.n_above)
+            if _is_regular(parsed):
+                return _as_table(parsed, layout, source)
+    below = islice(_lines(source), layout.n_above, None)
     if comments := [line.strip() for line in below if _COMMENT.match(line)]:
-        tidy.notes.append(f"{path}: skipped the comments {listing(comments, 2)}.")
-    return tidy
+        source.note(f"skipped the comments {listing(comments, 2)}.")
+    return tidy_table(_rows(source, delimiter), layout, source)
 
 
-def read_rows(rows: list[Numbered], place: str, options: ReadOptions) -> Table:
-    """The table in rows of text that come from elsewhere, such as a workbook."""
-    return _tidy_table(rows, find_layout(rows, place, options, []), place, options)
-
-
-def _lines(path: Path, encoding: str) -> Generator[str, None, None]:
-    with io.TextIOWrapper(files.open_bytes(path), encoding) as text:
-        for line in iter(partial(text.readline, files.MAX_LINE), ""):
-            if len(line) == files.MAX_LINE:
+def _lines(source: Source) -> Generator[str, None, None]:
+    with io.TextIOWrapper(source.open(), source.options.encoding) as text:
+        for line in iter(partial(text.readline, MAX_LINE), ""):
+            if len(line) == MAX_LINE:
                 raise InputError(
-                    f"{path} has a line of over {files.MAX_LINE:,} characters, which is the limit. "
+                    f"{source} has a line of over {MAX_LINE:,} characters, which is the limit. "
                     "Save the table with its longer side as the rows."
                 )
             yield line.lstrip("\ufeff").replace("\0", "")
@@ -97,9 +80,9 @@ def _has_ragged_spaces(line: str, delimiter: str) -> bool:
     return delimiter == " " and bool(re.search(r"^ |  |\t|\}$", line))
 
 
-def _rows(path: Path, encoding: str, delimiter: str) -> Iterator[Numbered]:
+def _rows(source: Source, delimiter: str) -> Iterator[Numbered]:
     """Every row, with nothing in it for a comment or a blank line."""
-    lines = (line if _is_content(line) else "" for line in _lines(path, encoding))
+    lines = (line if _is_content(line) else "" for line in _lines(source))
     if delimiter == " ":
         lines = (" ".join(_EDGE_DATA.sub(_edge_weight, line).split()) for line in lines)
         lines = ("" if line.startswith(("#", "%")) else line for line in lines)
@@ -114,7 +97,7 @@ def _rows(path: Path, encoding: str, delimiter: str) -> Iterator[Numbered]:
         else:
             return
     raise InputError(
-        f"{path}, line {last + 1}: a quote does not close, or a cell has over "
+        f"{source}, line {last + 1}: a quote does not close, or a cell has over "
         f"{csv.field_size_limit():,} characters. Correct it, or copy the file again."
     )
 
@@ -123,10 +106,10 @@ def _edge_weight(match: re.Match[str]) -> str:
     return f" {match[1] or 1}"
 
 
-def _last_comment(path: Path, encoding: str, delimiter: str) -> Row:
+def _last_comment(source: Source, delimiter: str) -> Row:
     """The comment just above the table, which is where NumPy writes a header."""
     comment = ""
-    with closing(_lines(path, encoding)) as lines:
+    with closing(_lines(source)) as lines:
         while (line := next(lines, "")) and not _is_content(line):
             comment = line
     row = [clean(cell) for cell in comment.lstrip("#% ").strip().split(delimiter)]
@@ -134,15 +117,8 @@ def _last_comment(path: Path, encoding: str, delimiter: str) -> Row:
     return row if all(map(is_word, row)) and not is_prose else []
 
 
-def _parse(
-    stream: IO[bytes],
-    layout: Layout,
-    options: ReadOptions,
-    delimiter: str,
-    encoding: str,
-    skip: int,
-) -> pa.Table:
-    keys = numbered(len(layout.names))
+def _parse(stream: IO[bytes], layout: Layout, delimiter: str, encoding: str, skip: int) -> pa.Table:
+    keys = list(map(str, range(len(layout.names))))
     return pyarrow.csv.read_csv(
         stream,
         # Each block makes an array per column, so a wide table needs large ones.
@@ -154,7 +130,7 @@ def _parse(
         ),
         pyarrow.csv.ParseOptions(delimiter=delimiter),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(name_columns(layout.names, options), pa.string()),
+            column_types=dict.fromkeys(map(str, layout.text), pa.string()),
             null_values=sorted(NO_NUMBER),
             decimal_point=layout.decimal or ".",
         ),
@@ -171,9 +147,7 @@ def _is_regular(table: pa.Table) -> bool:
     )
 
 
-def _tidy_table(
-    rows: Iterable[Numbered], layout: Layout, place: str, options: ReadOptions
-) -> Table:
+def tidy_table(rows: Iterable[Numbered], layout: Layout, source: Source) -> Table:
     """Rewrite irregular rows as plain CSV, so that one parser reads every number."""
     width, short, last = len(layout.names), [], 0
     buffer = io.BytesIO()
@@ -186,7 +160,7 @@ def _tidy_table(
             row = row[0].split()
         if len(row) > width and reach([cell.strip() for cell in row]) > width:
             raise InputError(
-                f"{place}, line {line}: {len(row)} cells, but the table has {width} columns. "
+                f"{source}, line {line}: {len(row)} cells, but the table has {width} columns. "
                 "Remove the extra ones, or put quotes around a cell that holds the separator."
             )
         if len(row) < width:
@@ -197,25 +171,29 @@ def _tidy_table(
         last = line
     if short == [last]:
         raise InputError(
-            f"{place}, line {last}: the last row has fewer cells than the others, so the file "
+            f"{source}, line {last}: the last row has fewer cells than the others, so the file "
             "seems cut off. Copy it again, or complete or remove that row."
+        )
+    if len(short) == 1 and source.role == "features":  # Many are a way of writing, one is a slip.
+        raise InputError(
+            f"{source}, line {short[0]}: the row has fewer cells than the others. Add the missing "
+            "ones, empty if their values are unknown."
+        )
+    if short:
+        source.note(
+            f"{len(short):,} short rows, the first on line {short[0]}, were read as ending in "
+            "empty cells."
         )
     buffer.write(b"\n")  # Arrow refuses a stream with nothing in it.
     buffer.seek(0)
-    table = _as_table(_parse(buffer, layout, options, ",", "utf-8", 0), layout, place)
-    if short:
-        table.short_lines = short
-        table.notes.append(
-            f"{place}: {len(short):,} short rows, the first on line {short[0]}, were read as "
-            "ending in empty cells."
-        )
-    return table
+    return _as_table(_parse(buffer, layout, ",", "utf-8", 0), layout, source)
 
 
-def _as_table(table: pa.Table, layout: Layout, place: str) -> Table:
-    if pa.null() in table.schema.types:
-        fields = [f.with_type(pa.float64()) if f.type == pa.null() else f for f in table.schema]
-        table = table.cast(pa.schema(fields))
-    frame = table.to_pandas(date_as_object=False)
+def _as_table(parsed: pa.Table, layout: Layout, source: Source) -> Table:
+    if pa.null() in parsed.schema.types:
+        fields = [f.with_type(pa.float64()) if f.type == pa.null() else f for f in parsed.schema]
+        parsed = parsed.cast(pa.schema(fields))
+    frame = parsed.to_pandas(date_as_object=False)
     frame.columns = layout.names
-    return Table(frame, place, layout.has_header, layout.decimal, notes=list(layout.notes))
+    columns = frame.columns if layout.has_header else None
+    return Table(source, frame, columns=columns, oriented=False, decimal=layout.decimal)

@@ -1,18 +1,15 @@
 """Parquet files."""
 
-from pathlib import Path
-
 import pyarrow.parquet as pq
 
 from nearkin.data.frames import spread_vectors
-from nearkin.io.readers.contents import Table
-from nearkin.io.readers.files import BYTES_PER_CELL, check_fits
-from nearkin.io.readers.options import ReadOptions
+from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
+from nearkin.io.table import Table
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Table:
-    with pq.ParquetFile(path) as file:
-        check_fits(file.metadata.num_rows * file.metadata.num_columns * BYTES_PER_CELL, path)
+def load_parquet(source: Source) -> Table:
+    with pq.ParquetFile(source.path) as file:
+        check_fits(file.metadata.num_rows * file.metadata.num_columns * BYTES_PER_CELL, source)
         # As floats, long ids with a gap among them would lose digits.
         frame = file.read().to_pandas(integer_object_nulls=True, date_as_object=False)
     index = frame.index
@@ -21,4 +18,5 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     frame = frame.reset_index(
         drop=is_leftover, names=[name or "" for name in index.names], allow_duplicates=True
     )
-    return Table(spread_vectors(frame).rename(columns=str), str(path), decimal=".")
+    frame = spread_vectors(frame).rename(columns=str)
+    return Table(source, frame, columns=frame.columns, oriented=False)

@@ -2,6 +2,8 @@
 
 import re
 
+from nearkin.data.labels import SURE_LABELS, letters
+
 _SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
 _GENE = (  # And whatever else an assay measures, which its tables list down their side.
     "(ensembl|entrez)?(gene|transcript|feature|otu)(id|name|symbol)?|hugosymbol|idref|probe(set)?id"
@@ -11,7 +13,7 @@ _PATTERNS = {
     "id": rf"id|({_SAMPLE})(id|name)|barcode",  # Wherever it stands.
     "samples": rf"ids?|({_SAMPLE})s?(ids?|names?)?",
     "first": rf"|unnamed0|index|names?|rownames?|key|ids?|({_SAMPLE})s?(ids?|names?)?",
-    "class": "labels?|gnd|(ground)?truth|truelabels?|(true|modularity)?class|classlabel",
+    "class": "|".join(SURE_LABELS),
     "feature": "(feature|variable|attribute|attr|gene|term|word|token|item|tag)s?(id|name)?",
     "gene": _GENE,
     "annotation": rf"{_GENE}|chr(om)?(osome)?|start|end|strand|length|description|taxonomy",
@@ -24,13 +26,12 @@ _PATTERNS = {
     "total": "(grand)?totals?|sum|mean|average",
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
-_PUNCTUATION = re.compile(r"[\W_]+")
 
 
 def suggests(name: object, *roles: str) -> bool:
     """Whether the name is a usual one for any of the roles, whatever its case and punctuation."""
-    letters = _PUNCTUATION.sub("", str(name)).lower()
-    return any(_ROLES[role].fullmatch(letters) for role in roles)
+    plain = letters(name)
+    return any(_ROLES[role].fullmatch(plain) for role in roles)
 
 
 def ends_in_id(name: str) -> bool:

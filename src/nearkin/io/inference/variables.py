@@ -1,8 +1,6 @@
 """The roles of the named arrays in a .mat or .npz file: views, graph, labels, ids and mask."""
 
 import re
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +9,13 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.graphs import LABEL_NAMES
+from nearkin.data.labels import LABELS, is_label_name, letters
 from nearkin.data.wording import listing
-from nearkin.io.readers.adjacency import matrix_graph, pairs_graph
-from nearkin.io.readers.cells import as_names
-from nearkin.io.readers.contents import Block, Contents, Sheet
-from nearkin.io.readers.files import name_of
-from nearkin.io.readers.options import ReadOptions
+from nearkin.io.cells import as_names
+from nearkin.io.inference.adjacency import matrix_graph, pairs_graph
+from nearkin.io.options import ReadOptions
+from nearkin.io.source import Source
+from nearkin.io.table import Table
 
 _EDGE_LISTS = ("edges", "edge_index", "edge_list", "edgelist", "links")
 _ADJACENCIES = ("adj", "adjacency", "adj_matrix", "network", "net", "graph", "w", "a")
@@ -26,47 +24,64 @@ _IDS = ("ids", "id", "sample_ids", "sample_names", "node_ids", "node_names", "ob
 _NUMBERED_VIEW = re.compile(r"(view|x|v)_?\d+", re.IGNORECASE)
 
 
-def interpret_variables(
-    variables: dict[str, Any], path: Path, options: ReadOptions, as_graph: bool
-) -> Contents:
+def from_array(array: Any, source: Source) -> list[Table]:
+    """The one array of a file."""
+    if array.dtype.names:
+        frame = pd.DataFrame(np.asarray(array))
+        return [Table(source, frame, columns=frame.columns, oriented=False)]
+    if array.dtype.kind in "US" and array.ndim == 1:
+        return [Table(source, pd.DataFrame({"label": array.astype(str)}), role="sheet")]
+    matrix = array[:, None] if array.ndim == 1 else array
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"{source} holds an array of shape {matrix.shape} and type {matrix.dtype}. Save a "
+            "matrix of real numbers, with a row for each sample."
+        )
+    table = Table(source, matrix, oriented=False)
+    return [matrix_graph(table) if source.role == "graph" else table]
+
+
+def from_variables(variables: dict[str, Any], source: Source) -> list[Table]:
     """`variables` holds matrices, vectors, and lists of them for MATLAB's cell arrays."""
+    options = source.options
     vectors, matrices, sure = _sorted(variables, options)
     if options.variables and not sure:
         raise InputError(
-            f"{path} has no matrix {listing(options.variables)}. Give --variable one of "
+            f"{source} has no matrix {listing(options.variables)}. Give --variable one of "
             f"{listing(matrices, 20)}."
         )
-    label = _first_named(vectors, (options.label_column or "", *LABEL_NAMES))
-    graph_name = _graph_name(matrices, path, options, as_graph)
+    label = _first_named(vectors, (options.label_column or "", *LABELS))
+    graph_name = _graph_name(matrices, source)
     graph_matrix: Any = matrices.pop(graph_name, None)
     if options.variables:
         matrices = {key: m for key, m in matrices.items() if key in sure or key.lower() in _MASKS}
     is_list = graph_name.lower() in _EDGE_LISTS
     known = [len(vectors[label])] if label else []
     known += [graph_matrix.shape[0]] if graph_name and not is_list else []
-    n_samples = known[-1] if known else _shared_length(matrices, path, options)
+    n_samples = known[-1] if known else _shared_length(matrices, source)
 
-    contents = Contents()
     id_name = _first_named(vectors, (options.id_column or "", *_IDS))
     ids = None
     if id_name and len(vectors[id_name]) == n_samples and options.id_column != "none":
         ids = pd.Index(as_names(vectors.pop(id_name)))
-    if graph_name and as_graph:
-        place = f"{path}, variable {graph_name!r}"
+    tables, names = _views(matrices, sure, n_samples, source), vectors.pop("view_names", ())
+    for position, table in enumerate(tables):
+        table.ids = ids
+        if len(names) == len(tables):
+            table.name = str(names[position])
+        elif len(tables) == 1:
+            table.name = source.name
+    if graph_name and source.role == "graph":
+        graph = Table(source, graph_matrix, ids, part=f"variable {graph_name!r}")
         if is_list:
-            edges = _edge_rows(graph_name, graph_matrix, vectors.pop("edge_weight", None))
-            graph = pairs_graph(edges, place, n_samples)
-        else:
-            graph = matrix_graph(graph_matrix, place, n_samples)
-        contents.graph = replace(graph, ids=ids)
+            graph.values = _edge_rows(graph_name, graph_matrix, vectors.pop("edge_weight", None))
+        tables.append((pairs_graph if is_list else matrix_graph)(graph, n_samples))
     elif graph_name:
-        contents.notes.append(f"{path}: left out the graph {graph_name!r}, which `graph` reads.")
-    contents.blocks = _blocks(matrices, sure, n_samples, path, options, contents.notes)
-    _name_blocks(contents.blocks, vectors.pop("view_names", ()), path, ids)
+        source.note(f"left out the graph {graph_name!r}, which `graph` reads.")
     if columns := {name: vector for name, vector in vectors.items() if len(vector) == n_samples}:
-        label = label if label in columns else ""
-        contents.sheets.append(Sheet(pd.DataFrame(columns), ids, str(path), label or None))
-    return contents
+        stated = label if label in columns else None
+        tables.append(Table(source, pd.DataFrame(columns), ids, role="sheet", label=stated))
+    return tables
 
 
 def _sorted(
@@ -75,7 +90,7 @@ def _sorted(
     """The vectors, the matrices, and the names of those matrices that are meant as views."""
     vectors, matrices, sure = {}, {}, set()
     for name, item in variables.items():
-        is_label = name.lower() in LABEL_NAMES or name == options.label_column
+        is_label = is_label_name(name) or name == options.label_column
         is_usual = isinstance(item, list) or bool(_NUMBERED_VIEW.fullmatch(name))
         elements = {name: item}
         if isinstance(item, list):  # Labels come with a copy for each view.
@@ -117,14 +132,15 @@ def _classes(one_hot: Any) -> Array:
 
 
 def _first_named(arrays: dict[str, Any], names: tuple[str, ...]) -> str:
-    by_lower_case = {name.lower(): name for name in arrays}
-    return next((by_lower_case[n.lower()] for n in names if n.lower() in by_lower_case), "")
+    by_letters = {letters(name): name for name in arrays}
+    return next((by_letters[letters(n)] for n in names if letters(n) in by_letters), "")
 
 
-def _graph_name(matrices: dict[str, Any], path: Path, options: ReadOptions, needed: bool) -> str:
+def _graph_name(matrices: dict[str, Any], source: Source) -> str:
+    needed = source.role == "graph"
     squares = {name: m for name, m in matrices.items() if m.shape[0] == m.shape[1]}
     lists = {name: m for name, m in matrices.items() if min(m.shape) in (2, 3)}
-    chosen = [name for name in options.variables if name in squares]
+    chosen = [name for name in source.options.variables if name in squares]
     if chosen:
         return chosen[0] if needed else ""
     name = _first_named(lists, _EDGE_LISTS) or _first_named(squares, _ADJACENCIES)
@@ -133,63 +149,56 @@ def _graph_name(matrices: dict[str, Any], path: Path, options: ReadOptions, need
     if len(candidates := squares or lists) == 1 and (squares or len(matrices) == 1):
         return next(iter(candidates))
     if squares:
-        raise InputError(f"{path} has several graphs: {listing(squares)}. Choose with --variable.")
+        raise InputError(f"{source} has several graphs: {listing(squares)}. Use --variable.")
     raise InputError(
-        f"{path} holds no graph: no square matrix, and no list called 'edges'. Add one, or "
+        f"{source} holds no graph: no square matrix, and no list called 'edges'. Add one, or "
         "cluster the file with `nearkin views`."
     )
 
 
-def _shared_length(matrices: dict[str, Any], path: Path, options: ReadOptions) -> int:
+def _shared_length(matrices: dict[str, Any], source: Source) -> int:
     """The length that every matrix has on one side, the rows for choice."""
     shapes = {name: matrix.shape for name, matrix in matrices.items()}
     first = next(iter(shapes.values()), (0, 0))
-    for length in first[::-1] if options.transpose else first:
+    for length in first[::-1] if source.options.transpose else first:
         if all(length in shape for shape in shapes.values()):
             return int(length)
     raise InputError(
-        f"{path}: its matrices share no number of samples: "
+        f"{source}: its matrices share no number of samples: "
         f"{', '.join(f'{name} is {rows} by {columns}' for name, (rows, columns) in shapes.items())}"
         ". Choose the views with --variable."
     )
 
 
-def _blocks(
-    matrices: dict[str, Any],
-    sure: set[str],
-    n_samples: int,
-    path: Path,
-    options: ReadOptions,
-    notes: list[str],
-) -> list[Block]:
+def _views(matrices: dict[str, Any], sure: set[str], n_samples: int, source: Source) -> list[Table]:
     misfits = [name for name, matrix in matrices.items() if n_samples not in matrix.shape]
     if misfits and (sure.intersection(misfits) or len(misfits) == len(matrices)):
         raise InputError(
-            f"{path}: there are {n_samples} samples, but {listing(misfits)} have neither so many "
+            f"{source}: there are {n_samples} samples, but {listing(misfits)} have neither so many "
             "rows nor so many columns. Correct them, or choose the views with --variable."
         )
     if misfits:
-        notes.append(f"{path}: left out {listing(misfits)}, without a row for each sample.")
+        source.note(f"left out {listing(misfits)}, without a row for each sample.")
     fitting = {name: matrix for name, matrix in matrices.items() if name not in misfits}
     turned = [name for name, matrix in fitting.items() if matrix.shape[0] != n_samples]
     if turned:
-        notes.append(f"{path}: the samples are the columns of {listing(turned)}.")
+        source.note(f"the samples are the columns of {listing(turned)}.")
     # A square matrix lies as the others do.
     all_turned = all(matrix.shape[1] == n_samples for matrix in fitting.values())
-    turn_all = all_turned and bool(turned or options.transpose)
+    turn_all = all_turned and bool(turned or source.options.transpose)
     views: dict[str, Any] = {}
     for name, matrix in fitting.items():
         matrix = matrix.T if turn_all or name in turned else matrix
         twin = next((other for other in views if _are_equal(views[other], matrix)), None)
         if twin and not (twin in sure and name in sure):
-            notes.append(f"{path}: {twin!r} and {name!r} are the same view, and count once.")
+            source.note(f"{twin!r} and {name!r} are the same view, and count once.")
             if twin not in sure:
                 continue
             del views[twin]  # A name such as "bbc" says more than "X_1".
         views[name] = matrix
     mask = _pop_mask(views)
     return [
-        Block(name, f"{path}, variable {name!r}", matrix, present=present, oriented=True)
+        Table(source, matrix, name=name, part=f"variable {name!r}", present=present)
         for (name, matrix), present in zip(views.items(), mask, strict=True)
     ]
 
@@ -208,12 +217,3 @@ def _pop_mask(views: dict[str, Any]) -> list[Array | None]:
         if name.lower() in _MASKS and matrix.shape[1] == len(views) - 1 and _is_binary(matrix):
             return list(_dense(views.pop(name)).T > 0)
     return [None] * len(views)
-
-
-def _name_blocks(blocks: list[Block], names: Any, path: Path, ids: pd.Index | None) -> None:
-    for position, block in enumerate(blocks):
-        block.ids = ids
-        if len(names) == len(blocks):
-            block.name = str(names[position])
-        elif len(blocks) == 1:
-            block.name = name_of(path)

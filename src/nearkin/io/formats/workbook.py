@@ -4,55 +4,52 @@ import warnings
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.readers.cells import decimal_mark
-from nearkin.io.readers.contents import Table
-from nearkin.io.readers.delimited import read_rows
-from nearkin.io.readers.files import BYTES_PER_CELL, check_fits, zipped_size
-from nearkin.io.readers.header import reach
-from nearkin.io.readers.layout import HEAD_ROWS
-from nearkin.io.readers.options import ReadOptions
+from nearkin.io.cells import decimal_mark
+from nearkin.io.formats.delimited import tidy_table
+from nearkin.io.inference.header import HEAD_ROWS, find_layout, reach
+from nearkin.io.source import BYTES_PER_CELL, Source, check_fits, zipped_size
+from nearkin.io.table import Table
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Table:
+def load_workbook(source: Source) -> Table:
     import openpyxl
 
-    check_fits(3 * zipped_size(path), path)
+    check_fits(3 * zipped_size(source.path), source)
     with (
         warnings.catch_warnings(action="ignore"),  # About styles.
-        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
+        closing(openpyxl.load_workbook(source.path, read_only=True, data_only=True)) as book,
     ):
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs state them wrongly.
-        name = _sheet_name(book, path, options)
+        name = _sheet_name(book, source)
         cells = list(book[name].values)
     texts = (cell for cell in chain(*cells[:HEAD_ROWS]) if isinstance(cell, str))
-    mark = options.decimal or decimal_mark(texts) or "."
+    mark = source.options.decimal or decimal_mark(texts) or "."
     rows = [[_text(cell, mark) for cell in row] for row in cells]
     while rows and not any(rows[-1]):
         rows.pop()
     width = max(map(reach, rows), default=0)
-    check_fits(len(rows) * width * BYTES_PER_CELL, path)
+    check_fits(len(rows) * width * BYTES_PER_CELL, source)
     padded = [(line, (row + [""] * width)[:width]) for line, row in enumerate(rows, 1)]
-    table = read_rows(padded, str(path), replace(options, decimal=mark))
     if len(book.sheetnames) > 1:
-        table.notes.append(f"{path}: read the sheet {name!r}.")
-    return table
+        source.note(f"read the sheet {name!r}.")
+    return tidy_table(padded, replace(find_layout(padded, source, []), decimal=mark), source)
 
 
-def _sheet_name(book: Any, path: Path, options: ReadOptions) -> str:
+def _sheet_name(book: Any, source: Source) -> str:
+    wanted = source.options.sheet
     names = [sheet.title for sheet in book.worksheets]
-    if options.sheet and options.sheet in names:
-        return options.sheet
-    tables = names if options.sheet else [name for name in names if _is_table(book[name])]
+    if wanted and wanted in names:
+        return wanted
+    tables = names if wanted else [name for name in names if _is_table(book[name])]
     if len(tables) > 1:
         raise InputError(
-            f"{path} has the sheets {listing(tables, 20)}. Choose one with --sheet, or save each "
-            "as a file of its own."
+            f"{source} has the sheets {listing(tables, 20)}. Choose one with --sheet, or save "
+            "each as a file of its own."
         )
     return (tables or names)[0]
 

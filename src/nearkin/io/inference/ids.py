@@ -5,31 +5,30 @@ import pandas as pd
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.readers.cells import as_names, has_digit, is_word, text_positions
-from nearkin.io.readers.contents import Table
-from nearkin.io.readers.names import ends_in_id, is_unnamed, suggests
-from nearkin.io.readers.options import ReadOptions
+from nearkin.io.cells import as_names, has_digit, is_word, text_positions
+from nearkin.io.inference.names import ends_in_id, is_unnamed, suggests
+from nearkin.io.table import Table
 
 LOOKED_AT = 1000  # Rows.
 SURELY_DISTINCT = 20  # Among fewer rows, measurements too may all differ.
 MOSTLY = 0.7  # Ids with a few duplicates are to be refused, and not taken for something else.
 
 
-def id_position(table: Table, options: ReadOptions, is_sheet: bool) -> int | None:
-    names = list(table.frame.columns)
+def id_position(table: Table) -> int | None:
+    names, options, is_sheet = list(table.names), table.options, table.role == "sheet"
     if options.id_column in names:
         return names.index(options.id_column)
     if options.id_column == "none" or len(names) < 2:
         return None
-    head = table.frame.iloc[:LOOKED_AT]
+    head = table.values.iloc[:LOOKED_AT]
     position = _by_name(head, bool(options.transpose))
     if options.id_column and not is_sheet:
         if position is None:
             raise InputError(
-                f"{table.place} has no column {options.id_column!r}, only {listing(names)}. "
+                f"{table} has no column {options.id_column!r}, only {listing(names)}. "
                 "Correct --id-column, or give the id column the same name in every file."
             )
-        table.notes.append(f"{table.place} has no column {options.id_column!r}.")
+        table.note(f"it has no column {options.id_column!r}.")
     elif position is not None:
         return position
     else:
@@ -37,9 +36,7 @@ def id_position(table: Table, options: ReadOptions, is_sheet: bool) -> int | Non
     has_role = (options.label_column, options.batch, *options.category_columns)
     if position is None or names[position] in (*has_role, *options.ignore_columns):
         return None
-    table.notes.append(
-        f"{table.place}: column {names[position]!r} holds the ids. If not, pass --id-column."
-    )
+    table.note(f"column {names[position]!r} holds the ids. If not, pass --id-column.")
     return position
 
 

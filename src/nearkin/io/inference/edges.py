@@ -6,66 +6,55 @@ import pandas as pd
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import from_edges
-from nearkin.data.joining import Graph
 from nearkin.data.wording import listing
-from nearkin.io.readers.adjacency import adjacency_table, matrix_ids
-from nearkin.io.readers.cells import (
-    as_ids,
-    as_names,
-    checked_numbers,
-    is_number,
-    is_text,
-    numbers_or_words,
-)
-from nearkin.io.readers.contents import Contents, Table
-from nearkin.io.readers.names import are_ends, suggests
-from nearkin.io.readers.options import ReadOptions
+from nearkin.io.cells import as_ids, as_names, checked_numbers, is_number, is_text, numbers_or_words
+from nearkin.io.inference.adjacency import matrix_ids
+from nearkin.io.inference.names import are_ends, suggests
+from nearkin.io.options import ReadOptions
+from nearkin.io.table import Table
 
 YEAR_1973 = 1e8  # In seconds. Weights are rarely all larger.
 
 
-def table_graph(table: Table, options: ReadOptions) -> Contents:
-    graph = adjacency_table(table, options) or _edge_table(table, options)
-    return Contents(graph=graph, notes=table.notes)
-
-
-def header_is_an_edge(table: Table, options: ReadOptions) -> bool:
+def header_is_an_edge(table: Table) -> bool:
     """Whether what looked like a header names nodes, as the first row of a list of names does."""
-    names = list(table.frame.columns[:2])
-    if not table.has_header or options.header or matrix_ids(table) is not None:
+    names, options = list(table.names[:2]), table.options
+    if table.columns is None or options.header or matrix_ids(table) is not None:
         return False
     if not all(names) or options.source in names or are_ends(names):
         return False
-    nodes = (as_names(cells.unique()) for _, cells in table.frame.iloc[:, :2].items())
+    nodes = (as_names(cells.unique()) for _, cells in table.values.iloc[:, :2].items())
     return any(pd.Index(column).isin(names).any() for column in nodes)
 
 
-def _edge_table(table: Table, options: ReadOptions) -> Graph:
-    frame, place = table.frame, table.place
-    positions = _ends(table, options)
+def edge_table(table: Table) -> Table:
+    frame, options = table.values, table.options
+    positions = _ends(table)
     ends, names = _numbered_ends(frame.iloc[:, list(positions)])
     header = [frame.columns[position] for position in positions]
     if not (are_ends(header) or options.source or options.target):
-        _check_ends_are_nodes(table, positions, ends, names, options)
+        _check_ends_are_nodes(table, positions, ends, names)
     empty = (names == "")[ends]
-    for row in np.flatnonzero(empty[:, 0] != empty[:, 1])[:1]:
+    if (halves := empty[:, 0] != empty[:, 1]).any():
+        row = halves.argmax()
         raise InputError(
-            f"{place}, row {row + 1} of the data: the edge of {max(names[ends[row]])!r} has only "
+            f"{table}, row {row + 1} of the data: the edge of {max(names[ends[row]])!r} has only "
             "one end. Complete the row, or remove it."
         )
     is_header = (ends == pd.Index(names).get_indexer(header)).all(axis=1) & are_ends(header)
-    for row in np.flatnonzero(is_header)[:1]:
-        raise InputError(f"{place}, row {row + 1} of the data: the header again. Remove that row.")
+    if is_header.any():
+        row = is_header.argmax()
+        raise InputError(f"{table}, row {row + 1} of the data: the header again. Remove that row.")
     filled = ~empty[:, 0]
     if not filled.any():
-        raise InputError(f"{place} has no edges. Export it again.")
+        raise InputError(f"{table} has no edges. Export it again.")
     weights = None
-    if (weight := _weight_position(table, positions, options)) is not None:
+    if (weight := _weight_position(table, positions)) is not None:
         weights = _weights(frame.iloc[:, weight], filled, table)
-        table.notes.append(f"{place}: column {frame.columns[weight]!r} holds the weights.")
+        table.note(f"column {frame.columns[weight]!r} holds the weights.")
     nodes, used = pd.factorize(ends[filled].ravel())
-    adjacency = from_edges(nodes[::2], nodes[1::2], weights, len(used), place)
-    return Graph(adjacency, pd.Index(names[used]), place)
+    adjacency = from_edges(nodes[::2], nodes[1::2], weights, len(used), str(table))
+    return table.as_graph(adjacency, pd.Index(names[used]))
 
 
 def _numbered_ends(pairs: pd.DataFrame) -> tuple[Array, Array]:
@@ -80,39 +69,37 @@ def _numbered_ends(pairs: pd.DataFrame) -> tuple[Array, Array]:
 
 
 def _check_ends_are_nodes(
-    table: Table, positions: tuple[int, int], ends: Array, names: Array, options: ReadOptions
+    table: Table, positions: tuple[int, int], ends: Array, names: Array
 ) -> None:
     """Ends that only their position points to may be measurements, dates or kinds of relation."""
-    columns = table.frame.columns
+    columns, options = table.names, table.options
     sources, targets = (names[pd.unique(column)] for column in ends.T)
     are_decimals = any(targets) and all(is_number(t) and "." in t for t in targets if t)
     has_rival = any(
         not (_is_weight(name, options) or suggests(name, "counter", "time"))
-        and (table.has_header or not _has_numbers(table.frame.iloc[:, position], table))
+        and (table.columns is not None or not _has_numbers(table.values.iloc[:, position], table))
         for position, name in enumerate(columns)
-        if position not in positions and any(as_names(table.frame.iloc[:1000, position]))
+        if position not in positions and any(as_names(table.values.iloc[:1000, position]))
     )
     if are_decimals or (has_rival and not pd.Index(sources).isin(targets).any()):
         raise InputError(
-            f"{table.place}: the columns {listing(columns[list(positions)])} do not seem to hold "
+            f"{table}: the columns {listing(columns[list(positions)])} do not seem to hold "
             f"the same kind of node. Give --source and --target two of {listing(columns, 20)}; a "
             "table of features goes after --features."
         )
 
 
 def _position(table: Table, column: str, flag: str) -> int:
-    names = list(table.frame.columns)
+    names = list(table.names)
     if column in names:
         return names.index(column)
     if column.isdecimal() and 1 <= int(column) <= len(names):
         return int(column) - 1
-    raise InputError(
-        f"{table.place} has no column {column!r}. Give {flag} one of {listing(names, 20)}."
-    )
+    raise InputError(f"{table} has no column {column!r}. Give {flag} one of {listing(names, 20)}.")
 
 
-def _ends(table: Table, options: ReadOptions) -> tuple[int, int]:
-    names = list(table.frame.columns)
+def _ends(table: Table) -> tuple[int, int]:
+    names, options = list(table.names), table.options
     found: dict[str, int] = {}
     for end, column in (("source", options.source), ("target", options.target)):
         if column:
@@ -127,13 +114,13 @@ def _ends(table: Table, options: ReadOptions) -> tuple[int, int]:
     free = [position for position in free if not _is_weight(names[position], options)]
     if len(found) + len(free) < 2 or len(set(found.values())) < len(found):
         raise InputError(
-            f"{table.place}: an edge list needs two columns of nodes, and its columns are "
+            f"{table}: an edge list needs two columns of nodes, and its columns are "
             f"{listing(names)}. Add the other, or name the two with --source and --target."
         )
     source, target = (found[end] if end in found else free.pop(0) for end in ("source", "target"))
-    if table.has_header and len(found) < 2:
-        table.notes.append(
-            f"{table.place}: the columns {names[source]!r} and {names[target]!r} hold the ends of "
+    if table.columns is not None and len(found) < 2:
+        table.note(
+            f"the columns {names[source]!r} and {names[target]!r} hold the ends of "
             "the edges. If not, pass --source and --target, or --no-header if that row is an edge."
         )
     return source, target
@@ -143,10 +130,10 @@ def _is_weight(name: str, options: ReadOptions) -> bool:
     return name == options.weight or suggests(name, "weight")
 
 
-def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) -> int | None:
-    if options.weight:
-        return None if options.weight == "none" else _position(table, options.weight, "--weight")
-    names = table.frame.columns
+def _weight_position(table: Table, ends: tuple[int, int]) -> int | None:
+    if wanted := table.options.weight:
+        return None if wanted == "none" else _position(table, wanted, "--weight")
+    names = table.names
     others = [position for position in range(len(names)) if position not in ends]
     named = [position for position in others if suggests(names[position], "weight")]
     if exact := [position for position in named if "weight" in names[position].lower()]:
@@ -155,18 +142,18 @@ def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) 
         position
         for position in others
         if not suggests(names[position], "counter", "time")
-        and _has_numbers(table.frame.iloc[:, position], table)
+        and _has_numbers(table.values.iloc[:, position], table)
     ]
     if len(named) == 1 and named[0] in numeric:
         return named[0]
     if not numeric:
         return None
-    if not table.has_header and numeric[0] == 2:
-        values = checked_numbers(table.frame.iloc[:, 2], table.decimal, table.place)
+    if table.columns is None and numeric[0] == 2:
+        values = checked_numbers(table.values.iloc[:, 2], table.decimal, str(table))
         if not (values > YEAR_1973).all():
             return 2
     raise InputError(
-        f"{table.place}: cannot tell whether the numbers in column {listing(names[numeric])} are "
+        f"{table}: cannot tell whether the numbers in column {listing(names[numeric])} are "
         f"weights of edges from {names[ends[0]]!r} to {names[ends[1]]!r}. Pass --weight with the "
         "column that is, or --weight none; --source and --target choose other ends."
     )
@@ -175,16 +162,17 @@ def _weight_position(table: Table, ends: tuple[int, int], options: ReadOptions) 
 def _has_numbers(cells: pd.Series, table: Table) -> bool:
     if not is_text(cells.dtype):
         return cells.dtype.kind in "iuf" and cells.notna().any()
-    values = numbers_or_words(cells[:1000], table.decimal or ".", table.place)
+    values = numbers_or_words(cells[:1000], table.decimal or ".", str(table))
     return 2 * pd.to_numeric(pd.Series(values), errors="coerce").count() > len(values)
 
 
 def _weights(cells: pd.Series, filled: Array, table: Table) -> Array:
-    weights = checked_numbers(cells, table.decimal, table.place)
-    for row in np.flatnonzero(filled & ~(np.isfinite(weights) & (weights >= 0)))[:1]:
+    weights = checked_numbers(cells, table.decimal, str(table))
+    if (wrong := filled & ~(np.isfinite(weights) & (weights >= 0))).any():
+        row = wrong.argmax()
         value = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
         raise InputError(
-            f"{table.place}, column {cells.name!r}, row {row + 1} of the data: the weight is "
+            f"{table}, column {cells.name!r}, row {row + 1} of the data: the weight is "
             f"{value}, and must be finite and not negative. Correct it, or pass --weight none."
         )
     return weights[filled]

@@ -1,13 +1,82 @@
-"""Which of the first rows of a table is its header."""
+"""What the first rows of a table show: where it starts, its columns and its decimal mark."""
 
-from itertools import pairwise
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice, pairwise, takewhile
 from statistics import median_low
 
-from nearkin.io.readers.cells import NO_NUMBER, has_digit, is_number, is_word, number
-from nearkin.io.readers.names import are_ends, suggests
+from nearkin.data.errors import InputError
+from nearkin.data.wording import listing
+from nearkin.io.cells import NO_NUMBER, clean, decimal_mark, has_digit, is_number, is_word, number
+from nearkin.io.inference.names import are_ends, is_unnamed, suggests
+from nearkin.io.options import ReadOptions
+from nearkin.io.source import Source
+
+HEAD_ROWS = 40
+LOOKED_AT = 40  # Columns at each end of a row.
+WIDE = 1000  # Columns, at which fewer rows show as much.
+MAX_COLUMNS = 250_000
+MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
 
 Row = list[str]
-LOOKED_AT = 40  # Columns at each end of a row.
+Numbered = tuple[int, Row]  # A row and the line on which it ends.
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Row
+    has_header: bool
+    n_above: int  # Lines above the data.
+    decimal: str | None
+    text: list[int]  # The columns that may hold ids or classes, which must stay as written.
+
+
+def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layout:
+    options = source.options
+    filled = ((line, row) for line, row in rows if any(map(str.strip, row)))
+    head = list(islice(filled, HEAD_ROWS // 4))
+    if head and len(head[-1][1]) < WIDE:
+        head += islice(filled, HEAD_ROWS - len(head))
+    if not head:
+        raise InputError(f"{source} is empty. Export or copy it again.")
+    cells = [[cell.strip() for cell in row] for _, row in head]
+    if (widest := max(map(len, cells))) > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {widest:,} columns, and the limit is {MAX_COLUMNS:,}. Save it with "
+            "the samples as columns and pass --transpose, or use .npy or .h5ad."
+        )
+    start = _first_row(cells)
+    top, body = cells[start], cells[start + 1 :]
+    if start:
+        source.note(f"skipped the title {listing(row[0] for row in cells[:start])}.")
+    has_header = _is_header(top, body) if options.header is None else options.header
+    if has_header:
+        # R leaves the column of row names out of its header.
+        unnamed = bool(body) and all(len(row) == len(top) + 1 for row in body)
+        names = [""] * (unnamed and any(row[-1] for row in body)) + [clean(name) for name in top]
+        n_above = head[start][0]
+    else:
+        body = cells[start:]
+        n_above = head[start][0] - 1
+        width = max(len(top), *(len(row) for row in body[:2]))
+        has_header = len(comment) == width and options.header is None
+        names = comment if has_header else [str(position + 1) for position in range(width)]
+    samples = (cell for row in body for cell in _ends(row, len(names)))
+    decimal = options.decimal or decimal_mark(samples)
+    return Layout(names, has_header, n_above, decimal, _name_columns(names, options))
+
+
+def _name_columns(names: Row, options: ReadOptions) -> list[int]:
+    given = {options.id_column, options.source, options.target, options.label_column, options.batch}
+    counters = takewhile(lambda name: is_unnamed(name) or suggests(name, "counter"), names)
+    n_leading = len(list(counters)) + (2 if len(names) <= MAX_EDGE_COLUMNS else 1)
+    if any(name == options.weight or suggests(name, "weight") for name in names[:n_leading]):
+        n_leading += 1
+    return [
+        n
+        for n, name in enumerate(names)
+        if n < n_leading or given & {str(n + 1), name} or suggests(name, "id", "source", "target")
+    ]
 
 
 def reach(row: Row) -> int:
@@ -15,33 +84,33 @@ def reach(row: Row) -> int:
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
 
 
-def ends(row: Row, width: int) -> Row:
+def _ends(row: Row, width: int) -> Row:
     """The cells that stand for a row of a wide table."""
     row = (row + [""] * width)[:width]
     return row if width <= 2 * LOOKED_AT else row[:LOOKED_AT] + row[-LOOKED_AT:]
 
 
-def first_row(rows: list[Row]) -> int:
+def _first_row(rows: list[Row]) -> int:
     """Where the table starts, below any titles: rows that are narrower than the data."""
     reaches = [reach(row) for row in rows]
     usual = median_low(reaches[len(rows) // 2 :])
     start = next(position for position, width in enumerate(reaches) if width >= usual)
     if _is_wide_title(rows[start], rows[start + 1 :]):
         return start + 1
-    if not is_header(rows[start], rows[start + 1 :]):
+    if not _is_header(rows[start], rows[start + 1 :]):
         # Narrow rows just above data are data with gaps, or a header with an unnamed column.
         while start and (reaches[start - 1] > 1 or is_number(rows[start - 1][0])):
             start -= 1
     return start
 
 
-def is_header(row: Row, below: list[Row]) -> bool:
-    top = ends(row, reach(row))
+def _is_header(row: Row, below: list[Row]) -> bool:
+    top = _ends(row, reach(row))
     if _has_usual_names(top):
         return True
     if not below:
         return not any(map(is_number, top))
-    body = zip(*(ends(other, reach(row)) for other in below), strict=True)
+    body = zip(*(_ends(other, reach(row)) for other in below), strict=True)
     columns = [[cell for cell in column if cell not in NO_NUMBER] for column in body]
     if not top[0] and all(top[1:]) and _could_be_ids([other[0] for other in below]):
         return True  # As pandas and R write it.
@@ -69,7 +138,7 @@ def _is_wide_title(row: Row, below: list[Row]) -> bool:
     if _has_usual_names(below[0]) and not _has_usual_names(row):
         return True
     has_gaps = not all(row[1 : reach(row)]) and not any(map(is_number, row))
-    return has_gaps and is_header(below[0], below[1:])
+    return has_gaps and _is_header(below[0], below[1:])
 
 
 def _heads_ids(row: Row, ids: Row) -> bool:

@@ -1,7 +1,6 @@
 """MATLAB files: up to version 7 through SciPy, and version 7.3, which is HDF5."""
 
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -9,13 +8,11 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
-from nearkin.io.readers.contents import Contents
-from nearkin.io.readers.files import BYTES_PER_CELL, check_fits, hdf5_cells
-from nearkin.io.readers.options import ReadOptions
-from nearkin.io.readers.variables import interpret_variables
+from nearkin.io.source import BYTES_PER_CELL, Source, check_fits, hdf5_cells
 
 
-def read_matlab(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
+def load_matlab(source: Source) -> dict[str, Any]:
+    path = source.path
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
             check_fits(hdf5_cells(file) * BYTES_PER_CELL, path)
@@ -26,7 +23,7 @@ def read_matlab(path: Path, options: ReadOptions, as_graph: bool) -> Contents:
             check_fits(max(sum(map(prod, dense)) * BYTES_PER_CELL, path.stat().st_size), path)
             loaded = scipy.io.loadmat(stream)
         loaded = {name: _from_scipy(item) for name, item in loaded.items() if name[:2] != "__"}
-    return interpret_variables(_without_structs(loaded), path, options, as_graph)
+    return _without_structs(loaded)
 
 
 def _from_scipy(item: Any) -> Any:

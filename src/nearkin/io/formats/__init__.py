@@ -1,0 +1,1 @@
+"""Bytes to raw tables, matrices and graphs, a module a format."""

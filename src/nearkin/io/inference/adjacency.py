@@ -1,0 +1,77 @@
+"""A matrix as a graph: an adjacency matrix, or pairs of row numbers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.errors import InputError
+from nearkin.data.graphs import as_graph, from_edges
+from nearkin.data.joining import check_unique
+from nearkin.io.cells import as_names, checked_numbers, is_number
+from nearkin.io.inference.header import MAX_EDGE_COLUMNS
+from nearkin.io.inference.names import suggests
+from nearkin.io.source import BYTES_PER_NAME, check_fits
+from nearkin.io.table import Table
+
+
+def matrix_graph(table: Table, n_nodes: int = 0) -> Table:
+    """A square matrix, or edges between row numbers in two rows or in two or three columns."""
+    matrix = table.values
+    if sparse.issparse(matrix) or matrix.shape[0] == matrix.shape[1]:
+        check_fits(max(matrix.shape) * BYTES_PER_NAME, table)
+        return table.as_graph(as_graph(matrix, str(table)).adjacency, table.ids)
+    return pairs_graph(replace(table, values=matrix.T if len(matrix) == 2 else matrix), n_nodes)
+
+
+def pairs_graph(table: Table, n_nodes: int) -> Table:
+    """A row for each edge: two row numbers, and perhaps a weight."""
+    edges = table.values
+    if edges.shape[1] not in (2, 3) or (edges[:, :2] % 1 != 0).any():
+        raise InputError(
+            f"{table} has shape {edges.shape}. A graph is a square matrix, or a list of edges as "
+            "pairs of row numbers. Pass a table of features with --features."
+        )
+    ends = edges[:, :2].astype(np.int64)
+    if ends.size and ends.min() > 0 and ends.max() == n_nodes:  # MATLAB and R count from 1.
+        ends -= 1
+    n_nodes = n_nodes or int(ends.max(initial=0)) + 1
+    check_fits(n_nodes * BYTES_PER_NAME, table)
+    weights = edges[:, 2] if edges.shape[1] == 3 else None
+    adjacency = from_edges(ends[:, 0], ends[:, 1], weights, n_nodes, str(table))
+    return table.as_graph(adjacency, table.ids)
+
+
+def matrix_ids(table: Table) -> pd.Index | None:
+    """The ids of a matrix that names the same nodes along its top and down its side."""
+    frame = table.values
+    if table.columns is None or not 2 < frame.shape[1] == len(frame) + 1:
+        return None
+    ids = pd.Index(as_names(frame.iloc[:, 0]))
+    return ids if set(ids) == set(frame.columns[1:]) else None
+
+
+def adjacency_table(table: Table) -> Table | None:
+    """The graph in a table of text, or None if that is an edge list."""
+    frame = table.values
+    if (ids := matrix_ids(table)) is not None:
+        check_unique(ids, str(table))
+        frame = frame.iloc[:, 1:][ids]
+    elif table.options.source or any(suggests(name, "source") for name in frame.columns):
+        return None
+    elif len(frame) == frame.shape[1] > 3 and all(map(is_number, as_names(frame.iloc[:, 0]))):
+        ids = table.columns
+    elif frame.shape[1] > MAX_EDGE_COLUMNS:
+        raise InputError(
+            f"{table} has {len(frame):,} rows and {frame.shape[1]:,} columns. An adjacency matrix "
+            "must be square, with the same ids on both sides; for an edge list, name the ends "
+            "with --source and --target."
+        )
+    else:
+        return None
+    columns = [checked_numbers(cells, table.decimal, str(table)) for _, cells in frame.items()]
+    matrix = np.column_stack(columns)
+    matrix[np.isnan(matrix)] = 0
+    table.note("read as an adjacency matrix.")
+    return matrix_graph(replace(table, values=matrix, ids=ids))

@@ -1,0 +1,115 @@
+"""A table of text as a view, a graph or a sample sheet: its ids, and which rows are samples."""
+
+import numpy as np
+import pandas as pd
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.frames import unique_names
+from nearkin.data.joining import check_unique
+from nearkin.io.cells import as_ids, as_words, blank_rows, is_blank, text_positions
+from nearkin.io.escape import escape_all, unescape_all
+from nearkin.io.inference.adjacency import adjacency_table
+from nearkin.io.inference.edges import edge_table
+from nearkin.io.inference.ids import count_row_numbers, has_ids, id_position
+from nearkin.io.inference.listed import from_long, is_long
+from nearkin.io.inference.names import suggests
+from nearkin.io.inference.roles import as_sheet
+from nearkin.io.source import Source
+from nearkin.io.table import Table
+
+
+def from_table(table: Table, source: Source) -> list[Table]:
+    options, table.role = source.options, source.role
+    if not len(table.values):
+        raise InputError(f"{table} has a header and no rows. Export it again, or pass --no-header.")
+    if not options.raw_ids:
+        _unescape(table)
+    if table.role == "graph":
+        return [adjacency_table(table) or edge_table(table)]
+    _drop_spare_columns(table)
+    _drop_row_numbers(table)
+    if table.role == "features" and is_long(table.values):
+        return [from_long(table)]
+    if table.columns is None and options.header is None:
+        table.note("the first row is data. If it is a header, pass --header.")
+    if (position := id_position(table)) is not None:
+        _take_ids(table, position)
+    elif table.role == "features" and options.id_column != "none" and not options.transpose:
+        table.note("it has no column of ids. If it has, pass --id-column.")
+    if table.role == "features":
+        return [table]
+    if table.ids is not None:
+        check_unique(table.ids, str(table))
+    return [as_sheet(table, table.values.set_axis(unique_names(table.names), axis=1))]
+
+
+def from_linqs(table: Table, source: Source) -> list[Table]:
+    """The .content file of a LINQS set has the id first and the class last."""
+    classes = pd.DataFrame({"class": as_words(table.values.pop(table.names[-1]))})
+    _take_ids(table, 0)
+    table.oriented = True
+    classes = classes.iloc[table.values.index]
+    return [table, Table(source, classes, table.ids, role="sheet", label="class")]
+
+
+def _unescape(table: Table) -> None:
+    """Undo the escape of nearkin's own outputs, in each column that can be one of theirs."""
+    frame = table.values
+    frame.columns = _unescaped(np.array(frame.columns, dtype=object))
+    table.columns = None if table.columns is None else frame.columns
+    for position in text_positions(frame):
+        cells = frame.iloc[:, position].to_numpy()
+        if (plain := _unescaped(cells)) is not cells:
+            frame.isetitem(position, plain)
+
+
+def _unescaped(cells: Array) -> Array:
+    if pd.api.types.infer_dtype(cells, skipna=False) != "string" or "'" not in "".join(cells):
+        return cells
+    plain = unescape_all(cells)
+    return np.array(plain, dtype=object) if escape_all(plain) == list(cells) else cells
+
+
+def _drop_spare_columns(table: Table) -> None:
+    """Spare separators make empty columns without a name."""
+    width = len(table.names)
+    spare = np.arange(width) == width - 1 if table.columns is None else table.names == ""
+    spare[spare] = [is_blank(cells).all() for _, cells in table.select(spare).items()]
+    table.drop(spare)
+
+
+def _drop_row_numbers(table: Table) -> None:
+    """Row numbers are no feature, and serve as ids only if the table has no others."""
+    n_numberings, id_column = count_row_numbers(table.values), table.options.id_column
+    if not n_numberings or id_column in table.names[:n_numberings]:
+        return
+    rest = table.values.iloc[:, n_numberings:]
+    if id_column in ("none", *rest.columns):
+        pass
+    elif is_long(rest) or has_ids(rest):
+        table.note("the numbers that start the rows are no feature.")
+        table.row_numbers = pd.Index(as_ids(table.values.iloc[:, n_numberings - 1]))
+    else:
+        table.note("the numbers that start the rows are their ids.")
+        n_numberings -= 1
+    table.drop(np.arange(len(table.names)) < n_numberings)
+
+
+def _take_ids(table: Table, position: int) -> None:
+    """Make a column the ids, and drop the empty rows and the row of totals."""
+    ids = pd.Index(as_ids(table.values.iloc[:, position]), dtype=object)
+    table.ids, table.id_name = ids, table.names[position]
+    table.drop(np.arange(len(table.names)) == position)
+    keep = ids != ""
+    if len(filled := np.flatnonzero(~keep)[~blank_rows(table.values[~keep])]):
+        raise InputError(
+            f"{table}, row {filled[0] + 1} of the data: there are values but no id. Give the row "
+            "an id or remove it; if the table has no ids, pass --id-column none."
+        )
+    if keep.any() and suggests(ids[last := np.flatnonzero(keep)[-1]], "total"):
+        table.note(f"left out the last row, {ids[last]!r}.")
+        keep[last] = False
+    if not keep.all():
+        table.values, table.ids = table.values[keep], ids[keep]
+        table.row_numbers = None if table.row_numbers is None else table.row_numbers[keep]

@@ -1,0 +1,129 @@
+"""One file as tables: its format, then what that holds, and one message for whatever stops it."""
+
+import codecs
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from nearkin.data.errors import InputError, MissingExtraError
+from nearkin.io.formats import arrays, delimited, lists, matlab, networks, scverse
+from nearkin.io.formats.parquet import load_parquet
+from nearkin.io.formats.workbook import load_workbook
+from nearkin.io.inference.attributes import from_network
+from nearkin.io.inference.edges import header_is_an_edge
+from nearkin.io.inference.listed import from_lists
+from nearkin.io.inference.tables import from_linqs, from_table
+from nearkin.io.inference.variables import from_array, from_variables
+from nearkin.io.source import Source
+from nearkin.io.table import Table, with_role
+
+# What loads a format, and what interprets the result unless the format itself says what is what.
+FORMATS: dict[str, tuple[Callable[[Source], Any], Callable[[Any, Source], list[Table]] | None]] = {
+    ".content": (delimited.load_text, from_linqs),
+    ".csv": (delimited.load_text, from_table),  # And any suffix that is not listed.
+    ".gml": (networks.load_gml, from_network),
+    ".graphml": (networks.load_graphml, from_network),
+    ".h5ad": (scverse.load_h5ad, None),
+    ".h5mu": (scverse.load_h5mu, None),
+    ".json": (lists.load_json, from_lists),
+    ".mat": (matlab.load_matlab, from_variables),
+    ".mtx": (arrays.load_matrix_market, from_array),
+    ".npy": (arrays.load_npy, from_array),
+    ".npz": (arrays.load_npz, from_variables),
+    ".parquet": (load_parquet, from_table),
+    ".pq": (load_parquet, from_table),
+    ".sif": (networks.load_sif, from_network),
+    ".xlsm": (load_workbook, from_table),
+    ".xlsx": (load_workbook, from_table),
+}
+IMPLIED: dict[str, dict[str, Any]] = {
+    ".cites": {"header": False},
+    ".content": {"header": False, "id_column": "1"},
+}
+PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".gpickle")
+UNSUPPORTED = (
+    *(".xls", ".ods", ".rds", ".rdata", ".h5", ".hdf5", ".loom", ".zip", ".tar", ".feather"),
+    *(".gexf", ".net", ".adjlist", ".xml", ".html", ".jsonl", ".arff", ".nearkin"),
+)
+
+
+def load(source: Source) -> list[Table]:
+    """What the file has to offer in its role."""
+    tables = _guarded(source)
+    if source.role == "sheet":
+        # A bare vector, as in a .npy file, holds the labels.
+        return with_role(tables, "sheet") or [
+            Table(source, pd.DataFrame({"label": t.values.ravel()}), role="sheet", label="label")
+            for t in tables
+            if hasattr(t.values, "ravel") and 1 in t.values.shape
+        ]
+    has_graph = bool(with_role(tables, "graph"))
+    if source.role == "graph":
+        if has_graph:
+            return tables
+        raise InputError(f"{source} holds no graph. Pass an edge list, and this with --features.")
+    if not with_role(tables, "features"):
+        cure = "Cluster it with `nearkin graph`" if has_graph else "Leave it out"
+        raise InputError(f"{source} holds no matrix of features. {cure}, or pass another file.")
+    return [table for table in tables if table.role != "graph"]
+
+
+def _interpreted(source: Source) -> list[Table]:
+    source.options = replace(source.options, **IMPLIED.get(source.suffix, {}))
+    load_format, interpret = FORMATS.get(source.suffix, FORMATS[".csv"])
+    raw = load_format(source)
+    if source.role == "graph" and interpret is from_table and header_is_an_edge(raw):
+        source.options = replace(source.options, header=False)
+        raw = load_format(source)
+    return interpret(raw, source) if interpret and not isinstance(raw, list) else raw
+
+
+def _guarded(source: Source) -> list[Table]:
+    try:
+        _check_readable(source)
+        return _interpreted(source)
+    except (InputError, MissingExtraError):
+        raise
+    except UnicodeError as error:
+        raise InputError(
+            f"{source} is not text in the encoding {source.options.encoding}. Save it as UTF-8, "
+            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+        ) from error
+    except PermissionError as error:
+        raise InputError(f"{source} may not be read. Check its permissions.") from error
+    except MemoryError as error:
+        raise InputError(f"{source} does not fit in memory. Use fewer rows or columns.") from error
+    except Exception as error:  # The libraries raise every kind of error at a damaged file.
+        reason = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(
+            f"{source} cannot be read: it is damaged, cut off, or not a {source.suffix or 'text'} "
+            f"file ({reason}). Export or copy it again."
+        ) from error
+
+
+def _check_readable(source: Source) -> None:
+    path, options = source.path, source.options
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the name and the folder.")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a pipe. Name a file.")
+    if source.suffix in PICKLES:
+        raise InputError(
+            f"{path} is a pickle, which could run code and is never loaded. Save the data as CSV, "
+            "Parquet or .npz."
+        )
+    if source.suffix in UNSUPPORTED:
+        raise InputError(
+            f"{path} is in a format that nearkin does not read. Save it as one of "
+            f"{', '.join(FORMATS)}."
+        )
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Export or copy it again.")
+    if options.decimal not in (None, ".", ","):
+        raise InputError(f"--decimal must be a point or a comma, not {options.decimal!r}.")
+    try:
+        codecs.lookup(options.encoding)
+    except LookupError as error:
+        raise InputError(f"--encoding {options.encoding} is unknown. Try cp1252.") from error

@@ -1,1 +1,0 @@
-"""A module per file format, and the steps that turn what they read into a study."""

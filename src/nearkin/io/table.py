@@ -1,0 +1,79 @@
+"""The one container between a file and a data set."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Array
+from nearkin.io.options import ReadOptions
+from nearkin.io.source import Role, Source
+
+
+@dataclass(eq=False)
+class Table:
+    """Values with the names of their rows and columns. Inference fills it in, step by step.
+
+    `values` is a matrix, or a DataFrame whose index means nothing and whose text is not yet
+    interpreted. Without a header `columns` is None, and a DataFrame's are "1", "2" and so on.
+    A graph is its adjacency, and a sheet holds what no fit may see.
+    """
+
+    source: Source
+    values: Any
+    ids: pd.Index | None = None
+    columns: pd.Index | None = None
+    role: Role = "features"
+    name: str = ""  # Of its view: the file's, unless that holds several.
+    part: str = ""  # Of such a file, for messages: "variable 'X'".
+    oriented: bool = True  # The rows are known to be the samples.
+    decimal: str | None = "."  # None if the file does not show its decimal mark.
+    id_name: str = ""  # The name of the id column, which may say what the rows are.
+    row_numbers: pd.Index | None = None  # Those written beside its ids.
+    present: Array | None = None
+    listed: bool = False  # It names only the features that occur.
+    label: str | None = None  # The column in which its format keeps the classes.
+
+    def __str__(self) -> str:
+        return f"{self.source}, {self.part}" if self.part else str(self.source)
+
+    @property
+    def options(self) -> ReadOptions:
+        return self.source.options
+
+    @property
+    def is_frame(self) -> bool:
+        return isinstance(self.values, pd.DataFrame)
+
+    @property
+    def names(self) -> pd.Index:
+        """What a flag can call its columns."""
+        if self.is_frame:
+            return self.values.columns
+        return pd.Index([]) if self.columns is None else self.columns
+
+    def note(self, text: str) -> None:
+        self.source.notes.append(f"{self}: {text}")
+
+    def as_graph(self, adjacency: Any, ids: pd.Index | None) -> "Table":
+        return Table(self.source, adjacency, ids, role="graph", part=self.part)
+
+    def select(self, kept: Array) -> Any:
+        """The values in the columns where `kept` is True. Adjacent ones are not copied."""
+        positions: Any = np.flatnonzero(kept)
+        if len(positions) and np.ptp(positions) == len(positions) - 1:
+            positions = slice(positions[0], positions[-1] + 1)
+        values = self.values.tocsr() if sparse.issparse(self.values) else self.values
+        return (values.iloc if self.is_frame else values)[:, positions]
+
+    def drop(self, leaving: Array) -> None:
+        """Remove the columns where `leaving` is True."""
+        if leaving.any():
+            self.values = self.select(~leaving)
+            self.columns = None if self.columns is None else self.columns[~leaving]
+
+
+def with_role(tables: list[Table], role: Role) -> list[Table]:
+    return [table for table in tables if table.role == role]
