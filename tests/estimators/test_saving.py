@@ -25,6 +25,7 @@ def test_a_loaded_model_is_the_fitted_one(method, data, tmp_path):
     assert loaded.get_params() == model.get_params()
     for name in (name for name in vars(model) if name.endswith("_")):
         assert_equal(getattr(loaded, name), getattr(model, name), err_msg=name)
+    pd.testing.assert_frame_equal(loaded.axis_features_, model.axis_features_)
     for call in ("predict_proba", "transform", "impute"):
         assert_equal(*(getattr(m, call)(data.views, **graph) for m in (loaded, model)))
 

@@ -5,7 +5,7 @@ installed nearkin. The files of a released format are never made again.
 """
 
 import sys
-from dataclasses import dataclass, field, replace, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np

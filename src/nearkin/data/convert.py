@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from nearkin.data.blocks import spool
 from nearkin.data.dataset import Dataset
 from nearkin.data.doubts import level_notes, twin_note, zero_notes
 from nearkin.data.errors import InputError
@@ -41,11 +42,18 @@ from nearkin.data.wording import listing
 
 
 def as_dataset(
-    X: Any, *, present: Any = None, adjacency: Any = None, batch: Any = None, wary: bool = False
+    X: Any,
+    *,
+    present: Any = None,
+    adjacency: Any = None,
+    batch: Any = None,
+    wary: bool = False,
+    lazy: bool = False,
 ) -> Dataset:
     """Check and join the views and the graph. A view given as None is left out of the result.
 
     With `wary`, as for a fit, it also warns of what is valid but probably not meant.
+    With `lazy`, Dask arrays are left unread.
     """
     notes: list[str] = []
     if adjacency is None and is_graph(X):
@@ -58,6 +66,8 @@ def as_dataset(
         tables = {name: as_pandas(table) for name, table in named_tables(X, notes).items()}
         parts = _parts(tables, graph, is_graph(X), notes)
         dataset = join(_matched_to_graph(parts, graph), graph)
+    if not lazy:
+        dataset = spool(dataset)
     if present is not None:
         dataset = with_presence(dataset, present, list(tables))
     if not isinstance(X, Dataset) or present is not None:

@@ -19,7 +19,8 @@ class View:
 
     `values` is samples by columns: dense, with NaN for a missing cell, or CSR. It may be the
     caller's own or memory-mapped array, so it is never written to. Rows where `present` is
-    False mean nothing, whatever they hold.
+    False mean nothing, whatever they hold. Only `data.blocks` reads the `LazyRows` that stand in
+    for a Dask array.
     """
 
     name: str
@@ -31,7 +32,7 @@ class View:
     # The batch in which each sample was measured, as text.
     batch: Array | None = None
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         batch = None if self.batch is None else self.batch[rows]
         return replace(self, values=self.values[rows], present=self.present[rows], batch=batch)
 
@@ -58,7 +59,7 @@ class Dataset:
         present = np.array([view.present for view in self.views], bool)
         return present.reshape(len(self.views), len(self)).T
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         adjacency = None if self.adjacency is None else self.adjacency[rows][:, rows]
         views = tuple(view.take(rows) for view in self.views)
         return replace(

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, View
+from nearkin.data.lazy import LazyRows
 from nearkin.data.matrices import row_blocks
 from nearkin.data.wording import listing
 
@@ -18,7 +19,7 @@ def zero_notes(
     view: View, ids: pd.Index | None, place: str, row_cure: str = CURE, gap_cure: str = CURE
 ) -> list[str]:
     """Rows that are all zero more often than by chance, and zeros that look like gaps."""
-    if not view.present.any():
+    if isinstance(view.values, LazyRows) or not view.present.any():
         return []
     notes = []
     in_rows, in_columns = _count_nonzeros(view)

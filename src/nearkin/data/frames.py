@@ -33,7 +33,7 @@ class FrameView(View):
     text: Mapping[str, Array] = field(default_factory=dict)
     header: tuple[str, ...] = ()  # All the frame's columns, before any was encoded or left out.
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         text = {name: words[rows] for name, words in self.text.items()}
         return replace(View.take(self, rows), text=text)
 

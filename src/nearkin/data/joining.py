@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.errors import InputError
 from nearkin.data.frames import FrameView
+from nearkin.data.lazy import LazyRows
 from nearkin.data.wording import listing
 
 
@@ -128,6 +129,8 @@ def _spread_view(view: View, rows: Array | None, n_samples: int) -> View:
 
 
 def _spread(values: Matrix, rows: Array, n_samples: int) -> Matrix:
+    if isinstance(values, LazyRows):
+        return values.spread(rows, n_samples)
     shape = (n_samples, *values.shape[1:])
     if isinstance(values, csr_array):
         entries = values.tocoo()

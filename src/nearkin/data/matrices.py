@@ -8,7 +8,8 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.errors import InputError
-from nearkin.data.sources import from_tensor
+from nearkin.data.lazy import LazyRows
+from nearkin.data.sources import from_tensor, is_dask
 
 BLOCK_CELLS = 1 << 20
 
@@ -31,7 +32,7 @@ def as_matrix(data: Any, place: str) -> Matrix:
     """Floats, dense or CSR. Floats and memory-mapped arrays are not copied."""
     from sklearn.utils import check_array
 
-    data = from_tensor(data)
+    data = data.compute() if is_dask(data) else from_tensor(data)
     if isinstance(data, np.memmap) and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
         return data
     if isinstance(data, np.ma.MaskedArray):
@@ -56,6 +57,10 @@ def matrix_view(
     name: str, data: Any, place: str, columns: Sequence[str] | None = None, ids: Any = None
 ) -> View:
     """A view in which rows of NaN are absent. `place` and `ids` only serve error messages."""
+    names = None if columns is None else tuple(columns)
+    if is_dask(data):
+        lazy: Any = LazyRows.of(data, place)
+        return View(name, lazy, np.ones(lazy.shape[0], bool), names)
     values = as_matrix(data, place)
     if cell := _first_infinity(values):
         row, column = cell
@@ -68,7 +73,7 @@ def matrix_view(
         values, present = _drop_nan_rows(values, place)
     else:
         present = observed_rows(values)
-    return View(name, values, present, None if columns is None else tuple(columns))
+    return View(name, values, present, names)
 
 
 def observed_rows(values: Array) -> Array:

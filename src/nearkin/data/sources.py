@@ -25,6 +25,10 @@ def is_mudata(data: Any) -> bool:
     return is_instance(data, "mudata", "MuData")
 
 
+def is_dask(data: Any) -> bool:
+    return is_instance(data, "dask", "Array")
+
+
 def is_networkx(data: Any) -> bool:
     return is_instance(data, "networkx", "Graph")
 
@@ -106,4 +110,5 @@ def _as_column(table: Any) -> Any:
         return table.to_frame()
     if isinstance(series := other_frame(table), nw.Series):
         return series.to_frame().to_native()
-    return table[:, None] if isinstance(table, np.ndarray) and table.ndim == 1 else table
+    is_vector = (isinstance(table, np.ndarray) or is_dask(table)) and table.ndim == 1
+    return table[:, None] if is_vector else table

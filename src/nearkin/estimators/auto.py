@@ -24,6 +24,9 @@ class MultiViewClustering(ViewClusterer):
     neighbours, and the result is clustered. No step needs labels or PyTorch, and time and memory
     grow linearly with the samples.
 
+    Views may be Dask arrays, dense or sparse. The model is then learned on a bounded sample and
+    applied to each block, and ``predict``, ``predict_proba`` and ``transform`` return Dask arrays.
+
     Parameters
     ----------
     {n_clusters} {preparation}
@@ -60,6 +63,8 @@ class MultiViewClustering(ViewClusterer):
     >>> print(np.isnan(protein).any(), np.isnan(model.impute(views)["protein"]).any())
     True False
     """
+
+    _takes_blocks = True
 
     def __init__(
         self,
@@ -104,7 +109,7 @@ class GraphClustering(GraphClusterer):
 
     Attributes
     ----------
-    {attributes}
+    {attributes} {graph_attributes}
 
     See Also
     --------

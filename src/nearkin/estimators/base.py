@@ -1,5 +1,6 @@
 """What the four estimators share: checking the input, and holding the fitted state."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -17,13 +18,24 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.core.cluster.kmeans import Clusters
+from nearkin.core.drivers import (
+    axis_features,
+    cluster_shares,
+    link_quality,
+    link_weights,
+    view_shares,
+)
 from nearkin.core.graph.matrices import undirected
 from nearkin.core.preprocessing.overlap import check_overlap
-from nearkin.data.align import align, schema_of
+from nearkin.core.rows import in_blocks
+from nearkin.data.align import Schema, align, schema_of
+from nearkin.data.blocks import gather, is_lazy
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.frames import header_of
 from nearkin.data.restore import like_input
+from nearkin.data.sources import is_dask
+from nearkin.estimators.blocks import embed_blocks, in_each_block
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.imputing import held_out_errors, impute
@@ -99,6 +111,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         self.n_clusters_ = len(fitted.centers)
         self.n_clusters_scores_ = fitted.count_scores
         self._describe_input(dataset)
+        self._explain(dataset, fitted)
         self.history_ = fitted.history
         views = zip(self.view_names_, fitted.model.projections, fitted.view_weights, strict=True)
         self.choices_ = {
@@ -113,8 +126,46 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return self
 
     def _assign(self) -> None:
-        probabilities = self._probabilities(self.embedding_)
-        self.labels_, self.confidence_ = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        def likeliest(rows: slice) -> Array:
+            probabilities = self._probabilities(self.embedding_[rows])
+            return np.c_[probabilities.argmax(axis=1), probabilities.max(axis=1)]
+
+        found = in_blocks(likeliest, *self.embedding_.shape)
+        self.labels_, self.confidence_ = found[:, 0].astype(int), found[:, 1].copy()
+
+    def _extend(self, dataset: Dataset) -> Self:
+        """Make the results those of all the rows of a lazy data set, whose sample was fitted."""
+        if len(dataset) > len(self.labels_):
+            self.embedding_, self.sample_ids_ = gather(self._embed(dataset)), dataset.ids.to_numpy()
+            self.view_shares_ = None
+            self._assign()
+            sizes = np.bincount(self.labels_, minlength=self.n_clusters_)
+            order = np.argsort(-sizes, kind="stable")
+            self._clusters = replace(self._clusters, centers=self._clusters.centers[order])
+            self.labels_ = np.argsort(order)[self.labels_]
+        return self
+
+    def _explain(self, dataset: Dataset, fitted: Fitted) -> None:
+        projected = zip(fitted.model.projections, dataset.views, strict=True)
+        points = (projection(view) for projection, view in projected)
+        presence, weights = dataset.presence(), fitted.view_weights
+        self.view_shares_: Any = view_shares(points, presence, weights, self.embedding_)
+        table = axis_features(dataset.views, self.embedding_)
+        self._axis_features = {name: column.to_numpy() for name, column in table.items()}
+        if dataset.adjacency is not None:
+            links = link_weights(dataset.adjacency, self.labels_, self.n_clusters_)
+            self.modularity_, self.conductance_ = link_quality(links)
+
+    @property
+    def cluster_view_shares_(self) -> Array | None:
+        """Clusters by views: the mean of ``view_shares_``."""
+        shares = self.view_shares_
+        return None if shares is None else cluster_shares(shares, self.labels_, self.n_clusters_)
+
+    @property
+    def axis_features_(self) -> pd.DataFrame | None:
+        """The features that correlate most with each axis of the embedding."""
+        return None if self._axis_features is None else pd.DataFrame(self._axis_features)
 
     def _describe_input(self, dataset: Dataset) -> None:
         self.sample_ids_ = dataset.ids.to_numpy()
@@ -145,14 +196,21 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return int.from_bytes((state or check_random_state(None)).bytes(4))
 
     def _aligned(self, dataset: Dataset) -> Dataset:
+        return align(dataset, self._schemas())
+
+    def _schemas(self) -> list[Schema]:
         check_is_fitted(self)
-        return align(dataset, [schema_of(view) for view in self._reference.views])
+        return [schema_of(view) for view in self._reference.views]
 
     def _embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        dataset = self._aligned(dataset)
-        return self._model.embed(dataset, links)
+        schemas = self._schemas()
+        if is_lazy(dataset):
+            return embed_blocks(self._model, schemas, dataset)
+        return self._model.embed(align(dataset, schemas), links)
 
     def _probabilities(self, embedding: Array) -> Array:
+        if is_dask(embedding):
+            return in_each_block(self._clusters.probabilities, embedding)
         return self._clusters.probabilities(embedding)
 
     def _impute(self, X: Any, dataset: Dataset) -> Any:

@@ -39,6 +39,14 @@ ENTRIES = {
         choices_ : dict
             What was chosen: "n_clusters", "seed", the resolved "settings", and under "views" each
             view's "preparation" and "weight".
+        view_shares_ : ndarray of shape (n_samples, n_views)
+            Each view's part in what makes a sample like those near it. Rows sum to 1. It is None
+            after a fit on a sample of Dask arrays and, like the next two, in a file of format 1.
+        cluster_view_shares_ : ndarray of shape (n_clusters_, n_views)
+            Its mean in each cluster.
+        axis_features_ : DataFrame
+            The features that correlate most with each axis of the embedding, in the columns
+            "axis", "view", "feature" and "correlation".
         view_names_ : list of str
             The views' names. Those in a list are ``view_0``, ``view_1`` and so on.
         n_features_in_ : int
@@ -47,6 +55,13 @@ ENTRIES = {
             Their names. Only defined if every view has named columns.
         history_ : dict
             For each loss of a trained method, its mean in each epoch. Otherwise empty.
+        """,
+    "graph_attributes": """
+        modularity_ : float
+            The share of the edges' weight inside clusters, less its share by chance.
+        conductance_ : ndarray of shape (n_clusters_,)
+            The weight that leaves each cluster, over that of all its edges or, if it is less, of
+            all other clusters' edges.
         """,
     "views": """
         X : matrix, data frame, AnnData, MuData, or a list or a dict of views

@@ -7,18 +7,21 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin.data.blocks import is_lazy, spool
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import as_matrix
 from nearkin.data.sources import is_graph
 from nearkin.estimators.base import Clusterer
+from nearkin.estimators.blocks import learning_sample
 from nearkin.estimators.diagnostics import Diagnostics
 from nearkin.estimators.docs import with_entries
 
 
 class ViewClusterer(Clusterer):
     _takes_graph = False
+    _takes_blocks = False  # Whether Dask arrays are learned from a sample, and not read whole.
 
     @with_entries
     def fit(self, X: Any, y: Any = None, *, present: Any = None, batch: Any = None) -> Self:
@@ -32,7 +35,10 @@ class ViewClusterer(Clusterer):
         -------
         {self}
         """
-        return self._fit(_view_dataset(X, present, batch, wary=True))
+        dataset = self._dataset(X, present, batch, wary=True)
+        if not is_lazy(dataset):
+            return self._fit(dataset)
+        return self._fit(learning_sample(dataset))._extend(dataset)
 
     @with_entries
     def transform(self, X: Any, *, present: Any = None, batch: Any = None) -> Array:
@@ -46,7 +52,7 @@ class ViewClusterer(Clusterer):
         -------
         {embedding}
         """
-        dataset = _view_dataset(X, present, batch)
+        dataset = self._dataset(X, present, batch)
         return self._as_output(self._embed(dataset), X, dataset.ids)
 
     @with_entries
@@ -61,7 +67,7 @@ class ViewClusterer(Clusterer):
         -------
         {probabilities}
         """
-        embedding = self._embed(_view_dataset(X, present, batch))
+        embedding = self._embed(self._dataset(X, present, batch))
         return self._probabilities(embedding)
 
     @with_entries
@@ -90,7 +96,7 @@ class ViewClusterer(Clusterer):
         -------
         {filled}
         """
-        return self._impute(X, _view_dataset(X, present, batch))
+        return self._impute(X, spool(self._dataset(X, present, batch)))
 
     @with_entries
     def imputation_error(
@@ -106,7 +112,7 @@ class ViewClusterer(Clusterer):
         -------
         {errors}
         """
-        return self._imputation_error(_view_dataset(X, present, batch))
+        return self._imputation_error(learning_sample(self._dataset(X, present, batch)))
 
     @with_entries
     def diagnose(self, X: Any, *, present: Any = None, batch: Any = None) -> Diagnostics:
@@ -120,7 +126,17 @@ class ViewClusterer(Clusterer):
         -------
         {diagnostics}
         """
-        return self._diagnose(_view_dataset(X, present, batch))
+        return self._diagnose(learning_sample(self._dataset(X, present, batch)))
+
+    def _dataset(self, X: Any, present: Any, batch: Any, wary: bool = False) -> Dataset:
+        if is_graph(X):
+            raise InputError(
+                "X is a graph. Use GraphClustering or CCGC, or pass its features alone."
+            )
+        dataset = as_dataset(X, present=present, batch=batch, wary=wary, lazy=self._takes_blocks)
+        if not dataset.views:
+            raise InputError("There are no features. For edges alone use GraphClustering or CCGC.")
+        return replace(dataset, adjacency=None)
 
 
 class GraphClusterer(Clusterer):
@@ -281,15 +297,6 @@ class GraphClusterer(Clusterer):
         if not (np.isfinite(links.data) & (links.data >= 0)).all():
             raise InputError("links has weights that are negative, NaN or infinite. Remove them.")
         return dataset, links
-
-
-def _view_dataset(X: Any, present: Any, batch: Any, wary: bool = False) -> Dataset:
-    if is_graph(X):
-        raise InputError("X is a graph. Use GraphClustering or CCGC, or pass its features alone.")
-    dataset = as_dataset(X, present=present, batch=batch, wary=wary)
-    if not dataset.views:
-        raise InputError("There are no features. For edges alone use GraphClustering or CCGC.")
-    return replace(dataset, adjacency=None)
 
 
 def _holds_graph(X: Any) -> bool:

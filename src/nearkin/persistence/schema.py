@@ -15,7 +15,7 @@ from nearkin.persistence.values import Record
 # fmt: off
 # ruff: noqa: E501
 CLASSES = {
-    "active_model": ("methods.active.model:ActiveModel", "projections gains transfer encoders decoders unit_codes"),
+    "active_model": ("methods.active.model:ActiveModel", "projections gains transfer encoders decoders unit_codes support_reach"),
     "ccgc_model": ("methods.ccgc.model:CcgcModel", "projections nodes smoothing_steps balance sent reduction encoders"),
     "clusters": ("core.cluster.kmeans:Clusters", "centers temperature"),
     "fusion": ("core.preprocessing.fusion:Fusion", "weights regressions reduction"),
@@ -39,6 +39,7 @@ ATTRIBUTES = """
     model=_model reference=_reference clusters=_clusters
     labels_ confidence_ embedding_ sample_ids_ view_names_ n_features_in_ feature_names_in_
     n_clusters_ n_clusters_scores_ choices_ history_
+    view_shares_ axis_features=_axis_features modularity_ conductance_
 """
 
 

@@ -16,7 +16,7 @@ from nearkin.persistence.values import Record
 
 # Class in format 1: (tag, the fields that format 2 adds).
 CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
-    "ActiveModel": ("active_model", {}),
+    "ActiveModel": ("active_model", {"support_reach": 0}),
     "Bridge": ("view_regression", {}),
     "CcgcModel": ("ccgc_model", {}),
     "Clusters": ("clusters", {}),
@@ -46,7 +46,9 @@ def upgrade(tree: dict[str, Any]) -> dict[str, Any]:
     state = {
         name: item for name, item in tree["state"].items() if name in RENAMED or name[-1] == "_"
     }
-    attributes = _fields(state)
+    attributes = _fields(state) | {"view_shares_": None, "axis_features": None}
+    if tree["class"] in ("GraphClustering", "CCGC"):
+        attributes |= {"modularity_": None, "conductance_": None}
     return {"estimator": tree["class"], "parameters": tree["parameters"], "attributes": attributes}
 
 

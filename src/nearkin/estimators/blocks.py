@@ -1,0 +1,56 @@
+"""Data beyond memory: a model learns on a bounded sample, and is applied to each block."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.core.rows import sample_rows
+from nearkin.data.align import Schema, align
+from nearkin.data.blocks import is_lazy, load, map_blocks, row_bytes
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.joining import check_every_sample_seen
+from nearkin.methods.fitted import Model
+
+SAMPLE_BYTES = 200_000_000
+FEWEST_ROWS, MOST_ROWS = 2000, 50_000
+GROUP_ROWS = 200
+
+
+def learning_sample(dataset: Dataset) -> Dataset:
+    """Random rows of a lazy data set, in memory, with some of each view and of each batch."""
+    if not is_lazy(dataset):
+        return dataset
+    rng = np.random.default_rng(0)
+    limit = int(np.clip(SAMPLE_BYTES // row_bytes(dataset), FEWEST_ROWS, MOST_ROWS))
+    chosen = np.zeros(len(dataset), bool)
+    chosen[sample_rows(len(dataset), limit, rng)] = True
+    for view in dataset.views:
+        rows = np.flatnonzero(view.present)
+        batches = np.zeros(len(rows)) if view.batch is None else view.batch[rows]
+        groups = pd.Series(rows).groupby(batches).indices.values()
+        fewest = max(1, min(GROUP_ROWS, limit // max(1, len(groups))))
+        for members in (rows[group] for group in groups):
+            lacking = max(0, fewest - int(chosen[members].sum()))
+            chosen[sample_rows(members[~chosen[members]], lacking, rng)] = True
+    sample = load(dataset.take(slice(None) if chosen.all() else np.flatnonzero(chosen)))
+    check_every_sample_seen(sample, "X")
+    return sample
+
+
+def embed_blocks(model: Model, schemas: Sequence[Schema], dataset: Dataset) -> Any:
+    """The embedding, as a Dask array. One row is embedded now, so that a mismatch shows at once."""
+    embed = partial(_embed, model, schemas)
+    return map_blocks(embed, dataset, like=embed(load(dataset.take(slice(1)))))
+
+
+def in_each_block(function: Callable[[Array], Array], array: Any) -> Any:
+    like = function(np.zeros((1, array.shape[1]), array.dtype))
+    return array.map_blocks(function, chunks=(array.chunks[0], like.shape[1:]), meta=like[:0])
+
+
+def _embed(model: Model, schemas: Sequence[Schema], block: Dataset) -> Array:
+    check_every_sample_seen(block, "X")
+    return model.embed(align(block, schemas))
