@@ -8,7 +8,7 @@ from sklearn import kernel_ridge
 
 from nearkin.core import rows
 from nearkin.core.cluster.kmeans import Clusters, cluster_means
-from nearkin.core.impute.lowrank import fill_cells
+from nearkin.core.impute.lowrank import LowRank
 from nearkin.core.kernel import KernelRidge
 from nearkin.core.linalg import principal_axes
 
@@ -63,6 +63,6 @@ def test_kernel_ridge_equals_scikit_learns(rng):
 def test_missing_cells_of_a_low_rank_table_are_recovered(rng):
     table = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 30)) + 10
     gaps = rng.random(table.shape) < 0.15
-    filled = fill_cells(*[np.where(gaps, np.nan, table)] * 2)
-    assert_array_equal(filled[~gaps], table[~gaps])
+    holed = np.where(gaps, np.nan, table)
+    filled = LowRank.fit(holed, 24, 4)(holed)
     assert (filled - table)[gaps].std() < 0.4 * table.std()

@@ -1,7 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+
+from nearkin import GraphClustering, MultiViewClustering, load
+from nearkin.evaluation import make_planted_graph, make_planted_views, score, simulate_missing
 
 
 def relative_error(filled, given, complete):
@@ -68,3 +72,75 @@ def test_one_view_has_no_error_for_rows(view_method, data):
     errors = view_method.make().fit(X).imputation_error(X)["view_0"]
     assert errors["rows"] is None
     assert errors["cells"] < 0.85
+
+
+def test_blocks_do_not_change_what_is_filled(data, monkeypatch):
+    views = data.views
+    views[1][::7, 2] = np.nan
+    model = MultiViewClustering(3, random_state=0).fit(views)
+    whole = model.impute(views)
+    monkeypatch.setattr("nearkin.estimators.imputing.BLOCK_CELLS", 256 * 7)
+    for result, expected in zip(model.impute(views), whole, strict=True):
+        np.testing.assert_allclose(result, expected, atol=1e-4)
+
+
+def test_a_small_spread_far_from_zero_is_filled_as_well(data):
+    views = [data.views[0] + 1e9, data.views[1]]
+    filled = MultiViewClustering(3, random_state=0).fit(views).impute(views)[0]
+    assert relative_error(filled - 1e9, data.views[0], data.complete[0]) < 0.7
+
+
+def test_a_view_wider_than_its_samples_is_filled_and_judged():
+    complete, _ = make_planted_views(80, 3, n_features=2100, paired=1, random_state=0)
+    views, _ = simulate_missing(complete, removed=0.15, random_state=0)
+    model = MultiViewClustering(3, random_state=0).fit(views)
+    error = relative_error(model.impute(views)[0], views[0], complete[0])
+    assert error < 0.85
+    assert model.imputation_error(views)["view_0"]["rows"] == pytest.approx(error, abs=0.07)
+
+
+def test_many_views_are_filled_by_a_model_that_grows_linearly(tmp_path):
+    complete, labels = make_planted_views(
+        200, 4, n_views=16, n_features=8, paired=1, random_state=0
+    )
+    views, _ = simulate_missing(complete, removed=0.4, random_state=0)
+    sizes = []
+    for count in (8, 16):
+        model = MultiViewClustering(4, random_state=0).fit(views[:count])
+        model.save(tmp_path / "model")
+        sizes.append((tmp_path / "model").stat().st_size)
+    assert sizes[1] < 2.1 * sizes[0]
+    assert score(labels, model.labels_)["acc"] > 0.95
+    assert relative_error(load(tmp_path / "model").impute(views)[0], views[0], complete[0]) < 0.8
+    two_views = model.predict({"view_3": complete[3], "view_9": complete[9]})
+    assert score(labels, two_views)["acc"] > 0.8
+
+
+def test_the_error_estimate_does_not_flatter_noise_among_many_views():
+    views, _ = make_planted_views(100, 3, n_views=8, n_features=30, paired=1, random_state=0)
+    views[0] = np.random.default_rng(0).normal(size=(100, 30))
+    views, _ = simulate_missing(views, removed=0.3, random_state=0)
+    model = MultiViewClustering(3, view_weights=1, random_state=0).fit(views)
+    errors = model.imputation_error(views)
+    assert errors["view_0"]["rows"] > 0.97 and errors["view_1"]["rows"] < 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_empty_cells_of_a_node_table_are_filled_from_the_edges(seed):
+    _, adjacency, labels = make_planted_graph(300, 3, inside=0.7, random_state=seed)
+    rng = np.random.default_rng(seed)
+    truth = pd.DataFrame({"party": np.array(list("abc"))[labels], "age": rng.normal(size=300)})
+    truth["income"] = labels + rng.normal(0, 0.2, 300)
+    hidden = rng.random(300) < 0.3
+    table = truth.assign(party=truth["party"].mask(hidden), income=truth["income"].mask(hidden))
+    table.loc[~hidden & (rng.random(300) < 0.2), "age"] = np.nan
+    model = GraphClustering(3, random_state=0).fit(table, adjacency=adjacency)
+    filled = model.impute(table, adjacency=adjacency)
+    vote = (adjacency @ (np.eye(3)[labels] * ~hidden[:, None])).argmax(axis=1)
+    recovered = (filled["party"] == truth["party"])[hidden].mean()
+    assert recovered >= (vote == labels)[hidden].mean() - 0.02
+    errors = {
+        name: relative_error(*(t[name].to_numpy() for t in (filled, table, truth)))
+        for name in ("income", "age")
+    }
+    assert errors["income"] < 0.5 and errors["age"] < 1.1  # The edges say nothing of age.

@@ -1,94 +1,145 @@
 """Filling a data set's gaps with a fitted model, and measuring how well that goes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from nearkin.core.impute.regression import Reference, guess_cells, within_range
-from nearkin.core.preprocessing.scaling import column_moments
+from nearkin.core.graph.matrices import undirected
+from nearkin.core.impute.cells import CellGuess, draw_folds
+from nearkin.core.impute.evidence import Evidence
+from nearkin.core.impute.reference import Reference
+from nearkin.core.impute.rows import Guess, decode_rows, regress_rows
+from nearkin.core.impute.target import Target
+from nearkin.core.preprocessing.fusion import Fusion
+from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.matrices import missing_cells, row_slices
 from nearkin.methods.fitted import Fitted, Model
 
 Refit = Callable[[Dataset, int], Fitted]
+Errors = dict[str, float | None]
 
+BLOCK_CELLS = 1 << 22
 HELD_SHARE = 0.2
 HELD_ROWS = 500
+JUDGED_COLUMNS = 2000
+
+
+class Imputer:
+    """Fills the views of one data set, a block of rows at a time."""
+
+    def __init__(self, model: Model, reference: Reference, dataset: Dataset) -> None:
+        self.model, self.reference, self.dataset = model, reference, dataset
+        self._has_empty_cells = [missing_cells(view) > 0 for view in dataset.views]
+        has_gaps = np.any([*self._has_empty_cells, ~dataset.presence().all(axis=1)], axis=0)
+        self._evidence = _evidence(model, reference, dataset, has_gaps)
+
+    @classmethod
+    def of(cls, estimator: Any, dataset: Dataset) -> "Imputer":
+        return cls(estimator._model, estimator._reference, estimator._aligned(dataset))
+
+    def blocks(self, index: int) -> Iterator[tuple[slice, Array]]:
+        """The rows of a view in order, dense, with observed values untouched."""
+        view, evidence = self.dataset.views[index], self._evidence
+        target = cache(partial(Target, self.reference, self.dataset, index))
+        guess_rows = cache(lambda: _row_guess(self.model, evidence, target()))
+        by_edges = self.reference.settings.cells_by_edges
+        guess_cells = cache(lambda: CellGuess(evidence, target(), by_edges))
+        # The guesses for a block take the other views' points too, hence the floor on the width.
+        for rows in row_slices(len(view.present), max(view.values.shape[1], 256), BLOCK_CELLS):
+            values = dense(view.values[rows]).astype(_float_type(view))
+            if len(absent := np.flatnonzero(~view.present[rows])):
+                values[absent] = guess_rows()(rows.start + absent)
+            if len(holed := np.flatnonzero(self._has_empty_cells[index][rows])):
+                given = values[holed]
+                values[holed] = np.where(np.isnan(given), guess_cells()(rows.start + holed), given)
+            yield rows, values
 
 
 def impute(model: Model, reference: Reference, dataset: Dataset) -> Dataset:
-    views = []
-    for target, view in enumerate(dataset.views):
-        values = np.array(dense(view.values), np.result_type(view.values.dtype, np.float32))
-        known = reference.known(target)
-        if len(absent := np.flatnonzero(~view.present)):
-            values[absent] = within_range(
-                model.guess_view(reference, dataset, target, absent), known
-            )
-        if len(partial := np.flatnonzero(np.isnan(values).any(axis=1))):
-            guess = guess_cells(reference, model.projections, dataset.take(partial), target)
-            given = values[partial]
-            values[partial] = np.where(np.isnan(given), within_range(guess, known), given)
+    imputer, views = Imputer(model, reference, dataset), []
+    for index, view in enumerate(dataset.views):
+        values = np.empty(view.values.shape, _float_type(view))
+        for rows, block in imputer.blocks(index):
+            values[rows] = block
         views.append(replace(view, values=values, present=np.ones(len(dataset), bool)))
     return replace(dataset, views=tuple(views))
 
 
-def held_out_errors(refit: Refit, dataset: Dataset) -> dict[str, dict[str, float | None]]:
-    """Fit again without some samples' features, then hide parts of them and fill those in."""
+def held_out_errors(refit: Refit, dataset: Dataset) -> dict[str, Errors]:
+    """Learn to impute without some samples, then hide parts of them and fill those in."""
+    model = refit.__self__._model  # type: ignore[attr-defined]
     rng = np.random.default_rng(0)
-    held = sample_rows(len(dataset), min(HELD_ROWS, int(HELD_SHARE * len(dataset))), rng)
-    training = replace(dataset, views=tuple(_hidden(view, held) for view in dataset.views))
-    if dataset.adjacency is None:
-        training = training.take(np.flatnonzero(training.presence().any(axis=1)))
-    if not dataset.views or not training.presence().any(axis=0).all():
-        return {view.name: {"rows": None, "cells": None} for view in dataset.views}
-    fitted = refit(training, 0)
+    is_held = np.zeros(len(dataset), bool)
+    is_held[sample_rows(len(dataset), min(HELD_ROWS, int(HELD_SHARE * len(dataset))), rng)] = True
+    views = tuple(replace(view, present=view.present & ~is_held) for view in dataset.views)
+    training = replace(dataset, views=views)
+    if not views or not training.presence().any(axis=0).all():
+        return {view.name: {"rows": None, "cells": None} for view in views}
+    # Of all that is fitted, only a decoder or a hub could recall a held value from other views.
+    if hasattr(model, "decoders"):
+        fitted = refit(training.take(np.flatnonzero(training.presence().any(axis=1))), 0)
+        model, reference = fitted.model, fitted.reference
+    elif dataset.adjacency is None:
+        reference = Reference.of(training, rng)
+    else:
+        points = project(model.projections, training)
+        reference = Reference.of(training, rng, undirected(dataset.adjacency), points)
+    evidence = _evidence(model, reference, dataset, is_held)
+    if (fusion := evidence.fusion) and fusion.hub:
+        present = reference.dataset().presence()
+        evidence.fusion = Fusion.fit(evidence.reference_points, present, fusion.weights, rng)
     return {
-        view.name: {
-            "rows": _row_error(fitted, dataset, target, held[view.present[held]]),
-            "cells": _cell_error(fitted, dataset.take(held[view.present[held]]), target, rng),
-        }
-        for target, view in enumerate(dataset.views)
+        view.name: _errors(model, evidence, index, np.flatnonzero(is_held & view.present), rng)
+        for index, view in enumerate(dataset.views)
     }
 
 
-def _row_error(fitted: Fitted, dataset: Dataset, target: int, rows: Array) -> float | None:
-    view = dataset.views[target]
-    hidden = _with_view(dataset, target, _hidden(view, rows))
-    if dataset.adjacency is None:
-        rows = rows[hidden.presence()[rows].any(axis=1)]
-    if not len(rows):
-        return None
-    guess = fitted.model.guess_view(fitted.reference, hidden, target, rows)
-    return _relative_error(dense(view.values[rows]), guess, fitted.reference.known(target))
+def _errors(
+    model: Model, evidence: Evidence, index: int, held: Array, rng: np.random.Generator
+) -> Errors:
+    errors: Errors = {"rows": None, "cells": None}
+    if not len(held):
+        return errors
+    dataset, width = evidence.dataset, evidence.dataset.views[index].values.shape[1]
+    columns = sample_rows(width, JUDGED_COLUMNS, rng) if width > JUDGED_COLUMNS else None
+    target = Target(evidence.reference, dataset, index, columns)
+    truth, in_graph = dense(target.view.values[held]), dataset.adjacency is not None
+    if (has_more := in_graph | (dataset.presence()[held].sum(axis=1) > 1)).any():
+        guess = _row_guess(model, evidence, target)(held[has_more])
+        errors["rows"] = _relative_error(truth[has_more], guess, target)
+    hidden = draw_folds(target.view, len(held), rng) == 0
+    by_edges = in_graph and bool(missing_cells(target.view).any())
+    guess = CellGuess(evidence, target, by_edges)(held, hidden)
+    errors["cells"] = _relative_error(np.where(hidden, truth, np.nan), guess, target)
+    return errors
 
 
-def _cell_error(
-    fitted: Fitted, samples: Dataset, target: int, rng: np.random.Generator
-) -> float | None:
-    if not len(samples):
-        return None
-    truth = dense(samples.views[target].values)
-    hide = rng.random(truth.shape) < HELD_SHARE
-    view = replace(samples.views[target], values=np.where(hide, np.nan, truth))
-    guess = guess_cells(
-        fitted.reference, fitted.model.projections, _with_view(samples, target, view), target
-    )
-    return _relative_error(np.where(hide, truth, np.nan), guess, fitted.reference.known(target))
-
-
-def _relative_error(truth: Array, guess: Array, known: View) -> float | None:
-    by_mean = np.nansum(np.square(truth - column_moments(known.values)[0]))
-    by_model = np.nansum(np.square(truth - within_range(guess, known)))
+def _relative_error(truth: Array, guess: Array, target: Target) -> float | None:
+    by_mean, by_model = (np.nansum(np.square(truth - other)) for other in (target.overall, guess))
     return float(np.sqrt(by_model / by_mean)) if by_mean > 0 else None
 
 
-def _hidden(view: View, rows: Array) -> View:
-    present = view.present.copy()
-    present[rows] = False
-    return replace(view, present=present)
+def _evidence(model: Any, reference: Reference, dataset: Dataset, needed: Array) -> Evidence:
+    fusion = getattr(getattr(model, "nodes", model), "fusion", None)
+    return Evidence(reference, model.projections, fusion, dataset, needed)
 
 
-def _with_view(dataset: Dataset, target: int, view: View) -> Dataset:
-    return replace(dataset, views=(*dataset.views[:target], view, *dataset.views[target + 1 :]))
+def _row_guess(model: Any, evidence: Evidence, target: Target) -> Guess:
+    if hasattr(model, "decoders"):
+        return decode_rows(evidence, target, partial(_decode, model))
+    return regress_rows(evidence, target)
+
+
+def _decode(model: Any, points: Any, present: Array, view: int) -> Array:
+    from nearkin.methods.network import forward
+
+    return forward(model.decoders[view], model._codes(points, present)[:, view]) / model.gains[view]
+
+
+def _float_type(view: View) -> np.dtype[Any]:
+    return np.result_type(view.values.dtype, np.float32)

@@ -9,12 +9,14 @@ import numpy as np
 
 from nearkin.core.kernel import KernelRidge
 from nearkin.core.linalg import FIT_ROWS, Reduction
+from nearkin.core.preprocessing.hub import Hub
 from nearkin.core.rows import in_blocks, sample_rows
 from nearkin.data.dataset import Array
 
 JOINED_WIDTH = 64
 REGRESSION_ANCHORS = 1500
 WHITENING = 0.2  # Joining adds up what the views share, which would drown the finer differences.
+PAIRWISE_VIEWS = 6  # A regression for each pair is a little better, but more views need a `Hub`.
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,22 @@ class Fusion:
     weights: Array
     regressions: tuple[ViewRegression, ...]
     reduction: Reduction | None
+    hub: Hub | None = None
 
     @classmethod
     def fit(
         cls, points: Sequence[Array], present: Array, weights: Array, rng: np.random.Generator
     ) -> Self:
         counted = np.flatnonzero(weights).tolist()
-        regressions = []
-        for source, target in permutations(counted, 2):
-            both = np.flatnonzero(present[:, source] & present[:, target])
-            if len(anchors := sample_rows(both, REGRESSION_ANCHORS, rng)):
-                regression = KernelRidge.fit(points[source][anchors], points[target][anchors])
-                regressions.append(ViewRegression(source, target, regression))
-        fusion = cls(weights.astype(np.float32), tuple(regressions), None)
+        fusion = cls(weights.astype(np.float32), (), None)
         if len(counted) < 2:
             return fusion
+        if len(counted) <= PAIRWISE_VIEWS:
+            fusion = replace(fusion, regressions=_pairwise(points, present, counted, rng))
+        elif len(paired := np.flatnonzero(present[:, counted].sum(axis=1) > 1)):
+            rows = sample_rows(paired, FIT_ROWS, rng)
+            hub = Hub.fit([view[rows] for view in points], present[rows], fusion.weights, rng)
+            fusion = replace(fusion, hub=hub)
         rows = sample_rows(np.flatnonzero(present[:, counted].any(axis=1)), FIT_ROWS, rng)
         joined = fusion.join([view[rows] for view in points], present[rows])
         return replace(fusion, reduction=Reduction.fit(joined, JOINED_WIDTH, rng, WHITENING))
@@ -64,7 +67,9 @@ class Fusion:
         return in_blocks(fuse, len(present), sum(view.shape[1] for view in points))
 
     def join(self, points: Sequence[Array], present: Array, leave_out: int = -1) -> Array:
-        """The weighted views side by side, each absent one predicted from the others."""
+        """The weighted views side by side, each absent one but `leave_out` predicted."""
+        if self.hub is not None:
+            return self.hub.join(points, present, self.hub.votes(points, present), leave_out)
         points, known = [view.copy() for view in points], present.copy()
         regressions = [link for link in self.regressions if link.target != leave_out]
         # Later rounds reach views that share no sample with those that a sample has.
@@ -80,3 +85,15 @@ class Fusion:
                 view[total > 0] /= total[total > 0, None]
             known |= votes > 0
         return np.hstack([w * view for w, view in zip(self.weights, points, strict=True) if w])
+
+
+def _pairwise(
+    points: Sequence[Array], present: Array, views: Sequence[int], rng: np.random.Generator
+) -> tuple[ViewRegression, ...]:
+    regressions = []
+    for source, target in permutations(views, 2):
+        both = np.flatnonzero(present[:, source] & present[:, target])
+        if len(anchors := sample_rows(both, REGRESSION_ANCHORS, rng)):
+            ridge = KernelRidge.fit(points[source][anchors], points[target][anchors])
+            regressions.append(ViewRegression(source, target, ridge))
+    return tuple(regressions)

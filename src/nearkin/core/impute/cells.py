@@ -1,0 +1,96 @@
+"""Filling the empty cells of rows that a view has, in its original units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.core.graph.matrices import in_typical_units
+from nearkin.core.impute.evidence import Evidence
+from nearkin.core.impute.lowrank import LowRank
+from nearkin.core.impute.target import Target
+from nearkin.core.rows import in_blocks, sample_rows
+from nearkin.data.dataset import Array, View
+from nearkin.data.frames import level_columns
+
+
+class CellGuess:
+    """From a row's observed cells, its other views and, `by_edges`, its neighbours' cells."""
+
+    def __init__(self, evidence: Evidence, target: Target, by_edges: bool) -> None:
+        self.evidence, self.target = evidence, target
+        reference, index, view = evidence.reference, target.index, target.view
+        rows = reference.examples(np.flatnonzero(target.known.present), target.width)
+        others = evidence.columns(evidence.examples(rows, index))
+        examples = np.hstack([target.residuals(target.known, rows), *others])
+        self.factors = LowRank.fit(examples, reference.settings.rank, reference.settings.rounds)
+        self.near: Sequence[Array] = ()
+        self.trust = np.ones((target.width, 1))
+        if by_edges and evidence.adjacency.nnz:
+            residuals = target.residuals(view, np.arange(len(view.present)))
+            residuals[~view.present] = np.nan
+            self.near = neighbor_means(evidence.adjacency, residuals)
+            self.trust = self._learn_trust(residuals, len(examples))
+
+    def __call__(self, rows: Array, hidden: Array | bool = False) -> Array:
+        """A guess for every cell of these rows, made as if the `hidden` ones were empty too."""
+        sources = [self._from_row(rows, hidden), *(hop[rows] for hop in self.near)]
+        blend = np.sum([s * trust for s, trust in zip(sources, self.trust.T, strict=True)], axis=0)
+        return self.target.restored(blend, rows)
+
+    def _from_row(self, rows: Array, hidden: Array | bool) -> Array:
+        target = self.target
+        cells = np.where(hidden, np.nan, target.residuals(target.view, rows))
+        others = self.evidence.columns(self.evidence.others(rows, target.index))
+        return self.factors(np.hstack([cells, *others]))[:, : target.width]
+
+    def _learn_trust(self, residuals: Array, n_rows: int) -> Array:
+        """Each observed cell of some rows is hidden in turn, to see how far each source holds."""
+        rng, view = np.random.default_rng(0), self.target.view
+        rows = sample_rows(np.flatnonzero(view.present), n_rows, rng)
+        folds, unseen = draw_folds(view, len(rows), rng), np.zeros_like(residuals[rows])
+        for fold in np.unique(folds):
+            np.copyto(unseen, self._from_row(rows, folds == fold), where=folds == fold)
+        return _trust([unseen, *(hop[rows] for hop in self.near)], residuals[rows])
+
+
+def draw_folds(view: View, n_rows: int, rng: np.random.Generator) -> Array:
+    """One of five folds for each cell. The levels of a category share theirs, being one cell."""
+    cell_of = np.arange(view.values.shape[1])
+    for name, levels in view.categories.items():
+        positions = pd.Index(view.columns).get_indexer(level_columns(name, levels))
+        cell_of[positions] = positions[0]
+    return rng.integers(5, size=(n_rows, len(cell_of)), dtype=np.int8)[:, cell_of]
+
+
+def neighbor_means(adjacency: sparse.csr_array, residuals: Array) -> tuple[Array, Array]:
+    """The mean of the observed cells one hop from each node, and two hops, never its own.
+
+    The column's mean counts as one more neighbour.
+    """
+    (edges,) = in_typical_units(adjacency)
+    shares = 1 / np.maximum(edges.sum(axis=1), 1e-12)[:, None]
+    returning = edges.power(2) @ shares
+
+    def block(columns: slice) -> Array:
+        cells = residuals[:, columns]
+        both = np.hstack([np.nan_to_num(cells), ~np.isnan(cells)])
+        first = edges @ both
+        hops = np.stack([first, edges @ (shares * first) - returning * both])
+        sums, counts = np.split(hops, 2, axis=2)
+        return (sums / (counts + 1)).transpose(2, 0, 1)
+
+    one_hop, two_hops = in_blocks(block, *residuals.T.shape).transpose(1, 2, 0)
+    return one_hop, two_hops
+
+
+def _trust(sources: Sequence[Array], truth: Array) -> Array:
+    """Columns by sources: least squares, drawn towards trusting the first source alone."""
+    given = np.stack(sources, axis=2).astype(float) * ~np.isnan(truth)[..., None]
+    errors = np.nan_to_num(truth - sources[0]).astype(float)
+    ridges = np.square(errors).mean(axis=0)[:, None, None] + 1e-30
+    grams = np.einsum("ijs,ijt->jst", given, given)
+    grams += (ridges + 1e-9 * grams.max(axis=(1, 2), keepdims=True)) * np.eye(len(sources))
+    shifts = np.linalg.solve(grams, np.einsum("ijs,ij->js", given, errors)[..., None])
+    return np.eye(len(sources))[0] + shifts[..., 0]

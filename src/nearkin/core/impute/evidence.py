@@ -1,0 +1,125 @@
+"""What a sample's other views and its neighbours say about the view that is to be filled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.graph.matrices import undirected
+from nearkin.core.impute.reference import Reference, surroundings
+from nearkin.core.preprocessing.fusion import Fusion
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.views import project
+from nearkin.core.rows import unit_rows
+from nearkin.data.dataset import Array, Dataset
+
+LEADING = 16
+
+
+class Others(NamedTuple):
+    """Some rows' projected views, less the one that is to be filled."""
+
+    points: list[Array]
+    present: Array
+    left_out: int
+    votes: Array | None = None  # Those of a `Hub`, where they are known already.
+
+
+class Evidence:
+    """Describes the rows of a data set and a model's reference rows alike, without one view.
+
+    Each view is projected once. `needed` marks the rows that will be asked about.
+    """
+
+    def __init__(
+        self,
+        reference: Reference,
+        projections: Sequence[Projection],
+        fusion: Fusion | None,
+        dataset: Dataset,
+        needed: Array,
+    ) -> None:
+        self.reference, self.dataset = reference, dataset
+        self._projections, self.fusion = projections, fusion
+        self._needed = needed | (reference.surroundings is not None)
+
+    @cached_property
+    def adjacency(self) -> sparse.csr_array:
+        return undirected(self.dataset.adjacency)
+
+    @cached_property
+    def reference_points(self) -> list[Array]:
+        return project(self._projections, self.reference.dataset())
+
+    def others(self, rows: Array, target: int) -> Others:
+        """The projected views of these rows of the data set, and which they have, less one."""
+        if self._has_new_batch:  # It is centred on the rows that are asked about together.
+            points = project(self._projections, self.dataset.take(rows))
+        else:
+            points = [view[rows] for view in self._points]
+        return _without(points, self._present[rows], target)
+
+    def examples(self, rows: Array, target: int) -> Others:
+        """The same for rows of the reference."""
+        points = [view[rows] for view in self.reference_points]
+        others = _without(points, self.reference.dataset().presence()[rows], target)
+        votes = self._reference_votes
+        return others if votes is None else others._replace(votes=votes[rows])
+
+    def near(self, rows: Array) -> Array | None:
+        in_graph = self.reference.surroundings is not None
+        return surroundings(self.adjacency, self._points, rows) if in_graph else None
+
+    def direction(self, others: Others, near: Array | None) -> Array:
+        """A point of length 1 for each row, or of 0 if nothing else is known of it."""
+        parts = [np.zeros((len(others.present), 1), np.float32)]
+        if self.fusion is not None and len(others.points) > 1:
+            parts.append(self._joined(self.fusion, others))
+        return unit_rows(np.hstack(parts + ([] if near is None else [near])))
+
+    def columns(self, others: Others) -> list[Array]:
+        """A few leading coordinates of each other view, or of all together if they are many."""
+        if self.fusion is not None and self.fusion.hub is not None:
+            return [self._joined(self.fusion, others) @ self.fusion.hub.axes[:, : 2 * LEADING]]
+        return [
+            np.where(others.present[:, [view]], points[:, :LEADING], np.nan)
+            for view, points in enumerate(others.points)
+            if view != others.left_out
+        ]
+
+    def _joined(self, fusion: Fusion, others: Others) -> Array:
+        points, present, left_out, votes = others
+        if fusion.hub is None or votes is None:
+            return unit_rows(fusion.join(points, present, left_out))
+        return unit_rows(fusion.hub.join(points, present, votes, left_out))
+
+    @cached_property
+    def _reference_votes(self) -> Array | None:
+        hub = self.fusion and self.fusion.hub
+        return (
+            hub.votes(self.reference_points, self.reference.dataset().presence()) if hub else None
+        )
+
+    @cached_property
+    def _present(self) -> Array:
+        return self.dataset.presence()
+
+    @cached_property
+    def _points(self) -> list[Array]:
+        views = (replace(view, present=view.present & self._needed) for view in self.dataset.views)
+        return project(self._projections, replace(self.dataset, views=tuple(views)))
+
+    @cached_property
+    def _has_new_batch(self) -> bool:
+        return any(
+            view.batch is not None and not set(view.batch) <= set(projection.batches)
+            for view, projection in zip(self.dataset.views, self._projections, strict=True)
+        )
+
+
+def _without(points: list[Array], present: Array, target: int) -> Others:
+    points[target], present[:, target] = np.zeros_like(points[target]), False
+    return Others(points, present, target)

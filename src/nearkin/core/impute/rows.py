@@ -1,0 +1,70 @@
+"""Filling the rows that a view lacks, in its original units."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from nearkin.core.impute.evidence import Evidence
+from nearkin.core.impute.target import Target
+from nearkin.core.kernel import KernelRidge, tune
+from nearkin.core.rows import sample_rows
+from nearkin.data.dataset import Array
+
+# Takes the numbers of some rows of the data set, and gives their guessed values.
+Guess: TypeAlias = Callable[[Array], Array]
+# Takes the points of all views, which of them are present, and a view; gives that view's points.
+Decoder: TypeAlias = Callable[[Sequence[Array], Array, int], Array]
+
+
+def regress_rows(evidence: Evidence, target: Target) -> Guess:
+    """Kernel ridge regression of a view on the other views and on the graph neighbourhood."""
+    reference, index = evidence.reference, target.index
+    known, settings, near = target.known, reference.settings, reference.surroundings
+    rows = np.flatnonzero(known.present)
+    given = evidence.direction(evidence.examples(rows, index), None if near is None else near[rows])
+    usable = np.flatnonzero(given.any(axis=1))
+    usable = reference.examples(usable, target.width)[: settings.examples]
+    if len(usable) < 2:
+        return lambda rows: target.restored(np.zeros((len(rows), 1)), rows)
+    given, residuals = given[usable], _without_gaps(target.residuals(known, rows[usable]))
+    if near is None:
+        rng = np.random.default_rng(0)
+        tried = sample_rows(len(given), settings.tuning_rows, rng)
+        standard = residuals[tried]
+        standard /= np.maximum(residuals.std(axis=0), 1e-12)
+        sharpness, ridge = tune(given[tried], standard, rng)
+    else:
+        sharpness, ridge = 1.5, settings.graph_ridge
+    # For a wide view it is cheaper to predict each example's weight, and to blend them after.
+    is_wide = residuals.shape[1] > len(residuals)
+    targets = np.eye(len(residuals), dtype=np.float32) if is_wide else residuals
+    regression = KernelRidge.fit(given, targets, sharpness, ridge)
+
+    def guess(rows: Array) -> Array:
+        asked = evidence.direction(evidence.others(rows, index), evidence.near(rows))
+        predicted = regression(asked) * asked.any(axis=1, keepdims=True)
+        return target.restored(predicted @ residuals if is_wide else predicted, rows)
+
+    return guess
+
+
+def decode_rows(evidence: Evidence, target: Target, decoder: Decoder) -> Guess:
+    """A network's output, taken back to the original units by least squares."""
+    known, index = target.known, target.index
+    rows = evidence.reference.examples(np.flatnonzero(known.present), target.width)
+    points = evidence.reference_points[index][rows]
+    center = points.mean(axis=0)
+    inverse = np.linalg.pinv(points - center, 1e-3) @ _without_gaps(target.residuals(known, rows))
+
+    def guess(rows: Array) -> Array:
+        others = evidence.others(rows, index)
+        decoded = decoder(others.points, others.present, index)
+        return target.restored((decoded - center) @ inverse, rows)
+
+    return guess
+
+
+def _without_gaps(residuals: Array) -> Array:
+    residuals[np.isnan(residuals)] = 0
+    return residuals
