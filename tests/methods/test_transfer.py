@@ -55,7 +55,7 @@ def neighbor_sets(graphs):
 @pytest.mark.parametrize(("refill", "expected"), [(False, AS_IN_THE_PAPER), (True, REFILLED)])
 def test_an_absent_row_is_the_mean_of_its_transferred_neighbors(refill, expected):
     points, present = on_circle(ANGLES)
-    filled, graphs = Transfer(points, present, 2, refill).fill(points, present)
+    filled, graphs = Transfer.fit(points, present, 2, refill).fill(points, present)
     assert neighbor_sets(graphs) == expected
     for (sample, view), kin in expected.items():
         mean = points[view][sorted(kin)].mean(axis=0)
@@ -67,7 +67,9 @@ def test_an_absent_row_is_the_mean_of_its_transferred_neighbors(refill, expected
 
 
 def test_a_new_sample_borrows_from_the_reference_samples():
-    _, graphs = Transfer(*on_circle(ANGLES), 2, True).fill(*on_circle(np.array([[NONE, NONE, 80]])))
+    _, graphs = Transfer.fit(*on_circle(ANGLES), 2, True).fill(
+        *on_circle(np.array([[NONE, NONE, 80]]))
+    )
     assert neighbor_sets(graphs) == {(0, A): {0, 1}, (0, B): {1, 3}}
 
 
@@ -75,7 +77,7 @@ def test_views_that_share_no_sample_are_bridged_by_a_third():
     points, present = on_circle(
         np.array([[0, 10, NONE], [90, 80, NONE], [NONE, 0, 5], [NONE, 90, 95], [85, NONE, NONE]])
     )
-    found = neighbor_sets(Transfer(points, present, 1, True).fill(points, present)[1])
+    found = neighbor_sets(Transfer.fit(points, present, 1, True).fill(points, present)[1])
     assert found[4, B] == {1}
     assert found[4, C] == {3}  # At 80 degrees in B, where it was filled in, it is nearest to 3.
 
@@ -88,8 +90,8 @@ def test_a_view_is_unsupported_only_where_a_samples_kin_lack_it_too(seed):
     by_chance = rng.random(400) < 0.3
     angles[by_chance | (clusters == 0), B] = NONE
     points, present = on_circle(angles)
-    transfer = Transfer(points, present, 5, True)
-    supported = transfer.supported(points, present, 30)
+    transfer = Transfer.fit(points, present, 5, True, reach=30)
+    supported = transfer.supported(points, present)
     assert supported[present].all() and supported[clusters != 0].all()
     assert not supported[clusters == 0, B].any()
-    assert transfer.supported(points, present, 0).all()
+    assert Transfer.fit(points, present, 5, True).supported(points, present).all()

@@ -30,8 +30,12 @@ def fit_active(
     prepared = prepare(dataset, overrides, rng, settings.input_width)
     rows = sample_rows(len(dataset), settings.training_rows or len(dataset), rng)
     points = tuple(view[rows] for view in prepared.points)
-    transfer = Transfer(
-        points, prepared.present[rows], settings.n_neighbors, settings.refill_neighbors
+    transfer = Transfer.fit(
+        points,
+        prepared.present[rows],
+        settings.n_neighbors,
+        settings.refill_neighbors,
+        settings.support_reach,
     )
     gains = np.array(
         [view.shape[1] ** 0.5 if settings.input_width else 1 for view in points], np.float32
@@ -40,13 +44,7 @@ def fit_active(
     history = train(learner, _stages(learner, settings), session, ranks)
     encoders, decoders = (tuple(map(as_arrays, n)) for n in (learner.encoders, learner.decoders))
     model = ActiveModel(
-        prepared.projections,
-        gains,
-        transfer,
-        encoders,
-        decoders,
-        settings.unit_codes,
-        settings.support_reach,
+        prepared.projections, gains, transfer, encoders, decoders, settings.unit_codes
     )
     embedding = model.embed_points(prepared.points, prepared.present)
     tuned = settings.fine_tune_epochs > 0

@@ -130,9 +130,7 @@ class Learner:
             spreads.append((squares - row_lengths(view) ** 2).clip(0))
             graph[present, : transfer.k] = self._neighbors(points, present)[present]
         inputs = [gain * view for gain, view in zip(gains, filled, strict=True)]
-        supported = transfer.supported(
-            transfer.points, transfer.present, self.settings.support_reach, self._exact_search
-        )
+        supported = transfer.supported(transfer.points, transfer.present, self._exact_search)
         # In an unsupported view a sample keeps its neighbours from the first view that it has.
         stacked, (rows, views) = np.stack(graphs), np.nonzero(~supported)
         stacked[views, rows] = stacked[transfer.present[rows].argmax(axis=1), rows]

@@ -35,7 +35,6 @@ class ActiveModel:
     encoders: tuple[Layers, ...]
     decoders: tuple[Layers, ...]
     unit_codes: bool
-    support_reach: int = 0
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         return self.embed_points(project(self.projections, dataset), dataset.presence())
@@ -43,7 +42,7 @@ class ActiveModel:
     def embed_points(self, points: list[Array], present: Array) -> Array:
         def block(rows: slice) -> Array:
             part = [view[rows] for view in points], present[rows]
-            supported = self.transfer.supported(*part, self.support_reach)
+            supported = self.transfer.supported(*part)
             return supported_codes(self._codes(*part), supported.astype(np.float32)).sum(axis=1)
 
         summed = in_blocks(block, len(present), max(view.shape[1] for view in points))

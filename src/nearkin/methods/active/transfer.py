@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
+from typing import Self
 
 import numpy as np
 from scipy.special import bdtr
 
 from nearkin.core.graph.matrices import neighbor_mean
-from nearkin.core.graph.neighbors import Search, exact_search, first_kept, nearest
+from nearkin.core.graph.neighbors import NeighborIndex, Search, exact_search, first_kept
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
-
-SIGNIFICANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,19 @@ class Transfer:
     present: Array
     k: int
     refill: bool
+    indexes: dict[tuple[int, int], NeighborIndex]  # In the first view, of those that have both.
+    reach: int = 0  # The neighbours that `supported` asks. With 0, every view is supported.
+    significance: float = 0.01
+
+    @classmethod
+    def fit(
+        cls, points: tuple[Array, ...], present: Array, k: int, refill: bool, reach: int = 0
+    ) -> Self:
+        indexes = {
+            (a, b): NeighborIndex.fit(unit_rows(points[a][present[:, a] & present[:, b]]))
+            for a, b in product(range(len(points)), repeat=2)
+        }
+        return cls(points, present, k, refill, indexes, reach)
 
     def fill(
         self, points: Sequence[Array], present: Array, exact: Search = exact_search
@@ -55,24 +68,23 @@ class Transfer:
         return filled, graphs
 
     def supported(
-        self, points: Sequence[Array], present: Array, reach: int, exact: Search = exact_search
+        self, points: Sequence[Array], present: Array, exact: Search = exact_search
     ) -> Array:
         """Samples by views: False where a sample lacks a view, and so do too many of its kin.
 
         Whatever is transferred there comes from other clusters. The test is binomial, on the
-        `reach` nearest in each view that the sample has, and a `reach` of 0 turns it off.
+        `reach` nearest in each view that the sample has.
         """
         tails = np.ones(present.shape)
         for source, view in enumerate(points):
             rows = np.flatnonzero(present[:, source] & ~present.all(axis=1))
-            pool = self.present[:, source]
-            if reach and len(rows) and pool.any():
-                reference, holders = unit_rows(self.points[source][pool]), self.present[pool]
-                found = nearest(unit_rows(view[rows]), reference, reach, exact)
-                counts = sum(holders[slot] & (slot >= 0)[:, None] for slot in found.T)
-                tail = bdtr(counts, (found >= 0).sum(axis=1, keepdims=True), holders.mean(axis=0))
+            if self.reach and len(rows) and self.present[:, source].any():
+                found = self._nearest(view[rows], source, source, self.reach, exact)
+                counts = sum(self.present[slot] & (slot >= 0)[:, None] for slot in found.T)
+                usual = self.present[self.present[:, source]].mean(axis=0)
+                tail = bdtr(counts, (found >= 0).sum(axis=1, keepdims=True), usual)
                 tails[rows] = np.minimum(tails[rows], tail)
-        return present | (tails * present.sum(axis=1, keepdims=True).clip(1) >= SIGNIFICANCE)
+        return present | (tails * present.sum(axis=1, keepdims=True).clip(1) >= self.significance)
 
     def _borrow(
         self,
@@ -84,17 +96,19 @@ class Transfer:
         refill: bool,
         exact: Search,
     ) -> Array:
-        has_target = self.present[:, target]
-        pool = np.flatnonzero(self.present[:, source] & (has_target | (not refill)))
-        # One more than k, since a training sample finds itself first.
-        reach = self.k + (not refill)
-        found = nearest(
-            unit_rows(view[rows[has_source]]), unit_rows(self.points[source][pool]), reach, exact
-        )
-        found = np.append(pool, -1)[found]
+        # Without refill one more than k, since a training sample finds itself first.
+        among, k = (target, self.k) if refill else (source, self.k + 1)
+        found = self._nearest(view[rows[has_source]], source, among, k, exact)
         neighbors = np.full((len(rows), self.k), -1, np.int32)
-        neighbors[has_source] = first_kept(found, has_target[found], self.k)
+        neighbors[has_source] = first_kept(found, self.present[found, target], self.k)
         return neighbors
+
+    def _nearest(self, queries: Array, view: int, among: int, k: int, exact: Search) -> Array:
+        """The `k` nearest in `view` of the samples that have view `among` too, padded with -1."""
+        pool = np.flatnonzero(self.present[:, view] & self.present[:, among])
+        reference = unit_rows(self.points[view][pool])
+        found = self.indexes[view, among].search(unit_rows(queries), reference, k, exact)
+        return np.append(pool, -1)[found]
 
 
 def _merged(graphs: Sequence[Array]) -> Array:
