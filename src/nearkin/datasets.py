@@ -58,12 +58,38 @@ _SOURCES = {
 def fetch(
     name: str, *, cache: str | os.PathLike[str] | None = None, mirror: str = _GITHUB
 ) -> Bunch:
-    """Download "bdgp", "scene15", "landuse21", "cora" or "citeseer", unless it is cached.
+    """Download a public benchmark set, unless it is cached.
 
-    The result has `views` (a list of samples-by-features matrices), `adjacency` (None unless it
-    is a graph), `labels` (the true classes, from 0) and `path` (the file, which the command reads).
-    `cache` is a folder, by default `NEARKIN_CACHE` or the user's cache. `mirror` is a server that
-    has the same paths as GitHub. A file is used only if its SHA-256 is the pinned one.
+    A file is used only if its SHA-256 is the pinned one. The sets belong to their makers.
+
+    Parameters
+    ----------
+    name : {"bdgp", "scene15", "landuse21", "cora", "citeseer"}
+        The first three have two views, and the last two are graphs.
+    cache : path, optional
+        The folder to keep it in. The default is ``NEARKIN_CACHE``, or else the user's cache.
+    mirror : str, optional
+        A server that has the same paths as GitHub's raw files.
+
+    Returns
+    -------
+    Bunch
+        ``views`` (a list of samples-by-features matrices), ``adjacency`` (None unless it is a
+        graph), ``labels`` (the true classes, from 0) and ``path`` (the file, which the command
+        reads).
+
+    Raises
+    ------
+    OSError
+        If the download fails. The message says where to put the file by hand.
+
+    Examples
+    --------
+    The first call needs the network:
+
+    >>> from nearkin.datasets import fetch
+    >>> fetch("cora").adjacency.shape  # doctest: +SKIP
+    (2708, 2708)
     """
     if name not in _SOURCES:
         raise InputError(f"Unknown data set {name!r}. Choose from {listing(_SOURCES)}.")

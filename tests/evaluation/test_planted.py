@@ -25,6 +25,20 @@ def test_the_graph_has_the_stated_edges_and_features():
     assert (features - means[labels]).std() == pytest.approx(1, abs=0.01)
 
 
+def test_unequal_clusters_and_skewed_degrees_keep_the_share_of_edges_inside():
+    _, adjacency, labels = make_planted_graph(
+        20_000, 10, n_features=1, inside=0.3, size_ratio=10, degree_skew=1, random_state=0
+    )
+    sizes, degrees = np.bincount(labels), adjacency.sum(axis=1)
+    assert sizes.sum() == 20_000 and sizes[0] / sizes[-1] == pytest.approx(10, rel=0.01)
+    assert degrees.mean() == pytest.approx(20, rel=0.02)
+    assert np.median(degrees) == pytest.approx(20 / np.exp(0.5), rel=0.1)
+    assert (adjacency != adjacency.T).nnz == 0 and not adjacency.diagonal().any()
+    sources, targets = adjacency.nonzero()
+    expected = 0.3 + 0.7 * np.square(sizes / sizes.sum()).sum()
+    assert (labels[sources] == labels[targets]).mean() == pytest.approx(expected, abs=0.015)
+
+
 def test_the_views_share_their_points_and_have_the_stated_gaps_and_noise():
     views, labels = make_planted_views(20_000, 5, paired=0.3, random_state=0)
     present = ~np.isnan(views).any(axis=2)
@@ -51,3 +65,5 @@ def test_impossible_settings_are_refused():
         make_planted_views(5, 6)
     with pytest.raises(InputError, match="inside"):
         make_planted_graph(inside=60)
+    with pytest.raises(InputError, match="size_ratio"):
+        make_planted_graph(size_ratio=0.1)

@@ -5,17 +5,81 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.estimators.auto import MultiViewClustering
+from nearkin.estimators.docs import with_entries
 from nearkin.estimators.interfaces import ViewClusterer
 from nearkin.estimators.trained import Trained
 from nearkin.methods.active.settings import PRESETS
 from nearkin.methods.fitted import Fitted
 
 
+@with_entries
 class ACTIVE(Trained, ViewClusterer):
-    """Partial multi-view clustering by autoencoders on transferred neighbour graphs.
+    """Cluster partial views by autoencoders that are trained on transferred neighbour graphs.
 
-    `preset` is "fast" or "paper", and fills in each parameter that is None. A weight of 0 turns
-    its loss off, and 0 epochs its stage. docs/active.md has the equations and the values.
+    A sample that lacks a view borrows its neighbours there from the views that it has. Each view's
+    autoencoder learns to reconstruct, to put neighbours together and to agree with the other
+    views, and the summed codes are clustered. Fitting needs PyTorch; predicting does not. Under
+    ``torchrun`` the processes train together, and each gets the result.
+
+    Parameters
+    ----------
+    {n_clusters}
+    preset : {"fast", "paper"}, default="fast"
+        Fills in each parameter that is None. "paper" follows the publication, and takes hours on a
+        CPU. Below, the two values are those of "fast" and of "paper".
+    n_neighbors : int, optional
+        K, the neighbours of a sample in each view (5, 6).
+    reconstruction_weight : float, optional
+        The weight of equation 3 (3, 1). A weight of 0 turns its loss off.
+    contrast_weight : float, optional
+        The weight of the within-view contrast, equation 6 (1, 0.01).
+    consistency_weight : float, optional
+        The weight of the cross-view consistency, equation 8 (0.3, 0.01).
+    stage_one_epochs : int, optional
+        Training on the inputs' graphs (20, 300). 0 turns a stage off. An epoch is ten steps under
+        "fast", and a pass over the samples under "paper".
+    stage_two_epochs : int, optional
+        Training on graphs that are rebuilt from the codes (10, 1700).
+    fine_tune_epochs : int, optional
+        Training on the clustering loss (4, 50).
+    learning_rate : float, optional
+        The rate of the first two stages (Adam at 0.002, SGD at 0.01).
+    batch_size : int, optional
+        The samples in a step (256, 128).
+    device : str, default="auto"
+        A PyTorch device. "auto" is CUDA where there is one.
+    callback : callable, optional
+        Called after each epoch, with an object that has ``number``, ``total``, ``stage``,
+        ``restart``, ``losses``, ``embedding``, ``graphs`` and, for CCGC, ``positives``.
+    checkpoint : path, optional
+        A file that keeps the progress, written at most every five seconds and at the end.
+    resume : bool, default=False
+        Continue from ``checkpoint`` if it exists. One of other data or settings is refused.
+    {random_state}
+
+    Attributes
+    ----------
+    {attributes}
+
+    See Also
+    --------
+    MultiViewClustering : The default for the same input, which is quicker.
+
+    References
+    ----------
+    Wang et al. (2022). ACTIVE: Augmentation-Free Graph Contrastive Learning for Partial Multi-View
+    Clustering.
+
+    Examples
+    --------
+    >>> from nearkin import ACTIVE
+    >>> from nearkin.evaluation import accuracy, make_planted_views
+    >>> views, truth = make_planted_views(90, 3, n_features=32, random_state=0)
+    >>> model = ACTIVE(3, stage_one_epochs=2, stage_two_epochs=1, random_state=0).fit(views)
+    >>> accuracy(truth, model.labels_) > 0.9
+    True
+    >>> list(model.history_)
+    ['total', 'reconstruction', 'contrast', 'consistency', 'clustering']
     """
 
     _presets = PRESETS

@@ -5,18 +5,87 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.estimators.auto import GraphClustering
+from nearkin.estimators.docs import with_entries
 from nearkin.estimators.interfaces import GraphClusterer
 from nearkin.estimators.trained import Trained
 from nearkin.methods.ccgc.settings import PRESETS
 from nearkin.methods.fitted import Fitted
 
 
+@with_entries
 class CCGC(Trained, GraphClusterer):
-    """Cluster-guided contrastive clustering of a graph with features.
+    """Cluster a graph with features by contrasting two encoders on confident clusters.
 
-    `preset` is "fast" or "paper", and fills in each parameter that is None. `positives`,
-    `negatives`, `shared_encoder` and `augmentation` give the paper's ablations. docs/ccgc.md has
-    the equations and the values.
+    The features are smoothed along the edges, and two linear encoders with separate weights embed
+    them. The nodes nearest their cluster's centre are pulled together, and the centres are pushed
+    apart. Fitting needs PyTorch; predicting does not. Under ``torchrun`` the processes train
+    together, and each gets the result.
+
+    Parameters
+    ----------
+    {n_clusters}
+    preset : {"fast", "paper"}, default="fast"
+        Fills in each parameter that is None. "paper" follows the publication, and makes the
+        features dense. Below, the two values are those of "fast" and of "paper".
+    smoothing_steps : int, optional
+        t in equation 1, the hops of smoothing (6, 4).
+    confident_share : float, optional
+        The share of the nodes, nearest their centres, that guide the training (0.5 in both).
+    negative_weight : float, optional
+        The weight of the negative loss in equation 11 (0.5 in both).
+    positives : {"node", "cluster", "all"}, optional
+        Pull together the two outputs of each confident node, those within each confident cluster,
+        or each node's for all nodes ("cluster", "node").
+    negatives : {"centers", "all"}, optional
+        Push apart the clusters' centres (in both presets), or all nodes.
+    shared_encoder : bool, default=False
+        Use one encoder for both outputs.
+    augmentation : {"drop_edges", "add_edges", "diffusion", "mask_features"}, optional
+        Disturb the second output's input, as the paper's ablation does.
+    warmup_epochs : int, optional
+        Training without clusters (10, 50). 0 turns a stage off. An epoch is one step under "fast",
+        and a pass over the nodes under "paper".
+    guided_epochs : int, optional
+        Training on the confident clusters (40, 350).
+    n_restarts : int, optional
+        The runs, of which the one with the tightest clusters on the encoders' input is kept (3, 1).
+    learning_rate : float, optional
+        Adam's rate (0.01, 0.0001).
+    batch_size : int, optional
+        The nodes in a step (1,024, 20,000).
+    device : str, default="auto"
+        A PyTorch device. "auto" is CUDA where there is one.
+    callback : callable, optional
+        Called after each epoch, with an object that has ``number``, ``total``, ``stage``,
+        ``restart``, ``losses``, ``embedding``, ``graphs`` and, for CCGC, ``positives``.
+    checkpoint : path, optional
+        A file that keeps the progress, written at most every five seconds and at the end.
+    resume : bool, default=False
+        Continue from ``checkpoint`` if it exists. One of other data or settings is refused.
+    {random_state}
+
+    Attributes
+    ----------
+    {attributes}
+
+    See Also
+    --------
+    GraphClustering : The default for the same input, which can distrust the graph.
+
+    References
+    ----------
+    Yang, Liu, Zhou, Wang, Tu, Zheng, Liu, Fang and Zhu (2023). Cluster-guided Contrastive Graph
+    Clustering Network. Proceedings of the AAAI Conference on Artificial Intelligence 37,
+    10834-10842. arXiv:2301.01098.
+
+    Examples
+    --------
+    >>> from nearkin import CCGC
+    >>> from nearkin.evaluation import accuracy, make_planted_graph
+    >>> features, adjacency, truth = make_planted_graph(150, 3, separation=0.4, random_state=0)
+    >>> model = CCGC(3, n_restarts=1, random_state=0).fit(features, adjacency=adjacency)
+    >>> accuracy(truth, model.labels_) > 0.9
+    True
     """
 
     _presets = PRESETS

@@ -10,8 +10,8 @@ from scipy import sparse
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import row_blocks
-from nearkin.io.archive import read_archive, write_archive
 from nearkin.methods.training.session import Session
+from nearkin.persistence.archive import read_archive, write_archive
 
 
 def checkpointed_session(

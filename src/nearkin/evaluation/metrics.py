@@ -14,24 +14,104 @@ _MAX_TABLE_CELLS = 25_000_000
 
 
 def accuracy(truth: ArrayLike, clusters: ArrayLike) -> float:
-    """The share of samples that are right under the best one-to-one naming of the clusters."""
+    """The share of samples that are right under the best one-to-one naming of the clusters.
+
+    Surplus clusters count as wrong. Over 25 million pairs of a class and a cluster are refused.
+
+    Parameters
+    ----------
+    truth : array of shape (n_samples,)
+        The known classes, of any type. Samples whose class is missing are left out.
+    clusters : array of shape (n_samples,)
+        The clusters, in the same order.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import accuracy
+    >>> accuracy(["a", "a", "b", "b"], [1, 1, 0, 1])
+    0.75
+    """
     counts = _counts(truth, clusters)
     return float(counts[_match(counts)].sum() / counts.sum())
 
 
 def macro_f1(truth: ArrayLike, clusters: ArrayLike) -> float:
-    """The mean F1 over classes under the naming of `accuracy`. An unmatched class scores 0."""
+    """The mean F1 over the classes, under the naming of ``accuracy``.
+
+    A class that no cluster is named after scores 0.
+
+    Parameters
+    ----------
+    truth : array of shape (n_samples,)
+        The known classes, of any type. Samples whose class is missing are left out.
+    clusters : array of shape (n_samples,)
+        The clusters, in the same order.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import macro_f1
+    >>> round(macro_f1(["a", "a", "b", "b"], [1, 1, 0, 1]), 2)
+    0.73
+    """
     counts = _counts(truth, clusters)
     return float(_pair_f1(counts)[_match(counts)].sum() / len(counts))
 
 
 def nmi(truth: ArrayLike, clusters: ArrayLike) -> float:
-    """Mutual information over the arithmetic mean of the two entropies."""
+    """Mutual information over the arithmetic mean of the two entropies.
+
+    Parameters
+    ----------
+    truth : array of shape (n_samples,)
+        The known classes, of any type. Samples whose class is missing are left out.
+    clusters : array of shape (n_samples,)
+        The clusters, in the same order.
+
+    Returns
+    -------
+    float
+        From 0 for independent partitions to 1 for the same one.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import nmi
+    >>> nmi(["a", "a", "b", "b"], [1, 1, 0, 0])
+    1.0
+    """
     return float(normalized_mutual_info_score(*_codes(truth, clusters)))
 
 
 def ari(truth: ArrayLike, clusters: ArrayLike) -> float:
-    """The adjusted Rand index: 1 for the same partition, about 0 for a random one."""
+    """The adjusted Rand index: agreement on pairs of samples, corrected for chance.
+
+    Parameters
+    ----------
+    truth : array of shape (n_samples,)
+        The known classes, of any type. Samples whose class is missing are left out.
+    clusters : array of shape (n_samples,)
+        The clusters, in the same order.
+
+    Returns
+    -------
+    float
+        1 for the same partition, and about 0 for a random one.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import ari
+    >>> ari(["a", "a", "b", "b"], [0, 1, 0, 1])
+    -0.5
+    """
     return float(adjusted_rand_score(*_codes(truth, clusters)))
 
 
@@ -39,10 +119,25 @@ METRICS = {"acc": accuracy, "nmi": nmi, "ari": ari, "f1": macro_f1}
 
 
 def score(truth: ArrayLike, clusters: ArrayLike) -> dict[str, float]:
-    """All four scores, as `acc`, `nmi`, `ari` and `f1`.
+    """All four scores of a clustering.
 
-    Labels are compared by position. Here and in each single score, samples whose class is
-    missing are left out.
+    Parameters
+    ----------
+    truth : array of shape (n_samples,)
+        The known classes, of any type. Samples whose class is missing are left out.
+    clusters : array of shape (n_samples,)
+        The clusters, in the same order.
+
+    Returns
+    -------
+    dict
+        "acc", "nmi", "ari" and "f1", from ``accuracy``, ``nmi``, ``ari`` and ``macro_f1``.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import score
+    >>> score(["a", "a", "b", "b", None], [1, 1, 0, 0, 0])
+    {'acc': 1.0, 'nmi': 1.0, 'ari': 1.0, 'f1': 1.0}
     """
     codes = _codes(truth, clusters)
     return {name: metric(*codes) for name, metric in METRICS.items()}
@@ -51,7 +146,23 @@ def score(truth: ArrayLike, clusters: ArrayLike) -> dict[str, float]:
 def nrmse(truth: ArrayLike, imputed: ArrayLike) -> float:
     """The root mean squared error over the range (largest minus smallest) of the true values.
 
-    Pass only the values that were hidden. Cells whose true value is NaN are left out.
+    Parameters
+    ----------
+    truth : array
+        Only the values that were hidden. Cells that are NaN here are left out.
+    imputed : array of the same shape
+        What was filled in for them.
+
+    Returns
+    -------
+    float
+        0 for a perfect imputation.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import nrmse
+    >>> nrmse([0, 10], [1, 9])
+    0.1
     """
     expected, found = np.asarray(truth, dtype=float), np.asarray(imputed, dtype=float)
     if expected.shape != found.shape:

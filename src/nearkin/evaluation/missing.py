@@ -20,19 +20,41 @@ def simulate_missing(
     removed: float | None = None,
     random_state: int | None = None,
 ) -> tuple[Any, Array]:
-    """Hide whole rows of a list or dict of views. Give exactly one of the two shares.
+    """Hide whole rows of some views. Give exactly one of the two shares.
 
-    `paired` is the share of the complete samples that stay complete. The others keep one view,
-    the same number for each view. `removed` is the share of its samples that each view loses,
-    while every sample keeps at least one view.
+    Parameters
+    ----------
+    views : list or dict of arrays, sparse matrices or DataFrames
+        Two or more views. Gaps that they already have stay.
+    paired : float, optional
+        The share of the complete samples that stay complete. The others keep one view, in equal
+        numbers for each view.
+    removed : float, optional
+        The share of its samples that each view loses. Every sample keeps a view, so with V
+        complete views it is at most 1 - 1/V.
+    random_state : int, optional
+        The seed.
 
-    Returns copies of the views and the `present` mask (samples by views) that `fit` takes.
-    Hidden rows are NaN, or empty in a sparse view. DataFrames come back on their joined index.
+    Returns
+    -------
+    views : list or dict
+        Copies, whose hidden rows are NaN, or empty in a sparse view. DataFrames come back on
+        their joined index.
+    present : ndarray of bool of shape (n_samples, n_views)
+        The mask that ``fit`` takes, and needs for sparse views.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nearkin.evaluation import simulate_missing
+    >>> views, present = simulate_missing([np.ones((10, 3)), np.ones((10, 2))], paired=0.4)
+    >>> present.sum(axis=0)
+    array([7, 7])
     """
     if not isinstance(views, list | tuple | Mapping):
         raise InputError("Pass the views as a list or a dict of two or more tables.")
     dataset = as_dataset(views)
-    present = draw_presence(_presence(dataset), paired, removed, random_state)
+    present = draw_presence(dataset.presence(), paired, removed, random_state)
     tables = views.values() if isinstance(views, Mapping) else views
     hidden = [
         _blank(table.reindex(dataset.ids) if isinstance(table, pd.DataFrame) else table, kept)
@@ -53,7 +75,7 @@ def hide_views(
     The nodes of a graph keep their edges, so `removed` may take all the views of a node.
     """
     keep_one = dataset.adjacency is None
-    present = draw_presence(_presence(dataset), paired, removed, random_state, keep_one)
+    present = draw_presence(dataset.presence(), paired, removed, random_state, keep_one)
     views = tuple(
         replace(view, values=_blank(view.values, kept), present=kept.copy())
         for view, kept in zip(dataset.views, present.T, strict=True)
@@ -113,11 +135,6 @@ def _remove_from_each(
             )
         kept[rng.choice(spare, n_removed, replace=False), view] = False
     return kept
-
-
-def _presence(dataset: Dataset) -> Array:
-    present = np.array([view.present for view in dataset.views], dtype=bool)
-    return present.reshape(len(dataset.views), len(dataset)).T
 
 
 def _blank(table: Any, kept: Array) -> Any:

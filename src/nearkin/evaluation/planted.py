@@ -9,6 +9,7 @@ from nearkin.evaluation.missing import draw_presence
 
 _BLOCK_ROWS = 16_384
 _LATENT_WIDTH = 16
+_MAX_SKEW = 3  # Beyond it a handful of nodes hold nearly all the edges.
 
 
 def make_planted_graph(
@@ -19,19 +20,68 @@ def make_planted_graph(
     edges_per_node: int = 10,
     inside: float = 0.6,
     separation: float = 0.12,
+    size_ratio: float = 1,
+    degree_skew: float = 0,
     random_state: int | None = None,
 ) -> tuple[Array, csr_array, Array]:
-    """Return `features, adjacency, labels` of a graph with equal clusters in random order.
+    """Generate a graph with features and known clusters, in random order.
 
-    Each node draws `edges_per_node` edges, each to its own cluster with probability `inside`
-    and otherwise to any node. The adjacency is symmetric and binary, without loops. Features are
-    a cluster mean of deviation `separation` plus unit noise.
+    Time and memory are linear in the number of nodes.
+
+    Parameters
+    ----------
+    n_samples : int, default=1000
+        The number of nodes.
+    n_clusters : int, default=20
+        The number of clusters.
+    n_features : int, default=128
+        The number of features, which are a cluster's mean plus unit noise.
+    edges_per_node : int, default=10
+        The edges drawn for each node, so the mean degree is about twice this.
+    inside : float, default=0.6
+        The chance that an edge is drawn within its cluster. Otherwise it goes to any node.
+    separation : float, default=0.12
+        The standard deviation of the clusters' means.
+    size_ratio : float, default=1
+        The largest cluster's size over the smallest's. The sizes between fall geometrically.
+    degree_skew : float, default=0
+        The standard deviation of the log of the nodes' expected degrees. At 1 the graph has hubs,
+        and a few nodes without edges.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    features : ndarray of shape (n_samples, n_features)
+        In float32.
+    adjacency : csr_array of shape (n_samples, n_samples)
+        Symmetric and binary, without loops.
+    labels : ndarray of shape (n_samples,)
+        The clusters.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nearkin.evaluation import make_planted_graph
+    >>> features, adjacency, labels = make_planted_graph(703, 3, size_ratio=4, random_state=0)
+    >>> np.bincount(labels)
+    array([401, 201, 101])
     """
     if not 0 <= inside <= 1:
         raise InputError(f"inside is a share from 0 to 1, not {inside}.")
+    if not (1 <= size_ratio < np.inf and 0 <= degree_skew <= _MAX_SKEW):
+        raise InputError(
+            f"size_ratio is a number from 1, and degree_skew from 0 to {_MAX_SKEW}; "
+            f"not {size_ratio} and {degree_skew}."
+        )
     rng = np.random.default_rng(random_state)
-    labels = _draw_labels(n_samples, n_clusters, rng)
-    adjacency = _draw_edges(labels, edges_per_node, inside, rng)
+    labels = _draw_labels(n_samples, n_clusters, rng, size_ratio)
+    if degree_skew:
+        ends = _draw_skewed_edges(labels, edges_per_node, inside, degree_skew, rng)
+    else:
+        ends = _draw_edges(labels, edges_per_node, inside, rng)
+    adjacency = _adjacency(*ends, n_samples)
+    del ends  # The features need the memory.
     return _draw_points(labels, n_features, separation, rng), adjacency, labels
 
 
@@ -46,11 +96,44 @@ def make_planted_views(
     noise: float = 0.5,
     random_state: int | None = None,
 ) -> tuple[list[Array], Array]:
-    """Return `views, labels` with equal clusters in random order, and NaN rows where absent.
+    """Generate views with gaps, of equal clusters in random order.
 
-    A sample is a 16-dimensional point z: a cluster mean of deviation `separation` plus unit
-    noise. A view is tanh(zW / 6) plus noise of deviation `noise`, with W standard normal. The
-    share `paired` of the samples has all views, and the others have one.
+    A sample is a 16-dimensional point z: its cluster's mean plus unit noise. A view is
+    tanh(zW / 6) plus noise, with W standard normal. Time and memory are linear in the samples.
+
+    Parameters
+    ----------
+    n_samples : int, default=1000
+        The number of samples.
+    n_clusters : int, default=20
+        The number of clusters.
+    n_views : int, default=2
+        The number of views, from 2.
+    n_features : int, default=64
+        The columns of each view.
+    paired : float, default=0.5
+        The share of the samples that have all views. The others have one.
+    separation : float, default=1.5
+        The standard deviation of the clusters' means.
+    noise : float, default=0.5
+        The standard deviation of each view's own noise.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    views : list of ndarray of shape (n_samples, n_features)
+        In float32, with a row of NaN for an absent sample.
+    labels : ndarray of shape (n_samples,)
+        The clusters.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nearkin.evaluation import make_planted_views
+    >>> views, labels = make_planted_views(100, 4, paired=0.6, random_state=0)
+    >>> [int(np.isnan(view[:, 0]).sum()) for view in views]
+    [20, 20]
     """
     rng = np.random.default_rng(random_state)
     labels = _draw_labels(n_samples, n_clusters, rng)
@@ -62,10 +145,17 @@ def make_planted_views(
     return views, labels
 
 
-def _draw_labels(n_samples: int, n_clusters: int, rng: np.random.Generator) -> Array:
+def _draw_labels(
+    n_samples: int, n_clusters: int, rng: np.random.Generator, size_ratio: float = 1
+) -> Array:
     if not 1 <= n_clusters <= n_samples:
         raise InputError(f"n_clusters must be from 1 to n_samples ({n_samples}), not {n_clusters}.")
-    return rng.permutation(n_samples) % n_clusters
+    if size_ratio == 1:
+        return rng.permutation(n_samples) % n_clusters
+    bounds = np.geomspace(size_ratio, 1, n_clusters).cumsum()
+    # Each cluster has one sample, and its share of the rest.
+    sizes = 1 + np.diff(np.rint(bounds / bounds[-1] * (n_samples - n_clusters)), prepend=0)
+    return rng.permutation(np.repeat(np.arange(n_clusters), sizes.astype(int)))
 
 
 def _draw_points(labels: Array, width: int, separation: float, rng: np.random.Generator) -> Array:
@@ -87,7 +177,9 @@ def _draw_view(points: Array, width: int, noise: float, rng: np.random.Generator
     return view
 
 
-def _draw_edges(labels: Array, per_node: int, inside: float, rng: np.random.Generator) -> csr_array:
+def _draw_edges(
+    labels: Array, per_node: int, inside: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
     n_nodes = len(labels)
     members = np.argsort(labels, kind="stable").astype(np.int32)
     sizes = np.bincount(labels)
@@ -98,7 +190,28 @@ def _draw_edges(labels: Array, per_node: int, inside: float, rng: np.random.Gene
         own = labels[stays]
         draw[stays] = members[firsts[own] + rng.integers(sizes[own])]
     sources = np.broadcast_to(np.arange(n_nodes, dtype=np.int32)[:, None], targets.T.shape)
-    apart = sources != targets.T
-    edges = (sources[apart], targets.T[apart])
+    return sources, targets.T
+
+
+def _draw_skewed_edges(
+    labels: Array, per_node: int, inside: float, skew: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """A degree-corrected block model: both ends are drawn in proportion to log-normal weights."""
+    members = np.argsort(labels, kind="stable").astype(np.int32)
+    # The nodes lie along a line, cluster by cluster, and each is as long as its weight.
+    line = np.append(0, rng.lognormal(0, skew, len(labels)).cumsum())
+    bounds = line[np.append(0, np.bincount(labels).cumsum())]
+    sources, targets = np.empty((2, per_node, len(labels)), np.int32)
+    for source, target in zip(sources, targets, strict=True):
+        source[:] = members[line[1:-1].searchsorted(rng.uniform(0, line[-1], len(labels)))]
+        stays, own = rng.random(len(labels)) < inside, labels[source]
+        low, high = np.where(stays, bounds[own], 0), np.where(stays, bounds[own + 1], line[-1])
+        target[:] = members[line[1:-1].searchsorted(rng.uniform(low, high))]
+    return sources, targets
+
+
+def _adjacency(sources: Array, targets: Array, n_nodes: int) -> csr_array:
+    apart = sources != targets
+    edges = (sources[apart], targets[apart])
     drawn = csr_array((np.ones(apart.sum(), dtype=bool), edges), shape=(n_nodes, n_nodes))
     return (drawn + drawn.T).astype(np.float32)

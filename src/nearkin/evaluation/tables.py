@@ -9,9 +9,28 @@ from nearkin.evaluation.metrics import METRICS
 
 
 def summarize(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row per case and method: the number of seeds, and each measure's mean and `_std`.
+    """The mean and the spread of repeated runs.
 
-    The spread is the sample standard deviation over the seeds, so it is NaN for a single seed.
+    Parameters
+    ----------
+    runs : DataFrame
+        What ``evaluate`` returns.
+
+    Returns
+    -------
+    DataFrame
+        A row per case and method: the number of ``seeds``, the mean of each score and of
+        ``seconds``, and beside each its ``_std``. That is the sample standard deviation, and NaN
+        for a single seed.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import evaluate, make_planted_views, summarize
+    >>> views, classes = make_planted_views(60, 2, paired=1, random_state=0)
+    >>> summary = summarize(evaluate(views, classes, methods=["kmeans"], seeds=2))
+    >>> summary[["method", "seeds", "acc", "acc_std"]]
+       method  seeds  acc  acc_std
+    0  kmeans      2  1.0      0.0
     """
     groups = runs.groupby(["case", "method"], sort=False)
     summary = groups["acc"].count().to_frame("seeds")
