@@ -1,5 +1,6 @@
-"""ACTIVE's targets, and the experiments of its paper with the default preset."""
+"""ACTIVE's scores, and the experiments of its paper with the default preset."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -8,20 +9,17 @@ import pandas as pd
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
-from benchmarks.harness.pages import gain_verdict, means, score_table, target_table, verdict
+from benchmarks.harness.pages import gain_verdict, means, score_table, verdict
 from nearkin.evaluation import nrmse
+from nearkin.methods.active.settings import PRESETS
 
 BDGP, MNIST = Case("bdgp", paired=0.3), Case("mnist4000", paired=0.3)
 CALTECH, COIL = Case("caltech101_20", paired=0.5), Case("coil20", removed=0.3)
-TARGETS = {
-    Case("bdgp", paired=0.1): (81.3, 59.9),
-    Case("bdgp", paired=0.3): (91.4, 76.1),
-    Case("bdgp", paired=0.5): (93.2, 80.7),
-    Case("coil20", removed=0.1): (83, 89),
-    Case("coil20", removed=0.5): (78, 84),
-    Case("mnist4000", paired=0.5): (55, 52),
-    Case("scene15", paired=0.5): (41, 42),
-}
+SCORED = (
+    *(Case("bdgp", paired=share) for share in (0.1, 0.3, 0.5)),
+    *(Case("coil20", removed=share) for share in (0.1, 0.5)),
+    *(Case(name, paired=0.5) for name in ("mnist4000", "scene15", "caltech101_20")),
+)
 # The published ACC/NMI at 0.1, 0.3 and 0.5. Those at 0.7 are in a supplement that is not available.
 PUBLISHED = {
     ("bdgp", "paired"): ("81.3/59.9", "91.4/76.1", "93.2/80.7", "-"),
@@ -32,12 +30,12 @@ PUBLISHED = {
 LOSSES = ("reconstruction", "contrast", "consistency")
 
 
-def targets(bench: Bench) -> Page:
-    """ACTIVE's targets
+def scores(bench: Bench) -> Page:
+    """ACTIVE's scores
 
     One default setting for all sets, no labels in the fit, and the last state.
     """
-    yield target_table(bench.grid([*TARGETS, CALTECH], "active", n_seeds=5), TARGETS)
+    yield score_table(bench.grid(SCORED, "active", n_seeds=5))
 
 
 def table(bench: Bench) -> Page:
@@ -55,13 +53,41 @@ def table(bench: Bench) -> Page:
         Run(case, method, seed)
         for case, method, seed in product(published, ("active", "kmeans"), bench.seeds(2))
     )
-    scores = score_table(runs)
-    paper = scores["case"].map({str(case): text for case, text in published.items()})
-    yield scores.assign(**{"paper's ACC/NMI": paper.where(scores["method"] == "active", "-")})
+    ours = score_table(runs)
+    paper = ours["case"].map({str(case): text for case, text in published.items()})
+    yield ours.assign(**{"paper's ACC/NMI": paper.where(ours["method"] == "active", "-")})
     accuracy = means(runs)
     wins = accuracy["active"] > accuracy["kmeans"]
     evidence = f"Its ACC is higher in {wins.sum()} of {len(wins)} cases."
     yield verdict("ACTIVE beats k-means on the joined views.", wins.all(), evidence)
+
+
+def withhold(run: Run) -> Result:
+    """A task: the last view is absent from the first third of the classes, and from no others."""
+    dataset, truth = run.case.load(run.seed)
+    classes = np.unique(truth)
+    last = dataset.views[-1]
+    kept = ~np.isin(truth, classes[: round(len(classes) / 3)])
+    last = replace(last, values=np.where(kept[:, None], last.values, np.nan), present=kept)
+    if "support_reach" in run.params:  # Each run has a process of its own.
+        PRESETS["fast"] = replace(PRESETS["fast"], **run.params)
+    partial = replace(dataset, views=(*dataset.views[:-1], last))
+    return fit_model(replace(run, params={}), partial, truth)[1]
+
+
+def lacking(bench: Bench) -> Page:
+    """Clusters that wholly lack a view
+
+    A third of the classes lose the last view. "always transfer" fills it in regardless, as the
+    paper does. "auto" is the default method.
+    """
+    cases = [Case("bdgp"), Case("cub"), Case("bbcsport")]
+    variants = {"ACTIVE": {}, "ACTIVE, always transfer": {"support_reach": 0}}
+    runs = [
+        bench.grid(cases, "active", 1, variants, withhold),
+        bench.grid(cases, "auto", 1, task=withhold),
+    ]
+    yield score_table(pd.concat(runs).sort_values("case", kind="stable"))
 
 
 def ablation(bench: Bench) -> Page:
@@ -220,6 +246,17 @@ def _insensitive(to: str, accuracy: pd.Series) -> str:
 
 if __name__ == "__main__":
     main(
-        *(targets, table, ablation, stage_two, curves, imputation, neighbors, weights, tsne),
+        *(
+            scores,
+            table,
+            lacking,
+            ablation,
+            stage_two,
+            curves,
+            imputation,
+            neighbors,
+            weights,
+            tsne,
+        ),
         preload=["benchmarks.harness.figures", "nearkin.estimators.active", "torch._dynamo"],
     )

@@ -1,4 +1,4 @@
-"""CCGC's targets, and the experiments of its paper with the default preset."""
+"""CCGC's scores, and the experiments of its paper with the default preset."""
 
 from itertools import product
 from typing import Any
@@ -9,14 +9,13 @@ from sklearn.cluster import KMeans
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
-from benchmarks.harness.pages import gain_verdict, means, score_table, target_table, verdict
+from benchmarks.harness.pages import gain_verdict, means, score_table, verdict
 from nearkin.data.dataset import Array
 from nearkin.evaluation import score
 from nearkin.evaluation.metrics import METRICS
 from nearkin.evaluation.runs import count_classes
 
 CORA, CITESEER, AMAP = Case("cora"), Case("citeseer"), Case("amap")
-TARGETS = {CORA: (72, 55.5), CITESEER: (68, 42.5), AMAP: (75.5, 65.5)}
 PUBLISHED = {  # ACC, NMI, ARI, F1
     CORA: (73.9, 56.5, 52.5, 71.0),
     CITESEER: (69.8, 44.3, 45.7, 62.7),
@@ -38,12 +37,12 @@ N_CHECKPOINTS = 40
 PICTURE_NODES = 250
 
 
-def targets(bench: Bench) -> Page:
-    """CCGC's targets
+def scores(bench: Bench) -> Page:
+    """CCGC's scores
 
     One default setting for all sets, no labels in the fit, and the last state.
     """
-    yield target_table(bench.grid(TARGETS, "ccgc", n_seeds=5), TARGETS)
+    yield score_table(bench.grid([CORA, CITESEER, AMAP], "ccgc", n_seeds=5))
 
 
 def best_checkpoint(run: Run) -> Result:
@@ -99,6 +98,39 @@ def _choose_by_labels(bench: Bench, case: Case) -> pd.DataFrame:
     )
     best = search["method"][search["acc"].idxmax()]
     return bench.grid([case], "ccgc", 10, {best: variants[best]}, best_checkpoint)
+
+
+def cluster_input(run: Run) -> Result:
+    """A task: k-means on what the encoders read, which is the smoothed and reduced features."""
+    dataset, truth = run.case.load(run.seed)
+    inputs = []
+
+    def watch(epoch: Any) -> None:
+        inputs.append(epoch._learner.share.tables[0].cpu().numpy())
+
+    brief = {"warmup_epochs": 1, "guided_epochs": 0, "n_restarts": 1}
+    result = fit_model(run, dataset, truth, callback=watch, **brief)[1]
+    kmeans = KMeans(count_classes(truth), n_init=30, random_state=run.seed)
+    return result | score(truth, kmeans.fit_predict(inputs[0]))
+
+
+def training(bench: Bench) -> Page:
+    """What CCGC's training adds
+
+    ACC with no training, with the warm-up alone and with both stages, beside k-means (the best of
+    30 starts) on the encoders' own input. Means over three seeds.
+    """
+    cases = [CORA, CITESEER, Case("acm"), Case("dblp")]
+    variants = {
+        "untrained": {"warmup_epochs": 0, "guided_epochs": 0},
+        "warm-up alone": {"guided_epochs": 0},
+        "CCGC": {},
+    }
+    runs = [
+        bench.grid(cases, "ccgc", 3, variants),
+        bench.grid(cases, "ccgc", 3, {"k-means on the input": {}}, cluster_input),
+    ]
+    yield (100 * means(pd.concat(runs))).round(1).reset_index()
 
 
 def ablation(bench: Bench) -> Page:
@@ -202,6 +234,6 @@ def tsne(bench: Bench) -> Page:
 
 if __name__ == "__main__":
     main(
-        *(targets, table, ablation, positives, sensitivity, tsne),
+        *(scores, table, training, ablation, positives, sensitivity, tsne),
         preload=["benchmarks.harness.figures", "nearkin.estimators.ccgc", "torch._dynamo"],
     )

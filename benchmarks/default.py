@@ -18,31 +18,16 @@ from benchmarks.harness import (
     main,
 )
 from benchmarks.harness.cases import data_folder
-from benchmarks.harness.pages import means, yes_no
+from benchmarks.harness.pages import means
 from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.evaluation import accuracy
 from nearkin.io.reading import ReadOptions, read_graph
 
 SUITES = (*VIEW_SUITE, *GRAPH_SUITE)
-# The ACC of the plain recipe that the default method grew from, in the order of SUITES.
-RECIPE = (
-    *(94.9, 87.7, 48.1, 52.0, 72.3, 36.7, 25.3, 70.8, 91.8, 96.8, 91.7, 90.8),
-    *(72.9, 69.0, 73.8, 91.3, 72.8, 54.0, 63.6, 46.4, 76.2, 91.4, 34.2),
-)
-FEATURELESS = {"cora": 71, "citeseer": 64, "amap": 72}
-IMPUTED = {VIEW_SUITE[0]: 0.91, VIEW_SUITE[8]: 0.60, VIEW_SUITE[3]: 0.66}
+FEATURELESS = (Case("cora"), Case("citeseer"), Case("amap"))
+IMPUTED = (VIEW_SUITE[0], VIEW_SUITE[8], VIEW_SUITE[3])
 BOOKS = Case("political books")
-
-
-def recipe(bench: Bench) -> Page:
-    """Each case against the plain recipe
-
-    No case should be more than 3 ACC below the recipe. The recipe's figures were not rerun.
-    """
-    ours = 100 * means(bench.grid(SUITES, "auto", n_seeds=3))["auto"]
-    table = pd.DataFrame({"ACC": ours, "recipe": RECIPE, "difference": ours - RECIPE}).round(1)
-    yield table.assign(met=(table["difference"] >= -3).map(yes_no)).reset_index()
 
 
 def hold_out(run: Run) -> Result:
@@ -57,15 +42,14 @@ def hold_out(run: Run) -> Result:
 def prediction(bench: Bench) -> Page:
     """Held-out samples
 
-    The ACC of predicted samples should be within 3 of the fitted ones'.
+    The ACC of the 80% that were fitted, and of the 20% that were then predicted.
     """
     runs = bench.grid(SUITES, "auto", n_seeds=3, task=hold_out)
     table = 100 * pd.DataFrame(
         {"fitted": means(runs)["auto"], "predicted": means(runs, "predicted")["auto"]}
     )
     table.loc["mean"] = table.mean()
-    met = (table["predicted"] >= table["fitted"] - 3).map(yes_no)
-    yield table.round(1).assign(met=met).reset_index()
+    yield table.round(1).reset_index()
 
 
 def confident_half(run: Run) -> Result:
@@ -78,11 +62,11 @@ def confident_half(run: Run) -> Result:
 def confidence(bench: Bench) -> Page:
     """The more confident half
 
-    On the graph suite its ACC should be 12 above the whole's.
+    Its ACC less that of all nodes, on the graph suite.
     """
     runs = bench.grid(GRAPH_SUITE, "auto", n_seeds=3, task=confident_half)
     gain = 100 * (runs["half"] - runs["acc"]).mean()
-    yield f"The mean gain is **{gain:.1f}** (met: {yes_no(gain >= 12)})."
+    yield f"The mean gain is **{gain:.1f}**."
 
 
 def count_clusters(run: Run) -> Result:
@@ -94,16 +78,14 @@ def count_clusters(run: Run) -> Result:
 def counts(bench: Bench) -> Page:
     """The automatic number of clusters
 
-    It should be within 1, or 25%, of the number of classes in 16 of the 23 cases. The rule was
-    chosen on these cases.
+    A count is close if it is within 1, or 25%, of the number of classes.
     """
     runs = bench.grid(SUITES, "auto", n_seeds=3, task=count_clusters)
     close = (runs["found"] - runs["classes"]).abs() <= np.maximum(1, runs["classes"] / 4)
     found = runs.groupby(["case", "classes"], sort=False)["found"]
     yield found.agg(lambda counts: ", ".join(map(str, counts))).reset_index()
     hits = close.groupby(runs["seed"]).sum()
-    met = yes_no(hits.mean() >= 16)
-    yield f"Close, by seed: {hits.tolist()}; mean **{hits.mean():.1f}** (met: {met})."
+    yield f"Close, by seed: {hits.tolist()}; mean **{hits.mean():.1f}**."
 
 
 def halve_features(run: Run) -> Result:
@@ -114,13 +96,8 @@ def halve_features(run: Run) -> Result:
 
 def featureless(bench: Bench) -> Page:
     """Graphs with half of the feature rows removed"""
-    runs = bench.grid(map(Case, FEATURELESS), "auto", n_seeds=3, task=halve_features)
-    table = pd.DataFrame({"ACC": 100 * means(runs)["auto"], "target": FEATURELESS})
-    yield (
-        table.round(1)
-        .assign(met=(table["ACC"] >= table["target"]).map(yes_no))
-        .reset_index(names="case")
-    )
+    runs = bench.grid(FEATURELESS, "auto", n_seeds=3, task=halve_features)
+    yield (100 * means(runs)["auto"]).round(1).reset_index(name="ACC")
 
 
 def _load(run: Run) -> tuple[Dataset, Array]:
@@ -178,7 +155,7 @@ def disturb(run: Run) -> Result:
 def nuisances(bench: Bench) -> Page:
     """Noise views and batch shifts
 
-    ACC should stay within 3 of that without the nuisance.
+    ACC without and with each nuisance.
     """
     runs = bench.run(
         Run(case, "auto", seed, {"nuisance": name}, disturb, name)
@@ -186,9 +163,7 @@ def nuisances(bench: Bench) -> Page:
         for seed in bench.seeds(3)
     ).rename(columns={"method": "nuisance", "acc": "with"})
     table = 100 * runs.groupby(["case", "nuisance"], sort=False)[["without", "with"]].mean()
-    yield (
-        table.round(1).assign(met=(table["with"] >= table["without"] - 3).map(yes_no)).reset_index()
-    )
+    yield table.round(1).reset_index()
 
 
 def fill_views(run: Run) -> Result:
@@ -213,10 +188,9 @@ def imputation(bench: Bench) -> Page:
     as a mean over the views.
     """
     runs = bench.grid(IMPUTED, "auto", n_seeds=3, task=fill_views)
-    table = pd.DataFrame({"ratio": means(runs, "ratio")["auto"], "target": list(IMPUTED.values())})
-    yield table.round(3).assign(met=(table["ratio"] <= table["target"]).map(yes_no)).reset_index()
+    yield means(runs, "ratio")["auto"].round(3).reset_index(name="ratio")
 
 
 if __name__ == "__main__":
-    experiments = (recipe, prediction, confidence, counts, featureless, nuisances, imputation)
+    experiments = (prediction, confidence, counts, featureless, nuisances, imputation)
     main(*experiments, preload=["nearkin.estimators.auto"])

@@ -28,6 +28,7 @@ CCGC_DEPARTURES = {
     "same-node positives": ["positives"],
     "positives summed over nodes": ["positives_per_node"],
     "learning rate 1e-4": ["learning_rate"],
+    "first partition not judged": ["judged_starts"],
     "one start": ["n_restarts"],
 }
 

@@ -1,85 +1,88 @@
-"""The default presets of ACTIVE and CCGC against those that follow the papers."""
+"""The default presets of ACTIVE and CCGC against those that follow the papers, on each device."""
 
-from time import process_time
+from itertools import product
+from time import perf_counter
 from typing import Any
 
 import pandas as pd
+import torch
 
-from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
-from benchmarks.harness.pages import score_table, yes_no
+from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main, warm_up
+from benchmarks.harness.pages import score_table
+from nearkin.methods.active.settings import PAPER as ACTIVE_PAPER
+from nearkin.methods.ccgc.settings import PAPER as CCGC_PAPER
 
-BDGP, BREAST, CORA = Case("bdgp", paired=0.5), Case("tcga_breast"), Case("cora")
-PAPER = {"preset": "paper"}
-# The first epoch of a stage is not timed. The five that remain of stage ii rebuild the graphs once.
-FEW_EPOCHS = {"stage_one_epochs": 3, "stage_two_epochs": 6, "fine_tune_epochs": 2}
-LEAST_RATIO, MOST_MB = 30, 1000
+BDGP, CORA = Case("bdgp", paired=0.5), Case("cora")
+PAPER = {"active": ACTIVE_PAPER, "ccgc": CCGC_PAPER}
+# The first epoch of a stage is not timed. Those that remain rebuild the graphs or clusters once.
+FEW_EPOCHS = {
+    "active": {"stage_one_epochs": 3, "stage_two_epochs": 6, "fine_tune_epochs": 2},
+    "ccgc": {"warmup_epochs": 5, "guided_epochs": 11},
+}
+DEVICES = ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",)
 
 
 def time_epochs(run: Run) -> Result:
-    """A task: a fit, and the mean CPU seconds of an epoch in each of its stages."""
-    import torch
-
-    # PyTorch imports much of itself when it makes its first optimiser, which is no part of a fit.
-    torch.optim.Adam([torch.zeros(1)])
-    ends = []
+    """A task: a fit once its device is warm, and the mean seconds of an epoch in each stage."""
+    dataset, truth = run.case.load(run.seed)
+    device, ends = run.params["device"], []
+    warm_up(run.method, dataset, device=device, **dict.fromkeys(FEW_EPOCHS[run.method], 1))
 
     def watch(epoch: Any) -> None:
-        ends.append({"stage": epoch.stage, "clock": process_time()})
+        ends.append({"stage": epoch.stage, "clock": perf_counter()})
 
-    result = fit_model(run, *run.case.load(run.seed), callback=watch)[1]
+    result = fit_model(run, dataset, truth, callback=watch)[1]
     clocks = pd.DataFrame(ends).groupby("stage", sort=False)["clock"]
-    return result | {"epoch_seconds": [clock.diff().mean() for _, clock in clocks]}
+    return result | {
+        "epoch_seconds": [clock.diff().mean() for _, clock in clocks],
+        "device": torch.cuda.get_device_name() if device == "cuda" else "CPU",
+    }
 
 
 def scores(bench: Bench) -> Page:
     """Each paper preset, run to its end, beside the default
 
-    One seed, no labels in the fit, and the last state.
+    One seed, no labels in the fit, and the last state. It runs on CUDA where there is one; on a
+    CPU it takes hours.
     """
+    cases = {"active": (Case("tcga_breast"), BDGP), "ccgc": (CORA, Case("citeseer"), Case("bat"))}
     runs = bench.run(
-        Run(case, method, 0, params, time_epochs, f"{method}, {title}")
-        for case, method in ((BREAST, "active"), (CORA, "ccgc"))
-        for title, params in (("default", {}), ("paper", PAPER))
+        Run(case, method, 0, {"preset": preset, "device": DEVICES[-1]}, time_epochs, title)
+        for method in cases
+        for case in cases[method]
+        for preset in ("fast", "paper")
+        for title in [f"{method}, {preset}"]
     )
-    yield score_table(runs).assign(**{"peak MB": runs["peak_mb"].round().astype(int)})
+    yield score_table(runs).drop(columns="seeds").assign(device=runs["device"])
 
 
 def speed(bench: Bench) -> Page:
-    """The default presets' time and memory
+    """The presets' time on each device
 
-    Each default should take at most a thirtieth of its paper preset's time, in under 1,000 MB for
-    the whole process. ACTIVE's paper preset is timed for a few epochs of each stage, and **its
-    total is extrapolated**. CCGC's is run to its end.
+    Wall seconds of a fit, without starting PyTorch and the device. The paper presets are timed for
+    a few epochs of each stage, and **their totals are extrapolated**.
     """
-    active, shortened, whole, ccgc, ccgc_paper = bench.run(
-        Run(case, method, 0, params, time_epochs)
-        for case, method, params in (
-            (BDGP, "active", {}),
-            (BDGP, "active", PAPER | FEW_EPOCHS),
-            (BREAST, "active", PAPER),
-            (CORA, "ccgc", {}),
-            (CORA, "ccgc", PAPER),
+    cases = [("active", BDGP), ("ccgc", CORA), ("ccgc", Case("amap"))]
+    rows = []
+    for (method, case), device in product(cases, DEVICES):
+        few = FEW_EPOCHS[method]
+        fast, paper = bench.run(
+            Run(case, method, 0, {"device": device, **params}, time_epochs)
+            for params in ({}, {"preset": "paper", **few})
+        ).itertuples()
+        skipped = (getattr(PAPER[method], stage) - n_epochs for stage, n_epochs in few.items())
+        rest = sum(n * seconds for n, seconds in zip(skipped, paper.epoch_seconds, strict=True))
+        rows.append(
+            {
+                "method": method,
+                "case": case,
+                "device": fast.device,
+                "fast": f"{fast.seconds:.1f}",
+                "paper": f"{paper.seconds + rest:.0f}",
+                "fast ACC": f"{100 * fast.acc:.1f}",
+            }
         )
-    ).itertuples()
-    skipped = [whole.settings[stage] - n_epochs for stage, n_epochs in FEW_EPOCHS.items()]
-    extrapolated = shortened.cpu_seconds + sum(
-        n * seconds for n, seconds in zip(skipped, shortened.epoch_seconds, strict=True)
-    )
-    yield pd.DataFrame([_compare(active, extrapolated), _compare(ccgc, ccgc_paper.cpu_seconds)])
-
-
-def _compare(default: Any, paper_seconds: float) -> dict[str, str]:
-    ratio = paper_seconds / default.cpu_seconds
-    return {
-        "method": default.method,
-        "case": default.case,
-        "default CPU seconds": f"{default.cpu_seconds:.1f}",
-        "default wall seconds": f"{default.seconds:.1f}",
-        "paper CPU seconds": f"{paper_seconds:.0f}",
-        "ratio": f"{ratio:.1f}",
-        "default peak MB": f"{default.peak_mb:.0f}",
-        "met": yes_no(ratio >= LEAST_RATIO and default.peak_mb < MOST_MB),
-    }
+    yield pd.DataFrame(rows)
 
 
 if __name__ == "__main__":

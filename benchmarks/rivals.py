@@ -20,7 +20,7 @@ from benchmarks.harness import (
     warm_up,
 )
 from benchmarks.harness.figures import legend_below, panels
-from benchmarks.harness.pages import acc_nmi, means, yes_no
+from benchmarks.harness.pages import acc_nmi, means
 from benchmarks.harness.runs import DONE, TIMED_OUT
 from benchmarks.peers import make_peer
 
@@ -29,10 +29,10 @@ VIEW_RIVALS = ("NEMO", "PIMVC", "EEIMVC", "DAIMC", "Leiden", "kmeans")
 GRAPH_RIVALS = ("NS4GC", "MS2CAG", "SSGC", "Leiden", "kmeans")
 # These build a samples-by-samples matrix, so the number of samples alone orders their cases.
 QUADRATIC = ("NEMO", "EEIMVC", "NS4GC")
-SPEED_TARGETS = (
-    (Case("bdgp", paired=0.5), "NEMO", 10),
-    (Case("scene15", paired=0.5), "NEMO", 10),
-    (Case("cora"), "NS4GC", 50),
+RACES = (
+    (Case("bdgp", paired=0.5), "NEMO"),
+    (Case("scene15", paired=0.5), "NEMO"),
+    (Case("cora"), "NS4GC"),
 )
 LARGE_GRAPH = Case("planted_graph", n_samples=100_000)
 LONG_LIMIT = 900
@@ -58,19 +58,16 @@ def speed(bench: Bench) -> Page:
     The number of clusters is given, and every method has the same threads.
     """
     rows, races = [], []
-    for case, rival, target in SPEED_TARGETS:
+    for case, rival in RACES:
         races.append(_race(bench, case, [rival]))
         ratio = _times_faster(races[-1], rival)
-        rows.append([case, rival, f"{ratio:.1f}", target, yes_no(ratio >= target)])
-    yield pd.DataFrame(rows, columns=["case", "rival", "times less CPU", "target", "met"])
+        rows.append([case, rival, f"{ratio:.1f}"])
+    yield pd.DataFrame(rows, columns=["case", "rival", "times less CPU"])
     yield _measures(pd.concat(races))
 
 
 def large(bench: Bench) -> Page:
-    """A planted graph of 100,000 nodes against MS2CAG and SSGC
-
-    The target is to be 3 times faster than the faster of the two, and no less accurate than either.
-    """
+    """A planted graph of 100,000 nodes against MS2CAG and SSGC"""
     rivals = ["MS2CAG", "SSGC"]
     runs = _race(bench, LARGE_GRAPH, rivals)
     yield _measures(runs)
@@ -78,8 +75,8 @@ def large(bench: Bench) -> Page:
     accuracy = means(runs).iloc[0]
     lead = 100 * (accuracy[OURS] - accuracy[rivals].max())
     yield (
-        f"The faster rival takes {ratio:.1f} times nearkin's CPU time (met: {yes_no(ratio >= 3)}). "
-        f"nearkin's ACC less the better rival's is {lead:+.1f} (met: {yes_no(lead >= 0)})."
+        f"The faster rival takes {ratio:.1f} times nearkin's CPU time. "
+        f"nearkin's ACC less the better rival's is {lead:+.1f}."
     )
 
 

@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main, warm_up
-from benchmarks.harness.pages import yes_no
+from benchmarks.harness.cases import HARD
+from benchmarks.harness.pages import acc_nmi
+from benchmarks.harness.runs import DONE
+from nearkin.core.cluster.kmeans import cluster_means, squared_distances
 from nearkin.core.graph.matrices import ThreadedProduct
 from nearkin.core.graph.neighbors import approximate_search, exact_search
 from nearkin.core.preprocessing.views import Overrides, prepare
@@ -18,13 +21,13 @@ UNTRAINED = {
     "active": {"stage_one_epochs": 0, "stage_two_epochs": 0, "fine_tune_epochs": 0},
     "ccgc": {"warmup_epochs": 0, "guided_epochs": 0},
 }
-# Estimator: its data, its method, and the most products and gigabytes that it may take.
-TARGETS = {
-    "GraphClustering": ("planted_graph", "auto", 6, 3),
-    "MultiViewClustering": ("planted_views", "auto", 20, 3),
-    "CCGC": ("planted_graph", "ccgc", 60, 4),
-    "ACTIVE": ("planted_views", "active", 60, 4),
+ESTIMATORS = {  # The data and the method of each.
+    "GraphClustering": ("planted_graph", "auto"),
+    "MultiViewClustering": ("planted_views", "auto"),
+    "CCGC": ("planted_graph", "ccgc"),
+    "ACTIVE": ("planted_views", "active"),
 }
+RIVAL_SECONDS = 600
 
 
 def seconds(function: Callable[[], Any]) -> float:
@@ -68,7 +71,7 @@ def million(bench: Bench) -> Page:
     graph = Case("planted_graph", n_samples=LARGE)
     products = bench.run([Run(graph, "auto", task=time_products)])["products"][0]
     unit, rows = products["SciPy, 128 columns"], []
-    for name, (data, method, most_products, most_gb) in TARGETS.items():
+    for name, (data, method) in ESTIMATORS.items():
         cases = [Case(data, n_samples=size) for size in (SMALL, LARGE)]
         small, large = bench.run(Run(case, method, task=fit_warm) for case in cases).itertuples()
         untrained = "-"
@@ -80,16 +83,62 @@ def million(bench: Bench) -> Page:
             {
                 "estimator": name,
                 "seconds": f"{small.seconds:.1f}, {large.seconds:.1f}",
-                "growth (most 13)": f"{growth:.1f}",
-                "products (most)": f"{cost:.1f} ({most_products})",
-                "peak GB (most)": f"{gb:.2f} ({most_gb})",
-                "met": yes_no(growth <= 13 and cost <= most_products and gb <= most_gb),
+                "growth": f"{growth:.1f}",
+                "products": f"{cost:.1f}",
+                "peak GB": f"{gb:.2f}",
                 "ACC": f"{100 * small.acc:.2f}, {100 * large.acc:.2f}",
                 "untrained ACC": untrained,
             }
         )
     yield pd.DataFrame(rows)
     yield pd.DataFrame({"product": list(products), "seconds": np.round(list(products.values()), 2)})
+
+
+def fit_rival(run: Run) -> Result:
+    from benchmarks.peers import make_peer
+
+    return fit_model(run, *run.case.load(run.seed), make_peer)[1]
+
+
+def ceilings(run: Run) -> Result:
+    """A task: the ACC of Bayes' rule, told the generator and the cluster of every other node."""
+    dataset, truth = run.case.load(run.seed)
+    features, shares = dataset.views[0].values, np.bincount(truth) / len(truth)
+    lift = np.log1p(HARD["inside"] / (1 - HARD["inside"]) / shares)
+    evidence = {
+        "features": -squared_distances(features, cluster_means(features, truth, len(shares))) / 2,
+        "edges": dataset.adjacency @ np.diag(lift)[truth],
+    }
+    evidence["both"] = evidence["features"] + evidence["edges"]
+    guesses = {name: (odds + np.log(shares)).argmax(axis=1) for name, odds in evidence.items()}
+    return {"ceilings": {name: float(np.mean(guess == truth)) for name, guess in guesses.items()}}
+
+
+def hard(bench: Bench) -> Page:
+    """A graph that needs both its features and its edges
+
+    Twenty clusters, the number given, of which the largest is ten times the smallest. Degrees are
+    log-normal with a mean of 20, and about a quarter of the edges lie within a cluster. The
+    ceilings are what Bayes' rule scores on the smaller graph when it is told the clusters' means
+    and the cluster of every other node. Peak memory is the whole process's.
+    """
+    cases = [Case("hard_graph", n_samples=size) for size in (SMALL, LARGE)]
+    runs = bench.run(
+        run
+        for case in cases
+        for run in (
+            Run(case, "auto", task=fit_warm, title="GraphClustering"),
+            Run(case, "MS2CAG", task=fit_rival, limit=RIVAL_SECONDS),
+        )
+    )
+    outcomes = [
+        acc_nmi(runs[row : row + 1]) if status == DONE else status
+        for row, status in enumerate(runs["status"])
+    ]
+    costs = runs[["seconds", "cpu_seconds", "peak_mb"]].round(1).fillna("-")
+    yield runs[["case", "method"]].assign(**{"ACC/NMI": outcomes}).join(costs)
+    best = bench.run([Run(cases[0], "ceilings", task=ceilings)])["ceilings"][0]
+    yield (100 * pd.Series(best)).round(1).rename_axis("evidence").reset_index(name="ceiling ACC")
 
 
 def time_searches(run: Run) -> Result:
@@ -116,4 +165,4 @@ def neighbors(bench: Bench) -> Page:
 
 
 if __name__ == "__main__":
-    main(million, neighbors, threads=2)
+    main(million, hard, neighbors, threads=2)

@@ -1,7 +1,9 @@
 """The data sets under NEARKIN_DATA, the generated ones, and the two suites."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +17,18 @@ from nearkin.evaluation import make_planted_graph, make_planted_views
 from nearkin.evaluation.missing import hide_views
 
 ROOT = Path(__file__).parents[2]
+# Set so that no method can pass 60 ACC by the features or by the edges alone: see scale.hard.
+HARD = {"inside": 0.175, "separation": 0.165, "size_ratio": 10, "degree_skew": 1}
+GENERATORS: dict[str, Callable[..., tuple]] = {
+    "planted_views": make_planted_views,
+    "planted_graph": make_planted_graph,
+    "hard_graph": partial(make_planted_graph, **HARD),
+}
 
 
 @dataclass(frozen=True)
 class Case:
-    """A data set and its gaps. "planted_graph" and "planted_views" need `n_samples`."""
+    """A data set and its gaps. Those of `GENERATORS` need `n_samples`."""
 
     name: str
     paired: float | None = None
@@ -71,11 +80,8 @@ def data_folder() -> Path:
 
 
 def _generate(name: str, n_samples: int, seed: int) -> tuple[Dataset, Array]:
-    if name == "planted_graph":
-        features, adjacency, truth = make_planted_graph(n_samples, random_state=seed)
-        return as_dataset(features, adjacency=adjacency), truth
-    views, truth = make_planted_views(n_samples, random_state=seed)
-    return as_dataset(views), truth
+    *data, truth = GENERATORS[name](n_samples, random_state=seed)
+    return as_dataset(data[0], adjacency=data[1] if len(data) > 1 else None), truth
 
 
 def _read_shuffled(name: str, seed: int) -> tuple[Dataset, Array]:

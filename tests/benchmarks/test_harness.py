@@ -8,7 +8,8 @@ import pytest
 from scipy.sparse import csr_array, triu
 
 from benchmarks.harness import Bench, Case, Run
-from benchmarks.harness.pages import gain_verdict, target_table
+from benchmarks.harness.pages import gain_verdict
+from benchmarks.scale import ceilings
 from nearkin.evaluation import make_planted_graph
 
 SMALL = Run(Case("planted_views", n_samples=200), "kmeans")
@@ -78,10 +79,9 @@ def test_only_a_run_with_a_limit_may_fail(make_bench, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("target", "met"), [((70, 50), "yes"), ((70, 51), "no"), ((76, 0), "no")])
-def test_a_target_needs_both_means(make_bench, target, met):
-    runs = make_bench().run([SMALL, SMALL]).assign(acc=[0.5, 1.0], nmi=0.5)
-    assert target_table(runs, {SMALL.case: target})["met"].item() == met
+def test_neither_features_nor_edges_alone_solve_the_hard_graph():
+    best = ceilings(Run(Case("hard_graph", n_samples=50_000), "ceilings"))["ceilings"]
+    assert max(best["features"], best["edges"]) < 0.6 < 0.75 < best["both"]
 
 
 @pytest.mark.parametrize(("gain", "word"), [(3, "Held"), (1, "Unclear"), (-3, "Did not hold")])
