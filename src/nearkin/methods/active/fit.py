@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from nearkin.core.cluster.kmeans import kmeans
-from nearkin.core.impute.regression import Reference
+from nearkin.core.impute.reference import Reference
 from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Dataset

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.impute.regression import Reference, batch_means, residuals_of
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import in_blocks, unit_rows
@@ -48,15 +47,14 @@ class ActiveModel:
         summed = in_blocks(block, len(present), max(view.shape[1] for view in points))
         return unit_rows(summed) if self.unit_codes else summed
 
-    def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:
-        """The decoder's output, taken back to the original units by least squares."""
-        samples, known = dataset.take(rows), reference.known(target)
-        codes = self._codes(project(self.projections, samples), samples.presence())[:, target]
-        decoded = forward(self.decoders[target], codes) / self.gains[target]
-        points = self.projections[target](known)
-        center = points.mean(axis=0)
-        inverse = np.linalg.lstsq(points - center, residuals_of(known, known), rcond=1e-3)[0]
-        return (decoded - center) @ inverse + batch_means(known, samples.views[target])
+    @property
+    def fusion(self) -> None:
+        return None
+
+    def decode(self, points: list[Array], present: Array, view: int) -> Array:
+        """The samples' points in `view`, as its autoencoder gives them back."""
+        codes = self._codes(points, present)[:, view]
+        return forward(self.decoders[view], codes) / self.gains[view]
 
     def _codes(self, points: list[Array], present: Array) -> Array:
         """Samples by views by code width."""

@@ -9,7 +9,7 @@ from nearkin.core.cluster.kmeans import assign, kmeans
 from nearkin.core.cluster.measures import scatter
 from nearkin.core.graph.nodes import NodeFeatures
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.impute.regression import Reference
+from nearkin.core.impute.reference import Reference
 from nearkin.core.linalg import Reduction
 from nearkin.core.preprocessing.views import VIEW_WIDTH, Overrides, prepare
 from nearkin.core.rows import sample_rows

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from nearkin.core.graph.nodes import NodeFeatures
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.impute.regression import Reference, regress_view
 from nearkin.core.linalg import Reduction
+from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import in_blocks, unit_rows
@@ -39,8 +39,9 @@ class CcgcModel:
 
         return in_blocks(block, len(smoothed), len(self.encoders[0][1]))
 
-    def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:
-        return regress_view(reference, self.projections, self.nodes.fusion, dataset, target, rows)
+    @property
+    def fusion(self) -> Fusion | None:
+        return self.nodes.fusion
 
 
 def smooth(features: Array, walk: Walk, steps: int, outside: Array | None = None) -> Array:
