@@ -9,16 +9,9 @@ from scipy.sparse import csr_array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering, spread_vectors
 from nearkin.data.joining import Graph, check_unique
+from nearkin.data.labels import is_label_name
 from nearkin.data.matrices import as_matrix
 from nearkin.data.sources import as_pandas, from_tensor, is_geometric, is_igraph, is_networkx
-
-# The names under which published data sets keep their true classes, in lower case.
-LABEL_NAMES = (
-    *("y", "gnd", "gt", "truth", "truelabel", "truelabels", "true_label", "true_labels"),
-    *("groundtruth", "ground_truth", "labels", "label", "class", "classes", "classid"),
-    *("node_label", "node_labels", "target", "targets", "group", "community", "club", "block"),
-    *("cluster", "modularity_class", "modularity class"),
-)
 
 
 def as_graph(data: Any, place: str = "adjacency") -> Graph:
@@ -92,7 +85,7 @@ def class_attributes(attributes: pd.DataFrame) -> list[str]:
     return [
         name
         for name, cells in attributes.items()
-        if str(name).lower() in (*LABEL_NAMES, "value")
+        if (is_label_name(name) or str(name).lower() == "value")
         and not (cells.dtype.kind == "f" and (cells.dropna() % 1).any())
     ]
 

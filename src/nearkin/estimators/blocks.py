@@ -20,9 +20,16 @@ GROUP_ROWS = 200
 
 
 def learning_sample(dataset: Dataset) -> Dataset:
-    """Random rows of a lazy data set, in memory, with some of each view and of each batch."""
+    """What a model learns from, in memory: the data set itself, unless it is lazy."""
     if not is_lazy(dataset):
         return dataset
+    sample = load(dataset.take(learning_rows(dataset)))
+    check_every_sample_seen(sample, "X")
+    return sample
+
+
+def learning_rows(dataset: Dataset) -> Array | slice:
+    """Random rows that fit in memory, with some of each view and of each batch."""
     rng = np.random.default_rng(0)
     limit = int(np.clip(SAMPLE_BYTES // row_bytes(dataset), FEWEST_ROWS, MOST_ROWS))
     chosen = np.zeros(len(dataset), bool)
@@ -35,9 +42,7 @@ def learning_sample(dataset: Dataset) -> Dataset:
         for members in (rows[group] for group in groups):
             lacking = max(0, fewest - int(chosen[members].sum()))
             chosen[sample_rows(members[~chosen[members]], lacking, rng)] = True
-    sample = load(dataset.take(slice(None) if chosen.all() else np.flatnonzero(chosen)))
-    check_every_sample_seen(sample, "X")
-    return sample
+    return slice(None) if chosen.all() else np.flatnonzero(chosen)
 
 
 def embed_blocks(model: Model, schemas: Sequence[Schema], dataset: Dataset) -> Any:

@@ -1,0 +1,97 @@
+"""A run on inputs that are read in blocks, here or on a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from typing import Any
+
+import nearkin
+from nearkin.cli.job import Job
+from nearkin.data.blocks import is_lazy, load
+from nearkin.data.dataset import Dataset, Study
+from nearkin.data.errors import InputError, MissingExtraError, import_extra
+from nearkin.data.joining import check_every_sample_seen
+from nearkin.estimators.blocks import learning_rows
+
+CONNECT_SECONDS = 3
+
+
+@contextmanager
+def connected(job: Job, address: str | None) -> Iterator[None]:
+    """While it is open, blocks are computed by the workers of the scheduler at `address`."""
+    if address is None:
+        yield
+        return
+    import_extra("dask", "--scheduler")
+    from dask.distributed import Client
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--scheduler: no Dask scheduler answers at {address}. Check that it runs, and that "
+            "the address reads like tcp://HOST:8786. Without the flag, this machine does the work."
+        ) from error
+    with client:
+        if not client.nthreads():
+            job.terminal.warn(f"The scheduler at {address} has no workers yet. Waiting for some.")
+        with _explained():
+            versions = set(client.run(_version).values())
+        if versions - {nearkin.__version__}:
+            raise InputError(f"--scheduler: install nearkin {nearkin.__version__} on every worker.")
+        job.record["scheduler"] = address
+        yield
+
+
+def sample_of(job: Job, study: Study) -> Study:
+    """The rows to learn from and to describe, in memory: all of them, unless they come in blocks."""
+    if not is_lazy(study.dataset):
+        return study
+    with job.terminal.step("sampling"), _explained():
+        rows = learning_rows(study.dataset)
+        sample = load(study.dataset.take(rows))
+    check_every_sample_seen(sample, ", ".join(map(str, job.inputs)))
+    metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
+    if len(sample) == len(study.dataset):
+        return Study(sample, metadata, labels, study.notes)
+    note = (
+        f"Those are a random sample of {len(study.dataset):,}. All get a cluster and an embedding; "
+        "the model, the markers, the scores and the report are of the sample, and nothing is imputed."
+    )
+    return Study(sample, metadata, labels, (*study.notes, note))
+
+
+def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
+    """A copy of the model with the results of every row. Both number the clusters alike."""
+    if len(dataset) == len(model.labels_):
+        return model
+    with job.terminal.step("assigning"), _explained():
+        whole = copy(model)._extend(dataset)
+    model._clusters = whole._clusters
+    model._assign()
+    job.record["data"] |= {"n_samples": len(dataset), "n_sampled": len(model.labels_)}
+    return whole
+
+
+def predicted(job: Job, model: Any, dataset: Dataset) -> Any:
+    """A copy of the model whose results are those of new rows that come in blocks."""
+    with job.terminal.step("predicting"), _explained():
+        return copy(model)._place(dataset)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MissingExtraError, MemoryError):
+        raise
+    except Exception as error:  # Dask passes on whatever a reader or a dying worker raises.
+        reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        raise InputError(
+            f"A block of the input could not be computed ({reason}). Check that the files are "
+            "whole, and that any workers have nearkin, enough memory, and the files at these paths."
+        ) from error
+
+
+def _version() -> str:
+    return nearkin.__version__
