@@ -103,6 +103,14 @@ def outputs(model, case):
     return {name: np.asarray(values) for name, values in found.items()}
 
 
+def check_pinned(path, case, model=None):
+    found = outputs(model or nearkin.load(path), case)
+    with np.load(path.with_suffix(".npz")) as pinned:
+        assert set(found) == set(pinned)
+        for name, values in found.items():
+            np.testing.assert_allclose(values, pinned[name], 1e-3, 1e-3, err_msg=f"{path}: {name}")
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)

@@ -2,20 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-import nearkin
-from tests.persistence.pinned import cases, outputs
+from tests.persistence.pinned import cases, check_pinned
 
 CASES = cases()
+PINS = sorted(Path(__file__).parent.glob("format_*/*.nearkin"))
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_format_1_model_answers_as_it_did(name):
-    folder = Path(__file__).parent / "format_1"
-    found = outputs(nearkin.load(folder / f"{name}.nearkin"), CASES[name])
-    with np.load(folder / f"{name}.npz") as pinned:
-        assert set(found) == set(pinned)
-        for output, values in found.items():
-            np.testing.assert_allclose(values, pinned[output], 1e-3, 1e-3, err_msg=output)
+@pytest.mark.parametrize("path", PINS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_saved_model_answers_as_it_did(path):
+    check_pinned(path, CASES[path.stem])

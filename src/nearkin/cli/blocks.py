@@ -44,7 +44,7 @@ def connected(job: Job, address: str | None) -> Iterator[None]:
 
 
 def sample_of(job: Job, study: Study) -> Study:
-    """The rows to learn from and to describe, in memory: all of them, unless they come in blocks."""
+    """The rows to learn from and to describe: all of them, unless they come in blocks."""
     if not is_lazy(study.dataset):
         return study
     with job.terminal.step("sampling"), _explained():
@@ -55,8 +55,8 @@ def sample_of(job: Job, study: Study) -> Study:
     if len(sample) == len(study.dataset):
         return Study(sample, metadata, labels, study.notes)
     note = (
-        f"Those are a random sample of {len(study.dataset):,}. All get a cluster and an embedding; "
-        "the model, the markers, the scores and the report are of the sample, and nothing is imputed."
+        f"Those are a random sample of {len(study.dataset):,}. All get a cluster and an embedding. "
+        "The other figures and files describe the sample, and nothing is imputed."
     )
     return Study(sample, metadata, labels, (*study.notes, note))
 

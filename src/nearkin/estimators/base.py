@@ -141,7 +141,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return self
 
     def _extend(self, dataset: Dataset) -> Self:
-        """Go from the fitted sample to all the rows, and number the clusters by their sizes there."""
+        """Go from the fitted sample to all the rows, and number the clusters by their sizes."""
         if len(dataset) > len(self.labels_):
             self._place(dataset)
             sizes = np.bincount(self.labels_, minlength=self.n_clusters_)

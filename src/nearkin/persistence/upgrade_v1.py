@@ -14,21 +14,30 @@ from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
 from nearkin.persistence.values import Record
 
+IMPUTING = {
+    "examples": 2000,
+    "example_cells": None,
+    "tuning_rows": 700,
+    "graph_ridge": 3.0,
+    "rank": 24,
+    "rounds": 4,
+    "cells_by_edges": False,
+}
 # Class in format 1: (tag, the fields that format 2 adds).
 CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
-    "ActiveModel": ("active_model", {"support_reach": 0}),
+    "ActiveModel": ("active_model", {}),
     "Bridge": ("view_regression", {}),
     "CcgcModel": ("ccgc_model", {}),
     "Clusters": ("clusters", {}),
-    "Fusion": ("fusion", {}),
+    "Fusion": ("fusion", {"hub": None}),
     "GraphModel": ("graph_model", {"hops": 20, "noisy_hops": 2}),
     "KernelRidge": ("kernel_ridge", {}),
-    "Memory": ("reference", {}),
+    "Memory": ("reference", {"ranges": None, "settings": Record("impute_settings", IMPUTING)}),
     "NodeFeatures": ("node_features", {}),
     "Projection": ("projection", {}),
     "Reduction": ("reduction", {}),
     "Scaling": ("scaling", {}),
-    "Transfer": ("transfer", {}),
+    "Transfer": ("transfer", {"reach": 0, "significance": 0.01}),
     "View": ("view", {}),
     "ViewModel": ("view_model", {}),
 }

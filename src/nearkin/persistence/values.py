@@ -86,6 +86,10 @@ def _pack_array(array: Array, tensors: dict[str, Array]) -> Any:
         return {"$objects": items, "dtype": array.dtype.str, "shape": array.shape}
     if np.isfortran(array):  # A product's last digits depend on the order in memory.
         return {"$transposed": pack(array.T, tensors)}
+    if array.ndim == 2 and array.dtype.kind == "f" and np.isnan(array[:, :1]).any():
+        kept = ~np.isnan(array).all(axis=1)  # A view's absent rows need no space.
+        if not kept.all():
+            return {"$rows": pack(array[kept], tensors), "kept": pack(kept, tensors)}
     tensors[name := str(len(tensors))] = np.asarray(array, order="C")
     return {"$array": name}
 
@@ -101,6 +105,11 @@ def unpack(value: Any, tensors: Mapping[str, Array]) -> Any:
             return np.array(number, dtype)[()]
         case {"$transposed": array}:
             return unpack(array, tensors).T
+        case {"$rows": rows, "kept": kept}:
+            rows, kept = unpack([rows, kept], tensors)
+            array = np.full((len(kept), rows.shape[1]), np.nan, rows.dtype)
+            array[kept] = rows
+            return array
         case {"$times": array, "dtype": dtype}:
             return unpack(array, tensors).view(dtype)
         case {"$objects": items}:

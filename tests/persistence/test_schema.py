@@ -1,0 +1,97 @@
+"""The schema lists all that a model holds, and a model needs nothing else from the code."""
+
+import sys
+from dataclasses import fields, is_dataclass
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nearkin
+from nearkin.core.graph import neighbors
+from nearkin.persistence import schema, upgrade_v1
+from nearkin.persistence.archive import read_archive
+from nearkin.persistence.values import Record
+from tests.persistence.pinned import cases, check_pinned
+
+FOLDER = Path(__file__).parent
+CASES = cases()
+PINS = sorted(FOLDER.glob("format_*/*.nearkin"))
+
+
+def records_in(value):
+    if isinstance(value, Record):
+        yield value
+        value = value.fields
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from records_in(item)
+
+
+@pytest.mark.parametrize("tag", schema.CLASSES)
+def test_the_schema_lists_every_field(tag):
+    listed = schema.names_in_code(schema.CLASSES[tag][1]).values()
+    assert sorted(listed) == sorted(field.name for field in fields(schema.class_of(tag)))
+
+
+@pytest.mark.parametrize("name", ["batches", "categorical", "graph"])
+def test_the_schema_lists_every_attribute(name):
+    case = CASES[name]
+    model = getattr(nearkin, case.estimator)(random_state=0).fit(**case.fitted_on)
+    listed = schema.names_in_code(schema.ATTRIBUTES).values()
+    assert vars(model).keys() - model.get_params().keys() - set(listed) == set()
+
+
+def test_the_upgrade_leaves_no_field_to_a_default_in_the_code():
+    for path in FOLDER.glob("format_1/*.nearkin"):
+        for record in records_in(upgrade_v1.upgrade(read_archive(path, "model"))):
+            assert (
+                record.fields.keys() == schema.names_in_code(schema.CLASSES[record.tag][1]).keys()
+            )
+
+
+def changed(value, factor):
+    if isinstance(value, tuple):
+        return tuple(changed(item, factor) for item in value)
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return value
+    return max(1, round(value * factor)) if isinstance(value, int) else value * factor
+
+
+def change_the_constants(monkeypatch, factor):
+    """Every number that a module of the methods names, and every default of their fields."""
+    for tag in schema.CLASSES:
+        schema.class_of(tag)
+    layers = ("nearkin.core.", "nearkin.methods.", "nearkin.estimators.")
+    for module in [module for name, module in sys.modules.items() if name.startswith(layers)]:
+        for name, value in list(vars(module).items()):
+            if name.isupper():
+                monkeypatch.setattr(module, name, changed(value, factor))
+            elif is_dataclass(value) and getattr(value, "__module__", "") == module.__name__:
+                defaults = changed(value.__init__.__defaults__, factor)
+                monkeypatch.setattr(value.__init__, "__defaults__", defaults)
+
+
+@pytest.mark.parametrize("factor", [0.001, 3])
+def test_no_constant_of_the_code_moves_a_saved_model(factor, monkeypatch):
+    change_the_constants(monkeypatch, factor)
+    assert neighbors.PROBED_LISTS != 8
+    for path in PINS:
+        check_pinned(path, CASES[path.stem])
+
+
+def test_a_pin_notices_a_change_in_the_model():
+    path, case = FOLDER / "format_1" / "inexact_index.nearkin", CASES["inexact_index"]
+    model = nearkin.load(path)
+    object.__setattr__(model._model.index, "probes", 24)
+    with pytest.raises(AssertionError, match="predict"):
+        check_pinned(path, case, model)
+
+
+def test_a_saved_model_never_trains_its_index_again(tmp_path, monkeypatch):
+    model, X = nearkin.load(FOLDER / "format_1" / "inexact_index.nearkin"), np.eye(9)
+    model.save(tmp_path / "model.nearkin")
+    monkeypatch.delattr(neighbors.NeighborIndex, "train")
+    loaded = nearkin.load(tmp_path / "model.nearkin")
+    np.testing.assert_array_equal(loaded.transform(X), model.transform(X))
