@@ -12,7 +12,9 @@ FIT_ROWS = 20_000
 POWER_STEPS = 3
 
 
-def principal_axes(centered: Any, width: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def principal_axes(
+    centered: Any, width: int, rng: np.random.Generator, power_steps: int = POWER_STEPS
+) -> tuple[Array, Array]:
     """The leading axes (columns by at most `width`) of a matrix or operator, and their variances.
 
     Exact when the matrix is narrow, and by subspace iteration otherwise.
@@ -23,7 +25,7 @@ def principal_axes(centered: Any, width: int, rng: np.random.Generator) -> tuple
         basis = np.eye(n_columns, dtype=np.float32)
     else:
         basis = _orthonormal(centered.T @ rng.standard_normal((n_rows, trial_width), np.float32))
-        for _ in range(POWER_STEPS):
+        for _ in range(power_steps):
             basis = _orthonormal(centered.T @ (centered @ basis))
     scores = dense(centered @ basis)
     variances, rotation = np.linalg.eigh((scores.T @ scores).astype(float) / n_rows)
