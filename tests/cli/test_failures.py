@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from nearkin import MultiViewClustering
-from nearkin.cli import fitting
+from nearkin.io import imputed
 
 VIEWS = "views rna.csv protein.csv --no-report"
 
@@ -22,6 +22,7 @@ VIEWS = "views rna.csv protein.csv --no-report"
         (f"{VIEWS} --set n_neighbours=3", "Its settings are"),
         (f"{VIEWS} --set n_neighbors=many", "n_neighbors"),
         (f"{VIEWS} --label-column nothing", "nothing"),
+        (f"{VIEWS} --no-impute --format h5ad", "--no-impute"),
         ("predict rna.csv protein.csv", "rna.csv"),
         ("predict nowhere.nearkin protein.csv", "nowhere.nearkin"),
         ("predict . protein.csv", "is a folder"),
@@ -61,7 +62,7 @@ def test_a_failure_while_writing_keeps_the_earlier_run(
     def fail(*_):
         raise failure
 
-    monkeypatch.setattr(fitting.results, "write_imputed", fail)
+    monkeypatch.setattr(imputed, "write_csv", fail)
     printed = nearkin(f"{VIEWS} -k 2", status)
     assert message in printed.err and printed.out == ""
     assert snapshot("out") == before

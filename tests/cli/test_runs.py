@@ -12,7 +12,8 @@ from nearkin import load
 VIEWS = "views rna.csv protein.csv"
 GRAPH = "graph edges.csv --features nodes.csv"
 KNOWN = "--metadata sheet.csv --label-column kind"
-FILES = {"clusters.csv", "embedding.csv", "markers.csv", "model.nearkin", "run.json"}
+TABLES = ("clusters", "levels", "embedding", "markers", "view_shares", "axis_features")
+FILES = {*(f"{name}.csv" for name in TABLES), "model.nearkin", "run.json"}
 
 
 def read(path):
@@ -79,9 +80,11 @@ def test_noise_gets_a_warning_everywhere(nearkin, tables):
 
 
 def test_too_large_an_imputation_is_skipped_with_a_warning(nearkin, tables, monkeypatch):
-    monkeypatch.setattr("nearkin.cli.fitting.MAX_IMPUTED_CELLS", 100)
+    monkeypatch.setattr("nearkin.cli.imputing.MAX_IMPUTED_CELLS", 100)
     assert "No imputed tables" in nearkin(f"{VIEWS} -k 3 --no-report").err
     assert not Path("out/imputed").exists()
+    nearkin(f"{VIEWS} -k 3 --no-report --format csv")
+    assert Path("out/imputed/rna.csv").exists()
 
 
 def test_predict_repeats_the_fit_and_takes_one_row_of_one_view(nearkin, tables):

@@ -3,13 +3,17 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.sparse import csr_array
 
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import View
 from nearkin.data.matrices import missing_cells
-from nearkin.io import results
+from nearkin.io import imputed, results
 from nearkin.io.escape import unescape
+from nearkin.io.numbers import number_lines
 
 AWKWARD = ["007", "NA", "=1+1", "a,b", 'say "hi"', "two\nlines", "x;=1", "é", "1234567890123456789"]
 
@@ -41,8 +45,7 @@ def test_text_with_a_semicolon_is_quoted(tmp_path):
 
 
 def test_blocks_make_one_exact_table(tmp_path, monkeypatch):
-    monkeypatch.setattr(results, "_BLOCK_CELLS", 8)
-    monkeypatch.setattr(results, "_FEWEST_BLOCK_ROWS", 1)
+    monkeypatch.setattr("nearkin.data.matrices.BLOCK_CELLS", 8)
     embedding = np.random.default_rng(0).normal(size=(len(AWKWARD), 3)).astype(np.float32)
     results.write_embedding(tmp_path / "e.csv", pd.Index(AWKWARD), embedding, True)
     header, *body = cells(tmp_path / "e.csv")
@@ -63,7 +66,8 @@ def test_imputed_tables_have_the_users_columns_and_a_mask(tmp_path):
     dataset = as_dataset([table, table.fillna({"age": 0})[["age"]]])
     view = dataset.views[0]
     filled = np.where(np.isnan(view.values), [7, 0.2, 0.8, 9], view.values)
-    results.write_imputed(tmp_path / "v.csv", dataset.ids, view, filled, False)
+    blocks = [(rows, filled[rows]) for rows in (slice(0, 3), slice(3, 6))]
+    imputed.write_csv(tmp_path / "v.csv", dataset.ids, view, blocks, False)
     assert cells(tmp_path / "v.csv") == [
         ["id", "age", "sex", "id"],
         ["a", "0.30000000000000004", "f", "1"],
@@ -77,17 +81,32 @@ def test_imputed_tables_have_the_users_columns_and_a_mask(tmp_path):
 
 def test_the_zeros_of_a_sparse_view_are_not_gaps(tmp_path):
     view = View("v", csr_array([[0.0, 2], [0, 0]]), np.array([True, False]))
-    results.write_imputed(tmp_path / "v.csv", pd.RangeIndex(2), view, np.ones((2, 2)), False)
+    blocks = [(slice(0, 2), np.ones((2, 2)))]
+    imputed.write_csv(tmp_path / "v.csv", pd.RangeIndex(2), view, blocks, False)
     assert (tmp_path / "v.mask.csv").read_text() == "id,0,1\n0,0,0\n1,1,1\n"
     assert not missing_cells(view).any()
 
 
 def test_views_get_safe_and_distinct_files():
     views = ["rna", "RNA", "rna.mask", "../up", "a/b", "a\\b", "..", "CON", "x" * 400]
-    names = list(results.imputed_names(views).values())
-    assert names[0] == "imputed/rna.csv"
-    files = [name.removeprefix("imputed/") for name in [*names, *map(results.mask_name, names)]]
+    files = [stem + end for stem in imputed.file_stems(views).values() for end in ("", ".mask")]
+    assert files[0] == "rna"
     assert len({file.casefold() for file in files}) == 2 * len(views)
     assert not any(
         "/" in f or "\\" in f or f.startswith((".", "CON")) or len(f) > 70 for f in files
     )
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    arrays(
+        st.sampled_from([np.float32, np.float64]),
+        array_shapes(min_dims=2, max_dims=2, max_side=4),
+        elements={"allow_infinity": False},
+    )
+)
+def test_any_number_reads_back_exactly(values):
+    rows = [line.decode().split(",")[1:] for line in number_lines(values)]
+    assert not any(cell.endswith(".0") for row in rows for cell in row)
+    read = np.array([[cell or "nan" for cell in row] for row in rows], values.dtype)
+    np.testing.assert_array_equal(read, values)

@@ -11,7 +11,7 @@ import nearkin
 from nearkin.cli.cluster import graph, views
 from nearkin.cli.demo import demo
 from nearkin.cli.evaluate import evaluate
-from nearkin.cli.options import grouped
+from nearkin.cli.options import ARGUMENTS, grouped
 from nearkin.cli.predict import predict
 from nearkin.cli.score import score
 from nearkin.cli.terminal import complain
@@ -47,6 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 on success, 2 for bad input, 1 if the machine fails and 130 after Ctrl-C."""
     # OpenMP's idle threads otherwise spin, which slows runs that share a machine threefold.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    ARGUMENTS.set(tuple(sys.argv[1:] if arguments is None else arguments))
     try:
         app(arguments, prog_name="nearkin")
     except (InputError, MissingExtraError) as error:

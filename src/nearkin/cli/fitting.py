@@ -1,7 +1,6 @@
 """From files to an output folder: read, fit, examine, write."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from nearkin.analysis.outcome import Outcome, read_outcome
+from nearkin.cli import imputing
 from nearkin.cli.job import CLUSTER_FILES, Job
 from nearkin.cli.options import Fitting, parse_n_clusters, parse_settings
 from nearkin.data.dataset import Dataset, Study
@@ -16,12 +17,10 @@ from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.evaluation.runs import TRAINED, make_estimator
 from nearkin.io import results
-from nearkin.report.findings import Findings, examine
-from nearkin.report.markers import marker_table
+from nearkin.report.findings import TABLES, Findings, examine
 from nearkin.report.page import write_findings
 
 CHECKPOINT = "training.checkpoint"
-MAX_IMPUTED_CELLS = 500_000_000
 _SET_BY_THE_COMMAND = {"callback", "checkpoint", "resume"}
 
 
@@ -36,31 +35,36 @@ def fit_and_write(
     settings |= parse_settings(fitting.settings)
     if method not in TRAINED and not job.terminal.is_first_rank:
         return
-    page = [] if fitting.no_report else ["report.html"]
-    outputs = [*CLUSTER_FILES, "markers.csv", "model.nearkin", *page, *extra_tables]
+    imputing.check_format(fitting)
+    outputs = [*CLUSTER_FILES, "levels.csv", *TABLES, "model.nearkin", *extra_tables]
+    outputs += [] if fitting.no_report else ["report.html"]
     with job.claiming(outputs), threadpool_limits(fitting.threads):
         with job.terminal.step("reading"):
             study = read()
         job.describe(study)
-        imputed = {} if fitting.no_impute else _plan_imputation(job, study.dataset)
-        job.check_outputs([*imputed.values(), *map(results.mask_name, imputed.values())])
+        outcome = _outcome(job, study)
+        imputed = imputing.plan_files(job, fitting)
         model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
         _fit(job, model, study.dataset)
         if not job.terminal.is_first_rank:
             return
+        for note in model.choices_.get("notes", ()):
+            job.terminal.note(note)
         with job.terminal.step("checking"):
-            found = examine(model, study, refit=not fitting.no_report)
+            found = examine(model, study, refit=not fitting.no_report, outcome=outcome)
         for warning in found.warnings:
             job.terminal.warn(warning)
         job.record |= {"method": method, "threads": fitting.threads, **_facts(found)}
         with job.writing() as stage:
             _write_results(job, stage, found, extra_tables)
             if imputed:
-                _impute(job, model, study.dataset, {n: stage / p for n, p in imputed.items()})
+                imputing.write_files(
+                    job, model, study.dataset, {n: stage / p for n, p in imputed.items()}
+                )
             if not fitting.no_report:
                 with job.terminal.step("drawing the report"):
-                    sources = [path.name for path in job.inputs if path != job.options.metadata]
-                    write_findings(stage / "report.html", found, sources, job.terminal.warnings)
+                    page = stage / "report.html"
+                    write_findings(page, found, job.inputs, job.terminal.warnings, job.arguments)
         if method in TRAINED:
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
     job.print_clusters()
@@ -69,25 +73,18 @@ def fit_and_write(
 def _write_results(
     job: Job, stage: Path, found: Findings, extra_tables: Mapping[str, pd.DataFrame]
 ) -> None:
-    model, ids = found.model, found.study.dataset.ids
-    job.write_clusters(stage, ids, model.labels_, model.confidence_, model.embedding_)
-    model.save(stage / "model.nearkin")
-    for name, rows in {"markers.csv": marker_table(found.contrasts), **extra_tables}.items():
-        results.write_table(stage / name, rows, job.options.raw_ids)
+    model, ids, raw = found.model, found.study.dataset.ids, job.options.raw_ids
+    with job.terminal.step("writing"):
+        job.write_clusters(stage, ids, model.labels_, model.confidence_, model.embedding_)
+        results.write_levels(stage / "levels.csv", ids, found.levels, raw)
+        model.save(stage / "model.nearkin")
+        for name, rows in {**found.tables(), **extra_tables}.items():
+            results.write_table(stage / name, rows, raw)
 
 
-def _plan_imputation(job: Job, dataset: Dataset) -> dict[str, str]:
-    """The file of each view that has gaps."""
-    facts = job.record["data"]["views"]
-    gapped = [name for name, view in facts.items() if view["absent"] or view["empty_cells"]]
-    n_cells = len(dataset) * sum(view["columns"] for view in facts.values())
-    if gapped and n_cells > MAX_IMPUTED_CELLS:
-        job.terminal.warn(
-            f"No imputed tables are written: the filled views would hold {n_cells:,} cells, and "
-            f"the limit is {MAX_IMPUTED_CELLS:,}. In Python, impute a part of the rows at a time."
-        )
-        return {}
-    return results.imputed_names(gapped)
+def _outcome(job: Job, study: Study) -> Outcome | None:
+    columns = [getattr(job.options, name, None) for name in ("time_column", "event_column")]
+    return read_outcome(study.metadata, *columns) if any(columns) else None
 
 
 def _configure(model: Any, settings: dict[str, Any], fitting: Fitting, job: Job) -> Any:
@@ -132,16 +129,6 @@ def _facts(found: Findings) -> dict[str, Any]:
         "choices": model.choices_,
         "n_clusters": model.n_clusters_,
         "n_clusters_scores": {str(n): score for n, score in model.n_clusters_scores_.items()},
-        "diagnostics": found.diagnostics and asdict(found.diagnostics),
-        "imputation_error": found.imputation_error,
-        "associations": found.record()["associations"],
-        "scores": found.scores,
+        "levels": list(found.levels),
+        **found.record(),
     }
-
-
-def _impute(job: Job, model: Any, dataset: Dataset, paths: Mapping[str, Path]) -> None:
-    with job.terminal.step("imputing"):
-        for view, filled in zip(dataset.views, model.impute(dataset).views, strict=True):
-            if view.name in paths:
-                path, raw = paths[view.name], job.options.raw_ids
-                results.write_imputed(path, dataset.ids, view, filled.values, raw)

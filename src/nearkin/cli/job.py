@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import nearkin
-from nearkin.cli.options import Printing
+from nearkin.cli.options import ARGUMENTS, Printing
 from nearkin.cli.summary import describe, score_table
 from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Array, Study
@@ -40,11 +40,13 @@ class Job:
         self.options = options
         self.folder = folder
         self.force = force
+        self.arguments = ARGUMENTS.get()
         self.terminal = Terminal(printing, joins_group)
         self.record: dict[str, Any] = {
             "program": "nearkin",
             "version": nearkin.__version__,
             "command": command,
+            "arguments": self.arguments,
             "inputs": self.inputs,
             "reading": asdict(options),
         }
@@ -81,9 +83,8 @@ class Job:
         self, stage: Path, ids: pd.Index, labels: Array, confidence: Array, embedding: Array
     ) -> None:
         self.record["cluster_sizes"] = np.bincount(labels, minlength=self.record["n_clusters"])
-        with self.terminal.step("writing"):
-            write_clusters(stage / "clusters.csv", ids, labels, confidence, self.options.raw_ids)
-            write_embedding(stage / "embedding.csv", ids, embedding, self.options.raw_ids)
+        write_clusters(stage / "clusters.csv", ids, labels, confidence, self.options.raw_ids)
+        write_embedding(stage / "embedding.csv", ids, embedding, self.options.raw_ids)
 
     def print_clusters(self) -> None:
         sizes, scores = self.record["cluster_sizes"], self.record["scores"]

@@ -3,15 +3,17 @@
 import inspect
 import json
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from nearkin.data.errors import InputError
 
+ARGUMENTS = ContextVar[tuple[str, ...]]("The command line, without the program", default=())
 _FIT, _OUT = "Fitting", "Output"
 
 
@@ -67,7 +69,16 @@ class Fitting:
         bool,
         flag(_OUT, "--no-report", "Skip report.html, and its checks of stability and imputation."),
     ] = False
-    no_impute: Annotated[bool, flag(_OUT, "--no-impute", "Skip the imputed tables.")] = False
+    no_impute: Annotated[bool, flag(_OUT, "--no-impute", "Skip the imputed views.")] = False
+    file_format: Annotated[
+        Literal["csv", "parquet", "h5ad", "h5mu"] | None,
+        flag(
+            _OUT,
+            "--format csv|parquet|h5ad|h5mu",
+            "Of the imputed views; csv if not given. h5ad (a file a view) and h5mu (one file) "
+            "hold every view, with the clusters and the embedding.",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)

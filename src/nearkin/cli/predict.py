@@ -66,6 +66,6 @@ def predict(
             "n_clusters": model.n_clusters_,
             "scores": known_scores(study, labels),
         }
-        with job.writing() as stage:
+        with job.writing() as stage, job.terminal.step("writing"):
             job.write_clusters(stage, study.dataset.ids, labels, shares.max(axis=1), embedding)
     job.print_clusters()

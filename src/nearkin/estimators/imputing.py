@@ -70,9 +70,12 @@ def impute(model: Model, reference: Reference, dataset: Dataset) -> Dataset:
     return replace(dataset, views=tuple(views))
 
 
-def held_out_errors(refit: Refit, dataset: Dataset) -> dict[str, Errors]:
+def held_out_errors(refit: Any, dataset: Dataset) -> dict[str, Errors]:
+    return imputation_errors(refit.__self__._model, refit, dataset)
+
+
+def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str, Errors]:
     """Learn to impute without some samples, then hide parts of them and fill those in."""
-    model = refit.__self__._model  # type: ignore[attr-defined]
     rng = np.random.default_rng(0)
     is_held = np.zeros(len(dataset), bool)
     is_held[sample_rows(len(dataset), min(HELD_ROWS, int(HELD_SHARE * len(dataset))), rng)] = True

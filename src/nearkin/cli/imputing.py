@@ -1,0 +1,92 @@
+"""Which filled views a run writes, and writing them."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.cli.job import Job
+from nearkin.cli.options import Fitting
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.errors import InputError, import_extra
+from nearkin.estimators.imputing import Imputer
+from nearkin.io import imputed
+
+MAX_IMPUTED_CELLS = 500_000_000
+_EXTRAS = {"h5ad": "anndata", "h5mu": "mudata"}
+
+
+def check_format(fitting: Fitting) -> None:
+    if fitting.no_impute and fitting.file_format:
+        raise InputError(
+            "--format is that of the imputed views, which --no-impute skips. Give one."
+        )
+    if fitting.file_format in _EXTRAS:
+        import_extra(_EXTRAS[fitting.file_format], f"--format {fitting.file_format}")
+
+
+def plan_files(job: Job, fitting: Fitting) -> dict[str, Path]:
+    """The file of each view that is to be written, from the facts in the job's record."""
+    facts, kind = job.record["data"], fitting.file_format
+    views = facts["views"]
+    if kind in _EXTRAS and not views:
+        raise InputError(f"--format {kind} writes the views, and this graph has no features.")
+    # A scverse file holds the clusters too, and so is worth having for a view without gaps.
+    names = [
+        n for n, view in views.items() if kind in _EXTRAS or view["absent"] or view["empty_cells"]
+    ]
+    n_cells = facts["n_samples"] * sum(views[name]["columns"] for name in names)
+    if fitting.no_impute:
+        return {}
+    if kind is None and n_cells > MAX_IMPUTED_CELLS:
+        job.terminal.warn(
+            f"No imputed tables are written: they would hold {n_cells:,} cells, and the limit is "
+            f"{MAX_IMPUTED_CELLS:,}. Name a --format to have them all the same."
+        )
+        return {}
+    files = {
+        name: Path("imputed.h5mu" if kind == "h5mu" else f"imputed/{stem}.{kind or 'csv'}")
+        for name, stem in imputed.file_stems(names).items()
+    }
+    masks = [] if kind in _EXTRAS else map(imputed.mask_path, files.values())
+    job.check_outputs(path.as_posix() for path in (*files.values(), *masks))
+    return files
+
+
+def write_files(job: Job, model: Any, dataset: Dataset, paths: dict[str, Path]) -> None:
+    imputer, ids = Imputer.of(model, dataset), dataset.ids
+    chosen = {index: view for index, view in enumerate(dataset.views) if view.name in paths}
+    suffix = next(iter(paths.values())).suffix
+    with job.terminal.step("imputing") as update:
+        update(total=len(dataset) * sum(view.values.shape[1] for view in chosen.values()))
+        views = {v.name: (v, _counted(imputer.blocks(i), update)) for i, v in chosen.items()}
+        if suffix == ".h5mu":
+            from nearkin.io.annotated import write_h5mu
+
+            modalities = {stem: views[name] for name, stem in imputed.file_stems(views).items()}
+            write_h5mu(next(iter(paths.values())), _obs(model, ids), model.embedding_, modalities)
+            return
+        for name, (view, blocks) in views.items():
+            if suffix == ".h5ad":
+                from nearkin.io.annotated import write_h5ad
+
+                write_h5ad(paths[name], _obs(model, ids), model.embedding_, view, blocks)
+            elif suffix == ".parquet":
+                imputed.write_parquet(paths[name], ids, view, blocks)
+            else:
+                imputed.write_csv(paths[name], ids, view, blocks, job.options.raw_ids)
+
+
+def _counted(blocks: imputed.Blocks, update: Callable[..., None]) -> Iterator[tuple[slice, Array]]:
+    for rows, block in blocks:
+        yield rows, block
+        update(advance=block.size)
+
+
+def _obs(model: Any, ids: pd.Index) -> pd.DataFrame:
+    """Clusters as text categories, as scanpy's plots expect."""
+    clusters = pd.Categorical.from_codes(model.labels_, np.arange(model.n_clusters_).astype(str))
+    columns = {"nearkin": clusters, "nearkin_confidence": model.confidence_}
+    return pd.DataFrame(columns, pd.Index(map(str, ids), dtype=object))
