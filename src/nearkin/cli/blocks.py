@@ -54,10 +54,7 @@ def sample_of(job: Job, study: Study) -> Study:
     metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
     if len(sample) == len(study.dataset):
         return Study(sample, metadata, labels, study.notes)
-    note = (
-        f"Those are a random sample of {len(study.dataset):,}. All get a cluster and an embedding. "
-        "The other figures and files describe the sample, and nothing is imputed."
-    )
+    note = f"Those are a random sample of all {len(study.dataset):,}, which are read in blocks."
     return Study(sample, metadata, labels, (*study.notes, note))
 
 
@@ -65,6 +62,10 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
     """A copy of the model with the results of every row. Both number the clusters alike."""
     if len(dataset) == len(model.labels_):
         return model
+    job.terminal.note(
+        "Every sample gets its clusters and its embedding. The model, the markers, the scores and "
+        "the report are those of the random sample, and nothing is imputed."
+    )
     with job.terminal.step("assigning"), _explained():
         whole = copy(model)._extend(dataset)
     model._clusters = whole._clusters
@@ -75,6 +76,7 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
 
 def predicted(job: Job, model: Any, dataset: Dataset) -> Any:
     """A copy of the model whose results are those of new rows that come in blocks."""
+    job.record["data"] |= {"n_samples": len(dataset), "n_sampled": job.record["data"]["n_samples"]}
     with job.terminal.step("predicting"), _explained():
         return copy(model)._place(dataset)
 

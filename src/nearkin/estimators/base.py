@@ -38,7 +38,7 @@ from nearkin.data.sources import is_dask
 from nearkin.estimators.blocks import embed_blocks, in_each_block
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.imputing import held_out_errors, impute
+from nearkin.estimators.imputing import imputation_errors, impute
 from nearkin.estimators.parameters import check_parameters, chosen
 from nearkin.methods.fitted import Fitted
 from nearkin.persistence.models import write_model
@@ -223,7 +223,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return like_input(X, impute(self._model, self._reference, dataset))
 
     def _imputation_error(self, dataset: Dataset) -> dict[str, dict[str, float | None]]:
-        return held_out_errors(self._refit, self._aligned(dataset))
+        return imputation_errors(self._model, self._refit, self._aligned(dataset))
 
     def _diagnose(self, dataset: Dataset) -> Diagnostics:
         dataset = self._aligned(dataset)

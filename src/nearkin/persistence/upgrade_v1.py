@@ -22,6 +22,9 @@ IMPUTING = {
     "rank": 24,
     "rounds": 4,
     "cells_by_edges": False,
+    "leading": 16,
+    "fewest_examples": 200,
+    "power_steps": 3,
 }
 # Class in format 1: (tag, the fields that format 2 adds).
 CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
