@@ -1,14 +1,15 @@
 """A run on inputs that are read in blocks, here or on a Dask cluster."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from copy import copy
+from importlib.util import find_spec
 from typing import Any
 
 import nearkin
 from nearkin.cli.job import Job
 from nearkin.data.blocks import is_lazy, load
-from nearkin.data.dataset import Dataset, Study
+from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
 from nearkin.data.joining import check_every_sample_seen
 from nearkin.estimators.blocks import learning_rows
@@ -17,10 +18,11 @@ CONNECT_SECONDS = 3
 
 
 @contextmanager
-def connected(job: Job, address: str | None) -> Iterator[None]:
-    """While it is open, blocks are computed by the workers of the scheduler at `address`."""
+def connected(job: Job, address: str | None, threads: int | None) -> Iterator[None]:
+    """While it is open, blocks are computed by the scheduler's workers, or else in threads."""
     if address is None:
-        yield
+        with _local_threads(threads):
+            yield
         return
     import_extra("dask", "--scheduler")
     from dask.distributed import Client
@@ -43,6 +45,14 @@ def connected(job: Job, address: str | None) -> Iterator[None]:
         yield
 
 
+def _local_threads(threads: int | None) -> Any:
+    if threads is None or find_spec("dask") is None:
+        return nullcontext()
+    from dask import config
+
+    return config.set(num_workers=threads)
+
+
 def sample_of(job: Job, study: Study) -> Study:
     """The rows to learn from and to describe: all of them, unless they come in blocks."""
     if not is_lazy(study.dataset):
@@ -60,8 +70,6 @@ def sample_of(job: Job, study: Study) -> Study:
 
 def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
     """A copy of the model with the results of every row. Both number the clusters alike."""
-    if len(dataset) == len(model.labels_):
-        return model
     job.terminal.note(
         "Every sample gets its clusters and its embedding. The model, the markers, the scores and "
         "the report are those of the random sample, and nothing is imputed."
@@ -70,15 +78,25 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
         whole = copy(model)._extend(dataset)
     model._clusters = whole._clusters
     model._assign()
-    job.record["data"] |= {"n_samples": len(dataset), "n_sampled": len(model.labels_)}
+    _count_all(job, dataset)
     return whole
 
 
-def predicted(job: Job, model: Any, dataset: Dataset) -> Any:
-    """A copy of the model whose results are those of new rows that come in blocks."""
-    job.record["data"] |= {"n_samples": len(dataset), "n_sampled": job.record["data"]["n_samples"]}
-    with job.terminal.step("predicting"), _explained():
-        return copy(model)._place(dataset)
+def levels_of(model: Any, counts: Iterable[int]) -> dict[int, Array]:
+    return {n: (model if n == model.n_clusters_ else model.cut(n)).labels_ for n in counts}
+
+
+def predicted(job: Job, model: Any, dataset: Dataset, links: Any) -> Any:
+    """A copy of the model whose results are those of the new rows."""
+    _count_all(job, dataset)
+    with _explained() if is_lazy(dataset) else nullcontext():
+        embedding = model.transform(dataset, **({} if links is None else {"links": links}))
+        return copy(model)._place(dataset.ids, embedding)
+
+
+def _count_all(job: Job, dataset: Dataset) -> None:
+    if (n_described := job.record["data"]["n_samples"]) < len(dataset):
+        job.record["data"] |= {"n_samples": len(dataset), "n_sampled": n_described}
 
 
 @contextmanager

@@ -133,17 +133,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         found = in_blocks(likeliest, *self.embedding_.shape)
         self.labels_, self.confidence_ = found[:, 0].astype(int), found[:, 1].copy()
 
-    def _place(self, dataset: Dataset) -> Self:
-        """Make the results those of the rows of a lazy data set."""
-        self.embedding_, self.sample_ids_ = gather(self._embed(dataset)), dataset.ids.to_numpy()
-        self.view_shares_ = None
+    def _place(self, ids: pd.Index, embedding: Any) -> Self:
+        """Make the results those of other samples."""
+        self.embedding_ = gather(embedding) if is_dask(embedding) else embedding
+        self.sample_ids_, self.view_shares_ = ids.to_numpy(), None
         self._assign()
         return self
 
     def _extend(self, dataset: Dataset) -> Self:
         """Go from the fitted sample to all the rows, and number the clusters by their sizes."""
         if len(dataset) > len(self.labels_):
-            self._place(dataset)
+            self._place(dataset.ids, self._embed(dataset))
             sizes = np.bincount(self.labels_, minlength=self.n_clusters_)
             order = np.argsort(-sizes, kind="stable")
             self._clusters = replace(self._clusters, centers=self._clusters.centers[order])

@@ -123,7 +123,7 @@ ENTRIES = {
         """,
     "errors": """
         errors : dict
-            For each view ``{"rows": error, "cells": error}``. The model is fitted again without a
+            For each view ``{"rows": error, "cells": error}``. Imputation is learned again without a
             fifth of the samples, at most 500. Of those, the whole view ("rows") or a fifth of its
             cells is hidden and filled in. The error is the RMSE over that of filling with column
             means, so below 1 is better than the mean. It is None where nothing could be held out.
