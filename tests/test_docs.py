@@ -1,39 +1,26 @@
-"""Each page's `sh` and `python` blocks run in order, in an empty folder of their own."""
+"""Each page's `sh` and `python` blocks run in order in an empty folder, and the site builds."""
 
-import os
-import re
 import subprocess
-import sysconfig
+import sys
 from pathlib import Path
 
 import pytest
 
+from scripts.build_site import WORKED_EXAMPLES
+from scripts.examples import BLOCK, run_blocks
+
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-# The README's two commands need the checkout, and one of them runs this test.
-SETTING_UP = re.compile(r"^\./(run demo|check)\s*(#.*)?$", re.MULTILINE)
-
 EXAMPLES = {
-    page.relative_to(ROOT).as_posix(): blocks
+    page.relative_to(ROOT).as_posix(): text
     for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-    if (blocks := BLOCK.findall(page.read_text(encoding="utf-8")))
+    # Building the site runs the worked examples.
+    if BLOCK.search(text := page.read_text(encoding="utf-8")) and page.stem not in WORKED_EXAMPLES
 }
-
-
-def run_blocks(blocks, page):
-    namespace = {"__name__": "__main__"}
-    for number, (language, code) in enumerate(blocks, 1):
-        if language == "python":
-            exec(compile(code, f"{page}, example {number}", "exec"), namespace)
-        else:
-            script = SETTING_UP.sub("", code)
-            subprocess.run(["bash", "-euo", "pipefail", "-c", script], check=True, timeout=300)
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     run_blocks(EXAMPLES[page], page)
 
 
@@ -47,4 +34,18 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 )
 def test_a_broken_example_is_noticed(text, error):
     with pytest.raises(error):
-        run_blocks(BLOCK.findall(text), "a page")
+        run_blocks(text, "a page")
+
+
+def test_the_site_builds_with_its_references_and_plots(tmp_path):
+    """A broken link or a malformed docstring is a warning, and so fails the build."""
+    subprocess.run([sys.executable, "-m", "scripts.build_site", tmp_path], cwd=ROOT, check=True)
+
+    def page(name):
+        return (tmp_path / f"docs/{name}.html").read_text(encoding="utf-8")
+
+    for name in WORKED_EXAMPLES:
+        assert page(name).count("Plotly.newPlot") >= 2
+    assert "--label-column" in page("command").partition("nearkin-views")[2]
+    assert "view_weights" in page("api/nearkin.MultiViewClustering")
+    assert 'id="nearkin.CCGC.predict"' in page("api/nearkin.CCGC")
