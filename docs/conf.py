@@ -1,5 +1,7 @@
 """Sphinx's settings. scripts/build_site.py gathers the pages and calls it."""
 
+import re
+
 import nearkin
 
 project = html_title = "nearkin"
@@ -25,4 +27,9 @@ def setup(app):
     def is_routing(app, what, name, member, skip, options):
         return name.endswith("_request") or None
 
+    def escape_shapes(app, what, name, member, options, lines):
+        """In "shape (n_clusters_,)" the underscore would make a link."""
+        lines[:] = [re.sub(r"_(?=[,)])", r"\\_", line) if " : " in line else line for line in lines]
+
+    app.connect("autodoc-process-docstring", escape_shapes, priority=100)
     app.connect("autodoc-skip-member", is_routing)
