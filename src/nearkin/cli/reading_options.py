@@ -48,6 +48,9 @@ class Files:
     ] = None
     layer: Annotated[Text, flag(_FILES, "--layer NAME", "An AnnData layer, in place of X.")] = None
     obsm: Annotated[Text, flag(_FILES, "--obsm NAME", "An AnnData .obsm, in place of X.")] = None
+    backed: Annotated[
+        bool, flag(_FILES, "--backed", "Read .h5ad and .h5mu files in blocks, as large ones are.")
+    ] = False
     raw_ids: Annotated[
         bool, flag(_FILES, "--raw-ids", "Neither add nor undo the spreadsheet escape.")
     ] = False

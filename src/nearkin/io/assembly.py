@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from nearkin.data.blocks import spool
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
@@ -18,8 +19,13 @@ from nearkin.io.sheets import aligned, gather_sheets
 from nearkin.io.table import Table, with_role
 
 
-def assemble(tables: list[Table], options: ReadOptions, is_new: bool = False) -> Study:
-    """`is_new` is for samples to predict, whose views need no sample in common."""
+def assemble(
+    tables: list[Table], options: ReadOptions, is_new: bool = False, lazy: bool = False
+) -> Study:
+    """`is_new` is for samples to predict, whose views need no sample in common.
+
+    With `lazy`, what comes in blocks is left unread.
+    """
     features, graphs = with_role(tables, "features"), with_role(tables, "graph")
     names = unique_names(table.name or table.source.name for table in features)
     as_written = [table.names for table in tables]
@@ -46,6 +52,7 @@ def assemble(tables: list[Table], options: ReadOptions, is_new: bool = False) ->
         check_shared_ids(list(views))
     parts = [Part(view, table.ids, str(table)) for table, view in views.items()]
     dataset = join(parts, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
+    dataset = dataset if lazy else spool(dataset)
     check_every_sample_seen(dataset, places)
     metadata, labels = gather_sheets(sheets, dataset.ids, options)
     if labels is not None and not options.label_column:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from nearkin.data.errors import InputError, MissingExtraError
+from nearkin.io.blocks import comes_in_blocks, load_blocks
 from nearkin.io.formats import arrays, delimited, lists, matlab, networks, scverse
 from nearkin.io.formats.parquet import load_parquet
 from nearkin.io.formats.workbook import load_workbook
@@ -82,6 +83,8 @@ def _interpreted(source: Source) -> list[Table]:
 
 def _guarded(source: Source) -> list[Table]:
     try:
+        if comes_in_blocks(source):
+            return load_blocks(source)
         _check_readable(source)
         return _interpreted(source)
     except (InputError, MissingExtraError):
@@ -108,7 +111,7 @@ def _check_readable(source: Source) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name and the folder.")
     if not path.is_file():
-        raise InputError(f"{path} is a folder or a pipe. Name a file.")
+        raise InputError(f"{path} is a folder or a pipe. Name a file, or a Zarr or Parquet folder.")
     if source.suffix in PICKLES:
         raise InputError(
             f"{path} is a pickle, which could run code and is never loaded. Save the data as CSV, "

@@ -22,6 +22,7 @@ class ReadOptions:
     variables: tuple[str, ...] = ()  # --variable NAME, repeated: of a .mat, .npz or .h5mu
     layer: str | None = None  # --layer NAME
     obsm: str | None = None  # --obsm NAME
+    backed: bool = False  # --backed
     source: str | None = None  # --source COLUMN
     target: str | None = None  # --target COLUMN
     weight: str | None = None  # --weight COLUMN|none

@@ -20,9 +20,9 @@ from nearkin.io.source import Role, Source
 from nearkin.io.table import Table, with_role
 
 
-def read_views(paths: Sequence[Path], options: ReadOptions) -> Study:
+def read_views(paths: Sequence[Path], options: ReadOptions, lazy: bool = False) -> Study:
     """Views, named after their files, joined by id or by position."""
-    return assemble(_tables(None, paths, options), options)
+    return assemble(_tables(None, paths, options), options, lazy=lazy)
 
 
 def read_graph(path: Path, feature_paths: Sequence[Path], options: ReadOptions) -> Study:
@@ -31,7 +31,11 @@ def read_graph(path: Path, feature_paths: Sequence[Path], options: ReadOptions) 
 
 
 def read_new(
-    paths: Sequence[Path], edges: Path | None, fitted_ids: Sequence[object], options: ReadOptions
+    paths: Sequence[Path],
+    edges: Path | None,
+    fitted_ids: Sequence[object],
+    options: ReadOptions,
+    lazy: bool = False,
 ) -> tuple[Study, csr_array | None]:
     """Samples to predict, and their links (new by fitted nodes), if there are any.
 
@@ -42,7 +46,7 @@ def read_new(
 
     tables = _tables(edges, paths, options)
     has_names = any(graph.ids is not None for graph in with_role(tables, "graph"))
-    study = assemble(tables, options, is_new=True)
+    study = assemble(tables, options, is_new=True, lazy=lazy)
     dataset = study.dataset
     if dataset.adjacency is None or not has_names:
         return study, None
@@ -99,7 +103,11 @@ def _tables(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> 
     sources += [_source(path, "features", options) for path in paths]
     if not sources:
         raise InputError("There is nothing to read. Name at least one file.")
-    if (options.layer or options.obsm) and not {s.suffix for s in sources} & {".h5ad", ".h5mu"}:
+    if (options.layer or options.obsm) and not {s.suffix for s in sources} & {
+        ".h5ad",
+        ".h5mu",
+        ".zarr",
+    }:
         raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
     if options.metadata:
         sources.insert(0, _source(options.metadata, "sheet", options))

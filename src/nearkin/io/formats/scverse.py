@@ -15,12 +15,17 @@ from nearkin.io.table import Table
 
 
 def load_h5ad(source: Source) -> list[Table]:
-    data = _load(source, "anndata", "read_h5ad")
-    return _tables(data, {"": data}, source)
+    return annotated_tables(_load(source, "anndata", "read_h5ad"), source)
 
 
 def load_h5mu(source: Source) -> list[Table]:
-    data = _load(source, "mudata", "read_h5mu")
+    return annotated_tables(_load(source, "mudata", "read_h5mu"), source)
+
+
+def annotated_tables(data: Any, source: Source) -> list[Table]:
+    """Of an AnnData or a MuData, whose matrices may be Dask arrays."""
+    if not hasattr(data, "mod"):
+        return _tables(data, {"": data}, source)
     names_graph = source.role == "graph" and not data.mod.keys() & source.options.variables
     names = data.mod if names_graph else chosen_modalities(list(data.mod), source)
     shared = Table(source, data.obs, _ids(data), role="sheet")
