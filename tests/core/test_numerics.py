@@ -9,6 +9,7 @@ from sklearn import kernel_ridge
 from nearkin.core import rows
 from nearkin.core.cluster.kmeans import Clusters, cluster_means
 from nearkin.core.impute.lowrank import LowRank
+from nearkin.core.impute.reference import ImputeSettings
 from nearkin.core.kernel import KernelRidge
 from nearkin.core.linalg import principal_axes
 
@@ -64,5 +65,5 @@ def test_missing_cells_of_a_low_rank_table_are_recovered(rng):
     table = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 30)) + 10
     gaps = rng.random(table.shape) < 0.15
     holed = np.where(gaps, np.nan, table)
-    filled = LowRank.fit(holed, 24, 4)(holed)
+    filled = LowRank.fit(holed, ImputeSettings())(holed)
     assert (filled - table)[gaps].std() < 0.4 * table.std()

@@ -84,7 +84,7 @@ def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str,
     if not views or not training.presence().any(axis=0).all():
         return {view.name: {"rows": None, "cells": None} for view in views}
     # Of all that is fitted, only a decoder or a hub could recall a held value from other views.
-    if hasattr(model, "decoders"):
+    if hasattr(model, "decode"):
         fitted = refit(training.take(np.flatnonzero(training.presence().any(axis=1))), 0)
         model, reference = fitted.model, fitted.reference
     elif dataset.adjacency is None:
@@ -133,15 +133,9 @@ def _evidence(model: Any, reference: Reference, dataset: Dataset, needed: Array)
 
 
 def _row_guess(model: Any, evidence: Evidence, target: Target) -> Guess:
-    if hasattr(model, "decoders"):
-        return decode_rows(evidence, target, partial(_decode, model))
+    if hasattr(model, "decode"):
+        return decode_rows(evidence, target, model.decode)
     return regress_rows(evidence, target)
-
-
-def _decode(model: Any, points: Any, present: Array, view: int) -> Array:
-    from nearkin.methods.network import forward
-
-    return forward(model.decoders[view], model._codes(points, present)[:, view]) / model.gains[view]
 
 
 def _float_type(view: View) -> np.dtype[Any]:

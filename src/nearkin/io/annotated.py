@@ -44,6 +44,7 @@ def _empty(obs: pd.DataFrame, view: View, **parts: Any) -> Any:
 def _fill(group: h5py.Group, view: View, blocks: Blocks) -> None:
     """X stays sparse if the view is, and the layer "imputed" marks the filled cells."""
     layers, is_sparse = group.require_group("layers"), sparse.issparse(view.values)
+    group.pop("X", None)  # MuData writes a placeholder.
     for rows, block in blocks:
         if is_sparse:
             _append_sparse(group, "X", block)

@@ -24,7 +24,7 @@ class CellGuess:
         rows = reference.examples(np.flatnonzero(target.known.present), target.width)
         others = evidence.columns(evidence.examples(rows, index))
         examples = np.hstack([target.residuals(target.known, rows), *others])
-        self.factors = LowRank.fit(examples, reference.settings.rank, reference.settings.rounds)
+        self.factors = LowRank.fit(examples, reference.settings)
         self.near: Sequence[Array] = ()
         self.trust = np.ones((target.width, 1))
         if by_edges and evidence.adjacency.nnz:

@@ -16,8 +16,6 @@ from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array, Dataset
 
-LEADING = 16
-
 
 class Others(NamedTuple):
     """Some rows' projected views, less the one that is to be filled."""
@@ -82,10 +80,11 @@ class Evidence:
 
     def columns(self, others: Others) -> list[Array]:
         """A few leading coordinates of each other view, or of all together if they are many."""
+        leading = self.reference.settings.leading
         if self.fusion is not None and self.fusion.hub is not None:
-            return [self._joined(self.fusion, others) @ self.fusion.hub.axes[:, : 2 * LEADING]]
+            return [self._joined(self.fusion, others) @ self.fusion.hub.axes[:, : 2 * leading]]
         return [
-            np.where(others.present[:, [view]], points[:, :LEADING], np.nan)
+            np.where(others.present[:, [view]], points[:, :leading], np.nan)
             for view, points in enumerate(others.points)
             if view != others.left_out
         ]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from nearkin.core.impute.reference import ImputeSettings
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.scaling import column_moments
 from nearkin.core.rows import in_blocks
@@ -19,17 +20,18 @@ class LowRank:
     noise: float
 
     @classmethod
-    def fit(cls, examples: Array, most_factors: int, rounds: int) -> Self:
+    def fit(cls, examples: Array, settings: ImputeSettings) -> Self:
         means, variances = column_moments(examples)
         scales = np.where(variances > 0, np.sqrt(variances), 1)
         examples = ((examples - means) / scales).astype(np.float32)
         observed = ~np.isnan(examples)
         filled = np.nan_to_num(examples)
         per_row = observed.sum(axis=1).mean()
-        rank = int(np.clip(min(per_row / 2, len(examples) / 8), 1, most_factors))
+        rank = int(np.clip(min(per_row / 2, len(examples) / 8), 1, settings.rank))
         freedom = max(1 - rank / max(per_row, 1), 0.5) * max(observed.sum(), 1)
-        for rounds_left in reversed(range(1 if observed.all() else rounds)):
-            axes, spreads = principal_axes(filled, rank, np.random.default_rng(0))
+        for rounds_left in reversed(range(1 if observed.all() else settings.rounds)):
+            rng = np.random.default_rng(0)
+            axes, spreads = principal_axes(filled, rank, rng, power_steps=settings.power_steps)
             residuals = (filled - filled @ axes @ axes.T)[observed]
             noise = max(float(np.square(residuals).sum() / freedom), 1e-3)
             loadings = (axes * np.sqrt(np.maximum(spreads - noise, 0))).astype(np.float32)

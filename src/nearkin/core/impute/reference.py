@@ -22,12 +22,15 @@ class ImputeSettings:
     """Stored with a model, so that it always imputes alike. The defaults are format 1's."""
 
     examples: int = 2000  # The most rows in a kernel regression.
+    fewest_examples: int = 200
     example_cells: int | None = None  # Beyond this many cells, a wide view has fewer examples.
     tuning_rows: int = 700  # On so many rows a regression's sharpness and ridge are chosen.
     # Neighbours hold each other's features, which would fool a leave-one-out choice of the ridge.
     graph_ridge: float = 3.0
     rank: int = 24  # The most factors behind the cells of a row.
     rounds: int = 4  # Of refitting those factors, when the examples have gaps too.
+    power_steps: int = 3
+    leading: int = 16  # So many coordinates of each other view help to fill a cell.
     cells_by_edges: bool = False
 
 
@@ -79,7 +82,7 @@ class Reference:
         """As many of these rows as a view of this width may use, spread evenly."""
         if self.settings.example_cells is None:
             return rows
-        limit = max(FEWEST_ROWS, self.settings.example_cells // n_columns)
+        limit = max(self.settings.fewest_examples, self.settings.example_cells // n_columns)
         limit = min(limit, self.settings.examples, len(rows))
         return rows[np.linspace(0, len(rows) - 1, limit).round().astype(int)]
 
