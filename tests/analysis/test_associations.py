@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.stats import chi2_contingency, false_discovery_control, fisher_exact, kruskal
 
 from nearkin.analysis import find_associations
-from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
+from nearkin.analysis.artefacts import blank_samples, gap_warnings, mirror_warnings
 from nearkin.analysis.associations import association
 from nearkin.data.convert import as_dataset
 
@@ -104,17 +104,24 @@ def test_each_column_gets_a_fitting_test_and_all_are_corrected(rng):
     assert found.loc["rare", "association"] == 1 and found.loc["rare", "p_adjusted"] > 0.05
 
 
+def gaps_named(dataset, labels, ignored=()):
+    return gap_warnings(dataset, labels, blank_samples(dataset, ignored))
+
+
 def test_one_cluster_made_of_a_gap_is_named_among_others(rng):
     labels = np.where(np.arange(N) < 16, 4, np.arange(N) % 4)
     views = dict.fromkeys(["rna", "drugs"], rng.normal(size=(N, 2)))
-    (warning,) = gap_warnings(as_dataset(views, present=np.c_[np.ones(N), labels != 4]), labels)
+    (warning,) = gaps_named(as_dataset(views, present=np.c_[np.ones(N), labels != 4]), labels)
     assert "Cluster 4 is made of samples that lack the view 'drugs': 16 of its 16" in warning
     at_random = np.c_[np.ones(N), rng.random(N) < 0.5]
-    assert gap_warnings(as_dataset(views, present=at_random), labels) == []
+    assert gaps_named(as_dataset(views, present=at_random), labels) == []
 
 
 def test_nodes_with_nothing_but_a_loop_are_named():
     links = np.eye(N) + np.outer(LABELS, LABELS)
-    made_of, blank = gap_warnings(as_dataset(None, adjacency=links), LABELS)
+    made_of, blank = gaps_named(as_dataset(None, adjacency=links), LABELS)
     assert "Cluster 0 is made of samples that lack links" in made_of
-    assert "100 of the 200 nodes" in blank
+    assert "100 of the 200 samples have no link" in blank
+    with_features = as_dataset({"noise": np.ones((N, 1))}, adjacency=links)
+    assert gaps_named(with_features, LABELS) == [made_of]
+    assert gaps_named(with_features, LABELS, ignored=["noise"]) == [made_of, blank]

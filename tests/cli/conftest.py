@@ -7,7 +7,7 @@ import pytest
 
 from nearkin.cli import main
 from nearkin.evaluation import make_planted_graph, make_planted_views
-from nearkin.report import maps
+from nearkin.report.figures import maps
 
 
 @pytest.fixture

@@ -6,8 +6,12 @@ from scipy.sparse import csr_array
 from sklearn.neighbors import KNeighborsClassifier
 
 from nearkin import report
+from nearkin.analysis import compare_survival
 from nearkin.data.errors import InputError
-from nearkin.report import maps
+from nearkin.report.figures import maps
+from nearkin.report.figures.clusters import tree_figure
+from nearkin.report.figures.graphs import MOST_NODES
+from nearkin.report.style import color, other_color
 
 
 def blobs(labels):
@@ -110,3 +114,57 @@ def test_a_measurement_is_boxes_of_quantiles():
     figure = report.plot_metadata(np.arange(202) // 101, np.arange(202))
     assert all(isinstance(box, go.Box) for box in figure.data)
     assert [(*box.lowerfence, *box.median) for box in figure.data] == [(5, 50), (106, 151)]
+
+
+def test_no_two_clusters_or_labels_share_a_colour():
+    assert len({pick(number) for pick in (color, other_color) for number in range(300)}) == 600
+
+
+def test_a_loss_that_is_not_in_use_is_not_drawn():
+    early, late = report.plot_losses({"early": [2, 1, 0], "late": [np.nan, 0, -0.5]}).data
+    np.testing.assert_array_equal([early.y, late.y], [[2, 1, np.nan], [np.nan, np.nan, -0.5]])
+
+
+def test_a_marker_on_two_values_shows_its_count_and_no_colour():
+    labels = np.arange(60) % 2
+    values = np.where(labels, np.nan, np.random.default_rng(0).normal(size=60))
+    values[[1, 3]] = 4, 5
+    (cells,) = report.plot_markers(pd.DataFrame({"rare": values, "flat": 1}), labels).data
+    assert (cells.z[1, 0], cells.text[1, 0]) == (0, "n=2")
+
+
+def test_each_block_of_the_tree_lies_under_its_parent():
+    fine = np.array([0, 0, 0, 1, 1, 2, 3])
+    levels = {2: np.array([0, 1, 0, 1])[fine], 3: np.array([0, 1, 2, 1])[fine], 4: fine}
+    top, middle, bottom = tree_figure(levels, levels[3]).data
+    assert (top.base, top.x) == ((0, 4), (4, 3))
+    assert (bottom.base, bottom.x) == ((0, 4, 3, 6), (3, 2, 1, 1))
+    assert middle.marker.color == (color(0), color(1), color(2))
+    assert top.marker.color[0] not in middle.marker.color
+
+
+def test_the_numbers_at_risk_are_those_still_followed():
+    time = np.array([1, 10, 10, 25, 50, 3, 12])
+    survival = compare_survival([0] * 5 + [1] * 2, time, [1, 1, 0, 1, 0, 1, 1])
+    _, first, _, second = report.plot_survival(survival).data
+    assert list(first.x) == [0, 10, 20, 30, 40, 50]
+    assert list(map(int, first.text)) == [5, 4, 2, 1, 1, 1]
+    assert list(map(int, second.text)) == [2, 1, 0, 0, 0, 0]
+
+
+def test_a_large_network_is_a_connected_sample_that_names_its_hubs():
+    labels, nodes = np.arange(3000) // 1500, np.arange(3000)
+    parents = 1500 * labels + (nodes % 1500) // 30
+    trees = csr_array((np.ones(3000), (nodes, parents)), shape=(3000, 3000))
+    figure = report.plot_network(trees, labels, ids=[f"n{node}" for node in nodes])
+    lines, *dots = figure.data
+    assert sum(len(trace.x) for trace in dots) == MOST_NODES
+    assert np.isnan(lines.x).sum() == MOST_NODES - 2
+    assert [name.text for name in figure.layout.annotations] == ["n1", "n1501"]
+
+
+def test_tissue_is_drawn_to_scale_in_its_widest_plane():
+    places = 1e9 + np.array([[0, 0, 0], [0.1, 5, 7]])
+    figure = report.plot_tissue(places, [0, 1])
+    assert (*figure.data[1].x, *figure.data[1].y) == (5, 7)
+    assert figure.layout.yaxis.scaleanchor == "x"

@@ -1,110 +1,111 @@
-"""The page needs only a model's results, so these tests give it results whose truth is known."""
+"""What the page holds, read from its file."""
 
+import base64
+import gzip
+import json
 import re
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_array
 
+from nearkin.data.convert import as_dataset
+from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
-from nearkin.report import maps, write_report
-
-MARKUP = '</script><img src=x onerror="alert(1)">'
-LINK = '<a href="x">%{x}</a> &lt;'
-
-
-class Fitted:
-    def __init__(self, ids, views=(), stable=True, **results):
-        n = len(ids)
-        self.sample_ids_, self.n_clusters_, self.labels_ = np.array(ids), 2, np.arange(n) % 2
-        self.embedding_ = np.c_[self.labels_, np.arange(n) / n]
-        self.confidence_ = np.linspace(0.5, 1, n)
-        self.choices_ = {"views": {name: {"preparation": "scale", "weight": 1} for name in views}}
-        self.n_clusters_scores_, self.history_ = {}, {}
-        agreement = dict.fromkeys(views, 0.5)
-        checks = SimpleNamespace(
-            stability=0.4, stable=stable, cluster_stability=[0.3, 0.5], view_agreement=agreement
-        )
-        self.diagnose = lambda _: checks
-        self.imputation_error = lambda _: {name: {"rows": 0.8, "cells": None} for name in views}
-        vars(self).update(results)
+from nearkin.report import explorer, write_report
+from nearkin.report.figures import maps
+from nearkin.report.findings import examine
+from nearkin.report.page import write_findings
 
 
-def write_everything(path, n=40):
-    ids = pd.Index([MARKUP, "=1+1", LINK, *(f"s{row}" for row in range(3, n))])
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(
-        rng.normal(size=(n, 2)) + 3 * np.eye(2)[np.arange(n) % 2], ids, [LINK, "b"]
-    )
-    views = {"whole": table, MARKUP: table[n // 4 :]}
-    sheet = pd.DataFrame({MARKUP: rng.choice([LINK, "b"], n), "b": rng.random(n), "name": ids}, ids)
-    model = Fitted(ids, views, n_clusters_scores_={2: 0.5, 3: 0.2}, history_={"loss": [2, 1]})
-    adjacency = csr_array((np.ones(n - 2), (np.arange(n - 2), np.arange(2, n))), shape=(n, n))
-    labels = pd.Series(np.where(model.labels_, LINK, "b"), ids, name="kind")[::-1]
-    write_report(path, model, views, adjacency=adjacency, metadata=sheet, labels=labels)
-    return path
+def body(path):
+    return " ".join(path.read_text(encoding="utf-8").split("</main>")[0].split())
 
 
-def test_every_section_is_drawn_and_users_text_stays_text(tmp_path, open_page):
-    page = open_page(write_everything(tmp_path / "report.html"))
-    drawn = {
-        section.get_attribute("id"): section.locator(".js-plotly-plot").count()
-        for section in page.locator("section").all()
-    }
-    expected = {"map": 1, "clusters": 2, "markers": 2, "views": 2, "links": 1, "evidence": 2}
-    assert drawn == expected | {"sheet": 3, "run": 0}
-    assert page.locator("h1").inner_text() == "2 clusters in 40 nodes"
-    assert "100% of the links stay" in page.locator("#links").inner_text()
-    assert "ACC 1.00" in page.locator("#sheet").inner_text()
-    assert page.locator("#clusters td:has(.tag)").all_inner_texts() == ["0 unstable"]
-    assert page.locator("#sheet td:has(.tag)").inner_text().startswith("b also a feature")
-    assert page.locator("#map .annotation-text").all_text_contents() == ["0", "1"]
-    assert page.locator("img, svg a, .warning").count() == 0
-    assert page.locator("#least-certain td:first-child").all_inner_texts()[:2] == [MARKUP, "=1+1"]
-    assert LINK in page.locator("#markers .xtick").all_text_contents()
-
-    first = page.locator("#map .point").evaluate_all(
-        "dots => dots.findIndex(dot => dot.__data__.tx.includes('onerror'))"
-    )
-    page.locator("#map .point").nth(first).hover(force=True)
-    page.wait_for_selector("#map .hovertext")
-    assert MARKUP in page.locator("#map .hovertext").text_content()
-
-    page.locator("#map .updatemenu-button", has_text="Label").click()
-    page.locator("#map .legendtext", has_text=LINK).wait_for()
-    page.locator("#map .updatemenu-button", has_text="Confidence").click()
-    page.wait_for_selector("#map .colorbar")
-
-    page.set_viewport_size({"width": 400, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
+def pack(path, name):
+    found = re.search(f'id="{name}-data">(.*?)</script>', path.read_text(encoding="utf-8"))
+    return gzip.decompress(base64.b64decode(found[1]))
 
 
-def test_warnings_come_first_and_empty_sections_are_left_out(tmp_path, open_page):
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "report.html"
+
+
+def test_nodes_without_links_are_named_and_get_no_confidence(path, made_up):
     star = np.zeros((40, 40))
     star[::2, ::2] = np.add.outer(np.arange(20), np.arange(20)) > 15
-    write_report(tmp_path / "r.html", Fitted(range(40), stable=False), None, adjacency=star)
-    page = open_page(tmp_path / "r.html")
-    unstable, degree, *_ = page.locator("header ~ .warning").all_inner_texts()
+    write_report(path, made_up.Fitted(range(40), stable=False), None, adjacency=star)
+    unstable, *_, made_of, blank = re.findall("Warning.</b> (.*?)</p>", body(path))
     assert "unstable" in unstable
-    assert "mirror the nodes' degree" in degree
-    assert page.locator("#markers, #views, #sheet").count() == 0
+    assert made_of.startswith("Cluster 1 is made of samples that lack links")
+    assert blank.startswith("20 of the 40")
+    assert json.loads(pack(path, "samples"))["confidence"][1::2] == [None] * 20
+    assert not re.search('id="(markers|views|sheet)"', body(path))
 
 
-def test_the_page_stops_growing_with_the_samples(tmp_path, monkeypatch):
-    monkeypatch.setattr(maps, "MAX_POINTS", 500)
-    small, large = (write_everything(tmp_path / f"{n}.html", n).read_text() for n in (1000, 50_000))
-    assert len(large) - len(small) < 10_000
-    assert re.search(r"drawn from the\s+50,000 nodes", large)
+def test_one_cluster_is_an_answer_and_not_a_failure(path, made_up):
+    model = made_up.Fitted(range(40), stable=False, n_clusters=1, n_clusters_scores_={2: 0.1})
+    values = np.random.default_rng(0).normal(size=(40, 3))
+    write_report(path, model, values, metadata=pd.DataFrame({"age": range(40)}))
+    assert "<h1>No clusters in 40 samples</h1>" in body(path)
+    assert not re.search('Warning|id="(markers|clusters|sheet)"', body(path))
 
 
-def test_other_samples_are_refused(tmp_path):
-    table = pd.DataFrame({"x": [1, 2, 3, 4]}, list("abcd"))
+def test_folders_stay_out_and_the_command_and_seed_go_in(path, made_up, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = tmp_path / "Ada's study" / "rna.csv"
+    table.parent.mkdir()
+    table.touch()
+    study = Study(as_dataset(np.eye(4)), notes=(f"{table}: left out 'x'.",))
+    found = examine(made_up.Fitted(range(4), choices_={"seed": 5}), study)
+    command = ["views", "Ada's study/rna.csv", f"--output={tmp_path}/out", "--columns", "a/b"]
+    write_findings(path, found, [table], [f"{table} has gaps."], command)
+    assert "nearkin views rna.csv --output=out --columns a/b" in body(path)
+    assert "The seed was 5." in body(path)
+    assert "Ada" not in body(path) and tmp_path.name not in body(path)
+
+
+def test_each_section_of_tissue_is_drawn(path, made_up):
+    places = np.random.default_rng(0).random((40, 2))
+    dataset = replace(as_dataset(places), coordinates=places, section=np.repeat(["a", "b"], 20))
+    write_report(path, made_up.Fitted(range(40)), dataset)
+    assert re.findall('"text":"Section (.)"', body(path)) == ["a", "b"]
+
+
+def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch):
+    monkeypatch.setattr(explorer, "FEATURE_CELLS", 40 * 5)
+    counts = np.random.default_rng(0).poisson(3, (40, 500)).astype(float)
+    counts[::2, 321] += 30
+    counts[7, 321] = np.nan
+    write_report(path, made_up.Fitted(range(40)), counts)
+    dots, codes = json.loads(pack(path, "dots")), np.frombuffer(pack(path, "features"), np.uint8)
+    name, _, lowest, step = dots["features"][0]
+    assert (name, len(codes)) == ("321", 200)
+    values = np.where(codes[:40] == 255, np.nan, lowest + step * codes[:40])
+    np.testing.assert_array_equal(values, counts[dots["rows"], 321])
+    assert "the 5 of the 500 features" in body(path)
+
+
+def test_a_sample_adds_few_bytes_and_past_the_limit_none(tmp_path, made_up, monkeypatch):
+    monkeypatch.setattr(maps, "MAX_POINTS", 200)
+    monkeypatch.setattr(explorer, "MOST_LISTED", 5000)
+    paths = [made_up.write(tmp_path / f"{n}.html", n) for n in (1000, 5000, 20_000)]
+    small, listed, large = (path.stat().st_size for path in paths)
+    assert listed - small < 30 * 4000 and large < small + 10_000
+    assert "save-members" in body(paths[1]) and "save-members" not in body(paths[2])
+    assert "know only the nodes on the map" in body(paths[2])
+
+
+def test_other_samples_are_refused(path, made_up):
+    table, model = pd.DataFrame({"x": [1, 2, 3, 4]}, list("abcd")), made_up.Fitted(list("abcd"))
     with pytest.raises(InputError, match="not the samples"):
-        write_report(tmp_path / "r.html", Fitted(list("abdc")), table)
+        write_report(path, made_up.Fitted(list("abdc")), table)
     with pytest.raises(InputError, match="labels matches no sample"):
-        write_report(tmp_path / "r.html", Fitted(list("abcd")), table, labels=pd.Series({"z": 1}))
+        write_report(path, model, table, labels=pd.Series({"z": 1}))
     with pytest.raises(InputError, match="labels must"):
-        write_report(tmp_path / "r.html", Fitted(range(4)), table.to_numpy(), labels=[1, 2])
-    assert not any(tmp_path.iterdir())
+        write_report(path, made_up.Fitted(range(4)), table.to_numpy(), labels=[1, 2])
+    with pytest.raises(InputError, match="two columns"):
+        write_report(path, model, table, metadata=table, time_column="x")
+    assert not any(path.parent.iterdir())

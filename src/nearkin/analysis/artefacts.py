@@ -1,7 +1,7 @@
 """Warnings that the clusters follow how the data was measured, and not what was measured."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain
 
 import numpy as np
@@ -27,9 +27,11 @@ def unlinked_nodes(dataset: Dataset) -> Array:
     return ones @ links + links @ ones <= 2 * links.diagonal()
 
 
-def blank_samples(dataset: Dataset) -> Array:
-    """True for each node that has neither a link nor a view, so that its cluster means nothing."""
-    return unlinked_nodes(dataset) & ~dataset.presence().any(axis=1)
+def blank_samples(dataset: Dataset, ignored: Container[str] = ()) -> Array:
+    """True where a sample has no link and no view but `ignored` ones: its cluster is arbitrary."""
+    counted = [view.name not in ignored for view in dataset.views]
+    has_links = dataset.adjacency is not None and ~unlinked_nodes(dataset)
+    return ~(has_links | dataset.presence()[:, counted].any(axis=1))
 
 
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
@@ -49,16 +51,17 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     return sorted(found)
 
 
-def gap_warnings(dataset: Dataset, labels: Array) -> list[str]:
+def gap_warnings(dataset: Dataset, labels: Array, blank: Array) -> list[str]:
     sizes = np.bincount(labels)
     warnings = [
         f"Cluster {cluster} is made of samples that lack {what}: {count:,} of its "
         f"{sizes[cluster]:,}. That gap may be all that they have in common."
         for cluster, what, count in gap_clusters(dataset, labels)
     ]
-    if (blank := blank_samples(dataset)).any():
+    if blank.any():
+        lack = "no view" if dataset.adjacency is None else "no link, and no feature"
         warnings.append(
-            f"No link and no feature is known for {blank.sum():,} of the {len(blank):,} nodes. "
+            f"{blank.sum():,} of the {len(blank):,} samples have {lack} that counted in the fit. "
             f"They were put in cluster {np.bincount(labels[blank]).argmax()}, which says nothing "
             "about them, and the report gives them no confidence."
         )

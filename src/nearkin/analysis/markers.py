@@ -27,7 +27,7 @@ class Contrast:
     """
 
     view: str
-    columns: Array
+    ranking: Array  # All the view's columns, those that tell the clusters apart first.
     features: Array
     is_binary: Array
     effect: Array
@@ -122,12 +122,13 @@ def _contrast(view: View, labels: Array, n_tested: int) -> Contrast:
     variance = _variance(totals)
     spread = np.sqrt(np.where(variance > 0, variance, np.nan))
     # A cluster at a time, because a wide view's clusters by features is itself a large table.
-    tested = [
-        _extremes(
-            _evidence(_difference(own, totals - own) / spread, own[0], totals[0] - own[0]), n_tested
-        )
-        for own in moments.swapaxes(0, 1)
-    ]
+    tested, best = [], np.zeros(len(spread))
+    for own in moments.swapaxes(0, 1):
+        rest = totals - own
+        evidence = _evidence(_difference(own, rest) / spread, own[0], rest[0])
+        tested.append(_extremes(evidence, n_tested))
+        best = np.maximum(best, np.abs(evidence))
+    others = np.lexsort((-variance, -best))
     columns = np.unique(np.concatenate(tested))
     inside = moments[:, :, columns]
     outside = totals[:, None, columns] - inside
@@ -141,7 +142,7 @@ def _contrast(view: View, labels: Array, n_tested: int) -> Contrast:
     n_tests = len(tested) * int(np.count_nonzero(variance > 0))
     return Contrast(
         view=view.name,
-        columns=columns,
+        ranking=np.append(columns[np.argsort(-best[columns])], others[~np.isin(others, columns)]),
         features=np.array([view.columns[at] if view.columns else str(at) for at in columns], str),
         is_binary=is_binary,
         effect=_difference(inside, outside) / spread[columns],

@@ -33,7 +33,9 @@ class Outcome:
         return ~np.isnan(self.time + self.event)
 
 
-def read_outcome(sheet: pd.DataFrame | None, time_column: str, event_column: str) -> Outcome:
+def read_outcome(
+    sheet: pd.DataFrame | None, time_column: str | None, event_column: str | None
+) -> Outcome:
     """The outcome in two columns of a sample sheet."""
     if sheet is None:
         raise InputError(

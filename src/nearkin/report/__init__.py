@@ -2,23 +2,24 @@
 
 from nearkin.analysis.markers import find_markers
 from nearkin.report.comparison import plot_comparison
-from nearkin.report.figures import (
-    plot_imputation,
-    plot_links,
+from nearkin.report.figures.clusters import (
     plot_losses,
-    plot_markers,
-    plot_metadata,
-    plot_missing,
     plot_n_clusters,
     plot_sizes,
     plot_stability,
+    plot_tree,
 )
-from nearkin.report.maps import plot_map
-from nearkin.report.page import write_report
+from nearkin.report.figures.features import plot_drivers, plot_markers
+from nearkin.report.figures.gaps import plot_imputation, plot_missing
+from nearkin.report.figures.graphs import plot_links, plot_network
+from nearkin.report.figures.maps import plot_map, plot_tissue
+from nearkin.report.figures.sheet import plot_metadata, plot_survival
+from nearkin.report.writing import write_report
 
 __all__ = [
     "find_markers",
     "plot_comparison",
+    "plot_drivers",
     "plot_imputation",
     "plot_links",
     "plot_losses",
@@ -27,7 +28,11 @@ __all__ = [
     "plot_metadata",
     "plot_missing",
     "plot_n_clusters",
+    "plot_network",
     "plot_sizes",
     "plot_stability",
+    "plot_survival",
+    "plot_tissue",
+    "plot_tree",
     "write_report",
 ]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
+from nearkin.analysis.artefacts import blank_samples, gap_warnings, mirror_warnings
 from nearkin.analysis.associations import find_associations
+from nearkin.analysis.labels import level_labels
 from nearkin.analysis.markers import Contrast, contrasts, marker_table
 from nearkin.analysis.network import Network, describe_network
 from nearkin.analysis.outcome import Outcome
@@ -26,6 +27,7 @@ class Findings:
     model: Any
     study: Study
     levels: dict[int, Array]  # The labels at each level of the tree, coarse to fine.
+    blank: Array  # True for each sample that the fit knew nothing of.
     contrasts: list[Contrast]
     missing_cells: dict[str, int]
     sheet: dict[str, pd.Series]  # The label column, then the sample sheet's.
@@ -86,10 +88,13 @@ def examine(
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
     diagnostics = model.diagnose(dataset) if refit else None
+    choices = model.choices_.get("views", {})
+    blank = blank_samples(dataset, [name for name in choices if choices[name].get("weight") == 0])
     return Findings(
         model=model,
         study=study,
-        levels=_levels(model),
+        levels=level_labels(model),
+        blank=blank,
         contrasts=contrasts(dataset, labels),
         missing_cells=n_missing,
         sheet=sheet,
@@ -104,7 +109,7 @@ def examine(
         warnings=[
             *_doubts(diagnostics, model.n_clusters_),
             *mirror_warnings(dataset, labels, study.metadata),
-            *gap_warnings(dataset, labels),
+            *gap_warnings(dataset, labels, blank),
         ],
     )
 
@@ -113,11 +118,6 @@ def known_scores(study: Study, labels: Array) -> dict[str, float] | None:
     if study.labels is None or study.labels.isna().all():
         return None
     return score(study.labels, labels)
-
-
-def _levels(model: Any) -> dict[int, Array]:
-    counts = getattr(model, "levels_", None) or [model.n_clusters_]
-    return {n: (model if n == model.n_clusters_ else model.cut(n)).labels_ for n in counts}
 
 
 def _doubts(diagnostics: Any, n_clusters: int) -> list[str]:

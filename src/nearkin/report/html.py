@@ -1,8 +1,10 @@
-"""A template and its figures as one HTML file that needs no network."""
+"""A template, its figures, its style and its scripts as one HTML file that needs no network."""
 
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -10,7 +12,7 @@ from plotly.offline import get_plotlyjs
 
 import nearkin
 from nearkin.io.staging import atomic_file
-from nearkin.report.style import FONT, color
+from nearkin.report.style import FONT, color, p_text
 
 
 def write_page(path: Path | str, template: str, **context: Any) -> None:
@@ -22,16 +24,28 @@ def write_page(path: Path | str, template: str, **context: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(plot=_plot, color=color, font=FONT, version=nearkin.__version__)
-    environment.filters["thousands"] = "{:,}".format
-    environment.filters["number"] = lambda value: "" if value is None else f"{value:.2f}"
-    page = environment.get_template(template).render(plotly=get_plotlyjs(), **context)
+    environment.globals.update(
+        plot=_plot, static=_static, color=color, font=FONT, version=nearkin.__version__
+    )
+    environment.filters.update(
+        thousands="{:,.0f}".format,
+        percent="{:.0%}".format,
+        number=lambda value, form=".2f": "" if pd.isna(value) else format(value, form),
+        p=p_text,
+    )
+    page = environment.get_template(template).render(plotly=Markup(get_plotlyjs()), **context)
     with atomic_file(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
+
+
+def _static(name: str) -> Markup:
+    return Markup((files("nearkin.report") / "static" / name).read_text(encoding="utf-8"))
 
 
 def _plot(figure: go.Figure) -> Markup:
     # Plotly's JSON spells <, > and / as escapes, so no text in it can end the script element.
     return Markup(
-        '<div class="plot" style="height:{}px"><script type="application/json">{}</script></div>'
-    ).format(figure.layout.height or 450, Markup(figure.to_json()))
+        '<figure><div class="plot" style="height:{}px"></div>'
+        '<script type="application/json">{}</script>'
+        '<button class="save" type="button">Save SVG</button></figure>'
+    ).format(figure.layout.height, Markup(figure.to_json()))

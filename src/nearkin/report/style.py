@@ -1,47 +1,88 @@
-"""The look that all figures share."""
+"""The look that all figures share. Their colours read on a light page and on a dark one."""
 
+import colorsys
 import html
+from collections.abc import Iterable
 from typing import Any
 
 import plotly.graph_objects as go
 
-INK, MUTED, FAINT, ACCENT, ALARM = "#1d2733", "#9aa5b1", "#e8ecf0", "#2f6db5", "#d1603d"
+INK, MUTED, ACCENT, ALARM = "#1d2733", "#9aa5b1", "#2f6db5", "#d1603d"
+FAINT = "rgba(140,152,166,0.22)"
 PALETTE = (
     *("#2f6db5", "#ee8a2f", "#3a9e6e", "#d1495b", "#8a63bf", "#97694a", "#e27fbf", "#26b3c4"),
-    *("#b5b52e", "#5b6675", "#9cc3ea", "#f7c288", "#9bd6a8", "#f2a3a3", "#c7b3e6", "#17406e"),
-    *("#8c2a38", "#1d5e41", "#f0d43a", "#5a2f86"),
+    *("#b5b52e", "#5b6675", "#9cc3ea", "#f7c288", "#9bd6a8", "#f2a3a3", "#c7b3e6", "#4040d0"),
+    *("#a52e3f", "#237550", "#f0d43a", "#7a2fa6"),
 )
-BLUES = ["#f5f8fc", "#9cc3ea", ACCENT, "#17406e"]
-BLUE_TO_RED = [ACCENT, "#f8f8f6", "#c8402f"]
+# For all that is not a cluster. It starts with the hues that the clusters reach last.
+OTHER_PALETTE = (
+    *("#00857c", "#e6c200", "#b0158a", "#8fd13f", "#6a5cff", "#ff9e9e", "#6fe0ff", "#7d7a12"),
+    *("#ff4f1f", "#d9a7ff", "#2ee6b0", "#a3531f", "#ff3d9a", "#0a93ff", "#d6c9a0", "#4d8f00"),
+    *("#8a4a6b", "#6f9c9a", "#c40000", "#a9b4ff"),
+)
+BLUES = ["rgba(90,155,220,0.05)", "rgba(74,140,210,0.9)"]
+BLUE_TO_RED = [
+    *("rgba(47,109,181,1)", "rgba(60,125,200,0.6)", "rgba(150,150,150,0.08)"),
+    *("rgba(215,80,60,0.6)", "rgba(200,64,47,1)"),
+]
 FONT = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
+
+_GOLDEN_TURN = 0.381966  # Steps round the colour wheel that never come back to a hue.
+_AXIS = {"gridcolor": FAINT, "zeroline": False, "automargin": True, "title": {"standoff": 8}}
+_CORNER = {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 12, "l": 2}}
+_LAYOUT = {
+    "font": {"family": FONT, "size": 12, "color": INK},
+    "title": {"font": {"size": 14, "weight": 600}, **_CORNER},
+    "colorway": PALETTE,
+    "margin": {"l": 10, "r": 10, "t": 44, "b": 10},
+    "legend": {"itemsizing": "constant"},
+    "hoverlabel": {"font": {"family": FONT}},
+    "xaxis": _AXIS,
+    "yaxis": _AXIS,
+}
 
 
 def color(number: int) -> str:
-    return PALETTE[number % len(PALETTE)]
+    """A cluster's own colour, however many there are."""
+    return _nth(PALETTE, number, 0.55)
+
+
+def other_color(number: int) -> str:
+    """A colour for a label, a view or any other category, which no cluster has."""
+    return _nth(OTHER_PALETTE, number, 0.95)
+
+
+def _nth(palette: tuple[str, ...], number: int, saturation: float) -> str:
+    if number < len(palette):
+        return palette[number]
+    lightness = 0.38 + 0.08 * (number % 5)
+    channels = colorsys.hls_to_rgb(number * _GOLDEN_TURN % 1, lightness, saturation)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
 def literal(text: object, longest: int = 80) -> str:
     """A user's text for Plotly, which would otherwise obey tags and %{templates} in it."""
     whole = str(text)
-    short = whole if len(whole) <= longest else whole[: longest - 1] + "…"
-    return html.escape(short, quote=False).replace("%{", "&#37;{")
+    if len(whole) > longest:  # Long names tend to differ at their ends.
+        whole = f"{whole[: longest - 9]}…{whole[-8:]}"
+    return html.escape(whole, quote=False).replace("%{", "&#37;{")
 
 
-def named_ticks(names: Any) -> dict[str, Any]:
+def p_text(p_value: float) -> str:
+    return "< 1e-99" if p_value < 1e-99 else f"{p_value:.2g}"
+
+
+def named_ticks(names: Iterable[Any]) -> dict[str, Any]:
     """An axis over positions. Plotly would merge equal names, and read some as numbers or dates."""
-    texts = [literal(name, 28) for name in names]
+    texts = [literal(name, 24) for name in names]
     return {"tickvals": list(range(len(texts))), "ticktext": texts, "showgrid": False}
 
 
-def styled(figure: go.Figure, height: int = 300, **layout: Any) -> go.Figure:
-    axis = {"gridcolor": FAINT, "zeroline": False, "automargin": True, "title_standoff": 8}
-    figure.update_layout(
-        template="none",
-        height=height,
-        font={"family": FONT, "size": 12, "color": INK},
-        colorway=PALETTE,
-        margin={"l": 10, "r": 10, "t": 24, "b": 10},
-        legend={"itemsizing": "constant"},
-        hoverlabel={"font_family": FONT},
-    )
-    return figure.update_xaxes(axis).update_yaxes(axis).update_layout(**layout)
+def cluster_axis(n_clusters: int, title: str = "cluster") -> dict[str, Any]:
+    ticks = {"dtick": 1 if n_clusters <= 20 else None, "tickangle": 0}
+    return {"title": {"text": title}, "showgrid": False, **ticks}
+
+
+def figure(traces: Any, title: str, height: int = 300, **layout: Any) -> go.Figure:
+    shared = {"template": {"layout": _LAYOUT}, "title": {"text": title}, "height": height}
+    return go.Figure(traces, shared | layout)

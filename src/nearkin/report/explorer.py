@@ -1,0 +1,165 @@
+"""The data that the page's scripts search, list and colour by, packed to keep the file small."""
+
+import base64
+import gzip
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from scipy.sparse import csr_array
+
+from nearkin.analysis.artefacts import presence_patterns
+from nearkin.analysis.associations import is_measurement
+from nearkin.core.graph.neighbors import nearest_others
+from nearkin.core.rows import dense, unit_rows
+from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.wording import as_text
+from nearkin.report.columns import as_levels
+from nearkin.report.figures import maps
+from nearkin.report.findings import Findings
+from nearkin.report.style import FAINT, color, figure, literal, other_color
+
+MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
+FEATURE_CELLS = 3_000_000
+_SHEET_CELLS = 600_000
+_SPARSE_GAIN = 3  # Zeros take little room once packed, so more features of such a view fit.
+_KIN = 5
+_GAP = 255  # A feature's value takes one byte, and this one means that it was not observed.
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """The three packs are base64 of gzip: two of JSON, and one of features by dots, in bytes."""
+
+    samples: str
+    dots: str
+    feature_values: str
+    frame: go.Figure  # The map without its dots.
+    n_listed: int
+    n_drawn: int
+    n_features: int
+
+
+def explore(found: Findings, confidence: Array) -> Explorer:
+    model, dataset = found.model, found.study.dataset
+    drawn = maps.drawn_rows(model.labels_, maps.MAX_POINTS, np.random.default_rng(0))
+    listed = np.arange(len(dataset)) if len(dataset) <= MOST_LISTED else np.sort(drawn)
+    flat = maps.flatten(model.embedding_[drawn], 0)
+    features, values = _features(found, drawn)
+    x, y = (flat / (np.abs(flat).max() or 1)).astype(float).round(4).T
+    dots = {
+        "rows": np.searchsorted(listed, drawn),
+        "x": x,
+        "y": y,
+        "size": maps.dot_size(len(drawn)),
+        "numbers": maps.cluster_numbers(np.c_[x, y], model.labels_[drawn]),
+        "columns": list(_columns(found, drawn)),
+        "features": features,
+        "otherColors": [other_color(number) for number in range(max(found.levels))],
+        "unknownColor": FAINT,
+    }
+    return Explorer(
+        samples=_pack_json(_samples(found, confidence, listed)),
+        dots=_pack_json(dots),
+        feature_values=_pack(values),
+        frame=figure([], "Map by cluster", 560, **maps.PLANE),
+        n_listed=len(listed),
+        n_drawn=len(drawn),
+        n_features=len(features),
+    )
+
+
+def _samples(found: Findings, confidence: Array, rows: Array) -> dict[str, Any]:
+    model, dataset, known = found.model, found.study.dataset, found.study.labels
+    points = unit_rows(model.embedding_[rows]).astype(np.float32)
+    is_placed = points.any(axis=1) & ~np.isnan(confidence[rows])
+    return {
+        "ids": dataset.ids[rows].astype(str).tolist(),
+        "cluster": model.labels_[rows],
+        "confidence": _numbers(confidence[rows].astype(float).round(3)),
+        "kin": nearest_others(points, is_placed, _KIN).T,
+        "levels": {str(n): own[rows] for n, own in found.levels.items() if n != model.n_clusters_},
+        "label": None if known is None else as_text(known.iloc[rows]),
+        "views": [view.name for view in dataset.views],
+        **_patterns(dataset, rows),
+        "colors": [color(number) for number in range(model.n_clusters_)],
+    }
+
+
+def _patterns(dataset: Dataset, rows: Array) -> dict[str, Array]:
+    patterns = presence_patterns(dataset)[rows]
+    _, examples, codes = np.unique(patterns, return_index=True, return_inverse=True)
+    return {"pattern": codes, "patterns": dataset.presence()[rows[examples]].astype(int)}
+
+
+def _columns(found: Findings, rows: Array) -> Iterator[dict[str, Any]]:
+    """The sheet's columns, for the dots. Of a very wide sheet, those closest to the clusters."""
+    closest = found.associations.sort_values("association", ascending=False)["column"]
+    kept = set(list(dict.fromkeys([*closest, *found.sheet]))[: _SHEET_CELLS // len(rows)])
+    for name, whole in found.sheet.items():
+        if name not in kept:
+            continue
+        column = whole.iloc[rows]
+        if is_measurement(whole):
+            values = column.to_numpy(dtype=float, na_value=np.nan)
+            yield {"name": name, "values": _numbers(np.char.mod("%.5g", values).astype(float))}
+        else:
+            levels, colors = as_levels(column)
+            yield {
+                "name": name,
+                "codes": pd.Index(colors).get_indexer(levels),
+                "levels": [literal(level, 28) for level in colors],
+                "colors": list(colors.values()),
+            }
+
+
+def _features(found: Findings, rows: Array) -> tuple[list[list[Any]], bytes]:
+    """Each feature's name, view, lowest value and step, and all their values as bytes.
+
+    Narrow views go first, and leave what they do not need to the wider ones.
+    """
+    views = found.study.dataset.views
+    features, blocks, room = [], [], FEATURE_CELLS // len(rows)
+    for place, at in enumerate(np.argsort([view.values.shape[1] for view in views])):
+        view = views[at]
+        gain = _gain(view)
+        columns = found.contrasts[at].ranking[: room // (len(views) - place) * gain]
+        room -= len(columns) // gain
+        codes, lowest, steps = _as_bytes(view, rows, columns)
+        names = [view.columns[column] if view.columns else str(column) for column in columns]
+        features += [[n, view.name, *scale] for n, *scale in zip(names, lowest, steps, strict=True)]
+        blocks.append(codes.T.tobytes())
+    return features, b"".join(blocks)
+
+
+def _gain(view: View) -> int:
+    if not isinstance(view.values, csr_array):
+        return 1
+    return _SPARSE_GAIN if view.values.nnz < 0.1 * np.prod(view.values.shape) else 1
+
+
+def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+    values = dense(view.values[np.ix_(rows, columns)]).astype(float)
+    values[~view.present[rows]] = np.nan
+    lowest, highest = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+    steps = np.where(highest > lowest, (highest - lowest) / (_GAP - 1), 1)
+    steps[(steps < 1) & ~(values != values.round()).any(axis=0, where=~np.isnan(values))] = 1
+    codes = np.nan_to_num(((values - lowest) / steps).round(), nan=_GAP).astype(np.uint8)
+    return codes, lowest, steps
+
+
+def _numbers(values: Array) -> Array:
+    """With None for what JSON lacks."""
+    return np.where(np.isfinite(values), values, None)
+
+
+def _pack_json(content: dict[str, Any]) -> str:
+    return _pack(json.dumps(content, separators=(",", ":"), default=lambda a: a.tolist()).encode())
+
+
+def _pack(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, compresslevel=3, mtime=0)).decode()

@@ -1,0 +1,1 @@
+"""The report's figures. Each takes plain results and returns a Plotly figure."""

@@ -1,0 +1,169 @@
+"""Figures of a graph: the links between its clusters, and the network itself."""
+
+from collections import deque
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from nearkin.analysis.labels import checked_labels
+from nearkin.analysis.network import Network, describe_network
+from nearkin.core.drivers import link_weights
+from nearkin.core.graph.matrices import undirected
+from nearkin.core.rows import row_lengths, sample_rows
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.graphs import as_graph
+from nearkin.report.figures.maps import PLANE, cluster_dots
+from nearkin.report.style import BLUES, cluster_axis, figure, literal
+
+MOST_NODES = 400
+_MOST_LINKS = 2500
+_BRANCHES = 6
+_NAMED = 12
+
+
+def plot_links(adjacency: Any, labels: ArrayLike) -> go.Figure:
+    """Plot where each cluster's links lead, as shares of their weight, in either direction.
+
+    Parameters
+    ----------
+    adjacency : matrix or graph
+        The graph, as it was passed to ``fit``.
+    labels : array-like of shape (n_nodes,)
+        Clusters numbered from 0, in the order of the adjacency's rows.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A heat map of clusters by clusters.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nearkin.report import plot_links
+    >>> plot_links(np.eye(3, k=1), [0, 0, 1]).data[0].z.round(2).tolist()
+    [[0.67, 0.33], [1.0, 0.0]]
+    """
+    links = as_graph(adjacency).adjacency
+    clusters = checked_labels(labels, links.shape[0])
+    return links_heatmap(link_weights(links, clusters, clusters.max() + 1))
+
+
+def links_heatmap(weights: Array) -> go.Figure:
+    totals = weights.sum(axis=1, keepdims=True)
+    cells = go.Heatmap(
+        z=weights / np.where(totals > 0, totals, 1),
+        hovertemplate="%{z:.1%} of the links of cluster %{y} lead to %{x}<extra></extra>",
+        texttemplate="%{z:.0%}" if len(weights) <= 15 else None,
+        colorscale=BLUES,
+        showscale=False,
+        zmin=0,
+        zmax=1,
+        xgap=1,
+        ygap=1,
+    )
+    rows = cluster_axis(len(weights), "from cluster") | {"autorange": "reversed"}
+    columns = cluster_axis(len(weights), "to cluster")
+    height = min(200 + 24 * len(weights), 640)
+    return figure(cells, "Where the links lead", height, xaxis=columns, yaxis=rows)
+
+
+def plot_network(adjacency: Any, labels: ArrayLike, *, ids: ArrayLike | None = None) -> go.Figure:
+    """Draw a graph, coloured by cluster, with the names of its central nodes.
+
+    Of a graph with more than 400 nodes it draws about 400, gathered outwards from each cluster's
+    most linked members, and at most 2,500 of their links. Nodes without links are left out.
+
+    Parameters
+    ----------
+    adjacency : matrix or graph
+        The graph, as it was passed to ``fit``.
+    labels : array-like of shape (n_nodes,)
+        Clusters numbered from 0, in the order of the adjacency's rows.
+    ids : array-like of shape (n_nodes,), optional
+        The nodes' names. By default they are numbered from 0.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The nodes in a spring layout, larger where they have more links within their cluster.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nearkin.report import plot_network
+    >>> plot_network(np.eye(4, k=1), [0, 0, 1, 1], ids=list("abcd")).layout.title.text
+    'The network'
+    """
+    links = as_graph(adjacency).adjacency
+    clusters = checked_labels(labels, links.shape[0])
+    names = np.arange(len(clusters)) if ids is None else np.asarray(ids)
+    if names.shape != clusters.shape:
+        raise InputError(f"ids must hold one name for each of the {len(clusters):,} nodes.")
+    if (network := describe_network(links, clusters, clusters.max() + 1)) is None:
+        raise InputError("The graph has no link between two nodes, so there is nothing to draw.")
+    return network_figure(links, clusters, names, network)
+
+
+def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) -> go.Figure:
+    links = undirected(adjacency)
+    rows = _drawn_nodes(links, labels, network.strength)
+    pairs = np.column_stack(sparse.triu(links[rows][:, rows]).nonzero())
+    places = _layout(pairs, len(rows))
+    pairs = pairs[sample_rows(len(pairs), _MOST_LINKS, np.random.default_rng(0))]
+    x, y = np.pad(places[pairs], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
+    line = {"width": 0.6, "color": "rgba(140,152,166,0.4)"}
+    lines = go.Scatter(x=x, y=y, mode="lines", line=line, hoverinfo="skip", showlegend=False)
+    sizes = 5 + 13 * np.sqrt(network.strength[rows] / (network.strength.max() or 1))
+    centres = np.flatnonzero(
+        np.isin(rows, [row for own in network.central[:_NAMED] for row in own[:1]])
+    )
+    names = [
+        {"text": literal(ids[rows[at]], 24), "x": places[at, 0], "y": places[at, 1]}
+        for at in centres
+    ]
+    look = {"showarrow": False, "yshift": 14, "bgcolor": "#ffffffb0"}
+    title = "The network"
+    if len(rows) < len(labels):
+        title += f", {len(rows):,} of {len(labels):,} nodes"
+    traces = [lines, *cluster_dots(places, labels[rows], ids[rows], sizes)]
+    return figure(traces, title, 540, annotations=[name | look for name in names], **PLANE)
+
+
+def _layout(pairs: Array, n_nodes: int) -> Array:
+    """Springs along the links, which know nothing of the clusters."""
+    graph = nx.empty_graph(n_nodes)
+    degrees = np.bincount(pairs.ravel())
+    pulls = 2 / np.sqrt(degrees[pairs].prod(axis=1))  # Or a dense core would shrink to a point.
+    graph.add_weighted_edges_from(zip(*pairs.T.tolist(), pulls, strict=True))
+    # A hidden hub holds the loose pieces, and what still drifts far is drawn nearer.
+    graph.add_edges_from(((node, -1) for node in range(n_nodes)), weight=0.02)
+    found = nx.spring_layout(graph, iterations=70, seed=0)
+    places = np.array([found[node] for node in range(n_nodes)], np.float32)
+    places -= np.median(places, axis=0)
+    return np.tanh(places / (2 * np.median(row_lengths(places))))
+
+
+def _drawn_nodes(links: sparse.csr_array, labels: Array, strength: Array) -> Array:
+    """Nodes drawn at random would share few links, so these spread from each cluster's centre."""
+    linked = np.flatnonzero(np.diff(links.indptr))
+    if len(linked) <= MOST_NODES:
+        return linked
+    linked = linked[np.argsort(-strength[linked], kind="stable")]
+    drawn: set[int] = set()
+    for cluster in np.unique(labels[linked]):
+        members = linked[labels[linked] == cluster]
+        goal = len(drawn) + max(min(3, len(members)), MOST_NODES * len(members) // len(linked))
+        starts, queue = iter(members[:MOST_NODES].tolist()), deque[int]()
+        while len(drawn) < goal:
+            node = queue.popleft() if queue else next(starts)
+            if node not in drawn:
+                drawn.add(node)
+                near = links.indices[links.indptr[node] : links.indptr[node + 1]]
+                near = near[(labels[near] == cluster) & ~np.isin(near, list(drawn))]
+                queue.extend(near[np.argsort(-strength[near], kind="stable")[:_BRANCHES]].tolist())
+    return np.array(sorted(drawn))

@@ -1,0 +1,217 @@
+"""Samples as dots on a plane: a flat map of the embedding, and a section of tissue."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+from sklearn.manifold import TSNE
+from sklearn.neighbors import NearestNeighbors
+
+from nearkin.analysis.associations import is_measurement
+from nearkin.analysis.labels import checked_labels
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.report.columns import as_levels
+from nearkin.report.style import FAINT, PALETTE, color, figure, literal
+
+MAX_POINTS = 6000
+PLANE: dict[str, Any] = {"xaxis_visible": False, "yaxis_visible": False}
+_LANDMARKS = 1000
+_FEWEST_OF_A_CLUSTER = 10
+
+
+def plot_map(
+    embedding: ArrayLike,
+    labels: ArrayLike,
+    *,
+    ids: ArrayLike | None = None,
+    confidence: ArrayLike | None = None,
+    known: ArrayLike | None = None,
+    random_state: int = 0,
+) -> go.Figure:
+    """Plot a t-SNE map of an embedding.
+
+    At most 6,000 samples are drawn, at random but with some of every cluster. t-SNE places 1,000,
+    and the others go among their nearest.
+
+    Parameters
+    ----------
+    embedding : array-like of shape (n_samples, n_axes)
+        Such as a model's ``embedding_``.
+    labels : array-like of shape (n_samples,)
+        Clusters numbered from 0, such as a model's ``labels_``.
+    ids : array-like of shape (n_samples,), optional
+        The names to show under the pointer.
+    confidence : array-like of shape (n_samples,), optional
+        A model's ``confidence_``, which a button then colours the map by.
+    known : array-like of shape (n_samples,), optional
+        Known labels, or any feature or column, which another button colours the map by.
+    random_state : int, default=0
+        The seed of the sample and of t-SNE.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The map, coloured by cluster.
+
+    Examples
+    --------
+    >>> from nearkin.report import plot_map
+    >>> figure = plot_map([[0, 1], [0, 2], [5, 5]], [0, 0, 1], known=["a", "a", "b"])
+    >>> [button.label for button in figure.layout.updatemenus[0].buttons]
+    ['Cluster', 'Label']
+    """
+    points = np.asarray(embedding)
+    clusters = checked_labels(labels, len(points))
+    _check_lengths(len(points), ids=ids, confidence=confidence, known=known)
+    rows = drawn_rows(clusters, MAX_POINTS, np.random.default_rng(random_state))
+    flat, size = flatten(points[rows], random_state), dot_size(len(rows))
+    names = rows if ids is None else np.asarray(ids)[rows]
+    hover = _hover(names, clusters[rows])
+    colorings = {"Cluster": cluster_dots(flat, clusters[rows], names, size)}
+    if confidence is not None:
+        colorings["Confidence"] = _scale_dots(flat, hover, size, pd.Series(confidence).iloc[rows])
+    if known is not None:
+        column = pd.Series(known).iloc[rows]
+        dots = _scale_dots if is_measurement(column) else _level_dots
+        colorings["Label"] = dots(flat, hover, size, column)
+    traces = [
+        trace.update(meta=title, visible=title == "Cluster")
+        for title, own in colorings.items()
+        for trace in own
+    ]
+    buttons = [
+        {"label": title, "args": [{"visible": [trace.meta == title for trace in traces]}]}
+        for title in colorings
+    ]
+    menu = {"type": "buttons", "direction": "right", "buttons": buttons, "bordercolor": FAINT}
+    place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
+    layout = {"updatemenus": [menu | place] if len(buttons) > 1 else [], **PLANE}
+    numbers = cluster_numbers(flat, clusters[rows])
+    return figure(traces, "Map of the samples", 540, annotations=numbers, **layout)
+
+
+def plot_tissue(
+    coordinates: ArrayLike, labels: ArrayLike, *, ids: ArrayLike | None = None
+) -> go.Figure:
+    """Plot one section of tissue, to scale and coloured by domain.
+
+    Parameters
+    ----------
+    coordinates : array-like of shape (n_samples, 2) or (n_samples, 3)
+        The positions. Of three axes, the two widest are drawn.
+    labels : array-like of shape (n_samples,)
+        Domains numbered from 0, such as a model's ``labels_``.
+    ids : array-like of shape (n_samples,), optional
+        The names to show under the pointer.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        At most 6,000 of the spots or cells, at random but with some of every domain.
+
+    Examples
+    --------
+    >>> from nearkin.report import plot_tissue
+    >>> [dots.name for dots in plot_tissue([[0, 0], [0, 1], [5, 0]], [0, 0, 1]).data]
+    ['0', '1']
+    """
+    places = np.asarray(coordinates, dtype=float)
+    if places.ndim != 2 or places.shape[1] not in (2, 3):
+        raise InputError(f"coordinates must have 2 or 3 columns. Their shape is {places.shape}.")
+    _check_lengths(len(places), ids=ids)
+    names = np.arange(len(places)) if ids is None else np.asarray(ids)
+    return tissue_figure(places, checked_labels(labels, len(places)), names, "Domains", MAX_POINTS)
+
+
+def tissue_figure(places: Array, labels: Array, ids: Any, title: str, limit: int) -> go.Figure:
+    rows = drawn_rows(labels, limit, np.random.default_rng(0))
+    widest = np.sort(np.argsort(-np.ptp(places, axis=0), kind="stable")[:2])
+    flat = (places[rows] - places.min(axis=0))[:, widest]  # Small enough for single precision.
+    dots = cluster_dots(flat, labels[rows], ids[rows], np.clip(340 / np.sqrt(len(rows)), 4, 12))
+    return figure(dots, title, 460, yaxis_scaleanchor="x", **PLANE)
+
+
+def drawn_rows(labels: Array, limit: int, rng: np.random.Generator) -> Array:
+    """Random rows, with a few of every cluster first, so that a rare one is not lost."""
+    order = rng.permutation(len(labels))
+    turn = pd.Series(order).groupby(labels[order]).cumcount().to_numpy()
+    return order[np.argsort(np.minimum(turn, _FEWEST_OF_A_CLUSTER), kind="stable")[:limit]]
+
+
+def flatten(points: Array, random_state: int) -> Array:
+    """t-SNE of the first rows. Each later row goes among the nearest of those."""
+    landmarks, others = points[:_LANDMARKS], points[_LANDMARKS:]
+    if points.shape[1] < 3 or len(np.unique(landmarks, axis=0)) < 4:
+        return np.pad(points, ((0, 0), (0, 1)))[:, :2]
+    perplexity = min(25, (len(landmarks) - 1) / 3)
+    tsne = TSNE(perplexity=perplexity, max_iter=450, angle=0.8, random_state=random_state)
+    flat = tsne.fit_transform(landmarks)
+    if not len(others):
+        return flat
+    near = flat[NearestNeighbors(n_neighbors=5).fit(landmarks).kneighbors(others)[1]]
+    # A plain mean would strand a point between two islands, so stay on the nearest one's.
+    apart = np.linalg.norm(near - near[:, :1], axis=2)
+    weights = np.random.default_rng(random_state).random(apart.shape)
+    weights *= apart <= np.median(apart, axis=1, keepdims=True)
+    placed = np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), near)
+    return np.vstack([flat, placed])
+
+
+def dot_size(n_points: int) -> float:
+    return float(np.clip(250 / np.sqrt(n_points), 4, 11))
+
+
+def cluster_numbers(flat: Array, clusters: Array) -> list[dict[str, Any]]:
+    """The number of each of the first clusters, at its middle."""
+    middles = pd.DataFrame(flat).groupby(clusters).median()[: 2 * len(PALETTE)]
+    look = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": "#ffffffb0"}
+    return [
+        {"text": str(cluster), "x": x, "y": y, **look} for cluster, x, y in middles.itertuples()
+    ]
+
+
+def cluster_dots(flat: Array, labels: Array, ids: Any, size: Any) -> list[go.Scatter]:
+    hover, traces = _hover(ids, labels), []
+    for cluster in np.unique(labels).tolist():
+        rows = labels == cluster
+        marker = {"color": color(cluster), "size": size[rows] if np.ndim(size) else size}
+        traces.append(_dots(flat[rows], hover[rows], marker, name=str(cluster)))
+    return traces
+
+
+def _level_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[go.Scatter]:
+    """Squares, so that a label is not taken for a cluster."""
+    levels, colors = as_levels(column)
+    traces = []
+    for name, shade in colors.items():
+        rows, marker = levels == name, {"color": shade, "size": size, "symbol": "square"}
+        traces.append(_dots(flat[rows], hover[rows], marker, name=literal(name, 28)))
+    return traces
+
+
+def _scale_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[go.Scatter]:
+    values = column.to_numpy(dtype=np.float32, na_value=np.nan)
+    scale = {"color": values, "colorscale": "Viridis", "colorbar": {"thickness": 12, "len": 0.6}}
+    template = "%{text}<br>%{marker.color:.3g}<extra></extra>"
+    return [_dots(flat, hover, scale | {"size": size}, showlegend=False, hovertemplate=template)]
+
+
+def _dots(flat: Array, hover: Array, marker: dict[str, Any], **details: Any) -> go.Scatter:
+    x, y = flat.astype(np.float32).T
+    look = {"mode": "markers", "hoverinfo": "text+name", "showlegend": True} | details
+    return go.Scatter(x=x, y=y, text=hover, marker={"opacity": 0.85, **marker}, **look)
+
+
+def _hover(ids: Any, labels: Array) -> Array:
+    return np.array(
+        [f"{literal(name)}<br>cluster {n}" for name, n in zip(ids, labels, strict=True)]
+    )
+
+
+def _check_lengths(n_samples: int, **columns: Any) -> None:
+    for name, column in columns.items():
+        if column is not None and np.shape(column) != (n_samples,):
+            raise InputError(f"{name} must hold one value for each of the {n_samples:,} samples.")

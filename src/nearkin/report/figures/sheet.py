@@ -1,0 +1,150 @@
+"""Figures of the clusters against the sample sheet: any column, and survival."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from nearkin.analysis.associations import is_measurement
+from nearkin.analysis.labels import checked_labels
+from nearkin.analysis.survival import Survival
+from nearkin.data.dataset import Array
+from nearkin.report.columns import cross_table
+from nearkin.report.style import (
+    OTHER_PALETTE,
+    cluster_axis,
+    color,
+    figure,
+    literal,
+    named_ticks,
+    p_text,
+)
+
+_MOST_STEPS = 500
+
+
+def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
+    """Plot a column of the sample sheet by cluster.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_samples,)
+        Clusters numbered from 0, such as a model's ``labels_``.
+    column : array-like of shape (n_samples,)
+        The values, in the order of ``labels``. A Series gives its name to the title.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        For a measurement, boxes over the middle half of the values with whiskers over nine tenths.
+        For categories, their shares. The counts of known values are shown under the pointer.
+
+    Examples
+    --------
+    >>> from nearkin.report import plot_metadata
+    >>> [bars.name for bars in plot_metadata([0, 0, 1], ["female", "male", "male"]).data]
+    ['female', 'male']
+    """
+    values = pd.Series(column)
+    clusters = checked_labels(labels, len(values))
+    known = np.bincount(clusters, values.notna()).astype(int)
+    axis = cluster_axis(len(known))
+    if len(known) <= 6:
+        ticks = [f"{number}<br>n={count}" for number, count in enumerate(known)]
+        axis |= {"tickvals": list(range(len(known))), "ticktext": ticks}
+    title = f"{literal('Values' if values.name is None else values.name, 28)} by cluster"
+    if is_measurement(values):
+        boxes = [_box(n, group) for n, group in values.astype(float).groupby(clusters)]
+        return figure(boxes, title, 320, xaxis=axis, showlegend=False)
+    counts, colors = cross_table(clusters, values, len(OTHER_PALETTE))
+    hover = "%{y:.0f}% (n = %{customdata:,})"
+    bars = [
+        go.Bar(
+            y=row, customdata=row, name=literal(name, 36), marker_color=shade, hovertemplate=hover
+        )
+        for (name, shade), row in zip(colors.items(), counts.to_numpy(), strict=True)
+    ]
+    layout = {"barmode": "stack", "barnorm": "percent", "yaxis_ticksuffix": "%"}
+    return figure(bars, title, max(320, 110 + 19 * len(bars)), xaxis=axis, **layout)
+
+
+def _box(cluster: int, values: pd.Series) -> go.Box:
+    """Only five quantiles go into the figure, however many samples there are."""
+    parts = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
+    quantiles = values.quantile(list(parts.values()))
+    heights = {part: [quantiles[share]] for part, share in parts.items()}
+    return go.Box(x=[cluster], name=f"n = {values.count()}", marker_color=color(cluster), **heights)
+
+
+def plot_survival(survival: Survival) -> go.Figure:
+    """Plot each cluster's Kaplan-Meier curve, with the numbers at risk and the log-rank test.
+
+    Parameters
+    ----------
+    survival : nearkin.analysis.Survival
+        What :func:`nearkin.analysis.compare_survival` returns.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The curves, with a tick where a sample was censored, above a table of the numbers at risk.
+
+    Examples
+    --------
+    >>> from nearkin.analysis import compare_survival
+    >>> from nearkin.report import plot_survival
+    >>> survival = compare_survival([0, 0, 1, 1], time=[1, 2, 8, 9], event=[1, 1, 1, 0])
+    >>> plot_survival(survival).layout.title.text
+    'Survival by cluster, log-rank p = 0.09'
+    """
+    curves = dict(list(survival.curves.groupby("cluster")))
+    end = survival.curves["time"].max() or 1
+    ticks, traces = _round_times(end), []
+    for row, (cluster, curve) in enumerate(curves.items()):
+        at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
+        table = {"mode": "text", "yaxis": "y2", "showlegend": False, "hoverinfo": "skip"}
+        traces += [
+            _steps(cluster, curve),
+            go.Scatter(x=ticks, y=[row] * len(ticks), text=at_risk.tolist(), **table),
+        ]
+    title = "Survival by cluster"
+    if survival.p_value is not None:
+        title += f", log-rank p = {p_text(survival.p_value)}".replace("= <", "&lt;")
+    table_height = max(18 * len(curves), 44)
+    split = table_height / (table_height + 320)
+    time = {"title": {"text": literal(survival.time_name, 40)}, "anchor": "y2", "tickvals": ticks}
+    rows = {"domain": [0, split], "title": {"text": "at risk"}, "range": [len(curves) - 0.5, -0.5]}
+    return figure(
+        traces,
+        title,
+        table_height + 420,
+        xaxis=time | {"range": [-0.05 * end, 1.05 * end], "showgrid": False},
+        yaxis={
+            "domain": [split + 0.04, 1],
+            "range": [-0.02, 1.03],
+            "title": "share without the event",
+        },
+        yaxis2=named_ticks(curves) | rows,
+        legend_title_text="cluster",
+    )
+
+
+def _steps(cluster: int, curve: pd.DataFrame) -> go.Scatter:
+    curve = curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), _MOST_STEPS), dtype=int)]
+    marks = {"symbol": "line-ns-open", "size": np.append(0, 8 * (curve["censored"] > 0))}
+    return go.Scatter(
+        x=np.append(0, curve["time"]),
+        y=np.append(1, curve["survival"]),
+        name=str(cluster),
+        mode="lines+markers",
+        line={"shape": "hv", "color": color(cluster)},
+        marker=marks | {"opacity": 1, "line": {"width": 1.2}},
+        hovertemplate="%{y:.0%} at %{x}",
+    )
+
+
+def _round_times(end: float) -> Array:
+    """From 0 to the end, in at most six steps of 1, 2 or 5 times a power of ten."""
+    steps = 10 ** np.floor(np.log10(end / 6)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= end / 6][0]
+    return step * np.arange(end // step + 1)

@@ -1,0 +1,130 @@
+"""How a result was made, in words that are fit to forward: the command, the seed, the methods."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from inspect import signature
+from pathlib import Path
+from typing import Any, Self
+
+import nearkin
+from nearkin.report.findings import Findings
+from nearkin.report.style import p_text
+
+_DEFAULT_METHOD = (
+    "Each view was scaled and reduced to principal components, absent views were predicted from "
+    "present ones, and the result was smoothed along {}. A few candidate clusterings were scored "
+    "without labels, and the best was kept."
+)
+_METHODS = {
+    "MultiViewClustering": _DEFAULT_METHOD.format("each sample's nearest neighbours"),
+    "GraphClustering": _DEFAULT_METHOD.format("the graph's links"),
+    "SpatialClustering": _DEFAULT_METHOD.format("the neighbours in each section of tissue"),
+    "ACTIVE": "It implements augmentation-free graph contrastive learning for partial views.",
+    "CCGC": "It implements the cluster-guided contrastive graph clustering network.",
+}
+_LINKS_ALONE = (
+    "The nodes had no features, so they were embedded and clustered by their links alone."
+)
+_LOCAL_SETTINGS = ("callback", "checkpoint", "resume")
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Local paths, longest first, with what is shown in their place. Folders can name people."""
+
+    shown: dict[str, str]
+
+    @classmethod
+    def of(cls, sources: Sequence[Path | str], command: Sequence[str]) -> Self:
+        words = (part for word in command for part in (word, *word.split("=")))
+        # Unlike pathlib's, this check takes any text, such as a long pattern.
+        named = [w for w in words if os.path.isabs(w) or os.path.exists(w)]  # noqa: PTH110, PTH117
+        shown = {}
+        for given in map(str, [*sources, *named]):
+            for path in Path(given), Path(given).absolute(), Path(given).resolve():
+                if path.name and path.name != str(path):
+                    shown |= {given: path.name, str(path): path.name}
+        return cls(
+            {path: shown[path] for path in sorted(shown, key=len, reverse=True) if os.sep in path}
+        )
+
+    def hide(self, text: str) -> str:
+        for path, name in self.shown.items():
+            text = text.replace(path, name)
+        return text
+
+    def command_text(self, command: Sequence[str]) -> str:
+        return shlex.join(["nearkin", *map(self.hide, command)])
+
+
+def seed_of(model: Any) -> int | None:
+    seed = model.choices_.get("seed", getattr(model, "random_state", None))
+    return seed if isinstance(seed, int) else None
+
+
+def call_text(model: Any) -> str:
+    """The estimator with the settings that are not its defaults, and the seed that it used."""
+    settings = model.get_params() | {"random_state": seed_of(model)}
+    defaults = {name: p.default for name, p in signature(type(model)).parameters.items()}
+    changed = [
+        f"{name}={value!r}"
+        for name, value in settings.items()
+        if name not in _LOCAL_SETTINGS and repr(value) != repr(defaults.get(name))
+    ]
+    return f"nearkin.{type(model).__name__}({', '.join(changed)})"
+
+
+def methods_paragraph(found: Findings) -> str:
+    return " ".join(filter(None, _sentences(found)))
+
+
+def _sentences(found: Findings) -> Iterator[str | None]:
+    model, dataset = found.model, found.study.dataset
+    method, seed, n_clusters = type(model).__name__, seed_of(model), model.n_clusters_
+    seeded = "" if seed is None else f", seed {seed}"
+    yield (
+        f"We clustered {len(dataset):,} {'samples' if dataset.adjacency is None else 'nodes'} with "
+        f"nearkin {nearkin.__version__} ({method}{seeded}), which uses no labels."
+    )
+    views = [
+        f"{view.name} ({view.values.shape[1]:,} features in {view.present.sum():,} samples)"
+        for view in dataset.views
+    ]
+    if views:
+        yield f"The input was {', '.join(views[:-1])}{' and ' * (len(views) > 1)}{views[-1]}."
+    yield _LINKS_ALONE if method == "GraphClustering" and not views else _METHODS.get(method)
+    if any(view.batch is not None for view in dataset.views):
+        yield "Batch effects were corrected before clustering."
+    if not model.n_clusters_scores_:
+        yield f"The number of clusters was set to {n_clusters}."
+    elif n_clusters == 1:
+        yield "No division into clusters was supported by the data."
+    else:
+        yield f"The number of clusters, {n_clusters}, was chosen from the data."
+    if n_clusters > 1:
+        yield from _evidence(found)
+
+
+def _evidence(found: Findings) -> Iterator[str]:
+    checks = found.diagnostics
+    doubt = "" if checks.stable else ", and the clusters did not pass nearkin's test of stability"
+    yield (
+        "Refits on random subsets agreed with the result at a mean adjusted Rand index of "
+        f"{checks.stability:.2f}{doubt}."
+    )
+    if found.network:
+        yield f"The modularity of the clusters was {found.network.modularity:.2f}."
+    if found.contrasts:
+        yield (
+            "Markers were ranked by the standardised difference in means between a cluster and "
+            "all other samples, from observed values only."
+        )
+    if (survival := found.survival) and survival.p_value is not None:
+        totals = survival.clusters.sum()
+        yield (
+            f"Kaplan-Meier curves of {totals['samples']:,.0f} samples with {totals['events']:,.0f} "
+            f"events were compared by the log-rank test (chi-squared {survival.statistic:.1f}, "
+            f"df {survival.degrees_of_freedom}, p = {p_text(survival.p_value)})."
+        ).replace("= <", "<")

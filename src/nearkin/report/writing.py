@@ -1,0 +1,92 @@
+"""The report from Python: the user's data and sample sheet, matched to a fitted model."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.analysis.outcome import read_outcome
+from nearkin.data.convert import as_dataset
+from nearkin.data.dataset import Dataset, Study
+from nearkin.data.errors import InputError
+from nearkin.data.frames import is_numbering
+from nearkin.data.samples import by_id
+from nearkin.data.sources import as_pandas
+from nearkin.report.findings import examine
+from nearkin.report.page import write_findings
+
+
+def write_report(
+    path: Path | str,
+    model: Any,
+    X: Any,
+    *,
+    present: Any = None,
+    adjacency: Any = None,
+    batch: Any = None,
+    metadata: pd.DataFrame | None = None,
+    labels: Any = None,
+    time_column: str | None = None,
+    event_column: str | None = None,
+) -> None:
+    """Write the report of a fitted model, as one HTML file that works offline.
+
+    The page holds ids, columns of the sample sheet and values of features, so forward it only to
+    people who may see those.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The file to write.
+    model : fitted estimator
+        Any of nearkin's.
+    X : matrix, views, graph or None
+        The data, as it was passed to ``fit``.
+    present : array-like of shape (n_samples, n_views), optional
+        As it was passed to ``fit``.
+    adjacency : matrix or graph, optional
+        As it was passed to ``fit``.
+    batch : array-like, dict or str, optional
+        As it was passed to ``fit``.
+    metadata : data frame, optional
+        A sample sheet, joined by id if it has ids and else by position.
+    labels : array-like, optional
+        Known classes, joined in the same way, to score and to compare with the clusters.
+    time_column : str, optional
+        The sheet's column of follow-up times, for survival curves.
+    event_column : str, optional
+        The sheet's column of events, as :func:`nearkin.analysis.compare_survival` reads them.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> views, truth = nearkin.evaluation.make_planted_views(60, 3, random_state=0)
+    >>> model = nearkin.MultiViewClustering(3, random_state=0).fit(views)
+    >>> nearkin.report.write_report("report.html", model, views, labels=truth)
+    """
+    dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch)
+    if not np.array_equal(dataset.ids.astype(str), pd.Index(model.sample_ids_).astype(str)):
+        raise InputError("These are not the samples that the model was fitted on, in that order.")
+    study = Study(dataset)
+    if metadata is not None:
+        sheet = pd.DataFrame(as_pandas(metadata))
+        study = replace(study, metadata=_per_sample(sheet, dataset, "metadata"))
+    if labels is not None:
+        study = replace(study, labels=_per_sample(pd.Series(labels), dataset, "labels"))
+    outcome = None
+    if time_column is not None or event_column is not None:
+        outcome = read_outcome(study.metadata, time_column, event_column)
+    write_findings(path, examine(model, study, outcome=outcome))
+
+
+def _per_sample(table: Any, dataset: Dataset, place: str) -> Any:
+    if is_numbering(table.index) and is_numbering(dataset.ids) and len(table) != len(dataset):
+        raise InputError(
+            f"{place} must have ids, or a row for each of the {len(dataset):,} samples."
+        )
+    joined = by_id(table, dataset.ids, place)
+    if joined.isna().all(axis=None):
+        raise InputError(f"{place} matches no sample, neither by id nor by position.")
+    return joined
