@@ -43,7 +43,7 @@ def spool(dataset: Dataset) -> Dataset:
     for view in dataset.views:
         alone = Dataset(dataset.ids, (view,))
         if is_lazy(alone) and row_bytes(alone) * len(alone) > MEMORY_BYTES:
-            first = load(alone.take(view.present.argmax(keepdims=True))).views[0].values
+            first = load(alone.take(np.array([view.present.argmax()]))).views[0].values
             if isinstance(first, np.ndarray):
                 blocks = map_blocks(_values_or_nan, alone, first)
                 values = matrix_view(view.name, gather(blocks), view.name)

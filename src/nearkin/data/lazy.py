@@ -35,8 +35,8 @@ class LazyRows:
         return len(self.positions), self.n_columns
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        known = self.positions if isinstance(rows, slice) else row_array(self.positions)
-        return replace(self, positions=known[rows])  # type: ignore[index]
+        known: Any = self.positions if isinstance(rows, slice) else row_array(self.positions)
+        return replace(self, positions=known[rows])
 
     def spread(self, rows: Array, n_samples: int) -> Self:
         positions = np.full(n_samples, -1)

@@ -52,6 +52,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
 
     n_clusters: int | str
     random_state: Any
+    view_shares_: Array | None
     _takes_graph: ClassVar[bool]
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
@@ -154,7 +155,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         projected = zip(fitted.model.projections, dataset.views, strict=True)
         points = (projection(view) for projection, view in projected)
         presence, weights = dataset.presence(), fitted.view_weights
-        self.view_shares_: Any = view_shares(points, presence, weights, self.embedding_)
+        self.view_shares_ = view_shares(points, presence, weights, self.embedding_)
         table = axis_features(dataset.views, self.embedding_)
         self._axis_features = {name: column.to_numpy() for name, column in table.items()}
         if dataset.adjacency is not None:
@@ -178,7 +179,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         headers = [header_of(view) or [None] * view.values.shape[1] for view in dataset.views]
         names = [name for header in headers for name in header]
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names and None not in names:
             self.feature_names_in_ = np.array(names, object)
 
