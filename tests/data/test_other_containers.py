@@ -59,10 +59,31 @@ def test_frames_are_joined_on_their_id_column(name, ids):
     first = pd.DataFrame({name: ids, "x": [1, 2, 3, 4]})
     second = pd.DataFrame({"y": [40, 10, 20], name: [ids[3], ids[0], ids[1]]})
     with pytest.warns(UserWarning, match=f"Took the ids from '{name}'"):
-        dataset = as_dataset([first, second])
+        dataset = as_dataset([first, second], wary=True)
     assert list(dataset.ids) == ids
     values = np.hstack([view.values for view in dataset.views])
     assert_array_equal(values, [[1, 10], [2, 20], [3, np.nan], [4, 40]])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ids"),
+    [
+        ("name", "who", [f"s{row}" for row in range(20)]),
+        ("sample", "sample_id", [f"s{row}" for row in range(20)]),
+        ("eid", "eid", range(100, 120)),
+    ],
+)
+def test_ids_are_known_by_their_values_and_come_before_row_numbers(first, second, ids):
+    x = np.arange(20.0)
+    frames = [pd.DataFrame({first: ids, "x": x}), pd.DataFrame({second: ids[::-1], "y": x[::-1]})]
+    dataset = as_dataset([frame.reset_index(names="Unnamed: 0") for frame in frames])
+    assert list(dataset.ids) == list(ids)
+    assert_array_equal(dataset.views[1].values[:, -1], x)
+
+
+def test_a_shuffled_frames_own_column_serves_as_its_batches():
+    frame = pd.DataFrame({"id": [1, 2, 3, 4], "x": [5, 6, 7, 8]}).iloc[[2, 0, 3, 1]]
+    assert list(as_dataset(frame, batch=frame["x"]).views[0].batch) == list("7586")
 
 
 def test_an_id_column_meets_an_index_and_a_graph():
@@ -81,9 +102,10 @@ def test_id_columns_that_share_nothing_are_named_and_not_joined_on():
     assert "patient_id" not in dataset.views[0].columns
 
 
-def test_a_repeated_id_is_refused():
-    frames = [pd.DataFrame({"id": ids, "x": range(5)}) for ids in ([*"abcde"], [*"edcbb"])]
-    with pytest.raises(InputError, match=r"duplicate ids.*'b'"):
+@pytest.mark.parametrize(("last", "message"), [("b", "duplicate ids.*'b'"), (None, "no id in")])
+def test_a_repeated_or_missing_id_is_refused(last, message):
+    frames = [pd.DataFrame({"id": ids, "x": range(5)}) for ids in ([*"abcde"], [*"edcb", last])]
+    with pytest.raises(InputError, match=message):
         as_dataset(frames)
 
 

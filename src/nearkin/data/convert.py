@@ -19,6 +19,7 @@ from nearkin.data.frames import (
     frame_view,
     free_text_note,
     is_numbering,
+    spread_vectors,
     text_of,
     unique_names,
     with_id_column,
@@ -64,7 +65,7 @@ def as_dataset(
         dataset = X if graph is None else _with_graph(X, graph)
     else:
         tables = {name: as_pandas(table) for name, table in named_tables(X, notes).items()}
-        parts = _parts(tables, graph, is_graph(X), notes)
+        parts = _parts(tables, graph, is_graph(X), wary, notes)
         dataset = join(_matched_to_graph(parts, graph), graph)
     if not lazy:
         dataset = spool(dataset)
@@ -97,7 +98,7 @@ def _place(name: str, tables: Mapping[str, Any]) -> str:
 
 
 def _parts(
-    tables: Mapping[str, Any], graph: Graph | None, of_nodes: bool, notes: list[str]
+    tables: Mapping[str, Any], graph: Graph | None, of_nodes: bool, wary: bool, notes: list[str]
 ) -> list[Part]:
     """`of_nodes` says that the table is a graph's attributes, which need not hold a feature."""
     frames = {name: table for name, table in tables.items() if isinstance(table, pd.DataFrame)}
@@ -118,7 +119,7 @@ def _parts(
         raise InputError("X holds no view. Pass a matrix, or a list or a dict of matrices.")
     if keys:
         columns = {name: pd.Index(frames[name][key]) for name, key in keys.items()}
-        parts = _named_by_columns(parts, columns, graph, notes)
+        parts = _named_by_columns(parts, columns, graph, wary, notes)
     if len({len(p.ids) for p in parts if p.ids is not None and is_numbering(p.ids)}) > 1:
         notes.append(
             "DataFrames of different lengths have the default index, so row i of each is taken "
@@ -137,6 +138,7 @@ def _part(name: str, table: Any, key: Any, place: str, notes: list[str]) -> Part
         )
     if not isinstance(table, pd.DataFrame):
         return Part(matrix_view(name, table, place), None, place)
+    table = spread_vectors(table)
     if (view := frame_view(name, table if key is None else table.drop(columns=key), place)) is None:
         return None
     if text_of(view):
@@ -145,7 +147,11 @@ def _part(name: str, table: Any, key: Any, place: str, notes: list[str]) -> Part
 
 
 def _named_by_columns(
-    parts: list[Part], columns: Mapping[str, pd.Index], graph: Graph | None, notes: list[str]
+    parts: list[Part],
+    columns: Mapping[str, pd.Index],
+    graph: Graph | None,
+    wary: bool,
+    notes: list[str],
 ) -> list[Part]:
     others = [p.ids for p in parts if p.ids is not None and p.view.name not in columns]
     names = listing(dict.fromkeys(ids.name for ids in columns.values()))
@@ -155,7 +161,11 @@ def _named_by_columns(
             "left out and rows are joined by their index. To choose the ids, use set_index."
         )
         return parts
-    notes.append(f"Took the ids from {names}, which is no feature. To choose, use set_index.")
+    for part in parts:
+        if (ids := columns.get(part.view.name)) is not None and ids.hasnans:
+            raise InputError(f"{part.place}: some rows have no id in {ids.name!r}. Give them one.")
+    if wary:
+        notes.append(f"Took the ids from {names}, which is no feature. To choose, use set_index.")
     return [
         replace(part, ids=columns.get(part.view.name))
         if part.view.name in columns or (part.ids is not None and is_numbering(part.ids))

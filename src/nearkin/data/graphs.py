@@ -91,6 +91,11 @@ def class_attributes(attributes: pd.DataFrame) -> list[str]:
 
 
 def _frame_graph(frame: pd.DataFrame, place: str) -> Graph:
+    if is_numbering(frame.index) and frame.shape[0] != frame.shape[1]:
+        raise InputError(
+            f"{place} has shape {frame.shape}. It must be square. If it lists edges, pass "
+            "networkx.from_pandas_edgelist(edges)."
+        )
     if is_numbering(frame.index):
         return as_graph(frame.to_numpy(), place)
     check_unique(frame.index, place)

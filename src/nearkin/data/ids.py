@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from nearkin.data.frames import is_numbering
 
@@ -12,20 +14,34 @@ _SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|part
 _ID_NAME = re.compile(rf"(?i)id|({_SAMPLE})[\W_]*(id|name)|barcode|Unnamed: 0")
 _ID_ENDING = re.compile(rf"(?i:.*[\W_]id|{_SAMPLE})|.*[a-z]I[dD]")
 MOSTLY = 0.7  # Ids with a few duplicates are to be refused, and not taken for something else.
+SURELY_DISTINCT = 20  # Among fewer rows, categories and measurements too may all differ.
+FEW_SHARED = 3  # Frames with more columns in common measure the same features.
 
 
 def id_columns(frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    """By view, the column that names the samples, where the index does not."""
+    """By view, the column that names the samples, where the index does not.
+
+    It is one whose values the other frames have too, or else one that is named like ids.
+    """
     unnamed = {name: frame for name, frame in frames.items() if _lacks_ids(frame.index)}
-    if len(unnamed) > 1:
-        first, *others = unnamed.values()
-        shared = [c for c in first.columns if all(c in other.columns for other in others)]
-        shared.sort(key=lambda column: not _ID_NAME.fullmatch(str(column)))
-        for column in shared:
-            if _is_key([frame[column] for frame in unnamed.values()], str(column)):
-                return dict.fromkeys(unnamed, column)
-    found = {name: _own_id_column(frame) for name, frame in unnamed.items()}
-    return {name: column for name, column in found.items() if column is not None}
+    if not unnamed:
+        return {}
+    names = ({c for c in frame.columns if isinstance(c, str)} for frame in unnamed.values())
+    shared = set.intersection(*names)
+    if len(unnamed) == 1 or len(shared) > FEW_SHARED:
+        shared = set()
+    offered = {name: _candidates(frame, shared) for name, frame in unnamed.items()}
+    indexes = [frame.index for name, frame in frames.items() if name not in unnamed]
+    for lead in [*indexes, *next(iter(offered.values()))] if len(frames) > 1 else ():
+        keys = {name: _overlapping(columns, lead) for name, columns in offered.items()}
+        found = [cells for cells in keys.values() if cells is not None]
+        if len(found) == len(keys) and _are_keys(found, lead):
+            return dict(zip(keys, (cells.name for cells in found), strict=True))
+    named = {
+        name: [c.name for c in columns if _ID_NAME.fullmatch(str(c.name)) and _is_whole(c)]
+        for name, columns in offered.items()
+    }
+    return {name: columns[0] for name, columns in named.items() if columns}
 
 
 def can_join_on(columns: list[pd.Index], others: list[pd.Index], nodes: pd.Index | None) -> bool:
@@ -50,25 +66,53 @@ def _lacks_ids(index: pd.Index) -> bool:
     return index.name is None and index.dtype.kind == "i"
 
 
-def _own_id_column(frame: pd.DataFrame) -> Any:
-    named = (column for column in frame.columns if _ID_NAME.fullmatch(str(column)))
-    return next((c for c in named if _may_name(frame[c]) and frame[c].is_unique), None)
+def _candidates(frame: pd.DataFrame, shared: set[Any]) -> list[pd.Series]:
+    """The columns whose values mostly differ, likeliest first. Row numbers come last."""
+    found = []
+    for position, (name, dtype) in enumerate(frame.dtypes.items()):
+        is_named = _is_named(name)
+        if is_named or dtype.kind == "O" or (dtype.kind in "iu" and name in shared):
+            cells = frame.iloc[:, position]
+            if _may_name(cells.dropna()) and cells.nunique() > MOSTLY * len(cells):
+                found.append(cells)
+    return sorted(
+        found, key=lambda c: (c.name == "Unnamed: 0", not _ID_NAME.fullmatch(str(c.name)))
+    )
 
 
-def _is_key(copies: list[Any], name: str) -> bool:
-    """Whether a column that every frame has tells their rows apart."""
-    is_named = _ID_NAME.fullmatch(name) or _ID_ENDING.fullmatch(name)
-    if not (is_named or getattr(copies[0], "dtype", None) in (object, "string", "str")):
-        return False
-    if not all(map(_may_name, copies)):
-        return False
-    if all(cells.is_unique for cells in copies):
-        return bool(is_named) or len(copies[0]) >= 20  # Among fewer, a category too may all differ.
-    is_reordered = not all(cells.equals(copies[0]) for cells in copies)
-    return bool(is_named) and is_reordered and all(c.nunique() > MOSTLY * len(c) for c in copies)
+def _is_named(name: Any) -> bool:
+    return bool(_ID_NAME.fullmatch(str(name)) or _ID_ENDING.fullmatch(str(name)))
 
 
-def _may_name(cells: Any) -> bool:
-    if not isinstance(cells, pd.Series) or cells.isna().any():
-        return False
-    return cells.dtype.kind in "iuO" or (cells.dtype.kind == "f" and not (cells % 1).any())
+def _may_name(cells: pd.Series) -> bool:
+    kind = infer_dtype(cells)
+    return kind in ("string", "integer", "categorical") or (
+        kind == "floating" and not any(cells % 1)
+    )
+
+
+def _is_whole(cells: pd.Series) -> bool:
+    return cells.is_unique and not cells.hasnans
+
+
+def _overlapping(columns: list[pd.Series], lead: Any) -> pd.Series | None:
+    """A column of the same name needs one value in common, and any other half of them."""
+    for cells in sorted(columns, key=lambda cells: cells.name != lead.name):
+        needed = (
+            1
+            if cells.name == lead.name and _is_named(lead.name)
+            else min(len(cells), len(lead)) / 2
+        )
+        if cells.isin(lead).sum() >= needed:
+            return cells
+    return None
+
+
+def _are_keys(columns: list[pd.Series], lead: Any) -> bool:
+    """Rows that already agree need no key, so then nothing doubtful is taken for one."""
+    is_reordered = not all(np.array_equal(cells, lead) for cells in columns)
+    is_whole = all(map(_is_whole, columns))
+    if any(_is_named(cells.name) for cells in columns):
+        return is_whole or is_reordered
+    is_text = infer_dtype(columns[0]) == "string"
+    return is_whole and len(lead) >= SURELY_DISTINCT and (is_text or is_reordered)

@@ -22,7 +22,9 @@ def by_id(values: Any, ids: pd.Index, place: str) -> Any:
         return values
     if len(values) == len(ids) and (is_numbering(ids) or is_numbering(values.index)):
         return values
-    if len(values) == len(ids) and values.index.dtype.kind == "i" != ids.dtype.kind:
+    is_leftover = values.index.name is None and values.index.dtype.kind == "i"
+    has_others = ids.name is not None and not values.index.isin(ids).all()
+    if len(values) == len(ids) and is_leftover and has_others:
         return values  # Row numbers left over from a filter, beside ids from a column.
     check_unique(values.index, place)
     return values.reindex(ids)
