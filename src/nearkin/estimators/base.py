@@ -26,6 +26,7 @@ from nearkin.core.drivers import (
     view_shares,
 )
 from nearkin.core.graph.matrices import undirected
+from nearkin.core.preprocessing.confounding import warn_of_confounding
 from nearkin.core.preprocessing.overlap import check_overlap
 from nearkin.core.rows import in_blocks
 from nearkin.data.align import Schema, align, schema_of
@@ -109,6 +110,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         self._clusters = Clusters.fit(fitted.embedding, fitted.centers, np.random.default_rng(0))
         self.embedding_ = fitted.embedding
         self._assign()
+        doubts = [projection.doubts for projection in fitted.model.projections]
+        warn_of_confounding(dataset.views, doubts, self.labels_)
         self.n_clusters_ = len(fitted.centers)
         self.n_clusters_scores_ = fitted.count_scores
         self._describe_input(dataset)

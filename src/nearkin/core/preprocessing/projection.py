@@ -1,8 +1,8 @@
 """A view's rows as short vectors of length 1, free of units, batches and idle columns."""
 
 import warnings
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,16 @@ from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
 from nearkin.core.linalg import FIT_ROWS, principal_axes
+from nearkin.core.preprocessing.batches import Atlas, centered, plain_origin
+from nearkin.core.preprocessing.confounding import warn_of_doubts
+from nearkin.core.preprocessing.drift import Drifts
 from nearkin.core.preprocessing.scaling import Scaling, choose_preparation, column_moments
 from nearkin.core.rows import in_blocks, row_lengths, sample_rows, unit_rows
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.frames import level_columns
 
 FIT_CELLS = 1 << 25
+BATCH_ROWS = 300
 NARROW = 8
 LEVELLED = 5
 
@@ -24,59 +28,68 @@ LEVELLED = 5
 class Projection:
     scaling: Scaling
     batches: tuple[str, ...]
-    means: Array  # A row per batch, then one for all samples together.
+    means: Array  # Each batch's origin, then the mean of all samples together.
     axes: Array | None  # None keeps the scaled columns themselves.
     structure: float  # The share of the variance that independent columns would not show.
+    atlas: Atlas | None = None  # Without one, a new batch is only centred, as in format 1.
+    drifts: Drifts | None = None
+    # Batches whose effect cannot be told from biology, and whether it was removed.
+    doubts: dict[str, bool] = field(default_factory=dict)
+    row_limit: int = 20_000  # The rows from which a new batch is learned.
+    narrow: int = 8  # Up to this many axes, points are wrapped on a sphere.
 
     @classmethod
     def fit(
         cls, view: View, width: int | None, preparation: str | None, rng: np.random.Generator
     ) -> Self:
-        rows = np.flatnonzero(view.present)
         limit = int(np.clip(FIT_CELLS // _row_cells(view.values), 2000, FIT_ROWS))
-        sample = view.take(sample_rows(rows, limit, rng))
+        sample = view.take(_fit_rows(view, limit, rng))
         scaling = Scaling.fit(sample.values, preparation or choose_preparation(sample.values))
         scaled = scaling(sample.values)
-        batches = () if sample.batch is None else tuple(np.unique(sample.batch).tolist())
         mean = column_moments(scaled)[0] * (scaling.preparation != "raw" or width is not None)
-        means = [_batch_mean(scaled[sample.batch == batch], mean) for batch in batches]
-        fitted = cls(scaling, batches, np.array([*means, mean]), None, 1.0)
+        fitted = cls(scaling, (), mean[None], None, 1.0, row_limit=limit, narrow=NARROW)
+        if sample.batch is not None:
+            fitted = fitted._with_origins(scaled, sample.batch, rng)
         if width is None:
             return fitted
-        centered = _centered(scaled, fitted.means, fitted._batch_rows(sample))
-        spread = column_moments(scaled if sparse.issparse(scaled) else centered)[1]
+        rows = centered(scaled, fitted.means, fitted._batch_rows(sample))
+        spread = column_moments(scaled if sparse.issparse(scaled) else rows)[1]
         edge = _noise_edge(spread, sample)
-        axes, variances = principal_axes(centered, width, rng)
+        axes, variances = principal_axes(rows, width, rng)
         structure = float((variances - edge).clip(0).sum() / max(spread.sum(), 1e-12))
         if structure and scaling.preparation != "words":
             signals = variances > edge
             explained = axes[:, signals] ** 2 @ variances[signals] / np.maximum(spread, 1e-12)
-            useful = _above_chance(explained, signals.sum(), centered.shape[0])
+            useful = _above_chance(explained, signals.sum(), rows.shape[0])
             if 0 < useful.mean() < 0.5:
                 only_useful = aslinearoperator(sparse.diags_array(useful.astype(np.float32)))
-                narrowed = aslinearoperator(centered) @ only_useful
-                axes, variances = principal_axes(narrowed, width, rng)
+                axes, variances = principal_axes(aslinearoperator(rows) @ only_useful, width, rng)
                 edge = _noise_edge(spread * useful, sample)
-        return replace(fitted, axes=axes * _levelling(variances, edge), structure=structure)
+        fitted = replace(fitted, axes=axes * _levelling(variances, edge), structure=structure)
+        return fitted._with_drifts(sample, rng) if fitted.batches else fitted
 
     def __call__(self, view: View) -> Array:
         """The coordinates of every sample, and zeros for the absent ones."""
-        rows = np.flatnonzero(view.present)
         adapted = self._with_new_batches(view)
-        batch_rows = adapted._batch_rows(view)
+        points = adapted._shifted(view)
+        if adapted.drifts is not None:
+            for batch, rows in _members(view).items():
+                if drift := adapted.drifts.by_batch.get(batch):
+                    points[rows] = drift(points[rows])
+        return points
+
+    def _shifted(self, view: View) -> Array:
+        """The coordinates, each taken from its batch's origin."""
+        rows, batch_rows = np.flatnonzero(view.present), self._batch_rows(view)
         width = len(self.means.T) if self.axes is None else self.axes.shape[1]
 
         def project(block: slice) -> Array:
             chosen = rows[block]
-            scaled = self.scaling(view.values[chosen])
-            centered = _centered(scaled, adapted.means, batch_rows[chosen])
-            if self.axes is None:
-                return (
-                    centered
-                    if isinstance(centered, np.ndarray)
-                    else centered @ np.eye(width, dtype=np.float32)
-                )
-            return _on_sphere(centered @ self.axes)
+            values = centered(self.scaling(view.values[chosen]), self.means, batch_rows[chosen])
+            if self.axes is not None:
+                return _on_sphere(values @ self.axes, self.narrow)
+            is_dense = isinstance(values, np.ndarray)
+            return values if is_dense else values @ np.eye(width, dtype=np.float32)
 
         points = in_blocks(project, len(rows), max(width, _row_cells(view.values)))
         if len(rows) == len(view.present):
@@ -91,18 +104,67 @@ class Projection:
             return np.full(len(view.present), -1)
         return pd.Index(self.batches).get_indexer(view.batch)
 
+    def _with_origins(self, scaled: Matrix, batch: Array, rng: np.random.Generator) -> Self:
+        names, batch_rows = np.unique(batch, return_inverse=True)
+        atlas, laid = Atlas.fit(scaled, batch_rows, rng)
+        doubts = {str(names[row]): p.matched for row, (_, p) in laid.items() if p.doubtful}
+        means = np.array([*(origin for origin, _ in laid.values()), *self.means])
+        batches = tuple(names[list(laid)].tolist())
+        return replace(self, batches=batches, means=means, atlas=atlas, doubts=doubts)
+
+    def _with_drifts(self, sample: View, rng: np.random.Generator) -> Self:
+        points, members = self._shifted(sample), _members(sample)
+        unmatched = {batch for batch, matched in self.doubts.items() if not matched}
+        drifts = Drifts.fit({b: points[members[b]] for b in self.batches}, unmatched, rng)
+        return replace(self, drifts=drifts)
+
     def _with_new_batches(self, view: View) -> Self:
-        """A batch that the fit never saw is centred on its own samples."""
+        """A batch that the fit never saw is placed by its own samples."""
         if not self.batches or not view.present.any():
             return self
-        if view.batch is None:
+        if view.batch is None and len(self.batches) > 1:
             message = f"View {view.name!r} was fitted with batches. Pass them here too."
             warnings.warn(message, UserWarning, stacklevel=2)
-            return self
-        new = np.unique(view.batch[view.present & (self._batch_rows(view) < 0)]).tolist()
-        members = (np.flatnonzero(view.present & (view.batch == batch))[:FIT_ROWS] for batch in new)
-        means = [_batch_mean(self.scaling(view.values[rows]), self.means[-1]) for rows in members]
-        return replace(self, batches=(*new, *self.batches), means=np.array([*means, *self.means]))
+        adapted, known = replace(self, doubts={}), set(self.batches)
+        for batch, rows in _members(view).items():
+            if batch not in known:
+                adapted = adapted._with_batch(batch, view, rows)
+        warn_of_doubts(adapted.doubts)
+        return adapted
+
+    def _with_batch(self, batch: str, view: View, rows: Array) -> Self:
+        if self.atlas is None:
+            scaled = self.scaling(view.values[rows[: self.row_limit]])
+            return self._with_origin(batch, plain_origin(scaled, self.means[-1]))
+        rng = np.random.default_rng(0)
+        sample = view.take(sample_rows(rows, self.row_limit, rng))
+        origin, placement = self.atlas.place(self.scaling(sample.values), rng)
+        adapted = self._with_origin(batch, origin)
+        if placement.doubtful:
+            adapted = replace(adapted, doubts={**self.doubts, batch: placement.matched})
+        if self.drifts is None or not placement.matched:
+            return adapted
+        return replace(adapted, drifts=self.drifts.with_batch(batch, adapted._shifted(sample), rng))
+
+    def _with_origin(self, batch: str, origin: Array) -> Self:
+        return replace(self, batches=(batch, *self.batches), means=np.vstack([origin, self.means]))
+
+
+def _members(view: View) -> dict[str, Array]:
+    """The present rows of each batch."""
+    if view.batch is None:
+        return {}
+    rows = np.flatnonzero(view.present)
+    return {str(b): rows[at] for b, at in pd.Series(rows).groupby(view.batch[rows]).indices.items()}
+
+
+def _fit_rows(view: View, limit: int, rng: np.random.Generator) -> Array:
+    """A bounded sample of the present rows, with enough of every batch to place it."""
+    chosen, batches = sample_rows(np.flatnonzero(view.present), limit, rng), _members(view)
+    if not batches:
+        return chosen
+    share = int(np.clip(2 * limit // len(batches), 1, BATCH_ROWS))
+    return np.unique(np.hstack([chosen, *(sample_rows(r, share, rng) for r in batches.values())]))
 
 
 def _row_cells(values: Matrix) -> int:
@@ -110,24 +172,6 @@ def _row_cells(values: Matrix) -> int:
     if isinstance(values, sparse.csr_array):
         return min(values.shape[1], 10 * (values.nnz // max(values.shape[0], 1)) + 1)
     return values.shape[1]
-
-
-def _batch_mean(scaled: Matrix, overall: Array) -> Array:
-    """Counts the overall mean as one more sample, so that a batch of one is not erased."""
-    counts = scaled.shape[0] if sparse.issparse(scaled) else (~np.isnan(scaled)).sum(axis=0)
-    return (counts * column_moments(scaled)[0] + overall) / (counts + 1)
-
-
-def _centered(scaled: Matrix, means: Array, batch_rows: Array) -> Any:
-    """The rows less their batch's mean, with missing cells at 0: an operator if they are sparse."""
-    if isinstance(scaled, sparse.csr_array):
-        members = sparse.eye_array(len(means), dtype=np.float32, format="csr")[batch_rows]
-        shifts = aslinearoperator(members) @ aslinearoperator(means.astype(np.float32))
-        return aslinearoperator(scaled.astype(np.float32)) - shifts
-    means = means.astype(scaled.dtype)
-    centered = (scaled - (means if len(means) == 1 else means[batch_rows])).astype(np.float32)
-    centered[np.isnan(centered)] = 0
-    return centered
 
 
 def _noise_edge(variances: Array, view: View) -> float:
@@ -161,9 +205,9 @@ def _levelling(variances: Array, edge: float) -> Array:
     return np.sqrt(kept / kept.sum() / variances).astype(np.float32)
 
 
-def _on_sphere(points: Array) -> Array:
+def _on_sphere(points: Array, narrow: int) -> Array:
     """Directions. In few dimensions the length matters too, so they are wrapped on a sphere."""
-    if points.shape[1] > NARROW:
+    if points.shape[1] > narrow:
         return unit_rows(points)
     squares = row_lengths(points)[:, None] ** 2
     return np.hstack([2 * points, squares - 1]) / (squares + 1)
