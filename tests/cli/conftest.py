@@ -7,13 +7,13 @@ import pytest
 
 from nearkin.cli import main
 from nearkin.evaluation import make_planted_graph, make_planted_views
-from nearkin.report.figures import maps
+from nearkin.report import tsne
 
 
 @pytest.fixture
 def nearkin(capsys, monkeypatch):
     """Run a command line in this process, and check its exit status."""
-    monkeypatch.setattr(maps, "_LANDMARKS", 20)
+    monkeypatch.setattr(tsne, "LANDMARKS", 20)
 
     def run(line, status=0):
         with pytest.raises(SystemExit) as stop:

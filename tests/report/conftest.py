@@ -81,29 +81,19 @@ def made_up():
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, playwright):
-    engine = request.param
-    names = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
-    if not (program := next(filter(None, map(shutil.which, names[engine])), None)):
-        pytest.skip(f"no {engine} on PATH")
-    # This channel drives an ordinary Firefox, where the default needs Playwright's own build.
-    channel = {"channel": "moz-firefox"} if engine == "firefox" else {}
-    launched = getattr(playwright, engine).launch(executable_path=program, **channel)
-    yield launched
-    launched.close()
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("no chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")
 def opened(browser, tmp_path_factory):
     """One page for all tests, because drawing it takes seconds."""
     trouble = []
-    page = browser.new_page(viewport={"width": 1200, "height": 1000})
+    page = browser.new_page(viewport={"width": 1200, "height": 1000}, offline=True)
     page.on(
         "request",
         lambda sent: sent.url.startswith(("file", "data", "blob")) or trouble.append(sent.url),

@@ -4,8 +4,6 @@ import csv
 import io
 from xml.etree import ElementTree
 
-import pytest
-
 from nearkin.io.escape import escape
 
 # Text of a figure that reaches past the figure's edge.
@@ -126,9 +124,7 @@ def test_nothing_overflows_a_phone_or_paper(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
-def test_figures_turn_light_on_a_dark_page(page, browser):
-    if browser.browser_type.name != "chromium":
-        pytest.skip("only Chromium can be switched to dark")
+def test_figures_turn_light_on_a_dark_page(page):
     page.emulate_media(color_scheme="dark")
     ink = "part => getComputedStyle(part).fill"
     assert page.locator(".gtitle").first.evaluate(ink) == "rgb(228, 233, 239)"

@@ -3,11 +3,14 @@ import pandas as pd
 import plotly.graph_objects as go
 import pytest
 from scipy.sparse import csr_array
+from sklearn.datasets import load_digits
+from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
 from nearkin import report
 from nearkin.analysis import compare_survival
 from nearkin.data.errors import InputError
+from nearkin.report import tsne
 from nearkin.report.figures import maps
 from nearkin.report.figures.clusters import tree_figure
 from nearkin.report.figures.graphs import MOST_NODES
@@ -23,10 +26,15 @@ def shown(figure):
 
 
 def test_the_map_keeps_clusters_apart_beyond_its_landmarks(monkeypatch):
-    monkeypatch.setattr(maps, "_LANDMARKS", 60)
+    monkeypatch.setattr(tsne, "LANDMARKS", 60)
     labels = np.arange(300) % 3
-    flat = maps.flatten(blobs(labels), 0)
+    flat = tsne.flatten(blobs(labels), 0)
     assert KNeighborsClassifier().fit(flat[:60], labels[:60]).score(flat, labels) == 1
+
+
+def test_the_map_keeps_neighbours_together():
+    digits = load_digits().data[:400]
+    assert trustworthiness(digits, tsne.flatten(digits, 0)) > 0.985
 
 
 def test_the_map_names_each_point_and_switches_colours():

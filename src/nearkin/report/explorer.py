@@ -22,6 +22,7 @@ from nearkin.report.columns import as_levels
 from nearkin.report.figures import maps
 from nearkin.report.findings import Findings
 from nearkin.report.style import FAINT, color, figure, literal, other_color
+from nearkin.report.tsne import flatten
 
 MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
 FEATURE_CELLS = 3_000_000
@@ -48,7 +49,7 @@ def explore(found: Findings, confidence: Array) -> Explorer:
     model, dataset = found.model, found.study.dataset
     drawn = maps.drawn_rows(model.labels_, maps.MAX_POINTS, np.random.default_rng(0))
     listed = np.arange(len(dataset)) if len(dataset) <= MOST_LISTED else np.sort(drawn)
-    flat = maps.flatten(model.embedding_[drawn], 0)
+    flat = flatten(model.embedding_[drawn], 0)
     features, values = _features(found, drawn)
     x, y = (flat / (np.abs(flat).max() or 1)).astype(float).round(4).T
     dots = {

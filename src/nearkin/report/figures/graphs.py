@@ -18,7 +18,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph
 from nearkin.report.figures.maps import PLANE, cluster_dots
-from nearkin.report.style import BLUES, cluster_axis, figure, literal
+from nearkin.report.style import BLUES, VEIL, cluster_axis, figure, literal
 
 MOST_NODES = 400
 _MOST_LINKS = 2500
@@ -126,7 +126,7 @@ def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) ->
         {"text": literal(ids[rows[at]], 24), "x": places[at, 0], "y": places[at, 1]}
         for at in centres
     ]
-    look = {"showarrow": False, "yshift": 14, "bgcolor": "#ffffffb0"}
+    look = {"showarrow": False, "yshift": 14, "bgcolor": VEIL}
     title = "The network"
     if len(rows) < len(labels):
         title += f", {len(rows):,} of {len(labels):,} nodes"

@@ -6,19 +6,17 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
-from sklearn.manifold import TSNE
-from sklearn.neighbors import NearestNeighbors
 
 from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.labels import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.columns import as_levels
-from nearkin.report.style import FAINT, PALETTE, color, figure, literal
+from nearkin.report.style import FAINT, PALETTE, VEIL, color, figure, literal
+from nearkin.report.tsne import flatten
 
 MAX_POINTS = 6000
 PLANE: dict[str, Any] = {"xaxis_visible": False, "yaxis_visible": False}
-_LANDMARKS = 1000
 _FEWEST_OF_A_CLUSTER = 10
 
 
@@ -33,7 +31,7 @@ def plot_map(
 ) -> go.Figure:
     """Plot a t-SNE map of an embedding.
 
-    At most 6,000 samples are drawn, at random but with some of every cluster. t-SNE places 1,000,
+    At most 6,000 samples are drawn, at random but with some of every cluster. t-SNE places 800,
     and the others go among their nearest.
 
     Parameters
@@ -141,25 +139,6 @@ def drawn_rows(labels: Array, limit: int, rng: np.random.Generator) -> Array:
     return order[np.argsort(np.minimum(turn, _FEWEST_OF_A_CLUSTER), kind="stable")[:limit]]
 
 
-def flatten(points: Array, random_state: int) -> Array:
-    """t-SNE of the first rows. Each later row goes among the nearest of those."""
-    landmarks, others = points[:_LANDMARKS], points[_LANDMARKS:]
-    if points.shape[1] < 3 or len(np.unique(landmarks, axis=0)) < 4:
-        return np.pad(points, ((0, 0), (0, 1)))[:, :2]
-    perplexity = min(25, (len(landmarks) - 1) / 3)
-    tsne = TSNE(perplexity=perplexity, max_iter=450, angle=0.8, random_state=random_state)
-    flat = tsne.fit_transform(landmarks)
-    if not len(others):
-        return flat
-    near = flat[NearestNeighbors(n_neighbors=5).fit(landmarks).kneighbors(others)[1]]
-    # A plain mean would strand a point between two islands, so stay on the nearest one's.
-    apart = np.linalg.norm(near - near[:, :1], axis=2)
-    weights = np.random.default_rng(random_state).random(apart.shape)
-    weights *= apart <= np.median(apart, axis=1, keepdims=True)
-    placed = np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), near)
-    return np.vstack([flat, placed])
-
-
 def dot_size(n_points: int) -> float:
     return float(np.clip(250 / np.sqrt(n_points), 4, 11))
 
@@ -167,7 +146,7 @@ def dot_size(n_points: int) -> float:
 def cluster_numbers(flat: Array, clusters: Array) -> list[dict[str, Any]]:
     """The number of each of the first clusters, at its middle."""
     middles = pd.DataFrame(flat).groupby(clusters).median()[: 2 * len(PALETTE)]
-    look = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": "#ffffffb0"}
+    look = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": VEIL}
     return [
         {"text": str(cluster), "x": x, "y": y, **look} for cluster, x, y in middles.itertuples()
     ]
