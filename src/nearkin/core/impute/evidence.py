@@ -82,7 +82,7 @@ class Evidence:
         """A few leading coordinates of each other view, or of all together if they are many."""
         leading = self.reference.settings.leading
         if self.fusion is not None and self.fusion.hub is not None:
-            return [self._joined(self.fusion, others) @ self.fusion.hub.axes[:, : 2 * leading]]
+            return [self._joined(self.fusion, others)[:, : 2 * leading]]
         return [
             np.where(others.present[:, [view]], points[:, :leading], np.nan)
             for view, points in enumerate(others.points)
@@ -91,9 +91,10 @@ class Evidence:
 
     def _joined(self, fusion: Fusion, others: Others) -> Array:
         points, present, left_out, votes = others
-        if fusion.hub is None or votes is None:
+        if (hub := fusion.hub) is None:
             return unit_rows(fusion.join(points, present, left_out))
-        return unit_rows(fusion.hub.join(points, present, votes, left_out))
+        votes = hub.votes(points, present) if votes is None else votes
+        return unit_rows(hub.join(points, present, votes, left_out) @ hub.axes)
 
     @cached_property
     def _reference_votes(self) -> Array | None:

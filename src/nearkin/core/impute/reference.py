@@ -14,7 +14,9 @@ from nearkin.data.dataset import Array, Dataset, Matrix, View
 KEPT_ROWS = 2000
 KEPT_CELLS = 1 << 23
 FEWEST_ROWS = 200
-TUNING_ROWS = 4200  # For all views together.
+# For all views together, so that many views each learn from fewer rows.
+ALL_EXAMPLES = 12_000
+ALL_TUNING_ROWS = 4200
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,11 @@ class Reference:
             chosen.append(order[view.present[order]][:limit])
         rows = np.unique(np.concatenate(chosen))
         kept = [_kept(view, rows) for view in dataset.views]
+        n_views = max(len(kept), 1)
         settings = ImputeSettings(
+            examples=int(np.clip(ALL_EXAMPLES // n_views, 1000, KEPT_ROWS)),
             example_cells=4 * KEPT_CELLS,
-            tuning_rows=int(np.clip(TUNING_ROWS // max(len(kept), 1), 250, 700)),
+            tuning_rows=int(np.clip(ALL_TUNING_ROWS // n_views, 200, 700)),
             cells_by_edges=adjacency is not None,
         )
         has_graph = adjacency is not None and len(points) > 0
