@@ -16,7 +16,7 @@ from nearkin.methods.fitted import Model
 
 SAMPLE_BYTES = 200_000_000
 FEWEST_ROWS, MOST_ROWS = 2000, 50_000
-GROUP_ROWS = 200
+GROUP_ROWS = 300
 
 
 def learning_sample(dataset: Dataset) -> Dataset:

@@ -16,8 +16,12 @@ from nearkin.persistence.values import Record
 # ruff: noqa: E501
 CLASSES = {
     "active_model": ("methods.active.model:ActiveModel", "projections gains transfer encoders decoders unit_codes"),
+    "atlas": ("core.preprocessing.batches:Atlas", "mean axes scatter cloud shifts pairing paired_rows plausible_cost proving_span"),
     "ccgc_model": ("methods.ccgc.model:CcgcModel", "projections nodes smoothing_steps balance sent reduction encoders"),
+    "cloud": ("core.preprocessing.pairing:Cloud", "points smooth"),
     "clusters": ("core.cluster.kmeans:Clusters", "centers temperature"),
+    "drift": ("core.preprocessing.drift:Drift", "centers moves temperature"),
+    "drifts": ("core.preprocessing.drift:Drifts", "by_batch reference pairing paired_rows group_size max_groups least_cosine"),
     "fusion": ("core.preprocessing.fusion:Fusion", "weights regressions reduction hub"),
     "graph_model": ("methods.auto.graph:GraphModel", "projections nodes sent reduction hops noisy_hops"),
     "hub": ("core.preprocessing.hub:Hub", "weights regressions axes"),
@@ -25,7 +29,8 @@ CLASSES = {
     "kernel_ridge": ("core.kernel:KernelRidge", "anchors coefficients sharpness"),
     "neighbor_index": ("core.graph.neighbors:NeighborIndex", "centroids lists probes"),
     "node_features": ("core.graph.nodes:NodeFeatures", "fusion positions axes noisy graph_trust degrees"),
-    "projection": ("core.preprocessing.projection:Projection", "scaling batches means axes structure"),
+    "pairing": ("core.preprocessing.pairing:Pairing", "kin steps close reach fewest grouped"),
+    "projection": ("core.preprocessing.projection:Projection", "scaling batches means axes structure atlas drifts doubts row_limit narrow"),
     "reduction": ("core.linalg:Reduction", "mean axes"),
     "reference": ("core.impute.reference:Reference", "views surroundings ranges settings"),
     "scaling": ("core.preprocessing.scaling:Scaling", "preparation unit low high weights"),

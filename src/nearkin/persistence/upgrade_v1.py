@@ -37,7 +37,10 @@ CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
     "KernelRidge": ("kernel_ridge", {}),
     "Memory": ("reference", {"ranges": None, "settings": Record("impute_settings", IMPUTING)}),
     "NodeFeatures": ("node_features", {}),
-    "Projection": ("projection", {}),
+    "Projection": (
+        "projection",
+        {"atlas": None, "drifts": None, "doubts": {}, "row_limit": 20_000, "narrow": 8},
+    ),
     "Reduction": ("reduction", {}),
     "Scaling": ("scaling", {}),
     "Transfer": ("transfer", {"reach": 0, "significance": 0.01}),
