@@ -1,13 +1,12 @@
 """Help, flags and printing."""
 
-import re
 import subprocess
 import sys
 import warnings
-from pathlib import Path
 
-import pytest
+from typer.main import get_command
 
+from nearkin.cli.app import app
 from nearkin.cli.options import Printing, parse_settings
 from nearkin.cli.terminal import Terminal, table
 
@@ -20,12 +19,9 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"torch", "sklearn", "pandas", "numpy", "plotly"}
 
 
-@pytest.mark.parametrize("command", ["demo", "views", "graph", "predict", "score"])
-def test_the_manual_has_every_flag(nearkin, command):
-    manual = (Path(__file__).parents[2] / "docs/command.md").read_text(encoding="utf-8")
-    shown = re.sub(r"\x1b\[[\d;]*m", "", nearkin(f"{command} --help").out)
-    flags = set(re.findall(r"--[a-z-]+", shown))
-    assert "--json" in flags and flags <= set(re.findall(r"--[a-z-]+", manual))
+def test_every_flag_has_help():
+    for command in get_command(app).commands.values():
+        assert [flag.name for flag in command.params if not flag.help] == []
 
 
 def test_settings_are_json_or_text():

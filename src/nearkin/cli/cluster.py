@@ -1,12 +1,14 @@
 """nearkin views and nearkin graph."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from nearkin.cli.options import Fitting, Folder, Force, Printing, flag
+from nearkin.cli.options import Fitting, Folder, Force, Printing, Scheduler, flag
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
+from nearkin.data.errors import InputError
 
 _HINT = "auto needs no tuning and no PyTorch."
 
@@ -19,6 +21,7 @@ def views(
     method: Annotated[
         Literal["auto", "active"], flag("Fitting", "--method auto|active", _HINT)
     ] = "auto",
+    scheduler: Scheduler = None,
     fitting: Fitting,
     printing: Printing,
     roles: Roles,
@@ -29,9 +32,14 @@ def views(
     from nearkin.cli.job import Job
     from nearkin.io.reading import read_views
 
-    options = read_options(roles, files)
+    if scheduler and method != "auto":
+        raise InputError("--scheduler is for the method auto. ACTIVE is spread by torchrun.")
+    options = read_options(roles, replace(files, backed=True) if scheduler else files)
     job = Job("views", tables, options, folder, printing, force, joins_group=method != "auto")
-    fit_and_write(job, lambda: read_views(tables, options), method, fitting)
+    lazy = method == "auto"
+    fit_and_write(
+        job, lambda: read_views(tables, options, lazy), method, fitting, scheduler=scheduler
+    )
 
 
 def graph(

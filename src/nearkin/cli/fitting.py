@@ -9,9 +9,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from nearkin.analysis.outcome import Outcome, read_outcome
-from nearkin.cli import imputing
+from nearkin.cli import blocks, imputing
 from nearkin.cli.job import CLUSTER_FILES, Job
 from nearkin.cli.options import Fitting, parse_n_clusters, parse_settings
+from nearkin.cli.terminal import Terminal
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
@@ -30,6 +31,7 @@ def fit_and_write(
     method: str,
     fitting: Fitting,
     extra_tables: Mapping[str, pd.DataFrame] = MappingProxyType({}),
+    scheduler: str | None = None,
 ) -> None:
     settings = {"n_clusters": parse_n_clusters(fitting.n_clusters), "random_state": fitting.seed}
     settings |= parse_settings(fitting.settings)
@@ -38,25 +40,29 @@ def fit_and_write(
     imputing.check_format(fitting)
     outputs = [*CLUSTER_FILES, "levels.csv", *TABLES, "model.nearkin", *extra_tables]
     outputs += [] if fitting.no_report else ["report.html"]
-    with job.claiming(outputs), threadpool_limits(fitting.threads):
+    with (
+        job.claiming(outputs),
+        threadpool_limits(fitting.threads),
+        blocks.connected(job, scheduler, fitting.threads),
+    ):
         with job.terminal.step("reading"):
-            study = read()
+            whole = read()
+        study = blocks.sample_of(job, whole)
         job.describe(study)
         outcome = _outcome(job, study)
-        imputed = imputing.plan_files(job, fitting)
+        is_sample = len(study.dataset) < len(whole.dataset)
+        imputed = {} if is_sample else imputing.plan_files(job, fitting)
         model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
         _fit(job, model, study.dataset)
         if not job.terminal.is_first_rank:
             return
-        for note in model.choices_.get("notes", ()):
-            job.terminal.note(note)
+        everyone = blocks.for_all_rows(job, model, whole.dataset) if is_sample else model
         with job.terminal.step("checking"):
             found = examine(model, study, refit=not fitting.no_report, outcome=outcome)
-        for warning in found.warnings:
-            job.terminal.warn(warning)
+        _tell(job.terminal, found)
         job.record |= {"method": method, "threads": fitting.threads, **_facts(found)}
         with job.writing() as stage:
-            _write_results(job, stage, found, extra_tables)
+            _write_results(job, stage, found, everyone, extra_tables)
             if imputed:
                 imputing.write_files(
                     job, model, study.dataset, {n: stage / p for n, p in imputed.items()}
@@ -71,15 +77,26 @@ def fit_and_write(
 
 
 def _write_results(
-    job: Job, stage: Path, found: Findings, extra_tables: Mapping[str, pd.DataFrame]
+    job: Job, stage: Path, found: Findings, everyone: Any, extra_tables: Mapping[str, pd.DataFrame]
 ) -> None:
-    model, ids, raw = found.model, found.study.dataset.ids, job.options.raw_ids
+    """`everyone` has the results of all the rows. It is the model, unless that learned a sample."""
+    model, ids, raw = found.model, pd.Index(everyone.sample_ids_), job.options.raw_ids
+    levels = found.levels if everyone is model else blocks.levels_of(everyone, found.levels)
     with job.terminal.step("writing"):
-        job.write_clusters(stage, ids, model.labels_, model.confidence_, model.embedding_)
-        results.write_levels(stage / "levels.csv", ids, found.levels, raw)
+        job.write_clusters(stage, ids, everyone.labels_, everyone.confidence_, everyone.embedding_)
+        results.write_levels(stage / "levels.csv", ids, levels, raw)
         model.save(stage / "model.nearkin")
         for name, rows in {**found.tables(), **extra_tables}.items():
             results.write_table(stage / name, rows, raw)
+
+
+def _tell(terminal: Terminal, found: Findings) -> None:
+    for note in found.model.choices_.get("notes", ()):
+        terminal.note(note)
+    for name, effect in getattr(found, "batches", {}).items():
+        terminal.note(f"{name}: {effect}")
+    for warning in found.warnings:
+        terminal.warn(warning)
 
 
 def _outcome(job: Job, study: Study) -> Outcome | None:

@@ -92,9 +92,17 @@ class Job:
         self.terminal.result(
             self.record,
             table(["cluster", "samples", "share"], rows),
+            *_remarks(self.record),
             *(("", score_table(scores)) if scores else ()),
             f"\nWrote to {self.folder}: {', '.join(self.record['outputs'])}",
         )
+
+
+def _remarks(record: dict[str, Any]) -> Iterator[str]:
+    if record["n_clusters"] == 1 and record.get("settings", {}).get("n_clusters") == "auto":
+        yield "\nNo clusters were found: the samples form one group. -k N divides it all the same."
+    if len(levels := record.get("levels", ())) > 1:
+        yield f"\nlevels.csv has the same samples in {', '.join(map(str, levels))} clusters."
 
 
 def _plain_json(value: Any) -> Any:

@@ -33,6 +33,9 @@ Force = Annotated[
 Threads = Annotated[
     int | None, flag(_FIT, "--threads N", "The most threads to use. All cores if not given.", min=1)
 ]
+Scheduler = Annotated[
+    Text, flag(_FIT, "--scheduler ADDRESS", "A Dask cluster, for inputs that are read in blocks.")
+]
 Device = Annotated[Text, flag(_FIT, "--device NAME", "For active and ccgc: auto, cpu or cuda.")]
 
 

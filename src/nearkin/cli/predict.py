@@ -1,12 +1,13 @@
 """nearkin predict."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import nearkin
-from nearkin.cli.options import Folder, Force, Printing, Threads, flag
+from nearkin.cli.options import Folder, Force, Printing, Scheduler, Threads, flag
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 from nearkin.cli.terminal import is_first_rank
 from nearkin.data.errors import InputError
@@ -24,6 +25,7 @@ def predict(
     folder: Folder = Path("predicted"),
     force: Force = False,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     printing: Printing,
     roles: Roles,
     edges: Edges,
@@ -32,6 +34,7 @@ def predict(
     """Put new samples or nodes into the clusters of a saved model, without refitting."""
     from threadpoolctl import threadpool_limits
 
+    from nearkin.cli import blocks
     from nearkin.cli.job import CLUSTER_FILES, Job
     from nearkin.io.reading import read_new
     from nearkin.report.findings import known_scores
@@ -43,8 +46,9 @@ def predict(
     if not is_first_rank():
         return
     inputs = [model_file, *(tables or []), *filter(None, [edge_file])]
+    files = replace(files, backed=True) if scheduler else files
     job = Job("predict", inputs, read_options(roles, edges, files), folder, printing, force)
-    with job.claiming(CLUSTER_FILES):
+    with job.claiming(CLUSTER_FILES), blocks.connected(job, scheduler, threads):
         with job.terminal.step("reading"):
             model = nearkin.load(model_file)
             has_graph = type(model).__name__ in ("GraphClustering", "CCGC")
@@ -54,18 +58,19 @@ def predict(
                 raise InputError(
                     f"{model_file} was fitted on a graph. Give the new nodes' --edges."
                 )
-            study, links = read_new(tables or [], edge_file, model.sample_ids_, job.options)
-        job.describe(study)
+            study, links = read_new(
+                tables or [], edge_file, model.sample_ids_, job.options, lazy=not has_graph
+            )
+        job.describe(blocks.sample_of(job, study))
         with job.terminal.step("predicting"), threadpool_limits(threads):
-            attached = {} if links is None else {"links": links}
-            shares = model.predict_proba(study.dataset, **attached)
-            embedding = model.transform(study.dataset, **attached)
-        labels = shares.argmax(axis=1)
+            placed = blocks.predicted(job, model, study.dataset, links)
         job.record |= {
             "estimator": type(model).__name__,
             "n_clusters": model.n_clusters_,
-            "scores": known_scores(study, labels),
+            "scores": known_scores(study, placed.labels_),
         }
         with job.writing() as stage, job.terminal.step("writing"):
-            job.write_clusters(stage, study.dataset.ids, labels, shares.max(axis=1), embedding)
+            job.write_clusters(
+                stage, study.dataset.ids, placed.labels_, placed.confidence_, placed.embedding_
+            )
     job.print_clusters()
