@@ -116,7 +116,7 @@ def _parquet(path: Path, names: list[str]) -> Iterator[Callable[[list[Array]], N
     """Yield a function that appends columns. The first ones settle the types."""
     from pyarrow.parquet import ParquetWriter
 
-    writers = []
+    writers: list[ParquetWriter] = []
 
     def append(columns: list[Array]) -> None:
         table = pa.table(columns, names=names)

@@ -15,9 +15,8 @@ def number_lines(values: Array) -> list[bytes]:
         text = np.full((len(values), 2 * values.shape[1]), ord(","), np.uint8)
         np.add(values, ord("0"), out=text[:, 1::2], dtype=np.uint8)
         return [row.tobytes() for row in text]
-    return [
-        line for rows in row_slices(*values.shape, _CACHED_CELLS) for line in _lines(values[rows])
-    ]
+    blocks = row_slices(len(values), values.shape[1], _CACHED_CELLS)
+    return [line for rows in blocks for line in _lines(values[rows])]
 
 
 def _lines(values: Array) -> list[bytes]:
