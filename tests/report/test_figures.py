@@ -146,8 +146,8 @@ def test_each_block_of_the_tree_lies_under_its_parent():
     levels = {2: np.array([0, 1, 0, 1])[fine], 3: np.array([0, 1, 2, 1])[fine], 4: fine}
     top, middle, bottom = tree_figure(levels, levels[3]).data
     assert (top.base, top.x) == ((0, 4), (4, 3))
-    assert (bottom.base, bottom.x) == ((0, 4, 3, 6), (3, 2, 1, 1))
-    assert middle.marker.color == (color(0), color(1), color(2))
+    assert (bottom.base, bottom.x) == ((0, 3, 4, 6), (3, 1, 2, 1))
+    assert middle.marker.color == (color(0), color(2), color(1))
     assert top.marker.color[0] not in middle.marker.color
 
 

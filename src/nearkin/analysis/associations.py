@@ -63,7 +63,8 @@ def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]
 
 
 def is_measurement(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and column.nunique() > _FEW_VALUES
+    parts = column.iloc[:100], column  # The first rows nearly always settle it.
+    return column.dtype.kind in "iuf" and any(part.nunique() > _FEW_VALUES for part in parts)
 
 
 def association(labels: Array, column: pd.Series) -> float | None:

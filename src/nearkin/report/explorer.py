@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from scipy.sparse import csr_array
 
 from nearkin.analysis.artefacts import presence_patterns
@@ -21,7 +20,7 @@ from nearkin.data.wording import as_text
 from nearkin.report.columns import as_levels
 from nearkin.report.figures import maps
 from nearkin.report.findings import Findings
-from nearkin.report.style import FAINT, color, figure, literal, other_color
+from nearkin.report.style import FAINT, color, literal, other_color, plain_figure
 from nearkin.report.tsne import flatten
 
 MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
@@ -39,7 +38,7 @@ class Explorer:
     samples: str
     dots: str
     feature_values: str
-    frame: go.Figure  # The map without its dots.
+    frame: dict[str, Any]  # The map without its dots.
     n_listed: int
     n_drawn: int
     n_features: int
@@ -67,7 +66,7 @@ def explore(found: Findings, confidence: Array) -> Explorer:
         samples=_pack_json(_samples(found, confidence, listed)),
         dots=_pack_json(dots),
         feature_values=_pack(values),
-        frame=figure([], "Map by cluster", 560, **maps.PLANE),
+        frame=plain_figure([], "Map by cluster", 560, **maps.PLANE),
         n_listed=len(listed),
         n_drawn=len(drawn),
         n_features=len(features),

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 import nearkin
@@ -42,10 +43,11 @@ def _static(name: str) -> Markup:
     return Markup((files("nearkin.report") / "static" / name).read_text(encoding="utf-8"))
 
 
-def _plot(figure: go.Figure) -> Markup:
+def _plot(figure: go.Figure | dict[str, Any]) -> Markup:
+    plain = figure if isinstance(figure, dict) else figure.to_dict()
     # Plotly's JSON spells <, > and / as escapes, so no text in it can end the script element.
     return Markup(
         '<figure><div class="plot" style="height:{}px"></div>'
         '<script type="application/json">{}</script>'
         '<button class="save" type="button">Save SVG</button></figure>'
-    ).format(figure.layout.height, Markup(figure.to_json()))
+    ).format(plain["layout"]["height"], Markup(to_json_plotly(plain)))

@@ -22,8 +22,8 @@ OTHER_PALETTE = (
 )
 BLUES = ["rgba(90,155,220,0.05)", "rgba(74,140,210,0.9)"]
 BLUE_TO_RED = [
-    *("rgba(47,109,181,1)", "rgba(60,125,200,0.6)", "rgba(150,150,150,0.08)"),
-    *("rgba(215,80,60,0.6)", "rgba(200,64,47,1)"),
+    *([0, "rgb(47,109,181)"], [0.25, "rgba(60,125,200,0.6)"], [0.5, "rgba(150,150,150,0.08)"]),
+    *([0.75, "rgba(215,80,60,0.6)"], [1, "rgb(200,64,47)"]),
 ]
 FONT = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 
@@ -84,5 +84,10 @@ def cluster_axis(n_clusters: int, title: str = "cluster") -> dict[str, Any]:
 
 
 def figure(traces: Any, title: str, height: int = 300, **layout: Any) -> go.Figure:
+    return go.Figure(plain_figure(traces, title, height, **layout))
+
+
+def plain_figure(traces: Any, title: str, height: int, **layout: Any) -> dict[str, Any]:
+    """The same as Plotly's JSON, unchecked: checking is most of the cost of a page with many."""
     shared = {"template": {"layout": _LAYOUT}, "title": {"text": title}, "height": height}
-    return go.Figure(traces, shared | layout)
+    return {"data": traces if isinstance(traces, list) else [traces], "layout": shared | layout}

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
@@ -135,22 +134,23 @@ def plot_tree(model: Any) -> go.Figure:
 
 
 def tree_figure(levels: Mapping[int, Array], labels: Array) -> go.Figure:
-    paths = pd.DataFrame({**levels, "own": labels}).value_counts().sort_index()
-    paths = paths.reset_index(name="size")
-    paths["start"] = paths["size"].cumsum() - paths["size"]
-    rows = []
-    for depth, count in enumerate(levels):
-        blocks = paths.groupby(count).agg(
-            start=("start", "min"), size=("size", "sum"), low=("own", "min"), high=("own", "max")
-        )
-        shades = [color(b.low) if b.low == b.high else MUTED for b in blocks.itertuples()]
+    # Sorted from coarse to fine, every cluster's members are one run.
+    order = np.lexsort(list(levels.values())[::-1])
+    own, rows = labels[order], []
+    for depth, (count, clusters) in enumerate(levels.items()):
+        starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
+        sizes = np.diff(starts, append=len(order)).tolist()
+        is_whole = np.minimum.reduceat(own, starts) == np.maximum.reduceat(own, starts)
+        shades = [
+            color(n) if whole else MUTED for n, whole in zip(own[starts], is_whole, strict=True)
+        ]
         rows.append(
             go.Bar(
-                x=blocks["size"].tolist(),
-                y=[depth] * len(blocks),
-                base=blocks["start"].tolist(),
-                text=blocks.index.tolist(),
-                customdata=blocks["size"].tolist(),
+                x=sizes,
+                y=[depth] * len(starts),
+                base=starts.tolist(),
+                text=clusters[order[starts]].tolist(),
+                customdata=sizes,
                 marker={"color": shades, "opacity": 0.75, "line": {"color": "white", "width": 1}},
                 orientation="h",
                 textposition="inside",

@@ -19,6 +19,7 @@ from nearkin.report.style import (
     literal,
     named_ticks,
     other_color,
+    plain_figure,
 )
 
 _MOST_MARKERS = 30
@@ -62,10 +63,10 @@ def plot_markers(
     name = next(iter(found)) if view is None and len(found) == 1 else view
     if name not in found:
         raise InputError(f"Choose one of the views {listing(found, 20)} with view=.")
-    return contrast_heatmap(found[name], upright=False)
+    return go.Figure(contrast_heatmap(found[name], upright=False))
 
 
-def contrast_heatmap(contrast: Contrast, upright: bool = True) -> go.Figure:
+def contrast_heatmap(contrast: Contrast, upright: bool = True) -> dict[str, Any]:
     """Upright, the features are the rows, which suits a narrow page."""
     n_clusters = len(contrast.effect)
     each = int(np.clip(_MOST_MARKERS // n_clusters, 1, 8))
@@ -83,23 +84,25 @@ def contrast_heatmap(contrast: Contrast, upright: bool = True) -> go.Figure:
             [[_hover(contrast, n, at) for at in shown] for n in range(n_clusters)]
         ),
     }
-    heatmap = go.Heatmap(
-        **{name: part.T if upright else part for name, part in cells.items()},
-        texttemplate="%{text}" if (texts != "").any() else None,
-        textfont_size=10,
-        hoverinfo="text",
-        colorscale=BLUE_TO_RED,
-        colorbar={"thickness": 10, "outlinewidth": 0, "title": _EFFECT, "dtick": 2},
-        zmin=-2,
-        zmax=2,
-        xgap=1,
-        ygap=1,
-    )
+    heatmap = {
+        "type": "heatmap",
+        **{name: part.T.tolist() if upright else part for name, part in cells.items()},
+        "texttemplate": "%{text}" if (texts != "").any() else "",
+        "textfont": {"size": 10},
+        "hoverinfo": "text",
+        "colorscale": BLUE_TO_RED,
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "title": _EFFECT, "dtick": 2},
+        "zmin": -2,
+        "zmax": 2,
+        "xgap": 1,
+        "ygap": 1,
+    }
     clusters, features = cluster_axis(n_clusters), named_ticks(names)
     across, down = (clusters, features) if upright else (features | {"tickangle": -90}, clusters)
     height = 110 + _ROW_HEIGHT * max(len(names), 5) if upright else min(260 + 16 * n_clusters, 700)
     title = f"Markers in {literal(contrast.view, 28)}"
-    return figure(heatmap, title, height, xaxis=across, yaxis=down | {"autorange": "reversed"})
+    down = down | {"autorange": "reversed"}
+    return plain_figure(heatmap, title, height, xaxis=across, yaxis=down)
 
 
 def _hover(contrast: Contrast, cluster: int, at: int) -> str:

@@ -16,7 +16,7 @@ from nearkin.report.style import FAINT, PALETTE, VEIL, color, figure, literal
 from nearkin.report.tsne import flatten
 
 MAX_POINTS = 6000
-PLANE: dict[str, Any] = {"xaxis_visible": False, "yaxis_visible": False}
+PLANE: dict[str, Any] = {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
 _FEWEST_OF_A_CLUSTER = 10
 
 
@@ -129,7 +129,7 @@ def tissue_figure(places: Array, labels: Array, ids: Any, title: str, limit: int
     widest = np.sort(np.argsort(-np.ptp(places, axis=0), kind="stable")[:2])
     flat = (places[rows] - places.min(axis=0))[:, widest]  # Small enough for single precision.
     dots = cluster_dots(flat, labels[rows], ids[rows], np.clip(340 / np.sqrt(len(rows)), 4, 12))
-    return figure(dots, title, 460, yaxis_scaleanchor="x", **PLANE)
+    return figure(dots, title, 460, **PLANE).update_yaxes(scaleanchor="x")
 
 
 def drawn_rows(labels: Array, limit: int, rng: np.random.Generator) -> Array:

@@ -1,5 +1,7 @@
 """Figures of the clusters against the sample sheet: any column, and survival."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -54,7 +56,11 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
         axis |= {"tickvals": list(range(len(known))), "ticktext": ticks}
     title = f"{literal('Values' if values.name is None else values.name, 28)} by cluster"
     if is_measurement(values):
-        boxes = [_box(n, group) for n, group in values.astype(float).groupby(clusters)]
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        is_known = np.isfinite(numbers)
+        boxes = [
+            _box(n, numbers[(clusters == n) & is_known]) for n in np.unique(clusters[is_known])
+        ]
         return figure(boxes, title, 320, xaxis=axis, showlegend=False)
     counts, colors = cross_table(clusters, values, len(OTHER_PALETTE))
     hover = "%{y:.0f}% (n = %{customdata:,})"
@@ -68,12 +74,14 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
     return figure(bars, title, max(320, 110 + 19 * len(bars)), xaxis=axis, **layout)
 
 
-def _box(cluster: int, values: pd.Series) -> go.Box:
+def _box(cluster: int, values: Array) -> dict[str, Any]:
     """Only five quantiles go into the figure, however many samples there are."""
     parts = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
-    quantiles = values.quantile(list(parts.values()))
-    heights = {part: [quantiles[share]] for part, share in parts.items()}
-    return go.Box(x=[cluster], name=f"n = {values.count()}", marker_color=color(cluster), **heights)
+    heights = dict(
+        zip(parts, np.quantile(values, list(parts.values()))[:, None].tolist(), strict=True)
+    )
+    look = {"name": f"n = {len(values)}", "marker": {"color": color(cluster)}}
+    return {"type": "box", "x": [cluster], **look, **heights}
 
 
 def plot_survival(survival: Survival) -> go.Figure:
