@@ -144,3 +144,14 @@ def test_empty_cells_of_a_node_table_are_filled_from_the_edges(seed):
         for name in ("income", "age")
     }
     assert errors["income"] < 0.5 and errors["age"] < 1.1  # The edges say nothing of age.
+
+
+def test_a_new_batch_is_centred_on_all_its_samples(data):
+    batch = np.arange(120) % 2
+    model = MultiViewClustering(3, random_state=0).fit(data.complete, batch=batch)
+    views = [data.complete[0].copy(), data.complete[1] + 1]
+    filled = []
+    for n_absent in (1, 40):
+        views[0][:n_absent] = np.nan
+        filled.append(model.impute(views, batch=["new"] * 120)[0][0])
+    np.testing.assert_allclose(*filled, atol=1e-3)

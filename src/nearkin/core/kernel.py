@@ -1,5 +1,6 @@
 """Kernel ridge regression between points of length 1."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,9 +20,7 @@ class KernelRidge:
 
     @classmethod
     def fit(cls, points: Array, targets: Array, sharpness: float = 1.5, ridge: float = 0.3) -> Self:
-        gram = _kernel(points, points, sharpness)
-        gram[np.diag_indices_from(gram)] += ridge
-        factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        factor = _factor(points, sharpness, ridge)
         return cls(points, linalg.cho_solve(factor, targets, check_finite=False), sharpness)
 
     def __call__(self, points: Array) -> Array:
@@ -30,6 +29,14 @@ class KernelRidge:
             len(points),
             len(self.anchors),
         )
+
+
+def smoother(anchors: Array, sharpness: float, ridge: float) -> Callable[[Array], Array]:
+    """The same regression as weights, points by anchors. It suits few points and many targets."""
+    factor = _factor(anchors, sharpness, ridge)
+    return lambda points: (
+        linalg.cho_solve(factor, _kernel(points, anchors, sharpness).T, check_finite=False).T
+    )
 
 
 def tune(points: Array, targets: Array, rng: np.random.Generator) -> tuple[float, float]:
@@ -52,6 +59,12 @@ def _sketch(targets: Array, rng: np.random.Generator) -> Array:
     """A random projection to 256 columns, which keeps squared errors."""
     blocks = (targets[:, columns] for columns in row_blocks(targets.T))
     return np.sum([b @ rng.standard_normal((b.shape[1], 256), np.float32) for b in blocks], axis=0)
+
+
+def _factor(points: Array, sharpness: float, ridge: float) -> tuple[Array, bool]:
+    gram = _kernel(points, points, sharpness)
+    gram[np.diag_indices_from(gram)] += ridge
+    return linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
 
 
 def _kernel(points: Array, anchors: Array, sharpness: float) -> Array:

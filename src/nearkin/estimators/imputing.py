@@ -27,6 +27,7 @@ BLOCK_CELLS = 1 << 22
 HELD_SHARE = 0.2
 HELD_ROWS = 500
 JUDGED_COLUMNS = 2000
+JUDGED_TUNING_ROWS = 300
 
 
 class Imputer:
@@ -46,7 +47,9 @@ class Imputer:
         """The rows of a view in order, dense, with observed values untouched."""
         view, evidence = self.dataset.views[index], self._evidence
         target = cache(partial(Target, self.reference, self.dataset, index))
-        guess_rows = cache(lambda: _row_guess(self.model, evidence, target()))
+        guess_rows = cache(
+            lambda: _row_guess(self.model, evidence, target(), (~view.present).sum())
+        )
         by_edges = self.reference.settings.cells_by_edges
         guess_cells = cache(lambda: CellGuess(evidence, target(), by_edges))
         # The guesses for a block take the other views' points too, hence the floor on the width.
@@ -70,10 +73,6 @@ def impute(model: Model, reference: Reference, dataset: Dataset) -> Dataset:
     return replace(dataset, views=tuple(views))
 
 
-def held_out_errors(refit: Any, dataset: Dataset) -> dict[str, Errors]:
-    return imputation_errors(refit.__self__._model, refit, dataset)
-
-
 def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str, Errors]:
     """Learn to impute without some samples, then hide parts of them and fill those in."""
     rng = np.random.default_rng(0)
@@ -92,6 +91,8 @@ def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str,
     else:
         points = project(model.projections, training)
         reference = Reference.of(training, rng, undirected(dataset.adjacency), points)
+    tuning_rows = min(reference.settings.tuning_rows, JUDGED_TUNING_ROWS)
+    reference = replace(reference, settings=replace(reference.settings, tuning_rows=tuning_rows))
     evidence = _evidence(model, reference, dataset, is_held)
     if (fusion := evidence.fusion) and fusion.hub:
         present = reference.dataset().presence()
@@ -113,7 +114,7 @@ def _errors(
     target = Target(evidence.reference, dataset, index, columns)
     truth, in_graph = dense(target.view.values[held]), dataset.adjacency is not None
     if (has_more := in_graph | (dataset.presence()[held].sum(axis=1) > 1)).any():
-        guess = _row_guess(model, evidence, target)(held[has_more])
+        guess = _row_guess(model, evidence, target, len(held))(held[has_more])
         errors["rows"] = _relative_error(truth[has_more], guess, target)
     hidden = draw_folds(target.view, len(held), rng) == 0
     by_edges = in_graph and bool(missing_cells(target.view).any())
@@ -132,10 +133,10 @@ def _evidence(model: Any, reference: Reference, dataset: Dataset, needed: Array)
     return Evidence(reference, model.projections, fusion, dataset, needed)
 
 
-def _row_guess(model: Any, evidence: Evidence, target: Target) -> Guess:
+def _row_guess(model: Any, evidence: Evidence, target: Target, n_rows: int) -> Guess:
     if hasattr(model, "decode"):
         return decode_rows(evidence, target, model.decode)
-    return regress_rows(evidence, target)
+    return regress_rows(evidence, target, n_rows)
 
 
 def _float_type(view: View) -> np.dtype[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,9 @@ from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.matrices import missing_cells
+
+KEPT_VOTES = 1 << 19  # Samples times views. More are worked out again for each view.
 
 
 class Others(NamedTuple):
@@ -42,7 +45,8 @@ class Evidence:
     ) -> None:
         self.reference, self.dataset = reference, dataset
         self._projections, self.fusion = projections, fusion
-        self._needed = needed | (reference.surroundings is not None)
+        self._needed = needed | (reference.surroundings is not None) | self._has_new_batch
+        self._group = cache(self._project_group)
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
@@ -54,18 +58,17 @@ class Evidence:
 
     def others(self, rows: Array, target: int) -> Others:
         """The projected views of these rows of the data set, and which they have, less one."""
-        if self._has_new_batch:  # It is centred on the rows that are asked about together.
-            points = project(self._projections, self.dataset.take(rows))
+        if self._has_new_batch and not self.reference.settings.whole_batches:
+            group, points = self._group(target, bool(self._present[rows[0], target]))
+            at, votes = np.searchsorted(group, rows), None
         else:
-            points = [view[rows] for view in self._points]
-        return _without(points, self._present[rows], target)
+            points, at, votes = self._points, rows, self._votes
+        return _without(points, votes, at, self._present[rows], target)
 
     def examples(self, rows: Array, target: int) -> Others:
         """The same for rows of the reference."""
-        points = [view[rows] for view in self.reference_points]
-        others = _without(points, self.reference.dataset().presence()[rows], target)
-        votes = self._reference_votes
-        return others if votes is None else others._replace(votes=votes[rows])
+        present = self.reference.dataset().presence()[rows]
+        return _without(self.reference_points, self._reference_votes, rows, present, target)
 
     def near(self, rows: Array) -> Array | None:
         in_graph = self.reference.surroundings is not None
@@ -96,12 +99,23 @@ class Evidence:
         votes = hub.votes(points, present) if votes is None else votes
         return unit_rows(hub.join(points, present, votes, left_out) @ hub.axes)
 
+    def _project_group(self, target: int, has_view: bool) -> tuple[Array, list[Array]]:
+        """Format 1 centred a new batch on its rows that lack the view, or on those with holes."""
+        view = self.dataset.views[target]
+        rows = np.flatnonzero(missing_cells(view) if has_view else ~view.present)
+        return rows, project(self._projections, self.dataset.take(rows))
+
+    def _votes_of(self, points: list[Array], present: Array) -> Array | None:
+        hub = self.fusion.hub if self.fusion else None
+        return hub.votes(points, present) if hub and present.size <= KEPT_VOTES else None
+
     @cached_property
     def _reference_votes(self) -> Array | None:
-        hub = self.fusion and self.fusion.hub
-        return (
-            hub.votes(self.reference_points, self.reference.dataset().presence()) if hub else None
-        )
+        return self._votes_of(self.reference_points, self.reference.dataset().presence())
+
+    @cached_property
+    def _votes(self) -> Array | None:
+        return self._votes_of(self._points, self._present & self._needed[:, None])
 
     @cached_property
     def _present(self) -> Array:
@@ -120,6 +134,9 @@ class Evidence:
         )
 
 
-def _without(points: list[Array], present: Array, target: int) -> Others:
-    points[target], present[:, target] = np.zeros_like(points[target]), False
-    return Others(points, present, target)
+def _without(
+    points: list[Array], votes: Array | None, rows: Array, present: Array, target: int
+) -> Others:
+    points = [view[rows] for view in points]
+    points[target][:], present[:, target] = 0, False
+    return Others(points, present, target, None if votes is None else votes[rows])

@@ -34,6 +34,7 @@ class ImputeSettings:
     power_steps: int = 3
     leading: int = 16  # So many coordinates of each other view help to fill a cell.
     cells_by_edges: bool = False
+    whole_batches: bool = False  # Whether a new batch is centred on all its samples.
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Reference:
             example_cells=4 * KEPT_CELLS,
             tuning_rows=int(np.clip(ALL_TUNING_ROWS // n_views, 200, 700)),
             cells_by_edges=adjacency is not None,
+            whole_batches=True,
         )
         has_graph = adjacency is not None and len(points) > 0
         near = surroundings(adjacency, points, rows) if has_graph else None

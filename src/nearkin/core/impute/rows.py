@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.core.impute.evidence import Evidence
 from nearkin.core.impute.target import Target
-from nearkin.core.kernel import KernelRidge, tune
+from nearkin.core.kernel import KernelRidge, smoother, tune
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
 
@@ -17,8 +17,11 @@ Guess: TypeAlias = Callable[[Array], Array]
 Decoder: TypeAlias = Callable[[Sequence[Array], Array, int], Array]
 
 
-def regress_rows(evidence: Evidence, target: Target) -> Guess:
-    """Kernel ridge regression of a view on the other views and on the graph neighbourhood."""
+def regress_rows(evidence: Evidence, target: Target, n_rows: int) -> Guess:
+    """Kernel ridge regression of a view on the other views and on the graph neighbourhood.
+
+    `n_rows` is how many rows will be asked about. It only chooses the quicker order of work.
+    """
     reference, index = evidence.reference, target.index
     known, settings, near = target.known, reference.settings, reference.surroundings
     rows = np.flatnonzero(known.present)
@@ -36,10 +39,12 @@ def regress_rows(evidence: Evidence, target: Target) -> Guess:
         sharpness, ridge = tune(given[tried], standard, rng)
     else:
         sharpness, ridge = 1.5, settings.graph_ridge
-    # For a wide view it is cheaper to predict each example's weight, and to blend them after.
-    is_wide = residuals.shape[1] > len(residuals)
-    targets = np.eye(len(residuals), dtype=np.float32) if is_wide else residuals
-    regression = KernelRidge.fit(given, targets, sharpness, ridge)
+    is_wide = target.width > n_rows
+    regression = (
+        smoother(given, sharpness, ridge)
+        if is_wide
+        else KernelRidge.fit(given, residuals, sharpness, ridge)
+    )
 
     def guess(rows: Array) -> Array:
         asked = evidence.direction(evidence.others(rows, index), evidence.near(rows))
