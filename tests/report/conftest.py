@@ -66,7 +66,6 @@ def write_everything(path, n=40):
         model,
         views,
         adjacency=csr_array((np.ones(n - 2), (rows[:-2], rows[2:])), shape=(n, n)),
-        batch=rows // 2 % 2,
         metadata=pd.DataFrame(sheet, ids),
         labels=pd.Series(np.where(model.labels_, LINK, "b"), ids, name="kind")[::-1],
         time_column="days",

@@ -39,7 +39,7 @@ def test_every_figure_is_drawn_whole_with_a_title(page):
         for section in page.locator("section").all()
     }
     expected = {"map": 1, "clusters": 3, "samples": 0, "survival": 1, "markers": 2, "views": 3}
-    assert drawn == expected | {"batches": 0, "links": 2, "sheet": 3, "evidence": 2, "run": 0}
+    assert drawn == expected | {"links": 2, "sheet": 3, "evidence": 2, "run": 0}
     assert page.locator(".plot").count() == sum(drawn.values())
     assert page.evaluate(CLIPPED) == []
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nearkin import MultiViewClustering
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
@@ -72,6 +73,20 @@ def test_each_section_of_tissue_is_drawn(path, made_up):
     dataset = replace(as_dataset(places), coordinates=places, section=np.repeat(["a", "b"], 20))
     write_report(path, made_up.Fitted(range(40)), dataset)
     assert re.findall('"text":"Section (.)"', body(path)) == ["a", "b"]
+
+
+def test_a_real_fit_shows_its_batches_mixing_and_what_drives_it(path):
+    rng, rows = np.random.default_rng(0), np.arange(120)
+    batch = rows // 3 % 2
+    shifts = 8 * np.eye(3, 12)[rows % 3] + 2 * batch[:, None]
+    views = {name: rng.normal(shifts) for name in ("rna", "protein")}
+    model = MultiViewClustering(3, random_state=0).fit(views, batch=batch)
+    write_report(path, model, views, batch=batch)
+    shown = re.search('id="mixing">(.*?)</table>', body(path))[1]
+    before, after, kept = map(float, re.findall(r"</span>(\d\.\d\d)", shown)[:3])
+    assert before < 0.2 and after > 0.8 and kept > 0.8
+    assert "What drives the result" in body(path)
+    assert "nearkin.MultiViewClustering(n_clusters=3, random_state=0)" in body(path)
 
 
 def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch):

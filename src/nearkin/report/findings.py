@@ -8,6 +8,7 @@ import pandas as pd
 
 from nearkin.analysis.artefacts import blank_samples, gap_warnings, mirror_warnings
 from nearkin.analysis.associations import find_associations
+from nearkin.analysis.batches import BatchEffect, batch_effects
 from nearkin.analysis.labels import level_labels
 from nearkin.analysis.markers import Contrast, contrasts, marker_table
 from nearkin.analysis.network import Network, describe_network
@@ -35,6 +36,7 @@ class Findings:
     scores: dict[str, float] | None
     survival: Survival | None
     network: Network | None
+    batches: dict[str, BatchEffect]
     view_shares: Array | None  # Samples by views.
     axis_features: pd.DataFrame | None
     diagnostics: Any
@@ -73,6 +75,7 @@ class Findings:
             "scores": self.scores,
             "survival": self.survival and survival_record(self.survival),
             "network": self.network and _network_record(self.network, self.study.dataset.ids),
+            "batches": {name: asdict(effect) for name, effect in self.batches.items()},
             "view_shares": None if shares is None else shares.to_dict("list"),
         }
 
@@ -87,6 +90,7 @@ def examine(
     censored = (outcome.time_name, outcome.event_name) if outcome else ()
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
+    has_batches = any(view.batch is not None for view in dataset.views)
     diagnostics = model.diagnose(dataset) if refit else None
     choices = model.choices_.get("views", {})
     blank = blank_samples(dataset, [name for name in choices if choices[name].get("weight") == 0])
@@ -102,6 +106,7 @@ def examine(
         scores=known_scores(study, labels),
         survival=survival_of(labels, outcome) if outcome else None,
         network=describe_network(dataset.adjacency, labels, model.n_clusters_),
+        batches=batch_effects(model, dataset) if has_batches else {},
         view_shares=getattr(model, "view_shares_", None) if len(dataset.views) > 1 else None,
         axis_features=getattr(model, "axis_features_", None),
         diagnostics=diagnostics,

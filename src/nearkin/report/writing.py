@@ -1,5 +1,6 @@
 """The report from Python: the user's data and sample sheet, matched to a fitted model."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nearkin.analysis.outcome import read_outcome
+from nearkin.core.preprocessing.confounding import warn_of_confounding
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
@@ -78,7 +80,16 @@ def write_report(
     outcome = None
     if time_column is not None or event_column is not None:
         outcome = read_outcome(study.metadata, time_column, event_column)
-    write_findings(path, examine(model, study, outcome=outcome))
+    found = examine(model, study, outcome=outcome)
+    write_findings(path, found, warnings=_confounding(model, dataset) if found.batches else [])
+
+
+def _confounding(model: Any, dataset: Dataset) -> list[str]:
+    """What the fit warned of its batches, which a reader of the page never saw."""
+    doubts = [projection.doubts for projection in model._model.projections]
+    with warnings.catch_warnings(record=True, action="always") as given:
+        warn_of_confounding(dataset.views, doubts, model.labels_)
+    return [str(warning.message) for warning in given]
 
 
 def _per_sample(table: Any, dataset: Dataset, place: str) -> Any:
