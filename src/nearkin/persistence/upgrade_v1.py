@@ -25,6 +25,7 @@ IMPUTING = {
     "leading": 16,
     "fewest_examples": 200,
     "power_steps": 3,
+    "whole_batches": False,
 }
 # Class in format 1: (tag, the fields that format 2 adds).
 CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
