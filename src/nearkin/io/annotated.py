@@ -1,5 +1,6 @@
 """Filled views with their clusters as AnnData or MuData files, a block of rows at a time."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ def write_h5mu(
 ) -> None:
     """`views` is by the name of the modality."""
     mudata = import_extra("mudata", "Writing .h5mu")
-    with mudata.set_options(pull_on_update=False):
+    with mudata.set_options(pull_on_update=False), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "var_names are not unique")  # A gene in two views.
         joined = mudata.MuData({name: _empty(obs[[]], view) for name, (view, _) in views.items()})
         joined.obs, joined.obsm["X_nearkin"] = obs, embedding
         joined.write_h5mu(path)
