@@ -11,6 +11,7 @@ import nearkin
 from nearkin.cli.cluster import graph, views
 from nearkin.cli.demo import demo
 from nearkin.cli.evaluate import evaluate
+from nearkin.cli.inspect import inspect
 from nearkin.cli.options import ARGUMENTS, grouped
 from nearkin.cli.predict import predict
 from nearkin.cli.score import score
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, views, graph, predict, score, evaluate):
+for command in (demo, inspect, views, graph, predict, score, evaluate):
     app.command()(grouped(command))
 
 

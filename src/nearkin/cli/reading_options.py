@@ -21,6 +21,12 @@ class Roles:
         Text, flag(_ROLES, "--label-column NAME", "Known classes: only to score and colour.")
     ] = None
     batch: Annotated[Text, flag(_ROLES, "--batch COLUMN", "Batches, to correct for.")] = None
+    time_column: Annotated[
+        Text, flag(_ROLES, "--time-column NAME", "Survival or follow-up time. Never fitted.")
+    ] = None
+    event_column: Annotated[
+        Text, flag(_ROLES, "--event-column NAME", "Whether the event occurred. Never fitted.")
+    ] = None
     ignore_columns: Annotated[
         Texts, flag(_ROLES, "--ignore-column NAME", "A column to leave out. Repeats.")
     ] = None
@@ -31,7 +37,65 @@ class Roles:
 
 @dataclass(frozen=True)
 class Files:
-    id_column: Annotated[Text, flag(_FILES, "--id-column NAME|none", "The column of ids.")] = None
+    per_file: Annotated[
+        Texts,
+        flag(
+            _FILES,
+            "--for FILE:OPTION",
+            "A reading option for one file only, as in rna.csv:transpose or "
+            "sheet.tsv:id-column=SAMPLE_ID. Repeats.",
+        ),
+    ] = None
+    id_column: Annotated[
+        Text,
+        flag(_FILES, "--id-column NAME|none", "The column of ids, or none to join by position."),
+    ] = None
+    id_pattern: Annotated[
+        Text,
+        flag(
+            _FILES,
+            "--id-pattern REGEX",
+            "Keep of each id what this matches, or its first group: '^.{12}' for TCGA patients.",
+        ),
+    ] = None
+    match_ids: Annotated[
+        Literal["exact", "loose"] | None,
+        flag(
+            _FILES,
+            "--match-ids exact|loose",
+            "loose ignores case, punctuation and leading zeros. By default only R's changes to "
+            "names are undone.",
+        ),
+    ] = None
+    columns: Annotated[
+        Text,
+        flag(
+            _FILES,
+            "--columns PATTERN",
+            "Keep only these columns of a view's file: 'LFQ intensity *', or a regular expression.",
+        ),
+    ] = None
+    missing_values: Annotated[
+        Texts, flag(_FILES, "--missing-value TEXT", "What stands for a gap, such as 0. Repeats.")
+    ] = None
+    zero_rows: Annotated[
+        Literal["absent", "keep"] | None,
+        flag(
+            _FILES, "--zero-rows absent|keep", "Whether a sample that is all zero lacks the view."
+        ),
+    ] = None
+    long: Annotated[
+        Text,
+        flag(
+            _FILES,
+            "--long COLUMNS|none",
+            "A long table's columns of samples, features, values and perhaps views, with commas.",
+        ),
+    ] = None
+    unlisted: Annotated[
+        Literal["zero", "missing"] | None,
+        flag(_FILES, "--unlisted zero|missing", "What a pair is that a long table does not list."),
+    ] = None
     transpose: Annotated[
         bool | None, flag(_FILES, "--transpose/--no-transpose", "Samples are the columns.")
     ] = None
@@ -46,7 +110,9 @@ class Files:
     variables: Annotated[
         Texts, flag(_FILES, "--variable NAME", "A part of a .mat, .npz or .h5mu. Repeats.")
     ] = None
-    layer: Annotated[Text, flag(_FILES, "--layer NAME", "An AnnData layer, in place of X.")] = None
+    layer: Annotated[
+        Text, flag(_FILES, "--layer NAME", "An AnnData layer, or raw, in place of X.")
+    ] = None
     obsm: Annotated[Text, flag(_FILES, "--obsm NAME", "An AnnData .obsm, in place of X.")] = None
     backed: Annotated[
         bool, flag(_FILES, "--backed", "Read .h5ad and .h5mu files in blocks, as large ones are.")
@@ -61,6 +127,16 @@ class Edges:
     source: Annotated[Text, flag(_EDGES, "--source COLUMN", "Where an edge starts.")] = None
     target: Annotated[Text, flag(_EDGES, "--target COLUMN", "Where an edge ends.")] = None
     weight: Annotated[Text, flag(_EDGES, "--weight COLUMN|none", "Its weight.")] = None
+    distances: Annotated[
+        bool | None,
+        flag(_EDGES, "--distances/--no-distances", "Smaller numbers mean closer nodes."),
+    ] = None
+    bipartite: Annotated[
+        bool | None,
+        flag(
+            _EDGES, "--bipartite/--no-bipartite", "The ends are two kinds, as users and films are."
+        ),
+    ] = None
 
 
 def read_options(*groups: Roles | Files | Edges) -> "ReadOptions":

@@ -4,16 +4,26 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.blocks import spool
-from nearkin.data.dataset import Dataset, Study
+from nearkin.data.dataset import Dataset, Study, View
+from nearkin.data.doubts import twin_note
 from nearkin.data.errors import InputError
-from nearkin.data.frames import unique_names
+from nearkin.data.frames import MAX_LEVELS, unique_names
 from nearkin.data.joining import Graph, Part, check_every_sample_seen, join
 from nearkin.data.samples import with_batch
 from nearkin.data.wording import listing
 from nearkin.io.cells import blank_rows
-from nearkin.io.inference.matching import check_shared_ids, match_nodes, match_row_numbers
+from nearkin.io.inference.matching import (
+    check_shared_ids,
+    doubt_spellings,
+    match_id_columns,
+    match_kinds,
+    match_nodes,
+    sort_unordered,
+)
 from nearkin.io.inference.orientation import orient
 from nearkin.io.inference.roles import as_view, set_aside
+from nearkin.io.inference.spelling import cut_ids, join_spellings
+from nearkin.io.inference.tables import check_ids
 from nearkin.io.options import ReadOptions
 from nearkin.io.sheets import aligned, gather_sheets
 from nearkin.io.table import Table, with_role
@@ -26,17 +36,38 @@ def assemble(
 
     With `lazy`, what comes in blocks is left unread.
     """
-    features, graphs = with_role(tables, "features"), with_role(tables, "graph")
-    names = unique_names(table.name or table.source.name for table in features)
-    as_written = [table.names for table in tables]
-    match_row_numbers(tables)
+    return joined(tables, settle(tables, options, is_new), options, is_new, lazy)
+
+
+def settle(tables: list[Table], options: ReadOptions, is_new: bool = False) -> dict[Table, View]:
+    """Decide what each table's samples and features are. The columns set aside join `tables`."""
+    features, as_written = with_role(tables, "features"), [table.names for table in tables]
+    match_kinds(tables)
+    match_id_columns(tables)
     orient(tables)
-    _drop_empty_rows([*features, *graphs])
+    for table in features:
+        check_ids(table)
+    cut_ids(tables)
+    join_spellings(tables, options.match_ids)
+    sort_unordered(tables)
+    _drop_empty_rows(features + with_role(tables, "graph"))
     if not is_new:
-        _check_flags_used([table.names for table in tables], as_written, options)
-    sheets = with_role(tables, "sheet") + [s for table in features if (s := set_aside(table))]
-    views = {t: view for t, n in zip(features, names, strict=True) if (view := as_view(t, n))}
-    places = ", ".join(dict.fromkeys(map(str, features)))
+        _check_flags_used(tables, as_written, options)
+    tables += [sheet for table in features if (sheet := set_aside(table))]
+    names = unique_names(table.name or table.source.name for table in features)
+    return {t: view for t, name in zip(features, names, strict=True) if (view := as_view(t, name))}
+
+
+def joined(
+    tables: list[Table],
+    views: dict[Table, View],
+    options: ReadOptions,
+    is_new: bool = False,
+    lazy: bool = False,
+) -> Study:
+    """The study of settled tables."""
+    graphs, sheets = with_role(tables, "graph"), with_role(tables, "sheet")
+    places = ", ".join(dict.fromkeys(map(str, with_role(tables, "features"))))
     if not views and not graphs:
         raise InputError(
             f"{places}: no column of numbers or categories is left to cluster. Check the "
@@ -50,6 +81,8 @@ def assemble(
         match_nodes(graphs[0], list(views), is_new)
     elif not is_new:
         check_shared_ids(list(views))
+    if options.match_ids != "exact":
+        doubt_spellings(tables)
     parts = [Part(view, table.ids, str(table)) for table, view in views.items()]
     dataset = join(parts, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
     dataset = dataset if lazy else spool(dataset)
@@ -59,6 +92,7 @@ def assemble(
         notes.append(f"The labels in {labels.name!r} serve only to score and colour.")
     if options.batch:
         dataset = _with_batches(dataset, list(views), sheets, metadata, options.batch)
+    notes += _twin_notes(graphs, metadata)
     of_files = [note for table in tables for note in table.source.notes]
     return Study(dataset, metadata, labels, tuple(dict.fromkeys(of_files + notes)))
 
@@ -75,18 +109,26 @@ def _drop_empty_rows(tables: list[Table]) -> None:
             table.values = table.values[~np.logical_and.reduce(alike)]
 
 
+def _twin_notes(graphs: list[Table], metadata: pd.DataFrame | None) -> list[str]:
+    names = {str(graph): graph.ids for graph in graphs if graph.ids is not None}
+    for name, cells in () if metadata is None else metadata.items():
+        if cells.dtype.kind == "O" and len(levels := cells.unique()) <= MAX_LEVELS:
+            names[f"Column {name!r}"] = levels
+    return [note for place, own in names.items() if (note := twin_note(own, place))]
+
+
 def _check_flags_used(
-    names: list[pd.Index], as_written: list[pd.Index], options: ReadOptions
+    tables: list[Table], as_written: list[pd.Index], options: ReadOptions
 ) -> None:
     """A misspelt name would leave its column among the features."""
+    names = [table.names for table in tables if table.role != "coordinates"]
     for flag, given in {
-        "--label-column": [options.label_column],
-        "--batch": [options.batch],
-        "--ignore-column": options.ignore_columns,
-        "--category-column": options.category_columns,
+        **{flag: [name] for flag, name in options.roles.items()},
+        "--ignore-column": [name for table in tables for name in table.options.ignore_columns],
+        "--category-column": [name for table in tables for name in table.options.category_columns],
     }.items():
         known = names + as_written if flag == "--ignore-column" else names
-        if unknown := [name for name in given if name and not any(name in own for own in known)]:
+        if unknown := [name for name in given if not any(name in own for own in known)]:
             offered = dict.fromkeys(name for own in names for name in own)
             raise InputError(
                 f"{flag}: no view and no sample sheet has a column {unknown[0]!r}. The columns are "

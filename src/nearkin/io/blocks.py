@@ -14,7 +14,7 @@ from nearkin.io.cells import as_ids
 from nearkin.io.formats import lazy
 from nearkin.io.formats.scverse import annotated_tables, chosen_modalities
 from nearkin.io.inference.ids import id_position
-from nearkin.io.inference.names import is_bookkeeping, suggests
+from nearkin.io.inference.names import are_bookkeeping
 from nearkin.io.inference.roles import as_sheet
 from nearkin.io.source import BYTES_PER_CELL, Source, hdf5_cells, memory
 from nearkin.io.table import Table
@@ -68,9 +68,9 @@ def _parquet_tables(source: Source) -> list[Table]:
 
     key = _id_column(source, files, schema)
     names = [name for name in schema.names if name not in (key, *_INDEX_NAMES)]
-    flagged = (options.label_column, options.batch, *options.ignore_columns)
+    flagged = (*options.roles.values(), *options.ignore_columns)
     words = [name for name in names if not _is_number(schema.field(name).type)]
-    by_name = (name for name in names if suggests(name, "class") or is_bookkeeping(name))
+    by_name = pd.Index(names)[are_bookkeeping(names)]
     aside = list(dict.fromkeys([*words, *by_name, *(name for name in names if name in flagged)]))
     if wanted := set(options.category_columns) & set(names):
         raise InputError(

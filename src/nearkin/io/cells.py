@@ -9,12 +9,14 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.wording import as_text
 
 NO_WORD = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?", "\\N"}
+NO_WORD |= {"[Not Available]", "[Not Applicable]"}  # In the clinical tables of TCGA.
 # These can be the level of a category, so they mean "missing" only among numbers.
 NO_NUMBER = NO_WORD | {
     *("na", "Na", "n.a.", "N.A.", "#NA", "NAN", "-nan", "Null", "None", "none", "NONE", "nil"),
@@ -175,3 +177,18 @@ def blank_rows(frame: pd.DataFrame) -> Array:
         if not len(rows := rows[is_blank(cells.iloc[rows] if len(rows) < len(frame) else cells)]):
             break
     return np.isin(np.arange(len(frame)), rows)
+
+
+def has_numbers(cells: pd.Series, decimal: str | None) -> bool:
+    """Whether a column is mostly numbers."""
+    if not is_text(cells.dtype):
+        return cells.dtype.kind in "iuf" and cells.notna().any()
+    values = numbers_or_words(cells[:1000], decimal or ".", "")
+    return 2 * pd.to_numeric(pd.Series(values), errors="coerce").count() > len(values)
+
+
+def natural_order(names: Any) -> Array:
+    """Shorter names first, which puts numbers in their order."""
+    strings = pa.array(names, pa.string())
+    keys = pa.table({"length": pc.utf8_length(strings), "name": strings})
+    return pc.sort_indices(keys, [(key, "ascending") for key in keys.column_names]).to_numpy()

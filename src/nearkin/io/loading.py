@@ -1,7 +1,8 @@
 """One file as tables: its format, then what that holds, and one message for whatever stops it."""
 
-import codecs
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +14,13 @@ from nearkin.io.formats import arrays, delimited, lists, matlab, networks, scver
 from nearkin.io.formats.parquet import load_parquet
 from nearkin.io.formats.workbook import load_workbook
 from nearkin.io.inference.attributes import from_network
-from nearkin.io.inference.edges import header_is_an_edge
+from nearkin.io.inference.distances import weigh
+from nearkin.io.inference.edges import header_is_an_edge, seems_edges
 from nearkin.io.inference.listed import from_lists
+from nearkin.io.inference.roles import keep_columns
 from nearkin.io.inference.tables import from_linqs, from_table
 from nearkin.io.inference.variables import from_array, from_variables
-from nearkin.io.source import Source
+from nearkin.io.source import ASIDE, Source
 from nearkin.io.table import Table, with_role
 
 # What loads a format, and what interprets the result unless the format itself says what is what.
@@ -50,9 +53,16 @@ UNSUPPORTED = (
 )
 
 
-def load(source: Source) -> list[Table]:
+def load(source: Source, earlier: Sequence[Table] = ()) -> list[Table]:
     """What the file has to offer in its role."""
+    # An --id-column that has been found need not be in the other files too.
+    source.needs_id_column = all(table.id_name != source.options.id_column for table in earlier)
     tables = _guarded(source)
+    if pattern := source.options.columns:
+        for table in with_role(tables, "sheet" if source.role in ASIDE else "features"):
+            keep_columns(table, pattern)
+    if source.role == "coordinates":
+        return tables
     if source.role == "sheet":
         # A bare vector, as in a .npy file, holds the labels.
         return with_role(tables, "sheet") or [
@@ -62,6 +72,8 @@ def load(source: Source) -> list[Table]:
         ]
     has_graph = bool(with_role(tables, "graph"))
     if source.role == "graph":
+        for graph in with_role(tables, "graph"):
+            weigh(graph)
         if has_graph:
             return tables
         raise InputError(f"{source} holds no graph. Pass an edge list, and this with --features.")
@@ -69,6 +81,26 @@ def load(source: Source) -> list[Table]:
         cure = "Cluster it with `nearkin graph`" if has_graph else "Leave it out"
         raise InputError(f"{source} holds no matrix of features. {cure}, or pass another file.")
     return [table for table in tables if table.role != "graph"]
+
+
+def seems_a_graph(source: Source) -> bool:
+    """For a file whose role is not given."""
+    options = source.options
+    if options.source or options.weight or options.bipartite or options.distances:
+        return True
+    if source.suffix in (".cites", ".gml", ".graphml", ".sif"):
+        return True
+    load_format, interpret = FORMATS.get(source.suffix, FORMATS[".csv"])
+    with suppress(Exception):  # Whatever stops it here is said when it is loaded.
+        _check_readable(source)
+        trial = replace(source, role="graph", notes=[])
+        if interpret is from_table:
+            return seems_edges(load_format(trial))
+        if interpret in (from_array, from_variables):
+            with warnings.catch_warnings(action="ignore"):
+                graph = with_role(_interpreted(trial), "graph")[0]
+            return bool(graph.part) or graph.values.shape == load_format(trial).shape
+    return False
 
 
 def _interpreted(source: Source) -> list[Table]:
@@ -107,7 +139,7 @@ def _guarded(source: Source) -> list[Table]:
 
 
 def _check_readable(source: Source) -> None:
-    path, options = source.path, source.options
+    path = source.path
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name and the folder.")
     if not path.is_file():
@@ -124,9 +156,3 @@ def _check_readable(source: Source) -> None:
         )
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Export or copy it again.")
-    if options.decimal not in (None, ".", ","):
-        raise InputError(f"--decimal must be a point or a comma, not {options.decimal!r}.")
-    try:
-        codecs.lookup(options.encoding)
-    except LookupError as error:
-        raise InputError(f"--encoding {options.encoding} is unknown. Try cp1252.") from error

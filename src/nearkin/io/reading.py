@@ -11,13 +11,22 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
+from nearkin.data.joining import check_unique
 from nearkin.data.wording import as_text, listing
 from nearkin.io.assembly import assemble
+from nearkin.io.inference.spelling import cut_ids
 from nearkin.io.loading import load
 from nearkin.io.options import ReadOptions as ReadOptions
 from nearkin.io.sheets import aligned, label_of
-from nearkin.io.source import Role, Source
+from nearkin.io.source import ASIDE, Role, Source
 from nearkin.io.table import Table, with_role
+from nearkin.io.tissue import (
+    SECTION,
+    given_coordinates,
+    own_coordinates,
+    positions_of,
+    stack_sections,
+)
 
 
 def read_views(paths: Sequence[Path], options: ReadOptions, lazy: bool = False) -> Study:
@@ -28,6 +37,29 @@ def read_views(paths: Sequence[Path], options: ReadOptions, lazy: bool = False) 
 def read_graph(path: Path, feature_paths: Sequence[Path], options: ReadOptions) -> Study:
     """A graph, with the features in its own file and in the others."""
     return assemble(_tables(path, feature_paths, options), options)
+
+
+def read_tissue(
+    paths: Sequence[Path], coordinates: Path | None, section: str | None, options: ReadOptions
+) -> Study:
+    """Views with the samples' positions, NaN where unknown and None without any, and sections."""
+    options = replace(options, section=section)
+    files: list[tuple[Path, Role]] = [(path, "features") for path in paths]
+    files += [(coordinates, "coordinates")] if coordinates else []
+    tables = load_all(sources(files, options))
+    given = [table for table in tables if table.source.role == "coordinates"]
+    tables = [table for table in tables if table not in given]
+    tables += own_coordinates(tables)
+    if given:
+        tables = given_coordinates(given) + tables
+    elif stacked := stack_sections(tables):
+        tables, section = stacked, section or SECTION
+    study = assemble(tables, options)
+    positions = positions_of(tables, study.dataset.ids)
+    sections = as_text(study.metadata[section]) if section and study.metadata is not None else None
+    notes = (*study.notes, *(note for table in tables for note in table.source.notes))
+    dataset = replace(study.dataset, coordinates=positions, section=sections)
+    return replace(study, dataset=dataset, notes=tuple(dict.fromkeys(notes)))
 
 
 def read_new(
@@ -70,11 +102,15 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
 
     Without `column`: the only column, or the one called "cluster" or named like a label.
     """
-    sheets = load(_source(path, "sheet", replace(options, label_column=column)))
+    (source,) = sources([(path, "sheet")], replace(options, label_column=column, metadata=None))
+    sheets = load(source)
+    cut_ids(sheets)
     names = [name for sheet in sheets for name in sheet.names]
     usual = "cluster" if "cluster" in names else names[0] if len(names) == 1 else label_of(sheets)
     for sheet in sheets:
         if (name := column or usual) in sheet.names:
+            if sheet.ids is not None:
+                check_unique(sheet.ids, str(sheet))
             return pd.Series(as_text(sheet.values[name]), sheet.ids, name=name)
     problem = f"has no column {column!r}" if column else "does not show which column holds classes"
     raise InputError(
@@ -92,23 +128,29 @@ def labels_for(ids: pd.Index, labels: pd.Series, place: str) -> tuple[pd.Series,
     return aligned(sheet, ids).iloc[:, 0], sheet.source.notes
 
 
-def _source(path: Path, role: Role, options: ReadOptions) -> Source:
-    if role == "sheet":
-        options = replace(options, layer=None, obsm=None, variables=(), transpose=None)
-    return Source(Path(path), role, options)
+def sources(files: Sequence[tuple[Path, Role]], options: ReadOptions) -> list[Source]:
+    """The sample sheet and the files, each with the options that hold for it."""
+    if not files:
+        raise InputError("There is nothing to read. Name at least one file.")
+    files = [(options.metadata, "sheet"), *files] if options.metadata else files
+    options.check_files([Path(path) for path, _ in files])
+    found = [
+        Source(Path(path), role, options.of(Path(path), role in ASIDE), len(files) == 1)
+        for path, role in files
+    ]
+    is_annotated = any(source.suffix in (".h5ad", ".h5mu", ".zarr") for source in found)
+    if (options.layer or options.obsm) and not is_annotated:
+        raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
+    return found
+
+
+def load_all(files: list[Source]) -> list[Table]:
+    tables: list[Table] = []
+    for source in files:
+        tables += load(source, tables)
+    return tables
 
 
 def _tables(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> list[Table]:
-    sources = [_source(graph, "graph", options)] if graph else []
-    sources += [_source(path, "features", options) for path in paths]
-    if not sources:
-        raise InputError("There is nothing to read. Name at least one file.")
-    if (options.layer or options.obsm) and not {s.suffix for s in sources} & {
-        ".h5ad",
-        ".h5mu",
-        ".zarr",
-    }:
-        raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
-    if options.metadata:
-        sources.insert(0, _source(options.metadata, "sheet", options))
-    return [table for source in sources for table in load(source)]
+    files: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
+    return load_all(sources(files + [(path, "features") for path in paths], options))

@@ -5,9 +5,9 @@ import pandas as pd
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
 from nearkin.data.joining import check_unique
-from nearkin.data.wording import as_text, listing
+from nearkin.data.wording import as_text
 from nearkin.io.cells import blank_rows
-from nearkin.io.inference.matching import as_row_numbers
+from nearkin.io.inference.matching import as_row_numbers, no_shared_id
 from nearkin.io.inference.names import suggests
 from nearkin.io.options import ReadOptions
 from nearkin.io.table import Table
@@ -20,6 +20,8 @@ def gather_sheets(
     columns: dict[str, pd.Series] = {}
     for sheet in sheets:
         for name, cells in aligned(sheet, ids).items() if len(sheet.names) else ():
+            if name in sheet.options.ignore_columns and name not in options.roles.values():
+                continue
             if name in columns and columns[name].hasnans:
                 known = columns[name].astype(object)
                 columns[name] = known.where(known.notna(), cells.astype(object))
@@ -60,8 +62,5 @@ def aligned(sheet: Table, ids: pd.Index) -> pd.DataFrame:
         return frame.set_axis(ids)
     check_unique(own, str(sheet))
     if not own.isin(ids).any():
-        raise InputError(
-            f"{sheet} ({listing(own, 3)}) shares no id with the samples ({listing(ids, 3)}). "
-            "Spell the ids alike, or name their column with --id-column."
-        )
+        raise no_shared_id(sheet, own.astype(str), "the samples", ids.astype(str))
     return frame.set_axis(own).reindex(ids)

@@ -22,7 +22,8 @@ BYTES_PER_BYTE = 20  # What Python's objects take for a byte of JSON or of a net
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
-Role = Literal["features", "graph", "sheet"]
+Role = Literal["features", "graph", "sheet", "coordinates"]
+ASIDE = ("sheet", "coordinates")  # Both are read as sample sheets.
 
 
 @dataclass(eq=False)
@@ -32,6 +33,8 @@ class Source:
     path: Path
     role: Role
     options: ReadOptions
+    is_alone: bool = True  # No other file is read with it.
+    needs_id_column: bool = True  # No other file has shown that --id-column is spelt right.
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

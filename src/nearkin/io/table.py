@@ -1,6 +1,7 @@
 """The one container between a file and a data set."""
 
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.wording import listing
 from nearkin.io.options import ReadOptions
 from nearkin.io.source import Role, Source
 
@@ -32,9 +35,13 @@ class Table:
     decimal: str | None = "."  # None if the file does not show its decimal mark.
     id_name: str = ""  # The name of the id column, which may say what the rows are.
     row_numbers: pd.Index | None = None  # Those written beside its ids.
+    turned: bool = False
+    unordered: bool = False  # The order of its rows means nothing, as in JSON.
     present: Array | None = None
     listed: bool = False  # It names only the features that occur.
-    label: str | None = None  # The column in which its format keeps the classes.
+    label: str | None = (
+        None  # The column of a sheet's classes, by its format; of a graph's weights.
+    )
 
     def __str__(self) -> str:
         return f"{self.source}, {self.part}" if self.part else str(self.source)
@@ -57,8 +64,32 @@ class Table:
     def note(self, text: str) -> None:
         self.source.notes.append(f"{self}: {text}")
 
+    def flag(self, name: str, value: str = "") -> str:
+        """How to give an option to this file and no other."""
+        value = value and shlex.quote(value)
+        if self.source.is_alone:
+            return f"--{name} {value}".strip()
+        return f"--for {shlex.quote(str(self.source))}:{name}{value and '='}{value}"
+
+    def position(self, column: str, flag: str) -> int:
+        """Of the column that a flag gives by its name, or by its number from 1."""
+        names = list(self.names)
+        if column in names:
+            return names.index(column)
+        if column.isdecimal() and 1 <= int(column) <= len(names):
+            return int(column) - 1
+        raise InputError(
+            f"{self} has no column {column!r}. Give {flag} one of {listing(names, 20)}."
+        )
+
+    def take(self, rows: Array) -> None:
+        """Keep these rows."""
+        self.values = (self.values.iloc if self.is_frame else self.values)[rows]
+        self.ids = None if self.ids is None else self.ids[rows]
+        self.row_numbers = None if self.row_numbers is None else self.row_numbers[rows]
+
     def as_graph(self, adjacency: Any, ids: pd.Index | None) -> "Table":
-        return Table(self.source, adjacency, ids, role="graph", part=self.part)
+        return replace(self, values=adjacency, ids=ids, columns=None, role="graph", oriented=True)
 
     def select(self, kept: Array) -> Any:
         """The values in the columns where `kept` is True. Adjacent ones are not copied."""

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from nearkin.io.reading import ReadOptions, read_graph, read_views
@@ -41,3 +43,14 @@ def edges_of():
         return {(ids[row], ids[column]): weight for (row, column), weight in edges.items()}
 
     return edges_of
+
+
+@pytest.fixture
+def measured():
+    """A frame of distinct decimals with the given ids and columns."""
+
+    def measured(ids, columns):
+        values = np.random.default_rng(0).normal(size=(len(ids), len(columns))).round(3)
+        return pd.DataFrame(values, list(ids), list(columns))
+
+    return measured

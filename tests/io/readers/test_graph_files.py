@@ -137,7 +137,7 @@ def test_numbered_features_find_their_rows_of_a_matrix(write, graph, edges_of):
     np.save("a.npy", RING)
     study = graph("a.npy", write("f.json", '{"3": [1], "0": [2]}'))
     assert set(edges_of(study)) == {(str(node), str((node + 1) % 5)) for node in range(5)}
-    assert list(study.dataset.ids[study.dataset.views[0].present]) == ["3", "0"]
+    assert list(study.dataset.ids[study.dataset.views[0].present]) == ["0", "3"]
 
 
 @pytest.mark.parametrize(

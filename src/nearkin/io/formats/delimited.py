@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import pyarrow as pa
@@ -22,15 +23,18 @@ from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.io.table import Table
 
 MAX_LINE = 32_000_000  # Characters.
-# A series matrix from GEO describes itself in lines that start with "!".
-_COMMENT = re.compile(r"[#%][#%\s]|[#%]$|```|![Ss](eries|ample)_")
+# GEO describes a series matrix in lines that start with "!", and QIIME the columns of a sheet.
+_COMMENT = re.compile(r"[#%][#%\s]|[#%]$|```|![Ss](eries|ample)_|#q2:")
 # NetworkX ends each line of an edge list with a dictionary.
 _EDGE_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$")
 
 
 def load_text(source: Source) -> Table:
     with closing(_lines(source)) as lines:
-        sample = list(islice(filter(_is_content, lines), HEAD_ROWS))
+        first = next(lines, "")
+        sample = list(islice(filter(_is_content, chain([first], lines)), HEAD_ROWS))
+    if first.startswith("% bip ") and source.options.bipartite is None:  # So KONECT marks them.
+        source.options = replace(source.options, bipartite=True)
     delimiter = _delimiter(sample, source.suffix)
     layout = find_layout(_rows(source, delimiter), source, _last_comment(source, delimiter))
     n_rows = source.size() * len(sample) / sum(map(len, sample))
@@ -142,7 +146,7 @@ def _is_regular(table: pa.Table) -> bool:
     first, last = table.column(0), table.column(table.num_columns - 1)
     return not (
         pa.binary() in table.schema.types
-        or pc.any(pc.match_substring_regex(first, r"^[#%][#%\s]")).as_py()
+        or pc.any(pc.match_substring_regex(first, r"^([#%][#%\s]|#q2:)")).as_py()
         or (last.type == pa.string() and pc.any(pc.match_substring_regex(last, "[\r\n]")).as_py())
     )
 

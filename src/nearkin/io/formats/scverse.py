@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 
 from nearkin.data.errors import InputError, import_extra
@@ -29,7 +30,8 @@ def annotated_tables(data: Any, source: Source) -> list[Table]:
     names_graph = source.role == "graph" and not data.mod.keys() & source.options.variables
     names = data.mod if names_graph else chosen_modalities(list(data.mod), source)
     shared = Table(source, data.obs, _ids(data), role="sheet")
-    return [shared, *_tables(data, {name: data.mod[name] for name in names}, source)]
+    modalities = {name: data.mod[name] for name in names}
+    return [shared, *_coordinates(data, source), *_tables(data, modalities, source)]
 
 
 def chosen_modalities(names: list[str], source: Source) -> list[str]:
@@ -60,6 +62,8 @@ def _tables(whole: Any, modalities: dict[str, Any], source: Source) -> list[Tabl
         raise InputError(f"{source}: --layer and --obsm each choose a matrix. Pass only one.")
     slot, key = ("obsm", options.obsm) if options.obsm else ("layers", options.layer)
     offered = {name for data in modalities.values() for name in getattr(data, slot) if name}
+    has_raw = any(data.raw is not None for data in modalities.values())
+    offered |= {"raw"} if has_raw and slot == "layers" else set()
     if key and key not in offered:
         raise InputError(
             f"{source} has no {key!r} in .{slot}, which holds "
@@ -69,17 +73,36 @@ def _tables(whole: Any, modalities: dict[str, Any], source: Source) -> list[Tabl
     tables = [_graph(whole, source)] if source.role == "graph" else []
     for name, data in modalities.items():
         part = name and f"modality {name!r}"
-        table = Table(source, data.X, _ids(data), data.var_names, name=name, part=part)
-        if key and key in getattr(data, slot):
-            table.values = getattr(data, slot)[key]
-            if options.obsm:
-                table.columns = getattr(table.values, "columns", None)
-        elif key:
-            table.note(f"it has no {key!r} in .{slot}, so its .X is used.")
-        if table.values is None:
-            raise InputError(f"{table} has no .X. Choose a matrix with --layer or --obsm.")
+        table = Table(source, None, _ids(data), name=name, part=part)
+        _choose_matrix(table, data, slot, key)
         tables += [table, Table(source, data.obs, table.ids, role="sheet", part=part)]
+        tables += _coordinates(data, source)
     return tables
+
+
+def _choose_matrix(table: Table, data: Any, slot: str, key: str | None) -> None:
+    table.values, table.columns, read = data.X, data.var_names, ".X"
+    if key and key in getattr(data, slot):
+        table.values, read = getattr(data, slot)[key], f".{slot}[{key!r}]"
+        table.columns = getattr(table.values, "columns", None) if slot == "obsm" else table.columns
+    elif (slot, key) == ("layers", "raw") and data.raw is not None:
+        table.values, table.columns, read = data.raw.X, data.raw.var_names, ".raw"
+    elif key:
+        read = f".X, since it has no {key!r} in .{slot}"
+    if table.values is None:
+        raise InputError(f"{table} has no .X. Choose a matrix with --layer or --obsm.")
+    others = [*filter(None, data.layers), *["raw"] * (data.raw is not None)]
+    offer = f" To read one of {listing(others)}, pass --layer." if others and not key else ""
+    if table.source.role != "sheet":
+        table.note(f"read {read}.{offer}")
+
+
+def _coordinates(data: Any, source: Source) -> list[Table]:
+    for key in ("spatial", "X_spatial"):
+        if key in data.obsm and data.obsm[key].shape[1:] in ((2,), (3,)):
+            points = pd.DataFrame(np.asarray(data.obsm[key])).rename(columns=dict(enumerate("xyz")))
+            return [Table(source, points, _ids(data), role="coordinates", part=f".obsm[{key!r}]")]
+    return []
 
 
 def _graph(data: Any, source: Source) -> Table:

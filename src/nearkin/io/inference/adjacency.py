@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph, from_edges
 from nearkin.data.joining import check_unique
-from nearkin.io.cells import as_names, checked_numbers, is_number
+from nearkin.io.cells import as_names, checked_numbers, has_numbers, is_number
+from nearkin.io.inference.bipartite import from_biadjacency
+from nearkin.io.inference.distances import TOUCHING
 from nearkin.io.inference.header import MAX_EDGE_COLUMNS
-from nearkin.io.inference.names import suggests
+from nearkin.io.inference.names import paired, suggest, suggests
 from nearkin.io.source import BYTES_PER_NAME, check_fits
 from nearkin.io.table import Table
 
@@ -19,8 +22,15 @@ from nearkin.io.table import Table
 def matrix_graph(table: Table, n_nodes: int = 0) -> Table:
     """A square matrix, or edges between row numbers in two rows or in two or three columns."""
     matrix = table.values
-    if sparse.issparse(matrix) or matrix.shape[0] == matrix.shape[1]:
-        check_fits(max(matrix.shape) * BYTES_PER_NAME, table)
+    is_sparse = sparse.issparse(matrix)
+    check_fits(max(matrix.shape) * BYTES_PER_NAME * is_sparse, table)
+    if table.options.bipartite:
+        if is_sparse or min(matrix.shape) > 3:
+            return from_biadjacency(table, matrix, None, None)
+        raise InputError(f"{table}: for --bipartite, save the pairs of nodes as a CSV file.")
+    if is_sparse or matrix.shape[0] == matrix.shape[1]:
+        if table.options.distances and not is_sparse and np.mean(matrix > 0) > 0.4:
+            matrix = np.where(matrix == 0, TOUCHING, matrix)
         return table.as_graph(as_graph(matrix, str(table)).adjacency, table.ids)
     return pairs_graph(replace(table, values=matrix.T if len(matrix) == 2 else matrix), n_nodes)
 
@@ -55,6 +65,8 @@ def matrix_ids(table: Table) -> pd.Index | None:
 def adjacency_table(table: Table) -> Table | None:
     """The graph in a table of text, or None if that is an edge list."""
     frame = table.values
+    if table.options.bipartite:
+        return _biadjacency_table(table)
     if (ids := matrix_ids(table)) is not None:
         check_unique(ids, str(table))
         frame = frame.iloc[:, 1:][ids]
@@ -62,16 +74,35 @@ def adjacency_table(table: Table) -> Table | None:
         return None
     elif len(frame) == frame.shape[1] > 3 and all(map(is_number, as_names(frame.iloc[:, 0]))):
         ids = table.columns
-    elif frame.shape[1] > MAX_EDGE_COLUMNS:
+    elif frame.shape[1] > MAX_EDGE_COLUMNS and not paired(frame.columns[:100]):
         raise InputError(
             f"{table} has {len(frame):,} rows and {frame.shape[1]:,} columns. An adjacency matrix "
             "must be square, with the same ids on both sides; for an edge list, name the ends "
-            "with --source and --target."
+            "with --source and --target; for two kinds of node, pass --bipartite."
         )
     else:
         return None
-    columns = [checked_numbers(cells, table.decimal, str(table)) for _, cells in frame.items()]
-    matrix = np.column_stack(columns)
-    matrix[np.isnan(matrix)] = 0
     table.note("read as an adjacency matrix.")
-    return matrix_graph(replace(table, values=matrix, ids=ids))
+    matrix = _numbers(frame, table)
+    if table.options.distances and np.mean(matrix > 0) > 0.4:
+        matrix[matrix == 0] = TOUCHING
+    matrix[np.isnan(matrix)] = 0
+    return table.as_graph(as_graph(matrix, str(table)).adjacency, ids)
+
+
+def _biadjacency_table(table: Table) -> Table | None:
+    """Unlike an edge list, such a matrix has a row for each node, and numbers throughout."""
+    frame, names = table.values, table.names
+    if len(names) <= 3 or table.options.source or suggest(names[:3], "source", "actor")[1:].any():
+        return None
+    ids = pd.Index(as_names(frame.iloc[:, 0]))
+    if ids.has_duplicates or not has_numbers(frame.iloc[:, 1], table.decimal):
+        return None
+    matrix = _numbers(frame.iloc[:, 1:], table)
+    matrix[np.isnan(matrix)] = 0
+    return from_biadjacency(table, matrix, ids, None if table.columns is None else names[1:])
+
+
+def _numbers(frame: pd.DataFrame, table: Table) -> Array:
+    columns = [checked_numbers(cells, table.decimal, str(table)) for _, cells in frame.items()]
+    return np.column_stack(columns)

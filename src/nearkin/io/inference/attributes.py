@@ -32,7 +32,7 @@ def from_network(network: Any, source: Source) -> list[Table]:
         source.note(f"the node attributes {listing(left_out, 10)} are not features.")
     features = attributes.drop(columns=left_out)
     tables = [
-        Table(source, graph.adjacency, ids, role="graph"),
+        Table(source, graph.adjacency, ids, role="graph", label=weight),
         Table(source, features, ids, features.columns),
         Table(source, attributes[classes], ids, role="sheet", label=label),
     ]

@@ -7,13 +7,36 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import from_edges
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_ids, as_names, checked_numbers, is_number, is_text, numbers_or_words
+from nearkin.io.cells import (
+    as_ids,
+    as_names,
+    checked_numbers,
+    has_numbers,
+    is_number,
+    natural_order,
+)
 from nearkin.io.inference.adjacency import matrix_ids
-from nearkin.io.inference.names import are_ends, suggests
+from nearkin.io.inference.bipartite import doubt_kinds, is_bipartite, kinds_apart
+from nearkin.io.inference.distances import TOUCHING
+from nearkin.io.inference.names import are_ends, matches, paired, suggest, suggests
 from nearkin.io.options import ReadOptions
 from nearkin.io.table import Table
 
 YEAR_1973 = 1e8  # In seconds. Weights are rarely all larger.
+
+
+def seems_edges(table: Table) -> bool:
+    """Whether a table of unknown role is an adjacency matrix or an edge list."""
+    names = list(table.names[:100])
+    if matrix_ids(table) is not None or is_bipartite(table, names[:2]):
+        return True
+    if suggest(names, "source").any() and suggest(names, "target").any():
+        return True
+    if len(names) < 2 or (len(names) > 3 and not paired(names)):
+        return False
+    ends, nodes = _numbered_ends(table.values.iloc[:1000, list(_ends(table))])
+    are_names = not any("." in name and is_number(name) for name in nodes)
+    return are_names and len(set(ends[:, 0])) < len(ends) and np.isin(*ends.T).mean() > 0.2
 
 
 def header_is_an_edge(table: Table) -> bool:
@@ -32,7 +55,8 @@ def edge_table(table: Table) -> Table:
     positions = _ends(table)
     ends, names = _numbered_ends(frame.iloc[:, list(positions)])
     header = [frame.columns[position] for position in positions]
-    if not (are_ends(header) or options.source or options.target):
+    has_kinds = is_bipartite(table, header)
+    if not (are_ends(header) or options.source or options.target or has_kinds):
         _check_ends_are_nodes(table, positions, ends, names)
     empty = (names == "")[ends]
     if (halves := empty[:, 0] != empty[:, 1]).any():
@@ -51,9 +75,26 @@ def edge_table(table: Table) -> Table:
     weights = None
     if (weight := _weight_position(table, positions)) is not None:
         weights = _weights(frame.iloc[:, weight], filled, table)
-        table.note(f"column {frame.columns[weight]!r} holds the weights.")
-    nodes, used = pd.factorize(ends[filled].ravel())
-    adjacency = from_edges(nodes[::2], nodes[1::2], weights, len(used), str(table))
+        table.label = frame.columns[weight]
+        table.note(
+            f"column {table.label!r} holds the {'distances' if options.distances else 'weights'}."
+        )
+    ends = ends[filled]
+    if has_kinds:
+        ends, names = kinds_apart(table, header, ends, names)
+    elif options.bipartite is None:
+        doubt_kinds(table, header, ends, names)
+    # Nodes go in order of appearance, whichever of an edge's ends is written first.
+    order = natural_order(names)
+    ranks = np.argsort(order)[ends]
+    used = order[pd.unique(np.column_stack([ranks.min(axis=1), ranks.max(axis=1)]).ravel())]
+    rows = np.empty(len(names), int)
+    rows[used] = np.arange(len(used))
+    sources, targets = rows[ends].T
+    if weights is not None and options.distances:  # A repeated distance does not add up.
+        copies = pd.Series(weights).groupby([sources, targets]).transform("size").to_numpy()
+        weights = np.maximum(weights, TOUCHING) / copies
+    adjacency = from_edges(sources, targets, weights, len(used), str(table))
     return table.as_graph(adjacency, pd.Index(names[used]))
 
 
@@ -77,7 +118,10 @@ def _check_ends_are_nodes(
     are_decimals = any(targets) and all(is_number(t) and "." in t for t in targets if t)
     has_rival = any(
         not (_is_weight(name, options) or suggests(name, "counter", "time"))
-        and (table.columns is not None or not _has_numbers(table.values.iloc[:, position], table))
+        and (
+            table.columns is not None
+            or not has_numbers(table.values.iloc[:, position], table.decimal)
+        )
         for position, name in enumerate(columns)
         if position not in positions and any(as_names(table.values.iloc[:1000, position]))
     )
@@ -89,25 +133,22 @@ def _check_ends_are_nodes(
         )
 
 
-def _position(table: Table, column: str, flag: str) -> int:
-    names = list(table.names)
-    if column in names:
-        return names.index(column)
-    if column.isdecimal() and 1 <= int(column) <= len(names):
-        return int(column) - 1
-    raise InputError(f"{table} has no column {column!r}. Give {flag} one of {listing(names, 20)}.")
-
-
 def _ends(table: Table) -> tuple[int, int]:
     names, options = list(table.names), table.options
     found: dict[str, int] = {}
     for end, column in (("source", options.source), ("target", options.target)):
         if column:
-            found[end] = _position(table, column, f"--{end}")
+            found[end] = table.position(column, f"--{end}")
     for end in ("source", "target"):
         for position, name in enumerate(names):
             if position not in found.values() and suggests(name, end):
                 found.setdefault(end, position)
+    if not found and (pair := _paired_ends(table)):
+        table.note(
+            f"the columns {names[pair[0]]!r} and {names[pair[1]]!r} hold the ends of the edges. If "
+            "not, pass --source and --target."
+        )
+        return pair
     free = [position for position in range(len(names)) if position not in found.values()]
     if len(names) > 2 and free[0] == 0 and suggests(names[0], "counter"):
         free.pop(0)
@@ -126,28 +167,54 @@ def _ends(table: Table) -> tuple[int, int]:
     return source, target
 
 
+def _paired_ends(table: Table) -> tuple[int, int] | None:
+    """Of the columns named as a pair, those that tell most nodes apart; symbols first."""
+    pairs, head = paired(table.names[:100]), table.values.iloc[:10_000]
+    if not pairs or len(table.names) == 2:
+        return None
+    first, second = (pd.Index(as_names(head.iloc[:, position])) for position in (0, 1))
+    is_paired = any(position < 2 for pair in pairs for position in pair)
+    if not (is_paired or first.is_unique) and first.isin(second).any():
+        return None  # The first two are ends, and the pair describes them.
+    counts = {}
+    for pair in pairs:
+        names = _numbered_ends(head.iloc[:, list(pair)])[1]
+        if not any("." in name and is_number(name) for name in names):
+            counts[pair] = len(names) / (2 if "" in names else 1)
+    fine = [pair for pair, count in counts.items() if count >= 0.9 * max(counts.values())]
+    is_symbol = matches(table.names, "(?i)symbol")
+    return max(fine, key=lambda pair: is_symbol[pair[0]], default=None)
+
+
 def _is_weight(name: str, options: ReadOptions) -> bool:
     return name == options.weight or suggests(name, "weight")
 
 
 def _weight_position(table: Table, ends: tuple[int, int]) -> int | None:
     if wanted := table.options.weight:
-        return None if wanted == "none" else _position(table, wanted, "--weight")
+        return None if wanted == "none" else table.position(wanted, "--weight")
     names = table.names
-    others = [position for position in range(len(names)) if position not in ends]
+    of_nodes = [position for pair in paired(names[:100]) for position in pair]
+    others = [position for position in range(len(names)) if position not in (*ends, *of_nodes)]
+    distances = [position for position in others if suggests(names[position], "distance")]
+    if table.options.distances and distances:
+        return distances[0]
     named = [position for position in others if suggests(names[position], "weight")]
     if exact := [position for position in named if "weight" in names[position].lower()]:
         return exact[0]
+    names_an_id = matches(names, r"(^|[^\pL])(?i:id)($|[^\pL])|[a-z]I[dD]$")
     numeric = [
         position
         for position in others
-        if not suggests(names[position], "counter", "time")
-        and _has_numbers(table.values.iloc[:, position], table)
+        if not (suggests(names[position], "counter", "time") or names_an_id[position])
+        and has_numbers(table.values.iloc[:, position], table.decimal)
     ]
     if len(named) == 1 and named[0] in numeric:
         return named[0]
     if not numeric:
         return None
+    if table.options.distances and len(numeric) == 1:
+        return numeric[0]
     if table.columns is None and numeric[0] == 2:
         values = checked_numbers(table.values.iloc[:, 2], table.decimal, str(table))
         if not (values > YEAR_1973).all():
@@ -155,15 +222,9 @@ def _weight_position(table: Table, ends: tuple[int, int]) -> int | None:
     raise InputError(
         f"{table}: cannot tell whether the numbers in column {listing(names[numeric])} are "
         f"weights of edges from {names[ends[0]]!r} to {names[ends[1]]!r}. Pass --weight with the "
-        "column that is, or --weight none; --source and --target choose other ends."
+        "column that is, or --weight none, or --distances if they are those; --source and --target "
+        "choose other ends."
     )
-
-
-def _has_numbers(cells: pd.Series, table: Table) -> bool:
-    if not is_text(cells.dtype):
-        return cells.dtype.kind in "iuf" and cells.notna().any()
-    values = numbers_or_words(cells[:1000], table.decimal or ".", str(table))
-    return 2 * pd.to_numeric(pd.Series(values), errors="coerce").count() > len(values)
 
 
 def _weights(cells: pd.Series, filled: Array, table: Table) -> Array:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 from statistics import median_low
 
+import numpy as np
+
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.cells import NO_NUMBER, clean, decimal_mark, has_digit, is_number, is_word, number
-from nearkin.io.inference.names import are_ends, is_unnamed, suggests
+from nearkin.io.inference.names import are_ends, is_unnamed, paired, suggest, suggests
 from nearkin.io.options import ReadOptions
 from nearkin.io.source import Source
 
@@ -68,15 +70,18 @@ def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layou
 
 def _name_columns(names: Row, options: ReadOptions) -> list[int]:
     given = {options.id_column, options.source, options.target, options.label_column, options.batch}
+    given |= {options.section, *(options.long or "").split(",")[:2]}
     counters = takewhile(lambda name: is_unnamed(name) or suggests(name, "counter"), names)
     n_leading = len(list(counters)) + (2 if len(names) <= MAX_EDGE_COLUMNS else 1)
     if any(name == options.weight or suggests(name, "weight") for name in names[:n_leading]):
         n_leading += 1
-    return [
-        n
-        for n, name in enumerate(names)
-        if n < n_leading or given & {str(n + 1), name} or suggests(name, "id", "source", "target")
-    ]
+    is_text = suggest(names, "id", "samples", "source", "target")
+    is_text[:n_leading] = True
+    if given := given - {None, ""}:
+        is_text |= [name in given or str(n + 1) in given for n, name in enumerate(names)]
+    if len(names) <= 2 * LOOKED_AT:
+        is_text[[position for pair in paired(names) for position in pair]] = True
+    return np.flatnonzero(is_text).tolist()
 
 
 def reach(row: Row) -> int:
@@ -92,6 +97,12 @@ def _ends(row: Row, width: int) -> Row:
 
 def _first_row(rows: list[Row]) -> int:
     """Where the table starts, below any titles: rows that are narrower than the data."""
+    # cBioPortal describes each column in rows that start with "#", above the header.
+    marked = len(list(takewhile(lambda row: row[0].startswith("#"), rows)))
+    if 0 < marked < len(rows) - 1 and all(is_word(cell) for cell in rows[marked] if cell):
+        names, below = rows[marked], rows[marked + 1 :]
+        if _has_usual_names(names) or (marked > 2 and _is_header(names, below)):
+            return marked
     reaches = [reach(row) for row in rows]
     usual = median_low(reaches[len(rows) // 2 :])
     start = next(position for position, width in enumerate(reaches) if width >= usual)

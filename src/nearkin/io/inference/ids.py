@@ -1,12 +1,13 @@
 """Which column of a table holds the ids."""
 
+import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.cells import as_names, has_digit, is_word, text_positions
-from nearkin.io.inference.names import ends_in_id, is_unnamed, suggests
+from nearkin.io.inference.names import ends_in_id, is_unnamed, suggest, suggests
 from nearkin.io.table import Table
 
 LOOKED_AT = 1000  # Rows.
@@ -22,21 +23,22 @@ def id_position(table: Table) -> int | None:
         return None
     head = table.values.iloc[:LOOKED_AT]
     position = _by_name(head, bool(options.transpose))
-    if options.id_column and not is_sheet:
+    if options.id_column and table.source.needs_id_column and not is_sheet:
         if position is None:
             raise InputError(
                 f"{table} has no column {options.id_column!r}, only {listing(names)}. "
-                "Correct --id-column, or give the id column the same name in every file."
+                "Correct --id-column, or give it to one file, as in --for FILE:id-column=NAME."
             )
         table.note(f"it has no column {options.id_column!r}.")
     elif position is not None:
         return position
     else:
         position = _by_content(head, is_sheet)
-    has_role = (options.label_column, options.batch, *options.category_columns)
+    has_role = (*options.roles.values(), *options.category_columns)
     if position is None or names[position] in (*has_role, *options.ignore_columns):
         return None
-    table.note(f"column {names[position]!r} holds the ids. If not, pass --id-column.")
+    named = "names the rows" if suggests(names[position], "gene") else "holds the ids"
+    table.note(f"column {names[position]!r} {named}. If not, pass --id-column.")
     return position
 
 
@@ -67,15 +69,33 @@ def _filled(head: pd.DataFrame, position: int) -> Array:
 
 def _by_name(head: pd.DataFrame, is_turned: bool) -> int | None:
     first = head.columns[0]
-    named = next((n for n, name in enumerate(head.columns) if suggests(name, "id")), None)
+    # A patient may have several samples.
+    offered = np.flatnonzero(suggest(head.columns, "id")).tolist()
+    named = max(offered, key=lambda position: _is_unique(_filled(head, position)), default=None)
     if is_turned and _heads_features(head):
         return 0
+    if named and suggests(first, "gene", "molecule") and _are_symbols(head):
+        is_counter = suggests(head.columns[named], "counter")
+        return 0 if is_counter and all(map(str.isdigit, _filled(head, named))) else named
     if not (suggests(first, "first") or ends_in_id(first)):
         return None if is_turned else named
     # Of two id columns the first counts, unless it only numbers the rows or repeats itself.
     cells = _filled(head, 0)
     is_counter = suggests(first, "counter") and all(map(str.isdigit, cells))
-    return named if named and not is_turned and (is_counter or not _are_distinct(cells)) else 0
+    if not named or is_turned:
+        return 0
+    is_finer = not _is_unique(cells) and _is_unique(_filled(head, named))
+    return named if is_counter or is_finer or not _are_distinct(cells) else 0
+
+
+def _is_unique(cells: Array) -> bool:
+    return len(set(cells)) == len(cells)
+
+
+def _are_symbols(head: pd.DataFrame) -> bool:
+    """Whether the first column is words, of which some may repeat, as with probes of a gene."""
+    cells = _filled(head, 0)
+    return 2 * sum(map(is_word, cells)) > len(cells) and 3 * len(set(cells)) > len(cells)
 
 
 def _are_distinct(cells: Array) -> bool:
@@ -92,7 +112,8 @@ def _heads_features(head: pd.DataFrame) -> bool:
 def _by_content(head: pd.DataFrame, is_sheet: bool) -> int | None:
     first = _filled(head, 0)
     if 2 * sum(map(is_word, first)) > len(first):
-        if _are_distinct(first):
+        is_wide = head.shape[1] > 3 and suggests(head.columns[0], "gene")
+        if _are_distinct(first) or (is_wide and _are_symbols(head)):
             return 0
     elif len(first) and _are_numbers_that_name(
         first, _filled(head, 1), is_sheet or suggests(head.columns[0], "feature", "gene")

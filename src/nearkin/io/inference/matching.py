@@ -1,5 +1,8 @@
 """Whether the ids of different files name the same samples."""
 
+import warnings
+from itertools import combinations, product
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +10,9 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.joining import renumbered
 from nearkin.data.wording import listing
+from nearkin.io.cells import as_ids, natural_order, text_positions
+from nearkin.io.inference.names import suggest
+from nearkin.io.inference.spelling import advice
 from nearkin.io.table import Table, with_role
 
 
@@ -25,13 +31,71 @@ def as_row_numbers(ids: pd.Index, n_rows: int) -> Array | None:
     return rows if rows.min() >= 0 and rows.max() < n_rows else None
 
 
-def match_row_numbers(tables: list[Table]) -> None:
-    """Edges may name nodes by the numbers that start a table's rows, though it has names too."""
+def match_kinds(tables: list[Table]) -> None:
+    """Where a graph renamed one kind of node, so do the tables whose id column names that kind."""
     for graph in with_role(tables, "graph"):
         for table in tables:
-            if overlap(table.row_numbers, graph.ids) and not overlap(table.ids, graph.ids):
-                table.note("the edges name its rows by their numbers.")
-                table.ids = table.row_numbers
+            if (
+                table is not graph
+                and table.ids is not None
+                and table.id_name == graph.id_name != ""
+            ):
+                table.ids = f"{graph.id_name}:" + table.ids
+
+
+def match_id_columns(tables: list[Table]) -> None:
+    """A table whose ids match no other file goes by another of its columns that does."""
+    for graph, table in product(with_role(tables, "graph"), tables):
+        if overlap(table.row_numbers, graph.ids) and not overlap(table.ids, graph.ids):
+            table.note("the edges name its rows by their numbers.")
+            table.ids = table.row_numbers
+    for table in tables:
+        is_told = table.options.id_column in ("none", table.id_name) or table.options.transpose
+        if table.oriented or is_told or not table.is_frame:
+            continue
+        others = [other for other in tables if other.source is not table.source]
+        sides = [other.ids for other in others]
+        sides += [other.columns for other in with_role(others, "features") if not other.oriented]
+        sides = [names for names in sides if names is not None]
+        own = [table.ids, table.columns if table.role == "features" else None]
+        if sides and not any(overlap(ours, theirs) for ours, theirs in product(own, sides)):
+            _take_matching_column(table, sides)
+
+
+def _take_matching_column(table: Table, sides: list[pd.Index]) -> None:
+    named = np.flatnonzero(suggest(table.names, "id"))
+    for position in [*named, *text_positions(table.values)][:50]:
+        ids, name = pd.Index(as_ids(table.values.iloc[:, position])), table.names[position]
+        is_key = ids.is_unique and "" not in ids and name not in table.options.roles.values()
+        if is_key and any(2 * ids.isin(side).sum() > min(len(ids), len(side)) for side in sides):
+            table.source.notes[:] = [
+                note for note in table.source.notes if "--id-column" not in note
+            ]
+            table.note(f"joined by column {name!r}, which matches the other files.")
+            table.drop(table.names == name)
+            if table.role == "sheet" and table.id_name:
+                table.values = table.values.assign(**{table.id_name: table.ids})
+                table.columns = table.names
+            table.ids, table.id_name = ids, name
+            return
+
+
+def sort_unordered(tables: list[Table]) -> None:
+    """Rows in no order of their own go by id, unless another file is joined by position."""
+    all_named = all(table.ids is not None for table in tables)
+    for table in tables:
+        ids = table.ids if table.unordered else None
+        if ids is not None and (all_named or ids.str.isdecimal().all()):
+            table.take(natural_order(ids))
+
+
+def doubt_spellings(tables: list[Table]) -> None:
+    """Warn of files that share some ids, and would share more but for a pattern."""
+    named = {t.source: (t, t.ids) for t in tables[::-1] if t.ids is not None}
+    pairs = list(combinations(list(named.values())[::-1], 2))[: 2 * len(named)]
+    for (first, ours), (second, theirs) in pairs:
+        if not ours.equals(theirs) and overlap(ours, theirs) and (found := advice(ours, theirs)):
+            warnings.warn(f"{first} and {second}: {found}", stacklevel=2)
 
 
 def check_shared_ids(tables: list[Table]) -> None:
@@ -39,7 +103,7 @@ def check_shared_ids(tables: list[Table]) -> None:
     for table in named:
         others = [other for other in named if other is not table]
         if others and not any(overlap(table.ids, other.ids) for other in others):
-            raise _no_shared_id(table, others[0])
+            raise no_shared_id(table, table.ids, others[0], others[0].ids)
 
 
 def match_nodes(graph: Table, features: list[Table], is_new: bool) -> None:
@@ -58,9 +122,9 @@ def match_nodes(graph: Table, features: list[Table], is_new: bool) -> None:
             graph.ids = _numbers(featured, rows, n_nodes)
             graph.note(f"it has no ids, so its nodes are numbered from {graph.ids[0]}.")
     elif not is_new:
-        check_shared = (table for table in features if table.ids is not None)
-        if apart := next((t for t in check_shared if not overlap(t.ids, graph.ids)), None):
-            raise _no_shared_id(graph, apart)
+        with_ids = (table for table in features if table.ids is not None)
+        if apart := next((t for t in with_ids if not overlap(t.ids, graph.ids)), None):
+            raise no_shared_id(graph, graph.ids, apart, apart.ids)
         for ids, others, text in (
             (graph.ids, featured, "are named only by edges, and are kept without features"),
             (featured, graph.ids, "have features and no edge"),
@@ -87,10 +151,11 @@ def _numbers(ids: pd.Index, rows: Array, n_rows: int) -> pd.Index:
     return pd.RangeIndex(first, first + n_rows).astype(str)
 
 
-def _no_shared_id(first: Table, second: Table) -> InputError:
-    first_ids, second_ids = (listing(() if t.ids is None else t.ids, 3) for t in (first, second))
+def no_shared_id(first: object, ours: pd.Index, second: object, theirs: pd.Index) -> InputError:
+    cure = advice(ours, theirs) or (
+        "Spell the ids alike, name their column with --id-column, or cut them with --id-pattern. "
+        "If the samples of a file are its columns, pass --transpose, or --for FILE:transpose."
+    )
     return InputError(
-        f"{first} ({first_ids}) and {second} ({second_ids}) share no id. Spell the ids alike, or "
-        "name their column with --id-column. Use --transpose only if the samples are the columns "
-        "of every table."
+        f"{first} ({listing(ours, 3)}) and {second} ({listing(theirs, 3)}) share no id. {cure}"
     )

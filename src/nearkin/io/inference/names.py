@@ -1,7 +1,15 @@
-"""What the name of a column says about its role."""
+"""What the name of a column or a row says about its role."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nearkin.data.dataset import Array
 from nearkin.data.labels import SURE_LABELS, letters
 
 _SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
@@ -9,6 +17,10 @@ _GENE = (  # And whatever else an assay measures, which its tables list down the
     "(ensembl|entrez)?(gene|transcript|feature|otu)(id|name|symbol)?|hugosymbol|idref|probe(set)?id"
 )
 _END = "(node)?(id|name)?"
+_QUANTITY = (
+    "intensity|abundances?|ibaq|quantity|area|height|tpm|fpkm|rpkm|cpm|counts?|signal|beta|pval"
+    "|expression|expr|concentration"
+)
 _PATTERNS = {
     "id": rf"id|({_SAMPLE})(id|name)|barcode",  # Wherever it stands.
     "samples": rf"ids?|({_SAMPLE})s?(ids?|names?)?",
@@ -16,16 +28,36 @@ _PATTERNS = {
     "class": "|".join(SURE_LABELS),
     "feature": "(feature|variable|attribute|attr|gene|term|word|token|item|tag)s?(id|name)?",
     "gene": _GENE,
+    # Mostly features, but some studies cluster these.
+    "molecule": "(pg|majority)?(protein|peptide|metabolite|lipid|analyte|mirna|probe|cpg|asv|taxon"
+    "|marker|antibody|gene)s?(groups?|ids?|names?|accessions?)?",
     "annotation": rf"{_GENE}|chr(om)?(osome)?|start|end|strand|length|description|taxonomy",
     "amount": "values?|counts?",
+    "quantity": f"{_QUANTITY}|measurement|level|result",
+    "view": "(view|assay|modality|omics?|layer|block|datatype)(name)?",
     "source": rf"(source|src|from|start){_END}|(node|id|vertex)[1a]",
     "target": rf"(target|dst|dest|destination|tgt|to|end){_END}|(node|id|vertex)[2b]",
     "weight": "(edge)?weights?|w|value|count|strength|(combined)?score|similarity",
-    "counter": "|unnamed0|index|(edge)?id|key",
+    "distance": ".*(distance|dissimilarity)s?(km|m)?|dist|length|cost",
+    "actor": "(user|customer|client|reviewer|reader|student|author|actor|member)s?(id)?",
+    "item": "(item|movie|film|product|book|song|track|artist|anime|business|paper|course)s?(id)?",
+    "counter": "|unnamed0|index|(edge)?id|key|.*(edge|interaction|link|transaction|record|row)id",
     "time": "time|timestamp|date|year",
     "total": "(grand)?totals?|sum|mean|average",
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
+_ENDS_IN_ID = r"[^\pL\pN][Ii][Dd]$|[a-z]I[dD]$"
+_DATE = r"(?i)(^|[^\pL\pN])(date|datetime|timestamp)($|[^\pL\pN])"
+_QUALIFIED = rf"(?:{_QUANTITY})(?:[\W_]+(?:corrected|count|normali[sz]ed|scaled|grouped))*"
+_FAMILIES = (
+    (re.compile(rf"(?i)((?:.*?[\W_])?{_QUALIFIED}[\W_]+)[^\W_]"), "{}*"),
+    (re.compile(rf"(?i).+?([\W_]{_QUALIFIED})$"), "*{}"),
+)
+_ACCESSION = (
+    r"^(ENS[A-Z]*[GTP]\d{6}|cg\d{8}$|\d+_(\w_)?at$|ILMN_\d|[a-z]{3}-(mi[rR]|let)-|AT\dG\d{5})"
+)
+_SYMBOL = re.compile(r"(?i)(RP[LS]|SLC|ZNF|ZFP|KRT|COL|TMEM|FAM|CCDC|CYP|CXCL|MAPK|ATP|CDK|WNT)\d")
+_SPECIMEN = r"^(TCGA[-.]\w\w[-.]|GTEX[-.]|GSM\d{4}|[SED]RR\d{5})|[ACGT]{16}([-.]\d+)?$"
 
 
 def suggests(name: object, *roles: str) -> bool:
@@ -34,14 +66,24 @@ def suggests(name: object, *roles: str) -> bool:
     return any(_ROLES[role].fullmatch(plain) for role in roles)
 
 
+def suggest(names: Any, *roles: str) -> Array:
+    """`suggests` for each of many names."""
+    plain = pc.utf8_lower(pc.replace_substring_regex(_strings(names), r"[^\pL\pN]+", ""))
+    return matches(plain, f"^({'|'.join(_PATTERNS[role] for role in roles)})$")
+
+
+def matches(names: Any, pattern: str) -> Array:
+    return pc.match_substring_regex(_strings(names), pattern).to_numpy(zero_copy_only=False)
+
+
 def ends_in_id(name: str) -> bool:
-    return bool(re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name))
+    return bool(matches([name], _ENDS_IN_ID)[0])
 
 
-def is_bookkeeping(name: str) -> bool:
-    """Whether a column is named like an id or a date, whose numbers measure nothing."""
-    is_date = re.search(r"(?i)(^|[\W_])(date|datetime|timestamp)($|[\W_])", name)
-    return bool(is_date) or ends_in_id(name) or suggests(name, "id")
+def are_bookkeeping(names: Any) -> Array:
+    """Which columns are named like classes, ids or dates, whose numbers measure nothing."""
+    names = _strings(names)
+    return matches(names, _DATE) | matches(names, _ENDS_IN_ID) | suggest(names, "id", "class")
 
 
 def is_unnamed(name: str) -> bool:
@@ -53,3 +95,49 @@ def are_ends(names: list[str]) -> bool:
     """Whether two names can only head an edge list, as "node1" and "node2" need not."""
     is_pair = suggests(names[0], "source") and suggests(names[-1], "target")
     return is_pair and names[0][-1] not in "1aA"
+
+
+def paired(names: Sequence[str]) -> list[tuple[int, int]]:
+    """The columns that say the same of either end of an edge: "Gene A" and "Gene B"."""
+    words = [re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name) for name in names]
+    position = {tuple(map(str.lower, own)): n for n, own in enumerate(words)}
+    pairs = []
+    for own, n in position.items():
+        for at, word in enumerate(own):
+            second, third = ((*own[:at], w, *own[at + 1 :]) for w in _NEXT.get(word, ("", "")))
+            if second in position and third not in position and len(own) > 1:
+                pairs.append((n, position[second]))
+    return pairs
+
+
+_NEXT = {
+    **{"a": ("b", "c"), "1": ("2", "3"), "bait": ("prey", ""), "from": ("to", "")},
+    **{"source": ("target", ""), "src": ("dst", "")},
+}
+
+
+def quantities(names: Any) -> list[str]:
+    """Patterns for the runs of columns that hold one quantity for each sample: "Intensity *"."""
+    found = Counter(
+        form.format(match[1])
+        for name in np.asarray(names)[matches(names, f"(?i){_QUANTITY}")]
+        for pattern, form in _FAMILIES
+        if (match := pattern.match(name))
+    )
+    return [pattern for pattern, count in found.most_common() if count >= 3]
+
+
+def are_genes(names: Any) -> bool:
+    """Whether names are mostly accessions of genes or probes, or have several gene families."""
+    names = names[:: len(names) // 5000 + 1]
+    families = {match[1].upper() for name in names if (match := _SYMBOL.match(name))}
+    return len(families) >= 4 or 2 * matches(names, _ACCESSION).sum() > len(names)
+
+
+def are_specimens(names: Any) -> bool:
+    """Whether names are mostly barcodes of cells, or of samples in the public archives."""
+    return bool(2 * matches(names[:1000], _SPECIMEN).sum() > len(names[:1000]))
+
+
+def _strings(names: Any) -> pa.Array:
+    return names if isinstance(names, pa.Array) else pa.array(list(map(str, names)), pa.string())

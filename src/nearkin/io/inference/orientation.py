@@ -1,14 +1,25 @@
 """Whether the samples of each table are its rows or its columns."""
 
+import warnings
+from fnmatch import fnmatchcase
+
 import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_names, is_word, text_positions
+from nearkin.io.cells import NO_NUMBER, as_names, is_word, text_positions
 from nearkin.io.inference.matching import as_row_numbers, overlap
-from nearkin.io.inference.names import suggests
+from nearkin.io.inference.names import (
+    are_genes,
+    are_specimens,
+    matches,
+    quantities,
+    suggest,
+    suggests,
+)
+from nearkin.io.inference.spelling import are_alike
 from nearkin.io.table import Table, with_role
 
 
@@ -17,37 +28,122 @@ def orient(tables: list[Table]) -> None:
     loose = [table for table in with_role(tables, "features") if not table.oriented]
     for table in loose:
         if table.options.transpose:
-            _turn(table)
+            turn(table)
     undecided = [table for table in loose if table.options.transpose is None]
-    for table in _turned_by_ids(tables, undecided) + _turned_by_size(tables, undecided):
-        table.note("the samples are the columns. If not, pass --no-transpose.")
-        _turn(table)
-
-
-def _turned_by_ids(tables: list[Table], undecided: list[Table]) -> list[Table]:
-    fixed = [table.ids for table in tables if table not in undecided]
     turned: list[Table] = []
-    for table in undecided:
-        others = [other for other in undecided if other is not table]
-        if any(overlap(table.ids, ids) for ids in fixed):
-            continue
-        columns_match = any(_columns_match(table, other, turned) for other in others)
-        if any(overlap(table.columns, ids) for ids in fixed):
-            is_turned = True
-        elif suggests(table.id_name, "gene") and table.id_name != table.options.id_column:
-            is_turned = columns_match or not (others or with_role(tables, "graph"))
-        else:
-            rows_match = any(overlap(table.ids, other.ids) for other in others)
-            is_turned = columns_match and not (rows_match or suggests(table.id_name, "samples"))
-        if is_turned:
+    for table in sorted(undecided, key=lambda table: not _is_named_for_features(table)):
+        if _is_turned(table, tables, undecided, turned):
             turned.append(table)
-    return turned
+    for table in turned + _turned_by_size(tables, undecided):
+        table.note(f"the samples are the columns. If not, pass {table.flag('no-transpose')}.")
+        turn(table)
 
 
-def _columns_match(table: Table, other: Table, turned: list[Table]) -> bool:
-    if other not in turned and overlap(table.columns, other.ids):
+def turn(table: Table) -> None:
+    if table.is_frame and table.columns is not None:
+        _keep_samples(table)
+    names = table.ids if table.ids is None else table.ids.where(table.ids != "", "unnamed")
+    if table.is_frame:
+        numbers = np.arange(1, len(table.values) + 1).astype(str) if names is None else names
+        table.values = pd.DataFrame(table.values.to_numpy().T, columns=numbers)
+    else:
+        table.values = table.values.T
+    table.ids, table.columns, table.turned = table.columns, names, True
+
+
+def _is_turned(
+    table: Table, tables: list[Table], undecided: list[Table], turned: list[Table]
+) -> bool:
+    """The evidence of other files comes first, then that of the table's own names."""
+    rows, columns, pattern = table.ids, table.columns, table.options.id_pattern
+    fixed = [other.ids for other in tables if other not in undecided]
+    if any(overlap(rows, ids) for ids in fixed):
+        return False
+    if any(overlap(columns, ids) for ids in fixed):
         return True
-    return table.ids is not None and overlap(table.columns, other.columns)
+    if overlap(columns, pd.Index(table.options.roles.values())):
+        return False
+    others = [other for other in undecided if other is not table]
+    samples = [other.columns if other in turned else other.ids for other in others]
+    if rows is None or columns is None:
+        return any(overlap(columns, ids) for ids in samples)
+    rows_match = any(overlap(rows, ids) for ids in samples)
+    same_columns = any(overlap(columns, other.columns) for other in others)
+    columns_match = same_columns or any(overlap(columns, ids) for ids in samples)
+    is_told = table.id_name == table.options.id_column  # That its rows are the samples.
+    is_named, looks_so = _is_named_for_features(table), _lists_genes(rows, columns)
+
+    if (is_named or looks_so) and not is_told:
+        by_position = any(t.ids is None for t in (*others, *with_role(tables, "graph")))
+        is_turned = (
+            columns_match
+            or not (rows_match or by_position)
+            or are_specimens(columns)
+            or any(are_alike(columns, other.columns, pattern) for other in others)
+        )
+        if not (is_turned and is_named):
+            _doubt(table, is_turned, "its rows are named like genes or other features")
+        return is_turned
+    says_samples = suggests(table.id_name, "samples")
+    if not rows_match and columns_match and not says_samples:
+        # The same names lie crosswise in another file, so either of the two may be the turned one.
+        if crossed := [other for other in others if overlap(rows, other.columns)]:
+            ours, theirs = (
+                _share_found(a.columns, b.ids)
+                for a, b in ((table, crossed[0]), (crossed[0], table))
+            )
+            if ours < theirs:
+                return False
+            if ours == theirs and crossed[0] not in turned:
+                _doubt(table, True, f"its rows are the columns of {crossed[0]}, and the reverse")
+        return True
+    if not rows_match:
+        known = fixed if says_samples else fixed + samples
+        rows_alike, columns_alike = (
+            any(are_alike(own, ids, pattern) for ids in known) for own in (rows, columns)
+        )
+        if columns_alike and not rows_alike:
+            return True
+    numbered = columns[_are_numbered(columns)] if len(rows) > len(columns) else columns[:0]
+    if is_named or looks_so:
+        _doubt(table, False, "its rows are named like genes or other features")
+    elif not (is_told or says_samples) and len(numbered) > 5:
+        if rows_match and same_columns:
+            _doubt(table, False, "both its rows and its columns match those of another file")
+        elif quantities(numbered):
+            _doubt(table, False, "its columns are named like one quantity in many samples")
+    return False
+
+
+def _share_found(names: pd.Index, others: pd.Index | None) -> float:
+    return 0.0 if others is None else float(names.isin(others).mean())
+
+
+def _is_named_for_features(table: Table) -> bool:
+    if suggests(table.id_name, "molecule") and not suggests(table.id_name, "gene"):
+        return bool(quantities(table.names)) or _are_numbered(table.names).mean() > 0.5
+    return suggests(table.id_name, "gene")
+
+
+def _lists_genes(rows: pd.Index, columns: pd.Index) -> bool:
+    if are_specimens(columns) and not are_specimens(rows):
+        return True
+    return are_genes(rows) and not are_genes(columns)
+
+
+def _are_numbered(names: pd.Index) -> Array:
+    return matches(names, r"\d") & ~matches(names, r"(?i)^\D*log(2|10)\D*$")
+
+
+def _doubt(table: Table, is_turned: bool, reason: str) -> None:
+    rows, columns = (listing(() if x is None else x, 3) for x in (table.ids, table.columns))
+    sides = [f"rows ({rows})", f"columns ({columns})"]
+    flags = [table.flag("no-transpose"), table.flag("transpose")]
+    warnings.warn(
+        f"{table}: {reason}. Its {sides[is_turned]} were taken for the samples: confirm that with "
+        f"{flags[is_turned]}, or pass {flags[not is_turned]} to take its {sides[not is_turned]}.",
+        stacklevel=2,
+    )
 
 
 def _turned_by_size(tables: list[Table], undecided: list[Table]) -> list[Table]:
@@ -62,34 +158,49 @@ def _turned_by_size(tables: list[Table], undecided: list[Table]) -> list[Table]:
     for n_samples in sizes or (shapes[0] if shapes else ()):
         if all(n_samples in shape for shape in shapes):
             # Equally wide matrices of different lengths are more likely a mistake.
-            are_alike = not sizes and len({width for _, width in shapes}) == 1
-            if are_alike and n_samples < min(shapes)[0]:
+            is_even = not sizes and len({width for _, width in shapes}) == 1
+            if is_even and n_samples < min(shapes)[0]:
                 return []
             return [table for table in bare if table.values.shape[0] != n_samples]
     return []
 
 
-def _turn(table: Table) -> None:
-    if table.is_frame and table.columns is not None:
-        leaving = table.columns.isin(table.options.ignore_columns) | _annotations(table.values)
-        if leaving.any():
-            table.note(f"left out {listing(table.columns[leaving], 10)}: not samples.")
-        table.drop(leaving)
-        if (table.columns == "").any():
-            raise InputError(f"{table} has a column with no name. Give the sample an id.")
-    if table.is_frame:
-        names = np.arange(1, len(table.values) + 1).astype(str) if table.ids is None else table.ids
-        table.values = pd.DataFrame(table.values.to_numpy().T, columns=names)
-    else:
-        table.values = table.values.T
-    table.ids, table.columns = table.columns, table.ids
+def _keep_samples(table: Table) -> None:
+    """Drop the columns that describe the features, and so would become samples."""
+    names, is_chosen = table.names, table.options.columns is not None
+    leaving = names.isin(table.options.ignore_columns) | _annotations(table.values)
+    runs = [] if is_chosen else quantities(names[~leaving])
+    if len(runs) > 1:
+        raise InputError(
+            f"{table} has several quantities for each sample: {listing(runs)}. Keep one, as with "
+            f"{table.flag('columns', runs[0])}."
+        )
+    if runs:
+        leaving |= ~np.array([fnmatchcase(name, runs[0].replace("[", "[[]")) for name in names])
+    if leaving.any():
+        table.note(f"left out {listing(names[leaving], 10)}: not samples.")
+    table.drop(leaving)
+    if (table.names == "").any():
+        raise InputError(f"{table} has a column with no name. Give the sample an id.")
+    odd = table.names[~_are_numbered(table.names)]
+    if 0 < 3 * len(odd) < len(table.names) and not (is_chosen or runs):
+        warnings.warn(
+            f"{table}: the columns {listing(odd)} are named unlike the others, and were taken for "
+            "samples too. If they describe the features, leave them out with --ignore-column, or "
+            "name the samples with --columns.",
+            stacklevel=2,
+        )
 
 
 def _annotations(frame: pd.DataFrame) -> Array:
-    """The columns that describe the features: those so named, and words among numbers."""
+    """The columns so named, and words among numbers."""
     are_words = np.zeros(frame.shape[1], dtype=bool)
-    positions = text_positions(frame)
-    for position, cells in zip(positions, frame.iloc[:20, positions].to_numpy().T, strict=True):
-        are_words[position] = 2 * sum(map(is_word, as_names(cells))) > len(cells)
-    are_named = np.array([suggests(name, "annotation") for name in frame.columns], dtype=bool)
-    return are_named | (are_words & (2 * are_words[~are_named].sum() < (~are_named).sum()))
+    for position in text_positions(frame):
+        cells = frame.iloc[:, position]
+        head = as_names(cells[:20])
+        head = head if any(head) else as_names(cells[cells.notna() & (cells != "")][:20])
+        filled = [cell for cell in head if cell not in NO_NUMBER]
+        are_words[position] = 2 * sum(map(is_word, filled)) > len(filled)
+    are_named = suggest(frame.columns, "annotation")
+    is_rare = 2 * are_words[~are_named].sum() < (~are_named).sum()
+    return are_named | (are_words & is_rare)

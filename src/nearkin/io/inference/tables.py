@@ -1,26 +1,28 @@
 """A table of text as a view, a graph or a sample sheet: its ids, and which rows are samples."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
-from nearkin.data.joining import check_unique
-from nearkin.io.cells import as_ids, as_words, blank_rows, is_blank, text_positions
+from nearkin.io.cells import as_ids, as_words, blank_rows, is_blank, is_number, text_positions
 from nearkin.io.escape import escape_all, unescape_all
 from nearkin.io.inference.adjacency import adjacency_table
 from nearkin.io.inference.edges import edge_table
 from nearkin.io.inference.ids import count_row_numbers, has_ids, id_position
-from nearkin.io.inference.listed import from_long, is_long
+from nearkin.io.inference.listed import from_long, long_columns
 from nearkin.io.inference.names import suggests
-from nearkin.io.inference.roles import as_sheet
-from nearkin.io.source import Source
+from nearkin.io.inference.orientation import turn
+from nearkin.io.inference.roles import as_sheet, without_missing
+from nearkin.io.source import ASIDE, Source
 from nearkin.io.table import Table
 
 
 def from_table(table: Table, source: Source) -> list[Table]:
-    options, table.role = source.options, source.role
+    options, table.role = source.options, "sheet" if source.role in ASIDE else source.role
     if not len(table.values):
         raise InputError(f"{table} has a header and no rows. Export it again, or pass --no-header.")
     if not options.raw_ids:
@@ -28,9 +30,13 @@ def from_table(table: Table, source: Source) -> list[Table]:
     if table.role == "graph":
         return [adjacency_table(table) or edge_table(table)]
     _drop_spare_columns(table)
-    _drop_row_numbers(table)
-    if table.role == "features" and is_long(table.values):
-        return [from_long(table)]
+    if table.role == "sheet" or options.long in (None, "none"):
+        _drop_row_numbers(table)
+    # Numbers wait until the columns of classes are set aside.
+    words = [text for text in options.missing_values if not is_number(text)]
+    if table.role == "features" and (positions := long_columns(table)):
+        table.values = without_missing(table.values, words)
+        return from_long(table, positions)
     if table.columns is None and options.header is None:
         table.note("the first row is data. If it is a header, pass --header.")
     if (position := id_position(table)) is not None:
@@ -38,9 +44,12 @@ def from_table(table: Table, source: Source) -> list[Table]:
     elif table.role == "features" and options.id_column != "none" and not options.transpose:
         table.note("it has no column of ids. If it has, pass --id-column.")
     if table.role == "features":
+        table.values = without_missing(table.values, words)
         return [table]
-    if table.ids is not None:
-        check_unique(table.ids, str(table))
+    if options.transpose:
+        turn(table)
+    check_ids(table)
+    table.values = without_missing(table.values, options.missing_values)
     return [as_sheet(table, table.values.set_axis(unique_names(table.names), axis=1))]
 
 
@@ -51,6 +60,17 @@ def from_linqs(table: Table, source: Source) -> list[Table]:
     table.oriented = True
     classes = classes.iloc[table.values.index]
     return [table, Table(source, classes, table.ids, role="sheet", label="class")]
+
+
+def check_ids(table: Table) -> None:
+    """A gene may lack its symbol, but a sample needs its id."""
+    if table.is_frame and table.ids is not None and (lacking := table.ids == "").any():
+        turning = "" if table.role == "sheet" else " If the rows are features, pass --transpose."
+        raise InputError(
+            f"{table}, row {table.values.index[lacking.argmax()] + 1} of the data: there are "
+            "values but no id. Give the row an id or remove it; if the table has no ids, pass "
+            f"--id-column none.{turning}"
+        )
 
 
 def _unescape(table: Table) -> None:
@@ -87,7 +107,7 @@ def _drop_row_numbers(table: Table) -> None:
     rest = table.values.iloc[:, n_numberings:]
     if id_column in ("none", *rest.columns):
         pass
-    elif is_long(rest) or has_ids(rest):
+    elif has_ids(rest) or (table.role == "features" and long_columns(replace(table, values=rest))):
         table.note("the numbers that start the rows are no feature.")
         table.row_numbers = pd.Index(as_ids(table.values.iloc[:, n_numberings - 1]))
     else:
@@ -102,14 +122,10 @@ def _take_ids(table: Table, position: int) -> None:
     table.ids, table.id_name = ids, table.names[position]
     table.drop(np.arange(len(table.names)) == position)
     keep = ids != ""
-    if len(filled := np.flatnonzero(~keep)[~blank_rows(table.values[~keep])]):
-        raise InputError(
-            f"{table}, row {filled[0] + 1} of the data: there are values but no id. Give the row "
-            "an id or remove it; if the table has no ids, pass --id-column none."
-        )
+    if not keep.all():
+        keep[~keep] = ~blank_rows(table.values[~keep])
     if keep.any() and suggests(ids[last := np.flatnonzero(keep)[-1]], "total"):
         table.note(f"left out the last row, {ids[last]!r}.")
         keep[last] = False
     if not keep.all():
-        table.values, table.ids = table.values[keep], ids[keep]
-        table.row_numbers = None if table.row_numbers is None else table.row_numbers[keep]
+        table.take(keep)

@@ -1,0 +1,76 @@
+"""nearkin inspect."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from nearkin.cli.options import Printing, flag
+from nearkin.cli.reading_options import Edges, Files, Roles, read_options
+from nearkin.cli.terminal import Terminal, complain, table
+
+
+def inspect(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="files", help="Tables, and perhaps a graph.")
+    ] = None,
+    *,
+    graph: Annotated[
+        Path | None, flag("Options", "--graph FILE", "The graph, if its header does not show it.")
+    ] = None,
+    printing: Printing,
+    roles: Roles,
+    edges: Edges,
+    files: Files,
+) -> None:
+    """Show how files would be read and joined, without fitting. Exits with 2 if they would not."""
+    from nearkin.io.inspection import inspect_files
+
+    terminal = Terminal(printing)
+    with terminal.step("reading"):
+        found = inspect_files(paths or [], graph, read_options(roles, edges, files))
+    shown: list[Any] = []
+    for file in found["files"]:
+        shown += [file["file"], *(f"  {line}" for line in _lines(file)), ""]
+    if len(shared := found["shared_ids"]) > 1:
+        rows = ([name, *counts.values()] for name, counts in shared.items())
+        shown += [table(["ids in common", *shared], rows), ""]
+    if found["n_samples"] is not None:
+        shown.append(f"Joined: {found['n_samples']:,} samples.")
+    terminal.result(found | {"warnings": terminal.warnings}, *shown, *found["notes"])
+    for error in found["errors"]:
+        complain(error)
+    if found["errors"]:
+        raise typer.Exit(2)
+
+
+def _lines(file: dict[str, Any]) -> list[str]:
+    from nearkin.data.wording import listing
+
+    lines = [] if file["tables"] else ["Not read."]
+    for part in file["tables"]:
+        rows, columns = part["rows"], part["columns"]
+        if part["role"] == "graph":
+            lines.append(f"A graph of {rows:,} nodes and {part['edges']:,} edges.")
+        elif part["role"] == "features":
+            lines.append(
+                f"View {part['name']!r}: {rows:,} samples by {columns:,} features. The samples are "
+                f"the {part['samples_are']}."
+            )
+        else:
+            what = (
+                "Coordinates" if part["role"] == "coordinates" else "A sample sheet, never fitted"
+            )
+            lines.append(f"{what}: {rows:,} rows and {columns:,} columns.")
+        source = f", from column {part['id_column']!r}" if part["id_column"] else ""
+        lines.append(f"  ids: {listing(part['ids']) or 'none, so it goes by position'}{source}")
+        if part["column_names"]:
+            lines.append(f"  columns: {listing(part['column_names'], 8)}")
+        if "zeros" in part:
+            lines.append(
+                f"  {part['zeros']:.1%} zeros, {part['gaps']:.1%} gaps; {part['zero_rows']:,} "
+                f"samples all zero and {part['empty_rows']:,} all empty"
+            )
+    prefixes = (f"{file['file']}: ", f"{file['file']}, ")
+    notes = (note.removeprefix(prefixes[0]).removeprefix(prefixes[1]) for note in file["notes"])
+    return lines + [f"Note: {note}" for note in notes]

@@ -1,0 +1,103 @@
+"""How files would be read, as plain facts. It goes on past an error as far as it can."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.data.dataset import View
+from nearkin.data.errors import InputError
+from nearkin.data.matrices import row_blocks
+from nearkin.io.assembly import joined, settle
+from nearkin.io.loading import load, seems_a_graph
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import sources
+from nearkin.io.source import Role
+from nearkin.io.table import Table
+
+
+def inspect_files(
+    paths: Sequence[Path], graph: Path | None, options: ReadOptions
+) -> dict[str, Any]:
+    """By file what was read and assumed; then the ids in common, the joined size and the errors."""
+    roles: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
+    files = sources(roles + [(path, "features") for path in paths], options)
+    tables: list[Table] = []
+    errors = []
+    for source in files:
+        if not graph and source.role == "features" and seems_a_graph(source):
+            source.role, graph = "graph", source.path
+        try:
+            tables += load(source, tables)
+        except InputError as error:
+            errors.append(str(error))
+    views, study = {}, None
+    try:
+        views = settle(tables, options, is_new=bool(errors))
+        study = None if errors else joined(tables, views, options, lazy=True)
+    except InputError as error:
+        errors.append(str(error))
+    shown = [table for table in tables if table.values.shape[1] or table.role == "features"]
+    named = {
+        str(table): table.ids
+        for table in shown
+        if table.ids is not None
+        and (table.role in ("features", "graph") or table.source.role == "sheet")
+    }
+    of_files = {note for source in files for note in source.notes}
+    return {
+        "files": [
+            {
+                "file": str(source),
+                "tables": [_facts(t, views.get(t)) for t in shown if t.source is source],
+                "notes": list(dict.fromkeys(source.notes)),
+            }
+            for source in files
+        ],
+        "shared_ids": {
+            place: {other: int(ids.isin(theirs).sum()) for other, theirs in named.items()}
+            for place, ids in named.items()
+        },
+        "n_samples": study and len(study.dataset),
+        "notes": [note for note in study.notes if note not in of_files] if study else [],
+        "errors": errors,
+    }
+
+
+def _facts(table: Table, view: View | None) -> dict[str, Any]:
+    names = table.names if view is None else view.columns or ()
+    facts = {
+        "role": table.role,
+        "name": view.name if view else table.name or table.source.name,
+        "rows": int(table.values.shape[0]),
+        "columns": int((view or table).values.shape[1]),
+        "samples_are": "columns" if table.turned else "rows",
+        "id_column": table.id_name if table.role != "graph" and not table.turned else "",
+        "ids": [] if table.ids is None else list(map(str, table.ids[:3])),
+        "column_names": list(map(str, names[:8])),
+    }
+    if table.role == "graph":
+        links = table.values.astype(bool)
+        facts["edges"] = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
+    if view and (isinstance(view.values, np.ndarray) or sparse.issparse(view.values)):
+        facts |= _zeros_and_gaps(view)
+    return facts
+
+
+def _zeros_and_gaps(view: View) -> dict[str, Any]:
+    blocks = (
+        [view.values]
+        if sparse.issparse(view.values)
+        else (view.values[rows] for rows in row_blocks(view.values))
+    )
+    counts = [((abs(block) > 0).sum(axis=1), (block != block).sum(axis=1)) for block in blocks]
+    filled, gaps = (np.concatenate(parts)[view.present] for parts in zip(*counts, strict=True))
+    n_cells = max(len(filled) * view.values.shape[1], 1)
+    return {
+        "zeros": float(1 - (filled.sum() + gaps.sum()) / n_cells),
+        "gaps": float(gaps.sum() / n_cells),
+        "zero_rows": int((filled == 0).sum()),
+        "empty_rows": int((~view.present).sum()),
+    }

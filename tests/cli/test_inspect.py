@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pandas as pd
+
+
+def test_inspect_shows_how_tables_are_read_and_writes_nothing(nearkin, tables, snapshot):
+    protein = pd.read_csv("protein.csv", index_col=0, dtype={"sample": str})
+    protein.T.to_csv("protein.csv")
+    before = snapshot(".")
+    line = "inspect rna.csv protein.csv --metadata sheet.csv --for rna.csv:columns=gene[01]"
+    found = nearkin(f"{line} --json").json()
+    sheet, rna, turned = (file["tables"][0] for file in found["files"])
+    assert (sheet["role"], rna["id_column"], rna["columns"]) == ("sheet", "sample", 2)
+    assert (turned["samples_are"], turned["rows"], turned["gaps"]) == ("columns", len(protein), 0)
+    assert found["shared_ids"]["protein.csv"]["sheet.csv"] == len(protein)
+    assert found["n_samples"] == 90
+    assert "The samples are the columns" in nearkin(line).out
+    assert snapshot(".") == before
+
+
+def test_inspect_finds_the_graph(nearkin, network):
+    out = nearkin("inspect nodes.csv edges.csv").out
+    assert "A graph of 90 nodes" in out and "10 nodes are named only by edges" in out
+
+
+def test_inspect_shows_what_it_can_beside_the_errors(nearkin, tables):
+    Path("bad.csv").write_text("id,x\n")
+    done = nearkin("inspect bad.csv rna.csv", 2)
+    assert "bad.csv has a header and no rows" in done.err and "View 'rna'" in done.out
