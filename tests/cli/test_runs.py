@@ -134,3 +134,18 @@ def test_real_files(nearkin, shared, tmp_path):
         ["score", str(tmp_path / "clusters.csv"), str(folder / "subtype.csv"), "--json"]
     )
     assert scored.json()["acc"] > 0.65
+
+
+def test_survival_and_batches_reach_the_record_and_survival_not_the_fit(nearkin, tables):
+    sheet = read("sheet.csv")
+    days = sheet["kind"].map({"a": 100, "b": 400, "c": 900}) + np.arange(90)
+    sheet.assign(days=days, state=["1:DECEASED", "1:DECEASED", "0:LIVING"] * 30).to_csv("sheet.csv")
+    line = f"{VIEWS} -k 3 --metadata sheet.csv --batch site --no-report --no-impute"
+    nearkin(f"{line} -o plain")
+    printed = nearkin(f"{line} --time-column days --event-column state --json")
+    record = printed.json()
+    assert record["survival"]["p_value"] < 1e-6 and "survival.csv" in record["outputs"]
+    assert "days" not in record["associations"]
+    assert record["batches"].keys() == {"rna", "protein"} and "rna: Batch mixing" in printed.err
+    assert Path("plain/embedding.csv").read_text() == Path("out/embedding.csv").read_text()
+    assert "two columns" in nearkin(f"{line} --time-column days", status=2).err

@@ -93,14 +93,14 @@ def _write_results(
 def _tell(terminal: Terminal, found: Findings) -> None:
     for note in found.model.choices_.get("notes", ()):
         terminal.note(note)
-    for name, effect in getattr(found, "batches", {}).items():
+    for name, effect in found.batches.items():
         terminal.note(f"{name}: {effect}")
     for warning in found.warnings:
         terminal.warn(warning)
 
 
 def _outcome(job: Job, study: Study) -> Outcome | None:
-    columns = [getattr(job.options, name, None) for name in ("time_column", "event_column")]
+    columns: list[Any] = [job.options.time_column, job.options.event_column]
     return read_outcome(study.metadata, *columns) if any(columns) else None
 
 
