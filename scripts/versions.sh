@@ -5,15 +5,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-case ${1:-} in
-lowest) resolution=lowest-direct ;;
-newest) resolution=highest ;;
-*)
+if [[ ! ${1:-} =~ ^(lowest|newest)$ ]]; then
     echo "Usage: scripts/versions.sh lowest|newest [PYTEST ARGUMENTS...]" >&2
     exit 2
-    ;;
-esac
-venv=.venv-$1
+fi
+bound=$1 venv=.venv-$1
 shift
 
 "${PYTHON:-python3}" -m venv --clear "$venv"
@@ -22,9 +18,11 @@ torch=$(grep ^torch constraints.txt)
 [[ -z ${TORCH:-} ]] || torch=torch==$TORCH
 pip install --quiet --no-compile uv "$torch"
 
-# The package's own needs are resolved first, so that the test tools cannot raise them unseen.
-uv pip compile --quiet pyproject.toml --extra all --resolution "$resolution" --python "$venv" \
-    --no-deps --no-annotate --no-header --no-emit-package torch |
-    tee "$venv/versions.txt"
-uv pip install --quiet --python "$venv" -c "$venv/versions.txt" -e ".[all,test]"
+touch "$venv/pins.txt"
+if [[ $bound == lowest ]]; then
+    # Each bound is pinned, so that one that cannot be installed is an error and not passed over.
+    uv pip compile --quiet pyproject.toml --extra all --resolution lowest-direct --python "$venv" \
+        --no-deps --no-annotate --no-header --no-emit-package torch | tee "$venv/pins.txt"
+fi
+uv pip install --quiet --python "$venv" -c "$venv/pins.txt" -e ".[all,test]"
 OMP_NUM_THREADS=1 pytest "$@"
