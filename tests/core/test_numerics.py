@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn import kernel_ridge
 
 from nearkin.core import rows
-from nearkin.core.cluster.kmeans import Clusters, cluster_means
+from nearkin.core.cluster.assignment import Clusters
+from nearkin.core.cluster.kmeans import cluster_means
 from nearkin.core.impute.lowrank import LowRank
 from nearkin.core.impute.reference import ImputeSettings
 from nearkin.core.kernel import KernelRidge
@@ -47,10 +48,12 @@ def test_an_empty_cluster_has_a_mean_of_zeros():
     assert_array_equal(means, [[2], [0], [7]])
 
 
-def test_clusters_are_numbered_by_size_and_unsure_between_centres(rng):
+def test_clusters_can_be_renumbered_and_are_unsure_between_centres():
     centers = np.array([[0.0], [4], [9]])
-    clusters = Clusters.fit(centers.repeat([2, 9, 5], axis=0), centers, rng)
-    assert_allclose(clusters.centers, [[4], [9], [0]], atol=1e-9)
+    clusters = Clusters.fit(centers.repeat([2, 9, 5], axis=0), centers).renumbered(
+        np.array([1, 2, 0])
+    )
+    assert clusters.labels(centers).tolist() == [2, 0, 1]
     assert_allclose(clusters.probabilities(np.array([[2.0]])), [[0.5, 0, 0.5]], atol=1e-3)
 
 

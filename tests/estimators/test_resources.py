@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from nearkin import GraphClustering, MultiViewClustering
 from nearkin.core.preprocessing import projection
 from nearkin.evaluation import make_planted_graph
+from nearkin.methods.auto.settings import SETTINGS
 
 
 def peak_bytes(function):
@@ -54,9 +55,9 @@ def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
 
 
 def test_samples_beyond_the_landmarks_are_placed(data, monkeypatch):
-    monkeypatch.setattr("nearkin.methods.auto.views.LANDMARKS", 50)
+    monkeypatch.setitem(vars(SETTINGS), "training_rows", 50)
     model = MultiViewClustering(3, random_state=0).fit(data.views)
-    assert model.choices_["settings"]["landmarks"] == 50
+    assert 50 <= model.choices_["settings"]["landmarks"] < 60
     assert np.mean(model.labels_ == data.truth) > 0.95
 
 

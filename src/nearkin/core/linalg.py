@@ -17,12 +17,18 @@ def principal_axes(
 ) -> tuple[Array, Array]:
     """The leading axes (columns by at most `width`) of a matrix or operator, and their variances.
 
-    Exact when the matrix is narrow, and by subspace iteration otherwise.
+    Exact when the matrix is narrow or flat, and by subspace iteration otherwise.
     """
     n_rows, n_columns = centered.shape
     trial_width = min(width + 16, n_rows)
     if n_columns <= 2 * trial_width:
         basis = np.eye(n_columns, dtype=np.float32)
+    elif isinstance(centered, np.ndarray) and 50 * n_rows < n_columns and n_rows <= 8 * trial_width:
+        # The rows' own products give the axes in two passes over a very wide table.
+        squares, vectors = np.linalg.eigh((centered @ centered.T).astype(float))
+        kept = np.flatnonzero(squares >= 1e-6 * squares[-1])[-width:]
+        lengths = np.sqrt(np.maximum(squares[kept], 1e-30))
+        basis = centered.T @ (vectors[:, kept] / lengths).astype(np.float32)
     else:
         basis = _orthonormal(centered.T @ rng.standard_normal((n_rows, trial_width), np.float32))
         for _ in range(power_steps):
@@ -48,6 +54,7 @@ class Reduction:
 
     mean: Array
     axes: Array
+    keeps_origin: bool = False  # Whether a point of zeros, which has no direction, stays one.
 
     @classmethod
     def fit(cls, points: Array, width: int, rng: np.random.Generator, whitening: float = 0) -> Self:
@@ -58,6 +65,8 @@ class Reduction:
         return cls(mean, axes * (variances**-whitening).astype(np.float32))
 
     def __call__(self, points: Array) -> Array:
-        return in_blocks(
-            lambda rows: unit_rows((unit_rows(points[rows]) - self.mean) @ self.axes), *points.shape
-        )
+        def reduce(rows: slice) -> Array:
+            reduced = unit_rows((unit_rows(points[rows]) - self.mean) @ self.axes)
+            return reduced * points[rows].any(axis=1)[:, None] if self.keeps_origin else reduced
+
+        return in_blocks(reduce, *points.shape)

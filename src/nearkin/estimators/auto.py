@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.preprocessing.views import Overrides, prepare
-from nearkin.data.dataset import Dataset
+from nearkin.core.preprocessing.views import Overrides
+from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
+from nearkin.data.ordering import by_content, by_id
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.interfaces import GraphClusterer, ViewClusterer
 from nearkin.estimators.parameters import chosen, chosen_by_view
 from nearkin.methods.auto.graph import fit_graph
+from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.views import fit_views
 from nearkin.methods.fitted import Fitted
 
@@ -82,10 +84,12 @@ class MultiViewClustering(ViewClusterer):
         self.random_state = random_state
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
-        # With a stream of its own, preparing a view that is then ignored changes no later draw.
-        preparing, rng = np.random.default_rng(seed).spawn(2)
-        prepared = prepare(dataset, _overrides(self, dataset, may_all_be_zero=False), preparing)
-        return fit_views(dataset, prepared, n_clusters, chosen(self.n_neighbors), rng)
+        overrides = _overrides(self, dataset, may_all_be_zero=False)
+        return fit_views(dataset, overrides, n_clusters, chosen(self.n_neighbors), seed)
+
+    def _training_rows(self, dataset: Dataset, seed: int) -> Array:
+        limit = max(SETTINGS.training_rows, 2 * (chosen(self.n_clusters) or 0))
+        return by_content(dataset, limit, np.random.default_rng(seed))
 
 
 @with_entries
@@ -148,12 +152,12 @@ class GraphClustering(GraphClusterer):
         self.random_state = random_state
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
-        preparing, rng = np.random.default_rng(seed).spawn(2)
         trust = chosen(self.graph_trust)
         overrides = _overrides(self, dataset, may_all_be_zero=trust != 0)
-        may_drop_views = trust != 0 and not overrides.weights
-        prepared = prepare(dataset, overrides, preparing)
-        return fit_graph(dataset, prepared, n_clusters, trust, may_drop_views, rng)
+        return fit_graph(dataset, overrides, n_clusters, trust, seed)
+
+    def _training_rows(self, dataset: Dataset, seed: int) -> Array | None:
+        return by_id(dataset.ids)
 
 
 def _overrides(

@@ -17,7 +17,7 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.cluster.kmeans import Clusters
+from nearkin.core.cluster.assignment import Clusters
 from nearkin.core.drivers import (
     axis_features,
     cluster_shares,
@@ -28,7 +28,6 @@ from nearkin.core.drivers import (
 from nearkin.core.graph.matrices import undirected
 from nearkin.core.preprocessing.confounding import warn_of_confounding
 from nearkin.core.preprocessing.overlap import check_overlap
-from nearkin.core.rows import in_blocks
 from nearkin.data.align import Schema, align, schema_of
 from nearkin.data.blocks import gather, is_lazy
 from nearkin.data.dataset import Array, Dataset
@@ -40,7 +39,9 @@ from nearkin.estimators.blocks import embed_blocks, in_each_block
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.imputing import imputation_errors, impute
+from nearkin.estimators.levels import Levels
 from nearkin.estimators.parameters import check_parameters, chosen
+from nearkin.methods.auto.graph import GraphModel
 from nearkin.methods.fitted import Fitted
 from nearkin.persistence.models import write_model
 
@@ -48,7 +49,9 @@ from nearkin.persistence.models import write_model
 UNSAVED = ("callback", "checkpoint", "resume")
 
 
-class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
+class Clusterer(
+    Levels, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator
+):
     """A method supplies `_fit_method`."""
 
     n_clusters: int | str
@@ -58,6 +61,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         raise NotImplementedError
+
+    def _training_rows(self, dataset: Dataset, seed: int) -> Array | None:
+        """The rows to learn from, in an order of their own. None takes all, as they are."""
+        return None
 
     @with_entries
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Array:
@@ -105,11 +112,16 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         n_clusters = chosen(self.n_clusters)
         _check_fittable(dataset, n_clusters)
         seed = self._seed()
-        fitted = self._fit_method(dataset, n_clusters and int(n_clusters), seed)
+        rows = self._training_rows(dataset, seed)
+        training = dataset if rows is None else dataset.take(rows)
+        fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
+        clusters = Clusters.fit(fitted.embedding, fitted.centers, fitted.whitening)
+        self._clusters = replace(clusters, tree=clusters.grow(fitted.embedding))
+        if rows is not None:
+            fitted = _as_given(fitted, dataset, rows)
         self._model, self._reference = fitted.model, fitted.reference
-        self._clusters = Clusters.fit(fitted.embedding, fitted.centers, np.random.default_rng(0))
         self.embedding_ = fitted.embedding
-        self._assign()
+        self._assign(renumber=True)
         doubts = [projection.doubts for projection in fitted.model.projections]
         warn_of_confounding(dataset.views, doubts, self.labels_)
         self.n_clusters_ = len(fitted.centers)
@@ -129,14 +141,6 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         }
         return self
 
-    def _assign(self) -> None:
-        def likeliest(rows: slice) -> Array:
-            probabilities = self._probabilities(self.embedding_[rows])
-            return np.c_[probabilities.argmax(axis=1), probabilities.max(axis=1)]
-
-        found = in_blocks(likeliest, *self.embedding_.shape)
-        self.labels_, self.confidence_ = found[:, 0].astype(int), found[:, 1].copy()
-
     def _place(self, ids: pd.Index, embedding: Any) -> Self:
         """Make the results those of other samples."""
         self.embedding_ = gather(embedding) if is_dask(embedding) else embedding
@@ -148,10 +152,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         """Go from the fitted sample to all the rows, and number the clusters by their sizes."""
         if len(dataset) > len(self.labels_):
             self._place(dataset.ids, self._embed(dataset))
-            sizes = np.bincount(self.labels_, minlength=self.n_clusters_)
-            order = np.argsort(-sizes, kind="stable")
-            self._clusters = replace(self._clusters, centers=self._clusters.centers[order])
-            self.labels_ = np.argsort(order)[self.labels_]
+            self._assign(renumber=True)
         return self
 
     def _explain(self, dataset: Dataset, fitted: Fitted) -> None:
@@ -231,19 +232,42 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
 
     def _diagnose(self, dataset: Dataset) -> Diagnostics:
         dataset = self._aligned(dataset)
-        labels = self._probabilities(self._model.embed(dataset)).argmax(axis=1)
         by_graph = bool(self.choices_.get("graph_trust", self._takes_graph))
-        return diagnose(self._refit, self._model, dataset, labels, self.n_clusters_, by_graph)
+        labels = self._clusters.labels(self._model.embed(dataset))
+        is_counted = chosen(self.n_clusters) is None
+        seed = self.choices_.get("seed", 0)
+        return diagnose(
+            self._fit_again,
+            self._model,
+            dataset,
+            labels,
+            self.n_clusters_,
+            is_counted,
+            by_graph,
+            seed,
+        )
+
+    def _fit_again(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+        return self._fit_method(dataset, n_clusters, seed)
 
     def _refit(self, dataset: Dataset, seed: int) -> Fitted:
         """This estimator's method on other data, with the number of clusters that it has."""
-        return self._fit_method(dataset, min(self.n_clusters_, len(dataset)), seed)
+        return self._fit_again(dataset, min(self.n_clusters_, len(dataset)), seed)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _as_given(fitted: Fitted, dataset: Dataset, rows: Array) -> Fitted:
+    """A fit to these rows, for all the rows in their own order."""
+    if len(rows) < len(dataset):
+        return replace(fitted, embedding=fitted.model.embed(dataset))
+    back, model = np.argsort(rows), fitted.model
+    model = model.take(back) if isinstance(model, GraphModel) else model
+    return replace(fitted, model=model, embedding=fitted.embedding[back])
 
 
 def _check_fittable(dataset: Dataset, n_clusters: int | None) -> None:

@@ -1,64 +1,127 @@
 """Evidence about a clustering that needs no labels."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from nearkin.core.cluster.kmeans import assign, kmeans
-from nearkin.core.cluster.measures import silhouette
+from nearkin.core.graph.matrices import undirected
 from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.preprocessing.projection import NARROW, Projection
-from nearkin.core.rows import dense, sample_rows
-from nearkin.data.dataset import Array, Dataset, View
-from nearkin.estimators.imputing import Refit
-from nearkin.methods.fitted import Model
+from nearkin.core.preprocessing.views import Prepared, project
+from nearkin.core.rows import sample_rows
+from nearkin.data.dataset import Array, Dataset
+from nearkin.methods.auto.evidence import edges_pay_for
+from nearkin.methods.auto.kin import ColumnModel, recluster
+from nearkin.methods.auto.null import gap_in_views, views_are_clustered
+from nearkin.methods.auto.settings import SETTINGS
+from nearkin.methods.fitted import Fitted, Model
 
 RESAMPLES = 3
 RESAMPLED_SHARE = 0.8
-JUDGED_ROWS = 10_000
+JUDGED_ROWS = 5000
 STABLE = 0.5
+SEEDS_AGREE = 0.95
+
+# Takes the data, a number of clusters or None, and a seed.
+Refit = Callable[[Dataset, int | None, int], Fitted]
 
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """docs/api.md says how each figure is made. All run from 0 to 1."""
+    """What ``diagnose`` finds. Views are judged on at most 5,000 samples.
+
+    Attributes
+    ----------
+    stability : float
+        From 0 to 1: the mean adjusted Rand index with the clusters of three resamples of 80%.
+    stable : bool
+        Whether the stability is 0.5 or more, and the data is clustered at all: it has gaps, or
+        tighter clusters than a null with the same correlations, or edges that pay for them.
+    cluster_stability : list of float
+        Each cluster's mean Jaccard index with its best match in the resamples.
+    view_agreement : dict
+        By view, how often neighbours in it share a cluster, from chance (0) to always (1).
+    seed_agreement : float
+        The adjusted Rand index with a whole fit from another seed.
+    seed_n_clusters : int
+        The number of clusters in that fit.
+    notes : list of str
+        What a reader should be told, such as that the seeds disagree.
+    """
 
     stability: float
     stable: bool
     cluster_stability: list[float]
     view_agreement: dict[str, float]
+    seed_agreement: float = 1.0
+    seed_n_clusters: int = 0
+    notes: list[str] = field(default_factory=list)
 
 
 def diagnose(
-    refit: Refit, model: Model, dataset: Dataset, labels: Array, n_clusters: int, by_graph: bool
+    refit: Refit,
+    model: Model,
+    dataset: Dataset,
+    labels: Array,
+    n_clusters: int,
+    is_counted: bool,
+    by_graph: bool,
+    seed: int,
 ) -> Diagnostics:
+    """`is_counted` says that the number of clusters was the fit's own choice."""
     rng = np.random.default_rng(0)
-    size = max(2, round(RESAMPLED_SHARE * len(dataset)))
-    size = size if by_graph else min(size, JUDGED_ROWS)  # A thinned graph falls apart.
+    # A thinned graph falls apart.
+    rows = _resample(dataset, len(dataset) if by_graph else JUDGED_ROWS, rng)
+    if len(rows) < len(dataset):
+        dataset, labels = dataset.take(rows), labels[rows]
+    n_clusters = min(n_clusters, len(dataset))
+    other = refit(dataset, None if is_counted else n_clusters, seed + 1)
+    seed_agreement, seed_count = adjusted_rand_score(labels, other.labels()), len(other.centers)
+
+    judged = sample_rows(len(dataset), JUDGED_ROWS, rng)
+    sample = dataset.take(judged) if len(judged) < len(dataset) else dataset
+    points, present = project(model.projections, sample), sample.presence()
+    prepared = Prepared(model.projections, points, present, other.view_weights)
     agreements, overlaps = [], []
-    for seed in range(RESAMPLES):
-        rows = sample_rows(len(dataset), size, rng)
-        rows = np.union1d(rows, dataset.presence().argmax(axis=0))  # No view may vanish.
-        fitted = refit(dataset.take(rows), seed)
-        again = assign(fitted.embedding, fitted.centers)
+    for number in range(RESAMPLES):
+        rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
+        count = min(n_clusters, len(rows))
+        again = None if by_graph else recluster(model, sample, prepared, rows, count, rng)
+        again = refit(dataset.take(rows), count, number).labels() if again is None else again
         agreements.append(adjusted_rand_score(labels[rows], again))
         overlaps.append(_best_overlaps(labels[rows], again, n_clusters))
     stability = max(0.0, float(np.mean(agreements))) if labels.any() else 0.0
-    rows = sample_rows(len(dataset), JUDGED_ROWS, rng)
-    views, labels = [view.take(rows) for view in dataset.views], labels[rows]
-    # Wide noise has a leading direction by chance, and resamples share most of it.
-    is_noise = all(not p.structure and len(p.means.T) > NARROW for p in model.projections)
+    is_linked = by_graph and dataset.adjacency is not None
+    stable = stability >= STABLE and (
+        (is_linked and edges_pay_for(labels, undirected(dataset.adjacency), rng))
+        or isinstance(model, ColumnModel)  # It was chosen for its gaps.
+        or gap_in_views(model.projections, sample, labels[judged]) > SETTINGS.significance
+        or views_are_clustered(model.projections, sample, rng)
+    )
+    notes = []
+    if seed_agreement < SEEDS_AGREE:
+        found = f"{seed_count} clusters" if seed_count != n_clusters else "other clusters"
+        notes.append(
+            f"The result depends on the seed: another gives {found} (adjusted Rand index "
+            f"{seed_agreement:.2f} of 1). Rely on the clusters with a high stability."
+        )
+    by_view = zip(sample.views, points, strict=True)
     return Diagnostics(
         stability,
-        stability >= STABLE and (by_graph or not (is_noise or _is_one_cloud(views, labels, rng))),
+        bool(stable),
         np.mean(overlaps, axis=0).tolist(),
-        {
-            view.name: _view_agreement(projection, view, labels)
-            for projection, view in zip(model.projections, views, strict=True)
-        },
+        {view.name: _view_agreement(p, view.present, labels[judged]) for view, p in by_view},
+        float(seed_agreement),
+        seed_count,
+        notes,
     )
+
+
+def _resample(dataset: Dataset, size: int, rng: np.random.Generator) -> Array:
+    """No view may vanish."""
+    return np.union1d(sample_rows(len(dataset), size, rng), dataset.presence().argmax(axis=0))
 
 
 def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
@@ -69,27 +132,12 @@ def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
     return (shared / np.maximum(either, 1)).max(axis=1)
 
 
-def _view_agreement(projection: Projection, view: View, labels: Array) -> float:
+def _view_agreement(points: Array, present: Array, labels: Array) -> float:
     """How often neighbours in this view share a cluster, from chance (0) to always (1)."""
-    n_present = int(np.count_nonzero(view.present))
-    neighbors = nearest_others(projection(view), view.present, int(np.clip(n_present // 8, 1, 10)))
+    n_present = int(np.count_nonzero(present))
+    neighbors = nearest_others(points, present, int(np.clip(n_present // 8, 1, 10)))
     same = (labels[neighbors] == labels[:, None])[neighbors >= 0]
-    chance = np.square(np.bincount(labels[view.present]) / max(n_present, 1)).sum()
+    chance = np.square(np.bincount(labels[present]) / max(n_present, 1)).sum()
     return (
         max(0.0, float((same.mean() - chance) / (1 - chance))) if len(same) and chance < 1 else 0.0
     )
-
-
-def _is_one_cloud(views: list[View], labels: Array, rng: np.random.Generator) -> bool:
-    """In few dimensions noise too is cut the same way every time, so compare with a uniform box."""
-    if not 0 < sum(view.values.shape[1] for view in views) <= NARROW:
-        return False
-    points = np.hstack([np.where(v.present[:, None], dense(v.values), np.nan) for v in views])
-    complete = ~np.isnan(points).any(axis=1)
-    points, labels = points[complete], labels[complete]
-    if len(points) <= (n_clusters := len(np.unique(labels))):
-        return False
-    points = points[:, points.std(axis=0) > 0]
-    found = silhouette(points / points.std(axis=0), labels)
-    boxes = (rng.random(points.shape) for _ in range(5))
-    return any(found < silhouette(b, assign(b, kmeans(b, n_clusters, rng))) + 0.03 for b in boxes)

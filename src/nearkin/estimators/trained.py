@@ -53,9 +53,10 @@ class Trained(Clusterer):
         }
         return replace(fitted, choices=choices, count_scores=scores)
 
-    def _refit(self, dataset: Dataset, seed: int) -> Fitted:
+    def _fit_again(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         """Alone, unobserved and with the fast preset, so that diagnostics take seconds."""
-        ranks, n_clusters = self._ranks(alone=True), min(self.n_clusters_, len(dataset))
+        ranks = self._ranks(alone=True)
+        n_clusters = n_clusters or len(self._counter()._fit_method(dataset, None, seed).centers)
         settings = self._settings("fast") if self.preset == "fast" else self._presets["fast"]
         return self._trainer()(dataset, n_clusters, settings, Session(seed), ranks)
 

@@ -32,7 +32,11 @@ CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
     "ActiveModel": ("active_model", {}),
     "Bridge": ("view_regression", {}),
     "CcgcModel": ("ccgc_model", {}),
-    "Clusters": ("clusters", {}),
+    "Clusters": (
+        "clusters",
+        dict.fromkeys(("whitening", "stand_in", "tree", "groups", "numbering"))
+        | {"rounding": 1e-6},
+    ),
     "Fusion": ("fusion", {"hub": None}),
     "GraphModel": ("graph_model", {"hops": 20, "noisy_hops": 2}),
     "KernelRidge": ("kernel_ridge", {}),
@@ -42,7 +46,7 @@ CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
         "projection",
         {"atlas": None, "drifts": None, "doubts": {}, "row_limit": 20_000, "narrow": 8},
     ),
-    "Reduction": ("reduction", {}),
+    "Reduction": ("reduction", {"keeps_origin": False}),
     "Scaling": ("scaling", {}),
     "Transfer": ("transfer", {"reach": 0, "significance": 0.01}),
     "View": ("view", {}),

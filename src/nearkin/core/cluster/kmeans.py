@@ -1,22 +1,18 @@
-"""K-means, and clusters as centres that assign any point with a confidence."""
+"""K-means, and the arithmetic of points and centres."""
 
 import warnings
-from dataclasses import dataclass
 from functools import cache
-from typing import Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.rows import in_blocks, sample_rows
+from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
 
 KMEANS_ROWS = 10_000
-ROUNDING = 1e-6
 
 
 def kmeans(
@@ -37,6 +33,26 @@ def kmeans(
         return model.fit(sample).cluster_centers_
 
 
+def rough_kmeans(points: Array, count: int, rng: np.random.Generator, steps: int = 6) -> Array:
+    """Centres from plain k-means++ and a few steps, for when they need only cover the points.
+
+    There are fewer if the distinct points are. With many centres this is ten times quicker.
+    """
+    squares, chosen = np.square(points).sum(axis=1), [int(rng.integers(len(points)))]
+    nearest, rounding = np.full(len(points), np.inf), 1e-6 * squares.max()
+    for draw in rng.random(count - 1):
+        distances = squares + squares[chosen[-1]] - 2 * (points @ points[chosen[-1]])
+        nearest = np.minimum(nearest, distances * (distances > rounding))
+        if not (chances := nearest.cumsum())[-1]:
+            break
+        chosen.append(int(chances.searchsorted(draw * chances[-1], side="right")))
+    centers = points[chosen]
+    for _ in range(steps):
+        names, labels = np.unique(assign(points, centers), return_inverse=True)
+        centers = cluster_means(points, labels, len(names))
+    return centers
+
+
 def squared_distances(points: Array, centers: Array) -> Array:
     squares = np.square(points).sum(axis=1, keepdims=True) + np.square(centers).sum(axis=1)
     return squares - 2 * points @ centers.T
@@ -49,33 +65,9 @@ def assign(points: Array, centers: Array) -> Array:
 def cluster_means(points: Array, labels: Array, n_clusters: int) -> Array:
     """Zeros for a cluster without members."""
     sizes = np.bincount(labels, minlength=n_clusters).astype(points.dtype)
-    return neighbor_matrix(labels[:, None], n_clusters).T @ points / np.maximum(sizes, 1)[:, None]
-
-
-@dataclass(frozen=True)
-class Clusters:
-    centers: Array
-    temperature: float
-
-    @classmethod
-    def fit(cls, embedding: Array, centers: Array, rng: np.random.Generator) -> Self:
-        """Settle the centres on the embedding, and number them by falling size."""
-        centers = kmeans(embedding, len(centers), rng, start=centers).astype(float)
-        sample = embedding[sample_rows(len(embedding), KMEANS_ROWS, rng)]
-        closest = np.sort(squared_distances(sample, centers), axis=1)[:, :2]
-        # In units of the usual margin the probabilities neither flatten nor round to 1.
-        temperature = max(float(np.ptp(closest, axis=1).mean()) / 4, ROUNDING)
-        labels = cls(centers, temperature).probabilities(embedding).argmax(axis=1)
-        order = np.argsort(-np.bincount(labels, minlength=len(centers)), kind="stable")
-        return cls(centers[order], temperature)
-
-    def probabilities(self, embedding: Array) -> Array:
-        def block(rows: slice) -> Array:
-            # Centres that differ only by rounding tie, so that identical samples stay together.
-            distances = np.maximum(squared_distances(embedding[rows], self.centers), ROUNDING)
-            return softmax(-distances / self.temperature, 1)
-
-        return in_blocks(block, len(embedding), len(self.centers))
+    ones, starts = np.ones(len(labels), np.float32), np.arange(len(labels) + 1)
+    members = sparse.csc_array((ones, labels, starts), (n_clusters, len(labels)))
+    return members @ points / np.maximum(sizes, 1)[:, None]
 
 
 @cache

@@ -62,8 +62,7 @@ class NodeFeatures:
             else:
                 features = None
         if features is None or (needs_positions and may_drop_views and adjacency.nnz):
-            width = max(POSITION_WIDTH, 2 * n_clusters)
-            positions = _positions(adjacency, width, rng)
+            positions = spectral_positions(adjacency, n_clusters, rng)
             nodes = replace(nodes, positions=positions, degrees=np.diff(adjacency.indptr))
         features = nodes._with_positions(features, np.diff(adjacency.indptr), attached=False)
         width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)
@@ -118,7 +117,9 @@ def _graph_trust(agreement: float, structure: float, adjacency: sparse.csr_array
     return float(np.clip(2 * evidence - 0.1, 0, 1))
 
 
-def _positions(adjacency: sparse.csr_array, width: int, rng: np.random.Generator) -> Array:
+def spectral_positions(
+    adjacency: sparse.csr_array, n_clusters: int, rng: np.random.Generator
+) -> Array:
     """Regularised spectral coordinates: the leading eigenvectors of D^-1/2 A D^-1/2.
 
     Adding the mean degree to D keeps small components and dangling chains from leading.
@@ -135,5 +136,6 @@ def _positions(adjacency: sparse.csr_array, width: int, rng: np.random.Generator
     operator = LinearOperator(
         adjacency.shape, lazy_hops, matmat=lazy_hops, rmatmat=lazy_hops, dtype=np.float32
     )
-    axes, variances = principal_axes(operator, width, rng)
-    return unit_rows(axes * np.sqrt(variances / variances[0]).astype(np.float32))
+    axes, variances = principal_axes(operator, max(POSITION_WIDTH, 2 * n_clusters), rng)
+    gains = np.sqrt(variances / variances[0]).astype(np.float32)
+    return unit_rows(axes * gains) * (degrees > 0)[:, None]

@@ -98,6 +98,12 @@ class Projection:
         everyone[rows] = points
         return everyone
 
+    def components(self, view: View) -> Array:
+        """The linear coordinates, before any bending, and zeros for the absent samples."""
+        values = centered(self.scaling(view.values), self.means, self._batch_rows(view))
+        axes = np.eye(len(self.means.T), dtype=np.float32) if self.axes is None else self.axes
+        return np.where(view.present[:, None], values @ axes, 0)
+
     def _batch_rows(self, view: View) -> Array:
         """Each sample's row of `means`."""
         if view.batch is None or not self.batches:

@@ -9,7 +9,18 @@ from scipy import sparse
 from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, Matrix
 
-PREPARATIONS = ("words", "counts", "amounts", "measurements", "standard", "raw")
+PREPARATIONS = (
+    "words",
+    "counts",
+    "binary",
+    "amounts",
+    "components",
+    "measurements",
+    "standard",
+    "raw",
+)
+# Dividing by the deviation would let rare flags and the last, noisy components lead.
+UNSCALED = ("binary", "components", "raw")
 CLIPPED = ("amounts", "measurements")
 
 
@@ -20,10 +31,30 @@ def choose_preparation(values: Matrix) -> str:
     if values.shape[1] >= 100 and np.count_nonzero(cells) < 0.15 * n_cells:
         return "words"
     if (cells < 0).any():
-        return "measurements"
+        return "components" if _are_components(dense(values)) else "measurements"
+    if ((cells == 0) | (cells == 1)).all():
+        return "binary"
     if values.shape[1] >= 20 and (cells == np.round(cells)).all() and _varies_in_depth(values):
         return "counts"
     return "amounts"
+
+
+def _are_components(values: Array) -> bool:
+    """Whether the columns are centred and fall in variance, as principal components do."""
+    means, variances = column_moments(values)
+    if len(variances) < 5 or np.mean(means**2 < variances / 4) < 0.5:
+        return False
+    ranks = np.argsort(np.argsort(-variances, kind="stable"))
+    order = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]
+    is_falling = order > np.clip(3 / np.sqrt(len(ranks) - 1), 0.8, 0.99)
+    if not is_falling or variances[0] < 2 * variances[-1]:
+        return False
+    # Genes are often sorted by variance too, but they correlate.
+    leading = np.nan_to_num(
+        (values[:, :20] - means[:20]) / np.sqrt(variances[:20] + 1e-9 * variances[0])
+    )
+    correlations = (leading.T @ leading / len(values))[np.triu_indices(leading.shape[1], 1)]
+    return bool(np.mean(correlations**2) < 0.01 + 1.5 / len(values))
 
 
 def _varies_in_depth(values: Matrix) -> bool:
@@ -50,7 +81,7 @@ class Scaling:
         low = -high
         if preparation == "words":
             return cls(preparation, unit, low, high, _word_weights(values))
-        if preparation == "raw":
+        if preparation in UNSCALED:
             return cls(preparation, unit, low, high, np.ones(values.shape[1]))
         if preparation in CLIPPED:
             low, high = _fences(values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.weighting import weigh_views
+from nearkin.core.preprocessing.weighting import own_support, weigh_views
 from nearkin.data.dataset import Array, Dataset
 
 VIEW_WIDTH = 128
@@ -39,7 +39,7 @@ def prepare(
     names = [view.name for view in dataset.views]
     weights = np.ones(len(names))
     if set(names) - set(overrides.weights):
-        structures = [projection.structure for projection in projections]
+        structures = [own_support(projection) for projection in projections]
         weights = weigh_views(points, present, structures, dataset.adjacency, rng)
     weights = np.array([overrides.weights.get(*pair) for pair in zip(names, weights, strict=True)])
     if len(weights) and not weights.any():  # The user silenced the only view with any support.

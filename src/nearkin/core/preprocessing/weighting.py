@@ -7,12 +7,23 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.core.linalg import FIT_ROWS
+from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
 
 # This much structure of its own, or shared with another view, makes a view count in full.
 CLEAR_STRUCTURE = 0.02
 CLEAR_ALIGNMENT = 0.05
+
+
+def own_support(projection: Projection) -> float:
+    """The structure among a view's own columns, as far as it speaks for the view.
+
+    Components are uncorrelated by design. Flags go together wherever a few samples have many, as
+    hypermutated tumours do, so they need another view's support.
+    """
+    by_kind = {"components": 1.0, "binary": 0.0}
+    return by_kind.get(projection.scaling.preparation, projection.structure)
 
 
 def weigh_views(
@@ -33,6 +44,8 @@ def weigh_views(
             return np.minimum(5 * agreements / agreements.max(), 1)
     support = np.array(structures) / CLEAR_STRUCTURE
     for pair in map(list, combinations(range(len(points)), 2)):
+        if (support[pair] >= 1).all():
+            continue
         both = sample_rows(np.flatnonzero(present[:, pair].all(axis=1)), FIT_ROWS, rng)
         shared = _shared_structure(*(points[view][both] for view in pair))
         support[pair] = np.maximum(support[pair], shared / CLEAR_ALIGNMENT)

@@ -1,22 +1,27 @@
-"""The default method for graphs: the graph is the user's, as far as it can be trusted."""
+"""The default method for graphs: the judge says how far the edges are to be trusted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.graph.nodes import NodeFeatures
+from nearkin.core.graph.nodes import LARGE_GRAPH_EDGES, NodeFeatures, spectral_positions
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.impute.regression import Reference, regress_view
+from nearkin.core.impute.reference import Reference
 from nearkin.core.linalg import Reduction
+from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.views import Prepared, project
+from nearkin.core.preprocessing.views import Overrides, prepare, project
 from nearkin.data.dataset import Array, Dataset
+from nearkin.methods.auto.evidence import Evidence, edges_pay_for, separate_pieces
+from nearkin.methods.auto.judge import verdicts_on
+from nearkin.methods.auto.null import views_are_clustered
 from nearkin.methods.auto.partition import partition
+from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.fitted import Fitted
-
-HOPS = 20
-NOISY_HOPS = 2
 
 
 @dataclass(frozen=True)
@@ -25,52 +30,149 @@ class GraphModel:
     nodes: NodeFeatures
     sent: Array  # What each fitted node passes to a new neighbour.
     reduction: Reduction
-    hops: int = 20
-    noisy_hops: int = 2
+    hops: int
+    noisy_hops: int
+
+    @property
+    def fusion(self) -> Fusion | None:
+        return self.nodes.fusion
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
         points = project(self.projections, dataset)
         walk = Walk(dataset.adjacency, 1, links)
         features = self.nodes(points, dataset.presence(), walk)
-        return self.reduction(
-            _smooth(self.nodes, features, walk, self.hops, self.noisy_hops, self.sent)
-        )
+        smoothed = _smooth(self.nodes, features, walk, self.hops, self.noisy_hops, self.sent)
+        return self.reduction(smoothed)
 
-    def guess_view(self, reference: Reference, dataset: Dataset, target: int, rows: Array) -> Array:
-        return regress_view(reference, self.projections, self.nodes.fusion, dataset, target, rows)
+    def take(self, rows: Array) -> Self:
+        """With the fitted nodes in another order."""
+        nodes = self.nodes
+        if nodes.positions is not None and nodes.degrees is not None:
+            nodes = replace(nodes, positions=nodes.positions[rows], degrees=nodes.degrees[rows])
+        return replace(self, nodes=nodes, sent=self.sent[rows])
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    name: str
+    nodes: NodeFeatures
+    smoothed: Array
+    hops: int
 
 
 def fit_graph(
     dataset: Dataset,
-    prepared: Prepared,
+    overrides: Overrides,
     n_clusters: int | None,
     graph_trust: float | None,
-    may_drop_views: bool,
-    rng: np.random.Generator,
+    seed: int,
 ) -> Fitted:
-    walk = Walk(dataset.adjacency, balance=1)
+    preparing, rng, judging = np.random.default_rng(seed).spawn(3)
+    prepared, walk = prepare(dataset, overrides, preparing), Walk(dataset.adjacency, balance=1)
+    may_drop_views = graph_trust != 0 and not overrides.weights
     nodes, features = NodeFeatures.fit(
         prepared, walk.adjacency, n_clusters or 1, may_drop_views, rng
     )
+    evidence, notes = Evidence.of(dataset, prepared, walk.adjacency, judging), []
+    are_clustered = cache(lambda: views_are_clustered(prepared.projections, dataset, judging))
     if graph_trust is not None:
         nodes = replace(nodes, graph_trust=graph_trust)
-    smoothed = _smooth(nodes, features, walk, HOPS, NOISY_HOPS)
-    found = partition(smoothed, n_clusters, rng)
+    pieces = separate_pieces(walk.adjacency, n_clusters) if nodes.fusion is None else None
+    if pieces is not None:
+        # Each piece has an axis of its own, beside which its inner positions are details.
+        axes = np.eye(pieces.max() + 1, dtype=np.float32)[pieces] * (walk.n_neighbors > 0)[:, None]
+        features = np.hstack([features / 4, axes])
+        nodes = replace(nodes, positions=features, axes=None)
+        best = _candidate("separate pieces", nodes, features, walk)
+        found = partition(best.smoothed, int(pieces.max()) + 1, rng, start=pieces)
+        found = replace(found, count_scores={} if n_clusters else {len(found.centers): 1.0})
+        scores = {best.name: evidence.gain(pieces)}
+        notes.append("The clusters are the graph's separate pieces. Finer levels cut them further.")
+    else:
+        candidates = [_candidate("smoothed as far as features agree", nodes, features, walk)]
+        if graph_trust is None and walk.adjacency.nnz:
+            candidates += _less_trusting(nodes, features, walk)
+            # Clustered features that disagree with the edges are the user's other question.
+            if (
+                may_drop_views
+                and walk.adjacency.nnz <= 2 * LARGE_GRAPH_EDGES
+                and (nodes.graph_trust > 0.5 or not are_clustered())
+            ):
+                candidates.append(_edges_alone(walk, n_clusters or SETTINGS.trial_count, judging))
+        best, scores = _judge(candidates, evidence, n_clusters, judging)
+        del candidates
+        found = partition(best.smoothed, n_clusters, rng)
+    nodes, embedding = best.nodes, found.reduction(best.smoothed)
     model = GraphModel(
-        prepared.projections, nodes, walk.send(smoothed), found.reduction, HOPS, NOISY_HOPS
+        prepared.projections,
+        nodes,
+        walk.send(best.smoothed),
+        found.reduction,
+        best.hops,
+        SETTINGS.noisy_hops,
     )
-    weights = prepared.weights * (nodes.fusion is not None)
     choices = {
         "graph_trust": nodes.graph_trust,
         "settings": {
             "graph_positions": nodes.positions is not None,
             "faint_features": nodes.noisy,
-            "smoothed_columns": features.shape[1],
+            "smoothed_columns": best.smoothed.shape[1],
         },
+        "candidates": found.verdicts,
     }
-    embedding = found.reduction(smoothed)
-    reference = Reference.of(dataset, rng, walk.adjacency, prepared.points)
-    return Fitted(model, embedding, found.centers, weights, reference, choices, found.count_scores)
+    fitted = Fitted(
+        model,
+        embedding,
+        found.centers,
+        prepared.weights * (nodes.fusion is not None),
+        Reference.of(dataset, rng, walk.adjacency, prepared.points),
+        choices,
+        found.count_scores,
+        whitening=found.whitening,
+    )
+    if n_clusters is None and pieces is None:
+        is_real = edges_pay_for(fitted.labels(), walk.adjacency, judging)
+        if not is_real and not are_clustered():
+            fitted = fitted.as_one_cluster()
+    if dataset.views and nodes.fusion is None and may_drop_views:
+        notes.append("The features say less than the edges alone. view_weights=1 keeps them.")
+    return fitted.judged(verdicts_on("features", scores, best.name), notes)
+
+
+def _less_trusting(nodes: NodeFeatures, features: Array, walk: Walk) -> Iterator[_Candidate]:
+    for name, trust in [("features alone", 0.0), ("smoothed a little", 0.5)]:
+        if nodes.fusion is not None and trust < nodes.graph_trust:
+            yield _candidate(name, replace(nodes, graph_trust=trust, noisy=False), features, walk)
+
+
+def _edges_alone(walk: Walk, n_clusters: int, rng: np.random.Generator) -> _Candidate:
+    positions = spectral_positions(walk.adjacency, n_clusters, rng)
+    nodes = NodeFeatures(None, positions, None, False, 0.5, walk.n_neighbors)
+    return _candidate("edges alone", nodes, positions, walk)
+
+
+def _candidate(name: str, nodes: NodeFeatures, features: Array, walk: Walk) -> _Candidate:
+    # Hops that carry less than the margin are not worth their time.
+    reach = np.log(SETTINGS.margin) / np.log(np.clip(nodes.graph_trust, 0.01, 0.99))
+    hops = min(int(reach) + 1, SETTINGS.hops) if features.any(axis=1).all() else SETTINGS.hops
+    return _Candidate(name, nodes, _smooth(nodes, features, walk, hops, SETTINGS.noisy_hops), hops)
+
+
+def _judge(
+    candidates: list[_Candidate],
+    evidence: Evidence,
+    n_clusters: int | None,
+    rng: np.random.Generator,
+) -> tuple[_Candidate, dict[str, float]]:
+    """The first candidate, unless another's clusters explain the data clearly better."""
+    count = n_clusters or int(np.clip(len(evidence.rows) // 30, 2, SETTINGS.trial_count))
+    scores = {
+        one.name: evidence.gain(partition(one.smoothed, count, rng, draws=2).labels(one.smoothed))
+        for one in candidates
+    }
+    first, best = candidates[0], max(candidates, key=lambda one: scores[one.name])
+    lead = scores[best.name] - scores[first.name]
+    return best if lead > SETTINGS.margin * abs(scores[first.name]) else first, scores
 
 
 def _smooth(
@@ -85,7 +187,6 @@ def _smooth(
     trust = np.where(features.any(axis=1), nodes.graph_trust, 1)
     decay = (trust * walk.n_neighbors / (walk.n_neighbors + 0.5)).astype(np.float32)[:, None]
     smoothed = walk.diffuse(features, decay, hops if decay.any() else 0, outside)
-    # Where a node's own features are mostly noise, its neighbourhood speaks for it.
     for _ in range(noisy_hops if nodes.noisy and nodes.graph_trust else 0):
         smoothed = walk.hop(smoothed, outside)
     return smoothed

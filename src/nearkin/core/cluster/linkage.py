@@ -1,0 +1,53 @@
+"""Merging pieces of a point cloud into larger groups."""
+
+import numpy as np
+
+from nearkin.core.cluster.kmeans import cluster_means, squared_distances
+from nearkin.data.dataset import Array
+
+# Ward's linkage (1) cuts large clusters and joins small ones. Without any regard for size (0),
+# outliers stay alone. Halfway, clusters of very unequal size come out whole.
+WARD, HALF_WARD = 1.0, 0.5
+
+
+def merges(points: Array, pieces: Array, power: float, families: Array | None = None) -> Array:
+    """The pairs (kept, absorbed) of pieces, in the order of merging, until one group is left.
+
+    The cost of a merge is the squared distance of the means times (n m / (n + m)) ** power, for
+    groups of n and m points. Pieces of one family all merge before any two families do.
+    """
+    sizes = np.bincount(pieces).astype(float)
+    means = cluster_means(points, pieces, len(sizes)).astype(float)
+    families = np.zeros(len(sizes)) if families is None else families
+    barrier = 2 * len(points) * squared_distances(means, means).max() + 1
+    is_gone = np.zeros(len(sizes), bool)
+
+    def costs(rows: Array) -> Array:
+        weights = (np.outer(sizes[rows], sizes) / (sizes[rows, None] + sizes)) ** power
+        found = weights * squared_distances(means[rows], means)
+        found += barrier * (families[rows, None] != families)
+        found[:, is_gone] = found[np.arange(len(rows)), rows] = np.inf
+        return found
+
+    table, pairs = costs(np.arange(len(sizes))), []
+    for _ in range(len(sizes) - 1):
+        kept, gone = divmod(int(table.argmin()), len(sizes))
+        means[kept] += (means[gone] - means[kept]) * sizes[gone] / (sizes[kept] + sizes[gone])
+        sizes[kept], is_gone[gone] = sizes[kept] + sizes[gone], True
+        table[kept] = table[:, kept] = costs(np.array([kept]))[0]
+        table[gone] = table[:, gone] = np.inf
+        pairs.append((kept, gone))
+    return np.array(pairs, int).reshape(-1, 2)
+
+
+def groups_after(pairs: Array, n_groups: int) -> Array:
+    """Each piece's group, when the merging stops at `n_groups`."""
+    groups = np.arange(len(pairs) + 1)
+    for kept, gone in pairs[: max(len(groups) - n_groups, 0)][::-1].tolist():
+        groups[gone] = groups[kept]
+    return compact(groups)
+
+
+def compact(labels: Array) -> Array:
+    """The same partition, numbered without gaps."""
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,0 +1,51 @@
+"""An order of the rows that does not depend on the order in which they were given."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.matrices import row_blocks
+
+
+def by_content(dataset: Dataset, limit: int, rng: np.random.Generator) -> Array:
+    """About `limit` rows at most, in the order of their hashes.
+
+    Rare batches and combinations of views are kept. Only identical rows tie.
+    """
+    order = np.lexsort([_hashes(view) for view in reversed(dataset.views)])
+    if len(order) <= limit:
+        return order
+    batches = [view.batch for view in dataset.views if view.batch is not None]
+    kinds = pd.DataFrame(dict(enumerate([*dataset.presence().T, *batches])))
+    drawn = rng.permutation(len(order))
+    groups = kinds.iloc[order[drawn]].groupby(list(kinds.columns), sort=False)
+    is_kept = groups.cumcount().to_numpy() < limit // (4 * groups.ngroups)
+    is_kept[:limit] = True
+    is_kept[dataset.presence()[order[drawn]].argmax(axis=0)] = True
+    return order[np.sort(drawn[is_kept])]
+
+
+def by_id(ids: pd.Index) -> Array | None:
+    """None if the ids are in order already."""
+    keys = ids if ids.dtype.kind in "iuf" else ids.map(str)
+    return None if keys.is_monotonic_increasing else keys.argsort()
+
+
+def _hashes(view: View) -> Array:
+    """Whole numbers wrap around exactly, so a sparse row hashes as its dense twin does."""
+    factors = np.random.default_rng(0).integers(2**63, size=view.values.shape[1], dtype=np.uint64)
+    if isinstance(values := view.values, sparse.csr_array):
+        cells = sparse.csr_array((_bits(values.data), values.indices, values.indptr), values.shape)
+        hashes = cells @ factors
+    else:
+        hashes = np.hstack([_bits(values[rows]) @ factors for rows in row_blocks(values)])
+    if view.batch is not None:
+        hashes += pd.util.hash_array(np.asarray(view.batch, object))
+    return hashes * view.present
+
+
+def _bits(cells: Array) -> Array:
+    with np.errstate(over="ignore"):
+        rounded = cells.astype(np.float32) + np.float32(0)  # Adding 0 turns -0 into 0.
+    return np.where(np.isnan(rounded), 1, rounded.view(np.uint32)).astype(np.uint64)
