@@ -33,7 +33,8 @@ INTRODUCTION = """# Subtypes and survival against SNF
 
 Both methods get every patient and every view, and never the times or the events. SNF is snfpy's,
 with 20 neighbours, mu 0.5 and 20 steps, on standardised columns (after log1p where a view is not
-negative and passes 100). It cannot take gaps, so they hold the column's mean. With `auto` it picks
+negative and passes 100; principal components stay as they are). It cannot take gaps, so they hold
+the column's mean. With `auto` it picks
 from 2 to 10 clusters by the eigengap. Of three seeds, the table shows the cluster sizes and the
 log-rank p of the one with the middle p, and the median ARI (times 100) and CPU seconds."""
 
@@ -61,6 +62,8 @@ def _check_array(values: Array, force_all_finite: bool = True, **options: bool) 
 
 def _standardised(view: View) -> Array:
     values = np.where(view.present[:, None], dense(view.values), np.nan).astype(float)
+    if np.median(np.abs(pd.DataFrame(values[:, :20]).corr())) < 1e-3:
+        return values  # Principal components: at one scale, all samples would be equally far apart.
     is_skewed = np.nanmin(values) >= 0 and np.nanmax(values) > 100
     return np.nan_to_num(scale(np.log1p(values) if is_skewed else values))
 

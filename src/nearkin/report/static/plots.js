@@ -11,6 +11,15 @@ const figures = new Map(
 );
 const drawnWidths = new Map();
 
+// Plotly takes seconds to start, so the page opens without it.
+function plotly() {
+  if (!window.Plotly) {
+    const { text } = document.getElementById("plotly");
+    document.head.append(Object.assign(document.createElement("script"), { text }));
+  }
+  return window.Plotly;
+}
+
 // Plotly writes into what it is given, so it gets a copy.
 function draw(plot) {
   const { data, layout } = structuredClone(figures.get(plot));
@@ -22,7 +31,7 @@ function draw(plot) {
   // On a touch screen a drag has to scroll the page.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   drawnWidths.set(plot, layout.width);
-  return Plotly.react(plot, data, layout, config);
+  return plotly().react(plot, data, layout, config);
 }
 
 function outdated(plot) {
@@ -33,10 +42,10 @@ function outdated(plot) {
 async function drawAll() {
   const distance = (plot) => Math.abs(plot.getBoundingClientRect().top);
   for (;;) {
+    await new Promise((resume) => setTimeout(resume, 20));
     const [next] = [...figures.keys()].filter(outdated).sort((a, b) => distance(a) - distance(b));
     if (!next) return;
     await draw(next);
-    await new Promise((resume) => setTimeout(resume));
   }
 }
 
@@ -51,17 +60,17 @@ for (const plot of figures.keys()) {
     const { data, layout } = structuredClone(figures.get(plot));
     const filename = layout.title.text.replace(/[^\p{L}\p{N}]+/gu, "-").toLowerCase();
     const size = { width: Math.max(plot.clientWidth, 700), height: layout.height };
-    Plotly.downloadImage({ data, layout }, { format: "svg", filename, ...size });
+    plotly().downloadImage({ data, layout }, { format: "svg", filename, ...size });
   });
 }
-addEventListener("resize", drawAll);
 addEventListener("beforeprint", () => setPrinting(true));
 addEventListener("afterprint", () => setPrinting(false));
 
 // A page's own scripts add here what has to finish before the figures are drawn.
 const preparations = [];
-addEventListener("DOMContentLoaded", async () => {
+addEventListener("load", async () => {
   await Promise.all(preparations);
+  addEventListener("resize", drawAll);
   await drawAll();
   document.body.classList.add("drawn");
 });
