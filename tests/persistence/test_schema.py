@@ -1,7 +1,7 @@
 """The schema lists all that a model holds, and a model needs nothing else from the code."""
 
 import sys
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from numbers import Real
 from pathlib import Path
 
@@ -54,6 +54,8 @@ def test_the_upgrade_leaves_no_field_to_a_default_in_the_code():
 def changed(value, factor):
     if isinstance(value, tuple):
         return tuple(changed(item, factor) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{name: changed(item, factor) for name, item in vars(value).items()})
     if isinstance(value, bool) or not isinstance(value, Real):
         return value
     return max(1, round(value * factor)) if isinstance(value, int) else value * factor

@@ -64,6 +64,11 @@ class MultiViewClustering(ViewClusterer):
     True
     >>> print(np.isnan(protein).any(), np.isnan(model.impute(views)["protein"]).any())
     True False
+
+    Another level of the same tree needs no new fit:
+
+    >>> model.cut(2).n_clusters_
+    2
     """
 
     _takes_blocks = True

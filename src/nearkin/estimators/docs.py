@@ -15,8 +15,9 @@ ENTRIES = {
         preparation : str, list or dict, default="auto"
             How values are scaled: one choice for all views, or one by view. "auto" chooses among
             "words" (wide and sparse), "counts" (rows that differ in depth), "binary" (0 or 1),
-            "amounts" (other values from 0) and "measurements". "standard" only divides by the
-            deviation, and "raw" leaves the values as they are.
+            "amounts" (other values from 0), "components" (principal components already) and
+            "measurements". "standard" only divides by the deviation, and "raw" leaves the values
+            as they are.
         """,
     "random_state": """
         random_state : int, NumPy generator or None, default=None
@@ -33,12 +34,16 @@ ENTRIES = {
         sample_ids_ : ndarray of shape (n_samples,)
             The ids in the order of those rows, or row numbers if the input has none.
         n_clusters_ : int
-            The number of clusters.
+            The number of clusters. With "auto" it is 1 if the samples show none.
+        levels_ : list of int
+            Up to 8 numbers of clusters, from coarse to fine, one of which is ``n_clusters_``. The
+            levels nest, and ``cut`` gives the model at any of them.
         n_clusters_scores_ : dict
             The score of each number of clusters that was tried. Empty if the number was given.
         choices_ : dict
             What was chosen: "n_clusters", "seed", the resolved "settings", and under "views" each
-            view's "preparation" and "weight".
+            view's "preparation" and "weight". The default method adds the "candidates" that it
+            compared, and "notes" for the user.
         view_shares_ : ndarray of shape (n_samples, n_views)
             Each view's part in what makes a sample like those near it. Rows sum to 1. It is None
             after a fit on a sample of Dask arrays and, like the next two, in a file of format 1.
@@ -58,7 +63,8 @@ ENTRIES = {
         """,
     "graph_attributes": """
         modularity_ : float
-            The share of the edges' weight inside clusters, less its share by chance.
+            The share of the edges' weight inside clusters, less its share by chance. Like the next,
+            it is None after ``cut``.
         conductance_ : ndarray of shape (n_clusters_,)
             The weight that leaves each cluster, over that of all its edges or, if it is less, of
             all other clusters' edges.
@@ -130,8 +136,8 @@ ENTRIES = {
         """,
     "diagnostics": """
         diagnostics : Diagnostics
-            Its fields ``stability``, ``stable``, ``cluster_stability`` and ``view_agreement`` need
-            no labels.
+            Evidence that needs no labels: ``stability``, ``stable``, ``cluster_stability``,
+            ``view_agreement``, ``seed_agreement``, ``seed_n_clusters`` and ``notes``.
         """,
 }
 
