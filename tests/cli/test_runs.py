@@ -1,6 +1,7 @@
 """Runs that succeed, from the files to the folder."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +150,20 @@ def test_survival_and_batches_reach_the_record_and_survival_not_the_fit(nearkin,
     assert record["batches"].keys() == {"rna", "protein"} and "rna: Batch mixing" in printed.err
     assert Path("plain/embedding.csv").read_text() == Path("out/embedding.csv").read_text()
     assert "two columns" in nearkin(f"{line} --time-column days", status=2).err
+
+
+def test_levels_are_nested_and_hold_the_clusters(nearkin, tables):
+    printed = nearkin(f"{VIEWS} -k 3 --no-report --no-impute")
+    levels = read("out/levels.csv")
+    assert (
+        levels["k3"].equals(read("out/clusters.csv")["cluster"]) and "levels.csv has" in printed.out
+    )
+    assert len(levels.columns) > 1
+    for coarse, fine in pairwise(levels):
+        assert (levels.groupby(fine)[coarse].nunique() == 1).all()
+
+
+def test_one_cloud_is_said_to_have_no_clusters(nearkin, tables):
+    np.save("cloud.npy", np.random.default_rng(0).normal(size=(150, 10)))
+    assert "No clusters were found" in nearkin("views cloud.npy").out
+    assert not read("out/clusters.csv")["cluster"].any() and Path("out/report.html").exists()

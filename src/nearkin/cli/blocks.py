@@ -1,6 +1,6 @@
 """A run on inputs that are read in blocks, here or on a Dask cluster."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from importlib.util import find_spec
@@ -9,7 +9,7 @@ from typing import Any
 import nearkin
 from nearkin.cli.job import Job
 from nearkin.data.blocks import is_lazy, load
-from nearkin.data.dataset import Array, Dataset, Study
+from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
 from nearkin.data.joining import check_every_sample_seen
 from nearkin.estimators.blocks import learning_rows
@@ -80,10 +80,6 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
     model._assign()
     _count_all(job, dataset)
     return whole
-
-
-def levels_of(model: Any, counts: Iterable[int]) -> dict[int, Array]:
-    return {n: (model if n == model.n_clusters_ else model.cut(n)).labels_ for n in counts}
 
 
 def predicted(job: Job, model: Any, dataset: Dataset, links: Any) -> Any:

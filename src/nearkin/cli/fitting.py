@@ -81,7 +81,7 @@ def _write_results(
 ) -> None:
     """`everyone` has the results of all the rows. It is the model, unless that learned a sample."""
     model, ids, raw = found.model, pd.Index(everyone.sample_ids_), job.options.raw_ids
-    levels = found.levels if everyone is model else blocks.levels_of(everyone, found.levels)
+    levels = found.levels if everyone is model else everyone._labels_by_level()
     with job.terminal.step("writing"):
         job.write_clusters(stage, ids, everyone.labels_, everyone.confidence_, everyone.embedding_)
         results.write_levels(stage / "levels.csv", ids, levels, raw)
@@ -95,7 +95,7 @@ def _tell(terminal: Terminal, found: Findings) -> None:
         terminal.note(note)
     for name, effect in found.batches.items():
         terminal.note(f"{name}: {effect}")
-    for warning in found.warnings:
+    for warning in [*found.warnings, *(found.diagnostics.notes if found.diagnostics else ())]:
         terminal.warn(warning)
 
 

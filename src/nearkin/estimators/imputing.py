@@ -37,7 +37,7 @@ class Imputer:
         self.model, self.reference, self.dataset = model, reference, dataset
         self._has_empty_cells = [missing_cells(view) > 0 for view in dataset.views]
         has_gaps = np.any([*self._has_empty_cells, ~dataset.presence().all(axis=1)], axis=0)
-        self._evidence = _evidence(model, reference, dataset, has_gaps)
+        self._evidence = Evidence(reference, model.projections, model.fusion, dataset, has_gaps)
 
     @classmethod
     def of(cls, estimator: Any, dataset: Dataset) -> "Imputer":
@@ -93,7 +93,7 @@ def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str,
         reference = Reference.of(training, rng, undirected(dataset.adjacency), points)
     tuning_rows = min(reference.settings.tuning_rows, JUDGED_TUNING_ROWS)
     reference = replace(reference, settings=replace(reference.settings, tuning_rows=tuning_rows))
-    evidence = _evidence(model, reference, dataset, is_held)
+    evidence = Evidence(reference, model.projections, model.fusion, dataset, is_held)
     if (fusion := evidence.fusion) and fusion.hub:
         present = reference.dataset().presence()
         evidence.fusion = Fusion.fit(evidence.reference_points, present, fusion.weights, rng)
@@ -126,11 +126,6 @@ def _errors(
 def _relative_error(truth: Array, guess: Array, target: Target) -> float | None:
     by_mean, by_model = (np.nansum(np.square(truth - other)) for other in (target.overall, guess))
     return float(np.sqrt(by_model / by_mean)) if by_mean > 0 else None
-
-
-def _evidence(model: Any, reference: Reference, dataset: Dataset, needed: Array) -> Evidence:
-    fusion = getattr(getattr(model, "nodes", model), "fusion", None)
-    return Evidence(reference, model.projections, fusion, dataset, needed)
 
 
 def _row_guess(model: Any, evidence: Evidence, target: Target, n_rows: int) -> Guess:
