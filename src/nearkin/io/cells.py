@@ -50,8 +50,8 @@ def is_text(dtype: Any) -> bool:
 
 
 def text_positions(frame: pd.DataFrame) -> Array:
-    dtypes = frame.dtypes
-    return np.flatnonzero(dtypes.isin([dtype for dtype in dtypes.unique() if is_text(dtype)]))
+    numbered = frame.iloc[:0].set_axis(range(frame.shape[1]), axis=1)
+    return numbered.select_dtypes(["object", "string"]).columns.to_numpy()
 
 
 def as_names(cells: Any) -> Array:
@@ -118,6 +118,11 @@ def interpreted(frame: pd.DataFrame, decimal: str | None, place: str) -> pd.Data
         position: numbers_or_words(cells, decimal, f"{place}, column {name!r}")
         for position, (name, cells) in zip(positions, frame.iloc[:, positions].items(), strict=True)
     }
+    if len(read) <= 50:  # This copies no other column, but is slow for many.
+        frame = frame.copy(deep=False)
+        for position, values in read.items():
+            frame.isetitem(position, values)
+        return frame
     others = frame.set_axis(range(frame.shape[1]), axis=1).drop(columns=positions)
     joined = pd.concat([pd.DataFrame(read, index=frame.index), others], axis=1)
     return joined.sort_index(axis=1).set_axis(frame.columns, axis=1)

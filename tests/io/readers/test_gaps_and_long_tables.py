@@ -65,6 +65,15 @@ def test_without_usual_names_the_columns_must_be_given(long, views):
     assert len(views("x.csv", long="none").dataset) == len(frame)
 
 
+@pytest.mark.parametrize(("slip", "message"), [("A", "'A' and 'a'"), ("a.", "only the sample")])
+def test_a_misspelt_view_raises_a_doubt(slip, message, long, views, recwarn):
+    _, frame = long
+    frame.loc[0, "view"] = slip
+    frame.to_csv("x.csv", index=False)
+    views("x.csv")
+    assert any(message in str(warning.message) for warning in recwarn)
+
+
 def test_what_an_unlisted_pair_means(write, views):
     rows = "a,x,1\na,y,2\nb,x,3\n"
     counts, values = (write(f"{n}.csv", f"id,gene,{n}\n{rows}") for n in ("count", "value"))

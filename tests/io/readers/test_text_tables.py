@@ -170,6 +170,29 @@ def test_numbers_may_name_the_rows_or_the_columns_of_a_turned_table(
     assert (list(dataset.ids), dataset.views[0].columns) == (ids, columns)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text,
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace("\n", ",\r\n") + "\n",
+        lambda text: text.replace(",,", ",NA,").replace("\n007", '\n"007"'),
+        lambda text: text.replace("\n007", "\n# a remark\n007"),
+        lambda text: text.replace(",-", ",\u2212", 1),
+    ],
+    ids=["clean", "decimal commas", "spare separators", "quotes", "comment", "typographic minus"],
+)
+def test_a_wide_table_is_read_as_a_narrow_one_is(change, measured, write, views):
+    frame = measured(["01", "007", "c", "d"], [f"g{n}" for n in range(1200)])
+    frame.iloc[1, [0, 600, -1]] = nan
+    text = frame.assign(sex=list("mfmf"), kind=["1", "01"] * 2).to_csv(index_label="id")
+    study = views(write("x.csv", change(text)), label_column="kind")
+    assert study.labels.to_dict() == {"01": "1", "007": "01", "c": "1", "d": "01"}
+    assert_array_equal(study.dataset.views[0].values, frame.assign(f=[0, 1] * 2, m=[1, 0] * 2))
+    with pytest.raises(InputError, match="line 3: 1204 cells"):
+        views(write("x.csv", text.replace("\n007", "\n007,1")))
+
+
 def test_words_are_categories_truth_values_or_free_text(write, views):
     rows = [
         f"s{i},{'TRUE' if i else ''},{'None' if i % 2 else 'mild'},note {i},{i % 2}"

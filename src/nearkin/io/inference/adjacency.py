@@ -24,10 +24,8 @@ def matrix_graph(table: Table, n_nodes: int = 0) -> Table:
     matrix = table.values
     is_sparse = sparse.issparse(matrix)
     check_fits(max(matrix.shape) * BYTES_PER_NAME * is_sparse, table)
-    if table.options.bipartite:
-        if is_sparse or min(matrix.shape) > 3:
-            return from_biadjacency(table, matrix, None, None)
-        raise InputError(f"{table}: for --bipartite, save the pairs of nodes as a CSV file.")
+    if table.options.bipartite and (is_sparse or min(matrix.shape) > 3):
+        return from_biadjacency(table, matrix, None, None)
     if is_sparse or matrix.shape[0] == matrix.shape[1]:
         if table.options.distances and not is_sparse and np.mean(matrix > 0) > 0.4:
             matrix = np.where(matrix == 0, TOUCHING, matrix)
@@ -38,6 +36,8 @@ def matrix_graph(table: Table, n_nodes: int = 0) -> Table:
 def pairs_graph(table: Table, n_nodes: int) -> Table:
     """A row for each edge: two row numbers, and perhaps a weight."""
     edges = table.values
+    if table.options.bipartite:
+        raise InputError(f"{table}: for --bipartite, save the pairs of nodes as a CSV file.")
     if edges.shape[1] not in (2, 3) or (edges[:, :2] % 1 != 0).any():
         raise InputError(
             f"{table} has shape {edges.shape}. A graph is a square matrix, or a list of edges as "

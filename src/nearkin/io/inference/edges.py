@@ -202,7 +202,7 @@ def _weight_position(table: Table, ends: tuple[int, int]) -> int | None:
     named = [position for position in others if suggests(names[position], "weight")]
     if exact := [position for position in named if "weight" in names[position].lower()]:
         return exact[0]
-    names_an_id = matches(names, r"(^|[^\pL])(?i:id)($|[^\pL])|[a-z]I[dD]$")
+    names_an_id = matches(names, r"(^|[^A-Za-z])(?i:id)($|[^A-Za-z])|[a-z]I[dD]$")
     numeric = [
         position
         for position in others

@@ -36,12 +36,14 @@ class Layout:
 def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layout:
     options = source.options
     filled = ((line, row) for line, row in rows if any(map(str.strip, row)))
-    head = list(islice(filled, HEAD_ROWS // 4))
-    if head and len(head[-1][1]) < WIDE:
-        head += islice(filled, HEAD_ROWS - len(head))
+    head: list[Numbered] = []
+    for line, row in islice(filled, HEAD_ROWS):
+        head.append((line, row))
+        if len(head) >= 6 and len(head) * len(row) >= HEAD_ROWS * WIDE:
+            break
     if not head:
         raise InputError(f"{source} is empty. Export or copy it again.")
-    cells = [[cell.strip() for cell in row] for _, row in head]
+    cells = [list(map(str.strip, row)) for _, row in head]
     if (widest := max(map(len, cells))) > MAX_COLUMNS:
         raise InputError(
             f"{source} has {widest:,} columns, and the limit is {MAX_COLUMNS:,}. Save it with "

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
+from nearkin.data.doubts import twin_note
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.cells import as_ids, as_names, checked_numbers, has_numbers, natural_order
@@ -77,12 +78,17 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
         )
     held = zip(("samples", "features", "values", "views"), names, strict=False)
     table.note(f"a long table, with {', '.join(f'{what} in {name!r}' for what, name in held)}.")
+    for name, keys in zip(names[[0, 1, -1]], (owners, features, views), strict=True):
+        if note := twin_note(pd.unique(keys), f"{table}, column {name!r}"):
+            warnings.warn(note, stacklevel=2)
     tables = []
     for view in pd.unique(views[filled]):
         own = filled & (views == view)
         rows, ids = pd.factorize(owners[own])
         part = Table(table.source, None, pd.Index(ids), name=view, part=view and f"view {view!r}")
         _pivot(part, rows, features[own], values[own], names[2] if len(names) > 2 else "")
+        if len(ids) == 1 and (owners[filled] != ids[0]).any():
+            warnings.warn(f"{part} has only the sample {ids[0]!r}. Is it misspelt?", stacklevel=2)
         tables.append(part)
     table.drop(np.isin(np.arange(len(table.names)), positions))
     if len(table.names):

@@ -1,7 +1,7 @@
 """Whether the ids of different files name the same samples."""
 
 import warnings
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -91,11 +91,17 @@ def sort_unordered(tables: list[Table]) -> None:
 
 def doubt_spellings(tables: list[Table]) -> None:
     """Warn of files that share some ids, and would share more but for a pattern."""
-    named = {t.source: (t, t.ids) for t in tables[::-1] if t.ids is not None}
-    pairs = list(combinations(list(named.values())[::-1], 2))[: 2 * len(named)]
-    for (first, ours), (second, theirs) in pairs:
-        if not ours.equals(theirs) and overlap(ours, theirs) and (found := advice(ours, theirs)):
-            warnings.warn(f"{first} and {second}: {found}", stacklevel=2)
+    known, places = None, []
+    for table in tables:
+        if (ids := table.ids) is None or ids is known:
+            continue
+        if known is not None and not known.equals(ids):
+            if overlap(known, ids) and (found := advice(known, ids)):
+                warnings.warn(
+                    f"{' and '.join([*places, str(table.source)])}: {found}", stacklevel=2
+                )
+            ids = known.append(ids).unique()
+        known, places = ids, list(dict.fromkeys([*places, str(table.source)]))
 
 
 def check_shared_ids(tables: list[Table]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array
 from nearkin.data.labels import SURE_LABELS, letters
@@ -46,8 +47,8 @@ _PATTERNS = {
     "total": "(grand)?totals?|sum|mean|average",
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
-_ENDS_IN_ID = r"[^\pL\pN][Ii][Dd]$|[a-z]I[dD]$"
-_DATE = r"(?i)(^|[^\pL\pN])(date|datetime|timestamp)($|[^\pL\pN])"
+_ENDS_IN_ID = r"[[:punct:] ][Ii][Dd]$|[a-z]I[dD]$"
+_DATE = r"(?i)(^|[[:punct:] ])(date|datetime|timestamp)($|[[:punct:] ])"
 _QUALIFIED = rf"(?:{_QUANTITY})(?:[\W_]+(?:corrected|count|normali[sz]ed|scaled|grouped))*"
 _FAMILIES = (
     (re.compile(rf"(?i)((?:.*?[\W_])?{_QUALIFIED}[\W_]+)[^\W_]"), "{}*"),
@@ -68,7 +69,7 @@ def suggests(name: object, *roles: str) -> bool:
 
 def suggest(names: Any, *roles: str) -> Array:
     """`suggests` for each of many names."""
-    plain = pc.utf8_lower(pc.replace_substring_regex(_strings(names), r"[^\pL\pN]+", ""))
+    plain = pc.utf8_lower(pc.replace_substring_regex(_strings(names), r"[[:punct:] ]+", ""))
     return matches(plain, f"^({'|'.join(_PATTERNS[role] for role in roles)})$")
 
 
@@ -140,4 +141,6 @@ def are_specimens(names: Any) -> bool:
 
 
 def _strings(names: Any) -> pa.Array:
-    return names if isinstance(names, pa.Array) else pa.array(list(map(str, names)), pa.string())
+    if isinstance(names, pa.Array):
+        return names
+    return pa.array(names if infer_dtype(names) == "string" else list(map(str, names)), pa.string())

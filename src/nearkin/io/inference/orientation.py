@@ -68,10 +68,13 @@ def _is_turned(
     if rows is None or columns is None:
         return any(overlap(columns, ids) for ids in samples)
     rows_match = any(overlap(rows, ids) for ids in samples)
+    says_samples = suggests(table.id_name, "samples")
+    is_named, looks_so = _is_named_for_features(table), _lists_genes(rows, columns)
+    if rows_match and says_samples and not looks_so:
+        return False
     same_columns = any(overlap(columns, other.columns) for other in others)
     columns_match = same_columns or any(overlap(columns, ids) for ids in samples)
     is_told = table.id_name == table.options.id_column  # That its rows are the samples.
-    is_named, looks_so = _is_named_for_features(table), _lists_genes(rows, columns)
 
     if (is_named or looks_so) and not is_told:
         by_position = any(t.ids is None for t in (*others, *with_role(tables, "graph")))
@@ -84,7 +87,6 @@ def _is_turned(
         if not (is_turned and is_named):
             _doubt(table, is_turned, "its rows are named like genes or other features")
         return is_turned
-    says_samples = suggests(table.id_name, "samples")
     if not rows_match and columns_match and not says_samples:
         # The same names lie crosswise in another file, so either of the two may be the turned one.
         if crossed := [other for other in others if overlap(rows, other.columns)]:

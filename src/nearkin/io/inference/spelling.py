@@ -17,8 +17,8 @@ from nearkin.io.table import Table
 LOOKED_AT = 5000  # Ids of each file, in the search for a pattern.
 _LOOSENINGS = (
     (r"^x(\d)", r"\1"),
-    (r"[^\pL\pN]+", "."),
-    (r"(\pL)\.(\d)", r"\1\2"),
+    ("[[:punct:] ]+", "."),
+    (r"(\D)\.(\d)", r"\1\2"),
     (r"(^|\D)0+(\d)", r"\1\2"),
 )
 
