@@ -29,12 +29,14 @@ class Fitted:
         checks = SimpleNamespace(
             stability=0.4,
             stable=stable,
+            notes=[],
             cluster_stability=[0.3, 0.5][:n_clusters],
             view_agreement=dict.fromkeys(views, 0.5),
         )
         self.diagnose = lambda _: checks
         self.imputation_error = lambda _: {name: {"rows": 0.8, "cells": None} for name in views}
-        self.cut = lambda count: SimpleNamespace(labels_=np.arange(n) % count)
+        self.levels_ = [n_clusters]
+        self._labels_by_level = lambda: {count: np.arange(n) % count for count in self.levels_}
         self.get_params = dict
         vars(self).update(results)
 

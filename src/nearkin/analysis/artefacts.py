@@ -102,7 +102,7 @@ def _artefacts(dataset: Dataset) -> Iterator[tuple[str, pd.Series, str]]:
         if (depth := _count_depth(view)) is not None:
             advice = "They may reflect how much was counted, not what was counted."
             yield f"the count depth of {view.name!r}", pd.Series(depth).where(view.present), advice
-    if dataset.adjacency is not None:
+    if dataset.adjacency is not None and dataset.coordinates is None:
         links = dataset.adjacency.astype(bool)
         advice = "They separate nodes by how many links they have, and may not be communities."
         yield "the nodes' degree", pd.Series((links + links.T).sum(axis=1)), advice

@@ -1,7 +1,5 @@
 """Cluster labels, as every analysis takes them."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
@@ -22,9 +20,3 @@ def checked_labels(labels: ArrayLike, n_samples: int | None = None) -> Array:
 def membership(labels: Array) -> csr_array:
     """Samples by clusters, with a 1 where the sample is a member."""
     return csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))
-
-
-def level_labels(model: Any) -> dict[int, Array]:
-    """The labels at each level of a model's tree, from coarse to fine."""
-    counts = getattr(model, "levels_", None) or [model.n_clusters_]
-    return {n: (model if n == model.n_clusters_ else model.cut(n)).labels_ for n in counts}

@@ -9,7 +9,6 @@ import pandas as pd
 from nearkin.analysis.artefacts import blank_samples, gap_warnings, mirror_warnings
 from nearkin.analysis.associations import find_associations
 from nearkin.analysis.batches import BatchEffect, batch_effects
-from nearkin.analysis.labels import level_labels
 from nearkin.analysis.markers import Contrast, contrasts, marker_table
 from nearkin.analysis.network import Network, describe_network
 from nearkin.analysis.outcome import Outcome
@@ -42,6 +41,12 @@ class Findings:
     diagnostics: Any
     imputation_error: dict[str, dict[str, float | None]]
     warnings: list[str]
+
+    @property
+    def unit(self) -> str:
+        dataset = self.study.dataset
+        is_graph = dataset.adjacency is not None and dataset.coordinates is None
+        return "nodes" if is_graph else "samples"
 
     def cluster_view_shares(self) -> pd.DataFrame | None:
         if self.view_shares is None:
@@ -97,7 +102,7 @@ def examine(
     return Findings(
         model=model,
         study=study,
-        levels=level_labels(model),
+        levels=model._labels_by_level(),
         blank=blank,
         contrasts=contrasts(dataset, labels),
         missing_cells=n_missing,
@@ -126,13 +131,15 @@ def known_scores(study: Study, labels: Array) -> dict[str, float] | None:
 
 
 def _doubts(diagnostics: Any, n_clusters: int) -> list[str]:
-    if not diagnostics or diagnostics.stable or n_clusters == 1:
+    if not diagnostics:
         return []
+    if diagnostics.stable or n_clusters == 1:
+        return diagnostics.notes
     fault = "no more distinct than in noise"
     if diagnostics.stability < STABLE:
         fault = f"unstable (stability {diagnostics.stability:.2f} of 1)"
     advice = "The data may hold no such groups. Try another number before you rely on them."
-    return [f"The clusters are {fault}. {advice}"]
+    return [f"The clusters are {fault}. {advice}", *diagnostics.notes]
 
 
 def _sheet(study: Study) -> dict[str, pd.Series]:

@@ -46,7 +46,7 @@ def write_findings(
         model=model,
         dataset=dataset,
         method=type(model).__name__,
-        unit=_unit(dataset),
+        unit=found.unit,
         sources=[Path(source).name for source in sources],
         warnings=[paths.hide(text) for text in dict.fromkeys([*found.warnings, *warnings])],
         notes=[paths.hide(text) for text in study.notes],
@@ -74,10 +74,6 @@ def write_findings(
         significant=SIGNIFICANT,
         few=FEW,
     )
-
-
-def _unit(dataset: Dataset) -> str:
-    return "nodes" if dataset.adjacency is not None and dataset.coordinates is None else "samples"
 
 
 def _clusters(found: Findings, confidence: Array) -> Iterator[dict[str, Any]]:

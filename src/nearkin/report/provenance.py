@@ -12,21 +12,10 @@ import nearkin
 from nearkin.report.findings import Findings
 from nearkin.report.style import p_text
 
-_DEFAULT_METHOD = (
-    "Each view was scaled and reduced to principal components, absent views were predicted from "
-    "present ones, and the result was smoothed along {}. A few candidate clusterings were scored "
-    "without labels, and the best was kept."
-)
-_METHODS = {
-    "MultiViewClustering": _DEFAULT_METHOD.format("each sample's nearest neighbours"),
-    "GraphClustering": _DEFAULT_METHOD.format("the graph's links"),
-    "SpatialClustering": _DEFAULT_METHOD.format("the neighbours in each section of tissue"),
-    "ACTIVE": "It implements augmentation-free graph contrastive learning for partial views.",
-    "CCGC": "It implements the cluster-guided contrastive graph clustering network.",
+_PAPERS = {
+    "ACTIVE": "augmentation-free graph contrastive learning for partial multi-view clustering",
+    "CCGC": "a cluster-guided contrastive graph clustering network",
 }
-_LINKS_ALONE = (
-    "The nodes had no features, so they were embedded and clustered by their links alone."
-)
 _LOCAL_SETTINGS = ("callback", "checkpoint", "resume")
 
 
@@ -77,15 +66,15 @@ def call_text(model: Any) -> str:
 
 
 def methods_paragraph(found: Findings) -> str:
-    return " ".join(filter(None, _sentences(found)))
+    return " ".join(_sentences(found))
 
 
-def _sentences(found: Findings) -> Iterator[str | None]:
+def _sentences(found: Findings) -> Iterator[str]:
     model, dataset = found.model, found.study.dataset
     method, seed, n_clusters = type(model).__name__, seed_of(model), model.n_clusters_
     seeded = "" if seed is None else f", seed {seed}"
     yield (
-        f"We clustered {len(dataset):,} {'samples' if dataset.adjacency is None else 'nodes'} with "
+        f"We clustered {len(dataset):,} {found.unit} with "
         f"nearkin {nearkin.__version__} ({method}{seeded}), which uses no labels."
     )
     views = [
@@ -94,7 +83,7 @@ def _sentences(found: Findings) -> Iterator[str | None]:
     ]
     if views:
         yield f"The input was {', '.join(views[:-1])}{' and ' * (len(views) > 1)}{views[-1]}."
-    yield _LINKS_ALONE if method == "GraphClustering" and not views else _METHODS.get(method)
+    yield from _method(found)
     if any(view.batch is not None for view in dataset.views):
         yield "Batch effects were corrected before clustering."
     if not model.n_clusters_scores_:
@@ -105,6 +94,34 @@ def _sentences(found: Findings) -> Iterator[str | None]:
         yield f"The number of clusters, {n_clusters}, was chosen from the data."
     if n_clusters > 1:
         yield from _evidence(found)
+
+
+def _method(found: Findings) -> Iterator[str]:
+    """Only the steps that this fit took."""
+    model, dataset, choices = found.model, found.study.dataset, found.model.choices_
+    if paper := _PAPERS.get(type(model).__name__):
+        yield f"The method was {paper}."
+        return
+    weights = {name: view.get("weight") for name, view in choices.get("views", {}).items()}
+    if ignored := [name for name, weight in weights.items() if weight == 0]:
+        yield f"No weight was given to {', '.join(ignored)}."
+    winners = [row["name"] for row in choices.get("candidates", ()) if row["chosen"]]
+    if len(ignored) == len(dataset.views):
+        yield "The nodes were embedded by their links alone."
+    elif any(name.startswith("scaled columns") for name in winners):
+        yield "The columns were scaled, and clustered without smoothing."
+    else:
+        yield "Each view was scaled and reduced to principal components."
+        if not dataset.presence().all():
+            yield "Absent views were predicted from the rest of the data."
+        if dataset.coordinates is not None:
+            if choices.get("settings", {}).get("smoothing_steps") != 0:
+                yield "The result was averaged among neighbours in the tissue."
+        elif choices.get("graph_trust") != 0:
+            along = "nearest neighbours" if dataset.adjacency is None else "the graph's links"
+            yield f"The result was smoothed along {along}."
+    if winners:
+        yield "The clustering was chosen among several candidates by scores that need no labels."
 
 
 def _evidence(found: Findings) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from nearkin.analysis.labels import checked_labels, level_labels
+from nearkin.analysis.labels import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.style import (
@@ -130,7 +130,7 @@ def plot_tree(model: Any) -> go.Figure:
     >>> nearkin.report.plot_tree(model).layout.title.text
     'The tree of clusters'
     """
-    return tree_figure(level_labels(model), model.labels_)
+    return tree_figure(model._labels_by_level(), model.labels_)
 
 
 def tree_figure(levels: Mapping[int, Array], labels: Array) -> go.Figure:
