@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from nearkin.estimators.auto import GraphClustering, MultiViewClustering
     from nearkin.estimators.ccgc import CCGC
     from nearkin.estimators.loading import load
+    from nearkin.estimators.spatial import SpatialClustering
 
-__all__ = ["ACTIVE", "CCGC", "GraphClustering", "MultiViewClustering", "load"]
+__all__ = ["ACTIVE", "CCGC", "GraphClustering", "MultiViewClustering", "SpatialClustering", "load"]
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -17,6 +18,7 @@ _HOMES = {
     "CCGC": "ccgc",
     "GraphClustering": "auto",
     "MultiViewClustering": "auto",
+    "SpatialClustering": "spatial",
     "load": "loading",
 }
 

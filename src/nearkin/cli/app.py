@@ -15,6 +15,7 @@ from nearkin.cli.inspect import inspect
 from nearkin.cli.options import ARGUMENTS, grouped
 from nearkin.cli.predict import predict
 from nearkin.cli.score import score
+from nearkin.cli.spatial import spatial
 from nearkin.cli.terminal import complain
 from nearkin.data.errors import InputError, MissingExtraError
 
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, views, graph, predict, score, evaluate):
+for command in (demo, inspect, views, graph, spatial, predict, score, evaluate):
     app.command()(grouped(command))
 
 

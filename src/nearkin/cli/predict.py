@@ -9,6 +9,7 @@ import typer
 import nearkin
 from nearkin.cli.options import Folder, Force, Printing, Scheduler, Threads, flag
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
+from nearkin.cli.spatial import Tissue
 from nearkin.cli.terminal import is_first_rank
 from nearkin.data.errors import InputError
 
@@ -29,6 +30,7 @@ def predict(
     printing: Printing,
     roles: Roles,
     edges: Edges,
+    tissue: Tissue,
     files: Files,
 ) -> None:
     """Put new samples or nodes into the clusters of a saved model, without refitting."""
@@ -45,7 +47,7 @@ def predict(
         )
     if not is_first_rank():
         return
-    inputs = [model_file, *(tables or []), *filter(None, [edge_file])]
+    inputs = [model_file, *(tables or []), *filter(None, [edge_file, tissue.coordinates])]
     files = replace(files, backed=True) if scheduler else files
     job = Job("predict", inputs, read_options(roles, edges, files), folder, printing, force)
     with job.claiming(CLUSTER_FILES), blocks.connected(job, scheduler, threads):
@@ -58,9 +60,17 @@ def predict(
                 raise InputError(
                     f"{model_file} was fitted on a graph. Give the new nodes' --edges."
                 )
-            study, links = read_new(
-                tables or [], edge_file, model.sample_ids_, job.options, lazy=not has_graph
-            )
+            if type(model).__name__ == "SpatialClustering":
+                study, links = tissue.read(tables or [], job.options), None
+            elif tissue.coordinates or tissue.section:
+                raise InputError(
+                    f"{model_file} was not fitted on a tissue. Leave out --coordinates and "
+                    "--section."
+                )
+            else:
+                study, links = read_new(
+                    tables or [], edge_file, model.sample_ids_, job.options, lazy=not has_graph
+                )
         job.describe(blocks.sample_of(job, study))
         with job.terminal.step("predicting"), threadpool_limits(threads):
             placed = blocks.predicted(job, model, study.dataset, links)

@@ -29,16 +29,16 @@ def warn_of_confounding(
     warn_of_doubts(doubted)
 
 
-def warn_of_doubts(doubts: Mapping[str, bool]) -> None:
+def warn_of_doubts(doubts: Mapping[str, bool], noun: str = "batch") -> None:
     """Takes the batches in doubt, and whether each was laid over the others."""
-    start = "Batch and cluster cannot be told apart for batch"
+    start = f"{noun.capitalize()} and cluster cannot be told apart for {noun}"
     apart, joined = ([b for b in doubts if doubts[b] == matched] for matched in (False, True))
     messages = {
-        f"{start} {listing(apart)}: no other batch has samples like its own, so it stays apart. "
-        "That may be biology or an effect of the batch; check its markers.": apart,
-        f"{start} {listing(joined)}: it lies far from the other batches and has no distinct groups "
-        "to match with theirs. The distance was removed as an effect of the batch, and with it any "
-        "biology that only this batch has. Compare with a fit without batches.": joined,
+        f"{start} {listing(apart)}: no other {noun} has samples like its own, so it stays apart. "
+        f"That may be biology or an effect of the {noun}; check its markers.": apart,
+        f"{start} {listing(joined)}: it lies far from the others and has no distinct groups to "
+        f"match with theirs. The distance was removed as an effect of the {noun}, and with it any "
+        "biology that it alone has. Compare with a fit without the correction.": joined,
     }
     for message, batches in messages.items():
         if batches:

@@ -40,7 +40,12 @@ class Projection:
 
     @classmethod
     def fit(
-        cls, view: View, width: int | None, preparation: str | None, rng: np.random.Generator
+        cls,
+        view: View,
+        width: int | None,
+        preparation: str | None,
+        rng: np.random.Generator,
+        levelled: bool = True,
     ) -> Self:
         limit = int(np.clip(FIT_CELLS // _row_cells(view.values), 2000, FIT_ROWS))
         sample = view.take(_fit_rows(view, limit, rng))
@@ -65,7 +70,8 @@ class Projection:
                 only_useful = aslinearoperator(sparse.diags_array(useful.astype(np.float32)))
                 axes, variances = principal_axes(aslinearoperator(rows) @ only_useful, width, rng)
                 edge = _noise_edge(spread * useful, sample)
-        fitted = replace(fitted, axes=axes * _levelling(variances, edge), structure=structure)
+        gains = _levelling(variances, edge if levelled else np.inf)
+        fitted = replace(fitted, axes=axes * gains, structure=structure)
         return fitted._with_drifts(sample, rng) if fitted.batches else fitted
 
     def __call__(self, view: View) -> Array:

@@ -29,10 +29,14 @@ class Prepared:
 
 
 def prepare(
-    dataset: Dataset, overrides: Overrides, rng: np.random.Generator, width: int | None = VIEW_WIDTH
+    dataset: Dataset,
+    overrides: Overrides,
+    rng: np.random.Generator,
+    width: int | None = VIEW_WIDTH,
+    levelled: bool = True,
 ) -> Prepared:
     projections = tuple(
-        Projection.fit(view, width, overrides.preparations.get(view.name), rng)
+        Projection.fit(view, width, overrides.preparations.get(view.name), rng, levelled)
         for view in dataset.views
     )
     points, present = project(projections, dataset), dataset.presence()

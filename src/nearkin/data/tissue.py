@@ -1,0 +1,107 @@
+"""Where the samples of a tissue lie."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.errors import InputError
+from nearkin.data.samples import by_id
+from nearkin.data.sources import is_anndata, is_mudata, named_views
+from nearkin.data.wording import as_text, listing
+
+KEYS = ("spatial", "X_spatial")
+
+
+def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> Dataset:
+    """Check and attach the positions. With AnnData or MuData as `X`, either may be a name in it."""
+    holders = [h for h in (X, *named_views(X).values()) if is_anndata(h) or is_mudata(h)]
+    if isinstance(coordinates, str):
+        coordinates = _named(holders, "obsm", coordinates)
+    elif coordinates is None and (coordinates := dataset.coordinates) is None:
+        keys = [key for key in KEYS if any(key in holder.obsm for holder in holders)]
+        coordinates = _named(holders, "obsm", keys[0]) if keys else None
+    if isinstance(section, str):
+        section = _named(holders, "obs", section)
+    section = dataset.section if section is None else section
+    return replace(
+        dataset,
+        coordinates=_checked_coordinates(coordinates, dataset.ids),
+        section=None if section is None else _checked_section(section, dataset.ids),
+    )
+
+
+def warn_of_overlaid(dataset: Dataset) -> None:
+    """Sections often share one frame of coordinates, and then their spots coincide."""
+    places = pd.DataFrame(dataset.coordinates).assign(section=dataset.section)
+    if (share := places.duplicated(keep=False).mean()) > 0.25:
+        warnings.warn(
+            f"{share:.0%} of the samples lie exactly where another does. If they come from several "
+            "sections, name each one's with section= or --section.",
+            UserWarning,
+            stacklevel=3,
+        )
+
+
+def _named(holders: list[Any], slot: str, name: str) -> Any:
+    """From the first holder that has it, and for the samples that this lacks, from the next."""
+    parts = [
+        pd.DataFrame(np.asarray(getattr(holder, slot)[name]), holder.obs_names)
+        for holder in holders
+        if name in getattr(holder, slot)
+    ]
+    if not parts:
+        held = listing([key for holder in holders for key in getattr(holder, slot)], 20)
+        raise InputError(
+            f"X has no {name!r} in .{slot}, which holds {held or 'nothing'}."
+            if holders
+            else f"{name!r} can only name a part of an AnnData. Pass a value for each sample."
+        )
+    joined = parts[0]
+    for part in parts[1:]:
+        joined = pd.concat([joined, part[~part.index.isin(joined.index)]])
+    return joined if slot == "obsm" else joined[0]
+
+
+def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
+    if coordinates is None:
+        raise InputError(
+            "The samples have no positions. Give coordinates= in Python or --coordinates FILE to "
+            'the command, or an AnnData with .obsm["spatial"].'
+        )
+    given = by_id(coordinates, ids, "coordinates")
+    try:
+        values = pd.DataFrame(given).astype(float).to_numpy()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The coordinates must be a table of numbers only: {error}.") from error
+    if len(values) != len(ids) or values.shape[1] not in (2, 3):
+        raise InputError(
+            f"The coordinates must have a row for each of the {len(ids):,} samples, and 2 or 3 "
+            f"columns. They have shape {values.shape}."
+        )
+    if (unknown := ~np.isfinite(values).all(axis=1)).any():
+        raise InputError(
+            f"The coordinates are missing or infinite for {unknown.sum():,} of the {len(ids):,} "
+            f"samples: {listing(ids[unknown])}. Give them positions, or leave them out."
+        )
+    if len(values) > 1 and not np.ptp(values, axis=0).any():
+        raise InputError("The coordinates put all samples in one place. Check their columns.")
+    return values
+
+
+def _checked_section(section: Any, ids: pd.Index) -> Array:
+    section = by_id(section, ids, "section")
+    if np.shape(section) != (len(ids),):
+        raise InputError(
+            f"section must hold one label for each of the {len(ids):,} samples; "
+            f"it has shape {np.shape(section)}."
+        )
+    labels = as_text(section)
+    if (unknown := pd.isna(labels)).any():
+        raise InputError(
+            f"The samples {listing(ids[unknown])} have no section. Give each of them one."
+        )
+    return labels.astype(str)

@@ -1,0 +1,1 @@
+"""Domains in tissue: features are smoothed among neighbours in space, and then clustered."""
