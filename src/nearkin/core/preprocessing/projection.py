@@ -84,8 +84,8 @@ class Projection:
                     points[rows] = drift(points[rows])
         return points
 
-    def _shifted(self, view: View) -> Array:
-        """The coordinates, each taken from its batch's origin."""
+    def components(self, view: View) -> Array:
+        """The linear coordinates, before any bending, and zeros for the absent samples."""
         rows, batch_rows = np.flatnonzero(view.present), self._batch_rows(view)
         width = len(self.means.T) if self.axes is None else self.axes.shape[1]
 
@@ -93,7 +93,7 @@ class Projection:
             chosen = rows[block]
             values = centered(self.scaling(view.values[chosen]), self.means, batch_rows[chosen])
             if self.axes is not None:
-                return _on_sphere(values @ self.axes, self.narrow)
+                return values @ self.axes
             is_dense = isinstance(values, np.ndarray)
             return values if is_dense else values @ np.eye(width, dtype=np.float32)
 
@@ -104,11 +104,21 @@ class Projection:
         everyone[rows] = points
         return everyone
 
-    def components(self, view: View) -> Array:
-        """The linear coordinates, before any bending, and zeros for the absent samples."""
-        values = centered(self.scaling(view.values), self.means, self._batch_rows(view))
-        axes = np.eye(len(self.means.T), dtype=np.float32) if self.axes is None else self.axes
-        return np.where(view.present[:, None], values @ axes, 0)
+    def lengths(self, view: View) -> Array:
+        """What each sample loses by being brought to length 1. The mean square is about 1."""
+        if self.axes is None or self.axes.shape[1] <= self.narrow:
+            return view.present.astype(np.float32)
+        return row_lengths(self._with_new_batches(view).components(view))
+
+    def _shifted(self, view: View) -> Array:
+        """The points, each taken from its batch's origin."""
+        points = self.components(view)
+        if self.axes is None:
+            return points
+        return in_blocks(
+            lambda rows: _on_sphere(points[rows], self.narrow) * view.present[rows, None],
+            *points.shape,
+        )
 
     def _batch_rows(self, view: View) -> Array:
         """Each sample's row of `means`."""

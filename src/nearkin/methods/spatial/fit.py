@@ -1,5 +1,6 @@
 """From a tissue's views and neighbours to its domains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ from nearkin.methods.auto.voting import sharpen, vote
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.spatial.smoothing import Smoothing
 
+LONGEST = 3.0  # In usual lengths. An outlier further out would colour all its neighbours.
 NO_PATTERN = (
     "Neighbours in the tissue are no more alike than random samples, so nothing was smoothed and "
     "the clusters are not domains. Check that the coordinates belong to these samples."
@@ -30,13 +32,15 @@ NO_PATTERN = (
 class SpatialModel:
     projections: tuple[Projection, ...]
     fusion: Fusion
+    longest: float
     smoothing: Smoothing
     sections: Projection | None  # Lays the sections over each other, as batches are.
     mean: Array
     axes: Array
 
     def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        features = self.fusion(project(self.projections, dataset), dataset.presence())
+        points = project(self.projections, dataset)
+        features = _features(self.projections, self.fusion, points, dataset, self.longest)
         smoothed = self.smoothing(features, dataset.adjacency)
         if self.sections is not None:
             smoothed = self.sections(_by_section(smoothed, dataset))
@@ -56,7 +60,7 @@ def fit_tissue(
     # Smoothing removes a dominant direction that is a nuisance. One that is left is the tissue.
     prepared = prepare(dataset, overrides, preparing, levelled=False)
     fusion = Fusion.fit(prepared.points, prepared.present, prepared.weights, rng)
-    features = fusion(prepared.points, prepared.present)
+    features = _features(prepared.projections, fusion, prepared.points, dataset, LONGEST)
     smoothing = Smoothing.fit(features, dataset.adjacency, dataset.section, hops, rng)
     smoothed, sections = smoothing(features, dataset.adjacency), None
     if align_sections and dataset.section is not None:
@@ -76,7 +80,7 @@ def fit_tissue(
     labels, verdicts = vote(embedding[rows], count, rng, on_sphere=False)
     _, centers, whitening = sharpen(embedding[rows], labels, count, steps=4)
     fitted = Fitted(
-        SpatialModel(prepared.projections, fusion, smoothing, sections, mean, axes),
+        SpatialModel(prepared.projections, fusion, LONGEST, smoothing, sections, mean, axes),
         embedding,
         centers,
         prepared.weights,
@@ -90,6 +94,22 @@ def fit_tissue(
     if not n_clusters and not views_are_clustered(prepared.projections, dataset, rng):
         fitted = fitted.as_one_cluster()
     return fitted.judged([], [NO_PATTERN])
+
+
+def _features(
+    projections: Sequence[Projection],
+    fusion: Fusion,
+    points: Sequence[Array],
+    dataset: Dataset,
+    longest: float,
+) -> Array:
+    """The joined views at their own lengths, since it is their means that tell domains apart."""
+    present, views = dataset.presence(), zip(projections, dataset.views, strict=True)
+    lengths = np.transpose([projection.lengths(view) for projection, view in views]).clip(
+        0, longest
+    )
+    means = lengths @ fusion.weights / np.maximum(present @ fusion.weights, 1e-12)
+    return fusion(points, present) * means[:, None]
 
 
 def _by_section(smoothed: Array, dataset: Dataset) -> View:
