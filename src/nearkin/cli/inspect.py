@@ -61,7 +61,7 @@ def _lines(file: dict[str, Any]) -> list[str]:
             what = (
                 "Coordinates" if part["role"] == "coordinates" else "A sample sheet, never fitted"
             )
-            lines.append(f"{what}: {rows:,} rows and {columns:,} columns.")
+            lines.append(f"{what}: {rows:,} by {columns:,}.")
         source = f", from column {part['id_column']!r}" if part["id_column"] else ""
         lines.append(f"  ids: {listing(part['ids']) or 'none, so it goes by position'}{source}")
         if part["column_names"]:

@@ -65,6 +65,17 @@ def test_without_usual_names_the_columns_must_be_given(long, views):
     assert len(views("x.csv", long="none").dataset) == len(frame)
 
 
+def test_a_grid_among_other_columns_is_not_taken_for_samples(long, views):
+    frame = long[1].set_axis(["who", "what", "mg", "lab", "ill"], axis=1)
+    pd.concat([frame.assign(visit=1), frame.assign(visit=2)]).to_csv("x.csv", index=False)
+    with pytest.raises(InputError, match="--long who,what,mg"):
+        views("x.csv")
+    random = np.random.default_rng(0)
+    survey = {name: random.choice(list("abcde"), 100) for name in ("job", "town")}
+    pd.DataFrame(survey | {"pay": random.random(100)}).to_csv("x.csv", index=False)
+    assert len(views("x.csv").dataset) == 100
+
+
 @pytest.mark.parametrize(("slip", "message"), [("A", "'A' and 'a'"), ("a.", "only the sample")])
 def test_a_misspelt_view_raises_a_doubt(slip, message, long, views, recwarn):
     _, frame = long

@@ -76,6 +76,12 @@ def test_a_pair_that_describes_the_ends_is_not_the_ends(write, graph, edges_of):
     assert set(edges_of(graph(path))) == {("a", "b"), ("b", "c"), ("a", "c")}
 
 
+def test_record_numbers_that_happen_to_be_nodes_too_are_no_end(write, graph):
+    rows = "".join(f"{n},{n % 7},{(3 * n + 1) % 7}\n" for n in range(30))
+    with pytest.raises(InputError, match=r"'paper', 'u' do not seem.*--source"):
+        graph(write("e.csv", "paper,u,v\n" + rows), weight="none")
+
+
 def test_swapped_ends_change_nothing(write, graph):
     ends = [("z", "b"), ("10", "9"), ("b", "9"), ("a", "z")]
     first, second = (

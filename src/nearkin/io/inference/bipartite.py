@@ -36,13 +36,14 @@ def doubt_kinds(table: Table, header: list[str], ends: Array, names: Array) -> N
     if not all(name.isdecimal() and len(name) < 19 for side in sides for name in side):
         return
     first, second = (side.astype(np.int64) for side in sides)
-    are_counted = (
-        first.min() == second.min() <= 1
-        and all(len(side) > max(0.9 * side.max(), 5) for side in (first, second))
-        and min(first.max(), second.max()) < 0.9 * max(first.max(), second.max())
+    fewer, more = sorted([first.max(), second.max()])
+    are_counted = fewer < 0.85 * more and all(
+        len(x) > max(0.6 * x.max(), 5) for x in (first, second)
     )
+    # Two numberings meet on some rows by chance, whereas a node seldom links to itself.
+    meet, would_meet = (ends[:, 0] == ends[:, 1]).any(), len(ends) > 5 * more
     are_named = all(map(ends_in_id, header)) and not paired(header)
-    if are_counted or (are_named and (ends[:, 0] == ends[:, 1]).any()):
+    if (are_counted and (meet or not would_meet)) or (are_named and meet):
         warnings.warn(
             f"{table}: the columns {header[0]!r} and {header[1]!r} seem to number two kinds of "
             f"node, and {np.isin(first, second).sum():,} numbers that occur in both were each "

@@ -116,21 +116,33 @@ def _check_ends_are_nodes(
     columns, options = table.names, table.options
     sources, targets = (names[pd.unique(column)] for column in ends.T)
     are_decimals = any(targets) and all(is_number(t) and "." in t for t in targets if t)
-    has_rival = any(
-        not (_is_weight(name, options) or suggests(name, "counter", "time"))
+    rivals = [
+        position
+        for position, name in enumerate(columns)
+        if position not in positions
+        and not (_is_weight(name, options) or suggests(name, "counter", "time"))
+        and any(as_names(table.values.iloc[:1000, position]))
         and (
             table.columns is not None
             or not has_numbers(table.values.iloc[:, position], table.decimal)
         )
-        for position, name in enumerate(columns)
-        if position not in positions and any(as_names(table.values.iloc[:1000, position]))
+    ]
+    own = _share_in_common(table, *positions)
+    best = max(
+        (_share_in_common(table, end, rival) for end in positions for rival in rivals), default=0
     )
-    if are_decimals or (has_rival and not pd.Index(sources).isin(targets).any()):
+    are_apart = bool(rivals) and not pd.Index(sources).isin(targets).any()
+    if are_decimals or are_apart or best > max(0.5, 1.5 * own):
         raise InputError(
             f"{table}: the columns {listing(columns[list(positions)])} do not seem to hold "
             f"the same kind of node. Give --source and --target two of {listing(columns, 20)}; a "
             "table of features goes after --features."
         )
+
+
+def _share_in_common(table: Table, *positions: int) -> float:
+    first, second = (set(as_names(table.values.iloc[:10_000, position])) for position in positions)
+    return len(first & second) / len(first | second)
 
 
 def _ends(table: Table) -> tuple[int, int]:

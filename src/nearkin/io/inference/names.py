@@ -36,7 +36,7 @@ _PATTERNS = {
     "amount": "values?|counts?",
     "quantity": f"{_QUANTITY}|measurement|level|result",
     "view": "(view|assay|modality|omics?|layer|block|datatype)(name)?",
-    "source": rf"(source|src|from|start){_END}|(node|id|vertex)[1a]",
+    "source": rf"(source|src|from|start|origin){_END}|(node|id|vertex)[1a]",
     "target": rf"(target|dst|dest|destination|tgt|to|end){_END}|(node|id|vertex)[2b]",
     "weight": "(edge)?weights?|w|value|count|strength|(combined)?score|similarity",
     "distance": ".*(distance|dissimilarity)s?(km|m)?|dist|length|cost",
@@ -52,7 +52,10 @@ _DATE = r"(?i)(^|[[:punct:] ])(date|datetime|timestamp)($|[[:punct:] ])"
 _QUALIFIED = rf"(?:{_QUANTITY})(?:[\W_]+(?:corrected|count|normali[sz]ed|scaled|grouped))*"
 _FAMILIES = (
     (re.compile(rf"(?i)((?:.*?[\W_])?{_QUALIFIED}[\W_]+)[^\W_]"), "{}*"),
-    (re.compile(rf"(?i).+?([\W_]{_QUALIFIED})$"), "*{}"),
+    (
+        re.compile(rf"(?i).+?((?:[\W_](?:maxlfq|lfq|unique|total|spectral))*[\W_]{_QUALIFIED})$"),
+        "*{}",
+    ),
 )
 _ACCESSION = (
     r"^(ENS[A-Z]*[GTP]\d{6}|cg\d{8}$|\d+_(\w_)?at$|ILMN_\d|[a-z]{3}-(mi[rR]|let)-|AT\dG\d{5})"
@@ -125,7 +128,8 @@ def quantities(names: Any) -> list[str]:
         for pattern, form in _FAMILIES
         if (match := pattern.match(name))
     )
-    return [pattern for pattern, count in found.most_common() if count >= 3]
+    runs = [pattern for pattern, count in found.most_common() if count >= 3]
+    return sorted(runs, key=lambda pattern: "LFQ" not in pattern)  # Those are normalised.
 
 
 def are_genes(names: Any) -> bool:

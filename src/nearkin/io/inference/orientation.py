@@ -171,13 +171,13 @@ def _keep_samples(table: Table) -> None:
     """Drop the columns that describe the features, and so would become samples."""
     names, is_chosen = table.names, table.options.columns is not None
     leaving = names.isin(table.options.ignore_columns) | _annotations(table.values)
-    runs = [] if is_chosen else quantities(names[~leaving])
+    runs = quantities(names[~leaving])
     if len(runs) > 1:
-        raise InputError(
-            f"{table} has several quantities for each sample: {listing(runs)}. Keep one, as with "
-            f"{table.flag('columns', runs[0])}."
-        )
-    if runs:
+        said = f"{table} has several quantities for each sample: {listing(runs)}."
+        if not is_chosen:
+            raise InputError(f"{said} Keep one, as with {table.flag('columns', runs[0])}.")
+        warnings.warn(f"{said} Each column was taken for a sample.", stacklevel=2)
+    if runs and not is_chosen:
         leaving |= ~np.array([fnmatchcase(name, runs[0].replace("[", "[[]")) for name in names])
     if leaving.any():
         table.note(f"left out {listing(names[leaving], 10)}: not samples.")

@@ -13,7 +13,7 @@ from nearkin.io.escape import escape_all, unescape_all
 from nearkin.io.inference.adjacency import adjacency_table
 from nearkin.io.inference.edges import edge_table
 from nearkin.io.inference.ids import count_row_numbers, has_ids, id_position
-from nearkin.io.inference.listed import from_long, long_columns
+from nearkin.io.inference.long import from_long, long_columns
 from nearkin.io.inference.names import suggests
 from nearkin.io.inference.orientation import turn
 from nearkin.io.inference.roles import as_sheet, without_missing
