@@ -89,6 +89,12 @@ def test_a_real_fit_shows_its_batches_mixing_and_what_drives_it(path):
     assert "nearkin.MultiViewClustering(n_clusters=3, random_state=0)" in body(path)
 
 
+def test_kin_are_nearest_by_distance_and_not_by_direction(path, made_up):
+    line = np.c_[np.arange(1.0, 41) ** 2, np.zeros(40)]
+    write_report(path, made_up.Fitted(range(40), embedding_=line), line)
+    assert json.loads(pack(path, "samples"))["kin"][0] == [1, *range(39)]
+
+
 def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch):
     monkeypatch.setattr(explorer, "FEATURE_CELLS", 40 * 5)
     counts = np.random.default_rng(0).poisson(3, (40, 500)).astype(float)

@@ -30,8 +30,10 @@ def unlinked_nodes(dataset: Dataset) -> Array:
 def blank_samples(dataset: Dataset, ignored: Container[str] = ()) -> Array:
     """True where a sample has no link and no view but `ignored` ones: its cluster is arbitrary."""
     counted = [view.name not in ignored for view in dataset.views]
-    has_links = dataset.adjacency is not None and ~unlinked_nodes(dataset)
-    return ~(has_links | dataset.presence()[:, counted].any(axis=1))
+    blank = ~np.asarray(dataset.presence()[:, counted].any(axis=1))
+    if dataset.coordinates is not None:  # In tissue, all have neighbours.
+        return np.zeros_like(blank)
+    return blank if dataset.adjacency is None else blank & unlinked_nodes(dataset)
 
 
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:

@@ -1,6 +1,7 @@
 """Methods side by side: the figures and the page of `nearkin evaluate`."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -51,7 +52,7 @@ def plot_comparison(runs: pd.DataFrame, metric: str = "acc") -> go.Figure:
         )
         for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
     ]
-    axes = {"xaxis": named_ticks(cases), "yaxis_title": f"{metric.upper()}, %"}
+    axes: dict[str, Any] = {"xaxis": named_ticks(cases), "yaxis_title": f"{metric.upper()}, %"}
     return figure(bars, f"{metric.upper()} by case and method", showlegend=True, **axes)
 
 
@@ -80,5 +81,5 @@ def _plot_times(runs: pd.DataFrame) -> go.Figure:
         for number, (method, rows) in enumerate(summarize(runs).groupby("method", sort=False))
     ]
     seconds = {"type": "log", "title": "seconds a fit", "minorloglabels": "complete"}
-    axes = {"xaxis": seconds, "yaxis_title": "ACC, %"}
+    axes: dict[str, Any] = {"xaxis": seconds, "yaxis_title": "ACC, %"}
     return figure(points, "Accuracy against time", showlegend=True, **axes)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from sklearn.neighbors import NearestNeighbors
 
 from nearkin.analysis.artefacts import presence_patterns
 from nearkin.analysis.associations import is_measurement
 from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.rows import dense, unit_rows
+from nearkin.core.rows import dense, row_lengths, unit_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.wording import as_text
 from nearkin.report.columns import as_levels
@@ -75,19 +76,28 @@ def explore(found: Findings, confidence: Array) -> Explorer:
 
 def _samples(found: Findings, confidence: Array, rows: Array) -> dict[str, Any]:
     model, dataset, known = found.model, found.study.dataset, found.study.labels
-    points = unit_rows(model.embedding_[rows]).astype(np.float32)
-    is_placed = points.any(axis=1) & ~np.isnan(confidence[rows])
     return {
         "ids": dataset.ids[rows].astype(str).tolist(),
         "cluster": model.labels_[rows],
         "confidence": _numbers(confidence[rows].astype(float).round(3)),
-        "kin": nearest_others(points, is_placed, _KIN).T,
+        "kin": _kin(model.embedding_[rows], ~found.blank[rows]).T,
         "levels": {str(n): own[rows] for n, own in found.levels.items() if n != model.n_clusters_},
         "label": None if known is None else as_text(known.iloc[rows]),
         "views": [view.name for view in dataset.views],
         **_patterns(dataset, rows),
         "colors": [color(number) for number in range(model.n_clusters_)],
     }
+
+
+def _kin(points: Array, is_placed: Array) -> Array:
+    """Each sample's nearest others in the embedding, padded with -1."""
+    rows = np.flatnonzero(is_placed)
+    lengths = row_lengths(points[rows])
+    if len(rows) <= _KIN or np.allclose(lengths[lengths > 0], 1, atol=1e-3):
+        return nearest_others(unit_rows(points), is_placed & points.any(axis=1), _KIN)
+    kin = np.full((len(points), _KIN), -1)  # The quick search knows only directions.
+    kin[rows] = rows[NearestNeighbors(n_neighbors=_KIN).fit(points[rows]).kneighbors()[1]]
+    return kin
 
 
 def _patterns(dataset: Dataset, rows: Array) -> dict[str, Array]:
@@ -154,7 +164,7 @@ def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Ar
 
 def _numbers(values: Array) -> Array:
     """With None for what JSON lacks."""
-    return np.where(np.isfinite(values), values, None)
+    return np.where(np.isfinite(values), values, np.array(None))
 
 
 def _pack_json(content: dict[str, Any]) -> str:

@@ -48,6 +48,12 @@ class Findings:
         is_graph = dataset.adjacency is not None and dataset.coordinates is None
         return "nodes" if is_graph else "samples"
 
+    @property
+    def is_unsmoothed(self) -> bool:
+        """Whether the groups were plain in the scaled columns, and taken from those."""
+        candidates = self.model.choices_.get("candidates", ())
+        return any(row["chosen"] and row["name"].startswith("scaled columns") for row in candidates)
+
     def cluster_view_shares(self) -> pd.DataFrame | None:
         if self.view_shares is None:
             return None

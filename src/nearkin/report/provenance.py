@@ -30,7 +30,7 @@ class Paths:
         words = (part for word in command for part in (word, *word.split("=")))
         # Unlike pathlib's, this check takes any text, such as a long pattern.
         named = [w for w in words if os.path.isabs(w) or os.path.exists(w)]  # noqa: PTH110, PTH117
-        shown = {}
+        shown: dict[str, str] = {}
         for given in map(str, [*sources, *named]):
             for path in Path(given), Path(given).absolute(), Path(given).resolve():
                 if path.name and path.name != str(path):
@@ -105,10 +105,9 @@ def _method(found: Findings) -> Iterator[str]:
     weights = {name: view.get("weight") for name, view in choices.get("views", {}).items()}
     if ignored := [name for name, weight in weights.items() if weight == 0]:
         yield f"No weight was given to {', '.join(ignored)}."
-    winners = [row["name"] for row in choices.get("candidates", ()) if row["chosen"]]
     if len(ignored) == len(dataset.views):
         yield "The nodes were embedded by their links alone."
-    elif any(name.startswith("scaled columns") for name in winners):
+    elif found.is_unsmoothed:
         yield "The columns were scaled, and clustered without smoothing."
     else:
         yield "Each view was scaled and reduced to principal components."
@@ -120,7 +119,7 @@ def _method(found: Findings) -> Iterator[str]:
         elif choices.get("graph_trust") != 0:
             along = "nearest neighbours" if dataset.adjacency is None else "the graph's links"
             yield f"The result was smoothed along {along}."
-    if winners:
+    if choices.get("candidates"):
         yield "The clustering was chosen among several candidates by scores that need no labels."
 
 

@@ -98,6 +98,6 @@ def plot_imputation(errors: Mapping[str, Mapping[str, float | None]]) -> go.Figu
         )
     ]
     level = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
-    layout = {"xaxis": named_ticks(errors), "yaxis_title": "relative error"}
+    layout: dict[str, Any] = {"xaxis": named_ticks(errors), "yaxis_title": "relative error"}
     shapes = [level | {"line": {"color": MUTED, "dash": "dot"}}]
     return figure(bars, "Error of the imputation", shapes=shapes, **layout)
