@@ -58,11 +58,14 @@ def test_another_command_needs_force_to_replace_a_fit(nearkin, tables, snapshot,
 
 def test_force_replaces_a_file_in_the_way_but_never_an_input(nearkin, tables):
     shutil.copy("rna.csv", "embedding.csv")
+    Path("survival.csv").write_text("mine")
     line = VIEWS.replace("rna", "embedding")
     assert "is an input" in nearkin(f"{line} -o . --force", status=2).err
     assert "in the way" in nearkin(f"{VIEWS} -o .", status=2).err
     nearkin(f"{VIEWS} -o . --force")
     assert Path("embedding.csv").read_text().startswith("id,z0")
+    assert "survival" not in nearkin(f"{VIEWS} -o .").out
+    assert Path("survival.csv").read_text() == "mine"
 
 
 @pytest.mark.parametrize("world_size", ["", "4"])

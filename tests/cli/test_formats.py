@@ -57,3 +57,15 @@ def test_h5ad_keeps_a_sparse_view_sparse(nearkin, tables):
     found = anndata.read_h5ad("out/imputed/rna.h5ad")
     assert sparse.issparse(found.X) and found.obs["nearkin"].nunique() == 3
     np.testing.assert_array_equal(found.to_df(), read("plain/imputed/rna.csv"))
+
+
+def test_a_tissue_is_filled_and_keeps_its_positions(nearkin, tables):
+    anndata = pytest.importorskip("anndata")
+    sheet = read("sheet.csv")
+    places = pd.DataFrame({"x": sheet["kind"].rank(method="first"), "y": np.arange(90) % 3})
+    places.to_csv("places.csv")
+    nearkin(f"{VIEWS.replace('views', 'spatial')} --coordinates places.csv --format h5ad")
+    found = anndata.read_h5ad("out/imputed/rna.h5ad")
+    np.testing.assert_array_equal(found.obsm["spatial"], places.loc[found.obs_names])
+    filled = found.layers["imputed"].toarray().all(axis=1)
+    assert filled.sum() == 18 and found.X[filled].std(axis=0).min() > 0

@@ -38,8 +38,7 @@ def fit_and_write(
     if method not in TRAINED and not job.terminal.is_first_rank:
         return
     imputing.check_format(fitting)
-    outputs = [*CLUSTER_FILES, "levels.csv", *TABLES, "model.nearkin", *extra_tables]
-    outputs += [] if fitting.no_report else ["report.html"]
+    outputs = [*_outputs(job, fitting), *extra_tables]
     with (
         job.claiming(outputs),
         threadpool_limits(fitting.threads),
@@ -51,6 +50,8 @@ def fit_and_write(
         job.describe(study)
         outcome = _outcome(job, study)
         is_sample = len(study.dataset) < len(whole.dataset)
+        if is_sample and fitting.file_format:
+            job.terminal.warn("--format does nothing here: input read in blocks is not imputed.")
         imputed = {} if is_sample else imputing.plan_files(job, fitting)
         model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
         _fit(job, model, study.dataset)
@@ -74,6 +75,13 @@ def fit_and_write(
         if method in TRAINED:
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
     job.print_clusters()
+
+
+def _outputs(job: Job, fitting: Fitting) -> list[str]:
+    """The files that a run may write, apart from the imputed views."""
+    asked = {"survival.csv": job.options.time_column, "report.html": not fitting.no_report}
+    names = [*CLUSTER_FILES, "levels.csv", *TABLES, "model.nearkin", "report.html"]
+    return [name for name in names if asked.get(name, True)]
 
 
 def _write_results(

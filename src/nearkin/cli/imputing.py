@@ -66,13 +66,13 @@ def write_files(job: Job, model: Any, dataset: Dataset, paths: dict[str, Path]) 
             from nearkin.io.annotated import write_h5mu
 
             modalities = {stem: views[name] for name, stem in imputed.file_stems(views).items()}
-            write_h5mu(next(iter(paths.values())), _obs(model, ids), model.embedding_, modalities)
+            write_h5mu(next(iter(paths.values())), *_annotations(model, dataset), modalities)
             return
         for name, (view, blocks) in views.items():
             if suffix == ".h5ad":
                 from nearkin.io.annotated import write_h5ad
 
-                write_h5ad(paths[name], _obs(model, ids), model.embedding_, view, blocks)
+                write_h5ad(paths[name], *_annotations(model, dataset), view, blocks)
             elif suffix == ".parquet":
                 imputed.write_parquet(paths[name], ids, view, blocks)
             else:
@@ -85,8 +85,13 @@ def _counted(blocks: imputed.Blocks, update: Callable[..., None]) -> Iterator[tu
         update(advance=block.size)
 
 
-def _obs(model: Any, ids: pd.Index) -> pd.DataFrame:
-    """Clusters as text categories, as scanpy's plots expect."""
+def _annotations(model: Any, dataset: Dataset) -> tuple[pd.DataFrame, dict[str, Array]]:
+    """`.obs` and `.obsm`, under the names and in the types that scanpy's plots expect."""
     clusters = pd.Categorical.from_codes(model.labels_, np.arange(model.n_clusters_).astype(str))
     columns = {"nearkin": clusters, "nearkin_confidence": model.confidence_}
-    return pd.DataFrame(columns, pd.Index(map(str, ids), dtype=object))
+    obsm = {"X_nearkin": model.embedding_}
+    if dataset.coordinates is not None:
+        obsm["spatial"] = dataset.coordinates
+    if dataset.section is not None:
+        columns["section"] = pd.Categorical(dataset.section)
+    return pd.DataFrame(columns, pd.Index(map(str, dataset.ids), dtype=object)), obsm

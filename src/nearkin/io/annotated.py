@@ -15,22 +15,28 @@ from nearkin.data.errors import import_extra
 from nearkin.io.imputed import Blocks, gaps
 
 
-def write_h5ad(path: Path, obs: pd.DataFrame, embedding: Array, view: View, blocks: Blocks) -> None:
+def write_h5ad(
+    path: Path, obs: pd.DataFrame, obsm: Mapping[str, Array], view: View, blocks: Blocks
+) -> None:
     path.parent.mkdir(exist_ok=True)
-    _empty(obs, view, obsm={"X_nearkin": embedding}).write_h5ad(path)
+    _empty(obs, view, obsm=dict(obsm)).write_h5ad(path)
     with h5py.File(path, "r+") as file:
         _fill(file, view, blocks)
 
 
 def write_h5mu(
-    path: Path, obs: pd.DataFrame, embedding: Array, views: Mapping[str, tuple[View, Blocks]]
+    path: Path,
+    obs: pd.DataFrame,
+    obsm: Mapping[str, Array],
+    views: Mapping[str, tuple[View, Blocks]],
 ) -> None:
     """`views` is by the name of the modality."""
     mudata = import_extra("mudata", "Writing .h5mu")
     with mudata.set_options(pull_on_update=False), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "var_names are not unique")  # A gene in two views.
         joined = mudata.MuData({name: _empty(obs[[]], view) for name, (view, _) in views.items()})
-        joined.obs, joined.obsm["X_nearkin"] = obs, embedding
+        joined.obs = obs
+        joined.obsm.update(obsm)
         joined.write_h5mu(path)
     with h5py.File(path, "r+") as file:
         for name, (view, blocks) in views.items():
