@@ -38,13 +38,9 @@ class Trained(Clusterer):
                 Path(self.checkpoint), self.resume, dataset, recipe, seed
             )
         session = replace(session, seed=ranks.agree(lambda: session.seed), callback=self.callback)
-        scores = {}
+        scores: dict[int, float] = {}
         if n_clusters is None:
-            counter = self._counter()
-            scores = ranks.agree(
-                lambda: counter._fit_method(dataset, None, session.seed).count_scores
-            )
-            n_clusters = max(scores, key=scores.__getitem__)
+            n_clusters, scores = ranks.agree(lambda: self._count(dataset, session.seed))
         fitted = self._trainer()(dataset, n_clusters, settings, session, ranks)
         choices = {
             "settings": asdict(settings),
@@ -56,9 +52,14 @@ class Trained(Clusterer):
     def _fit_again(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         """Alone, unobserved and with the fast preset, so that diagnostics take seconds."""
         ranks = self._ranks(alone=True)
-        n_clusters = n_clusters or len(self._counter()._fit_method(dataset, None, seed).centers)
+        n_clusters = n_clusters or self._count(dataset, seed)[0]
         settings = self._settings("fast") if self.preset == "fast" else self._presets["fast"]
         return self._trainer()(dataset, n_clusters, settings, Session(seed), ranks)
+
+    def _count(self, dataset: Dataset, seed: int) -> tuple[int, dict[int, float]]:
+        """The default method's number of clusters, and its scores."""
+        fitted = self._counter()._fit_method(dataset, None, seed)
+        return len(fitted.centers), fitted.count_scores
 
     def _settings(self, preset: str) -> Any:
         defaults = self._presets[preset]
