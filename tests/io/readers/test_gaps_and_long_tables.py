@@ -56,6 +56,12 @@ def test_one_usual_name_is_enough(names, long, views):
     assert_array_equal(views("x.csv").dataset.views[0].values, wide)
 
 
+def test_a_long_table_may_have_one_sample(long, views):
+    wide, frame = long
+    frame[["view", "sample", "feature", "value"]][:4].to_csv("x.csv", index=False)
+    assert_array_equal(np.hstack([view.values for view in views("x.csv").dataset.views]), wide[:1])
+
+
 def test_without_usual_names_the_columns_must_be_given(long, views):
     wide, frame = long
     frame.iloc[:, :3].set_axis(["who", "what", "mg"], axis=1).to_csv("x.csv", index=False)

@@ -130,6 +130,13 @@ def test_similarities_with_a_zero_diagonal_stay_weights_and_get_a_note(graph):
     assert any("--distances" in note for note in study.notes)
 
 
+def test_flows_between_all_pairs_are_not_refused(graph):
+    sizes = np.random.default_rng(0).lognormal(0, 1.5, 36)
+    np.save("f.npy", flows := np.outer(sizes, sizes) * (1 - np.eye(36)))
+    with pytest.warns(UserWarning, match="read as weights"):
+        assert_array_equal(graph("f.npy").dataset.adjacency.toarray(), flows)
+
+
 def test_weights_named_like_distances_raise_a_doubt(write, graph, edges_of):
     path = write("e.csv", "from,to,distance\na,b,1\nb,c,9\nc,a,4\n")
     with pytest.warns(UserWarning, match="named like distances"):

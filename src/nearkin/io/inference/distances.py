@@ -14,6 +14,7 @@ from nearkin.io.table import Table
 KEPT = 30  # Neighbours of a node. The weights of any others would be near 0.
 SCALE = 7  # The neighbour whose distance is a node's unit, as in self-tuning spectral clustering.
 LOOKED_AT = 300  # Nodes.
+SURE = 10  # Nodes. Among fewer, weights may look like distances by chance.
 TOUCHING = 1e-30  # A distance of 0, which in a sparse matrix would be no edge.
 
 
@@ -47,7 +48,7 @@ def _check(graph: Table) -> None:
     cure = "Pass --distances if smaller numbers mean closer nodes, or else --no-distances."
     agreement = _agreement(graph.values)
     said = f"{graph} has a number for every pair of nodes and zeros on its diagonal"
-    if agreement is not None and agreement > 0.5:
+    if agreement is not None and agreement > 0.5 and _could_be_metric(graph.values):
         raise InputError(f"{said}, and looks like distances. {cure}")
     if suggests(graph.label or graph.part, "distance"):
         warnings.warn(f"{graph}: the weights are named like distances. {cure}", stacklevel=2)
@@ -55,6 +56,11 @@ def _check(graph: Table) -> None:
         warnings.warn(f"{said}, as distances do. They were read as weights. {cure}", stacklevel=2)
     elif agreement is not None:
         graph.note("larger numbers are read as stronger links. If not, pass --distances.")
+
+
+def _could_be_metric(adjacency: csr_array) -> bool:
+    """Flows such as trade grow as rows differ too, but a few of them dwarf the rest."""
+    return adjacency.shape[0] >= SURE and 2 * np.median(adjacency.data) > adjacency.data.mean()
 
 
 def _agreement(adjacency: csr_array) -> float | None:

@@ -77,11 +77,12 @@ def _name_columns(names: Row, options: ReadOptions) -> list[int]:
     n_leading = len(list(counters)) + (2 if len(names) <= MAX_EDGE_COLUMNS else 1)
     if any(name == options.weight or suggests(name, "weight") for name in names[:n_leading]):
         n_leading += 1
-    is_text = suggest(names, "id", "samples", "source", "target")
+    is_text = suggest(names, "id")
     is_text[:n_leading] = True
     if given := given - {None, ""}:
         is_text |= [name in given or str(n + 1) in given for n, name in enumerate(names)]
-    if len(names) <= 2 * LOOKED_AT:
+    if len(names) < WIDE:  # SRC and DST are genes too.
+        is_text |= suggest(names, "samples", "source", "target")
         is_text[[position for pair in paired(names) for position in pair]] = True
     return np.flatnonzero(is_text).tolist()
 

@@ -98,7 +98,7 @@ def _by_names(table: Table) -> list[int]:
         return [0, 1, 2] if _repeats(table, 0) else []
     if sample is None and feature is None:
         return []
-    is_sure = None not in (feature, value) and len(table.names) == 3
+    is_sure = None not in (feature, value) and len(table.names) == 3 + (view is not None)
     is_sure &= sample is not None or feature == 1
     value = first("quantity") if value is None else value
     if value is None and free and has_numbers(table.values.iloc[:, free[-1]], table.decimal):

@@ -91,7 +91,7 @@ def sort_unordered(tables: list[Table]) -> None:
 
 def doubt_spellings(tables: list[Table]) -> None:
     """Warn of files that share some ids, and would share more but for a pattern."""
-    known, places = None, []
+    known, places = None, list[str]()
     for table in tables:
         if (ids := table.ids) is None or ids is known:
             continue
