@@ -160,7 +160,8 @@ class Clusterer(
         points = (projection(view) for projection, view in projected)
         presence, weights = dataset.presence(), fitted.view_weights
         self.view_shares_ = view_shares(points, presence, weights, self.embedding_)
-        table = axis_features(dataset.views, self.embedding_)
+        counted = [view for view, weight in zip(dataset.views, weights, strict=True) if weight]
+        table = axis_features(counted, self.embedding_)
         self._axis_features = {name: column.to_numpy() for name, column in table.items()}
         if dataset.adjacency is not None:
             links = link_weights(dataset.adjacency, self.labels_, self.n_clusters_)

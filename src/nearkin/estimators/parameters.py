@@ -65,6 +65,7 @@ _RULES: dict[str, Rule] = {
     "callback": _either(_NONE, (callable, "a function")),
     "checkpoint": _either(_NONE, _instance(str | PathLike, "a path")),
     "resume": _FLAG,
+    "align_sections": _FLAG,
     "shared_encoder": _FLAG,
     "learning_rate": _either(_NONE, _number(0)),
     "confident_share": _either(_NONE, _number(0.001, 1)),
