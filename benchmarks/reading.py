@@ -13,12 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness.pages import describe_machine, yes_no
+from benchmarks.harness.pages import describe_machine
 from nearkin.evaluation.tables import to_markdown
 from nearkin.io.reading import ReadOptions, read_views
 
 SHAPES = ((500, 20_000), (1_000_000, 50))
-MOST_RATIO = 1.5
 REPEATS = 3
 
 
@@ -49,7 +48,6 @@ def compare(path: Path, n_rows: int, n_columns: int) -> dict[str, str]:
         "nearkin, s": f"{ours[0]:.2f}",
         "ratio": f"{ratio:.2f}",
         "ratio of CPU time": f"{cpu_ratio:.2f}",
-        f"at most {MOST_RATIO}": yes_no(ratio <= MOST_RATIO),
     }
 
 

@@ -33,8 +33,9 @@ def inspect(
     for file in found["files"]:
         shown += [file["file"], *(f"  {line}" for line in _lines(file)), ""]
     if len(shared := found["shared_ids"]) > 1:
-        rows = ([name, *counts.values()] for name, counts in shared.items())
-        shown += [table(["ids in common", *shared], rows), ""]
+        numbered = dict(enumerate(shared, 1))
+        rows = ([f"{n}. {name}", *shared[name].values()] for n, name in numbered.items())
+        shown += [table(["ids in common", *(f"with {n}" for n in numbered)], rows), ""]
     if found["n_samples"] is not None:
         shown.append(f"Joined: {found['n_samples']:,} samples.")
     terminal.result(found | {"warnings": terminal.warnings}, *shown, *found["notes"])

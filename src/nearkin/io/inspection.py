@@ -1,6 +1,7 @@
 """How files would be read, as plain facts. It goes on past an error as far as it can."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from nearkin.io.reading import sources
 from nearkin.io.source import Role
 from nearkin.io.table import Table
 
+_EDGE_FLAGS = ("source", "target", "weight", "bipartite", "distances")
+
 
 def inspect_files(
     paths: Sequence[Path], graph: Path | None, options: ReadOptions
@@ -24,11 +27,14 @@ def inspect_files(
     """By file what was read and assumed; then the ids in common, the joined size and the errors."""
     roles: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
     files = sources(roles + [(path, "features") for path in paths], options)
+    if not graph:
+        offered = [source for source in files if source.role == "features"]
+        flagged = (s for s in offered if any(getattr(s.options, name) for name in _EDGE_FLAGS))
+        if found := next(chain(filter(seems_a_graph, offered), flagged), None):
+            found.role = "graph"
     tables: list[Table] = []
     errors = []
     for source in files:
-        if not graph and source.role == "features" and seems_a_graph(source):
-            source.role, graph = "graph", source.path
         try:
             tables += load(source, tables)
         except InputError as error:

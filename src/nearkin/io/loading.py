@@ -85,9 +85,6 @@ def load(source: Source, earlier: Sequence[Table] = ()) -> list[Table]:
 
 def seems_a_graph(source: Source) -> bool:
     """For a file whose role is not given."""
-    options = source.options
-    if options.source or options.weight or options.bipartite or options.distances:
-        return True
     if source.suffix in (".cites", ".gml", ".graphml", ".sif"):
         return True
     load_format, interpret = FORMATS.get(source.suffix, FORMATS[".csv"])

@@ -22,6 +22,8 @@ from nearkin.io.inference.names import (
 from nearkin.io.inference.spelling import are_alike
 from nearkin.io.table import Table, with_role
 
+Names = list[pd.Index | None]
+
 
 def orient(tables: list[Table]) -> None:
     """Turn the tables that the user says to, or whose samples only match the others' that way."""
@@ -54,71 +56,72 @@ def turn(table: Table) -> None:
 def _is_turned(
     table: Table, tables: list[Table], undecided: list[Table], turned: list[Table]
 ) -> bool:
-    """The evidence of other files comes first, then that of the table's own names."""
-    rows, columns, pattern = table.ids, table.columns, table.options.id_pattern
-    fixed = [other.ids for other in tables if other not in undecided]
-    if any(overlap(rows, ids) for ids in fixed):
+    """The files whose samples are known come first, then its own names, then the other tables."""
+    rows, columns = table.ids, table.columns
+    known = [other.ids for other in tables if other not in undecided]
+    if _among(rows, known):
         return False
-    if any(overlap(columns, ids) for ids in fixed):
+    if _among(columns, known):
         return True
     if overlap(columns, pd.Index(table.options.roles.values())):
         return False
     others = [other for other in undecided if other is not table]
     samples = [other.columns if other in turned else other.ids for other in others]
     if rows is None or columns is None:
-        return any(overlap(columns, ids) for ids in samples)
-    rows_match = any(overlap(rows, ids) for ids in samples)
-    says_samples = suggests(table.id_name, "samples")
-    is_named, looks_so = _is_named_for_features(table), _lists_genes(rows, columns)
-    if rows_match and says_samples and not looks_so:
-        return False
-    same_columns = any(overlap(columns, other.columns) for other in others)
-    columns_match = same_columns or any(overlap(columns, ids) for ids in samples)
-    is_told = table.id_name == table.options.id_column  # That its rows are the samples.
-
-    if (is_named or looks_so) and not is_told:
+        return _among(columns, samples)
+    if _is_named_for_features(table) or _lists_genes(rows, columns):
         by_position = any(t.ids is None for t in (*others, *with_role(tables, "graph")))
-        is_turned = (
-            columns_match
-            or not (rows_match or by_position)
-            or are_specimens(columns)
-            or any(are_alike(columns, other.columns, pattern) for other in others)
-        )
-        if not (is_turned and is_named):
-            _doubt(table, is_turned, "its rows are named like genes or other features")
-        return is_turned
-    if not rows_match and columns_match and not says_samples:
-        # The same names lie crosswise in another file, so either of the two may be the turned one.
-        if crossed := [other for other in others if overlap(rows, other.columns)]:
-            ours, theirs = (
-                _share_found(a.columns, b.ids)
-                for a, b in ((table, crossed[0]), (crossed[0], table))
-            )
-            if ours < theirs:
-                return False
-            if ours == theirs and crossed[0] not in turned:
-                _doubt(table, True, f"its rows are the columns of {crossed[0]}, and the reverse")
-        return True
-    if not rows_match:
-        known = fixed if says_samples else fixed + samples
-        rows_alike, columns_alike = (
-            any(are_alike(own, ids, pattern) for ids in known) for own in (rows, columns)
-        )
-        if columns_alike and not rows_alike:
+        return _features_are_rows(table, others, samples, by_position)
+    says_samples = suggests(table.id_name, "samples")
+    if not _among(rows, samples):
+        if not says_samples and _among(columns, samples + [other.columns for other in others]):
+            return _is_better_turned(table, [other for other in others if other not in turned])
+        known += [] if says_samples else samples
+        if _alike(table, columns, known) and not _alike(table, rows, known):
             return True
-    numbered = columns[_are_numbered(columns)] if len(rows) > len(columns) else columns[:0]
-    if is_named or looks_so:
-        _doubt(table, False, "its rows are named like genes or other features")
-    elif not (is_told or says_samples) and len(numbered) > 5:
-        if rows_match and same_columns:
+    is_told = says_samples or table.id_name == table.options.id_column
+    if not is_told and len(rows) > len(columns) and _are_numbered(columns).sum() > 5:
+        if _among(rows, samples) and _among(columns, [other.columns for other in others]):
             _doubt(table, False, "both its rows and its columns match those of another file")
-        elif quantities(numbered):
+        elif quantities(columns[_are_numbered(columns)]):
             _doubt(table, False, "its columns are named like one quantity in many samples")
     return False
 
 
-def _share_found(names: pd.Index, others: pd.Index | None) -> float:
-    return 0.0 if others is None else float(names.isin(others).mean())
+def _features_are_rows(
+    table: Table, others: list[Table], samples: Names, by_position: bool
+) -> bool:
+    """For rows named like genes: unless the user calls them ids, or only they can be joined."""
+    tops = [other.columns for other in others]
+    rows_match, columns_match = _among(table.ids, samples), _among(table.columns, samples + tops)
+    if table.id_name == table.options.id_column:
+        is_turned = columns_match and not rows_match
+    else:
+        is_turned = columns_match or not (by_position or rows_match) or are_specimens(table.names)
+        is_turned = is_turned or _alike(table, table.columns, tops)
+    is_sure = suggests(table.id_name, "gene") or bool(quantities(table.names))
+    if not (is_turned and is_sure):
+        _doubt(table, is_turned, "its rows are named like genes or other features")
+    return is_turned
+
+
+def _is_better_turned(table: Table, others: list[Table]) -> bool:
+    """Where the same names lie crosswise in another file, either may be the turned one."""
+    for other in others:
+        if overlap(table.ids, other.columns) and other.ids is not None:
+            ours, theirs = table.names.isin(other.ids).mean(), other.names.isin(table.ids).mean()
+            if ours == theirs:
+                _doubt(table, True, f"its rows are the columns of {other}, and the reverse")
+            return bool(ours >= theirs)
+    return True
+
+
+def _among(names: pd.Index | None, sides: Names) -> bool:
+    return any(overlap(names, side) for side in sides)
+
+
+def _alike(table: Table, names: pd.Index | None, sides: Names) -> bool:
+    return any(are_alike(names, side, table.options.id_pattern) for side in sides)
 
 
 def _is_named_for_features(table: Table) -> bool:
