@@ -75,6 +75,12 @@ def test_an_artefact_is_named_only_if_the_clusters_follow_it(name, rng):
     assert mirror_warnings(with_artefact(name, UNRELATED, rng), LABELS) == []
 
 
+def test_a_batch_that_holds_both_clusters_clears_the_others(rng):
+    batch = np.where(np.arange(N) < 50, 2, LABELS)
+    assert association(LABELS, pd.Series(batch)) > 0.7
+    assert mirror_warnings(as_dataset(rng.normal(size=(N, 2)), batch=batch), LABELS) == []
+
+
 def test_measurements_and_ratings_have_no_count_depth(rng):
     values = 3 * rng.random((N, 12)) + 2 * LABELS[:, None]
     assert mirror_warnings(as_dataset([values, values.round()]), LABELS) == []

@@ -74,7 +74,7 @@ def test_a_sample_is_found_with_its_views_and_kin(page, made_up):
         "Known label": "b",
         "Has": "whole",
         "Lacks": made_up.markup,
-        "At other levels": "0 of 4",
+        "At other levels": "k4: 0",
         "Nearest kin": f"{made_up.link}s4s6s8s10",
     }
     page.locator("#sample button", has_text="s10").click()

@@ -4,13 +4,12 @@ import base64
 import gzip
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from nearkin import MultiViewClustering
+from nearkin import MultiViewClustering, SpatialClustering
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
@@ -68,10 +67,10 @@ def test_folders_stay_out_and_the_command_and_seed_go_in(path, made_up, tmp_path
     assert "Ada" not in body(path) and tmp_path.name not in body(path)
 
 
-def test_each_section_of_tissue_is_drawn(path, made_up):
+def test_each_section_of_tissue_is_drawn(path):
     places = np.random.default_rng(0).random((40, 2))
-    dataset = replace(as_dataset(places), coordinates=places, section=np.repeat(["a", "b"], 20))
-    write_report(path, made_up.Fitted(range(40)), dataset)
+    tissue = {"coordinates": places, "section": np.repeat(["a", "b"], 20)}
+    write_report(path, SpatialClustering(2, random_state=0).fit(places, **tissue), places, **tissue)
     assert re.findall('"text":"Section (.)"', body(path)) == ["a", "b"]
 
 

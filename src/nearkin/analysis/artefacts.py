@@ -14,6 +14,7 @@ from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells, row_blocks
 
 MOSTLY = 0.5
+_FAIR_SHARE = 0.1
 _FEW_COLUMNS = 10  # The sum of fewer counts than this is a feature, not a depth.
 _CELLS_TO_JUDGE = 1_000_000
 _BATCH_NAME = re.compile(r"(?i)batch|(^|[\W_])(plate|lane|run|flowcell)($|[\W_])")
@@ -76,7 +77,7 @@ def mirror_warnings(
     """A sentence for each artefact of measuring that the clusters mostly follow."""
     return [
         f"The clusters mostly mirror {name} (association {strength:.2f} of 1). {advice}"
-        for name, column, advice in chain(_artefacts(dataset), _uncorrected(dataset, sheet))
+        for name, column, advice in chain(_artefacts(dataset, labels), _uncorrected(dataset, sheet))
         if (strength := association(labels, column) or 0) >= MOSTLY
     ]
 
@@ -89,7 +90,7 @@ def presence_patterns(dataset: Dataset) -> Array:
     return patterns
 
 
-def _artefacts(dataset: Dataset) -> Iterator[tuple[str, pd.Series, str]]:
+def _artefacts(dataset: Dataset, labels: Array) -> Iterator[tuple[str, pd.Series, str]]:
     advice = "Check that they hold among the samples that have every view."
     yield "which views are missing", pd.Series(presence_patterns(dataset), dtype="category"), advice
     batches: list[Array] = []
@@ -97,7 +98,9 @@ def _artefacts(dataset: Dataset) -> Iterator[tuple[str, pd.Series, str]]:
         if view.batch is not None and not any(np.array_equal(view.batch, b) for b in batches):
             batches.append(view.batch)
             advice = "They may reflect how the samples were processed, not what they are."
-            yield "the batch", pd.Series(view.batch).where(view.batch != ""), advice
+            batch = pd.Series(view.batch).where(view.batch != "")
+            if not _has_all_clusters(batch, labels):
+                yield "the batch", batch, advice
         if (gaps := missing_cells(view)).any():
             advice = "Check that they hold on the columns that nearly every sample has."
             yield f"the empty cells of {view.name!r}", pd.Series(gaps).where(view.present), advice
@@ -108,6 +111,12 @@ def _artefacts(dataset: Dataset) -> Iterator[tuple[str, pd.Series, str]]:
         links = dataset.adjacency.astype(bool)
         advice = "They separate nodes by how many links they have, and may not be communities."
         yield "the nodes' degree", pd.Series((links + links.T).sum(axis=1)), advice
+
+
+def _has_all_clusters(batch: pd.Series, labels: Array) -> bool:
+    """Whether one batch holds a fair share of every cluster, so that no batch effect made them."""
+    shares = pd.crosstab(batch, labels, normalize="columns")
+    return bool((shares.min(axis=1) >= _FAIR_SHARE).any())
 
 
 def _uncorrected(

@@ -70,6 +70,7 @@ def write_findings(
         share_complete=dataset.presence().all(axis=1).mean(),
         columns=_ranked(found.associations),
         fitted_columns=_fitted_columns(found),
+        losses={name: loss for name, loss in model.history_.items() if name != "total"},
         crossed=dict(_cross_tables(found)),
         significant=SIGNIFICANT,
         few=FEW,

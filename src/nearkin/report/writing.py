@@ -16,6 +16,8 @@ from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
 from nearkin.data.samples import by_id
 from nearkin.data.sources import as_pandas
+from nearkin.data.tissue import with_positions
+from nearkin.estimators.spatial import SpatialClustering
 from nearkin.report.findings import examine
 from nearkin.report.page import write_findings
 
@@ -28,6 +30,8 @@ def write_report(
     present: Any = None,
     adjacency: Any = None,
     batch: Any = None,
+    coordinates: Any = None,
+    section: Any = None,
     metadata: pd.DataFrame | None = None,
     labels: Any = None,
     time_column: str | None = None,
@@ -52,6 +56,10 @@ def write_report(
         As it was passed to ``fit``.
     batch : array-like, dict or str, optional
         As it was passed to ``fit``.
+    coordinates : array-like or str, optional
+        As it was passed to the ``fit`` of :class:`nearkin.SpatialClustering`.
+    section : array-like or str, optional
+        As it was passed to that ``fit``.
     metadata : data frame, optional
         A sample sheet, joined by id if it has ids and else by position.
     labels : array-like, optional
@@ -69,6 +77,8 @@ def write_report(
     >>> nearkin.report.write_report("report.html", model, views, labels=truth)
     """
     dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch)
+    if isinstance(model, SpatialClustering) or coordinates is not None:
+        dataset = with_positions(dataset, X, coordinates, section)
     if not np.array_equal(dataset.ids.astype(str), pd.Index(model.sample_ids_).astype(str)):
         raise InputError("These are not the samples that the model was fitted on, in that order.")
     study = Study(dataset)

@@ -73,13 +73,17 @@ def contrast_heatmap(contrast: Contrast, upright: bool = True) -> dict[str, Any]
     shown = pd.unique(np.concatenate([contrast.strongest(n, each) for n in range(n_clusters)]))
     names, p_values = contrast.features[shown], contrast.p_adjusted[:, shown]
     counts = np.minimum(contrast.count, contrast.count_elsewhere)[:, shown].astype(int)
-    is_thin = (counts < FEW) & (p_values >= SIGNIFICANT)
-    rates = np.char.mod("%.0f%%", 100 * contrast.mean[:, shown])
-    texts = np.where(contrast.is_binary[shown] & (n_clusters <= 8), rates, "")
-    texts = np.where(is_thin, np.char.mod("n=%d", counts), texts)
+    is_binary, rates = contrast.is_binary[shown], np.nan_to_num(contrast.mean[:, shown])
+    hits = (rates * contrast.count[:, shown]).round().astype(int)
+    # A rate of a rare feature rests on its few ones, however many zeros there are.
+    is_rare = is_binary & (hits.sum(axis=0) < FEW)
+    is_thin = ((counts < FEW) | is_rare) & (p_values >= SIGNIFICANT)
+    texts = np.where(is_binary & (n_clusters <= 8), np.char.mod("%.0f%%", 100 * rates), "")
+    fractions = np.char.add(np.char.mod("%d/", hits), np.char.mod("%d", contrast.count[:, shown]))
+    texts = np.where(is_thin, np.where(is_binary, fractions, np.char.mod("n=%d", counts)), texts)
     cells = {
         "z": np.where(is_thin, 0, contrast.effect[:, shown].round(2)),
-        "text": texts,
+        "text": np.where(is_thin & (n_clusters > 20), "·", texts),
         "hovertext": np.array(
             [[_hover(contrast, n, at) for at in shown] for n in range(n_clusters)]
         ),

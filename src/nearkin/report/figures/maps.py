@@ -12,12 +12,13 @@ from nearkin.analysis.labels import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.columns import as_levels
-from nearkin.report.style import FAINT, PALETTE, VEIL, color, figure, literal
+from nearkin.report.style import FAINT, VEIL, color, figure, literal
 from nearkin.report.tsne import flatten
 
 MAX_POINTS = 6000
 PLANE: dict[str, Any] = {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
 _FEWEST_OF_A_CLUSTER = 10
+_MOST_NUMBERS = 60
 
 
 def plot_map(
@@ -128,8 +129,8 @@ def tissue_figure(places: Array, labels: Array, ids: Any, title: str, limit: int
     rows = drawn_rows(labels, limit, np.random.default_rng(0))
     widest = np.sort(np.argsort(-np.ptp(places, axis=0), kind="stable")[:2])
     flat = (places[rows] - places.min(axis=0))[:, widest]  # Small enough for single precision.
-    dots = cluster_dots(flat, labels[rows], ids[rows], np.clip(340 / np.sqrt(len(rows)), 4, 12))
-    return figure(dots, title, 460, **PLANE).update_yaxes(scaleanchor="x")
+    dots = cluster_dots(flat, labels[rows], ids[rows], np.clip(400 / np.sqrt(len(rows)), 4, 12))
+    return figure(dots, title, 540, **PLANE).update_yaxes(scaleanchor="x")
 
 
 def drawn_rows(labels: Array, limit: int, rng: np.random.Generator) -> Array:
@@ -145,7 +146,7 @@ def dot_size(n_points: int) -> float:
 
 def cluster_numbers(flat: Array, clusters: Array) -> list[dict[str, Any]]:
     """The number of each of the first clusters, at its middle."""
-    middles = pd.DataFrame(flat).groupby(clusters).median()[: 2 * len(PALETTE)]
+    middles = pd.DataFrame(flat).groupby(clusters).median()[:_MOST_NUMBERS]
     look = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": VEIL}
     return [
         {"text": str(cluster), "x": x, "y": y, **look} for cluster, x, y in middles.itertuples()

@@ -109,7 +109,7 @@ class SampleMap {
     }
     byId("off-map").hidden = found >= 0 || this.samples.shown === undefined;
     figure.layout.title.text = `Map by ${literal(this.coloring.name.slice(0, 36))}`;
-    figure.layout.annotations = this.coloring.isOwn && this.samples.colors.length > 1 ? this.numbers : [];
+    figure.layout.annotations = this.coloring.isOwn && this.samples.isSplit ? this.numbers : [];
   }
 
   // Typing must not wait for thousands of dots.

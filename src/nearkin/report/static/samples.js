@@ -36,6 +36,15 @@ class Samples {
   constructor(data) {
     Object.assign(this, data);
     byId("search").addEventListener("input", () => this.search(byId("search").value));
+    this.search(byId("search").value);
+    if (this.isSplit) this.offerMembers();
+  }
+
+  get isSplit() {
+    return this.colors.length > 1;
+  }
+
+  offerMembers() {
     byId("member-cluster").addEventListener("change", () => this.listMembers());
     byId("more-members").addEventListener("click", () => this.listMembers(4 * this.nListed));
     byId("save-members")?.addEventListener("click", () => this.saveMembers());
@@ -46,7 +55,6 @@ class Samples {
       });
     }
     this.listMembers();
-    this.search(byId("search").value);
   }
 
   search(typed) {
@@ -79,11 +87,12 @@ class Samples {
 
   facts(row) {
     const kin = this.kin.map((nth) => nth[row]).filter((other) => other >= 0);
-    const levels = Object.entries(this.levels).map(([count, own]) => `${own[row]} of ${count}`);
+    const levels = Object.entries(this.levels).map(([count, own]) => `k${count}: ${own[row]}`);
+    const confidence = this.confidenceText(row) || "none: nothing that counted in the fit is known of it";
     return [
       ["Id", element("b", {}, this.ids[row])],
       ["Cluster", this.dot(row), String(this.cluster[row])],
-      ["Confidence", this.confidenceText(row) || "none: nothing that counted in the fit is known of it"],
+      ["Confidence", this.isSplit && confidence],
       ["Known label", this.label?.[row]],
       ["Has", this.viewNames(row, 1)],
       ["Lacks", this.viewNames(row, 0)],
