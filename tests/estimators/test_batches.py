@@ -61,6 +61,13 @@ def test_an_effect_that_differs_by_type_is_corrected_within_each():
     assert effect.structure_kept > 0.8
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shift", [0, 2, 50])
+def test_a_plain_shift_of_any_size_costs_nothing(shift):
+    X, kind, batch = simulate([[40] * 3] * 2, shift=shift)
+    assert ari(kind, fit(X, kind, batch).labels_) == 1
+
+
 @pytest.mark.filterwarnings(f"ignore:.*{CANNOT_TELL}")
 @pytest.mark.parametrize("n_batches", [2, 5])
 def test_a_bulk_cohort_does_as_well_as_with_centred_batches(n_batches):

@@ -128,6 +128,8 @@ def test_anndata_and_frames_bring_their_positions():
     assert_array_equal(clone(model).fit(adata, section="slide").labels_, model.labels_)
     by_id = {"coordinates": pd.DataFrame(SQUARE, ids)[::-1], "section": adata.obs["slide"][::-1]}
     assert_array_equal(fit(pd.DataFrame(X, ids), **by_id).labels_, model.labels_)
+    by_id["coordinates"] = by_id["coordinates"].reset_index(names="barcode")
+    assert_array_equal(fit(pd.DataFrame(X, ids), **by_id).labels_, model.labels_)
     with pytest.raises(InputError, match=r"no 'slice' in \.obs, which holds 'slide'"):
         fit(adata, section="slice")
 

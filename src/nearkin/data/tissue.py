@@ -10,7 +10,7 @@ import pandas as pd
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.samples import by_id
-from nearkin.data.sources import is_anndata, is_mudata, named_views
+from nearkin.data.sources import as_pandas, is_anndata, is_mudata, named_views
 from nearkin.data.wording import as_text, listing
 
 KEYS = ("spatial", "X_spatial")
@@ -72,7 +72,11 @@ def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
             "The samples have no positions. Give coordinates= in Python or --coordinates FILE to "
             'the command, or an AnnData with .obsm["spatial"].'
         )
-    given = by_id(coordinates, ids, "coordinates")
+    if isinstance(given := as_pandas(coordinates), pd.DataFrame):
+        names = given.select_dtypes(exclude="number")
+        if names.shape[1] == 1 and ids.isin(names.iloc[:, 0]).any():
+            given = given.set_index(names.columns[0])
+    given = by_id(given, ids, "coordinates")
     try:
         values = pd.DataFrame(given).astype(float).to_numpy()
     except (TypeError, ValueError) as error:

@@ -4,6 +4,7 @@ A batch's mean is its shift plus its make-up. Taking the whole mean away would e
 batch that holds one type, so the two are told apart by pairing samples across batches.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -29,7 +30,7 @@ class Placement:
     shift: Array
     matched: bool = True  # If not, it has no like in other batches, and keeps what sets it apart.
     doubtful: bool = False  # What sets it apart may as well be biology as an effect of the batch.
-    distance: float = 0  # The squared length of the way to its match, or 0 if that is proven.
+    distance: float = 0  # The squared length of the way to its match, or 0 if a second try is idle.
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ class Atlas:
         )
         is_suspect = (is_lone and is_far) or match.cost > self.plausible_cost
         is_suspect = is_suspect and not is_proven and match.misfit < pairing.close
-        distance = 0 if is_proven else size
+        distance = size if is_large and not is_proven else 0
         if is_suspect and pairing.has_groups(self.cloud):
             return Placement(usual, False, is_large, distance)
         is_doubtful = bool((is_lone and is_long) or (is_suspect and is_large))
@@ -161,6 +162,17 @@ def centered(scaled: Matrix, means: Array, batch_rows: Array) -> Any:
     rows = (scaled - (means if len(means) == 1 else means[batch_rows])).astype(np.float32)
     rows[np.isnan(rows)] = 0
     return rows
+
+
+def column_gains(scaled: Matrix, members: Collection[Array]) -> Array:
+    """Factors that keep a shift from more than halving the weight of its column.
+
+    A column is scaled by its spread, and a large shift would be nearly all of that.
+    """
+    total, freedom = column_moments(scaled)[1], scaled.shape[0] - len(members)
+    within = sum(len(rows) * column_moments(scaled[rows])[1] for rows in members) / max(freedom, 1)
+    is_known = (within > 1e-8 * total) & (freedom >= len(members))
+    return np.sqrt(np.divide(total, 4 * within, out=np.ones_like(total), where=is_known)).clip(1)
 
 
 def plain_origin(scaled: Matrix, overall: Array) -> Array:

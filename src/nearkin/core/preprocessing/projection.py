@@ -10,10 +10,10 @@ from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
 from nearkin.core.linalg import FIT_ROWS, principal_axes
-from nearkin.core.preprocessing.batches import Atlas, centered, plain_origin
+from nearkin.core.preprocessing.batches import Atlas, centered, column_gains, plain_origin
 from nearkin.core.preprocessing.confounding import warn_of_doubts
 from nearkin.core.preprocessing.drift import Drifts
-from nearkin.core.preprocessing.scaling import Scaling, choose_preparation, column_moments
+from nearkin.core.preprocessing.scaling import UNSCALED, Scaling, choose_preparation, column_moments
 from nearkin.core.rows import in_blocks, row_lengths, sample_rows, unit_rows
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.frames import level_columns
@@ -50,6 +50,9 @@ class Projection:
         limit = int(np.clip(FIT_CELLS // _row_cells(view.values), 2000, FIT_ROWS))
         sample = view.take(_fit_rows(view, limit, rng))
         scaling = Scaling.fit(sample.values, preparation or choose_preparation(sample.values))
+        if sample.batch is not None and scaling.preparation not in (*UNSCALED, "words"):
+            gains = column_gains(scaling(sample.values), _members(sample).values())
+            scaling = replace(scaling, weights=scaling.weights * gains)
         scaled = scaling(sample.values)
         mean = column_moments(scaled)[0] * (scaling.preparation != "raw" or width is not None)
         fitted = cls(scaling, (), mean[None], None, 1.0, row_limit=limit, narrow=NARROW)
