@@ -44,6 +44,7 @@ class Atlas:
     shifts: Array  # A row per matched batch.
     pairing: Pairing = field(default_factory=Pairing)
     paired_rows: int = 400
+    enough_rows: int = 100  # A smaller atlas may lack a kind of sample by chance.
     plausible_cost: float = 0.5
     proving_span: float = 0.25
 
@@ -110,28 +111,30 @@ class Atlas:
 
     def _placement(self, batch: "_Batch") -> Placement:
         pairing, usual = self.pairing, self.shifts.mean(axis=0)
-        cloud = batch.cloud + usual
-        if len(cloud) < pairing.fewest and len(self.cloud) < self.paired_rows / 2:
-            centering = self.cloud.points.mean(axis=0) - batch.position - usual
-            return Placement(usual + shrunk(centering, self.scatter[0] / len(cloud)))
+        cloud, is_large = batch.cloud + usual, len(batch.cloud) >= self.pairing.fewest
+        centering = self.cloud.points.mean(axis=0) - batch.position - usual
+        plain = usual + shrunk(centering, self.scatter[0] / len(cloud))
+        if not is_large and len(self.cloud) < 2 * self.enough_rows:
+            return Placement(plain)
         match = pairing.match(cloud, self.cloud)
         # A single kind of sample fits any other, so only the length of the way speaks against it:
-        # against the other batches' shifts, and against the distances between kinds.
+        # beside the other batches' shifts, the widest spread, and the distances between kinds.
         size = float(match.shift @ match.shift + batch.remainder @ batch.remainder)
         others = np.square(self.shifts - usual).sum(axis=1).max()
         is_long = size > 16 * self.cloud.points.var(axis=0).max()
         is_far = others > 0 and size > 1.5 * self.cloud.smooth.var(axis=0).sum()
-        is_large, is_proven = len(cloud) >= pairing.fewest, match.span >= self.proving_span
-        is_lone = (
-            (is_long or is_far) and size > 9 * others and is_large and not pairing.has_groups(cloud)
-        )
-        is_suspect = (is_lone and is_far) or match.cost > self.plausible_cost
-        is_suspect = is_suspect and not is_proven and match.misfit < pairing.close
+        is_unusual = is_large and (is_long or is_far) and size > 9 * others
+        is_lone = is_unusual and not pairing.has_groups(cloud)
+        is_proven, is_doubtful = match.span >= self.proving_span, bool(is_lone and is_long)
         distance = size if is_large and not is_proven else 0
-        if is_suspect and pairing.has_groups(self.cloud):
+        is_implausible = (is_lone and is_far) or match.cost > self.plausible_cost
+        if is_proven or not is_implausible or match.misfit > pairing.close:
+            return Placement(usual + match.shift, True, is_doubtful, distance)
+        if match.variety > 2 * self.proving_span:  # It varies as the others do, so it is like them.
+            return Placement(plain, True, is_doubtful, distance)
+        if len(self.cloud) >= self.enough_rows and pairing.has_groups(self.cloud):
             return Placement(usual, False, is_large, distance)
-        is_doubtful = bool((is_lone and is_long) or (is_suspect and is_large))
-        return Placement(usual + match.shift, True, is_doubtful, distance)
+        return Placement(usual + match.shift, True, is_large, distance)
 
     def _batch(self, scaled: Matrix, rng: np.random.Generator) -> "_Batch":
         mean, n_rows = _observed_mean(scaled, self.mean), scaled.shape[0]

@@ -77,7 +77,9 @@ class Drifts:
         groups = np.unique(groups, return_inverse=True)[1]
         centers = cluster_means(batch.points, groups, groups.max() + 1)
         moves = np.zeros_like(centers)
-        rows, partners, _ = mutual_pairs(batch.smooth, self.reference.smooth)
+        rows, partners, lengths = mutual_pairs(batch.smooth, self.reference.smooth)
+        kept = self.pairing.are_alike(lengths, self.reference)
+        rows, partners = rows[kept], partners[kept]
         for group in np.unique(groups[rows]):
             own = groups[rows] == group
             moves[group] = shrunk(*mean_gap(batch, self.reference, rows[own], partners[own]))

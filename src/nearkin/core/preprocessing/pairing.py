@@ -44,6 +44,7 @@ class Match:
     shift: Array
     cost: float  # How far it runs along that variation: about 1 from one kind of sample to another.
     span: float  # How much of that variation the paired samples share.
+    variety: float  # How much of it the whole batch has, paired or not.
     misfit: float  # How far apart the pairs remain.
 
     def score(self) -> float:
@@ -77,11 +78,15 @@ class Pairing:
         leading = spread @ principal_axes(spread, 4, rng)[0]
         normal = rng.standard_normal(leading.shape)
         normal *= leading.std(axis=0) / normal.std(axis=0)
-        found, chance = (
-            squared_distances(points, kmeans(points, self.fewest // 2, rng, 3)).min(axis=1).mean()
-            for points in (leading, normal)
+
+        def scatter(points: Array, count: int) -> float:
+            return squared_distances(points, kmeans(points, count, rng, 3)).min(axis=1).mean()
+
+        # A few groups show best in few components.
+        return any(
+            scatter(leading[:, :width], count) < self.grouped * scatter(normal[:, :width], count)
+            for width, count in ((2, 3), (4, 6))
         )
-        return bool(found < self.grouped * chance)
 
     def match(self, batch: Cloud, reference: Cloud) -> Match:
         """The better of two searches: from where the batch lies, and from the reference's centre.
@@ -99,12 +104,17 @@ class Pairing:
         )
         return max(matches, key=Match.score)
 
+    def are_alike(self, lengths: Array, reference: Cloud) -> Array:
+        """Which pairs are about as short as the shortest, or short beside the whole spread."""
+        spread = reference.smooth.var(axis=0).sum()
+        return lengths <= max(4 * np.quantile(lengths, 0.3), self.reach * spread)
+
     def _settled(self, batch: Cloud, reference: Cloud, shift: Array, centering: Array) -> Match:
         variation = _covariance(reference.smooth, reference.smooth)
         total, structure = (float(x) + 1e-30 for x in (variation.trace(), np.sum(variation**2)))
         for _ in range(self.steps):
             rows, partners, lengths = mutual_pairs(batch.smooth + shift, reference.smooth)
-            kept = lengths <= max(4 * np.quantile(lengths, 0.3), self.reach * total)
+            kept = self.are_alike(lengths, reference)
             step = (reference.smooth[partners] - batch.smooth[rows])[kept].mean(axis=0) - shift
             shift = shift + step
             if step @ step <= 1e-3 * lengths[kept].mean():
@@ -117,6 +127,7 @@ class Pairing:
             shift,
             cost=float(shift @ variation @ shift) / structure,
             span=float(np.sum(shared * variation)) / structure,
+            variety=float(np.sum(_covariance(batch.smooth, batch.smooth) * variation)) / structure,
             misfit=float(lengths[kept].mean()) / total,
         )
 
