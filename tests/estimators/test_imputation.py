@@ -155,3 +155,10 @@ def test_a_new_batch_is_centred_on_all_its_samples(data):
         views[0][:n_absent] = np.nan
         filled.append(model.impute(views, batch=["new"] * 120)[0][0])
     np.testing.assert_allclose(*filled, atol=1e-3)
+
+
+def test_a_wild_cell_does_not_spoil_the_rest_of_its_row(data):
+    model = MultiViewClustering(3, random_state=0).fit(data.complete[0])
+    new = data.complete[0].copy()
+    new[:, 0], new[::2, 1:4] = 1e4, np.nan
+    assert relative_error(model.impute(new), new, data.complete[0]) < 1

@@ -18,6 +18,7 @@ class LowRank:
     scales: Array
     loadings: Array
     noise: float
+    bounds: tuple[Array, Array] | None  # One wild cell would otherwise drag its whole row along.
 
     @classmethod
     def fit(cls, examples: Array, settings: ImputeSettings) -> Self:
@@ -37,11 +38,15 @@ class LowRank:
             loadings = (axes * np.sqrt(np.maximum(spreads - noise, 0))).astype(np.float32)
             if rounds_left:
                 filled = np.where(observed, examples, _expected(examples, loadings, noise))
-        return cls(means, scales, loadings, noise)
+        bounds = np.fmin.reduce(examples, initial=0), np.fmax.reduce(examples, initial=0)
+        return cls(means, scales, loadings, noise, bounds if settings.bounded_cells else None)
 
     def __call__(self, rows: Array) -> Array:
         """The expected value of each cell, given those of its row that are not NaN."""
         standard = ((rows - self.means) / self.scales).astype(np.float32)
+        if self.bounds is not None:
+            low, high = self.bounds
+            standard[(standard < 2 * low) | (standard > 2 * high)] = np.nan
         return self.means + self.scales * _expected(standard, self.loadings, self.noise)
 
 

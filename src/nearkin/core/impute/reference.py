@@ -34,6 +34,7 @@ class ImputeSettings:
     power_steps: int = 3
     leading: int = 16  # So many coordinates of each other view help to fill a cell.
     cells_by_edges: bool = False
+    bounded_cells: bool = False  # Whether a cell far beyond the examples' range is ignored.
     whole_batches: bool = False  # Whether a new batch is centred on all its samples.
 
 
@@ -68,6 +69,7 @@ class Reference:
             example_cells=4 * KEPT_CELLS,
             tuning_rows=int(np.clip(ALL_TUNING_ROWS // n_views, 200, 700)),
             cells_by_edges=adjacency is not None,
+            bounded_cells=True,
             whole_batches=True,
         )
         has_graph = adjacency is not None and len(points) > 0
