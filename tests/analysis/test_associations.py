@@ -123,6 +123,13 @@ def test_one_cluster_made_of_a_gap_is_named_among_others(rng):
     assert gaps_named(as_dataset(views, present=at_random), labels) == []
 
 
+def test_a_cluster_that_lacks_most_cells_of_a_view_is_named(rng):
+    labels, values = np.arange(N) % 5, rng.normal(size=(N, 10))
+    values[labels == 3, 2:] = np.nan
+    (warning,) = gaps_named(as_dataset({"mutations": values}), labels)
+    assert "Cluster 3 is made of samples that lack most of the view 'mutations'" in warning
+
+
 def test_nodes_with_nothing_but_a_loop_are_named():
     links = np.eye(N) + np.outer(LABELS, LABELS)
     made_of, blank = gaps_named(as_dataset(None, adjacency=links), LABELS)

@@ -59,7 +59,7 @@ def test_the_tables_say_what_is_true_and_users_text_stays_text(page, made_up):
     assert "days" not in cells("#associations")[0]
     assert "seed 7" in cells("#methods")[0] and "log-rank" in cells("#methods")[0]
     assert page.locator("#markers .ytick text").first.text_content().startswith('<a href="x">%{x')
-    assert page.locator("img, svg a, .warning").count() == 0
+    assert page.locator("img, svg a, .warning, .sketch").count() == 0
 
 
 def test_a_sample_is_found_with_its_views_and_kin(page, made_up):

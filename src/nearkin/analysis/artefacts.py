@@ -40,6 +40,8 @@ def blank_samples(dataset: Dataset, ignored: Container[str] = ()) -> Array:
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     """Each cluster that is made of the samples that lack something: the thing, and how many do."""
     lacking = {f"the view {view.name!r}": ~view.present for view in dataset.views}
+    for view in dataset.views:
+        lacking[f"most of the view {view.name!r}"] = missing_cells(view) > view.values.shape[1] / 2
     lacking["links"] = unlinked_nodes(dataset)
     sizes, found = np.bincount(labels), []
     others = len(labels) - sizes

@@ -147,9 +147,9 @@ def _features(found: Findings, rows: Array) -> tuple[list[list[Any]], bytes]:
 
 
 def _gain(view: View) -> int:
-    if not isinstance(view.values, csr_array):
-        return 1
-    return _SPARSE_GAIN if view.values.nnz < 0.1 * np.prod(view.values.shape) else 1
+    values = view.values
+    is_mostly_zero = isinstance(values, csr_array) and values.nnz < 0.1 * np.prod(values.shape)
+    return _SPARSE_GAIN if is_mostly_zero else 1
 
 
 def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
@@ -157,7 +157,8 @@ def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Ar
     values[~view.present[rows]] = np.nan
     lowest, highest = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
     steps = np.where(highest > lowest, (highest - lowest) / (_GAP - 1), 1)
-    steps[(steps < 1) & ~(values != values.round()).any(axis=0, where=~np.isnan(values))] = 1
+    is_whole = (values == values.round()).all(axis=0, where=~np.isnan(values))
+    steps[is_whole & (steps < 1)] = 1  # Small counts stay exact.
     codes = np.nan_to_num(((values - lowest) / steps).round(), nan=_GAP).astype(np.uint8)
     return codes, lowest, steps
 

@@ -26,6 +26,26 @@ class SampleMap {
     addEventListener("sampleshown", () => this.redraw());
     this.coloring = this.colorings[0];
     this.compose();
+    this.sketch();
+  }
+
+  // The dots alone, to look at while Plotly starts.
+  sketch() {
+    const { clientWidth: width, clientHeight: height } = this.plot;
+    const canvas = element("canvas", { width, height, className: "sketch" });
+    const pen = canvas.getContext("2d");
+    const spread = (values, from, to) => {
+      const [low, high] = [Math.min(...values), Math.max(...values)];
+      return values.map((value) => from + ((to - from) * (value - low)) / (high - low || 1));
+    };
+    const [x, y] = [spread(this.x, 0.06 * width, 0.88 * width), spread(this.y, height - 40, 74)];
+    this.rows.forEach((row, dot) => {
+      pen.fillStyle = this.samples.colors[this.samples.cluster[row]];
+      pen.beginPath();
+      pen.arc(x[dot], y[dot], this.size / 2, 0, 2 * Math.PI);
+      pen.fill();
+    });
+    this.plot.append(canvas);
   }
 
   listColorings() {

@@ -30,6 +30,7 @@ function draw(plot) {
   }
   // On a touch screen a drag has to scroll the page.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
+  plot.querySelector(".sketch")?.remove();
   drawnWidths.set(plot, layout.width);
   return plotly().react(plot, data, layout, config);
 }
@@ -70,6 +71,7 @@ addEventListener("afterprint", () => setPrinting(false));
 const preparations = [];
 addEventListener("load", async () => {
   await Promise.all(preparations);
+  if (!document.hidden) await new Promise(requestAnimationFrame); // Show the page first.
   addEventListener("resize", drawAll);
   await drawAll();
   document.body.classList.add("drawn");
