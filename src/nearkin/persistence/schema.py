@@ -26,7 +26,7 @@ CLASSES = {
     "fusion": ("core.preprocessing.fusion:Fusion", "weights regressions reduction hub"),
     "graph_model": ("methods.auto.graph:GraphModel", "projections nodes sent reduction hops noisy_hops"),
     "hub": ("core.preprocessing.hub:Hub", "weights regressions axes"),
-    "impute_settings": ("core.impute.reference:ImputeSettings", "examples example_cells tuning_rows graph_ridge rank rounds cells_by_edges leading fewest_examples power_steps whole_batches"),
+    "impute_settings": ("core.impute.reference:ImputeSettings", "examples example_cells tuning_rows graph_ridge rank rounds cells_by_edges leading fewest_examples power_steps whole_batches bounded_cells"),
     "kernel_ridge": ("core.kernel:KernelRidge", "anchors coefficients sharpness"),
     "neighbor_index": ("core.graph.neighbors:NeighborIndex", "centroids lists probes"),
     "node_features": ("core.graph.nodes:NodeFeatures", "fusion positions axes noisy graph_trust degrees"),

@@ -26,6 +26,7 @@ IMPUTING = {
     "fewest_examples": 200,
     "power_steps": 3,
     "whole_batches": False,
+    "bounded_cells": False,
 }
 # Class in format 1: (tag, the fields that format 2 adds).
 CLASSES: dict[str, tuple[str, dict[str, Any]]] = {
