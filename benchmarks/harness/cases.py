@@ -102,4 +102,5 @@ def _read_shuffled(name: str, seed: int) -> tuple[Dataset, Array]:
         features = csr_array(parts, shape=tuple(file["x_shape"]))[order]
         sources, targets = np.argsort(order).astype(np.int32)[file["edges"].T]
     edges = from_edges(sources, targets, None, len(truth), name)
+    features = features if features.shape[1] else None
     return as_dataset(features, adjacency=edges.maximum(edges.T)), truth[order]

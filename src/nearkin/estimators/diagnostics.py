@@ -13,9 +13,11 @@ from nearkin.core.preprocessing.views import Prepared, project
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.evidence import edges_pay_for
-from nearkin.methods.auto.kin import ColumnModel, recluster
+from nearkin.methods.auto.graph import GraphModel, recluster_graph
+from nearkin.methods.auto.kin import ColumnModel, ViewModel, recluster_kin
 from nearkin.methods.auto.null import gap_in_views, views_are_clustered
 from nearkin.methods.auto.settings import SETTINGS
+from nearkin.methods.auto.voting import vote
 from nearkin.methods.fitted import Fitted, Model
 
 RESAMPLES = 3
@@ -78,20 +80,32 @@ def diagnose(
         dataset, labels = dataset.take(rows), labels[rows]
     n_clusters = min(n_clusters, len(dataset))
     other = refit(dataset, None if is_counted else n_clusters, seed + 1)
-    seed_agreement, seed_count = adjusted_rand_score(labels, other.labels()), len(other.centers)
+    kept, seed_count = _has_evidence(dataset, np.arange(len(dataset))), len(other.centers)
+    seed_agreement = adjusted_rand_score(labels[kept], other.labels()[kept])
 
-    judged = sample_rows(len(dataset), JUDGED_ROWS, rng)
-    sample = dataset.take(judged) if len(judged) < len(dataset) else dataset
-    points, present = project(model.projections, sample), sample.presence()
-    prepared = Prepared(model.projections, points, present, other.view_weights)
+    points, present = project(model.projections, dataset), dataset.presence()
+    weights = np.zeros(0) if model.fusion is None else model.fusion.weights
+
+    def cluster_again(rows: Array, count: int, seed: int) -> Array:
+        part = Prepared(model.projections, [view[rows] for view in points], present[rows], weights)
+        match model:
+            case ViewModel():
+                return recluster_kin(model, part, count, rng)
+            case GraphModel():
+                return recluster_graph(model, part, dataset.take(rows).adjacency, count, rng)
+            case ColumnModel():
+                return vote(model.embed(dataset.take(rows)), count, rng, False, draws=2)[0]
+        return refit(dataset.take(rows), count, seed).labels()
+
     agreements, overlaps = [], []
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
-        count = min(n_clusters, len(rows))
-        again = None if by_graph else recluster(model, sample, prepared, rows, count, rng)
-        again = refit(dataset.take(rows), count, number).labels() if again is None else again
-        agreements.append(adjusted_rand_score(labels[rows], again))
-        overlaps.append(_best_overlaps(labels[rows], again, n_clusters))
+        again = cluster_again(rows, min(n_clusters, len(rows)), number)
+        kept = _has_evidence(dataset, rows)
+        agreements.append(adjusted_rand_score(labels[rows][kept], again[kept]))
+        overlaps.append(_best_overlaps(labels[rows][kept], again[kept], n_clusters))
+    judged = sample_rows(len(dataset), JUDGED_ROWS, rng)
+    sample = dataset.take(judged) if len(judged) < len(dataset) else dataset
     stability = max(0.0, float(np.mean(agreements))) if labels.any() else 0.0
     is_linked = by_graph and dataset.adjacency is not None
     stable = stability >= STABLE and (
@@ -107,7 +121,7 @@ def diagnose(
             f"The result depends on the seed: another gives {found} (adjusted Rand index "
             f"{seed_agreement:.2f} of 1). Rely on the clusters with a high stability."
         )
-    by_view = zip(sample.views, points, strict=True)
+    by_view = zip(sample.views, (view[judged] for view in points), strict=True)
     return Diagnostics(
         stability,
         bool(stable),
@@ -122,6 +136,15 @@ def diagnose(
 def _resample(dataset: Dataset, size: int, rng: np.random.Generator) -> Array:
     """No view may vanish."""
     return np.union1d(sample_rows(len(dataset), size, rng), dataset.presence().argmax(axis=0))
+
+
+def _has_evidence(dataset: Dataset, rows: Array) -> Array:
+    """Which of these rows have a view, or an edge to another of them. The rest fall anywhere."""
+    known = dataset.presence()[rows].any(axis=1)
+    if dataset.adjacency is not None:
+        among, edges = np.bincount(rows, minlength=len(dataset)), dataset.adjacency
+        known |= (edges @ among + edges.T @ among)[rows] > 0
+    return known if known.any() else ~known
 
 
 def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:

@@ -31,7 +31,7 @@ def choose_preparation(values: Matrix) -> str:
     if values.shape[1] >= 100 and np.count_nonzero(cells) < 0.15 * n_cells:
         return "words"
     if (cells < 0).any():
-        return "components" if _are_components(dense(values)) else "measurements"
+        return "components" if _are_components(values) else "measurements"
     if ((cells == 0) | (cells == 1)).all():
         return "binary"
     if values.shape[1] >= 20 and (cells == np.round(cells)).all() and _varies_in_depth(values):
@@ -39,7 +39,7 @@ def choose_preparation(values: Matrix) -> str:
     return "amounts"
 
 
-def _are_components(values: Array) -> bool:
+def _are_components(values: Matrix) -> bool:
     """Whether the columns are centred and fall in variance, as principal components do."""
     means, variances = column_moments(values)
     if len(variances) < 5 or np.mean(means**2 < variances / 4) < 0.5:
@@ -47,14 +47,7 @@ def _are_components(values: Array) -> bool:
     ranks = np.argsort(np.argsort(-variances, kind="stable"))
     order = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]
     is_falling = order > np.clip(3 / np.sqrt(len(ranks) - 1), 0.8, 0.99)
-    if not is_falling or variances[0] < 2 * variances[-1]:
-        return False
-    # Genes are often sorted by variance too, but they correlate.
-    leading = np.nan_to_num(
-        (values[:, :20] - means[:20]) / np.sqrt(variances[:20] + 1e-9 * variances[0])
-    )
-    correlations = (leading.T @ leading / len(values))[np.triu_indices(leading.shape[1], 1)]
-    return bool(np.mean(correlations**2) < 0.01 + 1.5 / len(values))
+    return bool(is_falling and variances[0] > 2 * variances[-1])
 
 
 def _varies_in_depth(values: Matrix) -> bool:

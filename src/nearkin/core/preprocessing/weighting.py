@@ -6,6 +6,8 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
+from nearkin.core.graph.matrices import neighbor_matrix
+from nearkin.core.graph.neighbors import nearest_others
 from nearkin.core.linalg import FIT_ROWS
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.rows import sample_rows
@@ -14,6 +16,9 @@ from nearkin.data.dataset import Array
 # This much structure of its own, or shared with another view, makes a view count in full.
 CLEAR_STRUCTURE = 0.02
 CLEAR_ALIGNMENT = 0.05
+COMPARED_ROWS = 1500
+FEW = 5  # Neighbours, and views to compare with.
+LEAST_FORESIGHT = 1 / 3  # A view with structure of its own keeps a voice against the others.
 
 
 def own_support(projection: Projection) -> float:
@@ -50,7 +55,28 @@ def weigh_views(
         shared = _shared_structure(*(points[view][both] for view in pair))
         support[pair] = np.maximum(support[pair], shared / CLEAR_ALIGNMENT)
     support = np.minimum(support, 1)
-    return support / support.max() if support.any() else np.ones(len(points))
+    if not support.any():
+        return np.ones(len(points))
+    if len(counted := np.flatnonzero(support)) > 2:
+        support[counted] *= _foresight([points[view] for view in counted], present[:, counted], rng)
+    return support / support.max()
+
+
+def _foresight(points: Sequence[Array], present: Array, rng: np.random.Generator) -> Array:
+    """How well each view's neighbours foretell the other views, against the best view's.
+
+    Of two views that disagree, either may be the poor one. Among more, the others can tell.
+    """
+    rows = sample_rows(len(present), COMPARED_ROWS, rng)
+    points, present, found = [view[rows] for view in points], present[rows], []
+    for number, own in enumerate(points):
+        graph = neighbor_matrix(nearest_others(own, present[:, number], FEW), len(rows))
+        others = np.roll(np.arange(len(points)), -number)[1 : 1 + FEW]
+        others = others[(present[:, others] & present[:, [number]]).sum(axis=0) > FEW**2]
+        agreements = [edge_agreement(points[other], graph, rng) for other in others]
+        found.append(np.mean(agreements) if agreements else np.inf)
+    best = max((value for value in found if value < np.inf), default=0)
+    return np.clip(np.array(found) / best, LEAST_FORESIGHT, 1) if best else np.ones(len(points))
 
 
 def edge_agreement(points: Array, adjacency: sparse.csr_array, rng: np.random.Generator) -> float:

@@ -56,6 +56,8 @@ def _categories(view: View) -> dict[str, Array]:
     ends = [end.reduce(cells, initial=np.nan) for end in (np.fmin, np.fmax)]
     is_flag = ((cells == ends[0]) | (cells == ends[1]) | np.isnan(cells)).all(axis=0)
     if is_flag.mean() <= 0.5:
+        # A flag that is hardly ever set cuts nothing.
+        is_flag &= np.minimum(*((cells == end).mean(axis=0) for end in ends)) > SETTINGS.margin
         flags = np.setdiff1d(np.flatnonzero(is_flag), np.hstack([[], *found.values()]))
         found |= {names[column]: np.array([column]) for column in flags}
     return found

@@ -14,7 +14,7 @@ from nearkin.core.impute.reference import Reference
 from nearkin.core.linalg import Reduction
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.views import Overrides, prepare, project
+from nearkin.core.preprocessing.views import Overrides, Prepared, prepare, project
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.evidence import Evidence, edges_pay_for, separate_pieces
 from nearkin.methods.auto.judge import verdicts_on
@@ -137,6 +137,28 @@ def fit_graph(
     if dataset.views and nodes.fusion is None and may_drop_views:
         notes.append("The features say less than the edges alone. view_weights=1 keeps them.")
     return fitted.judged(verdicts_on("features", scores, best.name), notes)
+
+
+def recluster_graph(
+    model: GraphModel,
+    part: Prepared,
+    adjacency: sparse.csr_array,
+    n_clusters: int,
+    rng: np.random.Generator,
+) -> Array:
+    """New labels for some nodes alone, smoothed as the model's were along their own edges."""
+    walk, nodes = Walk(adjacency, balance=1), model.nodes
+    if nodes.positions is not None:
+        if (
+            nodes.fusion is None
+            and (pieces := separate_pieces(walk.adjacency, n_clusters)) is not None
+        ):
+            return pieces
+        positions = spectral_positions(walk.adjacency, n_clusters, rng)
+        nodes = replace(nodes, positions=positions, degrees=walk.n_neighbors, axes=None)
+    features = nodes(part.points, part.present, walk)
+    smoothed = _smooth(nodes, features, walk, model.hops, model.noisy_hops)
+    return partition(smoothed, n_clusters, rng, draws=SETTINGS.draws // 2).labels(smoothed)
 
 
 def _less_trusting(nodes: NodeFeatures, features: Array, walk: Walk) -> Iterator[_Candidate]:

@@ -17,8 +17,7 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.columns import ScaledColumns
 from nearkin.methods.auto.partition import partition
 from nearkin.methods.auto.settings import SETTINGS
-from nearkin.methods.auto.voting import vote
-from nearkin.methods.fitted import Fitted, Model
+from nearkin.methods.fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -96,22 +95,12 @@ def fit_kin(
     )
 
 
-def recluster(
-    model: Model,
-    dataset: Dataset,
-    prepared: Prepared,
-    rows: Array,
-    n_clusters: int,
-    rng: np.random.Generator,
-) -> Array | None:
-    """New labels for these rows alone, from the model's features. None for another method's."""
-    if isinstance(model, ColumnModel):
-        return vote(model.embed(dataset.take(rows)), n_clusters, rng, on_sphere=False, draws=2)[0]
-    if not isinstance(model, ViewModel):
-        return None
-    points, present = [view[rows] for view in prepared.points], prepared.present[rows]
-    part = Prepared(model.projections, points, present, model.fusion.weights)
-    smoothed = smooth_among_kin(part, model.fusion(points, present), slice(None), model.n_neighbors)
+def recluster_kin(
+    model: ViewModel, part: Prepared, n_clusters: int, rng: np.random.Generator
+) -> Array:
+    """New labels for some rows alone, from the model's joined features."""
+    features = model.fusion(part.points, part.present)
+    smoothed = smooth_among_kin(part, features, slice(None), model.n_neighbors)
     return partition(smoothed, n_clusters, rng, draws=SETTINGS.draws // 2).labels(smoothed)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from nearkin.core.cluster.kmeans import assign, cluster_means, kmeans, rough_kmeans
 from nearkin.core.cluster.linkage import HALF_WARD, WARD, compact, groups_after, merges
-from nearkin.core.cluster.measures import resemblance, silhouette
+from nearkin.core.cluster.measures import combined, kin_graph, modularity, resemblance, silhouette
 from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Array
 from nearkin.methods.auto.judge import Verdict, verdicts_on
@@ -40,11 +40,16 @@ def vote(
             drawn[name] = groups_after(merges(points, pieces, power), n_clusters)[pieces]
         names += drawn
         labelings += [sharpen(sample, labels, n_clusters, 2)[0] for labels in drawn.values()]
-    scores = np.array([silhouette(points, labels) for labels in labelings])
+    scores = silhouettes = np.array([silhouette(points, labels) for labels in labelings])
+    if on_sphere:
+        # Smoothing draws a few strays into a tight knot, which the silhouette alone would prefer.
+        graph = kin_graph(sample, np.arange(len(sample)), SETTINGS.n_neighbors)
+        modularities = [modularity(graph, labels) for labels in labelings]
+        scores = combined(silhouettes.tolist(), silhouettes.tolist(), modularities)
     voters = np.argsort(-scores, kind="stable")[: max(1, int(SETTINGS.voting_share * len(scores)))]
     agreed = _consensus([labelings[voter] for voter in voters], n_clusters)
     _, centers, whitening = sharpen(sample, agreed, n_clusters, 0)
-    best = {name: float(scores[np.equal(names, name)].max()) for name in names}
+    best = {name: float(silhouettes[np.equal(names, name)].max()) for name in names}
     return assign(components @ whitening, centers @ whitening), verdicts_on("partition", best)
 
 
