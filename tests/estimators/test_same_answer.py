@@ -64,13 +64,13 @@ def test_a_random_graph_is_one_cluster():
     assert GraphClustering(random_state=0).fit(graph).n_clusters_ == 1
 
 
-def test_seeds_that_disagree_are_told(default_method, data):
-    """Three round groups can be cut into nine in many ways."""
-    graph = default_method.graph(data.adjacency)
-    found = default_method.fit(data.views, data.adjacency, 9).diagnose(data.views, **graph)
+def test_seeds_that_disagree_are_told(data):
+    """Three round groups can be cut into twelve in many ways."""
+    many, few = (MultiViewClustering(n, random_state=0).fit(data.views) for n in (12, 3))
+    found = many.diagnose(data.views)
     assert found.seed_agreement < 0.95
     assert "depends on the seed" in found.notes[0]
-    assert not default_method.fitted.diagnose(data.views, **graph).notes
+    assert not few.diagnose(data.views).notes
 
 
 def test_principal_components_keep_their_scale_and_their_weight(data):

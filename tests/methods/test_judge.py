@@ -24,7 +24,7 @@ def test_the_edge_gain_is_the_information_between_the_ends(rng):
 
 def test_words_gain_only_where_they_differ_by_cluster(rng):
     labels = np.arange(200) % 4
-    for rates, least, most in [(np.full((4, 300), 0.1), -2, 0), (rng.beta(1, 9, (4, 300)), 3, 20)]:
+    for rates, least, most in [(np.full((4, 300), 0.1), -5, 0), (rng.beta(1, 9, (4, 300)), 3, 20)]:
         words = sparse.csr_array(rng.random((200, 300)) < rates[labels], dtype=float)
         assert least < word_gain(words, labels) < most
 

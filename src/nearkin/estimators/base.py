@@ -116,7 +116,9 @@ class Clusterer(
         training = dataset if rows is None else dataset.take(rows)
         fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
         clusters = Clusters.fit(fitted.embedding, fitted.centers, fitted.whitening)
-        self._clusters = replace(clusters, tree=clusters.grow(fitted.embedding))
+        self._clusters = replace(
+            clusters, tree=clusters.grow(fitted.embedding, outline=fitted.outline)
+        )
         if rows is not None:
             fitted = _as_given(fitted, dataset, rows)
         self._model, self._reference = fitted.model, fitted.reference

@@ -37,6 +37,7 @@ class Fitted:
     count_scores: dict[int, float] = field(default_factory=dict)
     history: dict[str, list[float]] = field(default_factory=dict)
     whitening: Array | None = None  # Distances to the centres are taken after this map.
+    outline: Array | None = None  # The rows where the large distances are true, if not embedded so.
 
     def labels(self, rows: Array | slice = slice(None)) -> Array:
         whitening = np.eye(self.centers.shape[1]) if self.whitening is None else self.whitening

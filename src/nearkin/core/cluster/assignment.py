@@ -68,13 +68,13 @@ class Clusters:
     def renumbered(self, order: Array) -> Self:
         return replace(self, numbering=order if self.numbering is None else self.numbering[order])
 
-    def grow(self, embedding: Array, least_leaves: int = 0) -> Tree:
+    def grow(self, embedding: Array, least_leaves: int = 0, outline: Array | None = None) -> Tree:
         """A tree over the fitted clusters."""
         rows = sample_rows(len(embedding), max(GROWN_ROWS, 4 * least_leaves), default_rng(0))
+        rows = rows if self.stand_in is None else rows[embedding[rows].any(axis=1)]
         points = embedding[rows]
-        points = points if self.stand_in is None else points[points.any(axis=1)]
         labels = replace(self, groups=None, numbering=None).labels(points)
-        return Tree.grow(points, labels, least_leaves)
+        return Tree.grow(points, points if outline is None else outline[rows], labels, least_leaves)
 
     def _distances(self, points: Array) -> Array:
         centers = self.centers

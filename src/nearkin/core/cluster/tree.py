@@ -22,7 +22,8 @@ class Tree:
     levels: list[int]
 
     @classmethod
-    def grow(cls, embedding: Array, labels: Array, least_leaves: int = 0) -> Self:
+    def grow(cls, embedding: Array, outline: Array, labels: Array, least_leaves: int) -> Self:
+        """Clusters are cut in `embedding`, and joined in `outline`."""
         rng, names = np.random.default_rng(0), np.unique(labels)
         n_clusters = len(names)
         n_leaves = max(LEAVES, 3 * n_clusters, 2 * least_leaves)
@@ -36,7 +37,9 @@ class Tree:
             pieces[labels == name] = compact(nearest) + len(parents)
             leaves.append(centers[np.unique(nearest)])
             parents += [name] * len(leaves[-1])
-        pairs = merges(embedding, pieces, HALF_WARD, np.array(parents))
+        inner = merges(embedding, pieces, HALF_WARD, np.array(parents))[: len(parents) - n_clusters]
+        roots = np.setdiff1d(np.arange(len(parents)), inner[:, 1])
+        pairs = np.vstack([inner, roots[merges(outline, compact(labels), HALF_WARD)]])
         finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(labels) // 8, len(parents))
         return cls(np.vstack(leaves), np.array(parents), pairs, _levels(n_clusters, finest))
 

@@ -27,18 +27,18 @@ def score_counts(smoothed: Array, rng: np.random.Generator) -> dict[int, float]:
         sample = smoothed[sample_rows(len(smoothed), max(SETTINGS.judged_rows, 15 * high), rng)]
         counts = range(low, min(high, len(sample) // 2) + 1, 1 + high // 128)
         points = Reduction.fit(sample, map_width(high), rng)(sample)
-        # A small cluster cannot hold many of a member's neighbours.
-        n_kin = max(len(points) // (4 * high), 2) if low > 2 else SETTINGS.n_neighbors
-        graph = kin_graph(points, np.arange(len(points)), min(n_kin, SETTINGS.n_neighbors))
+        graph = kin_graph(points, np.arange(len(points)), SETTINGS.n_neighbors)
         measures = [
             (silhouette(near, labels), modularity(graph, labels), isolation(graph, labels))
             for near, labels in _partitions(points, counts, rng)
         ]
-        scores = dict(zip(counts, combined(*zip(*measures, strict=True)).tolist(), strict=True))
-        is_at_end = max(scores, key=scores.__getitem__) > high * 2 / 3
+        # Among many clusters, some are too small to hold their members' neighbours.
+        voices = list(zip(*measures, strict=True))[: 3 if high == SETTINGS.first_counts else 2]
+        scores = dict(zip(counts, combined(*voices).tolist(), strict=True))
+        is_at_end = max(scores, key=scores.__getitem__) > 0.8 * high
         if not is_at_end or len(smoothed) < 2 * high * SETTINGS.least_group:
             return scores
-        low, high = high // 3, 2 * high
+        low, high = high // 2, 2 * high
 
 
 def _partitions(

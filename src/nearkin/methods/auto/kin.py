@@ -12,7 +12,7 @@ from nearkin.core.impute.reference import Reference
 from nearkin.core.preprocessing.fusion import PAIRWISE_VIEWS, Fusion
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import Prepared, project
-from nearkin.core.rows import in_blocks, unit_rows
+from nearkin.core.rows import in_blocks, row_lengths, unit_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.columns import ScaledColumns
 from nearkin.methods.auto.partition import partition
@@ -92,7 +92,19 @@ def fit_kin(
         choices,
         found.count_scores,
         whitening=found.whitening,
+        outline=_outline(prepared),
     )
+
+
+def _outline(prepared: Prepared) -> Array:
+    """The leading components at their own scales. Levelled, all clusters lie about equally far."""
+    parts = []
+    for projection, points, weight in zip(
+        prepared.projections, prepared.points, prepared.weights, strict=True
+    ):
+        gains = row_lengths(np.asarray(projection.axes).T[: SETTINGS.embedding_width])
+        parts.append(weight * unit_rows(points[:, : len(gains)] / np.maximum(gains, 1e-30)))
+    return np.hstack(parts)
 
 
 def recluster_kin(

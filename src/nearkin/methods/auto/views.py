@@ -103,6 +103,7 @@ def _as_plain(
         embedding=embedding,
         centers=centers,
         whitening=whitening,
+        outline=None,
         view_weights=weights,
         choices={"views": views, "settings": fitted.choices["settings"]},
         count_scores=reading.count_scores,
