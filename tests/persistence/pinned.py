@@ -14,6 +14,9 @@ from scipy import sparse
 
 import nearkin
 
+# They are large, and hold nothing that other cases of later formats lack.
+ONLY_IN_FORMAT_1 = ("approximate_index", "ccgc_paper", "ccgc_without_features")
+
 
 @dataclass
 class Case:
@@ -22,6 +25,7 @@ class Case:
     asked: dict
     linked: dict | None = None
     parameters: dict = field(default_factory=dict)
+    cut: int | None = None
 
 
 def cases():
@@ -45,6 +49,14 @@ def cases():
     faint = rng.normal(size=(70, 40)) + 0.3 * rng.normal(size=(3, 40))[truth]
     crowd = rng.normal(size=(5500, 2)) + 3 * rng.randint(2, size=(5500, 1))
     cloud = rng.normal(size=(5500, 9)).astype(np.float32)  # The index misses neighbours here.
+    many = [np.where(rng.rand(70, 1) < 0.2, np.nan, blobs(3)) for _ in range(7)]
+    mutations = (rng.rand(70, 15) < rng.beta(1, 3, (3, 15))[truth]) * 1.0
+    places = rng.normal(size=(70, 2)) * 0.3 + 6 * np.eye(3, 2)[truth]
+    section = np.where(np.arange(70) % 2, "upper", "lower")
+    lanes = rng.randint(2, size=300), rng.randint(3, size=300)
+    cells = rng.normal(size=(300, 12)) + 3 * rng.normal(size=(3, 12))[lanes[1]]
+    cells += 0.6 * rng.normal(size=(2, 3, 12))[lanes]
+    one_telling = np.c_[truth + 0.01 * rng.normal(size=70), rng.normal(size=(70, 6))]
 
     def rows(views, at):
         return [v.iloc[at] if isinstance(v, pd.DataFrame) else v[at] for v in views] or None
@@ -87,6 +99,18 @@ def cases():
             graph("CCGC", partial),
             parameters={"preset": "paper", "warmup_epochs": 2, "guided_epochs": 2, "n_restarts": 1},
         ),
+        # From format 2 on.
+        "many_views": replace(tables("MultiViewClustering", *many), parameters={"view_weights": 1}),
+        "binary": tables("MultiViewClustering", mutations, narrow),
+        "plain_columns": tables("MultiViewClustering", one_telling),
+        "finer_cut": replace(tables("MultiViewClustering", wide, partial), cut=7),
+        "paired_batches": Case(
+            "MultiViewClustering",
+            *({"X": [cells[at]], "batch": lanes[0][at]} for at in (slice(260), slice(260, None))),
+        ),
+        "tissue": tables(
+            "SpatialClustering", wide, partial, coordinates=5 * places, section=section
+        ),
     }
 
 
@@ -115,8 +139,10 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
     for name, case in cases().items():
-        if (folder / f"{name}.nearkin").exists():
+        if (folder / f"{name}.nearkin").exists() or name in ONLY_IN_FORMAT_1:
             continue
         model = getattr(nearkin, case.estimator)(3, random_state=0, **case.parameters)
-        model.fit(**case.fitted_on).save(folder / f"{name}.nearkin")
+        model.fit(**case.fitted_on)
+        model = model.cut(case.cut) if case.cut else model
+        model.save(folder / f"{name}.nearkin")
         np.savez_compressed(folder / f"{name}.npz", **outputs(model, case))

@@ -35,7 +35,7 @@ def test_the_schema_lists_every_field(tag):
     assert sorted(listed) == sorted(field.name for field in fields(schema.class_of(tag)))
 
 
-@pytest.mark.parametrize("name", ["batches", "categorical", "graph"])
+@pytest.mark.parametrize("name", ["categorical", "graph", "tissue"])
 def test_the_schema_lists_every_attribute(name):
     case = CASES[name]
     model = getattr(nearkin, case.estimator)(random_state=0).fit(**case.fitted_on)
@@ -49,6 +49,18 @@ def test_the_upgrade_leaves_no_field_to_a_default_in_the_code():
             assert (
                 record.fields.keys() == schema.names_in_code(schema.CLASSES[record.tag][1]).keys()
             )
+
+
+def test_every_stored_class_is_pinned():
+    trees = (read_archive(path, "model") for path in FOLDER.glob("format_2/*.nearkin"))
+    assert {record.tag for tree in trees for record in records_in(tree)} == set(schema.CLASSES)
+
+
+def test_a_field_that_the_schema_lacks_is_not_dropped_in_silence(tmp_path, monkeypatch):
+    model = nearkin.load(FOLDER / "format_2" / "dense.nearkin")
+    monkeypatch.setitem(schema.CLASSES, "clusters", (schema.CLASSES["clusters"][0], "centers"))
+    with pytest.raises(TypeError, match="all of Clusters"):
+        model.save(tmp_path / "model.nearkin")
 
 
 def changed(value, factor):

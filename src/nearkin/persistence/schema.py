@@ -6,6 +6,7 @@ whose name in the code differs from its stored one is listed as ``stored=code``.
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -16,7 +17,7 @@ from nearkin.persistence.values import Record
 # ruff: noqa: E501
 CLASSES = {
     "active_model": ("methods.active.model:ActiveModel", "projections gains transfer encoders decoders unit_codes"),
-    "atlas": ("core.preprocessing.batches:Atlas", "mean axes scatter cloud shifts pairing paired_rows plausible_cost proving_span"),
+    "atlas": ("core.preprocessing.batches:Atlas", "mean axes scatter cloud shifts pairing paired_rows enough_rows plausible_cost proving_span"),
     "ccgc_model": ("methods.ccgc.model:CcgcModel", "projections nodes smoothing_steps balance sent reduction encoders"),
     "cloud": ("core.preprocessing.pairing:Cloud", "points smooth"),
     "clusters": ("core.cluster.assignment:Clusters", "centers temperature whitening stand_in tree groups numbering rounding"),
@@ -60,30 +61,30 @@ def names_in_code(listed: str) -> dict[str, str]:
     return {entry.split("=")[0]: entry.split("=")[-1] for entry in listed.split()}
 
 
+@cache
 def class_of(tag: str) -> type:
-    return resolve_name(f"nearkin.{CLASSES[tag][0] if tag in CLASSES else tag}")
+    return resolve_name(f"nearkin.{CLASSES[tag][0]}")
 
 
 def to_record(attributes: Mapping[str, Any]) -> dict[str, Any]:
     """What is stored of an estimator's attributes."""
     names = names_in_code(ATTRIBUTES)
-    names |= {n: n for n in attributes if n not in names.values() and not n.startswith("_sk")}
     return {name: _stored(attributes[own]) for name, own in names.items() if own in attributes}
 
 
 def from_record(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The attributes that `to_record` was given. An unknown name is a KeyError."""
+    """The attributes that `to_record` was given. An unknown tag or name is a KeyError."""
     names = names_in_code(ATTRIBUTES)
-    return {names.get(name, name): _built(value) for name, value in stored.items()}
+    return {names[name]: _built(value) for name, value in stored.items()}
 
 
 def _stored(value: Any) -> Any:
     if is_dataclass(value):
-        home = f"{type(value).__module__.removeprefix('nearkin.')}:{type(value).__name__}"
-        tag = next((tag for tag, (path, _) in CLASSES.items() if path == home), home)
-        names = {own: name for name, own in names_in_code(CLASSES.get(tag, ("", ""))[1]).items()}
-        parts = {names.get(f.name, f.name): getattr(value, f.name) for f in fields(value)}
-        return Record(tag, _stored(parts))
+        tag = next((tag for tag in CLASSES if class_of(tag) is type(value)), None)
+        names = names_in_code(CLASSES[tag][1]) if tag else {}
+        if not tag or set(names.values()) != {field.name for field in fields(value)}:
+            raise TypeError(f"The schema does not list all of {type(value).__name__}.")
+        return Record(tag, {name: _stored(getattr(value, own)) for name, own in names.items()})
     if isinstance(value, dict):
         return {key: _stored(item) for key, item in value.items()}
     return type(value)(map(_stored, value)) if type(value) in (list, tuple) else value
@@ -91,13 +92,9 @@ def _stored(value: Any) -> Any:
 
 def _built(value: Any) -> Any:
     if isinstance(value, Record):
-        cls, names = class_of(value.tag), names_in_code(CLASSES.get(value.tag, ("", ""))[1])
-        if not is_dataclass(cls):
-            raise KeyError(value.tag)
-        parts = {names.get(name, name): _built(item) for name, item in value.fields.items()}
-        return cls(
-            **{field.name: parts[field.name] for field in fields(cls) if field.name in parts}
-        )
+        names = names_in_code(CLASSES[value.tag][1])
+        parts = {names[name]: _built(item) for name, item in value.fields.items()}
+        return class_of(value.tag)(**parts)
     if isinstance(value, dict):
         return {key: _built(item) for key, item in value.items()}
     return type(value)(map(_built, value)) if type(value) in (list, tuple) else value
