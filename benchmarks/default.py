@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import (
+    FURTHER_SETS,
     GRAPH_SUITE,
     VIEW_SUITE,
     Bench,
@@ -19,10 +21,11 @@ from benchmarks.harness import (
 )
 from benchmarks.harness.cases import data_folder
 from benchmarks.harness.pages import means
+from nearkin import MultiViewClustering
 from nearkin.core.rows import dense
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.evaluation import accuracy
-from nearkin.io.reading import ReadOptions, read_graph
+from nearkin.io.reading import ReadOptions, read_graph, read_views
 
 SUITES = (*VIEW_SUITE, *GRAPH_SUITE)
 FEATURELESS = (Case("cora"), Case("citeseer"), Case("amap"))
@@ -78,14 +81,64 @@ def count_clusters(run: Run) -> Result:
 def counts(bench: Bench) -> Page:
     """The automatic number of clusters
 
-    A count is close if it is within 1, or 25%, of the number of classes.
+    The counts of three seeds, and the mean ARI with that count and with the number of classes. A
+    count is close if it is within 1, or 25%, of the number of classes.
     """
-    runs = bench.grid(SUITES, "auto", n_seeds=3, task=count_clusters)
-    close = (runs["found"] - runs["classes"]).abs() <= np.maximum(1, runs["classes"] / 4)
+    cases = (*SUITES, *FURTHER_SETS)
+    runs = bench.grid(cases, "auto", n_seeds=3, task=count_clusters)
     found = runs.groupby(["case", "classes"], sort=False)["found"]
-    yield found.agg(lambda counts: ", ".join(map(str, counts))).reset_index()
-    hits = close.groupby(runs["seed"]).sum()
-    yield f"Close, by seed: {hits.tolist()}; mean **{hits.mean():.1f}**."
+    table = found.agg(lambda counts: ", ".join(map(str, counts))).reset_index()
+    for title, own in {"automatic": runs, "given": bench.grid(cases, "auto", n_seeds=3)}.items():
+        table[f"ARI, {title}"] = (100 * means(own, "ari")["auto"]).round(1).to_numpy()
+    table["ratio"] = (table["ARI, automatic"] / table["ARI, given"]).round(2)
+    yield table
+    close = (runs["found"] - runs["classes"]).abs() <= np.maximum(1, runs["classes"] / 4)
+    yield f"**{close.mean():.0%}** of the counts are close."
+
+
+def two_seeds(run: Run) -> Result:
+    """A task: fits of the same data from two seeds, and what `diagnose` says of the first."""
+    dataset, truth = run.case.load(run.seed)
+    first, second = (fit_model(run, dataset, truth, random_state=seed)[0] for seed in (0, 1))
+    agreement = adjusted_rand_score(first.labels_, second.labels_)
+    return {"agreement": agreement, "warned": bool(first.diagnose(dataset).notes)}
+
+
+def seeds(bench: Bench) -> Page:
+    """Agreement between seeds
+
+    The ARI between two fits of the same data, with the number of clusters given, and whether
+    `diagnose` warns that the result depends on the seed.
+    """
+    runs = bench.grid(SUITES, "auto", n_seeds=1, task=two_seeds)
+    yield runs[["case", "agreement", "warned"]].round(2)
+    yield f"The mean is **{runs['agreement'].mean():.2f}**."
+
+
+def fit_noise(run: Run) -> Result:
+    """A task: what is found in one Gaussian with the covariance of a study's first view."""
+    real = dense(_first_view(run.case))
+    mixing = np.random.default_rng(run.seed).normal(size=(len(real), len(real)))
+    drawn = real.mean(axis=0) + mixing @ (real - real.mean(axis=0)) / np.sqrt(len(real) - 1)
+    given, free = (MultiViewClustering(k, random_state=0).fit(drawn) for k in (3, "auto"))
+    return {"called stable": given.diagnose(drawn).stable, "one cluster": free.n_clusters_ == 1}
+
+
+def _first_view(case: Case) -> Matrix:
+    path = next(data_folder().glob(f"data/studies/{case.name}.h5mu"), None)
+    view = (read_views([path], ReadOptions()).dataset if path else case.load(0)[0]).views[0]
+    return view.values[view.present]
+
+
+def noise(bench: Bench) -> Page:
+    """Data without clusters
+
+    Each draw is one Gaussian with the size and the covariance of a study's mRNA. It is fitted with
+    three clusters, which `diagnose` may call stable, and with the automatic number.
+    """
+    runs = bench.grid(map(Case, ("tcga_breast", "tcga_gbm")), "auto", n_seeds=20, task=fit_noise)
+    draws = runs.groupby("case")
+    yield draws[["called stable", "one cluster"]].sum().assign(draws=draws.size()).reset_index()
 
 
 def halve_features(run: Run) -> Result:
@@ -192,5 +245,5 @@ def imputation(bench: Bench) -> Page:
 
 
 if __name__ == "__main__":
-    experiments = (prediction, confidence, counts, featureless, nuisances, imputation)
+    experiments = (prediction, confidence, counts, seeds, noise, featureless, nuisances, imputation)
     main(*experiments, preload=["nearkin.estimators.auto"])

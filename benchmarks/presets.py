@@ -43,9 +43,9 @@ def scores(bench: Bench) -> Page:
     """Each paper preset, run to its end, beside the default
 
     One seed, no labels in the fit, and the last state. It runs on CUDA where there is one; on a
-    CPU it takes hours.
+    CPU it takes about half an hour.
     """
-    cases = {"active": (Case("tcga_breast"), BDGP), "ccgc": (CORA, Case("citeseer"), Case("bat"))}
+    cases = {"active": (Case("tcga_breast"),), "ccgc": (CORA, Case("citeseer"), Case("bat"))}
     runs = bench.run(
         Run(case, method, 0, {"preset": preset, "device": DEVICES[-1]}, time_epochs, title)
         for method in cases

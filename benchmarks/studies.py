@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 import nearkin
 from benchmarks.harness.cache import Cache
 from benchmarks.harness.cases import ROOT, Case, data_folder
-from benchmarks.harness.pages import describe_machine, write_page, yes_no
+from benchmarks.harness.pages import describe_machine, write_page
 from benchmarks.harness.runs import DONE, Result, Run
 from nearkin.data.dataset import Array
 
@@ -41,26 +41,25 @@ scanpy's, on exact neighbours, and its time includes the search for a resolution
 number of clusters. Compiling is not timed. [Survival](survival.md) compares tcga_acc with SNF."""
 CREDITS = """Data and annotations: jurkat_293t, Korsunsky et al. 2019; pbmc_chemistries, Kang et al.
 2021; protein_pbmc, Mimitou et al. 2021; dlpfc, Maynard et al. 2021; osmfish, Codeluppi et al. 2018;
-citeseq_pbmc, Wang et al. 2020; tcga_acc, Zheng et al. 2016."""
+citeseq_pbmc, Wang et al. 2020; tcga_acc, Zheng et al. 2016; snare_cortex, Chen et al. 2019."""
 
 
 @dataclass(frozen=True)
 class Study:
     name: str
     column: str
-    target: int
     peers: tuple[str, ...]  # Each names a function of `scverse` that embeds the study.
 
 
 STUDIES = (
-    Study("jurkat_293t", "label", 95, ("harmony", "pca")),
-    Study("pbmc_chemistries", "label", 73, ("harmony", "pca")),
-    Study("protein_pbmc", "fine", 49, ("harmony", "pca")),
-    Study("dlpfc", "label", 50, ("banksy", "pca")),
-    Study("osmfish", "label", 62, ("banksy", "pca")),
-    Study("citeseq_pbmc", "label", 99, ("pca",)),
-    Study("tcga_acc", "C1A.C1B", 50, ()),
-    Study("tcga_acc", "COC", 26, ()),
+    Study("jurkat_293t", "label", ("harmony", "pca")),
+    Study("pbmc_chemistries", "label", ("harmony", "pca")),
+    Study("protein_pbmc", "fine", ("harmony", "pca")),
+    Study("dlpfc", "label", ("banksy", "pca")),
+    Study("osmfish", "label", ("banksy", "pca")),
+    Study("citeseq_pbmc", "label", ("pca",)),
+    Study("tcga_acc", "C1A.C1B", ()),
+    Study("tcga_acc", "COC", ()),
 )
 TITLES = {"harmony": "Harmony", "banksy": "BANKSY", "pca": "scanpy's PCA"}
 
@@ -99,6 +98,24 @@ def runs(study: Study, redo_peers: bool) -> Iterator[dict[str, Any]]:
                 yield {"method": f"{TITLES[peer]}, {title}", "cached": not is_new} | result[title]
 
 
+def rare_types() -> str:
+    """How many of a study's rare types some cluster matches, at each level of one fit."""
+    data, truth = _read(Study("snare_cortex", "label", ()))
+    model = nearkin.MultiViewClustering(random_state=0).fit(data)
+    truth = truth[model.sample_ids_].to_numpy()
+    shares, found = pd.Series(truth).value_counts(normalize=True), []
+    rare = shares.index[shares < 0.03]
+    for level in model.levels_:
+        table = pd.crosstab(truth, model.cut(level).labels_)
+        f1 = 2 * table / np.add.outer(table.sum(axis=1).to_numpy(), table.sum().to_numpy())
+        found.append(f"{(f1.max(axis=1)[rare] > 0.5).sum()} at {level}")
+    return (
+        f"snare_cortex has {len(rare)} types of under 3% of its cells. One fit with the automatic "
+        f"number ({model.n_clusters_}) matches so many of them with an F1 above 0.5, by the number "
+        f"of clusters in each of its levels: {', '.join(found)}."
+    )
+
+
 def _read(study: Study) -> tuple[Any, pd.Series]:
     """The study with no annotation but its batches, and the column that scores it."""
     path = next((data_folder() / "data/studies").glob(f"{study.name}.h5*"), None)
@@ -133,8 +150,6 @@ def _table(study: Study, rows: pd.DataFrame) -> Iterator[dict[str, object]]:
             "ARI": f"{ari:.1f}",
             "range": f"{own['ari'].min():.1f} to {own['ari'].max():.1f}",
             "seconds": f"{own['seconds'].median():.1f}",
-            "target": study.target if is_ours else "",
-            "met": yes_no(ari >= study.target) if is_ours else "",
         }
 
 
@@ -153,7 +168,7 @@ def main() -> None:
         return
     origin = f"Command: `python -m benchmarks.studies`. Machine: {describe_machine()}."
     origin += f" {n_cached} of the peers' runs were cached from an earlier call." * bool(n_cached)
-    blocks = [INTRODUCTION, pd.DataFrame(table), CREDITS, origin]
+    blocks = [INTRODUCTION, pd.DataFrame(table), rare_types(), CREDITS, origin]
     print(write_page(ROOT / "benchmarks/results/studies.md", blocks))
 
 

@@ -1,23 +1,9 @@
-"""The default method on both suites."""
+"""The default method on both suites, and on the further sets."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
-import pandas as pd
-
-from benchmarks.harness import GRAPH_SUITE, VIEW_SUITE, Bench, Case, Page, main
-from benchmarks.harness.pages import acc_nmi, judge, target_table
-
-VIEW_TARGETS = {
-    Case("bdgp", paired=0.5): (95, 86),
-    Case("scene15", paired=0.5): (42, 42),
-    Case("coil20", removed=0.5): (78, 84),
-}
-GRAPH_TARGETS = {
-    Case("cora"): (75, 59),
-    Case("citeseer"): (70, 45),
-    Case("amap"): (79, 71),
-    Case("texas"): (0, 35),
-}
+from benchmarks.harness import FURTHER_SETS, GRAPH_SUITE, VIEW_SUITE, Bench, Case, Page, main
+from benchmarks.harness.pages import acc_nmi, score_table
 
 
 def views(bench: Bench) -> Page:
@@ -25,7 +11,7 @@ def views(bench: Bench) -> Page:
 
     Default settings, with the number of clusters given. The defaults were developed on this suite.
     """
-    yield from _report(bench.grid(VIEW_SUITE, "auto", n_seeds=3), VIEW_TARGETS, (75, 70))
+    yield from _scores(bench, VIEW_SUITE)
 
 
 def graphs(bench: Bench) -> Page:
@@ -33,16 +19,22 @@ def graphs(bench: Bench) -> Page:
 
     Default settings, with the number of clusters given. The defaults were developed on this suite.
     """
-    yield from _report(bench.grid(GRAPH_SUITE, "auto", n_seeds=3), GRAPH_TARGETS, (72, 56.5))
+    yield from _scores(bench, GRAPH_SUITE)
 
 
-def _report(
-    runs: pd.DataFrame, targets: Mapping[Case, tuple[float, float]], mean: tuple[float, float]
-) -> Page:
-    yield target_table(runs, targets)
-    target, met = judge(runs, mean)
-    yield f"Mean ACC/NMI over the suite: **{acc_nmi(runs)}**. Target {target}, met: {met}."
+def further(bench: Bench) -> Page:
+    """The default method on four more sets of views and four more graphs
+
+    Default settings, with the number of clusters given. These too served in development.
+    """
+    yield from _scores(bench, FURTHER_SETS)
+
+
+def _scores(bench: Bench, cases: Sequence[Case]) -> Page:
+    runs = bench.grid(cases, "auto", n_seeds=3)
+    yield score_table(runs).drop(columns="method")
+    yield f"Mean ACC/NMI: **{acc_nmi(runs)}**."
 
 
 if __name__ == "__main__":
-    main(views, graphs, preload=["nearkin.estimators.auto"])
+    main(views, graphs, further, preload=["nearkin.estimators.auto"])

@@ -6,10 +6,11 @@ below its docstring, to results/MODULE_EXPERIMENT.md.
 """
 
 from benchmarks.harness.bench import Bench, Experiment, Page, main
-from benchmarks.harness.cases import GRAPH_SUITE, VIEW_SUITE, Case
+from benchmarks.harness.cases import FURTHER_SETS, GRAPH_SUITE, VIEW_SUITE, Case
 from benchmarks.harness.runs import Result, Run, fit, fit_model, warm_up
 
 __all__ = [
+    "FURTHER_SETS",
     "GRAPH_SUITE",
     "VIEW_SUITE",
     "Bench",

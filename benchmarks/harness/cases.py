@@ -73,6 +73,13 @@ GRAPH_SUITE = (
     *map(Case, ("cora", "citeseer", "amap", "acm", "dblp", "wiki", "pubmed", "amac")),
     *map(Case, ("coauthor_cs", "blogcatalog", "texas")),
 )
+FURTHER_SETS = (
+    Case("msrc", removed=0.5),
+    Case("leaves100", removed=0.5),
+    Case("prokaryotic", removed=0.5),
+    Case("reuters", removed=0.5),
+    *map(Case, ("flickr", "coauthor_phy", "wisconsin", "lastfm")),
+)
 
 
 def data_folder() -> Path:

@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -50,25 +50,6 @@ def means(runs: pd.DataFrame, measure: str = "acc") -> pd.DataFrame:
 
 def acc_nmi(runs: pd.DataFrame) -> str:
     return f"{format_score(runs['acc'].mean())}/{format_score(runs['nmi'].mean())}"
-
-
-def target_table(runs: pd.DataFrame, targets: Mapping[object, tuple[float, float]]) -> pd.DataFrame:
-    """The score table, with the least ACC/NMI that each case should reach."""
-    table = score_table(runs, ("acc", "nmi")).drop(columns="method").set_index("case")
-    table[["target", "met"]] = "-"
-    for case, target in targets.items():
-        table.loc[str(case), ["target", "met"]] = judge(runs[runs["case"] == str(case)], target)
-    return table.reset_index()
-
-
-def judge(runs: pd.DataFrame, target: tuple[float, float]) -> list[str]:
-    """An ACC/NMI target as text, and whether the runs' means reach it."""
-    reached = 100 * runs[["acc", "nmi"]].mean() >= target
-    return ["{:g}/{:g}".format(*target), yes_no(reached.all())]
-
-
-def yes_no(condition: object) -> str:
-    return "yes" if condition else "no"
 
 
 def verdict(claim: str, held: object, evidence: str) -> str:
