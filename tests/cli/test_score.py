@@ -40,4 +40,4 @@ def test_samples_without_a_class_are_counted_and_left_out(score):
 
 
 def test_files_that_share_no_id_are_refused(score):
-    assert "shares no id" in score("abcd", "id,kind e,x f,x g,y h,y", status=2).err
+    assert "share no id" in score("abcd", "id,kind e,x f,x g,y h,y", status=2).err

@@ -30,7 +30,7 @@ def test_a_stopped_run_resumes_to_the_same_result(nearkin, request, monkeypatch,
     nearkin(f"{line} -o whole")
     assert "Losses in training" in Path("whole/report.html").read_text(encoding="utf-8")
 
-    def stop(bar, task, completed, **_):
+    def stop(bar, task, completed=None, **_):
         if completed == 6:
             raise KeyboardInterrupt
 
@@ -40,9 +40,9 @@ def test_a_stopped_run_resumes_to_the_same_result(nearkin, request, monkeypatch,
     assert [path.name for path in Path("out").iterdir()] == ["training.checkpoint"]
 
     epochs = []
-    monkeypatch.setattr(Progress, "update", lambda *_, completed, **__: epochs.append(completed))
+    monkeypatch.setattr(Progress, "update", lambda *_, **changes: epochs.append(changes))
     nearkin(f"{line} --resume --no-report")
-    assert epochs == [7, 8]
+    assert [update["completed"] for update in epochs if "completed" in update] == [7, 8]
     assert Path("out/embedding.csv").read_text() == Path("whole/embedding.csv").read_text()
     assert not Path("out/training.checkpoint").exists()
 

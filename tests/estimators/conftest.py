@@ -109,18 +109,3 @@ def data():
 @pytest.fixture
 def plant():
     return Planted.make
-
-
-KNOWN_FAULTS = {
-    "test_a_whole_cluster_lacks_a_view[ACTIVE]": "The clusters are partly mixed.",
-    **dict.fromkeys(
-        (f"test_identical_rows_are_one_cluster[GraphClustering-{count}]" for count in (3, "auto")),
-        "A complete graph's eigenvectors are arbitrary, and are taken for positions.",
-    ),
-}
-
-
-@pytest.fixture(autouse=True)
-def _expect_known_faults(request):
-    if reason := KNOWN_FAULTS.get(request.node.name):
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))

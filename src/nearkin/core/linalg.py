@@ -67,6 +67,7 @@ class Reduction:
     def __call__(self, points: Array) -> Array:
         def reduce(rows: slice) -> Array:
             reduced = unit_rows((unit_rows(points[rows]) - self.mean) @ self.axes)
-            return reduced * points[rows].any(axis=1)[:, None] if self.keeps_origin else reduced
+            is_known = points[rows].any(axis=1, keepdims=True)
+            return reduced * is_known if self.keeps_origin else reduced
 
         return in_blocks(reduce, *points.shape)

@@ -231,7 +231,8 @@ class Clusterer(
         return like_input(X, impute(self._model, self._reference, dataset))
 
     def _imputation_error(self, dataset: Dataset) -> dict[str, dict[str, float | None]]:
-        return imputation_errors(self._model, self._refit, self._aligned(dataset))
+        dataset = self._aligned(dataset)
+        return imputation_errors(self._model, self._refit, dataset)
 
     def _diagnose(self, dataset: Dataset) -> Diagnostics:
         dataset = self._aligned(dataset)

@@ -140,7 +140,7 @@ def _resample(dataset: Dataset, size: int, rng: np.random.Generator) -> Array:
 
 def _has_evidence(dataset: Dataset, rows: Array) -> Array:
     """Which of these rows have a view, or an edge to another of them. The rest fall anywhere."""
-    known = dataset.presence()[rows].any(axis=1)
+    known = dataset.presence()[rows].sum(axis=1) > 0
     if dataset.adjacency is not None:
         among, edges = np.bincount(rows, minlength=len(dataset)), dataset.adjacency
         known |= (edges @ among + edges.T @ among)[rows] > 0

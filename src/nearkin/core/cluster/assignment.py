@@ -51,7 +51,7 @@ class Clusters:
     def probabilities(self, embedding: Array) -> Array:
         def block(rows: slice) -> Array:
             points, sureness = embedding[rows], np.ones((1, 1))
-            if self.stand_in is not None and not (known := points.any(axis=1)[:, None]).all():
+            if self.stand_in is not None and not (known := points.any(1, keepdims=True)).all():
                 points = np.where(known, points, self.stand_in.astype(points.dtype))
                 sureness = np.where(known, 1, self.rounding)
             costs = self._costs(points) * sureness

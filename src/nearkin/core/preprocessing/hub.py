@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -27,13 +26,13 @@ class Hub:
     @classmethod
     def fit(
         cls, points: Sequence[Array], present: Array, weights: Array, rng: np.random.Generator
-    ) -> Self:
+    ) -> "Hub":
         """Takes samples that have at least two of the views that count."""
         limit = int(np.clip(ANCHORS // np.count_nonzero(weights), *ANCHORS_A_VIEW))
         usable = present & (weights > 0)
         anchors = [sample_rows(np.flatnonzero(has), limit, rng) for has in usable.T]
 
-        def fitted_to(joined: Array) -> Self:
+        def fitted_to(joined: Array) -> "Hub":
             axes = principal_axes(joined, WIDTH, rng)[0]
             regressions = (
                 KernelRidge.fit(view[rows], joined[rows] @ axes) if len(rows) else None
@@ -64,7 +63,7 @@ class Hub:
         says = present * self.weights * [r is not None for r in self.regressions]
         says /= np.maximum(says.sum(axis=1, keepdims=True), 1e-12)
         joined = (says[:, None] @ votes)[:, 0] @ self.axes.T
-        counted = np.flatnonzero(self.weights)
+        counted = np.flatnonzero(self.weights).tolist()
         ends = np.cumsum([points[view].shape[1] for view in counted])
         for view, part in zip(counted, np.split(joined, ends[:-1], axis=1), strict=True):
             kept = present[:, view, None] | (view == leave_out)

@@ -57,7 +57,7 @@ def weigh_views(
     support = np.minimum(support, 1)
     if not support.any():
         return np.ones(len(points))
-    if len(counted := np.flatnonzero(support)) > 2:
+    if len(counted := np.flatnonzero(support).tolist()) > 2:
         support[counted] *= _foresight([points[view] for view in counted], present[:, counted], rng)
     return support / support.max()
 
@@ -73,14 +73,17 @@ def _foresight(points: Sequence[Array], present: Array, rng: np.random.Generator
         graph = neighbor_matrix(nearest_others(own, present[:, number], FEW), len(rows))
         others = np.roll(np.arange(len(points)), -number)[1 : 1 + FEW]
         others = others[(present[:, others] & present[:, [number]]).sum(axis=0) > FEW**2]
-        agreements = [edge_agreement(points[other], graph, rng) for other in others]
+        # Each view has the benefit of the doubt, so that few samples leave the weights alike.
+        agreements = [edge_agreement(points[other], graph, rng, errors=3) for other in others]
         found.append(np.mean(agreements) if agreements else np.inf)
     best = max((value for value in found if value < np.inf), default=0)
     return np.clip(np.array(found) / best, LEAST_FORESIGHT, 1) if best else np.ones(len(points))
 
 
-def edge_agreement(points: Array, adjacency: sparse.csr_array, rng: np.random.Generator) -> float:
-    """The correlation of the points along edges, less three standard errors, or 0."""
+def edge_agreement(
+    points: Array, adjacency: sparse.csr_array, rng: np.random.Generator, errors: float = -3
+) -> float:
+    """The correlation of the points along edges, plus so many standard errors, or 0."""
     edges = sample_rows(adjacency.nnz, 50_000, rng)
     sources = np.searchsorted(adjacency.indptr, edges, side="right") - 1
     first, second = points[sources], points[adjacency.indices[edges]]
@@ -91,7 +94,7 @@ def edge_agreement(points: Array, adjacency: sparse.csr_array, rng: np.random.Ge
     products = np.einsum("ij,ij->i", first, second)
     error = products.std() / np.sqrt(len(products) / 2)  # An edge is stored in both directions.
     variance = np.einsum("ij,ij->", first, first) / len(first)
-    return max(0.0, float((products.mean() - 3 * error) / max(variance, 1e-12)))
+    return max(0.0, float((products.mean() + errors * error) / max(variance, 1e-12)))
 
 
 def _shared_structure(first: Array, second: Array) -> float:

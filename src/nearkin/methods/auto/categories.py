@@ -26,7 +26,7 @@ def without_idle_categories(
         return dataset, []
     scaled = ScaledColumns.scale(sample, ["standard"] * len(categories), [1] * len(categories))
     table = scaled.table(sample)
-    varies, squares = table.any(axis=0), np.square(table)
+    varies, squares = np.count_nonzero(table, axis=0) > 0, np.square(table)
     starts = np.cumsum([0, *map(len, scaled.columns)])
     views, names = list(dataset.views), []
     for number, found in enumerate(categories):

@@ -64,10 +64,11 @@ def _quarters(components: Array) -> sparse.csr_array:
 
     Columns that correlate would give the same evidence many times. Their components do not.
     """
-    present, width = components.any(axis=1), components.shape[1]
-    cuts = np.quantile(components[present], [0.25, 0.5, 0.75], axis=0) if present.any() else []
+    present, width = components.any(axis=1, keepdims=True), components.shape[1]
+    known = components[present.ravel()] if present.any() else components
+    cuts = np.quantile(known, [0.25, 0.5, 0.75], axis=0)
     words = sum(components > cut for cut in cuts) + 4 * np.arange(width)
-    return neighbor_matrix(np.where(present[:, None], words, -1), 4 * width)
+    return neighbor_matrix(np.where(present, words, -1), 4 * width)
 
 
 def separate_pieces(adjacency: sparse.csr_array, n_clusters: int | None) -> Array | None:

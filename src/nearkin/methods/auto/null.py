@@ -45,7 +45,8 @@ def _spaces(
     for projection, view in zip(projections, dataset.views, strict=True):
         components.append(projection.components(view))
         yield _is_related(projection), components[-1][view.present], view.present
-    if len(components) > 1 and (complete := dataset.presence().all(axis=1)).any():
+    complete = np.flatnonzero(dataset.presence().all(axis=1))
+    if len(components) > 1 and len(complete):
         joined = np.hstack([points[complete] for points in components])
         yield any(map(_is_related, projections)), joined, complete
 

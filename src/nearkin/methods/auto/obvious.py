@@ -51,8 +51,9 @@ def plain_readings(
         columns = replace(scaled, gains=scaled.gains * used)
         columns = columns.reduced(table[complete] * used, width, rng)
         exact, points = (columns.scores(cells * used, present) for cells in (table, blurred))
+        scores: dict[int, float] = {}
         if n_clusters:
-            labels, scores = vote(exact[complete], n_clusters, rng, on_sphere=False, draws=2)[0], {}
+            labels = vote(exact[complete], n_clusters, rng, on_sphere=False, draws=2)[0]
         else:
             labels, scores = _finest_with_gaps(exact[complete], points[complete], rng)
         _, centers, whitening = sharpen(exact[complete], labels, labels.max() + 1, 0)

@@ -32,7 +32,7 @@ def vote(
     sample = components[rows]
     points = sample[:, : map_width(n_clusters)]
     points = unit_rows(points) if on_sphere else points
-    names, labelings = [], []
+    names, labelings = list[str](), list[Array]()
     for _ in range(draws or SETTINGS.draws):
         pieces = cut_in_pieces(points, n_clusters, rng)
         drawn = {"k-means": assign(points, kmeans(points, n_clusters, rng, restarts=1))}

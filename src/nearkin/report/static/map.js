@@ -128,7 +128,8 @@ class SampleMap {
       figure.data.push(this.dots([found], ring, { name: "found", showlegend: false }));
     }
     byId("off-map").hidden = found >= 0 || this.samples.shown === undefined;
-    figure.layout.title.text = `Map by ${literal(this.coloring.name.slice(0, 36))}`;
+    const name = this.coloring.name.replace(/^(.{24}).{2,}/su, "$1…"); // What fits on a phone.
+    figure.layout.title.text = `Map by ${literal(name)}`;
     figure.layout.annotations = this.coloring.isOwn && this.samples.isSplit ? this.numbers : [];
   }
 
