@@ -47,8 +47,9 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 on success, 2 for bad input, 1 if the machine fails and 130 after Ctrl-C."""
-    # OpenMP's idle threads otherwise spin, which slows runs that share a machine threefold.
+    # Idle threads otherwise spin, and NumPy's, SciPy's and FAISS's take the cores from each other.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # 2**18 cycles, in place of 2**28.
     ARGUMENTS.set(tuple(sys.argv[1:] if arguments is None else arguments))
     try:
         app(arguments, prog_name="nearkin")
