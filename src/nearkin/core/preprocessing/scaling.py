@@ -137,9 +137,12 @@ def _typical_cell(values: Matrix, preparation: str) -> float:
 
 
 def _word_weights(values: Matrix) -> Array:
-    """Inverse document frequency, lowered for the few columns that would outweigh the words."""
+    """Inverse document frequency, lowered for the few columns that would outweigh the words.
+
+    It is smoothed, since a gene that every cell has still tells much by its amount.
+    """
     frequency = _column_sums(abs(values) > 0)
-    weights = np.log((values.shape[0] + 1) / np.maximum(frequency, 1)) * (frequency > 0)
+    weights = np.log1p(values.shape[0] / np.maximum(frequency, 1)) * (frequency > 0)
     deviations = weights * np.sqrt(column_moments(values)[1])
     ceiling = np.quantile(deviations[deviations > 0], 0.99) if deviations.any() else 1.0
     return weights * ceiling / np.maximum(deviations, ceiling)
