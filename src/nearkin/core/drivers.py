@@ -59,8 +59,9 @@ def axis_features(views: Sequence[View], embedding: Array) -> pd.DataFrame:
 
 def link_weights(adjacency: sparse.csr_array, labels: Array, n_clusters: int) -> Array:
     """Clusters by clusters: the weight of the links between them, both ways and without loops."""
-    members = _members(labels, n_clusters)
-    weights = (sparse.csr_array(members.T) @ adjacency @ members).toarray()
+    ends = labels.astype(adjacency.indices.dtype)[adjacency.indices]
+    reached = sparse.csr_array((adjacency.data, ends, adjacency.indptr), (len(labels), n_clusters))
+    weights = (sparse.csr_array(_members(labels, n_clusters).T) @ reached).toarray()
     weights -= np.diag(np.bincount(labels, adjacency.diagonal(), n_clusters))
     return (weights + weights.T).clip(0)
 

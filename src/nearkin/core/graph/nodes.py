@@ -66,7 +66,7 @@ class NodeFeatures:
             nodes = replace(nodes, positions=positions, degrees=np.diff(adjacency.indptr))
         features = nodes._with_positions(features, np.diff(adjacency.indptr), attached=False)
         width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)
-        if may_narrow and adjacency.nnz > 2 * LARGE_GRAPH_EDGES and features.shape[1] > width:
+        if may_narrow and is_large(adjacency) and features.shape[1] > width:
             nodes = replace(nodes, axes=nodes._smooth_axes(features, adjacency, width, rng))
         return nodes, nodes._narrowed(features)
 
@@ -104,6 +104,10 @@ class NodeFeatures:
         rows = sample_rows(len(features), 2 * FIT_ROWS, rng)
         sample = unit_rows(features[rows] + self.graph_trust * (adjacency[rows] @ features))
         return principal_axes(sample - sample.mean(axis=0), width, rng)[0]
+
+
+def is_large(adjacency: sparse.csr_array) -> bool:
+    return adjacency.nnz > 2 * LARGE_GRAPH_EDGES
 
 
 def _graph_trust(agreement: float, structure: float, adjacency: sparse.csr_array) -> float:

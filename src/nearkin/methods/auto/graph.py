@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.graph.nodes import LARGE_GRAPH_EDGES, NodeFeatures, spectral_positions
+from nearkin.core.graph.nodes import NodeFeatures, is_large, spectral_positions
 from nearkin.core.graph.smoothing import Walk
 from nearkin.core.impute.reference import Reference
 from nearkin.core.linalg import Reduction
@@ -89,18 +89,19 @@ def fit_graph(
         scores = {best.name: evidence.gain(pieces)}
         notes.append("The clusters are the graph's separate pieces. Finer levels cut them further.")
     else:
-        candidates = [_candidate("smoothed as far as features agree", nodes, features, walk)]
-        if graph_trust is None and walk.adjacency.nnz:
-            candidates += _less_trusting(nodes, features, walk)
+        first = _candidate("smoothed as far as features agree", nodes, features, walk)
+
+        def others() -> Iterator[_Candidate]:
+            if graph_trust is not None or not walk.adjacency.nnz:
+                return
+            yield from _less_trusting(nodes, features, walk)
             # Clustered features that disagree with the edges are the user's other question.
-            if (
-                may_drop_views
-                and walk.adjacency.nnz <= 2 * LARGE_GRAPH_EDGES
-                and (nodes.graph_trust > 0.5 or not are_clustered())
-            ):
-                candidates.append(_edges_alone(walk, n_clusters or SETTINGS.trial_count, judging))
-        best, scores = _judge(candidates, evidence, n_clusters, judging)
-        del candidates
+            may_drop = may_drop_views and not is_large(walk.adjacency)
+            if may_drop and (nodes.graph_trust > 0.5 or not are_clustered()):
+                yield _edges_alone(walk, n_clusters or SETTINGS.trial_count, judging)
+
+        best, scores = _judge(first, others(), evidence, n_clusters, walk, judging)
+        del first
         found = partition(best.smoothed, n_clusters, rng)
     nodes, embedding = best.nodes, found.reduction(best.smoothed)
     model = GraphModel(
@@ -163,7 +164,7 @@ def recluster_graph(
 
 def _less_trusting(nodes: NodeFeatures, features: Array, walk: Walk) -> Iterator[_Candidate]:
     for name, trust in [("features alone", 0.0), ("smoothed a little", 0.5)]:
-        if nodes.fusion is not None and trust < nodes.graph_trust:
+        if nodes.fusion is not None and (trust < nodes.graph_trust or (trust and nodes.noisy)):
             yield _candidate(name, replace(nodes, graph_trust=trust, noisy=False), features, walk)
 
 
@@ -176,25 +177,34 @@ def _edges_alone(walk: Walk, n_clusters: int, rng: np.random.Generator) -> _Cand
 def _candidate(name: str, nodes: NodeFeatures, features: Array, walk: Walk) -> _Candidate:
     # Hops that carry less than the margin are not worth their time.
     reach = np.log(SETTINGS.margin) / np.log(np.clip(nodes.graph_trust, 0.01, 0.99))
-    hops = min(int(reach) + 1, SETTINGS.hops) if features.any(axis=1).all() else SETTINGS.hops
+    most = SETTINGS.large_graph_hops if is_large(walk.adjacency) else SETTINGS.hops
+    hops = min(int(reach) + 1, most) if features.any(axis=1).all() else SETTINGS.hops
     return _Candidate(name, nodes, _smooth(nodes, features, walk, hops, SETTINGS.noisy_hops), hops)
 
 
 def _judge(
-    candidates: list[_Candidate],
+    first: _Candidate,
+    others: Iterator[_Candidate],
     evidence: Evidence,
     n_clusters: int | None,
+    walk: Walk,
     rng: np.random.Generator,
 ) -> tuple[_Candidate, dict[str, float]]:
     """The first candidate, unless another's clusters explain the data clearly better."""
     count = n_clusters or int(np.clip(len(evidence.rows) // 30, 2, SETTINGS.trial_count))
-    scores = {
-        one.name: evidence.gain(partition(one.smoothed, count, rng, draws=2).labels(one.smoothed))
-        for one in candidates
-    }
-    first, best = candidates[0], max(candidates, key=lambda one: scores[one.name])
-    lead = scores[best.name] - scores[first.name]
-    return best if lead > SETTINGS.margin * abs(scores[first.name]) else first, scores
+
+    def gain(one: _Candidate) -> float:
+        return evidence.gain(partition(one.smoothed, count, rng, draws=2).labels(one.smoothed))
+
+    best, scores = first, {first.name: (own := gain(first))}
+    for other in others:
+        scores[other.name] = gain(other)
+        if scores[other.name] > max(scores[best.name], own + SETTINGS.margin * abs(own)):
+            best = other
+        # Where less trust loses all that the edges gave, a large graph is spared the rest.
+        if is_large(walk.adjacency) and scores[other.name] < 0 < own:
+            break
+    return best, scores
 
 
 def _smooth(

@@ -13,6 +13,8 @@ class Settings:
     n_neighbors: int = 10
     decay: float = 0.9
     hops: int = 20
+    # In a large graph the hops are most of the time, and the second ten change little.
+    large_graph_hops: int = 10
     # Where a node's own features are noise, these last hops let its neighbours speak for it.
     noisy_hops: int = 2
     # Room for the finer levels of the tree, whatever the number of clusters.
