@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_wine
+from sklearn.cluster import SpectralClustering
+from sklearn.datasets import load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import rbf_kernel
 
 from nearkin import GraphClustering, MultiViewClustering
 
@@ -131,3 +133,16 @@ def test_a_dense_affinity_matrix(noise):
     affinity = 0.3 + 0.3 * (truth == truth[:, None]) + rng.uniform(-noise, noise, (40, 40))
     labels = GraphClustering(4, random_state=0).fit_predict(None, adjacency=affinity + affinity.T)
     assert adjusted_rand_score(truth, labels) == 1
+
+
+@pytest.mark.parametrize("gamma", [0.01, 0.1])
+def test_kernel_affinities_cluster_as_well_as_in_spectral_clustering(gamma):
+    scores = []
+    for seed in SEEDS:
+        X, truth = make_blobs(120, 6, centers=4, cluster_std=3, random_state=seed)
+        affinity = rbf_kernel(X, gamma=gamma)
+        ours = GraphClustering(4, random_state=0).fit_predict(None, adjacency=affinity)
+        theirs = SpectralClustering(4, affinity="precomputed", random_state=0).fit_predict(affinity)
+        scores.append([adjusted_rand_score(truth, labels) for labels in (ours, theirs)])
+    ours, theirs = np.mean(scores, axis=0)
+    assert ours > theirs - 0.03

@@ -170,7 +170,8 @@ def _less_trusting(nodes: NodeFeatures, features: Array, walk: Walk) -> Iterator
 
 def _edges_alone(walk: Walk, n_clusters: int, rng: np.random.Generator) -> _Candidate:
     positions = spectral_positions(walk.adjacency, n_clusters, rng)
-    nodes = NodeFeatures(None, positions, None, False, 0.5, walk.n_neighbors)
+    # The positions are smooth already, and much more would level a dense graph.
+    nodes = NodeFeatures(None, positions, None, False, 0.25, walk.n_neighbors)
     return _candidate("edges alone", nodes, positions, walk)
 
 
