@@ -10,7 +10,7 @@ from sklearn.datasets import load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import rbf_kernel
 
-from nearkin import GraphClustering, MultiViewClustering
+from nearkin import GraphClustering, MultiViewClustering, load
 
 SEEDS = range(3)
 
@@ -57,6 +57,13 @@ def with_a_random_category(rng):
     return X.assign(site=rng.choice(list("abcde")[: rng.integers(2, 6)], len(truth))), truth
 
 
+def under_a_shared_trend(rng):
+    truth, width = classes(rng, rng.integers(2, 4), low=80), rng.integers(3, 9)
+    X = rng.normal(size=(len(truth), width))
+    X[:, :2] += rng.uniform(6, 8) * np.outer(truth, [1, -1])
+    return X + rng.normal(0, rng.uniform(10, 20), (len(truth), 1)), truth
+
+
 def far_apart(sizes):
     def make(rng):
         truth, width = np.repeat(np.arange(len(sizes)), sizes), rng.choice([2, 5, 20, 60])
@@ -69,7 +76,7 @@ def far_apart(sizes):
 
 
 TABLES = [ratings, exam_marks, purchases, along_a_line, one_telling_column, with_a_random_category]
-TABLES += [far_apart((980, 20)), far_apart((900, 90, 10))]
+TABLES += [under_a_shared_trend, far_apart((980, 20)), far_apart((900, 90, 10))]
 PIECES = {
     "random": lambda size, seed: nx.gnp_random_graph(size, min(8 / size, 0.7), seed),
     "scale-free": lambda size, seed: nx.barabasi_albert_graph(size, 2 + seed % 2, seed),
@@ -104,6 +111,17 @@ def test_a_random_category_changes_little_in_wine_and_is_named():
     model = MultiViewClustering(3, random_state=0).fit(X)
     assert adjusted_rand_score(truth, model.labels_) > 0.85
     assert "cellar" in model.choices_["notes"][0]
+
+
+def test_groups_under_a_trend_are_saved_and_cut(tmp_path):
+    X, _ = under_a_shared_trend(np.random.default_rng(0))
+    model = MultiViewClustering(random_state=0).fit(X)
+    assert any(
+        row["chosen"] and "directions" in row["name"] for row in model.choices_["candidates"]
+    )
+    model.save(tmp_path / "model.nearkin")
+    np.testing.assert_array_equal(load(tmp_path / "model.nearkin").predict(X), model.labels_)
+    assert (pd.crosstab(model.cut(7).labels_, model.labels_) > 0).sum(axis=1).tolist() == [1] * 7
 
 
 def test_plain_groups_with_absent_views():

@@ -1,10 +1,13 @@
 """The columns as they are, only scaled: where groups that are plain to see stay plain."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from sklearn.decomposition import fastica
+from sklearn.exceptions import ConvergenceWarning
 
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.scaling import Scaling, column_moments
@@ -102,3 +105,12 @@ def has_gap(table: Array) -> Array:
     counts = counts[1:] + counts[:-1]
     sides = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
     return dip(sides, counts).max(axis=0) > SETTINGS.significance
+
+
+def independent_directions(points: Array, rng: np.random.Generator) -> Array:
+    """They show the gaps that a shared trend, such as body size, hides in every column."""
+    # Gaussian directions never settle, and are of no interest.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        start = rng.standard_normal((points.shape[1],) * 2)
+        whitening, rotation, _ = fastica(points.astype(float), w_init=start, max_iter=50)
+    return (rotation @ whitening).T.astype(np.float32)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from nearkin.core.cluster.kmeans import cluster_means
 from nearkin.core.impute.reference import Reference
 from nearkin.core.preprocessing.views import Overrides, Prepared, prepare
 from nearkin.core.rows import sample_rows
@@ -39,7 +40,7 @@ def fit_views(
     sample, readings = dataset.take(rows), []
     # Only the first candidate has neighbours to set, and corrects batches.
     if n_neighbors is None and all(view.batch is None for view in dataset.views):
-        readings = list(plain_readings(sample, overrides, n_clusters, judging))
+        readings = plain_readings(sample, overrides, n_clusters, judging)
     plain = max(readings, key=lambda reading: reading.gap, default=None)
     plain = plain if plain and plain.gap > SETTINGS.significance else None
 
@@ -89,7 +90,8 @@ def _as_plain(
     fitted: Fitted, reading: Reading, dataset: Dataset, rows: Array, overrides: Overrides
 ) -> Fitted:
     embedding = reading.columns(dataset)
-    _, centers, whitening = sharpen(embedding[rows], reading.labels, reading.labels.max() + 1, 2)
+    count = reading.labels.max() + 1
+    labels, _, whitening = sharpen(embedding[rows] @ reading.lens, reading.labels, count, 2)
     weights = np.array([overrides.weights.get(view.name, 1.0) for view in dataset.views])
     views = {
         view.name: {"preparation": scaling.preparation, "weight": float(weight)}
@@ -101,8 +103,8 @@ def _as_plain(
         fitted,
         model=ColumnModel(fitted.model.projections, fitted.model.fusion, reading.columns),
         embedding=embedding,
-        centers=centers,
-        whitening=whitening,
+        centers=cluster_means(embedding[rows], labels, count),
+        whitening=reading.lens @ whitening,
         outline=None,
         view_weights=weights,
         choices={"views": views, "settings": fitted.choices["settings"]},
