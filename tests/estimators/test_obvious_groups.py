@@ -153,7 +153,7 @@ def test_a_dense_affinity_matrix(noise):
     assert adjusted_rand_score(truth, labels) == 1
 
 
-@pytest.mark.parametrize("gamma", [0.01, 0.1])
+@pytest.mark.parametrize("gamma", [0.001, 0.01, 0.1])
 def test_kernel_affinities_cluster_as_well_as_in_spectral_clustering(gamma):
     scores = []
     for seed in SEEDS:
@@ -164,3 +164,15 @@ def test_kernel_affinities_cluster_as_well_as_in_spectral_clustering(gamma):
         scores.append([adjusted_rand_score(truth, labels) for labels in (ours, theirs)])
     ours, theirs = np.mean(scores, axis=0)
     assert ours > theirs - 0.03
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_wide_kernel_has_clusters_and_random_affinities_have_none(seed):
+    X, truth = make_blobs(150, 6, centers=3, random_state=seed)
+    model = GraphClustering(random_state=0)
+    assert (
+        adjusted_rand_score(truth, model.fit_predict(None, adjacency=rbf_kernel(X, gamma=1e-4)))
+        == 1
+    )
+    noise = np.random.default_rng(seed).uniform(size=(150, 150))
+    assert model.fit(None, adjacency=noise + noise.T).n_clusters_ == 1

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from nearkin.core.graph.matrices import undirected
+from nearkin.core.graph.matrices import strongest_edges
 from nearkin.core.graph.neighbors import nearest_others
 from nearkin.core.preprocessing.views import Prepared, project
 from nearkin.core.rows import sample_rows
@@ -109,7 +109,7 @@ def diagnose(
     stability = max(0.0, float(np.mean(agreements))) if labels.any() else 0.0
     is_linked = by_graph and dataset.adjacency is not None
     stable = stability >= STABLE and (
-        (is_linked and edges_pay_for(labels, undirected(dataset.adjacency), rng))
+        (is_linked and edges_pay_for(labels, strongest_edges(dataset.adjacency), rng))
         or isinstance(model, ColumnModel)  # It was chosen for its gaps.
         or gap_in_views(model.projections, sample, labels[judged]) > SETTINGS.significance
         or views_are_clustered(model.projections, sample, rng)

@@ -6,6 +6,7 @@ import faiss
 import numpy as np
 from scipy import sparse
 
+from nearkin.core.rows import BLOCK_CELLS, row_slices
 from nearkin.data.dataset import Array
 
 BLOCK_EDGES = 1 << 18
@@ -31,6 +32,29 @@ def in_typical_units(*blocks: sparse.csr_array) -> list[sparse.csr_array]:
         sparse.csr_array(((b.data / unit).astype(np.float32), b.indices, b.indptr), shape=b.shape)
         for b in blocks
     ]
+
+
+def is_affinity(adjacency: sparse.csr_array) -> bool:
+    """Whether most pairs have a weight, at least in one triangle, and the weights are no counts."""
+    return adjacency.nnz > adjacency.shape[0] ** 2 / 3 and bool((adjacency.data % 1).any())
+
+
+def strongest_edges(adjacency: sparse.csr_array) -> sparse.csr_array:
+    """An affinity matrix as a graph of neighbours, in which its kernel's width no longer shows.
+
+    Any other graph only becomes undirected.
+    """
+    edges = undirected(adjacency)
+    if not is_affinity(adjacency):
+        return edges
+    n_nodes, blocks = edges.shape[0], []
+    count = int(np.sqrt(2 * n_nodes))
+    for rows in row_slices(n_nodes, n_nodes, BLOCK_CELLS):
+        weights = edges[rows].toarray()
+        least = np.partition(weights, -count, axis=1)[:, -count, None]
+        blocks.append(sparse.csr_array((weights >= least) & (weights > 0), dtype=np.float32))
+    kept = sparse.vstack(blocks, format="csr")
+    return kept + kept.T
 
 
 def neighbor_matrix(neighbors: Array, n_columns: int) -> sparse.csr_array:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from nearkin.core.graph.matrices import is_affinity, strongest_edges
 from nearkin.core.graph.nodes import NodeFeatures, is_large, spectral_positions
 from nearkin.core.graph.smoothing import Walk
 from nearkin.core.impute.reference import Reference
@@ -78,6 +79,8 @@ def fit_graph(
     if graph_trust is not None:
         nodes = replace(nodes, graph_trust=graph_trust)
     pieces = separate_pieces(walk.adjacency, n_clusters) if nodes.fusion is None else None
+    by_affinity, count = is_affinity(dataset.adjacency), n_clusters or SETTINGS.trial_count
+    edges = strongest_edges(dataset.adjacency) if by_affinity else walk.adjacency
     if pieces is not None:
         # Each piece has an axis of its own, beside which its inner positions are details.
         axes = np.eye(pieces.max() + 1, dtype=np.float32)[pieces] * (walk.n_neighbors > 0)[:, None]
@@ -88,6 +91,10 @@ def fit_graph(
         found = replace(found, count_scores={} if n_clusters else {len(found.centers): 1.0})
         scores = {best.name: evidence.gain(pieces)}
         notes.append("The clusters are the graph's separate pieces. Finer levels cut them further.")
+    elif by_affinity and nodes.fusion is None and graph_trust is None:
+        best = _edges_alone(walk, edges, count, judging)  # Long smoothing would level everything.
+        found = partition(best.smoothed, n_clusters, rng)
+        scores = {best.name: evidence.gain(found.labels(best.smoothed))}
     else:
         first = _candidate("smoothed as far as features agree", nodes, features, walk)
 
@@ -98,7 +105,7 @@ def fit_graph(
             # Clustered features that disagree with the edges are the user's other question.
             may_drop = may_drop_views and not is_large(walk.adjacency)
             if may_drop and (nodes.graph_trust > 0.5 or not are_clustered()):
-                yield _edges_alone(walk, n_clusters or SETTINGS.trial_count, judging)
+                yield _edges_alone(walk, edges, count, judging)
 
         best, scores = _judge(first, others(), evidence, n_clusters, walk, judging)
         del first
@@ -132,7 +139,7 @@ def fit_graph(
         whitening=found.whitening,
     )
     if n_clusters is None and pieces is None:
-        is_real = edges_pay_for(fitted.labels(), walk.adjacency, judging)
+        is_real = edges_pay_for(fitted.labels(), edges, judging)
         if not is_real and not are_clustered():
             fitted = fitted.as_one_cluster()
     if dataset.views and nodes.fusion is None and may_drop_views:
@@ -155,7 +162,8 @@ def recluster_graph(
             and (pieces := separate_pieces(walk.adjacency, n_clusters)) is not None
         ):
             return pieces
-        positions = spectral_positions(walk.adjacency, n_clusters, rng)
+        edges = strongest_edges(adjacency) if is_affinity(adjacency) else walk.adjacency
+        positions = spectral_positions(edges, n_clusters, rng)
         nodes = replace(nodes, positions=positions, degrees=walk.n_neighbors, axes=None)
     features = nodes(part.points, part.present, walk)
     smoothed = _smooth(nodes, features, walk, model.hops, model.noisy_hops)
@@ -168,8 +176,10 @@ def _less_trusting(nodes: NodeFeatures, features: Array, walk: Walk) -> Iterator
             yield _candidate(name, replace(nodes, graph_trust=trust, noisy=False), features, walk)
 
 
-def _edges_alone(walk: Walk, n_clusters: int, rng: np.random.Generator) -> _Candidate:
-    positions = spectral_positions(walk.adjacency, n_clusters, rng)
+def _edges_alone(
+    walk: Walk, edges: sparse.csr_array, n_clusters: int, rng: np.random.Generator
+) -> _Candidate:
+    positions = spectral_positions(edges, n_clusters, rng)
     # The positions are smooth already, and much more would level a dense graph.
     nodes = NodeFeatures(None, positions, None, False, 0.25, walk.n_neighbors)
     return _candidate("edges alone", nodes, positions, walk)
