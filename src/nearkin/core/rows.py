@@ -1,7 +1,10 @@
 """Row-wise helpers that keep memory bounded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
+import faiss
 import numpy as np
 from scipy import sparse
 
@@ -9,6 +12,7 @@ from nearkin.data.dataset import Array, Matrix
 from nearkin.data.matrices import row_slices
 
 BLOCK_CELLS = 1 << 21
+T = TypeVar("T")
 
 
 def dense(values: Matrix) -> Array:
@@ -30,7 +34,9 @@ def sample_rows(rows: Array | int, limit: int, rng: np.random.Generator) -> Arra
     return rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
 
 
-def in_blocks(function: Callable[[slice], Array], n_rows: int, row_cells: int) -> Array:
+def in_blocks(
+    function: Callable[[slice], Array], n_rows: int, row_cells: int, max_threads: int = 1
+) -> Array:
     """Stack `function` over blocks of rows, when a row needs `row_cells` numbers of work space."""
     head, *rest = row_slices(n_rows, row_cells, BLOCK_CELLS)
     first = function(head)
@@ -38,6 +44,16 @@ def in_blocks(function: Callable[[slice], Array], n_rows: int, row_cells: int) -
         return first
     result = np.empty((n_rows, *first.shape[1:]), first.dtype)
     result[head] = first
-    for rows in rest:
+
+    def fill(rows: slice) -> None:
         result[rows] = function(rows)
+
+    in_threads(fill, rest, max_threads)
     return result
+
+
+def in_threads(function: Callable[[T], None], items: Sequence[T], max_threads: int) -> None:
+    """For work in which NumPy and SciPy use one core. It follows the OpenMP thread limit."""
+    n_threads = min(max_threads, faiss.omp_get_max_threads())
+    with ThreadPoolExecutor(n_threads) as pool:
+        list((pool.map if n_threads > 1 else map)(function, items))

@@ -237,14 +237,13 @@ class Clusterer(
     def _diagnose(self, dataset: Dataset) -> Diagnostics:
         dataset = self._aligned(dataset)
         by_graph = bool(self.choices_.get("graph_trust", self._takes_graph))
-        labels = self._clusters.labels(self._model.embed(dataset))
         is_counted = chosen(self.n_clusters) is None
         seed = self.choices_.get("seed", 0)
         return diagnose(
             self._fit_again,
             self._model,
             dataset,
-            labels,
+            self._clusters.labels,
             self.n_clusters_,
             is_counted,
             by_graph,

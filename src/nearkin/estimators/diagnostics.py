@@ -66,7 +66,7 @@ def diagnose(
     refit: Refit,
     model: Model,
     dataset: Dataset,
-    labels: Array,
+    assign: Callable[[Array], Array],
     n_clusters: int,
     is_counted: bool,
     by_graph: bool,
@@ -76,8 +76,9 @@ def diagnose(
     rng = np.random.default_rng(0)
     # A thinned graph falls apart.
     rows = _resample(dataset, len(dataset) if by_graph else JUDGED_ROWS, rng)
-    if len(rows) < len(dataset):
-        dataset, labels = dataset.take(rows), labels[rows]
+    whole, dataset = dataset, dataset.take(rows) if len(rows) < len(dataset) else dataset
+    # A node is placed by its neighbours too.
+    labels = assign(model.embed(dataset) if whole.adjacency is None else model.embed(whole)[rows])
     n_clusters = min(n_clusters, len(dataset))
     other = refit(dataset, None if is_counted else n_clusters, seed + 1)
     kept, seed_count = _has_evidence(dataset, np.arange(len(dataset))), len(other.centers)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -47,16 +48,22 @@ class Imputer:
         """The rows of a view in order, dense, with observed values untouched."""
         view, evidence = self.dataset.views[index], self._evidence
         target = cache(partial(Target, self.reference, self.dataset, index))
-        guess_rows = cache(
-            lambda: _row_guess(self.model, evidence, target(), (~view.present).sum())
-        )
+        width = max(view.values.shape[1], 256)  # A guess takes the other views' points too.
+
+        def guessed_rows() -> Iterator[Array]:
+            """In full blocks of their own, since each block reads all the remembered rows."""
+            absent = np.flatnonzero(~view.present)
+            guess = _row_guess(self.model, evidence, target(), len(absent))
+            for part in row_slices(len(absent), width, BLOCK_CELLS):
+                yield from guess(absent[part])
+
+        guesses = guessed_rows()
         by_edges = self.reference.settings.cells_by_edges
         guess_cells = cache(lambda: CellGuess(evidence, target(), by_edges))
-        # The guesses for a block take the other views' points too, hence the floor on the width.
-        for rows in row_slices(len(view.present), max(view.values.shape[1], 256), BLOCK_CELLS):
+        for rows in row_slices(len(view.present), width, BLOCK_CELLS):
             values = dense(view.values[rows]).astype(_float_type(view))
             if len(absent := np.flatnonzero(~view.present[rows])):
-                values[absent] = guess_rows()(rows.start + absent)
+                values[absent] = list(islice(guesses, len(absent)))
             if len(holed := np.flatnonzero(self._has_empty_cells[index][rows])):
                 given = values[holed]
                 values[holed] = np.where(np.isnan(given), guess_cells()(rows.start + holed), given)

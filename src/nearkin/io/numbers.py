@@ -28,9 +28,9 @@ def _lines(values: Array) -> list[bytes]:
     if np.isnan(others).any():
         fractions = fractions.replace(b"null", b"")
     if (others == np.rint(others)).any():
-        fractions = fractions.replace(b".0,", b",").replace(b".0]", b"]")
+        fractions = fractions.replace(b".0,", b",")
     texts = iter(fractions.split(b"]")), iter(_json(integers[counted]).split(b"]"))
-    return [b"," + next(texts[kind])[2:] for kind in counted.tolist()]
+    return [b"," + next(texts[kind])[2:].removesuffix(b".0") for kind in counted.tolist()]
 
 
 def _json(values: Array) -> bytes:

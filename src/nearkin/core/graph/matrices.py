@@ -1,13 +1,11 @@
 """Sparse graphs: making them, and multiplying by them on all cores."""
 
-from concurrent.futures import ThreadPoolExecutor
-
-import faiss
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.rows import BLOCK_CELLS, row_slices
+from nearkin.core.rows import BLOCK_CELLS, in_threads
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import row_slices
 
 BLOCK_EDGES = 1 << 18
 
@@ -94,6 +92,5 @@ class ThreadedProduct:
         def multiply(block: tuple[slice, sparse.csr_array]) -> None:
             result[block[0]] = block[1] @ values
 
-        with ThreadPoolExecutor(faiss.omp_get_max_threads()) as pool:
-            list(pool.map(multiply, self.blocks))
+        in_threads(multiply, self.blocks, len(self.blocks))
         return result

@@ -20,6 +20,7 @@ from nearkin.data.frames import level_columns
 
 FIT_CELLS = 1 << 25
 BATCH_ROWS = 300
+THREADS = 4  # Each holds a block in memory.
 NARROW = 8
 LEVELLED = 5
 
@@ -100,7 +101,7 @@ class Projection:
             is_dense = isinstance(values, np.ndarray)
             return values if is_dense else values @ np.eye(width, dtype=np.float32)
 
-        points = in_blocks(project, len(rows), max(width, _row_cells(view.values)))
+        points = in_blocks(project, len(rows), max(width, _row_cells(view.values)), THREADS)
         if len(rows) == len(view.present):
             return points
         everyone = np.zeros((len(view.present), points.shape[1]), np.float32)

@@ -122,9 +122,12 @@ def column_moments(values: Matrix) -> tuple[Array, Array]:
         squares = np.bincount(values.indices, values.data.astype(float) ** 2, values.shape[1])
         variances = squares / values.shape[0] - means**2
     else:
-        counts = np.maximum(np.count_nonzero(~np.isnan(values), axis=0), 1)
-        means = _column_sums(values) / counts
-        variances = _column_sums((values - means) ** 2) / counts
+        gaps = np.isnan(values)
+        counts, deviations = np.maximum(len(values) - gaps.sum(axis=0), 1), values.astype(float)
+        deviations[gaps] = 0
+        deviations -= (means := deviations.sum(axis=0) / counts)
+        deviations[gaps] = 0
+        variances = np.einsum("ij,ij->j", deviations, deviations) / counts
     return means, np.where(variances > 1e-13 * means**2, variances, 0)
 
 
