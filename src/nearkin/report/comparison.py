@@ -80,6 +80,6 @@ def _plot_times(runs: pd.DataFrame) -> go.Figure:
         )
         for number, (method, rows) in enumerate(summarize(runs).groupby("method", sort=False))
     ]
-    seconds = {"type": "log", "title": "seconds a fit", "minorloglabels": "complete"}
+    seconds = {"type": "log", "title": "seconds a fit", "tickformat": "~g"}
     axes: dict[str, Any] = {"xaxis": seconds, "yaxis_title": "ACC, %"}
     return figure(points, "Accuracy against time", showlegend=True, **axes)
