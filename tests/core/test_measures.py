@@ -31,10 +31,6 @@ def test_the_silhouette_equals_scikit_learns(points):
     assert measures.silhouette(points, LABELS) == pytest.approx(expected, rel=1e-4)
 
 
-def test_scatter_sums_the_squared_distances_to_the_means():
-    assert measures.scatter(np.array([[1.0], [3], [7]]), np.array([0, 0, 2])) == 2
-
-
 def test_modularity_equals_networkxs(graph):
     expected = nx.community.modularity(nx.Graph(graph), clusters())
     assert measures.modularity(graph, LABELS) == pytest.approx(expected)

@@ -17,11 +17,6 @@ def combined(*measures: Sequence[float]) -> Array:
     return (centered / np.maximum(centered.std(axis=1, keepdims=True), 1e-9)).mean(axis=0)
 
 
-def scatter(points: Array, labels: Array) -> float:
-    """The sum of the squared distances from the points to their clusters' means."""
-    return float(np.square(points - cluster_means(points, labels, labels.max() + 1)[labels]).sum())
-
-
 def silhouette(points: Array, labels: Array) -> float:
     """The mean silhouette by squared distances, which needs only each cluster's mean and spread."""
     labels = np.unique(labels, return_inverse=True)[1]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from nearkin.core.cluster.kmeans import assign, kmeans
-from nearkin.core.cluster.measures import scatter
+from nearkin.core.cluster.measures import silhouette
 from nearkin.core.graph.nodes import NodeFeatures
 from nearkin.core.graph.smoothing import Walk
 from nearkin.core.impute.reference import Reference
@@ -49,14 +49,14 @@ def fit_ccgc(
         inputs = list(map(reduction, inputs))
     share = RowShare(ranks.agree(lambda: inputs), ranks)
     # Partitions are compared where they have a scale in common: on the encoders' input.
-    judge, runs = partial(scatter, inputs[0]), []
+    judge, runs = partial(silhouette, inputs[0]), []
     for run in range(settings.n_restarts):
         learner = Learner(share, walk.adjacency, n_clusters, settings, judge, rng)
         history = train(learner, _stages(learner, settings), session, ranks, run)
         embedding = learner.embedding()
         centers = kmeans(embedding, n_clusters, rng, restarts=4)
         runs.append((judge(assign(embedding, centers)), learner, centers, history))
-    _, learner, centers, history = min(runs, key=lambda run: run[0])
+    _, learner, centers, history = max(runs, key=lambda run: run[0])
     encoders = tuple(map(as_arrays, learner.encoders))
     model = CcgcModel(
         prepared.projections,

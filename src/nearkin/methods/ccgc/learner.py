@@ -21,7 +21,7 @@ from nearkin.methods.training.ranks import RowShare
 class Learner:
     """`share` holds the two encoders' inputs, which differ only under an augmentation.
 
-    `judge` scores a partition of its rows, and lower is better.
+    `judge` scores a partition of its rows, and higher is better.
     """
 
     def __init__(
@@ -104,7 +104,7 @@ class Learner:
             # The guided stage hardens this first partition, and never leaves a poor one.
             tries = range(self.settings.judged_starts)
             starts = (kmeans(embedding, self.n_clusters, rng, restarts=1) for _ in tries)
-            start = min(starts, key=lambda centers: self.judge(assign(embedding, centers)))
+            start = max(starts, key=lambda centers: self.judge(assign(embedding, centers)))
         distances = squared_distances(embedding, kmeans(embedding, self.n_clusters, rng, 3, start))
         n_confident = max(1, round(self.settings.confident_share * len(embedding)))
         confident = np.argsort(distances.min(axis=1), kind="stable")[:n_confident]
