@@ -42,8 +42,7 @@ def time_epochs(run: Run) -> Result:
 def scores(bench: Bench) -> Page:
     """Each paper preset, run to its end, beside the default
 
-    One seed, no labels in the fit, and the last state. It runs on CUDA where there is one; on a
-    CPU it takes about half an hour.
+    One seed, no labels in the fit, and the last state. It runs on CUDA where there is one.
     """
     cases = {"active": (Case("tcga_breast"),), "ccgc": (CORA, Case("citeseer"), Case("bat"))}
     runs = bench.run(
