@@ -1,5 +1,8 @@
 """Each quick routine against its literal or its library counterpart."""
 
+from concurrent.futures import ThreadPoolExecutor
+from threading import get_ident
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -25,6 +28,18 @@ def test_blocks_stack_to_the_whole(monkeypatch, n_rows):
     monkeypatch.setattr(rows, "BLOCK_CELLS", 8)
     values = np.arange(2.0 * n_rows).reshape(-1, 2)
     assert_array_equal(rows.in_blocks(lambda block: -values[block], n_rows, 2), -values)
+
+
+def test_blocks_start_no_threads_inside_a_worker_thread(monkeypatch):
+    monkeypatch.setattr(rows, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(rows.faiss, "omp_get_max_threads", lambda: 4)
+
+    def threads_used():
+        return set(rows.in_blocks(lambda _: np.array([get_ident()]), 8, 1, max_threads=4))
+
+    assert len(threads_used()) > 1
+    with ThreadPoolExecutor(1) as pool:
+        assert len(pool.submit(threads_used).result()) == 1
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])

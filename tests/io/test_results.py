@@ -110,3 +110,11 @@ def test_any_number_reads_back_exactly(values):
     assert not any(cell.endswith(".0") for row in rows for cell in row)
     read = np.array([[cell or "nan" for cell in row] for row in rows], values.dtype)
     np.testing.assert_array_equal(read, values)
+
+
+def test_levels_written_in_blocks_read_back_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "BLOCK_ROWS", 2)
+    ids, fine = pd.Index(["a", "b", "c,d", "e", "f"]), np.arange(5)
+    results.write_levels(tmp_path / "levels.csv", ids, {2: fine % 2, 5: fine}, raw=False)
+    read = pd.read_csv(tmp_path / "levels.csv").to_dict("list")
+    assert read == {"id": list(ids), "k2": [0, 1, 0, 1, 0], "k5": [0, 1, 2, 3, 4]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import current_thread, main_thread
 from typing import TypeVar
 
 import faiss
@@ -48,7 +49,8 @@ def in_blocks(
     def fill(rows: slice) -> None:
         result[rows] = function(rows)
 
-    in_threads(fill, rest, max_threads)
+    # Dask's threads already share out the cores, and each further one would keep memory of its own.
+    in_threads(fill, rest, max_threads if current_thread() is main_thread() else 1)
     return result
 
 

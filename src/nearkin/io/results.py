@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from nearkin.data.dataset import Array
-from nearkin.data.matrices import row_blocks
+from nearkin.data.matrices import row_blocks, row_slices
 from nearkin.io.escape import escape_all
 from nearkin.io.numbers import number_lines
 
+BLOCK_ROWS = 50_000
 # Some spreadsheets split at semicolons or tabs too, which would start a new, unescaped cell.
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
 
@@ -28,13 +29,11 @@ def write_table(path: Path, rows: pd.DataFrame, raw: bool = False) -> None:
 
 
 def write_clusters(path: Path, ids: pd.Index, labels: Array, confidence: Array, raw: bool) -> None:
-    rows = pd.DataFrame({"cluster": labels, "confidence": confidence.astype(np.float32)})
-    write_table(path, with_ids(ids, rows), raw)
+    _write_by_id(path, ids, {"cluster": labels, "confidence": confidence.astype(np.float32)}, raw)
 
 
 def write_levels(path: Path, ids: pd.Index, levels: Mapping[int, Array], raw: bool) -> None:
-    rows = pd.DataFrame({f"k{count}": labels for count, labels in levels.items()})
-    write_table(path, with_ids(ids, rows), raw)
+    _write_by_id(path, ids, {f"k{count}": labels for count, labels in levels.items()}, raw)
 
 
 def write_embedding(path: Path, ids: pd.Index, embedding: Array, raw: bool) -> None:
@@ -66,6 +65,13 @@ def append_numbers(
 def with_ids(ids: pd.Index, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows behind a first column named id."""
     return pd.concat([pd.Series(ids, name="id"), rows.reset_index(drop=True)], axis=1)
+
+
+def _write_by_id(path: Path, ids: pd.Index, columns: Mapping[str, Array], raw: bool) -> None:
+    with path.open("wb") as file:
+        for rows in row_slices(len(ids), 1, BLOCK_ROWS):
+            block = pd.DataFrame({name: values[rows] for name, values in columns.items()})
+            append_frame(file, with_ids(ids[rows], block), raw)
 
 
 def _start(file: BinaryIO, names: Iterable[object], raw: bool) -> None:
