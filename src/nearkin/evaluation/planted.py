@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import row_slices
 from nearkin.evaluation.missing import draw_presence
 
 _BLOCK_ROWS = 16_384
@@ -161,8 +162,7 @@ def _draw_labels(
 def _draw_points(labels: Array, width: int, separation: float, rng: np.random.Generator) -> Array:
     means = rng.normal(0, separation, (labels.max() + 1, width)).astype(np.float32)
     points = rng.standard_normal((len(labels), width), dtype=np.float32)
-    for start in range(0, len(labels), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
+    for rows in row_slices(len(labels), 1, _BLOCK_ROWS):
         points[rows] += means[labels[rows]]
     return points
 
@@ -171,8 +171,7 @@ def _draw_view(points: Array, width: int, noise: float, rng: np.random.Generator
     mixing = rng.standard_normal((_LATENT_WIDTH, width), dtype=np.float32) / 6
     view = rng.standard_normal((len(points), width), dtype=np.float32)
     view *= noise
-    for start in range(0, len(points), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
+    for rows in row_slices(len(points), 1, _BLOCK_ROWS):
         view[rows] += np.tanh(points[rows] @ mixing)
     return view
 
