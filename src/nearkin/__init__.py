@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from nearkin.estimators.spatial import SpatialClustering
 
 __all__ = ["ACTIVE", "CCGC", "GraphClustering", "MultiViewClustering", "SpatialClustering", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "ACTIVE": "active",
