@@ -50,11 +50,15 @@ def as_dataset(
     batch: Any = None,
     wary: bool = False,
     lazy: bool = False,
+    reading: Mapping[str, Any] | None = None,
+    text_model: str | None = None,
 ) -> Dataset:
     """Check and join the views and the graph. A view given as None is left out of the result.
 
     With `wary`, as for a fit, it also warns of what is valid but probably not meant.
     With `lazy`, Dask arrays are left unread.
+    `reading` is that of an earlier data set, whose decisions then hold for this one.
+    `text_model` names a sentence-transformers model, for a second view of each text.
     """
     notes: list[str] = []
     if adjacency is None and is_graph(X):
@@ -67,6 +71,7 @@ def as_dataset(
         tables = {name: as_pandas(table) for name, table in named_tables(X, notes).items()}
         parts = _parts(tables, graph, is_graph(X), wary, notes)
         dataset = join(_matched_to_graph(parts, graph), graph)
+        dataset = replace(dataset, reading=reading or {"text_model": text_model})
     if not lazy:
         dataset = spool(dataset)
     if present is not None:

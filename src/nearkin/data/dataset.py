@@ -43,6 +43,8 @@ class Dataset:
 
     `adjacency` holds the edges as given: finite, not negative, perhaps directed. In a tissue,
     `coordinates` is samples by 2 or 3, and `section` names each sample's section, as text.
+    `reading` holds, as plain values, what was decided while reading: a model stores it, so that
+    new samples are read as the fitted ones were.
     """
 
     ids: pd.Index
@@ -50,6 +52,7 @@ class Dataset:
     adjacency: csr_array | None = None
     coordinates: Array | None = None
     section: Array | None = None
+    reading: Mapping[str, Any] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
