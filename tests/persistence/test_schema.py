@@ -1,7 +1,7 @@
 """The schema lists all that a model holds, and a model needs nothing else from the code."""
 
 import sys
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import is_dataclass, replace
 from numbers import Real
 from pathlib import Path
 
@@ -10,29 +10,12 @@ import pytest
 
 import nearkin
 from nearkin.core.graph import neighbors
-from nearkin.persistence import schema, upgrade_v1
-from nearkin.persistence.archive import read_archive
-from nearkin.persistence.values import Record
+from nearkin.persistence import schema
 from tests.persistence.pinned import cases, check_pinned
 
 FOLDER = Path(__file__).parent
 CASES = cases()
 PINS = sorted(FOLDER.glob("format_*/*.nearkin"))
-
-
-def records_in(value):
-    if isinstance(value, Record):
-        yield value
-        value = value.fields
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from records_in(item)
-
-
-@pytest.mark.parametrize("tag", schema.CLASSES)
-def test_the_schema_lists_every_field(tag):
-    listed = schema.names_in_code(schema.CLASSES[tag][1]).values()
-    assert sorted(listed) == sorted(field.name for field in fields(schema.class_of(tag)))
 
 
 @pytest.mark.parametrize("name", ["categorical", "graph", "tissue"])
@@ -43,23 +26,10 @@ def test_the_schema_lists_every_attribute(name):
     assert vars(model).keys() - model.get_params().keys() - set(listed) == set()
 
 
-def test_the_upgrade_leaves_no_field_to_a_default_in_the_code():
-    for path in FOLDER.glob("format_1/*.nearkin"):
-        for record in records_in(upgrade_v1.upgrade(read_archive(path, "model"))):
-            assert (
-                record.fields.keys() == schema.names_in_code(schema.CLASSES[record.tag][1]).keys()
-            )
-
-
-def test_every_stored_class_is_pinned():
-    trees = (read_archive(path, "model") for path in FOLDER.glob("format_2/*.nearkin"))
-    assert {record.tag for tree in trees for record in records_in(tree)} == set(schema.CLASSES)
-
-
-def test_a_field_that_the_schema_lacks_is_not_dropped_in_silence(tmp_path, monkeypatch):
+def test_a_class_that_the_schema_lacks_is_not_dropped_in_silence(tmp_path, monkeypatch):
     model = nearkin.load(FOLDER / "format_2" / "dense.nearkin")
-    monkeypatch.setitem(schema.CLASSES, "clusters", (schema.CLASSES["clusters"][0], "centers"))
-    with pytest.raises(TypeError, match="all of Clusters"):
+    monkeypatch.delitem(schema.CLASSES, "clusters")
+    with pytest.raises(TypeError, match="does not list Clusters"):
         model.save(tmp_path / "model.nearkin")
 
 

@@ -1,7 +1,7 @@
 """The current format: what is stored of a model, and under which names.
 
-The tags and the stored names are the format. Classes and fields may move and be renamed: a field
-whose name in the code differs from its stored one is listed as ``stored=code``.
+The tags, and the names of their classes' fields, are the format. A class may move. It may gain a
+field whose default means what older files meant; any other change needs an upgrade.
 """
 
 from collections.abc import Mapping
@@ -12,40 +12,37 @@ from typing import Any
 
 from nearkin.persistence.values import Record
 
-# Tag: (class under nearkin, stored fields).
-# fmt: off
-# ruff: noqa: E501
+# Tag: class under nearkin.
 CLASSES = {
-    "active_model": ("methods.active.model:ActiveModel", "projections gains transfer encoders decoders unit_codes"),
-    "atlas": ("core.preprocessing.batches:Atlas", "mean axes scatter cloud shifts pairing paired_rows enough_rows plausible_cost proving_span"),
-    "ccgc_model": ("methods.ccgc.model:CcgcModel", "projections nodes smoothing_steps balance sent reduction encoders"),
-    "cloud": ("core.preprocessing.pairing:Cloud", "points smooth"),
-    "clusters": ("core.cluster.assignment:Clusters", "centers temperature whitening stand_in tree groups numbering rounding"),
-    "column_model": ("methods.auto.kin:ColumnModel", "projections fusion columns"),
-    "drift": ("core.preprocessing.drift:Drift", "centers moves temperature"),
-    "drifts": ("core.preprocessing.drift:Drifts", "by_batch reference pairing paired_rows group_size max_groups least_cosine"),
-    "fusion": ("core.preprocessing.fusion:Fusion", "weights regressions reduction hub"),
-    "graph_model": ("methods.auto.graph:GraphModel", "projections nodes sent reduction hops noisy_hops"),
-    "hub": ("core.preprocessing.hub:Hub", "weights regressions axes"),
-    "impute_settings": ("core.impute.reference:ImputeSettings", "examples example_cells tuning_rows graph_ridge rank rounds cells_by_edges leading fewest_examples power_steps whole_batches bounded_cells"),
-    "kernel_ridge": ("core.kernel:KernelRidge", "anchors coefficients sharpness"),
-    "neighbor_index": ("core.graph.neighbors:NeighborIndex", "centroids lists probes"),
-    "node_features": ("core.graph.nodes:NodeFeatures", "fusion positions axes noisy graph_trust degrees"),
-    "pairing": ("core.preprocessing.pairing:Pairing", "kin steps close reach fewest grouped"),
-    "projection": ("core.preprocessing.projection:Projection", "scaling batches means axes structure atlas drifts doubts row_limit narrow"),
-    "reduction": ("core.linalg:Reduction", "mean axes keeps_origin"),
-    "reference": ("core.impute.reference:Reference", "views surroundings ranges settings"),
-    "scaled_columns": ("methods.auto.columns:ScaledColumns", "columns scalings means gains axes noise_shares"),
-    "scaling": ("core.preprocessing.scaling:Scaling", "preparation unit low high weights"),
-    "smoothing": ("methods.spatial.smoothing:Smoothing", "axes hops noise"),
-    "spatial_model": ("methods.spatial.fit:SpatialModel", "projections fusion longest smoothing sections mean axes"),
-    "transfer": ("methods.active.transfer:Transfer", "points present k refill indexes reach significance"),
-    "tree": ("core.cluster.tree:Tree", "leaves parents pairs levels"),
-    "view": ("data.dataset:View", "name values present columns categories batch"),
-    "view_model": ("methods.auto.kin:ViewModel", "projections fusion landmarks landmark_embedding n_neighbors index"),
-    "view_regression": ("core.preprocessing.fusion:ViewRegression", "source target ridge"),
+    "active_model": "methods.active.model:ActiveModel",
+    "atlas": "core.preprocessing.batches:Atlas",
+    "ccgc_model": "methods.ccgc.model:CcgcModel",
+    "cloud": "core.preprocessing.pairing:Cloud",
+    "clusters": "core.cluster.assignment:Clusters",
+    "column_model": "methods.auto.kin:ColumnModel",
+    "drift": "core.preprocessing.drift:Drift",
+    "drifts": "core.preprocessing.drift:Drifts",
+    "fusion": "core.preprocessing.fusion:Fusion",
+    "graph_model": "methods.auto.graph:GraphModel",
+    "hub": "core.preprocessing.hub:Hub",
+    "impute_settings": "core.impute.reference:ImputeSettings",
+    "kernel_ridge": "core.kernel:KernelRidge",
+    "neighbor_index": "core.graph.neighbors:NeighborIndex",
+    "node_features": "core.graph.nodes:NodeFeatures",
+    "pairing": "core.preprocessing.pairing:Pairing",
+    "projection": "core.preprocessing.projection:Projection",
+    "reduction": "core.linalg:Reduction",
+    "reference": "core.impute.reference:Reference",
+    "scaled_columns": "methods.auto.columns:ScaledColumns",
+    "scaling": "core.preprocessing.scaling:Scaling",
+    "smoothing": "methods.spatial.smoothing:Smoothing",
+    "spatial_model": "methods.spatial.fit:SpatialModel",
+    "transfer": "methods.active.transfer:Transfer",
+    "tree": "core.cluster.tree:Tree",
+    "view": "data.dataset:View",
+    "view_model": "methods.auto.kin:ViewModel",
+    "view_regression": "core.preprocessing.fusion:ViewRegression",
 }
-# fmt: on
 
 # The fitted attributes of an estimator. Each kind has those that its fit sets.
 ATTRIBUTES = """
@@ -63,7 +60,7 @@ def names_in_code(listed: str) -> dict[str, str]:
 
 @cache
 def class_of(tag: str) -> type:
-    return resolve_name(f"nearkin.{CLASSES[tag][0]}")
+    return resolve_name(f"nearkin.{CLASSES[tag]}")
 
 
 def to_record(attributes: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,10 +78,11 @@ def from_record(stored: Mapping[str, Any]) -> dict[str, Any]:
 def _stored(value: Any) -> Any:
     if is_dataclass(value):
         tag = next((tag for tag in CLASSES if class_of(tag) is type(value)), None)
-        names = names_in_code(CLASSES[tag][1]) if tag else {}
-        if not tag or set(names.values()) != {field.name for field in fields(value)}:
-            raise TypeError(f"The schema does not list all of {type(value).__name__}.")
-        return Record(tag, {name: _stored(getattr(value, own)) for name, own in names.items()})
+        if not tag:
+            raise TypeError(f"The schema does not list {type(value).__name__}.")
+        return Record(
+            tag, {part.name: _stored(getattr(value, part.name)) for part in fields(value)}
+        )
     if isinstance(value, dict):
         return {key: _stored(item) for key, item in value.items()}
     return type(value)(map(_stored, value)) if type(value) in (list, tuple) else value
@@ -92,9 +90,7 @@ def _stored(value: Any) -> Any:
 
 def _built(value: Any) -> Any:
     if isinstance(value, Record):
-        names = names_in_code(CLASSES[value.tag][1])
-        parts = {names[name]: _built(item) for name, item in value.fields.items()}
-        return class_of(value.tag)(**parts)
+        return class_of(value.tag)(**_built(value.fields))
     if isinstance(value, dict):
         return {key: _built(item) for key, item in value.items()}
     return type(value)(map(_built, value)) if type(value) in (list, tuple) else value
