@@ -38,7 +38,7 @@ from nearkin.data.sources import is_dask
 from nearkin.estimators.blocks import embed_blocks, in_each_block
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.imputing import imputation_errors, impute
+from nearkin.estimators.imputing import imputation_errors, impute, remember
 from nearkin.estimators.levels import Levels
 from nearkin.estimators.parameters import check_parameters, chosen
 from nearkin.methods.auto.graph import GraphModel
@@ -121,7 +121,7 @@ class Clusterer(
         )
         if rows is not None:
             fitted = _as_given(fitted, dataset, rows)
-        self._model, self._reference = fitted.model, fitted.reference
+        self._model, self._reference = fitted.model, remember(fitted.model, training)
         self.embedding_ = fitted.embedding
         self._assign(renumber=True)
         doubts = [projection.doubts for projection in fitted.model.projections]

@@ -70,6 +70,15 @@ class Imputer:
             yield rows, values
 
 
+def remember(model: Model, dataset: Dataset) -> Reference:
+    """What a model keeps of its training data, to learn from when it is asked to impute."""
+    rng = np.random.default_rng(0)
+    if dataset.adjacency is None:
+        return Reference.of(dataset, rng)
+    points = project(model.projections, dataset)
+    return Reference.of(dataset, rng, undirected(dataset.adjacency), points)
+
+
 def impute(model: Model, reference: Reference, dataset: Dataset) -> Dataset:
     imputer, views = Imputer(model, reference, dataset), []
     for index, view in enumerate(dataset.views):
@@ -92,12 +101,8 @@ def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str,
     # Of all that is fitted, only a decoder or a hub could recall a held value from other views.
     if hasattr(model, "decode"):
         fitted = refit(training.take(np.flatnonzero(training.presence().any(axis=1))), 0)
-        model, reference = fitted.model, fitted.reference
-    elif dataset.adjacency is None:
-        reference = Reference.of(training, rng)
-    else:
-        points = project(model.projections, training)
-        reference = Reference.of(training, rng, undirected(dataset.adjacency), points)
+        model = fitted.model
+    reference = remember(model, training)
     tuning_rows = min(reference.settings.tuning_rows, JUDGED_TUNING_ROWS)
     reference = replace(reference, settings=replace(reference.settings, tuning_rows=tuning_rows))
     evidence = Evidence(reference, model.projections, model.fusion, dataset, is_held)

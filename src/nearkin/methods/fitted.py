@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.core.cluster.kmeans import assign
-from nearkin.core.impute.reference import Reference
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.data.dataset import Array, Dataset
@@ -32,7 +31,6 @@ class Fitted:
     embedding: Array  # What `model.embed` gives for the training data.
     centers: Array
     view_weights: Array
-    reference: Reference
     choices: dict[str, Any] = field(default_factory=dict)
     count_scores: dict[int, float] = field(default_factory=dict)
     history: dict[str, list[float]] = field(default_factory=dict)

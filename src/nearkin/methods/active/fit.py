@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from nearkin.core.cluster.kmeans import kmeans
-from nearkin.core.impute.reference import Reference
 from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Dataset
@@ -49,9 +48,7 @@ def fit_active(
     embedding = model.embed_points(prepared.points, prepared.present)
     tuned = settings.fine_tune_epochs > 0
     centers = as_arrays([learner.centers])[0] if tuned else kmeans(embedding, n_clusters, rng)
-    return Fitted(
-        model, embedding, centers, prepared.weights, Reference.of(dataset, rng), history=history
-    )
+    return Fitted(model, embedding, centers, prepared.weights, history=history)
 
 
 def _stages(learner: Learner, settings: Settings) -> list[Stage]:

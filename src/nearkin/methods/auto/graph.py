@@ -11,7 +11,6 @@ from scipy import sparse
 from nearkin.core.graph.matrices import is_affinity, strongest_edges
 from nearkin.core.graph.nodes import NodeFeatures, is_large, spectral_positions
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.impute.reference import Reference
 from nearkin.core.linalg import Reduction
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
@@ -133,7 +132,6 @@ def fit_graph(
         embedding,
         found.centers,
         prepared.weights * (nodes.fusion is not None),
-        Reference.of(dataset, rng, walk.adjacency, prepared.points),
         choices,
         found.count_scores,
         whitening=found.whitening,

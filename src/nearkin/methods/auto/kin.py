@@ -8,7 +8,6 @@ from scipy import sparse
 from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.graph.neighbors import NeighborIndex, nearest_others
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.impute.reference import Reference
 from nearkin.core.preprocessing.fusion import PAIRWISE_VIEWS, Fusion
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import Prepared, project
@@ -63,7 +62,6 @@ class ColumnModel:
 
 def fit_kin(
     prepared: Prepared,
-    reference: Reference,
     n_clusters: int | None,
     n_neighbors: int | None,
     rng: np.random.Generator,
@@ -88,7 +86,6 @@ def fit_kin(
         model.place(features),
         found.centers,
         prepared.weights,
-        reference,
         choices,
         found.count_scores,
         whitening=found.whitening,

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin.core.cluster.kmeans import cluster_means
-from nearkin.core.impute.reference import Reference
 from nearkin.core.preprocessing.views import Overrides, Prepared, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
@@ -32,7 +31,6 @@ def fit_views(
 ) -> Fitted:
     # With streams of their own, a view that is prepared and then ignored changes no later draw.
     preparing, rng, judging = np.random.default_rng(seed).spawn(3)
-    reference = Reference.of(dataset, judging)
     dataset, idle = without_idle_categories(dataset, overrides, judging)
     prepared = prepare(dataset, overrides, preparing)
     rows = sample_rows(len(dataset), max(SETTINGS.judged_rows, 20 * (n_clusters or 0)), judging)
@@ -44,7 +42,7 @@ def fit_views(
     plain = max(readings, key=lambda reading: reading.gap, default=None)
     plain = plain if plain and plain.gap > SETTINGS.significance else None
 
-    fitted = fit_kin(prepared, reference, n_clusters, n_neighbors, rng)
+    fitted = fit_kin(prepared, n_clusters, n_neighbors, rng)
     labels = fitted.labels(rows)
     gap = gap_in_views(prepared.projections, sample, labels)
     notes = _notes(dataset, prepared, overrides, idle)

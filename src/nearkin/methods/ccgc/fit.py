@@ -9,7 +9,6 @@ from nearkin.core.cluster.kmeans import assign, kmeans
 from nearkin.core.cluster.measures import silhouette
 from nearkin.core.graph.nodes import NodeFeatures
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.impute.reference import Reference
 from nearkin.core.linalg import Reduction
 from nearkin.core.preprocessing.views import VIEW_WIDTH, Overrides, prepare
 from nearkin.core.rows import sample_rows
@@ -68,8 +67,7 @@ def fit_ccgc(
         encoders,
     )
     weights = prepared.weights * (nodes.fusion is not None)
-    reference = Reference.of(dataset, rng, walk.adjacency, prepared.points)
-    return Fitted(model, model.encode(smoothed), centers, weights, reference, history=history)
+    return Fitted(model, model.encode(smoothed), centers, weights, history=history)
 
 
 def _stages(learner: Learner, settings: Settings) -> list[Stage]:

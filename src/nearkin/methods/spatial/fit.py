@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.impute.reference import Reference
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.confounding import warn_of_doubts
 from nearkin.core.preprocessing.fusion import Fusion
@@ -84,7 +83,6 @@ def fit_tissue(
         embedding,
         centers,
         prepared.weights,
-        Reference.of(dataset, rng, dataset.adjacency, prepared.points),
         {"settings": {"smoothing_steps": smoothing.hops, "aligned_sections": bool(sections)}},
         scores,
         whitening=whitening,
