@@ -40,13 +40,6 @@ def test_more_clusters_than_samples(method, data):
         untrainable(method, 121).fit(data.views, **method.graph(data.adjacency))
 
 
-def test_a_sample_absent_from_every_view(view_method, data):
-    present = data.present
-    present[17] = False
-    with pytest.raises(InputError, match=r"absent from every view.*17"):
-        untrainable(view_method).fit(data.complete, present=present)
-
-
 def test_views_that_nothing_connects(method, data):
     half = np.arange(120) < 60
     within_halves = data.adjacency.toarray() * (half == half[:, None])

@@ -94,13 +94,9 @@ def test_a_graphs_features_go_through_a_file(data, small_memory):
     assert adjusted_rand_score(data.truth, fitted.labels_) == 1
 
 
-@pytest.mark.parametrize(
-    ("cells", "value", "message"),
-    [((97, 3), np.inf, "infinity, in row 97, column 3"), (97, np.nan, "absent from every.*'97'")],
-)
-def test_a_bad_row_is_named_wherever_it_lies(cells, value, message, data, small_memory):
-    data.complete[0][cells] = value
-    with pytest.raises(InputError, match=message):
+def test_a_bad_row_is_named_wherever_it_lies(data, small_memory):
+    data.complete[0][97, 3] = np.inf
+    with pytest.raises(InputError, match="infinity, in row 97, column 3"):
         model().fit(da.from_array(data.complete[0], (25, -1)))
 
 

@@ -11,7 +11,6 @@ from nearkin.cli.job import Job
 from nearkin.data.blocks import is_lazy, load
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
-from nearkin.data.joining import check_every_sample_seen
 from nearkin.estimators.blocks import learning_rows
 
 CONNECT_SECONDS = 3
@@ -60,7 +59,6 @@ def sample_of(job: Job, study: Study) -> Study:
     with job.terminal.step("sampling"), _explained():
         rows = learning_rows(study.dataset)
         sample = load(study.dataset.take(rows))
-    check_every_sample_seen(sample, ", ".join(map(str, job.inputs)))
     metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
     if len(sample) == len(study.dataset):
         return Study(sample, metadata, labels, study.notes)

@@ -26,7 +26,7 @@ from nearkin.data.frames import (
 )
 from nearkin.data.graphs import as_graph, class_attributes, node_attributes
 from nearkin.data.ids import can_join_on, id_columns
-from nearkin.data.joining import Graph, Part, check_every_sample_seen, join
+from nearkin.data.joining import Graph, Part, empty_rows_note, join
 from nearkin.data.matrices import matrix_view
 from nearkin.data.samples import by_id as by_id
 from nearkin.data.samples import with_batch, with_presence
@@ -77,7 +77,7 @@ def as_dataset(
     if present is not None:
         dataset = with_presence(dataset, present, list(tables))
     if not isinstance(X, Dataset) or present is not None:
-        check_every_sample_seen(dataset, "X")
+        notes += empty_rows_note(dataset, "X")
     if batch is not None:
         dataset = with_batch(dataset, batch)
     if wary and not isinstance(X, Dataset):

@@ -1,6 +1,7 @@
 """DataFrames as views: numbers stay, categories are one-hot encoded, free text is left out."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -159,7 +160,7 @@ def _numbers(frame: pd.DataFrame, dtypes: set[Any]) -> Any:
 
 
 def _as_numbers(cells: pd.Series, place: str) -> Array | None:
-    """The column as floats, or None if it is made of words. A stray word is refused."""
+    """The column as floats, or None if it is made of words. A stray word is a gap."""
     if cells.dtype.kind in "biuf" or infer_dtype(cells) in _NUMBERS:
         return cells.to_numpy(dtype=float, na_value=np.nan)
     if isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind in "mM":
@@ -169,6 +170,9 @@ def _as_numbers(cells: pd.Series, place: str) -> Array | None:
     strays = words[words.notna() & ~is_number]
     if strays.empty:
         return words.to_numpy(dtype=float, na_value=np.nan)
+    if len(strays) <= max(1, 0.05 * words.count()) < is_number.sum():
+        warnings.warn(f"{place}: read {listing(strays.unique())} as a gap.", stacklevel=2)
+        return words.where(is_number).to_numpy(dtype=float, na_value=np.nan)
     if is_number.sum() >= len(strays) or words[is_number].nunique() > strays.nunique():
         raise InputError(
             f"{place}, row {strays.index[0]}: {strays.iloc[0][:60]!r} is not a number, as the "

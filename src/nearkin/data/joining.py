@@ -59,15 +59,12 @@ def check_unique(ids: pd.Index, place: str) -> None:
         )
 
 
-def check_every_sample_seen(dataset: Dataset, place: str) -> None:
-    if dataset.adjacency is not None:
-        return
-    seen = dataset.presence().any(axis=1)
-    if not seen.all():
-        raise InputError(
-            f"{place}: samples absent from every view (all NaN or empty): "
-            f"{listing(dataset.ids[~seen])}. Remove them, or give them values in some view."
-        )
+def empty_rows_note(dataset: Dataset, place: str) -> list[str]:
+    """Names the samples of which nothing is known."""
+    empty = ~dataset.presence().any(axis=1)
+    if dataset.adjacency is not None or not empty.any():
+        return []
+    return [f"{place}: some samples have no value in any view: {listing(dataset.ids[empty])}."]
 
 
 def _size(piece: Part | Graph) -> int:

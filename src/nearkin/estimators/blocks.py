@@ -11,7 +11,6 @@ from nearkin.core.rows import sample_rows
 from nearkin.data.align import Schema, align
 from nearkin.data.blocks import is_lazy, load, map_blocks, row_bytes
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.joining import check_every_sample_seen
 from nearkin.methods.fitted import Model
 
 SAMPLE_BYTES = 200_000_000
@@ -23,9 +22,7 @@ def learning_sample(dataset: Dataset) -> Dataset:
     """What a model learns from, in memory: the data set itself, unless it is lazy."""
     if not is_lazy(dataset):
         return dataset
-    sample = load(dataset.take(learning_rows(dataset)))
-    check_every_sample_seen(sample, "X")
-    return sample
+    return load(dataset.take(learning_rows(dataset)))
 
 
 def learning_rows(dataset: Dataset) -> Array | slice:
@@ -57,5 +54,4 @@ def in_each_block(function: Callable[[Array], Array], array: Any) -> Any:
 
 
 def _embed(model: Model, schemas: Sequence[Schema], block: Dataset) -> Array:
-    check_every_sample_seen(block, "X")
     return model.embed(align(block, schemas))

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.blocks import spool
+from nearkin.data.cells import blank_rows
 from nearkin.data.dataset import Dataset, Study, View
 from nearkin.data.doubts import twin_note
 from nearkin.data.errors import InputError
 from nearkin.data.frames import MAX_LEVELS, unique_names
-from nearkin.data.joining import Graph, Part, check_every_sample_seen, join
+from nearkin.data.joining import Graph, Part, empty_rows_note, join
 from nearkin.data.samples import with_batch
 from nearkin.data.wording import listing
-from nearkin.io.cells import blank_rows
 from nearkin.io.inference.matching import (
     check_shared_ids,
     doubt_spellings,
@@ -86,7 +86,7 @@ def joined(
     parts = [Part(view, table.ids, str(table)) for table, view in views.items()]
     dataset = join(parts, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
     dataset = dataset if lazy else spool(dataset)
-    check_every_sample_seen(dataset, places)
+    notes += empty_rows_note(dataset, places)
     metadata, labels = gather_sheets(sheets, dataset.ids, options)
     if labels is not None and not options.label_column:
         notes.append(f"The labels in {labels.name!r} serve only to score and colour.")

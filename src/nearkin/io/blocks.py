@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nearkin.data.cells import as_ids
 from nearkin.data.errors import InputError
+from nearkin.data.names import are_bookkeeping
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_ids
 from nearkin.io.formats import lazy
 from nearkin.io.formats.scverse import annotated_tables, chosen_modalities
 from nearkin.io.inference.ids import id_position
-from nearkin.io.inference.names import are_bookkeeping
 from nearkin.io.inference.roles import as_sheet
 from nearkin.io.source import BYTES_PER_CELL, Source, hdf5_cells, memory
 from nearkin.io.table import Table

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from nearkin.data.cells import is_number
 from nearkin.data.errors import InputError
-from nearkin.io.cells import is_number
 
 # The flags that --for takes.
 _SWITCHES = ("transpose", "header", "bipartite", "distances")

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
+from nearkin.data.cells import blank_rows
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
 from nearkin.data.joining import check_unique
+from nearkin.data.names import suggests
 from nearkin.data.wording import as_text
-from nearkin.io.cells import blank_rows
 from nearkin.io.inference.matching import as_row_numbers, no_shared_id
-from nearkin.io.inference.names import suggests
 from nearkin.io.options import ReadOptions
 from nearkin.io.table import Table
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nearkin.data.cells import checked_numbers, has_numbers
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.labels import letters
 from nearkin.data.wording import listing
-from nearkin.io.cells import checked_numbers, has_numbers
 from nearkin.io.sheets import aligned
 from nearkin.io.table import Table, with_role
 

@@ -12,12 +12,12 @@ from itertools import chain, islice
 import pandas as pd
 import pyarrow as pa
 
+from nearkin.data.cells import clean, is_word
 from nearkin.data.errors import InputError
+from nearkin.data.names import suggests
 from nearkin.data.wording import listing
-from nearkin.io.cells import clean, is_word
 from nearkin.io.formats.parsing import as_frame, is_regular, parse, parse_wide
 from nearkin.io.inference.header import HEAD_ROWS, WIDE, Layout, Numbered, Row, find_layout, reach
-from nearkin.io.inference.names import suggests
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.io.table import Table
 

@@ -5,7 +5,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from nearkin.io.cells import as_names, clean
+from nearkin.data.cells import as_names, clean
 from nearkin.io.source import BYTES_PER_BYTE, Source, check_fits
 
 

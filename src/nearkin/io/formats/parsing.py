@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from nearkin.data.cells import NO_NUMBER, is_word
 from nearkin.data.dataset import Array
-from nearkin.io.cells import NO_NUMBER, is_word
 from nearkin.io.inference.header import WIDE, Layout
 
 

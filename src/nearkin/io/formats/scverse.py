@@ -7,10 +7,10 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from nearkin.data.cells import as_names
 from nearkin.data.errors import InputError, import_extra
 from nearkin.data.graphs import as_graph
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_names
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits, hdf5_cells
 from nearkin.io.table import Table
 

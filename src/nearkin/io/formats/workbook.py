@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from nearkin.data.cells import decimal_mark
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.cells import decimal_mark
 from nearkin.io.formats.delimited import tidy_table
 from nearkin.io.inference.header import HEAD_ROWS, find_layout, reach
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits, zipped_size

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nearkin.data.cells import as_names, checked_numbers, has_numbers, is_number
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph, from_edges
 from nearkin.data.joining import check_unique
-from nearkin.io.cells import as_names, checked_numbers, has_numbers, is_number
+from nearkin.data.names import paired, suggest, suggests
 from nearkin.io.inference.bipartite import from_biadjacency
 from nearkin.io.inference.distances import TOUCHING
 from nearkin.io.inference.header import MAX_EDGE_COLUMNS
-from nearkin.io.inference.names import paired, suggest, suggests
 from nearkin.io.source import BYTES_PER_NAME, check_fits
 from nearkin.io.table import Table
 

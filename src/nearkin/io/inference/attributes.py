@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from nearkin.data.cells import as_names
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import class_attributes, networkx_graph, node_attributes
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_names
 from nearkin.io.source import Source
 from nearkin.io.table import Table
 

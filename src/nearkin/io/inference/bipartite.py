@@ -9,7 +9,7 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array
 from nearkin.data.graphs import as_graph
-from nearkin.io.inference.names import ends_in_id, paired, suggests
+from nearkin.data.names import ends_in_id, paired, suggests
 from nearkin.io.table import Table
 
 

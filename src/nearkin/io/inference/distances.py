@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.io.inference.names import suggests
+from nearkin.data.names import suggests
 from nearkin.io.table import Table
 
 KEPT = 30  # Neighbours of a node. The weights of any others would be near 0.

@@ -3,11 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
-from nearkin.data.graphs import from_edges
-from nearkin.data.wording import listing
-from nearkin.io.cells import (
+from nearkin.data.cells import (
     as_ids,
     as_names,
     checked_numbers,
@@ -15,10 +11,14 @@ from nearkin.io.cells import (
     is_number,
     natural_order,
 )
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.graphs import from_edges
+from nearkin.data.names import are_ends, matches, paired, suggest, suggests
+from nearkin.data.wording import listing
 from nearkin.io.inference.adjacency import matrix_ids
 from nearkin.io.inference.bipartite import doubt_kinds, is_bipartite, kinds_apart
 from nearkin.io.inference.distances import TOUCHING
-from nearkin.io.inference.names import are_ends, matches, paired, suggest, suggests
 from nearkin.io.options import ReadOptions
 from nearkin.io.table import Table
 

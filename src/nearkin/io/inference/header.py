@@ -7,10 +7,10 @@ from statistics import median_low
 
 import numpy as np
 
+from nearkin.data.cells import NO_NUMBER, clean, decimal_mark, has_digit, is_number, is_word, number
 from nearkin.data.errors import InputError
+from nearkin.data.names import are_ends, is_unnamed, paired, suggest, suggests
 from nearkin.data.wording import listing
-from nearkin.io.cells import NO_NUMBER, clean, decimal_mark, has_digit, is_number, is_word, number
-from nearkin.io.inference.names import are_ends, is_unnamed, paired, suggest, suggests
 from nearkin.io.options import ReadOptions
 from nearkin.io.source import Source
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from nearkin.data.cells import as_names, has_digit, is_word, text_positions
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.names import ends_in_id, is_unnamed, suggest, suggests
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_names, has_digit, is_word, text_positions
-from nearkin.io.inference.names import ends_in_id, is_unnamed, suggest, suggests
 from nearkin.io.table import Table
 
 LOOKED_AT = 1000  # Rows.

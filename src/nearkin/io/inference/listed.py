@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from nearkin.data.cells import as_names, natural_order
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.io.cells import as_names, natural_order
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.io.table import Table
 

@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from nearkin.data.cells import as_ids, as_names, checked_numbers, has_numbers
 from nearkin.data.doubts import twin_note
 from nearkin.data.errors import InputError
+from nearkin.data.names import suggest, suggests
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_ids, as_names, checked_numbers, has_numbers
 from nearkin.io.inference.listed import pivot
-from nearkin.io.inference.names import suggest, suggests
 from nearkin.io.inference.roles import as_sheet
 from nearkin.io.table import Table
 

@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from nearkin.data.cells import as_ids, natural_order, text_positions
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.joining import renumbered
+from nearkin.data.names import suggest
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_ids, natural_order, text_positions
-from nearkin.io.inference.names import suggest
 from nearkin.io.inference.spelling import advice
 from nearkin.io.table import Table, with_role
 

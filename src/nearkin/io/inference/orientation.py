@@ -6,12 +6,10 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
+from nearkin.data.cells import NO_NUMBER, as_names, is_word, text_positions
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.io.cells import NO_NUMBER, as_names, is_word, text_positions
-from nearkin.io.inference.matching import as_row_numbers, overlap
-from nearkin.io.inference.names import (
+from nearkin.data.names import (
     are_genes,
     are_specimens,
     matches,
@@ -19,6 +17,8 @@ from nearkin.io.inference.names import (
     suggest,
     suggests,
 )
+from nearkin.data.wording import listing
+from nearkin.io.inference.matching import as_row_numbers, overlap
 from nearkin.io.inference.spelling import are_alike
 from nearkin.io.table import Table, with_role
 

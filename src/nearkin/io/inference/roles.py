@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nearkin.data.cells import as_words, interpreted, is_number, number
 from nearkin.data.dataset import View
 from nearkin.data.doubts import level_notes, zero_notes
 from nearkin.data.errors import InputError
 from nearkin.data.frames import MAX_LEVELS, frame_view, free_text_note, text_of, unique_names
 from nearkin.data.matrices import ListedView, matrix_view, row_blocks
+from nearkin.data.names import are_bookkeeping
 from nearkin.data.sources import is_dask
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_words, interpreted, is_number, number
-from nearkin.io.inference.names import are_bookkeeping
 from nearkin.io.source import BYTES_PER_CELL, BYTES_PER_NAME, check_fits
 from nearkin.io.table import Table
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from nearkin.data.cells import as_ids, as_words, blank_rows, is_blank, is_number, text_positions
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
-from nearkin.io.cells import as_ids, as_words, blank_rows, is_blank, is_number, text_positions
+from nearkin.data.names import suggests
 from nearkin.io.escape import escape_all, unescape_all
 from nearkin.io.inference.adjacency import adjacency_table
 from nearkin.io.inference.edges import edge_table
 from nearkin.io.inference.ids import count_row_numbers, has_ids, id_position
 from nearkin.io.inference.long import from_long, long_columns
-from nearkin.io.inference.names import suggests
 from nearkin.io.inference.orientation import turn
 from nearkin.io.inference.roles import as_sheet, without_missing
 from nearkin.io.source import ASIDE, Source

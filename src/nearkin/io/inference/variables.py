@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nearkin.data.cells import as_names
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.labels import LABELS, is_label_name, letters
 from nearkin.data.wording import listing
-from nearkin.io.cells import as_names
 from nearkin.io.inference.adjacency import matrix_graph, pairs_graph
 from nearkin.io.options import ReadOptions
 from nearkin.io.source import Source
