@@ -4,8 +4,8 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import chi2_contingency, false_discovery_control, fisher_exact, kruskal
 
-from nearkin.analysis import find_associations
-from nearkin.analysis.artefacts import blank_samples, gap_warnings, mirror_warnings
+from nearkin.analysis import associations, find_associations
+from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
 from nearkin.analysis.associations import association
 from nearkin.data.convert import as_dataset
 
@@ -110,31 +110,41 @@ def test_each_column_gets_a_fitting_test_and_all_are_corrected(rng):
     assert found.loc["rare", "association"] == 1 and found.loc["rare", "p_adjusted"] > 0.05
 
 
-def gaps_named(dataset, labels, ignored=()):
-    return gap_warnings(dataset, labels, blank_samples(dataset, ignored))
-
-
 def test_one_cluster_made_of_a_gap_is_named_among_others(rng):
     labels = np.where(np.arange(N) < 16, 4, np.arange(N) % 4)
     views = dict.fromkeys(["rna", "drugs"], rng.normal(size=(N, 2)))
-    (warning,) = gaps_named(as_dataset(views, present=np.c_[np.ones(N), labels != 4]), labels)
+    (warning,) = gap_warnings(as_dataset(views, present=np.c_[np.ones(N), labels != 4]), labels)
     assert "Cluster 4 is made of samples that lack the view 'drugs': 16 of its 16" in warning
     at_random = np.c_[np.ones(N), rng.random(N) < 0.5]
-    assert gaps_named(as_dataset(views, present=at_random), labels) == []
+    assert gap_warnings(as_dataset(views, present=at_random), labels) == []
 
 
 def test_a_cluster_that_lacks_most_cells_of_a_view_is_named(rng):
     labels, values = np.arange(N) % 5, rng.normal(size=(N, 10))
     values[labels == 3, 2:] = np.nan
-    (warning,) = gaps_named(as_dataset({"mutations": values}), labels)
+    (warning,) = gap_warnings(as_dataset({"mutations": values}), labels)
     assert "Cluster 3 is made of samples that lack most of the view 'mutations'" in warning
 
 
 def test_nodes_with_nothing_but_a_loop_are_named():
     links = np.eye(N) + np.outer(LABELS, LABELS)
-    made_of, blank = gaps_named(as_dataset(None, adjacency=links), LABELS)
+    (made_of,) = gap_warnings(as_dataset(None, adjacency=links), LABELS)
     assert "Cluster 0 is made of samples that lack links" in made_of
-    assert "100 of the 200 samples have no link" in blank
-    with_features = as_dataset({"noise": np.ones((N, 1))}, adjacency=links)
-    assert gaps_named(with_features, LABELS) == [made_of]
-    assert gaps_named(with_features, LABELS, ignored=["noise"]) == [made_of, blank]
+    assert gap_warnings(as_dataset(None, adjacency=links), LABELS - 1) == []
+
+
+def test_unassigned_samples_are_no_cluster():
+    labels = np.where(UNRELATED, -1, LABELS)
+    (row,) = find_associations(labels, {"x": labels < 0}).itertuples()
+    assert row.count == N // 2 and pd.isna(row.association)
+
+
+def test_a_large_sparse_table_finds_nothing_in_a_random_column(rng, monkeypatch):
+    monkeypatch.setattr(associations, "_MOST_DRAWS", 199)
+    labels, column = (np.append(np.arange(1, 50), np.zeros(950, int)) for _ in range(2))
+    sheet = {n: rng.permutation(column).astype(str) for n in range(40)} | {
+        "own": column.astype(str)
+    }
+    *by_chance, own = find_associations(labels, sheet).itertuples()
+    assert np.mean([row.p_value < 0.05 for row in by_chance]) <= 0.1
+    assert (own.p_value, own.p_is_bound) == (1 / 200, True)

@@ -4,9 +4,10 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import false_discovery_control, fisher_exact
 
-from nearkin.analysis import moments
+from nearkin.analysis import find_markers, moments
+from nearkin.analysis.markers import contrasts_by_level, marker_table
+from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
-from nearkin.report import find_markers
 
 LABELS = np.arange(60) % 3
 
@@ -63,7 +64,7 @@ def test_constants_and_a_single_cluster_have_no_markers(genes):
     assert find_markers(genes, np.zeros(60, dtype=int)).empty
 
 
-@pytest.mark.parametrize("labels", [LABELS[1:], LABELS - 1, LABELS.astype(str)])
+@pytest.mark.parametrize("labels", [LABELS[1:], LABELS - 2, LABELS.astype(str)])
 def test_wrong_labels_are_refused(genes, labels):
     with pytest.raises(InputError, match="labels"):
         find_markers(genes, labels)
@@ -101,3 +102,24 @@ def test_zeros_and_ones_are_rates_with_fishers_test():
 def test_wide_noise_has_no_marker_that_passes():
     noise = np.random.default_rng(0).standard_t(3, size=(60, 5000))
     assert find_markers(noise, LABELS)["p_adjusted"].min() > 0.05
+
+
+def test_unassigned_samples_are_on_neither_side(genes):
+    labels = np.where(np.arange(60) < 9, -1, LABELS)
+    genes[:9] += 100
+    pd.testing.assert_frame_equal(find_markers(genes, labels), find_markers(genes[9:], labels[9:]))
+
+
+@pytest.mark.parametrize("container", [np.asarray, csr_array])
+def test_markers_of_counts_do_not_follow_depth(container):
+    rates = np.full((60, 40), 20.0)
+    rates[LABELS == 1, 7] *= 3
+    counts = np.random.default_rng(0).poisson(rates * np.where(LABELS == 0, 5, 1)[:, None])
+    raised = find_markers(container(counts), LABELS).query("p_adjusted < 0.01 and effect > 1")
+    assert raised[["cluster", "feature"]].to_numpy().tolist() == [[1, "7"]]
+
+
+def test_levels_found_together_equal_those_found_singly(genes):
+    levels = {2: LABELS // 2, 6: np.arange(60) % 6, 4: np.arange(60) % 5 - 1}
+    for level, found in contrasts_by_level(as_dataset(genes), levels).items():
+        pd.testing.assert_frame_equal(marker_table(found), find_markers(genes, levels[level]))

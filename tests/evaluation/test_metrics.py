@@ -71,3 +71,12 @@ def test_nrmse_divides_by_the_range_and_skips_unknown_cells():
 def test_bad_input_names_its_cause(metric, truth, found, cause):
     with pytest.raises(InputError, match=cause):
         metric(truth, found)
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_unassigned_samples_are_no_cluster_and_never_right(kind):
+    truth, clusters = list("aabbcc"), np.array([0, 0, 1, 1, -1, -1]).astype(kind)
+    alone = score(truth, [0, 0, 1, 1, 2, 3])["ari"]
+    expected = {"acc": 2 / 3, "nmi": 2 / 3, "ari": alone, "f1": 2 / 3}
+    assert score(truth, clusters) == pytest.approx(expected)
+    assert set(score(truth, np.full(6, -1).astype(kind)).values()) == {0}

@@ -33,18 +33,6 @@ def path(tmp_path):
     return tmp_path / "report.html"
 
 
-def test_nodes_without_links_are_named_and_get_no_confidence(path, made_up):
-    star = np.zeros((40, 40))
-    star[::2, ::2] = np.add.outer(np.arange(20), np.arange(20)) > 15
-    write_report(path, made_up.Fitted(range(40), stable=False), None, adjacency=star)
-    unstable, *_, made_of, blank = re.findall("Warning.</b> (.*?)</p>", body(path))
-    assert "unstable" in unstable
-    assert made_of.startswith("Cluster 1 is made of samples that lack links")
-    assert blank.startswith("20 of the 40")
-    assert json.loads(pack(path, "samples"))["confidence"][1::2] == [None] * 20
-    assert not re.search('id="(markers|views|sheet)"', body(path))
-
-
 def test_one_cluster_is_an_answer_and_not_a_failure(path, made_up):
     model = made_up.Fitted(range(40), stable=False, n_clusters=1, n_clusters_scores_={2: 0.1})
     values = np.random.default_rng(0).normal(size=(40, 3))

@@ -1,22 +1,21 @@
 """Warnings that the clusters follow how the data was measured, and not what was measured."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from nearkin.analysis.associations import association
+from nearkin.analysis.depth import count_depth
+from nearkin.analysis.labels import cluster_sizes
 from nearkin.analysis.significance import SIGNIFICANT, fisher_test
-from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.matrices import missing_cells, row_blocks
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.matrices import missing_cells
 
 MOSTLY = 0.5
 _FAIR_SHARE = 0.1
-_FEW_COLUMNS = 10  # The sum of fewer counts than this is a feature, not a depth.
-_CELLS_TO_JUDGE = 1_000_000
 _BATCH_NAME = re.compile(r"(?i)batch|(^|[\W_])(plate|lane|run|flowcell)($|[\W_])")
 
 
@@ -28,25 +27,16 @@ def unlinked_nodes(dataset: Dataset) -> Array:
     return ones @ links + links @ ones <= 2 * links.diagonal()
 
 
-def blank_samples(dataset: Dataset, ignored: Container[str] = ()) -> Array:
-    """True where a sample has no link and no view but `ignored` ones: its cluster is arbitrary."""
-    counted = [view.name not in ignored for view in dataset.views]
-    blank = ~np.asarray(dataset.presence()[:, counted].any(axis=1))
-    if dataset.coordinates is not None:  # In tissue, all have neighbours.
-        return np.zeros_like(blank)
-    return blank if dataset.adjacency is None else blank & unlinked_nodes(dataset)
-
-
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     """Each cluster that is made of the samples that lack something: the thing, and how many do."""
     lacking = {f"the view {view.name!r}": ~view.present for view in dataset.views}
     for view in dataset.views:
         lacking[f"most of the view {view.name!r}"] = missing_cells(view) > view.values.shape[1] / 2
     lacking["links"] = unlinked_nodes(dataset)
-    sizes, found = np.bincount(labels), []
-    others = len(labels) - sizes
+    sizes, found = cluster_sizes(labels), []
+    others = sizes.sum() - sizes
     for what, lacks in lacking.items():
-        hits = np.bincount(labels[lacks], minlength=len(sizes))
+        hits = cluster_sizes(labels[lacks], len(sizes))
         elsewhere = hits.sum() - hits
         excess = hits / np.maximum(sizes, 1) - elsewhere / np.maximum(others, 1)
         for cluster in np.flatnonzero(excess >= MOSTLY).tolist():
@@ -56,21 +46,13 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     return sorted(found)
 
 
-def gap_warnings(dataset: Dataset, labels: Array, blank: Array) -> list[str]:
-    sizes = np.bincount(labels)
-    warnings = [
+def gap_warnings(dataset: Dataset, labels: Array) -> list[str]:
+    sizes = cluster_sizes(labels)
+    return [
         f"Cluster {cluster} is made of samples that lack {what}: {count:,} of its "
         f"{sizes[cluster]:,}. That gap may be all that they have in common."
         for cluster, what, count in gap_clusters(dataset, labels)
     ]
-    if blank.any():
-        lack = "no view" if dataset.adjacency is None else "no link, and no feature"
-        warnings.append(
-            f"{blank.sum():,} of the {len(blank):,} samples have {lack} that counted in the fit. "
-            f"They were put in cluster {np.bincount(labels[blank]).argmax()}, which says nothing "
-            "about them, and the report gives them no confidence."
-        )
-    return warnings
 
 
 def mirror_warnings(
@@ -106,7 +88,7 @@ def _artefacts(dataset: Dataset, labels: Array) -> Iterator[tuple[str, pd.Series
         if (gaps := missing_cells(view)).any():
             advice = "Check that they hold on the columns that nearly every sample has."
             yield f"the empty cells of {view.name!r}", pd.Series(gaps).where(view.present), advice
-        if (depth := _count_depth(view)) is not None:
+        if (depth := count_depth(view)) is not None:
             advice = "They may reflect how much was counted, not what was counted."
             yield f"the count depth of {view.name!r}", pd.Series(depth).where(view.present), advice
     if dataset.adjacency is not None and dataset.coordinates is None:
@@ -117,7 +99,7 @@ def _artefacts(dataset: Dataset, labels: Array) -> Iterator[tuple[str, pd.Series
 
 def _has_all_clusters(batch: pd.Series, labels: Array) -> bool:
     """Whether one batch holds a fair share of every cluster, so that no batch effect made them."""
-    shares = pd.crosstab(batch, labels, normalize="columns")
+    shares = pd.crosstab(batch[labels >= 0], labels[labels >= 0], normalize="columns")
     return bool((shares.min(axis=1) >= _FAIR_SHARE).any())
 
 
@@ -130,21 +112,3 @@ def _uncorrected(
         for name, column in sheet.items():
             if _BATCH_NAME.search(str(name)):
                 yield f"the column {name!r}", column.astype("category"), advice
-
-
-def _count_depth(view: View) -> Array | None:
-    """Each sample's total, if the view holds counts."""
-    values = view.values
-    first = values[np.flatnonzero(view.present)[: 1 + _CELLS_TO_JUDGE // values.shape[1]]]
-    cells = first.data if isinstance(first, csr_array) else first[np.abs(first) > 0]
-    if values.shape[1] < _FEW_COLUMNS or not _are_counts(cells):
-        return None
-    if isinstance(values, csr_array):
-        return values.sum(axis=1)
-    return np.concatenate([np.nansum(values[rows], axis=1) for rows in row_blocks(values)])
-
-
-def _are_counts(cells: Array) -> bool:
-    """Whole numbers with no ceiling. Pixels, ratings and flags often reach their largest value."""
-    is_whole = len(cells) > 0 and np.array_equal(cells, np.abs(np.round(cells)))
-    return is_whole and bool(np.mean(cells == cells.max()) < 0.02)

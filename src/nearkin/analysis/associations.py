@@ -11,12 +11,15 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from nearkin.analysis.labels import checked_labels
 from nearkin.analysis.significance import adjusted
+from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
 
 _FEW_VALUES = 10  # Numbers with so few distinct values are taken as categories.
 _FEWEST_EXPECTED = 5  # The usual condition for the chi-squared approximation.
-_DRAWN_CELLS = 400_000
-_DRAWS = (199, 19_999)
+_DRAWN_CELLS = 4_000_000
+_MOST_DRAWS = 19_999
+_SHUFFLED_ROWS = 4000
+_CELL_COST = 10  # Drawing a cell of a table takes as long as shuffling this many samples.
 
 
 def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
@@ -29,7 +32,7 @@ def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]
     Parameters
     ----------
     labels : array-like of shape (n_samples,)
-        Clusters numbered from 0, such as a model's ``labels_``.
+        Clusters numbered from 0, such as a model's ``labels_``. Samples at -1 are left out.
     sheet : pandas.DataFrame or dict of columns
         A row for each sample, in the order of ``labels``. Missing values are left out.
 
@@ -38,7 +41,9 @@ def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]
     pandas.DataFrame
         A row for each ``column``, with the ``count`` of known values, the ``association`` from 0
         (as by chance) to 1, the ``test``, its ``p_value``, and ``p_adjusted``, which is corrected
-        for the number of columns. A column that is constant or never repeats has only a count.
+        for the number of columns. ``p_is_bound`` is True where no permutation reached the
+        association, so that both are only upper bounds. A column that is constant or never repeats
+        has only a count.
 
     Examples
     --------
@@ -53,11 +58,16 @@ def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]
     for name, values in sheet.items():
         column = pd.Series(values)
         clusters = checked_labels(labels, len(column))
-        row = {"column": str(name), "count": int(column.count())}
+        row = {
+            "column": str(name),
+            "count": int(column[clusters >= 0].count()),
+            "p_is_bound": False,
+        }
         if (strength := association(clusters, column)) is not None:
             row |= {"association": strength, **_test(*_known(clusters, column))}
         rows.append(row)
-    table = pd.DataFrame(rows, columns=["column", "count", "association", "test", "p_value"])
+    names = ["column", "count", "association", "test", "p_value", "p_is_bound"]
+    table = pd.DataFrame(rows, columns=names)
     p_values = table["p_value"].astype(float).dropna()
     return table.assign(p_adjusted=pd.Series(adjusted(p_values.to_numpy()), p_values.index))
 
@@ -89,7 +99,7 @@ def association(labels: Array, column: pd.Series) -> float | None:
 
 
 def _known(labels: Array, column: pd.Series) -> tuple[Array, pd.Series]:
-    known = column.notna().to_numpy()
+    known = column.notna().to_numpy() & (labels >= 0)
     return pd.factorize(labels[known])[0], column[known]
 
 
@@ -111,14 +121,38 @@ def _test(clusters: Array, column: pd.Series) -> dict[str, Any]:
         statistic = (n - 1) * _rank_share(clusters, column)
         return {"test": "Kruskal-Wallis", "p_value": chi2.sf(statistic, len(sizes) - 1)}
     levels = pd.factorize(column)[0]
-    found, totals = _phi_squared(clusters, levels), np.bincount(levels)
-    n_draws = min(_DRAWN_CELLS // (len(sizes) * len(totals)), _DRAWS[1])
-    if sizes.min() * totals.min() >= _FEWEST_EXPECTED * n or n_draws < _DRAWS[0]:
+    totals = np.bincount(levels)
+    if sizes.min() * totals.min() >= _FEWEST_EXPECTED * n:
         freedom = (len(sizes) - 1) * (len(totals) - 1)
-        return {"test": "chi-squared", "p_value": chi2.sf(n * found, freedom)}
-    tables = random_table.rvs(sizes, totals, size=n_draws, random_state=np.random.default_rng(0))
+        statistic = n * _phi_squared(clusters, levels)
+        return {"test": "chi-squared", "p_value": chi2.sf(statistic, freedom)}
+    draw = _drawn_tables if _CELL_COST * len(sizes) * len(totals) <= _SHUFFLED_ROWS else _shuffles
+    found, by_chance = draw(clusters, levels, np.random.default_rng(0))
+    reached = int(np.sum(by_chance >= found - 1e-9))
+    p_value = (1 + reached) / (1 + len(by_chance))
+    return {"test": "permutation", "p_value": p_value, "p_is_bound": not reached}
+
+
+def _drawn_tables(clusters: Array, levels: Array, rng: np.random.Generator) -> tuple[float, Array]:
+    """Phi squared, and that of random tables with the same margins."""
+    sizes, totals = np.bincount(clusters), np.bincount(levels)
+    n_draws = min(_DRAWN_CELLS // (_CELL_COST * len(sizes) * len(totals)), _MOST_DRAWS)
+    tables = random_table.rvs(sizes, totals, size=n_draws, random_state=rng)
     by_chance = (tables**2 / np.outer(sizes, totals)).sum(axis=(1, 2)) - 1
-    return {
-        "test": "permutation",
-        "p_value": (1 + np.sum(by_chance >= found - 1e-9)) / (1 + n_draws),
-    }
+    return _phi_squared(clusters, levels), by_chance
+
+
+def _shuffles(clusters: Array, levels: Array, rng: np.random.Generator) -> tuple[float, Array]:
+    """The same for a table of many cells, by shuffling some of the samples."""
+    rows = sample_rows(len(clusters), _SHUFFLED_ROWS, rng)
+    clusters, levels = clusters[rows], levels[rows]
+    sizes, totals = np.bincount(clusters), np.bincount(levels)
+    n_draws = min(_DRAWN_CELLS // len(rows), _MOST_DRAWS)
+    shuffled = rng.permuted(np.tile(levels, (n_draws, 1)), axis=1)
+    cells = np.sort(clusters * len(totals) + shuffled, axis=1)
+    # Sorted, the samples of one cell are a run.
+    starts = np.flatnonzero(np.diff(cells, axis=1, prepend=-1))
+    counts = np.diff(starts, append=cells.size)
+    cluster, level = np.divmod(cells.ravel()[starts], len(totals))
+    by_chance = np.bincount(starts // len(rows), counts**2 / (sizes[cluster] * totals[level])) - 1
+    return _phi_squared(pd.factorize(clusters)[0], pd.factorize(levels)[0]), by_chance

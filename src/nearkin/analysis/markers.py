@@ -1,14 +1,16 @@
 """The features that set each cluster apart from the others, from observed values only."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
-from nearkin.analysis.labels import checked_labels
+from nearkin.analysis.depth import depth_scale
+from nearkin.analysis.labels import checked_labels, common_parts, membership
 from nearkin.analysis.moments import cluster_moments
 from nearkin.analysis.significance import SIGNIFICANT, adjusted, fisher_test
 from nearkin.data.convert import as_dataset
@@ -27,7 +29,9 @@ class Contrast:
     """
 
     view: str
-    ranking: Array  # All the view's columns, those that tell the clusters apart first.
+    is_depth_removed: bool
+    evidence: Array  # For all the view's columns: how well each tells some cluster apart.
+    columns: Array  # The features' positions in the view.
     features: Array
     is_binary: Array
     effect: Array
@@ -44,14 +48,25 @@ class Contrast:
         order = np.lexsort((-evidence, self.p_adjusted[cluster] >= SIGNIFICANT))
         return order[evidence[order] > 0][:n_markers]
 
+    def passing(self, cluster: int, n_markers: int, sign: int = 1) -> Array:
+        best = self.strongest(cluster, n_markers, sign)
+        return best[self.p_adjusted[cluster, best] < SIGNIFICANT]
+
+    def without(self, columns: Array) -> Self:
+        """Less these columns of the view."""
+        kept = ~np.isin(self.columns, columns)
+        names = ("columns", "features", "is_binary", *_MEASURES)
+        return replace(self, **{name: getattr(self, name)[..., kept] for name in names})
+
 
 def find_markers(
     views: Any, labels: ArrayLike, *, present: Any = None, n_markers: int = 10
 ) -> pd.DataFrame:
     """Find the most raised and the most lowered features of each cluster.
 
-    Only observed values count, in their own units. A feature of zeros and ones is compared as a
-    rate, by Fisher's exact test, and any other by a cautious t-test. The same features made the
+    Only observed values count, in their own units. Counts, as of genes or words, are first scaled
+    so that every sample has the median total. A feature of zeros and ones is compared as a rate,
+    by Fisher's exact test, and any other by a cautious t-test. The same features made the
     clusters, so the p-values are too small to prove anything: they tell the markers that rest on
     little evidence from the others.
 
@@ -60,7 +75,7 @@ def find_markers(
     views : matrix, or list or dict of views
         The data, as it was passed to ``fit``.
     labels : array-like of shape (n_samples,)
-        Clusters numbered from 0, such as a model's ``labels_``.
+        Clusters numbered from 0, such as a model's ``labels_``. Samples at -1 are left out.
     present : array-like of shape (n_samples, n_views), optional
         False where a sample lacks a view.
     n_markers : int, default=10
@@ -92,7 +107,23 @@ def find_markers(
 
 def contrasts(dataset: Dataset, labels: ArrayLike, n_tested: int = _TESTED) -> list[Contrast]:
     clusters = checked_labels(labels, len(dataset))
-    return [_contrast(view, clusters, n_tested) for view in dataset.views]
+    return contrasts_by_level(dataset, {0: clusters}, n_tested)[0]
+
+
+def contrasts_by_level(
+    dataset: Dataset, levels: Mapping[int, Array], n_tested: int = _TESTED
+) -> dict[int, list[Contrast]]:
+    """Each view's contrast for several divisions of the samples, from one pass over the data."""
+    parts, examples = common_parts(levels.values())
+    found: dict[int, list[Contrast]] = {level: [] for level in levels}
+    for view in dataset.views:
+        scale = depth_scale(view)
+        of_parts = cluster_moments(view, parts, scale)
+        for level, labels in levels.items():
+            joined = membership(labels[examples]).T
+            moments = np.array([joined @ moment for moment in of_parts])
+            found[level].append(_contrast(view, moments, scale is not None, n_tested))
+    return found
 
 
 def marker_table(found: list[Contrast], n_markers: int = 10) -> pd.DataFrame:
@@ -116,8 +147,7 @@ def marker_table(found: list[Contrast], n_markers: int = 10) -> pd.DataFrame:
     return table.astype({"effect": np.float32, "count": int, "count_elsewhere": int})
 
 
-def _contrast(view: View, labels: Array, n_tested: int) -> Contrast:
-    moments = cluster_moments(view, labels)
+def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int) -> Contrast:
     totals = moments.sum(axis=1)
     variance = _variance(totals)
     spread = np.sqrt(np.where(variance > 0, variance, np.nan))
@@ -128,7 +158,6 @@ def _contrast(view: View, labels: Array, n_tested: int) -> Contrast:
         evidence = _evidence(_difference(own, rest) / spread, own[0], rest[0])
         tested.append(_extremes(evidence, n_tested))
         best = np.maximum(best, np.abs(evidence))
-    others = np.lexsort((-variance, -best))
     columns = np.unique(np.concatenate(tested))
     inside = moments[:, :, columns]
     outside = totals[:, None, columns] - inside
@@ -142,7 +171,9 @@ def _contrast(view: View, labels: Array, n_tested: int) -> Contrast:
     n_tests = len(tested) * int(np.count_nonzero(variance > 0))
     return Contrast(
         view=view.name,
-        ranking=np.append(columns[np.argsort(-best[columns])], others[~np.isin(others, columns)]),
+        is_depth_removed=is_depth_removed,
+        evidence=best,
+        columns=columns,
         features=np.array([view.columns[at] if view.columns else str(at) for at in columns], str),
         is_binary=is_binary,
         effect=_difference(inside, outside) / spread[columns],
@@ -176,8 +207,10 @@ def _evidence(effect: Array, count: Array, elsewhere: Array) -> Array:
 
 def _extremes(evidence: Array, n_each: int) -> Array:
     """The features with the most evidence of being lowered, and of being raised."""
-    order = np.argsort(evidence, kind="stable")
-    ends = np.union1d(order[:n_each], order[-n_each:])
+    ends = np.arange(len(evidence))
+    if len(ends) > 2 * n_each:
+        order = np.argpartition(evidence, [n_each, -n_each])
+        ends = np.union1d(order[:n_each], order[-n_each:])
     return ends[evidence[ends] != 0]
 
 

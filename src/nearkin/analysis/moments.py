@@ -12,8 +12,11 @@ BLOCK_CELLS = 1 << 19
 _BLOCK_COLUMNS = 4096  # Tall blocks, because each adds to a row of sums for every cluster.
 
 
-def cluster_moments(view: View, labels: Array) -> Array:
-    """The count, sum and sum of squares of the observed values, each as clusters by features."""
+def cluster_moments(view: View, labels: Array, scale: Array | None = None) -> Array:
+    """The count, sum and sum of squares of the observed values, each as clusters by features.
+
+    Each sample's values are first multiplied by its `scale`.
+    """
     members = membership(labels)
     moments = np.zeros((3, members.shape[1], view.values.shape[1]))
     count, sums, squares = moments
@@ -23,7 +26,12 @@ def cluster_moments(view: View, labels: Array) -> Array:
     def observed(block: Any, rows: slice) -> tuple[csr_array, Any]:
         present = view.present[rows]
         kept = block if present.all() else block[present]
-        return csr_array(members[rows][present].T), kept.astype(float)
+        kept = kept.astype(float)
+        if scale is not None and isinstance(kept, csr_array):
+            kept.data *= np.repeat(scale[rows][present], np.diff(kept.indptr))
+        elif scale is not None:
+            kept *= scale[rows][present, None]
+        return csr_array(members[rows][present].T), kept
 
     if isinstance(values, csr_array):
         for rows in _slices(len(labels), 8 * BLOCK_CELLS * len(labels) // max(1, values.nnz)):

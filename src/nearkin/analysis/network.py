@@ -26,14 +26,19 @@ class Network:
 
 
 def describe_network(adjacency: csr_array | None, labels: Array, n_clusters: int) -> Network | None:
-    """None where there is no graph, or no link between two nodes."""
-    if adjacency is None or not (weights := link_weights(adjacency, labels, n_clusters)).any():
+    """None where there is no graph, or no link between two nodes that are in clusters."""
+    if adjacency is None or not (weights := weights_between(adjacency, labels, n_clusters)).any():
         return None
-    strength = _strength_within(adjacency, labels)
+    strength = _strength_within(adjacency, labels) * (labels >= 0)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     ranked = labels[order]
     central = [order[ranked == cluster][:_CENTRAL] for cluster in range(n_clusters)]
     return Network(weights, *link_quality(weights), strength, central)
+
+
+def weights_between(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
+    """Clusters by clusters, without the links of unassigned nodes."""
+    return link_weights(adjacency, labels + 1, n_clusters + 1)[1:, 1:]
 
 
 def _strength_within(adjacency: csr_array, labels: Array) -> Array:

@@ -37,7 +37,7 @@ class Survival:
     p_value : float or None
         The test's p-value, against the hypothesis that all clusters have one curve.
     n_left_out : int
-        The samples whose time or event is unknown.
+        The samples that are unassigned, or whose time or event is unknown.
     time_name : str
         The name of the column of times.
 
@@ -67,7 +67,7 @@ def compare_survival(
     Parameters
     ----------
     labels : array-like of shape (n_samples,)
-        Clusters numbered from 0, such as a model's ``labels_``.
+        Clusters numbered from 0, such as a model's ``labels_``. Samples at -1 are left out.
     time : array-like of shape (n_samples,)
         The time to the event or to the last follow-up, in any unit. A negative time is refused. A
         sample whose time or event is missing is left out.
@@ -108,7 +108,9 @@ def compare_survival(
 
 
 def survival_of(labels: Array, outcome: Outcome) -> Survival:
-    known = outcome.known
+    known = outcome.known & (labels >= 0)
+    if not known.any():
+        raise InputError("No sample that is in a cluster has both a time and an event.")
     labels, time, event = labels[known], outcome.time[known], outcome.event[known].astype(bool)
     curves = {n: _curve(time[labels == n], event[labels == n]) for n in np.unique(labels).tolist()}
     clusters = [

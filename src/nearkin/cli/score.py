@@ -40,5 +40,7 @@ def score(
         terminal.warn(
             f"{len(found) - n_scored:,} samples have no class in {truth}, and are left out."
         )
+    if n_unassigned := int((found.astype(str) == "-1").to_numpy()[known.notna()].sum()):
+        terminal.warn(f"{n_unassigned:,} samples are unassigned (cluster -1), and count as wrong.")
     terminal.note(f"Scored {n_scored:,} samples.")
     terminal.result({**scores, "n_samples": n_scored}, score_table(scores))

@@ -23,7 +23,7 @@ def accuracy(truth: ArrayLike, clusters: ArrayLike) -> float:
     truth : array of shape (n_samples,)
         The known classes, of any type. Samples whose class is missing are left out.
     clusters : array of shape (n_samples,)
-        The clusters, in the same order.
+        The clusters, in the same order. -1 is unassigned, and never right.
 
     Returns
     -------
@@ -36,8 +36,8 @@ def accuracy(truth: ArrayLike, clusters: ArrayLike) -> float:
     >>> accuracy(["a", "a", "b", "b"], [1, 1, 0, 1])
     0.75
     """
-    counts = _counts(truth, clusters)
-    return float(counts[_match(counts)].sum() / counts.sum())
+    counts, sizes = _counts(truth, clusters)
+    return float(counts[_match(counts, sizes)].sum() / sizes.sum())
 
 
 def macro_f1(truth: ArrayLike, clusters: ArrayLike) -> float:
@@ -50,7 +50,7 @@ def macro_f1(truth: ArrayLike, clusters: ArrayLike) -> float:
     truth : array of shape (n_samples,)
         The known classes, of any type. Samples whose class is missing are left out.
     clusters : array of shape (n_samples,)
-        The clusters, in the same order.
+        The clusters, in the same order. -1 is unassigned, and never right.
 
     Returns
     -------
@@ -63,19 +63,21 @@ def macro_f1(truth: ArrayLike, clusters: ArrayLike) -> float:
     >>> round(macro_f1(["a", "a", "b", "b"], [1, 1, 0, 1]), 2)
     0.73
     """
-    counts = _counts(truth, clusters)
-    return float(_pair_f1(counts)[_match(counts)].sum() / len(counts))
+    counts, sizes = _counts(truth, clusters)
+    return float(_pair_f1(counts, sizes)[_match(counts, sizes)].sum() / len(counts))
 
 
 def nmi(truth: ArrayLike, clusters: ArrayLike) -> float:
     """Mutual information over the arithmetic mean of the two entropies.
+
+    It is that of the assigned samples, times their share.
 
     Parameters
     ----------
     truth : array of shape (n_samples,)
         The known classes, of any type. Samples whose class is missing are left out.
     clusters : array of shape (n_samples,)
-        The clusters, in the same order.
+        The clusters, in the same order. -1 is unassigned, and never right.
 
     Returns
     -------
@@ -88,18 +90,24 @@ def nmi(truth: ArrayLike, clusters: ArrayLike) -> float:
     >>> nmi(["a", "a", "b", "b"], [1, 1, 0, 0])
     1.0
     """
-    return float(normalized_mutual_info_score(*_codes(truth, clusters)))
+    classes, groups = _codes(truth, clusters)
+    assigned = groups >= 0
+    return float(
+        normalized_mutual_info_score(classes[assigned], groups[assigned]) * assigned.mean()
+    )
 
 
 def ari(truth: ArrayLike, clusters: ArrayLike) -> float:
     """The adjusted Rand index: agreement on pairs of samples, corrected for chance.
+
+    An unassigned sample is paired with no other.
 
     Parameters
     ----------
     truth : array of shape (n_samples,)
         The known classes, of any type. Samples whose class is missing are left out.
     clusters : array of shape (n_samples,)
-        The clusters, in the same order.
+        The clusters, in the same order. -1 is unassigned, and never right.
 
     Returns
     -------
@@ -112,7 +120,9 @@ def ari(truth: ArrayLike, clusters: ArrayLike) -> float:
     >>> ari(["a", "a", "b", "b"], [0, 1, 0, 1])
     -0.5
     """
-    return float(adjusted_rand_score(*_codes(truth, clusters)))
+    classes, groups = _codes(truth, clusters)
+    alone = -1 - np.arange(len(groups))
+    return float(adjusted_rand_score(classes, np.where(groups >= 0, groups, alone)))
 
 
 METRICS = {"acc": accuracy, "nmi": nmi, "ari": ari, "f1": macro_f1}
@@ -126,7 +136,7 @@ def score(truth: ArrayLike, clusters: ArrayLike) -> dict[str, float]:
     truth : array of shape (n_samples,)
         The known classes, of any type. Samples whose class is missing are left out.
     clusters : array of shape (n_samples,)
-        The clusters, in the same order.
+        The clusters, in the same order. -1 is unassigned, and never right.
 
     Returns
     -------
@@ -184,30 +194,34 @@ def _codes(truth: ArrayLike, clusters: ArrayLike) -> tuple[Array, Array]:
             "Pass one class and one cluster for each sample."
         )
     classes = pd.factorize(pd.Series(truth))[0]
-    groups = pd.factorize(pd.Series(clusters), use_na_sentinel=False)[0]
+    groups, names = pd.factorize(pd.Series(clusters), use_na_sentinel=False)
+    groups[names.isin([-1, "-1"])[groups]] = -1  # As text, it comes from a file.
     known = classes >= 0
     if not known.any():
         raise InputError("No sample has a known class, so there is nothing to score against.")
     return classes[known], groups[known]
 
 
-def _counts(truth: ArrayLike, clusters: ArrayLike) -> Array:
-    """Samples by class (rows) and cluster (columns)."""
-    counts = contingency_matrix(*_codes(truth, clusters), sparse=True)
+def _counts(truth: ArrayLike, clusters: ArrayLike) -> tuple[Array, Array]:
+    """Samples by class (rows) and cluster (columns), and each class's size with its unassigned."""
+    classes, groups = _codes(truth, clusters)
+    counts = contingency_matrix(classes, groups, sparse=True)
     n_classes, n_clusters = counts.shape
     if n_classes * n_clusters > _MAX_TABLE_CELLS:
         raise InputError(
             f"{n_classes:,} classes and {n_clusters:,} clusters are too many to match. "
             "Check that neither is a column of ids or measurements."
         )
-    return counts.toarray()
+    table = counts.toarray()
+    return table[:, int(groups.min() < 0) :], table.sum(axis=1)
 
 
-def _pair_f1(counts: Array) -> Array:
-    return 2 * counts / np.add.outer(counts.sum(axis=1), counts.sum(axis=0))
+def _pair_f1(counts: Array, sizes: Array) -> Array:
+    return 2 * counts / np.add.outer(sizes, counts.sum(axis=0))
 
 
-def _match(counts: Array) -> tuple[Array, Array]:
+def _match(counts: Array, sizes: Array) -> tuple[Array, Array]:
     # F1 adds less than one sample in all, so it only breaks ties, which would otherwise make
     # the score depend on the order of the rows.
-    return linear_sum_assignment(counts + _pair_f1(counts) / (len(counts) + 1), maximize=True)
+    gains = counts + _pair_f1(counts, sizes) / (len(counts) + 1)
+    return linear_sum_assignment(gains, maximize=True)

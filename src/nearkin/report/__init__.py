@@ -1,6 +1,5 @@
 """The report of a fitted model, and each of its figures as a function."""
 
-from nearkin.analysis.markers import find_markers
 from nearkin.report.comparison import plot_comparison
 from nearkin.report.figures.clusters import (
     plot_losses,
@@ -17,7 +16,6 @@ from nearkin.report.figures.sheet import plot_metadata, plot_survival
 from nearkin.report.writing import write_report
 
 __all__ = [
-    "find_markers",
     "plot_comparison",
     "plot_drivers",
     "plot_imputation",

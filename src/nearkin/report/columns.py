@@ -26,6 +26,7 @@ def cross_table(
     labels: Array, column: pd.Series, limit: int
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The count of each level in each cluster, and the levels' colours."""
+    labels, column = labels[labels >= 0], column[labels >= 0]
     levels, colors = as_levels(column, limit)
     counts = contingency_matrix(pd.Index(colors).get_indexer(levels), labels)
     table = pd.DataFrame(counts, list(colors), np.unique(labels))

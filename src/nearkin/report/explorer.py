@@ -137,7 +137,7 @@ def _features(found: Findings, rows: Array) -> tuple[list[list[Any]], bytes]:
     for place, at in enumerate(np.argsort([view.values.shape[1] for view in views])):
         view = views[at]
         gain = _gain(view)
-        columns = found.contrasts[at].ranking[: room // (len(views) - place) * gain]
+        columns = np.argsort(-found.contrasts[at].evidence)[: room // (len(views) - place) * gain]
         room -= len(columns) // gain
         codes, lowest, steps = _as_bytes(view, rows, columns)
         names = [view.columns[column] if view.columns else str(column) for column in columns]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.analysis.artefacts import blank_samples, gap_warnings, mirror_warnings
+from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
 from nearkin.analysis.associations import find_associations
 from nearkin.analysis.batches import BatchEffect, batch_effects
 from nearkin.analysis.markers import Contrast, contrasts, marker_table
@@ -103,13 +103,11 @@ def examine(
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
     has_batches = any(view.batch is not None for view in dataset.views)
     diagnostics = model.diagnose(dataset) if refit else None
-    choices = model.choices_.get("views", {})
-    blank = blank_samples(dataset, [name for name in choices if choices[name].get("weight") == 0])
     return Findings(
         model=model,
         study=study,
         levels=model._labels_by_level(),
-        blank=blank,
+        blank=labels < 0,
         contrasts=contrasts(dataset, labels),
         missing_cells=n_missing,
         sheet=sheet,
@@ -125,7 +123,7 @@ def examine(
         warnings=[
             *_doubts(diagnostics, model.n_clusters_),
             *mirror_warnings(dataset, labels, study.metadata),
-            *gap_warnings(dataset, labels, blank),
+            *gap_warnings(dataset, labels),
         ],
     )
 

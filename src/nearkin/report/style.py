@@ -44,7 +44,7 @@ _LAYOUT = {
 
 def color(number: int) -> str:
     """A cluster's own colour, however many there are."""
-    return _nth(PALETTE, number, 0.55)
+    return MUTED if number < 0 else _nth(PALETTE, number, 0.55)
 
 
 def other_color(number: int) -> str:

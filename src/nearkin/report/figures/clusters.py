@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from nearkin.analysis.labels import checked_labels
+from nearkin.analysis.labels import checked_labels, cluster_sizes
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.style import (
@@ -44,7 +44,9 @@ def plot_sizes(labels: ArrayLike) -> go.Figure:
     >>> plot_sizes([0, 1, 0]).data[0].y.tolist()
     [2, 1]
     """
-    return _cluster_bars(np.bincount(checked_labels(labels)), "Cluster sizes", "samples", "%{y:,}")
+    return _cluster_bars(
+        cluster_sizes(checked_labels(labels)), "Cluster sizes", "samples", "%{y:,}"
+    )
 
 
 def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:

@@ -49,6 +49,7 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
     """
     values = pd.Series(column)
     clusters = checked_labels(labels, len(values))
+    clusters, values = clusters[clusters >= 0], values[clusters >= 0]
     known = np.bincount(clusters, values.notna()).astype(int)
     axis = cluster_axis(len(known))
     if len(known) <= 6:
