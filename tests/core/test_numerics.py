@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn import kernel_ridge
 
 from nearkin.core import rows
-from nearkin.core.cluster.assignment import Clusters
+from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.cluster.kmeans import cluster_means
 from nearkin.core.impute.lowrank import LowRank
 from nearkin.core.impute.reference import ImputeSettings
@@ -65,7 +65,7 @@ def test_an_empty_cluster_has_a_mean_of_zeros():
 
 def test_clusters_can_be_renumbered_and_are_unsure_between_centres():
     centers = np.array([[0.0], [4], [9]])
-    clusters = Clusters.fit(centers.repeat([2, 9, 5], axis=0), centers).renumbered(
+    clusters = Clusters.from_centers(centers.repeat([2, 9, 5], axis=0), centers).renumbered(
         np.array([1, 2, 0])
     )
     assert clusters.labels(centers).tolist() == [2, 0, 1]

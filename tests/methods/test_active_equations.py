@@ -69,7 +69,7 @@ def codes_of(network):
 
 @pytest.fixture
 def present(active):
-    return active(stage_one_epochs=0, stage_two_epochs=0)._model.transfer.present
+    return active(stage_one_epochs=0, stage_two_epochs=0)._model.steps[0].transfer.present
 
 
 def test_the_functions_are_the_equations(device, assert_same_loss):

@@ -125,4 +125,6 @@ def test_ccgcs_paper_preset_keeps_every_column_of_a_large_graph(monkeypatch, pre
     monkeypatch.setattr("nearkin.core.graph.nodes.LARGE_GRAPH_EDGES", 10)
     features, adjacency, _ = make_planted_graph(90, 3, separation=1, random_state=0)
     model = CCGC(3, preset=preset, warmup_epochs=1, guided_epochs=0)
-    assert (model.fit(features, adjacency=adjacency)._model.sent.shape[1] < 128) == narrowed
+    assert (
+        model.fit(features, adjacency=adjacency)._model.steps[-2 - narrowed].sent.shape[1] < 128
+    ) == narrowed

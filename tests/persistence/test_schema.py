@@ -68,7 +68,7 @@ def test_no_constant_of_the_code_moves_a_saved_model(factor, monkeypatch):
 def test_a_pin_notices_a_change_in_the_model():
     path, case = FOLDER / "format_1" / "inexact_index.nearkin", CASES["inexact_index"]
     model = nearkin.load(path)
-    object.__setattr__(model._model.index, "probes", 24)
+    object.__setattr__(model._model.steps[1].index, "probes", 24)
     with pytest.raises(AssertionError, match="predict"):
         check_pinned(path, case, model)
 

@@ -84,8 +84,7 @@ def predicted(job: Job, model: Any, dataset: Dataset, links: Any) -> Any:
     """A copy of the model whose results are those of the new rows."""
     _count_all(job, dataset)
     with _explained() if is_lazy(dataset) else nullcontext():
-        embedding = model.transform(dataset, **({} if links is None else {"links": links}))
-        return copy(model)._place(dataset.ids, embedding)
+        return copy(model)._place(dataset.ids, model._positions_of(dataset, links))
 
 
 def _count_all(job: Job, dataset: Dataset) -> None:

@@ -17,7 +17,6 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.cluster.assignment import Clusters
 from nearkin.core.drivers import (
     axis_features,
     cluster_shares,
@@ -35,13 +34,12 @@ from nearkin.data.errors import InputError
 from nearkin.data.frames import header_of
 from nearkin.data.restore import like_input
 from nearkin.data.sources import is_dask
-from nearkin.estimators.blocks import embed_blocks, in_each_block
+from nearkin.estimators.blocks import in_each_block, place_blocks
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.imputing import imputation_errors, impute, remember
 from nearkin.estimators.levels import Levels
 from nearkin.estimators.parameters import check_parameters, chosen
-from nearkin.methods.auto.graph import GraphModel
 from nearkin.methods.fitted import Fitted
 from nearkin.persistence.models import write_model
 
@@ -115,18 +113,15 @@ class Clusterer(
         rows = self._training_rows(dataset, seed)
         training = dataset if rows is None else dataset.take(rows)
         fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
-        clusters = Clusters.fit(fitted.embedding, fitted.centers, fitted.whitening)
-        self._clusters = replace(
-            clusters, tree=clusters.grow(fitted.embedding, outline=fitted.outline)
-        )
         if rows is not None:
             fitted = _as_given(fitted, dataset, rows)
         self._model, self._reference = fitted.model, remember(fitted.model, training)
-        self.embedding_ = fitted.embedding
+        self._clusters = fitted.clusters
+        self._keep(fitted.positions)
         self._assign(renumber=True)
         doubts = [projection.doubts for projection in fitted.model.projections]
         warn_of_confounding(dataset.views, doubts, self.labels_)
-        self.n_clusters_ = len(fitted.centers)
+        self.n_clusters_ = len(fitted.clusters)
         self.n_clusters_scores_ = fitted.count_scores
         self._describe_input(dataset)
         self._explain(dataset, fitted)
@@ -143,9 +138,9 @@ class Clusterer(
         }
         return self
 
-    def _place(self, ids: pd.Index, embedding: Any) -> Self:
+    def _place(self, ids: pd.Index, positions: Any) -> Self:
         """Make the results those of other samples."""
-        self.embedding_ = gather(embedding) if is_dask(embedding) else embedding
+        self._keep(gather(positions) if is_dask(positions) else positions)
         self.sample_ids_, self.view_shares_ = ids.to_numpy(), None
         self._assign()
         return self
@@ -153,7 +148,7 @@ class Clusterer(
     def _extend(self, dataset: Dataset) -> Self:
         """Go from the fitted sample to all the rows, and number the clusters by their sizes."""
         if len(dataset) > len(self.labels_):
-            self._place(dataset.ids, self._embed(dataset))
+            self._place(dataset.ids, self._positions_of(dataset))
             self._assign(renumber=True)
         return self
 
@@ -215,16 +210,19 @@ class Clusterer(
         check_is_fitted(self)
         return [schema_of(view) for view in self._reference.views]
 
-    def _embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        schemas = self._schemas()
+    def _positions_of(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+        check_is_fitted(self)
         if is_lazy(dataset):
-            return embed_blocks(self._model, schemas, dataset)
-        return self._model.embed(align(dataset, schemas), links)
+            return place_blocks(self._model, self._schemas(), dataset)
+        return self._model.place(self._aligned(dataset), links)
 
-    def _probabilities(self, embedding: Array) -> Array:
-        if is_dask(embedding):
-            return in_each_block(self._clusters.probabilities, embedding)
-        return self._clusters.probabilities(embedding)
+    def _embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+        positions = self._positions_of(dataset, links)
+        return in_each_block(self._model.embedding, positions)
+
+    def _probabilities(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+        positions = self._positions_of(dataset, links)
+        return in_each_block(self._clusters.probabilities, positions)
 
     def _impute(self, X: Any, dataset: Dataset) -> Any:
         dataset = self._aligned(dataset)
@@ -267,10 +265,9 @@ class Clusterer(
 def _as_given(fitted: Fitted, dataset: Dataset, rows: Array) -> Fitted:
     """A fit to these rows, for all the rows in their own order."""
     if len(rows) < len(dataset):
-        return replace(fitted, embedding=fitted.model.embed(dataset))
-    back, model = np.argsort(rows), fitted.model
-    model = model.take(back) if isinstance(model, GraphModel) else model
-    return replace(fitted, model=model, embedding=fitted.embedding[back])
+        return replace(fitted, positions=fitted.model.place(dataset))
+    back = np.argsort(rows)
+    return replace(fitted, model=fitted.model.take(back), positions=fitted.positions[back])
 
 
 def _check_fittable(dataset: Dataset, n_clusters: int | None) -> None:

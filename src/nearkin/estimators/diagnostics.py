@@ -9,16 +9,15 @@ from sklearn.metrics import adjusted_rand_score
 
 from nearkin.core.graph.matrices import strongest_edges
 from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.preprocessing.views import Prepared, project
+from nearkin.core.model.model import Model
+from nearkin.core.model.views import Scale
+from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.evidence import edges_pay_for
-from nearkin.methods.auto.graph import GraphModel, recluster_graph
-from nearkin.methods.auto.kin import ColumnModel, ViewModel, recluster_kin
 from nearkin.methods.auto.null import gap_in_views, views_are_clustered
 from nearkin.methods.auto.settings import SETTINGS
-from nearkin.methods.auto.voting import vote
-from nearkin.methods.fitted import Fitted, Model
+from nearkin.methods.fitted import Fitted
 
 RESAMPLES = 3
 RESAMPLED_SHARE = 0.8
@@ -78,30 +77,17 @@ def diagnose(
     rows = _resample(dataset, len(dataset) if by_graph else JUDGED_ROWS, rng)
     whole, dataset = dataset, dataset.take(rows) if len(rows) < len(dataset) else dataset
     # A node is placed by its neighbours too.
-    labels = assign(model.embed(dataset) if whole.adjacency is None else model.embed(whole)[rows])
+    labels = assign(model.place(dataset) if whole.adjacency is None else model.place(whole)[rows])
     n_clusters = min(n_clusters, len(dataset))
     other = refit(dataset, None if is_counted else n_clusters, seed + 1)
-    kept, seed_count = _has_evidence(dataset, np.arange(len(dataset))), len(other.centers)
+    kept, seed_count = _has_evidence(dataset, np.arange(len(dataset))), len(other.clusters)
     seed_agreement = adjusted_rand_score(labels[kept], other.labels()[kept])
 
-    points, present = project(model.projections, dataset), dataset.presence()
-    weights = np.zeros(0) if model.fusion is None else model.fusion.weights
-
-    def cluster_again(rows: Array, count: int, seed: int) -> Array:
-        part = Prepared(model.projections, [view[rows] for view in points], present[rows], weights)
-        match model:
-            case ViewModel():
-                return recluster_kin(model, part, count, rng)
-            case GraphModel():
-                return recluster_graph(model, part, dataset.take(rows).adjacency, count, rng)
-            case ColumnModel():
-                return vote(model.embed(dataset.take(rows)), count, rng, False, draws=2)[0]
-        return refit(dataset.take(rows), count, seed).labels()
-
+    points = project(model.projections, dataset)
     agreements, overlaps = [], []
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
-        again = cluster_again(rows, min(n_clusters, len(rows)), number)
+        again = refit(dataset.take(rows), min(n_clusters, len(rows)), number).labels()
         kept = _has_evidence(dataset, rows)
         agreements.append(adjusted_rand_score(labels[rows][kept], again[kept]))
         overlaps.append(_best_overlaps(labels[rows][kept], again[kept], n_clusters))
@@ -111,7 +97,7 @@ def diagnose(
     is_linked = by_graph and dataset.adjacency is not None
     stable = stability >= STABLE and (
         (is_linked and edges_pay_for(labels, strongest_edges(dataset.adjacency), rng))
-        or isinstance(model, ColumnModel)  # It was chosen for its gaps.
+        or isinstance(model.steps[0], Scale)  # It was chosen for its gaps.
         or gap_in_views(model.projections, sample, labels[judged]) > SETTINGS.significance
         or views_are_clustered(model.projections, sample, rng)
     )

@@ -14,12 +14,13 @@ from nearkin.core.impute.evidence import Evidence
 from nearkin.core.impute.reference import Reference
 from nearkin.core.impute.rows import Guess, decode_rows, regress_rows
 from nearkin.core.impute.target import Target
+from nearkin.core.model.model import Model
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells, row_slices
-from nearkin.methods.fitted import Fitted, Model
+from nearkin.methods.fitted import Fitted
 
 Refit = Callable[[Dataset, int], Fitted]
 Errors = dict[str, float | None]
@@ -99,7 +100,7 @@ def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str,
     if not views or not training.presence().any(axis=0).all():
         return {view.name: {"rows": None, "cells": None} for view in views}
     # Of all that is fitted, only a decoder or a hub could recall a held value from other views.
-    if hasattr(model, "decode"):
+    if hasattr(model.steps[0], "decode"):
         fitted = refit(training.take(np.flatnonzero(training.presence().any(axis=1))), 0)
         model = fitted.model
     reference = remember(model, training)
@@ -141,8 +142,8 @@ def _relative_error(truth: Array, guess: Array, target: Target) -> float | None:
 
 
 def _row_guess(model: Any, evidence: Evidence, target: Target, n_rows: int) -> Guess:
-    if hasattr(model, "decode"):
-        return decode_rows(evidence, target, model.decode)
+    if hasattr(model.steps[0], "decode"):
+        return decode_rows(evidence, target, model.steps[0].decode)
     return regress_rows(evidence, target, n_rows)
 
 

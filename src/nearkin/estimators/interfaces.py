@@ -67,8 +67,7 @@ class ViewClusterer(Clusterer):
         -------
         {probabilities}
         """
-        embedding = self._embed(self._dataset(X, present, batch))
-        return self._probabilities(embedding)
+        return self._probabilities(self._dataset(X, present, batch))
 
     @with_entries
     def predict(self, X: Any, *, present: Any = None, batch: Any = None) -> Array:
@@ -207,7 +206,7 @@ class GraphClusterer(Clusterer):
         -------
         {probabilities}
         """
-        return self._probabilities(self._embed(*self._linked(X, adjacency, links, present, batch)))
+        return self._probabilities(*self._linked(X, adjacency, links, present, batch))
 
     @with_entries
     def predict(

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
@@ -166,7 +165,7 @@ class SpatialClustering(Clusterer):
         {probabilities}
         """
         dataset = self._dataset(X, coordinates, section, present, batch)
-        return self._probabilities(self._embed(dataset))
+        return self._probabilities(dataset)
 
     @with_entries
     def predict(
@@ -189,7 +188,7 @@ class SpatialClustering(Clusterer):
         {labels}
         """
         dataset = self._dataset(X, coordinates, section, present, batch)
-        return self._probabilities(self._embed(dataset)).argmax(axis=1)
+        return self._probabilities(dataset).argmax(axis=1)
 
     @with_entries
     def impute(
@@ -272,10 +271,6 @@ class SpatialClustering(Clusterer):
 
     def _aligned(self, dataset: Dataset) -> Dataset:
         return self._linked(super()._aligned(dataset))
-
-    def _embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        aligned = self._aligned(dataset)
-        return self._model.embed(aligned)
 
     def _training_rows(self, dataset: Dataset, seed: int) -> Array:
         section = [] if dataset.section is None else [dataset.section]

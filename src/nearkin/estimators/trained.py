@@ -59,7 +59,7 @@ class Trained(Clusterer):
     def _count(self, dataset: Dataset, seed: int) -> tuple[int, dict[int, float]]:
         """The default method's number of clusters, and its scores."""
         fitted = self._counter()._fit_method(dataset, None, seed)
-        return len(fitted.centers), fitted.count_scores
+        return len(fitted.clusters), fitted.count_scores
 
     def _settings(self, preset: str) -> Any:
         defaults = self._presets[preset]

@@ -19,7 +19,7 @@ from nearkin.data.errors import InputError
 from nearkin.io.staging import atomic_file
 from nearkin.persistence.values import pack, unpack
 
-VERSION = 2
+VERSION = 3
 
 
 def write_archive(path: Path | str, kind: str, tree: Any) -> None:

@@ -14,39 +14,45 @@ from nearkin.persistence.values import Record
 
 # Tag: class under nearkin.
 CLASSES = {
-    "active_model": "methods.active.model:ActiveModel",
+    "align_sections": "core.model.views:AlignSections",
+    "anchors": "core.cluster.assignment:Anchors",
     "atlas": "core.preprocessing.batches:Atlas",
-    "ccgc_model": "methods.ccgc.model:CcgcModel",
+    "autoencoders": "methods.active.model:Autoencoders",
+    "centers": "core.cluster.assignment:Centers",
     "cloud": "core.preprocessing.pairing:Cloud",
-    "clusters": "core.cluster.assignment:Clusters",
-    "column_model": "methods.auto.kin:ColumnModel",
+    "clusters": "core.cluster.clusters:Clusters",
+    "diffusion": "core.model.graph:Diffusion",
     "drift": "core.preprocessing.drift:Drift",
     "drifts": "core.preprocessing.drift:Drifts",
+    "encoders": "methods.ccgc.model:Encoders",
+    "fuse": "core.model.views:Fuse",
     "fusion": "core.preprocessing.fusion:Fusion",
-    "graph_model": "methods.auto.graph:GraphModel",
     "hub": "core.preprocessing.hub:Hub",
     "impute_settings": "core.impute.reference:ImputeSettings",
+    "join": "core.model.model:Join",
     "kernel_ridge": "core.kernel:KernelRidge",
+    "linear": "core.model.maps:Linear",
+    "model": "core.model.model:Model",
     "neighbor_index": "core.graph.neighbors:NeighborIndex",
-    "node_features": "core.graph.nodes:NodeFeatures",
+    "neighbor_mean": "core.model.maps:NeighborMean",
+    "node_positions": "core.model.graph:NodePositions",
+    "normalize": "core.model.maps:Normalize",
     "pairing": "core.preprocessing.pairing:Pairing",
     "projection": "core.preprocessing.projection:Projection",
     "reduction": "core.linalg:Reduction",
     "reference": "core.impute.reference:Reference",
-    "scaled_columns": "methods.auto.columns:ScaledColumns",
+    "scale": "core.model.views:Scale",
     "scaling": "core.preprocessing.scaling:Scaling",
-    "smoothing": "methods.spatial.smoothing:Smoothing",
-    "spatial_model": "methods.spatial.fit:SpatialModel",
+    "stage": "core.cluster.clusters:Stage",
     "transfer": "methods.active.transfer:Transfer",
     "tree": "core.cluster.tree:Tree",
     "view": "data.dataset:View",
-    "view_model": "methods.auto.kin:ViewModel",
     "view_regression": "core.preprocessing.fusion:ViewRegression",
 }
 
 # The fitted attributes of an estimator. Each kind has those that its fit sets.
 ATTRIBUTES = """
-    model=_model reference=_reference clusters=_clusters
+    model=_model reference=_reference clusters=_clusters positions=_wide_positions
     labels_ confidence_ embedding_ sample_ids_ view_names_ n_features_in_ feature_names_in_
     n_clusters_ n_clusters_scores_ choices_ history_
     view_shares_ axis_features=_axis_features modularity_ conductance_
@@ -66,26 +72,25 @@ def class_of(tag: str) -> type:
 def to_record(attributes: Mapping[str, Any]) -> dict[str, Any]:
     """What is stored of an estimator's attributes."""
     names = names_in_code(ATTRIBUTES)
-    return {name: _stored(attributes[own]) for name, own in names.items() if own in attributes}
+    return {name: stored(attributes[own]) for name, own in names.items() if own in attributes}
 
 
-def from_record(stored: Mapping[str, Any]) -> dict[str, Any]:
+def from_record(record: Mapping[str, Any]) -> dict[str, Any]:
     """The attributes that `to_record` was given. An unknown tag or name is a KeyError."""
     names = names_in_code(ATTRIBUTES)
-    return {names[name]: _built(value) for name, value in stored.items()}
+    return {names[name]: _built(value) for name, value in record.items()}
 
 
-def _stored(value: Any) -> Any:
+def stored(value: Any) -> Any:
+    """The value with a `Record` in place of each object of a listed class."""
     if is_dataclass(value):
         tag = next((tag for tag in CLASSES if class_of(tag) is type(value)), None)
         if not tag:
             raise TypeError(f"The schema does not list {type(value).__name__}.")
-        return Record(
-            tag, {part.name: _stored(getattr(value, part.name)) for part in fields(value)}
-        )
+        return Record(tag, {part.name: stored(getattr(value, part.name)) for part in fields(value)})
     if isinstance(value, dict):
-        return {key: _stored(item) for key, item in value.items()}
-    return type(value)(map(_stored, value)) if type(value) in (list, tuple) else value
+        return {key: stored(item) for key, item in value.items()}
+    return type(value)(map(stored, value)) if type(value) in (list, tuple) else value
 
 
 def _built(value: Any) -> Any:

@@ -1,4 +1,9 @@
-"""Clusters as centres that assign any point with a confidence, at any level of their tree."""
+"""From points to the leaves of a tree: by the votes of anchors, or by the nearest centre.
+
+Each kind has `weigh(points, groups, n_groups)`, which takes any grouping of its leaves, and gives
+the groups' probabilities and each point's group. A point belongs to one leaf however the leaves
+are grouped, so all groupings agree with each other.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,88 +12,148 @@ import numpy as np
 from numpy.random import default_rng
 from scipy.special import softmax
 
-from nearkin.core.cluster.kmeans import KMEANS_ROWS, kmeans, squared_distances
-from nearkin.core.cluster.tree import Tree
-from nearkin.core.rows import in_blocks, row_lengths, sample_rows
+from nearkin.core.cluster.kmeans import (
+    assign,
+    cluster_means,
+    kmeans,
+    rough_kmeans,
+    squared_distances,
+)
+from nearkin.core.cluster.linkage import HALF_WARD, compact, groups_after, merges
+from nearkin.core.rows import row_lengths, sample_rows
 from nearkin.data.dataset import Array
 
 GROWN_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Clusters:
-    centers: Array
+class Anchors:
+    """The leaves' probabilities are softmax(-squared distances to `points` / temperature) @ shares.
+
+    A point goes to the likeliest of the `n_clusters` fitted clusters, and from there down the tree
+    of `pairs`, always to the likelier side.
+    """
+
+    points: Array  # Means of several samples.
+    shares: Array  # Anchors by leaves. Each row sums to 1.
     temperature: float
-    whitening: Array | None = None  # Distances are taken after this map.
-    # On a sphere, nothing is known of a point at the origin. It goes with this one, unsurely.
-    stand_in: Array | None = None
-    tree: Tree | None = None
-    groups: Array | None = None  # In a cut of the tree, each leaf's cluster.
-    numbering: Array | None = None  # The centres or groups, in the order in which they are shown.
+    pairs: Array
+    n_clusters: int
+    metric: Array | None = None  # Distances are taken after this map.
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def weigh(self, points: Array, groups: Array, n_groups: int) -> tuple[Array, Array]:
+        # The coarsest level of the tree that tells all these groups apart is enough.
+        crossings = np.flatnonzero(groups[self.pairs[:, 0]] != groups[self.pairs[:, 1]])
+        level = max(len(groups) - crossings.min(initial=len(groups) - 1), self.n_clusters)
+        branches = groups_after(self.pairs, level)
+        masses = _summed(self.shares.T, branches, level) @ self._nearness(points).T
+        targets = groups[np.unique(branches, return_index=True)[1]]
+        above = branches[self.pairs[len(groups) - level : len(groups) - self.n_clusters]]
+        return _summed(masses, targets, n_groups).T, targets[_descend(masses, above)]
+
+    def _nearness(self, points: Array) -> Array:
+        anchors = self.points
+        if self.metric is not None:
+            points, anchors = points @ self.metric, anchors @ self.metric
+        logits = points @ anchors.T  # A point's own squared length cancels.
+        logits -= np.square(anchors).sum(axis=1) / 2
+        logits -= logits.max(axis=1, keepdims=True)
+        logits *= 2 / self.temperature
+        np.exp(np.maximum(logits, -60, out=logits), out=logits)  # Subnormal numbers are slow.
+        logits /= logits.sum(axis=1, keepdims=True)
+        return logits
+
+
+def _summed(rows: Array, groups: Array, n_groups: int) -> Array:
+    sizes = np.bincount(groups, minlength=n_groups).astype(rows.dtype)
+    return cluster_means(rows, groups, n_groups) * sizes[:, None]
+
+
+def _descend(masses: Array, pairs: Array) -> Array:
+    """Each point's branch: in the heaviest group that `pairs` make, then on each heavier side."""
+    masses, turns = masses.copy(), []
+    for kept, gone in pairs.tolist():
+        turns.append((kept, gone, masses[gone] > masses[kept]))
+        masses[kept] += masses[gone]
+        masses[gone] = -1
+    found = masses.argmax(axis=0)
+    for kept, gone, is_heavier in reversed(turns):
+        found[(found == kept) & is_heavier] = gone
+    return found
+
+
+@dataclass(frozen=True)
+class Centers:
+    """As in k-means: a point goes to the nearest centre, and then to the nearest of its leaves."""
+
+    points: Array
+    temperature: float
+    leaves: Array  # The centres of micro-clusters, in the order of their parents.
+    parents: Array  # The centre that each leaf belongs to.
+    metric: Array | None = None  # Distances to the centres are taken after this map.
     rounding: float = 1e-6  # Centres nearer than this tie, so that identical samples stay together.
 
     @classmethod
-    def fit(cls, embedding: Array, centers: Array, whitening: Array | None = None) -> Self:
-        """Without a whitening, the centres first settle on the embedding."""
-        rng = default_rng(0)
-        if whitening is None:
-            centers = kmeans(embedding, len(centers), rng, start=centers)
-        sample = embedding[sample_rows(len(embedding), KMEANS_ROWS, rng)]
-        clusters = cls(centers.astype(float), 1.0, whitening)
-        is_known = sample.any(axis=1)
-        if is_known.any() and np.allclose(row_lengths(sample := sample[is_known]), 1, atol=1e-3):
-            largest = np.bincount(clusters.labels(sample)).argmax()
-            clusters = replace(clusters, stand_in=clusters.centers[largest])
-        sample = sample if len(sample) else embedding
-        closest = np.sort(clusters._distances(sample), axis=1)[:, :2]
+    def fit(cls, points: Array, centers: Array, metric: Array | None) -> Self:
+        """With one leaf a centre. Without a metric, the centres first settle on the points."""
+        if metric is None:
+            centers = kmeans(points, len(centers), default_rng(0), start=centers)
+        fitted = cls(centers.astype(float), 1.0, centers, np.arange(len(centers)), metric)
+        closest = np.sort(fitted.distances(points[grown_rows(points)]), axis=1)[:, :2]
         # In units of the usual margin the probabilities neither flatten nor round to 1.
         margin = np.ptp(closest, axis=1).mean() if len(centers) > 1 else closest.mean()
-        return replace(clusters, temperature=max(float(margin) / 4, cls.rounding))
+        return replace(fitted, temperature=max(float(margin) / 4, cls.rounding))
+
+    def grown(self, points: Array, outline: Array, n_leaves: int) -> tuple[Self, Array]:
+        """With about so many leaves. Also their merges: in `points`, then in `outline`."""
+        rng, labels = default_rng(0), self.distances(points).argmin(axis=1)
+        names = np.unique(labels)
+        pieces, leaves, parents = np.zeros(len(labels), int), [], list[int]()
+        for name in names:
+            own = points[labels == name]
+            count = int(np.ceil(n_leaves * max(len(own) / len(labels), 0.25 / len(names))))
+            centers = np.unique(own if count >= len(own) else rough_kmeans(own, count, rng), axis=0)
+            nearest = assign(own.astype(float), centers.astype(float))
+            pieces[labels == name] = compact(nearest) + len(parents)
+            leaves.append(centers[np.unique(nearest)])
+            parents += [name] * len(leaves[-1])
+        inner = merges(points, pieces, HALF_WARD, np.array(parents))[: len(parents) - len(names)]
+        roots = np.setdiff1d(np.arange(len(parents)), inner[:, 1])
+        pairs = np.vstack([inner, roots[merges(outline, compact(labels), HALF_WARD)]])
+        return replace(self, leaves=np.vstack(leaves), parents=np.array(parents)), pairs
 
     def __len__(self) -> int:
-        return len(self.centers) if self.groups is None else int(self.groups.max()) + 1
+        return len(self.leaves)
 
-    def probabilities(self, embedding: Array) -> Array:
-        def block(rows: slice) -> Array:
-            points, sureness = embedding[rows], np.ones((1, 1))
-            if self.stand_in is not None and not (known := points.any(1, keepdims=True)).all():
-                points = np.where(known, points, self.stand_in.astype(points.dtype))
-                sureness = np.where(known, 1, self.rounding)
-            costs = self._costs(points) * sureness
-            return softmax(-(costs if self.numbering is None else costs[:, self.numbering]), 1)
-
-        width = len(self.centers if self.groups is None else self.groups)
-        return in_blocks(block, len(embedding), width)
-
-    def labels(self, embedding: Array) -> Array:
-        return in_blocks(
-            lambda rows: self.probabilities(embedding[rows]).argmax(axis=1), *embedding.shape
-        )
-
-    def renumbered(self, order: Array) -> Self:
-        return replace(self, numbering=order if self.numbering is None else self.numbering[order])
-
-    def grow(self, embedding: Array, least_leaves: int = 0, outline: Array | None = None) -> Tree:
-        """A tree over the fitted clusters."""
-        rows = sample_rows(len(embedding), max(GROWN_ROWS, 4 * least_leaves), default_rng(0))
-        rows = rows if self.stand_in is None else rows[embedding[rows].any(axis=1)]
-        points = embedding[rows]
-        labels = replace(self, groups=None, numbering=None).labels(points)
-        return Tree.grow(points, points if outline is None else outline[rows], labels, least_leaves)
-
-    def _distances(self, points: Array) -> Array:
-        centers = self.centers
-        if self.whitening is not None:
-            points, centers = points @ self.whitening, centers @ self.whitening
+    def distances(self, points: Array) -> Array:
+        centers = self.points
+        if self.metric is not None:
+            points, centers = points @ self.metric, centers @ self.metric
         return np.maximum(squared_distances(points, centers), self.rounding)
 
-    def _costs(self, points: Array) -> Array:
-        """A point goes to its cluster first, and then to a leaf of it, so that all levels nest."""
-        costs = self._distances(points) / self.temperature
-        if self.tree is None or self.groups is None:
-            return costs
-        spread = max(float(self.tree.leaves.var(axis=0).sum()), self.rounding)
-        costs = costs[:, self.tree.parents] + self.tree.detours(points) * (len(self) / spread)
-        order = np.argsort(self.groups, kind="stable")
-        starts = np.searchsorted(self.groups[order], np.arange(len(self)))
-        return np.minimum.reduceat(costs[:, order], starts, axis=1)
+    def weigh(self, points: Array, groups: Array, n_groups: int) -> tuple[Array, Array]:
+        """A group is as near as its nearest leaf."""
+        names, starts, families = np.unique(self.parents, return_index=True, return_inverse=True)
+        costs = self.distances(points)[:, names] / self.temperature
+        if (groups == groups[starts][families]).all():
+            groups = groups[starts]
+        else:
+            detours = squared_distances(points, self.leaves)
+            detours -= np.minimum.reduceat(detours, starts, axis=1)[:, families]
+            spread = max(float(self.leaves.var(axis=0).sum()), self.rounding)
+            costs = costs[:, families] + detours * (len(np.unique(groups)) / spread)
+        order = np.argsort(groups, kind="stable")
+        reached, firsts = np.unique(groups[order], return_index=True)
+        least = np.full((len(points), n_groups), np.inf)
+        least[:, reached] = np.minimum.reduceat(costs[:, order], firsts, axis=1)
+        return softmax(-least, axis=1), groups[costs.argmin(axis=1)]
+
+
+def grown_rows(points: Array) -> Array:
+    """A bounded sample. Among points of length 1, zeros have no evidence and are left out."""
+    rows = sample_rows(len(points), GROWN_ROWS, default_rng(0))
+    known = rows[points[rows].any(axis=1)]
+    return known if len(known) and np.allclose(row_lengths(points[known]), 1, atol=1e-3) else rows

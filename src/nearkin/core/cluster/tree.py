@@ -1,61 +1,74 @@
-"""A tree of clusters: coarser levels join the fitted clusters, and finer levels cut them."""
+"""A binary tree over small groups of samples, its leaves. Each level is a clustering."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
-from nearkin.core.cluster.kmeans import assign, rough_kmeans, squared_distances
-from nearkin.core.cluster.linkage import HALF_WARD, compact, groups_after, merges
+from nearkin.core.cluster.linkage import groups_after
 from nearkin.data.dataset import Array
 
-LEAVES = 200
 MOST_LEVELS = 8
-FINEST_LEVEL = 64
 
 
 @dataclass(frozen=True)
 class Tree:
-    leaves: Array  # The centres of small pieces, in the order of their parents.
-    parents: Array  # The fitted cluster that each leaf is a piece of.
-    pairs: Array  # The leaves' merges.
-    levels: list[int]
+    pairs: Array  # The merges in order, as (kept, absorbed) leaves.
+    levels: list[int]  # The numbers of clusters that are worth showing.
 
     @classmethod
-    def grow(cls, embedding: Array, outline: Array, labels: Array, least_leaves: int) -> Self:
-        """Clusters are cut in `embedding`, and joined in `outline`."""
-        rng, names = np.random.default_rng(0), np.unique(labels)
-        n_clusters = len(names)
-        n_leaves = max(LEAVES, 3 * n_clusters, 2 * least_leaves)
-        pieces, leaves, parents = np.zeros(len(labels), int), [], list[int]()
-        for name in names:
-            own = embedding[labels == name]
-            count = int(np.ceil(n_leaves * max(len(own) / len(labels), 0.25 / n_clusters)))
-            centers = own if count >= len(own) else rough_kmeans(own, count, rng)
-            centers = np.unique(centers, axis=0)
-            nearest = assign(own.astype(float), centers.astype(float))
-            pieces[labels == name] = compact(nearest) + len(parents)
-            leaves.append(centers[np.unique(nearest)])
-            parents += [name] * len(leaves[-1])
-        inner = merges(embedding, pieces, HALF_WARD, np.array(parents))[: len(parents) - n_clusters]
-        roots = np.setdiff1d(np.arange(len(parents)), inner[:, 1])
-        pairs = np.vstack([inner, roots[merges(outline, compact(labels), HALF_WARD)]])
-        finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(labels) // 8, len(parents))
-        return cls(np.vstack(leaves), np.array(parents), pairs, _levels(n_clusters, finest))
+    def from_linkage(cls, linkage: Array, levels: list[int]) -> Self:
+        """From SciPy's linkage matrix."""
+        leaves, pairs = list(range(len(linkage) + 1)), []
+        for left, right in linkage[:, :2].astype(int).tolist():
+            pairs.append((leaves[left], leaves[right]))
+            leaves.append(leaves[left])
+        return cls(np.array(pairs, int).reshape(-1, 2), levels)
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.pairs) + 1
 
     def groups(self, n_clusters: int) -> Array:
         """Each leaf's cluster at this level."""
         return groups_after(self.pairs, n_clusters)
 
-    def detours(self, embedding: Array) -> Array:
-        """Samples by leaves: how much farther a leaf is than the nearest with the same parent."""
-        distances = squared_distances(embedding, self.leaves)
-        _, starts, families = np.unique(self.parents, return_index=True, return_inverse=True)
-        return distances - np.minimum.reduceat(distances, starts, axis=1)[:, families]
+    def levels_with(self, count: int) -> list[int]:
+        """The levels and this one, which takes its nearest's place if there is no room."""
+        if count in self.levels or len(self.levels) < MOST_LEVELS:
+            return sorted({*self.levels, count})
+        nearest = min(self.levels, key=lambda level: abs(np.log(level / count)))
+        return sorted({*self.levels, count} - {nearest})
+
+    def through(self, groups: Array) -> Self:
+        """The same merges as far as possible, in an order that makes `groups` a level."""
+        firsts = np.unique(groups, return_index=True)[1]
+        inner = self.pairs[groups[self.pairs[:, 0]] == groups[self.pairs[:, 1]]]
+        links = np.vstack([inner, np.c_[firsts[groups], np.arange(len(groups))], self.pairs])
+        return type(self)(_spanning(links), self.levels_with(len(firsts)))
+
+    def grafted(self, groups: Array, cluster: int, branch: Self, n_parts: int) -> Self:
+        """With another tree's leaves, last, in place of a cluster's. Its `n_parts` make a level."""
+        n_clusters, is_kept = int(groups.max()) + 1, groups != cluster
+        moved = np.where(is_kept, np.cumsum(is_kept) - 1, is_kept.sum())
+        fine, coarse = np.split(self.through(groups).pairs, [self.n_leaves - n_clusters])
+        fine = moved[fine[is_kept[fine[:, 0]]]]
+        added, joining = np.split(branch.pairs + is_kept.sum(), [branch.n_leaves - n_parts])
+        # The two trees have no heights in common, so their merges keep pace by rank.
+        ranks = np.hstack([(np.arange(len(own)) + 0.5) / max(len(own), 1) for own in (fine, added)])
+        fine = np.vstack([fine, added])[np.argsort(ranks, kind="stable")]
+        pairs = _spanning(np.vstack([fine, joining, moved[coarse]]))
+        levels = {level + (n_parts - 1) * (level > n_clusters) for level in self.levels}
+        tree = type(self)(pairs, sorted(level for level in levels if level <= len(pairs) + 1))
+        return type(self)(pairs, tree.levels_with(n_clusters + n_parts - 1))
 
 
-def _levels(n_clusters: int, finest: int) -> list[int]:
-    """Counts that rise by equal factors, with the fitted one in the place of its nearest."""
-    counts = np.geomspace(2, max(finest, n_clusters, 2), MOST_LEVELS).round().astype(int)
-    counts[np.abs(np.log(counts / n_clusters)).argmin()] = n_clusters
-    return sorted({int(count) for count in counts if count <= max(finest, n_clusters)})
+def _spanning(links: Array) -> Array:
+    """The merges that these links between leaves make, each group named by one of its leaves."""
+    groups, pairs = DisjointSet(links.ravel().tolist()), []
+    for one, other in links.tolist():
+        roots = groups[one], groups[other]
+        if groups.merge(one, other):
+            pairs.append(roots if groups[one] == roots[0] else roots[::-1])
+    return np.array(pairs, int).reshape(-1, 2)

@@ -8,15 +8,17 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from nearkin.core.graph.matrices import ThreadedProduct
-from nearkin.core.graph.smoothing import Walk
 from nearkin.core.linalg import FIT_ROWS, principal_axes
+from nearkin.core.model.graph import NodePositions
+from nearkin.core.model.maps import Linear
+from nearkin.core.model.model import Step
+from nearkin.core.model.views import Fuse
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import NARROW
 from nearkin.core.preprocessing.views import Prepared
 from nearkin.core.preprocessing.weighting import edge_agreement
-from nearkin.core.rows import in_blocks, sample_rows, unit_rows
+from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
 
 NOISY_STRUCTURE = 0.01
 NOISY_AGREEMENT = 0.1
@@ -64,38 +66,18 @@ class NodeFeatures:
         if features is None or (needs_positions and may_drop_views and adjacency.nnz):
             positions = spectral_positions(adjacency, n_clusters, rng)
             nodes = replace(nodes, positions=positions, degrees=np.diff(adjacency.indptr))
-        features = nodes._with_positions(features, np.diff(adjacency.indptr), attached=False)
+            features = positions if features is None else np.hstack([features / 2, positions])
         width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)
         if may_narrow and is_large(adjacency) and features.shape[1] > width:
             nodes = replace(nodes, axes=nodes._smooth_axes(features, adjacency, width, rng))
-        return nodes, nodes._narrowed(features)
+        return nodes, features if nodes.axes is None else Linear(nodes.axes)(features)
 
-    def __call__(self, points: list[Array], present: Array, walk: Walk) -> Array:
-        features = None if self.fusion is None else self.fusion(points, present)
-        return self._narrowed(
-            self._with_positions(features, walk.n_neighbors, walk.links is not None)
-        )
-
-    def _with_positions(self, features: Array | None, degrees: Array, attached: bool) -> Array:
-        """`attached` says that these are new nodes with links to the fitted ones."""
-        if (positions := self.positions) is None:
-            return np.asarray(features)
-        if attached or not np.array_equal(degrees, np.asarray(self.degrees)):
-            if features is None and not attached:
-                raise InputError(
-                    "This model learned its clusters from the edges alone, so it can only place "
-                    "new nodes that have edges to the fitted ones. Pass those edges as links."
-                )
-            positions = np.zeros((len(degrees), positions.shape[1]), np.float32)
-        return positions if features is None else np.hstack([features / 2, positions])
-
-    def _narrowed(self, features: Array) -> Array:
-        axes = self.axes
-        return (
-            features
-            if axes is None
-            else in_blocks(lambda rows: features[rows] @ axes, *features.shape)
-        )
+    def steps(self) -> tuple[Step, ...]:
+        """Those that give any nodes' features."""
+        steps: list[Step] = [] if self.fusion is None else [Fuse()]
+        if self.positions is not None:
+            steps.append(NodePositions(self.positions, np.asarray(self.degrees), gain=0.5))
+        return tuple(steps) if self.axes is None else (*steps, Linear(self.axes))
 
     def _smooth_axes(
         self, features: Array, adjacency: sparse.csr_array, width: int, rng: np.random.Generator

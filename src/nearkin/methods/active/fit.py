@@ -6,12 +6,15 @@ from functools import partial
 import numpy as np
 import torch
 
+from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.cluster.kmeans import kmeans
+from nearkin.core.model.maps import Normalize
+from nearkin.core.model.model import Model
 from nearkin.core.preprocessing.views import Overrides, prepare
-from nearkin.core.rows import sample_rows
+from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Dataset
 from nearkin.methods.active.learner import Learner
-from nearkin.methods.active.model import ActiveModel
+from nearkin.methods.active.model import Autoencoders
 from nearkin.methods.active.settings import Settings
 from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.fitted import Fitted
@@ -42,13 +45,14 @@ def fit_active(
     learner = Learner(transfer, gains, n_clusters, settings, ranks, rng)
     history = train(learner, _stages(learner, settings), session, ranks)
     encoders, decoders = (tuple(map(as_arrays, n)) for n in (learner.encoders, learner.decoders))
-    model = ActiveModel(
-        prepared.projections, gains, transfer, encoders, decoders, settings.unit_codes
-    )
-    embedding = model.embed_points(prepared.points, prepared.present)
+    network = Autoencoders(gains, transfer, encoders, decoders)
+    model = Model(prepared.projections, None, (network, *[Normalize()] * settings.unit_codes))
+    embedding = network.summed_codes(prepared.points, prepared.present)
+    embedding = unit_rows(embedding) if settings.unit_codes else embedding
     tuned = settings.fine_tune_epochs > 0
     centers = as_arrays([learner.centers])[0] if tuned else kmeans(embedding, n_clusters, rng)
-    return Fitted(model, embedding, centers, prepared.weights, history=history)
+    clusters = Clusters.from_centers(embedding, centers)
+    return Fitted(model, embedding, clusters, prepared.weights, history=history)
 
 
 def _stages(learner: Learner, settings: Settings) -> list[Stage]:

@@ -1,15 +1,13 @@
-"""A trained ACTIVE network, applied to any samples."""
+"""A trained ACTIVE network, as a step of a model."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.views import project
-from nearkin.core.rows import in_blocks, unit_rows
-from nearkin.data.dataset import Array, Dataset
+from nearkin.core.model.model import Reader, Samples
+from nearkin.core.rows import in_blocks
+from nearkin.data.dataset import Array
 from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.network import forward
 
@@ -27,29 +25,24 @@ def supported_codes(codes: Any, supported: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class ActiveModel:
-    projections: tuple[Projection, ...]
+class Autoencoders(Reader):
+    """The sum of the views' codes."""
+
     gains: Array  # They give each view's columns a variance of about 1.
     transfer: Transfer
     encoders: tuple[Layers, ...]
     decoders: tuple[Layers, ...]
-    unit_codes: bool
 
-    def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        return self.embed_points(project(self.projections, dataset), dataset.presence())
+    def read(self, points: Array, samples: Samples) -> Array:
+        return self.summed_codes(samples.views, samples.dataset.presence())
 
-    def embed_points(self, points: list[Array], present: Array) -> Array:
+    def summed_codes(self, points: list[Array], present: Array) -> Array:
         def block(rows: slice) -> Array:
             part = [view[rows] for view in points], present[rows]
             supported = self.transfer.supported(*part)
             return supported_codes(self._codes(*part), supported.astype(np.float32)).sum(axis=1)
 
-        summed = in_blocks(block, len(present), max(view.shape[1] for view in points))
-        return unit_rows(summed) if self.unit_codes else summed
-
-    @property
-    def fusion(self) -> None:
-        return None
+        return in_blocks(block, len(present), max(view.shape[1] for view in points))
 
     def decode(self, points: list[Array], present: Array, view: int) -> Array:
         """The samples' points in `view`, as its autoencoder gives them back."""

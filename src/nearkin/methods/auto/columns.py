@@ -10,23 +10,17 @@ from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
 from nearkin.core.linalg import principal_axes
+from nearkin.core.model.views import Scale
 from nearkin.core.preprocessing.scaling import Scaling, column_moments
-from nearkin.core.rows import dense, in_blocks
+from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.methods.auto.judge import dip
 from nearkin.methods.auto.settings import SETTINGS
 
 
 @dataclass(frozen=True)
-class ScaledColumns:
-    """Principal components of all views side by side. An absent view takes its expected values."""
-
-    columns: tuple[Array, ...]  # Those of each view that are used.
-    scalings: tuple[Scaling, ...]
-    means: Array
-    gains: Array  # Each column's weight, over the typical deviation of its view.
-    axes: Array
-    noise_shares: Array  # Of each component's variance.
+class ScaledColumns(Scale):
+    """A `Scale` that is being fitted."""
 
     @classmethod
     def scale(cls, sample: Dataset, preparations: Sequence[str], weights: Sequence[float]) -> Self:
@@ -48,35 +42,6 @@ class ScaledColumns:
         """With the components of this table, of samples that have every view."""
         axes, variances = principal_axes(table, width, rng)
         return replace(self, axes=axes, noise_shares=variances[-1] / variances)
-
-    def table(self, dataset: Dataset, rows: slice = slice(None)) -> Array:
-        """The scaled and centred cells, with zeros in the gaps."""
-        parts = [
-            np.where(view.present[rows, None], dense(scaling(view.values[rows][:, used])), np.nan)
-            for view, used, scaling in zip(dataset.views, self.columns, self.scalings, strict=True)
-        ]
-        return np.nan_to_num((np.hstack(parts) - self.means) * self.gains).astype(np.float32)
-
-    def scores(self, table: Array, present: Array) -> Array:
-        scores = table @ self.axes
-        if present.all():
-            return scores
-        blocks = np.split(self.axes, np.cumsum(list(map(len, self.columns)))[:-1])
-        patterns, kinds = np.unique(present, axis=0, return_inverse=True)
-        seen = np.tensordot(patterns, [block.T @ block for block in blocks], 1)
-        prior = np.sqrt(np.outer(self.noise_shares, self.noise_shares))
-        identity = np.eye(len(prior))
-        inverses = np.linalg.inv(seen + prior * (identity - seen) + 1e-9 * identity)
-        return np.einsum("ij,ijk->ik", scores, inverses.astype(np.float32)[kinds.ravel()])
-
-    def __call__(self, dataset: Dataset) -> Array:
-        present = dataset.presence()
-        width = max(view.values.shape[1] for view in dataset.views) + len(self.means)
-        return in_blocks(
-            lambda rows: self.scores(self.table(dataset, rows), present[rows]),
-            len(dataset),
-            width + self.axes.shape[1] ** 2,
-        )
 
 
 def fullest_columns(view: View, n_views: int) -> Array:

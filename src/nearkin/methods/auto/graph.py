@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.graph.matrices import is_affinity, strongest_edges
 from nearkin.core.graph.nodes import NodeFeatures, is_large, spectral_positions
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.linalg import Reduction
-from nearkin.core.preprocessing.fusion import Fusion
-from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.views import Overrides, Prepared, prepare, project
+from nearkin.core.model.graph import Diffusion
+from nearkin.core.model.model import Model
+from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.evidence import Evidence, edges_pay_for, separate_pieces
 from nearkin.methods.auto.judge import verdicts_on
@@ -25,39 +24,11 @@ from nearkin.methods.fitted import Fitted
 
 
 @dataclass(frozen=True)
-class GraphModel:
-    projections: tuple[Projection, ...]
-    nodes: NodeFeatures
-    sent: Array  # What each fitted node passes to a new neighbour.
-    reduction: Reduction
-    hops: int
-    noisy_hops: int
-
-    @property
-    def fusion(self) -> Fusion | None:
-        return self.nodes.fusion
-
-    def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        points = project(self.projections, dataset)
-        walk = Walk(dataset.adjacency, 1, links)
-        features = self.nodes(points, dataset.presence(), walk)
-        smoothed = _smooth(self.nodes, features, walk, self.hops, self.noisy_hops, self.sent)
-        return self.reduction(smoothed)
-
-    def take(self, rows: Array) -> Self:
-        """With the fitted nodes in another order."""
-        nodes = self.nodes
-        if nodes.positions is not None and nodes.degrees is not None:
-            nodes = replace(nodes, positions=nodes.positions[rows], degrees=nodes.degrees[rows])
-        return replace(self, nodes=nodes, sent=self.sent[rows])
-
-
-@dataclass(frozen=True)
 class _Candidate:
     name: str
     nodes: NodeFeatures
     smoothed: Array
-    hops: int
+    diffusion: Diffusion
 
 
 def fit_graph(
@@ -110,14 +81,8 @@ def fit_graph(
         del first
         found = partition(best.smoothed, n_clusters, rng)
     nodes, embedding = best.nodes, found.reduction(best.smoothed)
-    model = GraphModel(
-        prepared.projections,
-        nodes,
-        walk.send(best.smoothed),
-        found.reduction,
-        best.hops,
-        SETTINGS.noisy_hops,
-    )
+    diffusion = replace(best.diffusion, sent=walk.send(best.smoothed))
+    model = Model(prepared.projections, nodes.fusion, (*nodes.steps(), diffusion, found.reduction))
     choices = {
         "graph_trust": nodes.graph_trust,
         "settings": {
@@ -130,11 +95,10 @@ def fit_graph(
     fitted = Fitted(
         model,
         embedding,
-        found.centers,
+        Clusters.from_centers(embedding, found.centers, found.whitening),
         prepared.weights * (nodes.fusion is not None),
         choices,
         found.count_scores,
-        whitening=found.whitening,
     )
     if n_clusters is None and pieces is None:
         is_real = edges_pay_for(fitted.labels(), edges, judging)
@@ -143,29 +107,6 @@ def fit_graph(
     if dataset.views and nodes.fusion is None and may_drop_views:
         notes.append("The features say less than the edges alone. view_weights=1 keeps them.")
     return fitted.judged(verdicts_on("features", scores, best.name), notes)
-
-
-def recluster_graph(
-    model: GraphModel,
-    part: Prepared,
-    adjacency: sparse.csr_array,
-    n_clusters: int,
-    rng: np.random.Generator,
-) -> Array:
-    """New labels for some nodes alone, smoothed as the model's were along their own edges."""
-    walk, nodes = Walk(adjacency, balance=1), model.nodes
-    if nodes.positions is not None:
-        if (
-            nodes.fusion is None
-            and (pieces := separate_pieces(walk.adjacency, n_clusters)) is not None
-        ):
-            return pieces
-        edges = strongest_edges(adjacency) if is_affinity(adjacency) else walk.adjacency
-        positions = spectral_positions(edges, n_clusters, rng)
-        nodes = replace(nodes, positions=positions, degrees=walk.n_neighbors, axes=None)
-    features = nodes(part.points, part.present, walk)
-    smoothed = _smooth(nodes, features, walk, model.hops, model.noisy_hops)
-    return partition(smoothed, n_clusters, rng, draws=SETTINGS.draws // 2).labels(smoothed)
 
 
 def _less_trusting(nodes: NodeFeatures, features: Array, walk: Walk) -> Iterator[_Candidate]:
@@ -188,7 +129,9 @@ def _candidate(name: str, nodes: NodeFeatures, features: Array, walk: Walk) -> _
     reach = np.log(SETTINGS.margin) / np.log(np.clip(nodes.graph_trust, 0.01, 0.99))
     most = SETTINGS.large_graph_hops if is_large(walk.adjacency) else SETTINGS.hops
     hops = min(int(reach) + 1, most) if features.any(axis=1).all() else SETTINGS.hops
-    return _Candidate(name, nodes, _smooth(nodes, features, walk, hops, SETTINGS.noisy_hops), hops)
+    plain_hops = SETTINGS.noisy_hops if nodes.noisy and nodes.graph_trust else 0
+    diffusion = Diffusion(1, nodes.graph_trust, hops, plain_hops)
+    return _Candidate(name, nodes, diffusion.smooth(features, walk), diffusion)
 
 
 def _judge(
@@ -214,20 +157,3 @@ def _judge(
         if is_large(walk.adjacency) and scores[other.name] < 0 < own:
             break
     return best, scores
-
-
-def _smooth(
-    nodes: NodeFeatures,
-    features: Array,
-    walk: Walk,
-    hops: int,
-    noisy_hops: int,
-    outside: Array | None = None,
-) -> Array:
-    # The more neighbours a node has, the more they count. Without features they are all it has.
-    trust = np.where(features.any(axis=1), nodes.graph_trust, 1)
-    decay = (trust * walk.n_neighbors / (walk.n_neighbors + 0.5)).astype(np.float32)[:, None]
-    smoothed = walk.diffuse(features, decay, hops if decay.any() else 0, outside)
-    for _ in range(noisy_hops if nodes.noisy and nodes.graph_trust else 0):
-        smoothed = walk.hop(smoothed, outside)
-    return smoothed

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.cluster.kmeans import cluster_means
+from nearkin.core.model.views import Scale
 from nearkin.core.preprocessing.views import Overrides, Prepared, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.wording import listing
 from nearkin.methods.auto.categories import without_idle_categories
 from nearkin.methods.auto.judge import verdicts_on
-from nearkin.methods.auto.kin import ColumnModel, fit_kin
+from nearkin.methods.auto.kin import fit_kin
 from nearkin.methods.auto.null import gap_in_views, is_clustered, views_are_clustered
 from nearkin.methods.auto.obvious import Reading, plain_readings
 from nearkin.methods.auto.settings import SETTINGS
@@ -87,7 +89,7 @@ def _has_more_inside(reading: Reading, rng: np.random.Generator) -> bool:
 def _as_plain(
     fitted: Fitted, reading: Reading, dataset: Dataset, rows: Array, overrides: Overrides
 ) -> Fitted:
-    embedding = reading.columns(dataset)
+    embedding = reading.columns.components(dataset)
     count = reading.labels.max() + 1
     labels, _, whitening = sharpen(embedding[rows] @ reading.lens, reading.labels, count, 2)
     weights = np.array([overrides.weights.get(view.name, 1.0) for view in dataset.views])
@@ -99,11 +101,11 @@ def _as_plain(
     }
     return replace(
         fitted,
-        model=ColumnModel(fitted.model.projections, fitted.model.fusion, reading.columns),
-        embedding=embedding,
-        centers=cluster_means(embedding[rows], labels, count),
-        whitening=reading.lens @ whitening,
-        outline=None,
+        model=replace(fitted.model, steps=(Scale(**vars(reading.columns)),)),
+        positions=embedding,
+        clusters=Clusters.from_centers(
+            embedding, cluster_means(embedding[rows], labels, count), reading.lens @ whitening
+        ),
         view_weights=weights,
         choices={"views": views, "settings": fitted.choices["settings"]},
         count_scores=reading.count_scores,

@@ -5,17 +5,20 @@ from functools import partial
 import numpy as np
 import torch
 
+from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.cluster.kmeans import assign, kmeans
 from nearkin.core.cluster.measures import silhouette
 from nearkin.core.graph.nodes import NodeFeatures
 from nearkin.core.graph.smoothing import Walk
 from nearkin.core.linalg import Reduction
+from nearkin.core.model.graph import Diffusion
+from nearkin.core.model.model import Model
 from nearkin.core.preprocessing.views import VIEW_WIDTH, Overrides, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Dataset
 from nearkin.methods.ccgc.augment import augmented
 from nearkin.methods.ccgc.learner import Learner
-from nearkin.methods.ccgc.model import CcgcModel, smooth
+from nearkin.methods.ccgc.model import Encoders, smooth
 from nearkin.methods.ccgc.settings import Settings
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.training.loop import Stage, as_arrays, train
@@ -56,18 +59,16 @@ def fit_ccgc(
         centers = kmeans(embedding, n_clusters, rng, restarts=4)
         runs.append((judge(assign(embedding, centers)), learner, centers, history))
     _, learner, centers, history = max(runs, key=lambda run: run[0])
-    encoders = tuple(map(as_arrays, learner.encoders))
-    model = CcgcModel(
-        prepared.projections,
-        nodes,
-        settings.smoothing_steps,
-        settings.balance,
-        walk.send(smoothed),
-        reduction,
-        encoders,
+    encoders = Encoders(tuple(map(as_arrays, learner.encoders)))
+    hops, sent = settings.smoothing_steps, walk.send(smoothed)
+    steps = (*nodes.steps(), Diffusion(settings.balance, plain_hops=hops, sent=sent))
+    model = Model(
+        prepared.projections, nodes.fusion, (*steps, *filter(None, [reduction]), encoders)
     )
+    embedding = encoders(reduction(smoothed) if reduction else smoothed)
+    clusters = Clusters.from_centers(embedding, centers)
     weights = prepared.weights * (nodes.fusion is not None)
-    return Fitted(model, model.encode(smoothed), centers, weights, history=history)
+    return Fitted(model, embedding, clusters, weights, history=history)
 
 
 def _stages(learner: Learner, settings: Settings) -> list[Stage]:

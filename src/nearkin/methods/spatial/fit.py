@@ -1,18 +1,20 @@
 """From a tissue's views and neighbours to its domains."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
+from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.linalg import principal_axes
+from nearkin.core.model.maps import Linear
+from nearkin.core.model.model import Model
+from nearkin.core.model.views import AlignSections, Fuse, by_section
 from nearkin.core.preprocessing.confounding import warn_of_doubts
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.views import Overrides, prepare, project
+from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.core.rows import sample_rows
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Dataset
 from nearkin.methods.auto.counting import score_counts
 from nearkin.methods.auto.null import views_are_clustered
 from nearkin.methods.auto.settings import SETTINGS
@@ -25,25 +27,6 @@ NO_PATTERN = (
     "Neighbours in the tissue are no more alike than random samples, so nothing was smoothed and "
     "the clusters are not domains. Check that the coordinates belong to these samples."
 )
-
-
-@dataclass(frozen=True)
-class SpatialModel:
-    projections: tuple[Projection, ...]
-    fusion: Fusion
-    longest: float
-    smoothing: Smoothing
-    sections: Projection | None  # Lays the sections over each other, as batches are.
-    mean: Array
-    axes: Array
-
-    def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        points = project(self.projections, dataset)
-        features = _features(self.projections, self.fusion, points, dataset, self.longest)
-        smoothed = self.smoothing(features, dataset.adjacency)
-        if self.sections is not None:
-            smoothed = self.sections(_by_section(smoothed, dataset))
-        return (smoothed - self.mean) @ self.axes
 
 
 def fit_tissue(
@@ -59,13 +42,14 @@ def fit_tissue(
     # Smoothing removes a dominant direction that is a nuisance. One that is left is the tissue.
     prepared = prepare(dataset, overrides, preparing, levelled=False)
     fusion = Fusion.fit(prepared.points, prepared.present, prepared.weights, rng)
-    features = _features(prepared.projections, fusion, prepared.points, dataset, LONGEST)
+    model = Model(prepared.projections, fusion, (Fuse(LONGEST),))
+    features = model.place(dataset)
     smoothing = Smoothing.fit(features, dataset.adjacency, dataset.section, hops, rng)
     smoothed, sections = smoothing(features, dataset.adjacency), None
     if align_sections and dataset.section is not None:
         # Domains stand out only once they are smoothed, so that is where they are paired.
-        sections = Projection.fit(_by_section(smoothed, dataset), None, "raw", rng)
-        smoothed = sections(_by_section(smoothed, dataset))
+        sections = Projection.fit(by_section(smoothed, dataset), None, "raw", rng)
+        smoothed = sections(by_section(smoothed, dataset))
         warn_of_doubts(sections.doubts, "section")
     # A large domain lies near the mean, so the lengths of the points count and not only their
     # directions. That is why this does not call `partition`.
@@ -78,38 +62,17 @@ def fit_tissue(
     count = n_clusters or max(scores, key=scores.__getitem__)
     labels, verdicts = vote(embedding[rows], count, rng, on_sphere=False)
     _, centers, whitening = sharpen(embedding[rows], labels, count, steps=4)
+    aligning = [AlignSections(sections)] if sections else []
     fitted = Fitted(
-        SpatialModel(prepared.projections, fusion, LONGEST, smoothing, sections, mean, axes),
+        replace(model, steps=(*model.steps, *smoothing.steps(), *aligning, Linear(axes, mean))),
         embedding,
-        centers,
+        Clusters.from_centers(embedding, centers, whitening),
         prepared.weights,
         {"settings": {"smoothing_steps": smoothing.hops, "aligned_sections": bool(sections)}},
         scores,
-        whitening=whitening,
     ).judged(verdicts, [])
     if smoothing.hops or hops is not None:
         return fitted
     if not n_clusters and not views_are_clustered(prepared.projections, dataset, rng):
         fitted = fitted.as_one_cluster()
     return fitted.judged([], [NO_PATTERN])
-
-
-def _features(
-    projections: Sequence[Projection],
-    fusion: Fusion,
-    points: Sequence[Array],
-    dataset: Dataset,
-    longest: float,
-) -> Array:
-    """The joined views at their own lengths, since it is their means that tell domains apart."""
-    present, views = dataset.presence(), zip(projections, dataset.views, strict=True)
-    lengths = np.transpose([projection.lengths(view) for projection, view in views]).clip(
-        0, longest
-    )
-    means = lengths @ fusion.weights / np.maximum(present @ fusion.weights, 1e-12)
-    return fusion(points, present) * means[:, None]
-
-
-def _by_section(smoothed: Array, dataset: Dataset) -> View:
-    section = np.full(len(dataset), "") if dataset.section is None else dataset.section
-    return View("tissue", smoothed, np.ones(len(dataset), bool), batch=section)

@@ -9,7 +9,9 @@ from scipy import sparse
 
 from nearkin.core.cluster.kmeans import cluster_means
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.rows import in_blocks
+from nearkin.core.model.graph import Diffusion
+from nearkin.core.model.maps import Linear
+from nearkin.core.model.model import Step
 from nearkin.data.dataset import Array
 
 WIDTH = 40
@@ -47,26 +49,17 @@ class Smoothing:
             spatial = features @ axes[:, is_spatial]
             hops = _best_hops(spatial / spatial.std(axis=0), walk, rng) if is_spatial.any() else 0
         points = features @ axes
-        noise = (points - _averaged(points, walk, hops)).std(axis=0)
+        noise = (points - Diffusion(plain_hops=hops).smooth(points, walk)).std(axis=0)
         return cls(axes, hops, np.maximum(noise, 1e-3 * points.std() + 1e-12))
 
     def __call__(self, features: Array, graph: sparse.csr_array) -> Array:
-        points = features @ self.axes
-        if not self.hops:
-            return points
-        averaged = _averaged(points, Walk(graph, balance=0), self.hops)
-        near = sparse.csr_array(graph + sparse.eye_array(len(points), dtype=graph.dtype))
+        return self._diffusion().smooth(features @ self.axes, Walk(graph, balance=0))
 
-        # Averages blur the borders. A sample's own features say on which side of one it lies.
-        def leaning(rows: slice) -> Array:
-            edges = near[rows]
-            counts, starts = np.diff(edges.indptr), edges.indptr[:-1]
-            gaps = np.repeat(points[rows], counts, axis=0) - averaged[edges.indices]
-            misfits = np.square(gaps / self.noise).sum(axis=1) / 2
-            edges.data = np.exp(np.repeat(np.minimum.reduceat(misfits, starts), counts) - misfits)
-            return edges @ averaged / edges.sum(axis=1)[:, None]
+    def steps(self) -> tuple[Step, ...]:
+        return Linear(self.axes), self._diffusion()
 
-        return in_blocks(leaning, len(points), points.shape[1] * near.nnz // len(points))
+    def _diffusion(self) -> Diffusion:
+        return Diffusion(balance=0, plain_hops=self.hops, noise=self.noise if self.hops else None)
 
 
 def _agreements(features: Array, graph: sparse.csr_array) -> tuple[Array, Array]:
@@ -74,12 +67,6 @@ def _agreements(features: Array, graph: sparse.csr_array) -> tuple[Array, Array]
     covariance = features.T @ (graph @ features) / max(graph.nnz, 1)
     agreements, axes = np.linalg.eigh(covariance)
     return agreements[::-1], axes[:, ::-1].copy()
-
-
-def _averaged(points: Array, walk: Walk, hops: int) -> Array:
-    for _ in range(hops):
-        points = walk.hop(points)
-    return points
 
 
 def _best_hops(points: Array, walk: Walk, rng: np.random.Generator) -> int:
