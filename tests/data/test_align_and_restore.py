@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from nearkin.data.align import align, schema_of
+from nearkin.data.align import align, reading_of, schema_of
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.data.restore import like_input
@@ -18,32 +18,30 @@ FITTED = as_dataset({"clinic": CLINIC, "genes": GENES})
 SCHEMAS = [schema_of(view) for view in FITTED.views]
 
 
+def read(new, reading=FITTED.reading):
+    return align(as_dataset(new, reading=reading), SCHEMAS)
+
+
 def fill(dataset):
     views = [replace(v, values=np.nan_to_num(v.values, nan=0.75)) for v in dataset.views]
     return replace(dataset, views=tuple(views))
 
 
-@pytest.mark.filterwarnings("ignore:.*free text")
+@pytest.mark.parametrize("reading", [FITTED.reading, reading_of(SCHEMAS)])
 @pytest.mark.parametrize("n_rows", [1, 2, 5, 10])
-def test_any_number_of_new_rows_is_encoded_as_in_the_fit(n_rows):
+def test_any_number_of_new_rows_is_encoded_as_in_the_fit(n_rows, reading):
     new = CLINIC.iloc[:n_rows, ::-1].assign(extra=1)
-    clinic, genes = align(as_dataset({"clinic": new}), SCHEMAS).views
+    clinic, genes = read({"clinic": new}, reading).views
     assert_array_equal(clinic.values, FITTED.views[0].values[:n_rows])
     assert genes.values.shape == (n_rows, 2)
     assert not genes.present.any()
-
-
-@pytest.mark.parametrize(("level", "encoded"), [("Z", 0), (None, np.nan), (np.nan, np.nan)])
-def test_an_unseen_level_is_none_of_the_known_and_a_gap_stays_a_gap(level, encoded):
-    new = pd.DataFrame({"age": [3], "site": [level]})
-    assert_array_equal(align(as_dataset(new), SCHEMAS).views[0].values, [[3] + [encoded] * 5])
 
 
 @pytest.mark.parametrize(
     "new", [{"later": GENES}, {"new_genes": GENES.to_numpy()}, [None, GENES.to_numpy()]]
 )
 def test_views_are_matched_by_columns_name_or_position(new):
-    assert_array_equal(align(as_dataset(new), SCHEMAS).views[1].values, GENES)
+    assert_array_equal(read(new).views[1].values, GENES)
 
 
 @pytest.mark.parametrize(
@@ -52,19 +50,19 @@ def test_views_are_matched_by_columns_name_or_position(new):
         ({"other": np.ones((2, 2))}, "Unknown view 'other'.*'clinic', 'genes'"),
         ({"genes": GENES[["g1"]]}, "lacks.*'g2'"),
         ({"genes": np.ones((2, 3))}, "has 3 features.*expecting 2"),
-        ({"genes": GENES.assign(g2="high")}, "'g2' hold words"),
+        ({"genes": GENES.assign(g2="high")}, "'g2' holds words"),
     ],
 )
 def test_what_does_not_match_is_named(new, message):
     with pytest.raises(InputError, match=message):
-        align(as_dataset(new), SCHEMAS)
+        read(new)
 
 
 def test_frames_come_back_joined_and_decoded_with_their_text():
     clinic = CLINIC.assign(note=list("qrstuvwxyz"), ill=[True, False] * 5).iloc[:9]
     clinic["site"] = clinic["site"].astype("category")
     views = {"genes": GENES, "clinic": clinic}
-    with pytest.warns(UserWarning, match="free text"):
+    with pytest.warns(UserWarning, match="left out 'note'"):
         restored = like_input(views, fill(as_dataset(views)))
     pd.testing.assert_frame_equal(restored["genes"], GENES)
     pd.testing.assert_frame_equal(restored["clinic"].iloc[:9], clinic)

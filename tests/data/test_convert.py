@@ -57,9 +57,13 @@ def test_three_ways_to_be_absent_agree():
         assert_array_equal(dataset.views[1].present, [True, False, True, True])
 
 
-def test_categories_are_encoded_and_free_text_is_left_out():
+def test_categories_are_encoded_and_names_are_left_out():
     frame = pd.DataFrame(
-        {"sex": ["m", "f", None, "m"], "ill": [True, False, True, True], "name": list("abcd")}
+        {
+            "sex": ["m", "f", None, "m"],
+            "ill": [True, False, True, True],
+            "name": ["a b", "c d", "e f", "g h"],
+        }
     )
     with pytest.warns(UserWarning, match="'name'"):
         (view,) = as_dataset(frame).views

@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from nearkin.data.align import align, schema_of
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.data.restore import like_input
@@ -37,9 +36,10 @@ def foreign(request):
 
 
 def test_any_frame_is_matched_by_column_name(foreign):
-    (fitted,) = as_dataset(foreign(TABLE)).views
+    dataset = as_dataset(foreign(TABLE))
+    (fitted,) = dataset.views
     assert fitted.columns == ("a", "kind=x", "kind=y", "b")
-    (new,) = align(as_dataset([foreign(TABLE.iloc[:, ::-1])]), [schema_of(fitted)]).views
+    (new,) = as_dataset([foreign(TABLE.iloc[:, ::-1])], reading=dataset.reading).views
     assert_array_equal(new.values, as_dataset(TABLE).views[0].values)
 
 
@@ -110,9 +110,9 @@ def test_a_repeated_or_missing_id_is_refused(last, message):
 
 
 def test_a_fitted_feature_that_looks_like_ids_in_new_rows_is_still_read():
-    (fitted,) = as_dataset(pd.DataFrame({"donor_id": [7, 7, 9], "x": [1, 2, 3]})).views
-    new = as_dataset(pd.DataFrame({"donor_id": [9, 7], "x": [4, 5]}))
-    assert_array_equal(align(new, [schema_of(fitted)]).views[0].values, [[9, 4], [7, 5]])
+    reading = as_dataset(pd.DataFrame({"rank": [7, 7, 9, 9], "x": range(4)})).reading
+    new = as_dataset(pd.DataFrame({"rank": range(4), "x": 5}), reading=reading)
+    assert_array_equal(new.views[0].values[:, 0], range(4))
 
 
 def test_igraph_brings_names_weights_and_features_but_no_label():

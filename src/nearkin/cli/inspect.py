@@ -9,6 +9,8 @@ from nearkin.cli.options import Printing, flag
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 from nearkin.cli.terminal import Terminal, complain, table
 
+SHOWN_TYPES = 60
+
 
 def inspect(
     paths: Annotated[
@@ -45,6 +47,15 @@ def inspect(
         raise typer.Exit(2)
 
 
+def _type_lines(types: dict[str, dict[str, str]], n_plain: int) -> list[str]:
+    shown = list(types.items())[:SHOWN_TYPES]
+    width = max(len(name[:40]) for name, _ in shown)
+    lines = [f"  {name[:40]:<{width}}  {own['type']:<8}  {own['reason']}" for name, own in shown]
+    if len(types) > len(shown):
+        lines.append(f"  and {len(types) - len(shown):,} more, which --json lists")
+    return ["Columns:", *lines, *[f"  {n_plain:,} more are plain numbers"] * bool(n_plain)]
+
+
 def _lines(file: dict[str, Any]) -> list[str]:
     from nearkin.data.wording import listing
 
@@ -72,6 +83,10 @@ def _lines(file: dict[str, Any]) -> list[str]:
                 f"  {part['zeros']:.1%} zeros, {part['gaps']:.1%} gaps; {part['zero_rows']:,} "
                 f"samples all zero and {part['empty_rows']:,} all empty"
             )
+        for name, width in part.get("text_views", {}).items():
+            lines.append(f"View {name!r}: {width:,} words.")
+        if part.get("types"):
+            lines += _type_lines(part["types"], part["plain_numbers"])
     prefixes = (f"{file['file']}: ", f"{file['file']}, ")
     notes = (note.removeprefix(prefixes[0]).removeprefix(prefixes[1]) for note in file["notes"])
     return lines + [f"Note: {note}" for note in notes]

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +47,7 @@ class Job:
             "command": command,
             "arguments": self.arguments,
             "inputs": self.inputs,
-            "reading": asdict(options),
+            "reading": {n: v for n, v in vars(options).items() if not n.startswith("fitted")},
         }
 
     @contextmanager

@@ -39,6 +39,7 @@ def predict(
     from nearkin.cli import blocks
     from nearkin.cli.job import CLUSTER_FILES, Job
     from nearkin.io.reading import read_new
+    from nearkin.io.remembered import for_model
     from nearkin.report.findings import known_scores
 
     if not tables and not edge_file:
@@ -53,6 +54,7 @@ def predict(
     with job.claiming(CLUSTER_FILES), blocks.connected(job, scheduler, threads):
         with job.terminal.step("reading"):
             model = nearkin.load(model_file)
+            job.options = for_model(job.options, model._fitted_reading())
             has_graph = type(model).__name__ in ("GraphClustering", "CCGC")
             if edge_file and not has_graph:
                 raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")

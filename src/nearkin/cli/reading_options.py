@@ -33,6 +33,20 @@ class Roles:
     category_columns: Annotated[
         Texts, flag(_ROLES, "--category-column NAME", "A column of categories. Repeats.")
     ] = None
+    number_columns: Annotated[
+        Texts, flag(_ROLES, "--number-column NAME", "A column whose numbers are all real. Repeats.")
+    ] = None
+    text_columns: Annotated[
+        Texts, flag(_ROLES, "--text-column NAME", "A column of prose. Repeats.")
+    ] = None
+    text_model: Annotated[
+        Text,
+        flag(
+            _ROLES,
+            "--text-model NAME",
+            "A sentence-transformers model, for a second view of prose.",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +119,9 @@ class Files:
     decimal: Annotated[
         Literal[".", ","] | None, flag(_FILES, "--decimal .|,", "The decimal mark.")
     ] = None
-    encoding: Annotated[str, flag(_FILES, "--encoding NAME", "Of text files.")] = "utf-8"
+    encoding: Annotated[Text, flag(_FILES, "--encoding NAME", "Of text files, if not UTF-8.")] = (
+        None
+    )
     sheet: Annotated[Text, flag(_FILES, "--sheet NAME", "The sheet of a workbook.")] = None
     variables: Annotated[
         Texts, flag(_FILES, "--variable NAME", "A part of a .mat, .npz or .h5mu. Repeats.")

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -15,6 +16,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from nearkin.cli.options import Printing
+from nearkin.data.progress import PROGRESS
 
 SECONDS_BETWEEN_LINES = 15.0
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -85,7 +87,11 @@ class Terminal:
             warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("ignore", DeprecationWarning)
             warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
-            yield lambda **changes: bar.update(task, **changes)
+            token = PROGRESS.set(update := partial(bar.update, task))
+            try:
+                yield update
+            finally:
+                PROGRESS.reset(token)
         self.seconds[name] = round(perf_counter() - start, 3)
         self.notes.print(f"{name.capitalize()}: {self.seconds[name]:.1f} s", style="dim")
 

@@ -1,7 +1,7 @@
 """The text of cells as names, numbers or words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 from unicodedata import normalize
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy import sparse
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
@@ -22,6 +23,7 @@ NO_NUMBER = NO_WORD | {
     *("na", "Na", "n.a.", "N.A.", "#NA", "NAN", "-nan", "Null", "None", "none", "NONE", "nil"),
     *("missing", "Missing", "MISSING", "unknown", "Unknown", ".", "-", "--", "\u2013", "\u2014"),
 }
+_NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _SPACES = "\u00a0\u202f\u2009 '"  # Between thousands.
 _MONEY = "$€£¥"
 _NUMBER = {
@@ -34,6 +36,8 @@ _NUMBER = {
     for mark, thousands in (".,", ",.")
 }
 _FLOAT = re.compile(r"[0-9]+\.0+|[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
+_LIMIT = re.compile(r"([<>]=?|[\u2264\u2265])\s*(.+)")
+_BELOW = re.compile(r"(?i)<\s*(l?lo[dq]|m?dl|rl)|bdl|blq|blo[dq]|bql")
 _PLAIN = {
     mark: str.maketrans(f"{mark}\u2212", ".-", f"{thousands}{_SPACES}{_MONEY}%")
     for mark, thousands in (".,", ",.")
@@ -90,8 +94,21 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
 
 
+def past_limit(text: str) -> float | None:
+    """The number that stands in for "<0.3" or ">100": half a lower limit, or an upper one."""
+    if not (match := _LIMIT.fullmatch(text)) or not is_number(match[2]):
+        return None
+    limit = number(match[2], decimal_mark([match[2]]) or ".") or 0.0
+    return limit / 2 if match[1][0] in "<\u2264" and limit > 0 else limit
+
+
+def is_below_limit(text: str) -> bool:
+    """Whether it says so without naming the limit, as "<LOD" does."""
+    return bool(_BELOW.fullmatch(text))
+
+
 def is_word(text: str) -> bool:
-    return text not in NO_NUMBER and not is_number(text)
+    return text not in NO_NUMBER and not is_number(text) and past_limit(text) is None
 
 
 def has_digit(text: str) -> bool:
@@ -109,65 +126,68 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     return max(proven, default=None)  # The point, if both are.
 
 
-def interpreted(frame: pd.DataFrame, decimal: str | None, place: str) -> pd.DataFrame:
-    """The frame with each column of text as floats, or else as words."""
-    positions = text_positions(frame)
-    if not len(positions):
-        return frame
-    read = {
-        position: numbers_or_words(cells, decimal, f"{place}, column {name!r}")
-        for position, (name, cells) in zip(positions, frame.iloc[:, positions].items(), strict=True)
-    }
-    if len(read) <= 50:  # This copies no other column, but is slow for many.
-        frame = frame.copy(deep=False)
-        for position, values in read.items():
-            frame.isetitem(position, values)
-        return frame
-    others = frame.set_axis(range(frame.shape[1]), axis=1).drop(columns=positions)
-    joined = pd.concat([pd.DataFrame(read, index=frame.index), others], axis=1)
-    return joined.sort_index(axis=1).set_axis(frame.columns, axis=1)
-
-
-def numbers_or_words(cells: Any, decimal: str | None, place: str) -> Array:
-    """Floats, or text. Among stray words the numbers are rewritten, so that the strays show."""
+def parse_numbers(cells: pd.Series, decimal: str | None, place: str) -> tuple[Array, pd.Series]:
+    """Floats, with NaN where there is no number, and the words in such cells, by position."""
+    no_words = pd.Series([], dtype=object)
+    if cells.dtype.kind == "m":
+        return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan), no_words
+    if cells.dtype.kind in "biuf" or pd.api.types.infer_dtype(cells) in _NUMBERS:
+        return cells.to_numpy(dtype=float, na_value=np.nan), no_words
     if decimal != ",":
-        with suppress(pa.ArrowInvalid, pa.ArrowTypeError):  # The quick way, for clean numbers.
+        with suppress(pa.ArrowException):  # The quick way, for clean numbers.
             strings = pa.array(cells, pa.string(), from_pandas=True)
-            return strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            return strings.cast(pa.float64()).to_numpy(zero_copy_only=False), no_words
     codes, texts = pd.factorize(as_names(cells))
-    missing = np.array([text in NO_NUMBER for text in texts], dtype=bool)
-    given = texts[~missing]
-    values = np.full(len(texts), np.nan, dtype=object)
+    is_given = ~pd.Index(texts).isin(NO_NUMBER)
+    given, values = texts[is_given], np.full(len(texts), np.nan)
     if all(text.lower() in ("true", "false") for text in given):
-        values[~missing] = [text.lower() == "true" for text in given]
-        return values.astype(float)[codes]
+        values[is_given] = [text.lower() == "true" for text in given]
+        return values[codes], no_words
     mark = decimal_mark(given) or decimal
     if not mark and (text := next((t for t in given if "," in t and is_number(t)), None)):
         raise InputError(
             f"{place}: in {text!r}, the comma may mark decimals or thousands. "
             "Say which mark the decimals have, with --decimal , or --decimal ."
         )
-    numbers = [number(text, mark or ".") for text in given]
-    if all(value is None for value in numbers) and len(given):
-        return as_words(cells)
-    values[~missing] = [
-        t if value is None else value for t, value in zip(given, numbers, strict=True)
-    ]
-    return as_text(values[codes]) if None in numbers else values.astype(float)[codes]
+    values[is_given] = np.array([number(text, mark or ".") for text in given], float)
+    rows = np.flatnonzero((is_given & np.isnan(values))[codes])
+    return values[codes], pd.Series(texts[codes[rows]], rows, object)
+
+
+def numbers_or_words(cells: pd.Series, decimal: str | None, place: str) -> Any:
+    """A column of text as floats if all of it is numbers, and otherwise as words."""
+    if not is_text(cells.dtype):
+        return cells
+    values, words = parse_numbers(cells, decimal, f"{place}, column {cells.name!r}")
+    return as_words(cells) if len(words) else values
 
 
 def checked_numbers(cells: pd.Series, decimal: str | None, place: str) -> Array:
     """A column that must hold numbers, with NaN for the missing ones."""
-    if cells.dtype.kind in "biuf":
-        return cells.to_numpy(dtype=float, na_value=np.nan)
     place = f"{place}, column {cells.name!r}"
-    values = numbers_or_words(cells, decimal, place)
-    if values.dtype == object:
-        row = next(row for row, cell in enumerate(values) if cell and number(cell, ".") is None)
+    values, words = parse_numbers(cells, decimal, place)
+    for row, word in words.items():
         raise InputError(
-            f"{place}, row {row + 1} of the data: {values[row][:60]!r} is not a number. Correct it."
+            f"{place}, row {row + 1} of the data: {word[:60]!r} is not a number. Correct it."
         )
     return values
+
+
+def without_missing(values: Any, texts: Sequence[str]) -> Any:
+    """The frame or the matrix with NaN for what --missing-value names."""
+    numbers = [number(text, ".") or number(text, ",") or 0.0 for text in texts if is_number(text)]
+    if isinstance(values, pd.DataFrame) and texts:
+        are_gaps = values.isin([*texts, *numbers]).to_numpy(bool, copy=True)
+        for position in text_positions(values) if numbers else ():
+            are_gaps[:, position] |= np.isin(
+                parse_numbers(values.iloc[:, position], ".", "")[0], numbers
+            )
+        return values.mask(are_gaps)
+    if not numbers:
+        return values
+    values = values.toarray() if sparse.issparse(values) else values
+    own = np.array(numbers, values.dtype if values.dtype.kind == "f" else float)
+    return np.where(np.isin(values, own), np.nan, values)
 
 
 def is_blank(cells: pd.Series) -> Array:
@@ -188,8 +208,8 @@ def has_numbers(cells: pd.Series, decimal: str | None) -> bool:
     """Whether a column is mostly numbers."""
     if not is_text(cells.dtype):
         return cells.dtype.kind in "iuf" and cells.notna().any()
-    values = numbers_or_words(cells[:1000], decimal or ".", "")
-    return 2 * pd.to_numeric(pd.Series(values), errors="coerce").count() > len(values)
+    values = parse_numbers(cells.iloc[:1000], decimal or ".", "")[0]
+    return bool(2 * np.isfinite(values).sum() > len(values))
 
 
 def natural_order(names: Any) -> Array:

@@ -1,6 +1,6 @@
 """Whatever a user passes to an estimator, as a checked data set.
 
-One pass: unpack the containers (`sources`), encode each table (`matrices`, `frames`, `graphs`),
+One pass: unpack the containers (`sources`), encode each table (`matrices`, `tables`, `graphs`),
 join them (`joining`), and add what is said of the samples (`samples`).
 """
 
@@ -11,23 +11,18 @@ from typing import Any
 
 import pandas as pd
 
+from nearkin.data.align import match_tables, reading_of
 from nearkin.data.blocks import spool
-from nearkin.data.dataset import Dataset
+from nearkin.data.dataset import Dataset, View
 from nearkin.data.doubts import level_notes, twin_note, zero_notes
+from nearkin.data.encoding import as_floats
 from nearkin.data.errors import InputError
-from nearkin.data.frames import (
-    frame_view,
-    free_text_note,
-    is_numbering,
-    spread_vectors,
-    text_of,
-    unique_names,
-    with_id_column,
-)
+from nearkin.data.frames import is_numbering, spread_vectors, unique_names
 from nearkin.data.graphs import as_graph, class_attributes, node_attributes
-from nearkin.data.ids import can_join_on, id_columns
-from nearkin.data.joining import Graph, Part, empty_rows_note, join
+from nearkin.data.ids import can_join_on, id_columns, lacks_ids
+from nearkin.data.joining import Graph, empty_rows_note, join
 from nearkin.data.matrices import matrix_view
+from nearkin.data.reading import Column, Reading, TableReading
 from nearkin.data.samples import by_id as by_id
 from nearkin.data.samples import with_batch, with_presence
 from nearkin.data.sources import (
@@ -39,6 +34,8 @@ from nearkin.data.sources import (
     is_networkx,
     named_views,
 )
+from nearkin.data.tables import Told, apply_table, describe_columns, fit_table
+from nearkin.data.text import check_has_text, with_vectors
 from nearkin.data.wording import listing
 
 
@@ -50,7 +47,7 @@ def as_dataset(
     batch: Any = None,
     wary: bool = False,
     lazy: bool = False,
-    reading: Mapping[str, Any] | None = None,
+    reading: Reading | None = None,
     text_model: str | None = None,
 ) -> Dataset:
     """Check and join the views and the graph. A view given as None is left out of the result.
@@ -65,13 +62,19 @@ def as_dataset(
         adjacency = X
     graph = None if adjacency is None else as_graph(adjacency)
     if isinstance(X, Dataset):
-        tables = dict.fromkeys(view.name for view in X.views)
+        tables = dict.fromkeys(view.table or view.name for view in X.views)
         dataset = X if graph is None else _with_graph(X, graph)
     else:
         tables = {name: as_pandas(table) for name, table in named_tables(X, notes).items()}
-        parts = _parts(tables, graph, is_graph(X), wary, notes)
-        dataset = join(_matched_to_graph(parts, graph), graph)
-        dataset = replace(dataset, reading=reading or {"text_model": text_model})
+        views, decided = _views(tables, is_graph(X), reading, notes)
+        if not views and graph is None:
+            raise InputError("X holds no view. Pass a matrix, or a list or a dict of matrices.")
+        views = _named_by_columns(views, tables, decided, graph, wary, notes)
+        dataset = join(_matched_to_graph(views, graph), graph)
+        dataset = replace(dataset, reading=reading or Reading(decided))
+    if reading is None:
+        check_has_text(dataset, text_model)
+    dataset = with_vectors(dataset, reading.text_model if reading else text_model)
     if not lazy:
         dataset = spool(dataset)
     if present is not None:
@@ -102,84 +105,143 @@ def _place(name: str, tables: Mapping[str, Any]) -> str:
     return "X" if list(tables) == [default_name(0)] else f"View {name!r}"
 
 
-def _parts(
-    tables: Mapping[str, Any], graph: Graph | None, of_nodes: bool, wary: bool, notes: list[str]
-) -> list[Part]:
-    """`of_nodes` says that the table is a graph's attributes, which need not hold a feature."""
-    frames = {name: table for name, table in tables.items() if isinstance(table, pd.DataFrame)}
+def input_columns(dataset: Dataset) -> list[str | None]:
+    """The names of the columns that the user gave, with None for each that has none."""
+    widths = {view.name: view.values.shape[1] for view in dataset.views}
+    tables = (dataset.reading or reading_of(dataset.views)).tables
+    return [
+        n for name, table in tables.items() for n in table.header or [None] * widths.get(name, 0)
+    ]
+
+
+def _views(
+    tables: Mapping[str, Any], of_nodes: bool, reading: Reading | None, notes: list[str]
+) -> tuple[list[View], dict[str, TableReading]]:
+    """The views, and by given name what holds for each table.
+
+    `of_nodes` says that the table is a graph's attributes, which need not hold a feature.
+    """
+    given = {name: table for name, table in tables.items() if table is not None}
+    frames = {n: spread_vectors(t) for n, t in given.items() if isinstance(t, pd.DataFrame)}
     keys = {} if of_nodes else id_columns(frames)
-    parts = []
-    for name, table in tables.items():
-        if table is None:
-            continue
-        if part := _part(name, table, keys.get(name), _place(name, tables), notes):
-            parts.append(part)
-        elif of_nodes:
-            notes.append(free_text_note(_place(name, tables), table.columns))
-        else:
-            raise InputError(
-                f"{_place(name, tables)} holds only free text. Give it numbers or categories."
+    own_names = {name: name for name in given}
+    if reading is not None:
+        own_names = match_tables(
+            {n: _header(frames.get(n, t)) or () for n, t in given.items()}, reading
+        )
+    views, decided = list[View](), {}
+    for name, table in given.items():
+        table, place = frames.get(name, table), _place(name, tables)
+        known = reading.tables[own_names[name]] if reading else None
+        key = _key(table, keys.get(name), known) if name in frames else None
+        told = Told(place, settled={} if key is None else {str(key): Column("id", "the ids")})
+        is_typed = name in frames and not (is_numbering(table.columns) and _is_numeric(table))
+        if not is_typed:
+            own, decided[name] = (
+                [_matrix_view(own_names[name], table, place)],
+                TableReading(_header(table)),
             )
-    if not parts and graph is None:
-        raise InputError("X holds no view. Pass a matrix, or a list or a dict of matrices.")
-    if keys:
-        columns = {name: pd.Index(frames[name][key]) for name, key in keys.items()}
-        parts = _named_by_columns(parts, columns, graph, wary, notes)
-    if len({len(p.ids) for p in parts if p.ids is not None and is_numbering(p.ids)}) > 1:
+        elif known is None:
+            own, decided[name], doubts = fit_table(
+                name, table, told, [*given, *(v.name for v in views)]
+            )
+            notes += describe_columns(decided[name], place, unsaid=("id", "category"))
+            notes += [
+                f"{place}, column {column!r}: {code:g} may be a code for a gap, and was read as a "
+                "real value. If it is a code, replace it with NaN."
+                for column, code in doubts.items()
+            ]
+        else:
+            own = apply_table(own_names[name], table, told, known)
+            decided[name] = TableReading(columns=told.settled)
+        if not own and not of_nodes:
+            raise InputError(f"{place} holds no numbers, categories or prose. Give it some.")
+        ids = table.obs_names if is_anndata(table) else table.index if name in frames else None
+        views += [replace(view, table=name, ids=ids, place=place) for view in own]
+        if not own:
+            del decided[name]
+    if (
+        len(
+            {
+                len(v.ids)
+                for v in views
+                if v.ids is not None and is_numbering(v.ids) and not decided[v.table].id_column
+            }
+        )
+        > 1
+    ):
         notes.append(
             "DataFrames of different lengths have the default index, so row i of each is taken "
             "to be the same sample. If it is not, make the ids the index with set_index."
         )
-    return parts
+    return views, decided
 
 
-def _part(name: str, table: Any, key: Any, place: str, notes: list[str]) -> Part | None:
+def _key(frame: pd.DataFrame, found: Any, known: TableReading | None) -> Any:
+    """The id column: the fitted one, and never one that was fitted as a feature."""
+    if known is not None and known.id_column in frame and lacks_ids(frame.index):
+        return known.id_column
+    return None if known is not None and str(found) in known.fitted else found
+
+
+def _header(table: Any) -> tuple[str, ...] | None:
     if is_anndata(table):
-        if table.X is None:
-            raise InputError(f"{place} has no .X. Pass one of its layers or .obsm instead.")
-        values, ids = table.X[:] if table.isbacked else table.X, table.obs_names
-        return Part(
-            matrix_view(name, values, place, unique_names(table.var_names), ids), ids, place
-        )
-    if not isinstance(table, pd.DataFrame):
-        return Part(matrix_view(name, table, place), None, place)
-    table = spread_vectors(table)
-    if (view := frame_view(name, table if key is None else table.drop(columns=key), place)) is None:
-        return None
-    if text_of(view):
-        notes.append(free_text_note(place, text_of(view)))
-    return Part(view if key is None else with_id_column(view, table, key), table.index, place)
+        return tuple(unique_names(table.var_names))
+    is_named = isinstance(table, pd.DataFrame) and not is_numbering(table.columns)
+    return tuple(unique_names(table.columns)) if is_named else None
+
+
+def _is_numeric(frame: pd.DataFrame) -> bool:
+    return all(dtype.kind in "biufc" for dtype in set(frame.dtypes))
+
+
+def _matrix_view(name: str, table: Any, place: str) -> View:
+    if isinstance(table, pd.DataFrame):
+        return matrix_view(name, as_floats(table), place, None, table.index)
+    if not is_anndata(table):
+        return matrix_view(name, table, place)
+    if table.X is None:
+        raise InputError(f"{place} has no .X. Pass one of its layers or .obsm instead.")
+    values = table.X[:] if table.isbacked else table.X
+    return matrix_view(name, values, place, _header(table), table.obs_names)
 
 
 def _named_by_columns(
-    parts: list[Part],
-    columns: Mapping[str, pd.Index],
+    views: list[View],
+    tables: Mapping[str, Any],
+    decided: Mapping[str, TableReading],
     graph: Graph | None,
     wary: bool,
     notes: list[str],
-) -> list[Part]:
-    others = [p.ids for p in parts if p.ids is not None and p.view.name not in columns]
-    names = listing(dict.fromkeys(ids.name for ids in columns.values()))
-    if not can_join_on(list(columns.values()), others, graph.ids if graph else None):
+) -> list[View]:
+    keys = {name: table.id_column for name, table in decided.items() if table.id_column}
+    if not (columns := {n: pd.Index(tables[n].rename(columns=str)[k]) for n, k in keys.items()}):
+        return views
+    others = [view.ids for view in views if view.ids is not None and view.table not in columns]
+    names, first = listing(dict.fromkeys(keys.values())), next(iter(columns.values()))
+    if len(decided) == 1 and graph is None and (first.has_duplicates or first.hasnans):
+        notes.append(f"The ids in {names} repeat or have gaps, so the index names the rows.")
+        return views
+    if not can_join_on(columns.values(), others, graph.ids if graph else None):
         notes.append(
             f"The ids in {names} do not match those of the other views or the graph, so they are "
             "left out and rows are joined by their index. To choose the ids, use set_index."
         )
-        return parts
-    for part in parts:
-        if (ids := columns.get(part.view.name)) is not None and ids.hasnans:
-            raise InputError(f"{part.place}: some rows have no id in {ids.name!r}. Give them one.")
+        return views
+    for view in views:
+        if (ids := columns.get(view.table)) is not None and ids.hasnans:
+            raise InputError(f"{view.place}: some rows have no id in {ids.name!r}. Give them one.")
     if wary:
         notes.append(f"Took the ids from {names}, which is no feature. To choose, use set_index.")
     return [
-        replace(part, ids=columns.get(part.view.name))
-        if part.view.name in columns or (part.ids is not None and is_numbering(part.ids))
-        else part
-        for part in parts
+        replace(view, ids=columns.get(view.table))
+        if view.table in columns or (view.ids is not None and is_numbering(view.ids))
+        else view
+        for view in views
     ]
 
 
-def _matched_to_graph(parts: list[Part], graph: Graph | None) -> list[Part]:
+def _matched_to_graph(parts: list[View], graph: Graph | None) -> list[View]:
     if graph is None or graph.ids is None:
         return parts
     named = [part.ids for part in parts if part.ids is not None]
@@ -197,7 +259,9 @@ def _with_graph(dataset: Dataset, graph: Graph) -> Dataset:
     if not dataset.views:
         return join([], graph)
     ids = None if is_numbering(dataset.ids) else dataset.ids
-    joined = join([Part(view, ids, f"View {view.name!r}") for view in dataset.views], graph)
+    joined = join(
+        [replace(view, ids=ids, place=f"View {view.name!r}") for view in dataset.views], graph
+    )
     if len(joined) != len(dataset):
         raise InputError("adjacency has nodes that are not samples of the data set. Remove them.")
     return replace(dataset, ids=joined.ids, adjacency=joined.adjacency)
@@ -206,7 +270,7 @@ def _with_graph(dataset: Dataset, graph: Graph) -> Dataset:
 def _doubts(dataset: Dataset, tables: Mapping[str, Any]) -> list[str]:
     notes = [twin_note(dataset.ids, "The ids") if dataset.ids.dtype.kind == "O" else None]
     for view in dataset.views:
-        place, table = _place(view.name, tables), tables[view.name]
+        place, table = _place(view.table, tables), tables[view.table]
         notes += [*zero_notes(view, dataset.ids, place), *level_notes(view, place)]
         if is_anndata(table):
             notes.append(_unused_matrices_note(table, place))

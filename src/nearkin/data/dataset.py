@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from nearkin.data.reading import Reading
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Array | csr_array
@@ -31,10 +33,20 @@ class View:
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The batch in which each sample was measured, as text.
     batch: Array | None = None
+    # "listed" names only the features that occur, so any other is zero. "words" counts those of a
+    # column of prose, whose `texts` it holds, and "vectors" are a text model's.
+    kind: Literal["table", "listed", "words", "vectors"] = "table"
+    texts: Array | None = None
+    table: str = ""  # The name under which the user gave its table.
+    # Until it is joined: the names of its own rows, if they have any, and its place for messages.
+    ids: pd.Index | None = None
+    place: str = ""
 
     def take(self, rows: Array | slice) -> Self:
         batch = None if self.batch is None else self.batch[rows]
-        return replace(self, values=self.values[rows], present=self.present[rows], batch=batch)
+        texts = None if self.texts is None else self.texts[rows]
+        values, present = self.values[rows], self.present[rows]
+        return replace(self, values=values, present=present, batch=batch, texts=texts)
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,7 @@ class Dataset:
 
     `adjacency` holds the edges as given: finite, not negative, perhaps directed. In a tissue,
     `coordinates` is samples by 2 or 3, and `section` names each sample's section, as text.
-    `reading` holds, as plain values, what was decided while reading: a model stores it, so that
+    `reading` holds what was decided while reading: a model stores it, so that
     new samples are read as the fitted ones were.
     """
 
@@ -52,10 +64,15 @@ class Dataset:
     adjacency: csr_array | None = None
     coordinates: Array | None = None
     section: Array | None = None
-    reading: Mapping[str, Any] | None = None
+    reading: Reading | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def texts(self) -> dict[str, Array]:
+        """By view of words, the samples' own texts."""
+        return {view.name: view.texts for view in self.views if view.texts is not None}
 
     def presence(self) -> Array:
         """Samples by views: True where the sample has the view."""
@@ -81,9 +98,11 @@ class Study:
 
     `metadata` and `labels` have a row per sample, in the order of `dataset.ids`, with NA where
     nothing is known. `notes` tell the user what was left out or assumed while reading.
+    `tables` has, by name, each file's frame as it was parsed, indexed by id.
     """
 
     dataset: Dataset
     metadata: pd.DataFrame | None = None
     labels: pd.Series | None = None
     notes: tuple[str, ...] = ()
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)

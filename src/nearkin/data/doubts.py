@@ -19,7 +19,7 @@ def zero_notes(
     view: View, ids: pd.Index | None, place: str, row_cure: str = CURE, gap_cure: str = CURE
 ) -> list[str]:
     """Rows that are all zero more often than by chance, and zeros that look like gaps."""
-    if isinstance(view.values, LazyRows) or not view.present.any():
+    if isinstance(view.values, LazyRows) or view.kind == "words" or not view.present.any():
         return []
     notes = []
     in_rows, in_columns = _count_nonzeros(view)

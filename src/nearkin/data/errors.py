@@ -12,12 +12,14 @@ class MissingExtraError(ImportError):
     """An optional dependency is needed. The message says how to get it."""
 
 
-def import_extra(extra: str, needed_by: str) -> ModuleType:
-    """Import the optional package that the extra of the same name installs."""
+def import_extra(extra: str, needed_by: str, package: str = "") -> ModuleType:
+    """Import the optional package that an extra installs. Most have the extra's name."""
+    package = package or extra
     try:
-        return import_module(extra)
+        return import_module(package)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"{needed_by} needs the package {extra}, which is not installed. "
-            f'Get it with `pip install {extra}`, or `pip install ".[{extra}]"` in a nearkin clone.'
+            f"{needed_by} needs the package {package}, which is not installed. "
+            f'Get it with `pip install {package}`, or `pip install ".[{extra}]"` in a nearkin '
+            "clone."
         ) from error

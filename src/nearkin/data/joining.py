@@ -9,18 +9,8 @@ from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.errors import InputError
-from nearkin.data.frames import FrameView
 from nearkin.data.lazy import LazyRows
 from nearkin.data.wording import listing
-
-
-@dataclass(frozen=True)
-class Part:
-    """A view over its own rows. `ids` is None if they have no names; `place` is for messages."""
-
-    view: View
-    ids: pd.Index | None
-    place: str
 
 
 @dataclass(frozen=True)
@@ -32,11 +22,11 @@ class Graph:
     place: str
 
 
-def join(parts: Sequence[Part], graph: Graph | None = None) -> Dataset:
+def join(parts: Sequence[View], graph: Graph | None = None) -> Dataset:
     """Join on the union of the ids, in order of first appearance, or by position without ids."""
-    pieces: list[Part | Graph] = [*parts, *([graph] if graph else [])]
+    pieces: list[View | Graph] = [*parts, *([graph] if graph else [])]
     ids = _union(pieces)
-    views = tuple(_spread_view(part.view, _rows(part.ids, ids), len(ids)) for part in parts)
+    views = tuple(_spread_view(part, _rows(part.ids, ids), len(ids)) for part in parts)
     if graph is None:
         return Dataset(ids, views)
     adjacency = graph.adjacency
@@ -67,11 +57,11 @@ def empty_rows_note(dataset: Dataset, place: str) -> list[str]:
     return [f"{place}: some samples have no value in any view: {listing(dataset.ids[empty])}."]
 
 
-def _size(piece: Part | Graph) -> int:
-    return len(piece.view.present) if isinstance(piece, Part) else piece.adjacency.shape[0]
+def _size(piece: View | Graph) -> int:
+    return len(piece.present) if isinstance(piece, View) else piece.adjacency.shape[0]
 
 
-def _union(pieces: Sequence[Part | Graph]) -> pd.Index:
+def _union(pieces: Sequence[View | Graph]) -> pd.Index:
     ids: pd.Index | None = None
     for piece in pieces:
         if piece.ids is not None:
@@ -87,7 +77,7 @@ def _union(pieces: Sequence[Part | Graph]) -> pd.Index:
     return ids
 
 
-def _check_position(piece: Part | Graph, pieces: Sequence[Part | Graph], ids: pd.Index) -> None:
+def _check_position(piece: View | Graph, pieces: Sequence[View | Graph], ids: pd.Index) -> None:
     if isinstance(piece, Graph):
         if _size(piece) != len(ids):
             raise InputError(
@@ -101,7 +91,7 @@ def _check_position(piece: Part | Graph, pieces: Sequence[Part | Graph], ids: pd
             "Give each of them ids, or give each absent sample a row of NaN."
         )
     elif any(
-        isinstance(other, Part) and other.ids is not None and not other.ids.equals(ids)
+        isinstance(other, View) and other.ids is not None and not other.ids.equals(ids)
         for other in pieces
     ):
         raise InputError(
@@ -115,13 +105,15 @@ def _rows(own: pd.Index | None, ids: pd.Index) -> Array | None:
 
 
 def _spread_view(view: View, rows: Array | None, n_samples: int) -> View:
+    view = replace(view, ids=None, place="")
     if rows is None:
         return view
     present = np.zeros(n_samples, dtype=bool)
     present[rows] = view.present
-    if isinstance(view, FrameView):
-        text = {name: _spread(words, rows, n_samples) for name, words in view.text.items()}
-        view = replace(view, text=text)
+    if view.texts is not None:
+        texts = np.full(n_samples, None, object)
+        texts[rows] = view.texts
+        view = replace(view, texts=texts)
     return replace(view, values=_spread(view.values, rows, n_samples), present=present)
 
 

@@ -14,10 +14,6 @@ from nearkin.data.sources import from_tensor, is_dask
 BLOCK_CELLS = 1 << 20
 
 
-class ListedView(View):
-    """A view whose file names only the features that occur, so that any other is zero."""
-
-
 def row_slices(n_rows: int, row_cells: int, limit: int) -> list[slice]:
     """Runs of rows that hold at most `limit` numbers each, or one row. There is always one run."""
     step = max(1, limit // max(1, row_cells))

@@ -13,6 +13,7 @@ from pandas.api.types import infer_dtype
 from nearkin.data.dataset import Array
 from nearkin.data.labels import SURE_LABELS, letters
 
+MANY_COLUMNS = 100
 _SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
 _GENE = (  # And whatever else an assay measures, which its tables list down their side.
     "(ensembl|entrez)?(gene|transcript|feature|otu)(id|name|symbol)?|hugosymbol|idref|probe(set)?id"
@@ -43,6 +44,8 @@ _PATTERNS = {
     "actor": "(user|customer|client|reviewer|reader|student|author|actor|member)s?(id)?",
     "item": "(item|movie|film|product|book|song|track|artist|anime|business|paper|course)s?(id)?",
     "counter": "|unnamed0|index|(edge)?id|key|.*(edge|interaction|link|transaction|record|row)id",
+    "personal": ".*(address|street|email|phone|url|(sur|first|last|full|given|family)name).*"
+    f"|authors?|({_SAMPLE}|customer|client|user|contact|employee|student|author|person)?s?names?",
     "time": "time|timestamp|date|year",
     "total": "(grand)?totals?|sum|mean|average",
 }
@@ -85,9 +88,14 @@ def ends_in_id(name: str) -> bool:
 
 
 def are_bookkeeping(names: Any) -> Array:
-    """Which columns are named like classes, ids or dates, whose numbers measure nothing."""
+    """Which columns are named like classes or ids, or like dates beside many measurements."""
     names = _strings(names)
-    return matches(names, _DATE) | matches(names, _ENDS_IN_ID) | suggest(names, "id", "class")
+    are_dates = matches(names, _DATE) & (len(names) > MANY_COLUMNS)
+    return are_dates | matches(names, _ENDS_IN_ID) | suggest(names, "id", "class")
+
+
+def is_date_name(name: str) -> bool:
+    return bool(matches([name], _DATE)[0])
 
 
 def is_unnamed(name: str) -> bool:

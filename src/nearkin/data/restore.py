@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from nearkin.data.align import match_views, schema_of
+from nearkin.data.align import match_tables, reading_of
 from nearkin.data.convert import named_tables
 from nearkin.data.dataset import Dataset, View
 from nearkin.data.frames import decoded_frame, unique_names
@@ -33,7 +33,7 @@ def like_input(X: Any, filled: Dataset) -> Any:
     tables = {name: as_pandas(table) for name, table in given.items()}
     keys = id_columns({name: t for name, t in tables.items() if isinstance(t, pd.DataFrame)})
     columns = {name: set(_column_names(table)) for name, table in tables.items()}
-    fitted_name = match_views(columns, [schema_of(view) for view in filled.views])
+    fitted_name = match_tables(columns, reading_of(filled.views))
     restored = {
         name: _in_library_of(
             given[name], _like_table(table, views[fitted_name[name]], filled.ids, keys.get(name))

@@ -44,7 +44,9 @@ def with_presence(dataset: Dataset, present: Any, names: list[str]) -> Dataset:
             f"it has shape {mask.shape} and dtype {mask.dtype}."
         )
     views = tuple(
-        replace(view, present=view.present & mask[:, names.index(view.name)].astype(bool))
+        replace(
+            view, present=view.present & mask[:, names.index(view.table or view.name)].astype(bool)
+        )
         for view in dataset.views
     )
     return replace(dataset, views=views)
@@ -52,16 +54,16 @@ def with_presence(dataset: Dataset, present: Any, names: list[str]) -> Dataset:
 
 def with_batch(dataset: Dataset, batch: Any) -> Dataset:
     """Give each view its batches: one label a sample, or a dict of such by view name."""
-    names = [view.name for view in dataset.views]
+    names = [view.table or view.name for view in dataset.views]
     by_view = batch if isinstance(batch, Mapping) else dict.fromkeys(names, batch)
     by_view = {str(name): labels for name, labels in by_view.items() if labels is not None}
     if unknown := by_view.keys() - set(names):
         raise InputError(f"batch names {listing(unknown)}, but the views are {listing(names, 20)}.")
     views = tuple(
-        replace(view, batch=_batch_labels(by_view[view.name], view, dataset.ids))
-        if view.name in by_view
+        replace(view, batch=_batch_labels(by_view[name], view, dataset.ids))
+        if name in by_view
         else view
-        for view in dataset.views
+        for name, view in zip(names, dataset.views, strict=True)
     )
     return replace(dataset, views=views)
 

@@ -27,11 +27,12 @@ from nearkin.core.drivers import (
 from nearkin.core.graph.matrices import undirected
 from nearkin.core.preprocessing.confounding import warn_of_confounding
 from nearkin.core.preprocessing.overlap import check_overlap
-from nearkin.data.align import Schema, align, schema_of
+from nearkin.data.align import Schema, align, reading_of, schema_of
 from nearkin.data.blocks import gather, is_lazy
+from nearkin.data.convert import input_columns
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.frames import header_of
+from nearkin.data.reading import Reading
 from nearkin.data.restore import like_input
 from nearkin.data.sources import is_dask
 from nearkin.estimators.blocks import in_each_block, place_blocks
@@ -178,8 +179,8 @@ class Clusterer(
     def _describe_input(self, dataset: Dataset) -> None:
         self.sample_ids_ = dataset.ids.to_numpy()
         self.view_names_ = [view.name for view in dataset.views]
-        headers = [header_of(view) or [None] * view.values.shape[1] for view in dataset.views]
-        names = [name for header in headers for name in header]
+        self._reading = dataset.reading
+        names = input_columns(dataset)
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if names and None not in names:
@@ -205,6 +206,16 @@ class Clusterer(
 
     def _aligned(self, dataset: Dataset) -> Dataset:
         return align(dataset, self._schemas())
+
+    def _how_to_read(self, is_fit: bool) -> dict[str, Any]:
+        """The arguments of `as_dataset`."""
+        if is_fit:
+            return {"wary": True, "text_model": getattr(self, "text_model", None)}
+        return {"reading": self._fitted_reading()}
+
+    def _fitted_reading(self) -> Reading:
+        """How new samples are read. Formats 1 and 2 only have what their views imply."""
+        return getattr(self, "_reading", None) or reading_of(self._schemas())
 
     def _schemas(self) -> list[Schema]:
         check_is_fitted(self)

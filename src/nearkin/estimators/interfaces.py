@@ -132,7 +132,9 @@ class ViewClusterer(Clusterer):
             raise InputError(
                 "X is a graph. Use GraphClustering or CCGC, or pass its features alone."
             )
-        dataset = as_dataset(X, present=present, batch=batch, wary=wary, lazy=self._takes_blocks)
+        dataset = as_dataset(
+            X, present=present, batch=batch, lazy=self._takes_blocks, **self._how_to_read(wary)
+        )
         if not dataset.views:
             raise InputError("There are no features. For edges alone use GraphClustering or CCGC.")
         return replace(dataset, adjacency=None)
@@ -161,7 +163,7 @@ class GraphClusterer(Clusterer):
         -------
         {self}
         """
-        return self._fit(_graph_dataset(X, adjacency, present, batch, wary=True))
+        return self._fit(_graph_dataset(self, X, adjacency, present, batch, wary=True))
 
     @with_entries
     def transform(
@@ -247,7 +249,7 @@ class GraphClusterer(Clusterer):
         -------
         {filled}
         """
-        return self._impute(X, _graph_dataset(X, adjacency, present, batch))
+        return self._impute(X, _graph_dataset(self, X, adjacency, present, batch))
 
     @with_entries
     def imputation_error(
@@ -263,7 +265,7 @@ class GraphClusterer(Clusterer):
         -------
         {errors}
         """
-        return self._imputation_error(_graph_dataset(X, adjacency, present, batch))
+        return self._imputation_error(_graph_dataset(self, X, adjacency, present, batch))
 
     @with_entries
     def diagnose(
@@ -279,18 +281,18 @@ class GraphClusterer(Clusterer):
         -------
         {diagnostics}
         """
-        return self._diagnose(_graph_dataset(X, adjacency, present, batch))
+        return self._diagnose(_graph_dataset(self, X, adjacency, present, batch))
 
     def _linked(
         self, X: Any, adjacency: Any, links: Any, present: Any, batch: Any
     ) -> tuple[Dataset, sparse.csr_array | None]:
         check_is_fitted(self)
         if links is None:
-            return _graph_dataset(X, adjacency, present, batch), None
+            return _graph_dataset(self, X, adjacency, present, batch), None
         links = sparse.csr_array(as_matrix(links, "links"))
         if adjacency is None and not _holds_graph(X):
             adjacency = sparse.csr_array((links.shape[0], links.shape[0]))
-        dataset = _graph_dataset(X, adjacency, present, batch)
+        dataset = _graph_dataset(self, X, adjacency, present, batch)
         if links.shape != (shape := (len(dataset), len(self.labels_))):
             raise InputError(f"links must be new by fitted nodes, {shape}, not {links.shape}.")
         if not (np.isfinite(links.data) & (links.data >= 0)).all():
@@ -302,10 +304,14 @@ def _holds_graph(X: Any) -> bool:
     return is_graph(X) or (isinstance(X, Dataset) and X.adjacency is not None)
 
 
-def _graph_dataset(X: Any, adjacency: Any, present: Any, batch: Any, wary: bool = False) -> Dataset:
+def _graph_dataset(
+    model: Clusterer, X: Any, adjacency: Any, present: Any, batch: Any, wary: bool = False
+) -> Dataset:
     if adjacency is None and not _holds_graph(X):
         raise InputError(
             "The graph is missing. Pass it by keyword, as in fit(features, adjacency=adjacency). "
             "For features without a graph use MultiViewClustering."
         )
-    return as_dataset(X, adjacency=adjacency, present=present, batch=batch, wary=wary)
+    return as_dataset(
+        X, adjacency=adjacency, present=present, batch=batch, **model._how_to_read(wary)
+    )

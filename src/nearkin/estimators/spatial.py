@@ -259,7 +259,7 @@ class SpatialClustering(Clusterer):
     def _dataset(
         self, X: Any, coordinates: Any, section: Any, present: Any, batch: Any, wary: bool = False
     ) -> Dataset:
-        dataset = as_dataset(X, present=present, batch=batch, wary=wary)
+        dataset = as_dataset(X, present=present, batch=batch, **self._how_to_read(wary))
         if not dataset.views:
             raise InputError("There are no features. Give what was measured at each position.")
         return with_positions(dataset, X, coordinates, section)

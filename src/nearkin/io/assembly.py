@@ -1,16 +1,21 @@
 """The tables of several files, joined into one study."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from nearkin.data.align import match_tables
 from nearkin.data.blocks import spool
 from nearkin.data.cells import blank_rows
+from nearkin.data.columns import MAX_LEVELS
 from nearkin.data.dataset import Dataset, Study, View
 from nearkin.data.doubts import twin_note
 from nearkin.data.errors import InputError
-from nearkin.data.frames import MAX_LEVELS, unique_names
-from nearkin.data.joining import Graph, Part, empty_rows_note, join
+from nearkin.data.frames import unique_names
+from nearkin.data.joining import Graph, empty_rows_note, join
 from nearkin.data.samples import with_batch
+from nearkin.data.text import check_has_text, with_vectors
 from nearkin.data.wording import listing
 from nearkin.io.inference.matching import (
     check_shared_ids,
@@ -21,10 +26,11 @@ from nearkin.io.inference.matching import (
     sort_unordered,
 )
 from nearkin.io.inference.orientation import orient
-from nearkin.io.inference.roles import as_view, set_aside
+from nearkin.io.inference.roles import as_views, set_aside
 from nearkin.io.inference.spelling import cut_ids, join_spellings
 from nearkin.io.inference.tables import check_ids
 from nearkin.io.options import ReadOptions
+from nearkin.io.remembered import remember
 from nearkin.io.sheets import aligned, gather_sheets
 from nearkin.io.table import Table, with_role
 
@@ -39,7 +45,9 @@ def assemble(
     return joined(tables, settle(tables, options, is_new), options, is_new, lazy)
 
 
-def settle(tables: list[Table], options: ReadOptions, is_new: bool = False) -> dict[Table, View]:
+def settle(
+    tables: list[Table], options: ReadOptions, is_new: bool = False
+) -> dict[Table, list[View]]:
     """Decide what each table's samples and features are. The columns set aside join `tables`."""
     features, as_written = with_role(tables, "features"), [table.names for table in tables]
     match_kinds(tables)
@@ -51,16 +59,29 @@ def settle(tables: list[Table], options: ReadOptions, is_new: bool = False) -> d
     join_spellings(tables, options.match_ids)
     sort_unordered(tables)
     _drop_empty_rows(features + with_role(tables, "graph"))
-    if not is_new:
+    if not (is_new or options.fitted):
         _check_flags_used(tables, as_written, options)
     tables += [sheet for table in features if (sheet := set_aside(table))]
     names = unique_names(table.name or table.source.name for table in features)
-    return {t: view for t, name in zip(features, names, strict=True) if (view := as_view(t, name))}
+    if options.fitted is not None:
+        given = {
+            n: table.names
+            for n, table in zip(names, features, strict=True)
+            if table.values.shape[1]
+        }
+        matches = match_tables(given, options.fitted)
+        names = [matches.get(name, name) for name in names]
+    views: dict[Table, list[View]] = {}
+    for table, name in zip(features, names, strict=True):
+        table.name = name
+        if own := as_views(table, [*names, *(view.name for own in views.values() for view in own)]):
+            views[table] = own
+    return views
 
 
 def joined(
     tables: list[Table],
-    views: dict[Table, View],
+    views: dict[Table, list[View]],
     options: ReadOptions,
     is_new: bool = False,
     lazy: bool = False,
@@ -70,11 +91,11 @@ def joined(
     places = ", ".join(dict.fromkeys(map(str, with_role(tables, "features"))))
     if not views and not graphs:
         raise InputError(
-            f"{places}: no column of numbers or categories is left to cluster. Check the "
-            "separator, or name a column of categories with --category-column."
+            f"{places}: no column of numbers, categories or prose is left to cluster. Name "
+            "one with --category-column or --text-column, or see `nearkin inspect`."
         )
     notes = []
-    loose = [view.name for t, view in views.items() if t.ids is None and not t.oriented]
+    loose = [t.name for t in views if t.ids is None and not t.oriented]
     if loose and len(views) > 1:
         notes.append(f"Joined by position, for want of ids: {listing(loose)}.")
     if graphs:
@@ -83,18 +104,30 @@ def joined(
         check_shared_ids(list(views))
     if options.match_ids != "exact":
         doubt_spellings(tables)
-    parts = [Part(view, table.ids, str(table)) for table, view in views.items()]
+    parts = [view for own in views.values() for view in own]
     dataset = join(parts, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
+    dataset = replace(dataset, reading=options.fitted or remember([*views, *graphs], options))
     dataset = dataset if lazy else spool(dataset)
     notes += empty_rows_note(dataset, places)
     metadata, labels = gather_sheets(sheets, dataset.ids, options)
     if labels is not None and not options.label_column:
         notes.append(f"The labels in {labels.name!r} serve only to score and colour.")
-    if options.batch:
+    is_remembered = options.fitted and options.fitted.flags.get("batch") == options.batch
+    if options.batch and not (
+        is_remembered and options.batch not in list(metadata if metadata is not None else ())
+    ):
         dataset = _with_batches(dataset, list(views), sheets, metadata, options.batch)
     notes += _twin_notes(graphs, metadata)
     of_files = [note for table in tables for note in table.source.notes]
-    return Study(dataset, metadata, labels, tuple(dict.fromkeys(of_files + notes)))
+    if options.fitted is None:
+        check_has_text(dataset, options.text_model)
+    dataset = with_vectors(dataset, (options.fitted or options).text_model)
+    frames = {
+        table.name: table.whole.set_axis(dataset.ids if table.ids is None else table.ids)
+        for table in views
+        if table.whole is not None
+    }
+    return Study(dataset, metadata, labels, tuple(dict.fromkeys(of_files + notes)), frames)
 
 
 def _drop_empty_rows(tables: list[Table]) -> None:
@@ -125,7 +158,12 @@ def _check_flags_used(
     for flag, given in {
         **{flag: [name] for flag, name in options.roles.items()},
         "--ignore-column": [name for table in tables for name in table.options.ignore_columns],
-        "--category-column": [name for table in tables for name in table.options.category_columns],
+        **{
+            f"--{kind}-column": [name]
+            for table in tables
+            for name, kind in table.options.kinds.items()
+            if not any(name in own for own in names)
+        },
     }.items():
         known = names + as_written if flag == "--ignore-column" else names
         if unknown := [name for name in given if not any(name in own for own in known)]:
@@ -149,7 +187,7 @@ def _with_batches(
         raise InputError(f"--batch: no file has a column {column!r}. Pass one with --metadata.")
     own = {(s.source, s.part): aligned(s, dataset.ids) for s in sheets if column in s.names}
     batches = {
-        view.name: own.get((table.source, table.part), metadata)[column].to_numpy()
-        for view, table in zip(dataset.views, features, strict=True)
+        table.name: own.get((table.source, table.part), metadata)[column].to_numpy()
+        for table in features
     }
     return with_batch(dataset, batches)

@@ -14,8 +14,8 @@ from nearkin.data.names import are_bookkeeping
 from nearkin.data.wording import listing
 from nearkin.io.formats import lazy
 from nearkin.io.formats.scverse import annotated_tables, chosen_modalities
-from nearkin.io.inference.ids import id_position
 from nearkin.io.inference.roles import as_sheet
+from nearkin.io.inference.tables import id_position
 from nearkin.io.source import BYTES_PER_CELL, Source, hdf5_cells, memory
 from nearkin.io.table import Table
 

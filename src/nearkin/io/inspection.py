@@ -1,6 +1,7 @@
 """How files would be read, as plain facts. It goes on past an error as far as it can."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ def inspect_files(
     paths: Sequence[Path], graph: Path | None, options: ReadOptions
 ) -> dict[str, Any]:
     """By file what was read and assumed; then the ids in common, the joined size and the errors."""
+    options = replace(options, text_model=None)
     roles: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
     files = sources(roles + [(path, "features") for path in paths], options)
     if not graph:
@@ -57,7 +59,7 @@ def inspect_files(
         "files": [
             {
                 "file": str(source),
-                "tables": [_facts(t, views.get(t)) for t in shown if t.source is source],
+                "tables": [_facts(t, views.get(t, [])) for t in shown if t.source is source],
                 "notes": list(dict.fromkeys(source.notes)),
             }
             for source in files
@@ -72,7 +74,8 @@ def inspect_files(
     }
 
 
-def _facts(table: Table, view: View | None) -> dict[str, Any]:
+def _facts(table: Table, views: list[View]) -> dict[str, Any]:
+    view = views[0] if views else None
     names = table.names if view is None else view.columns or ()
     facts = {
         "role": table.role,
@@ -84,6 +87,11 @@ def _facts(table: Table, view: View | None) -> dict[str, Any]:
         "ids": [] if table.ids is None else list(map(str, table.ids[:3])),
         "column_names": list(map(str, names[:8])),
     }
+    if table.role == "features" and table.reading is not None:
+        columns = table.reading.columns.items()
+        facts["types"] = {name: {"type": c.kind, "reason": c.reason} for name, c in columns}
+        facts["plain_numbers"] = len(set(table.reading.fitted) - set(table.reading.columns))
+        facts["text_views"] = {own.name: own.values.shape[1] for own in views[1:]}
     if table.role == "graph":
         links = table.values.astype(bool)
         facts["edges"] = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2

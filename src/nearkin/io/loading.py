@@ -120,7 +120,7 @@ def _guarded(source: Source) -> list[Table]:
         raise
     except UnicodeError as error:
         raise InputError(
-            f"{source} is not text in the encoding {source.options.encoding}. Save it as UTF-8, "
+            f"{source} is not text in the encoding {source.encoding}. Save it as UTF-8, "
             "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from error
     except PermissionError as error:

@@ -2,16 +2,20 @@
 
 import codecs
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from nearkin.data.cells import is_number
 from nearkin.data.errors import InputError
+from nearkin.data.reading import Reading
 
 # The flags that --for takes.
 _SWITCHES = ("transpose", "header", "bipartite", "distances")
-_REPEATED = ("ignore-column", "category-column", "variable", "missing-value")
+_REPEATED = (
+    *("ignore-column", "category-column", "number-column", "text-column"),
+    *("variable", "missing-value"),
+)
 _SINGLE = (
     *("id-column", "id-pattern", "columns", "long", "unlisted", "zero-rows", "decimal"),
     *("encoding", "sheet", "layer", "obsm", "source", "target", "weight"),
@@ -37,11 +41,14 @@ class ReadOptions:
     batch: str | None = None
     ignore_columns: tuple[str, ...] = ()
     category_columns: tuple[str, ...] = ()
+    number_columns: tuple[str, ...] = ()
+    text_columns: tuple[str, ...] = ()
+    text_model: str | None = None
     id_column: str | None = None
     transpose: bool | None = None
     header: bool | None = None
     decimal: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
     sheet: str | None = None
     variables: tuple[str, ...] = ()
     layer: str | None = None
@@ -64,6 +71,19 @@ class ReadOptions:
     bipartite: bool | None = None
     distances: bool | None = None
     per_file: tuple[str, ...] = ()  # --for FILE:OPTION
+    # No flags: for new samples, how the model's own were read, and their ids.
+    fitted: Reading | None = field(default=None, repr=False)
+    fitted_ids: Any = field(default=None, repr=False, compare=False)
+
+    @property
+    def kinds(self) -> dict[str, Any]:
+        """The types that the user gives to columns."""
+        return {n: k for k in ("category", "number", "text") for n in getattr(self, f"{k}_columns")}
+
+    @property
+    def fitted_columns(self) -> set[str]:
+        tables = self.fitted.tables.values() if self.fitted else ()
+        return {name for table in tables for name in table.fitted}
 
     @property
     def roles(self) -> dict[str, str]:
@@ -112,7 +132,7 @@ class ReadOptions:
                 flag, (first, second) = name.replace("_", "-"), choices
                 raise InputError(f"--{flag} takes {first!r} or {second!r}, not {value!r}.")
         try:
-            codecs.lookup(self.encoding)
+            codecs.lookup(self.encoding or "utf-8")
             re.compile(self.id_pattern or "")
         except LookupError as error:
             raise InputError(f"--encoding {self.encoding} is unknown. Try cp1252.") from error

@@ -17,6 +17,7 @@ from nearkin.io.assembly import assemble
 from nearkin.io.inference.spelling import cut_ids
 from nearkin.io.loading import load
 from nearkin.io.options import ReadOptions as ReadOptions
+from nearkin.io.remembered import load_as_fitted
 from nearkin.io.sheets import aligned, label_of
 from nearkin.io.source import ASIDE, Role, Source
 from nearkin.io.table import Table, with_role
@@ -76,13 +77,14 @@ def read_new(
     """
     from nearkin.core.graph.matrices import undirected  # No other reading needs FAISS.
 
-    tables = _tables(edges, paths, options)
+    known = pd.Index(as_text(list(fitted_ids))) if edges else None
+    tables = _tables(edges, paths, replace(options, fitted_ids=known))
     has_names = any(graph.ids is not None for graph in with_role(tables, "graph"))
     study = assemble(tables, options, is_new=True, lazy=lazy)
     dataset = study.dataset
-    if dataset.adjacency is None or not has_names:
+    if known is None or dataset.adjacency is None or not has_names:
         return study, None
-    fitted_rows = pd.Index(as_text(list(fitted_ids))).get_indexer(dataset.ids)
+    fitted_rows = known.get_indexer(dataset.ids)
     is_new = np.logical_or.reduce([fitted_rows < 0, *(view.present for view in dataset.views)])
     if is_new.all() or not is_new.any():
         return study, None
@@ -147,7 +149,7 @@ def sources(files: Sequence[tuple[Path, Role]], options: ReadOptions) -> list[So
 def load_all(files: list[Source]) -> list[Table]:
     tables: list[Table] = []
     for source in files:
-        tables += load(source, tables)
+        tables += load_as_fitted(source, tables)
     return tables
 
 

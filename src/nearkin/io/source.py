@@ -45,6 +45,10 @@ class Source:
     def __str__(self) -> str:
         return str(self.path)
 
+    @property
+    def encoding(self) -> str:
+        return self.options.encoding or "utf-8"
+
     def note(self, text: str) -> None:
         self.notes.append(f"{self}: {text}")
 
@@ -53,7 +57,7 @@ class Source:
 
     def text(self) -> str:
         check_fits(BYTES_PER_BYTE * self.size(), self)
-        with io.TextIOWrapper(self.open(), self.options.encoding) as stream:
+        with io.TextIOWrapper(self.open(), self.encoding) as stream:
             return stream.read().lstrip("\ufeff")
 
     def size(self) -> float:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.reading import TableReading
 from nearkin.data.wording import listing
 from nearkin.io.options import ReadOptions
 from nearkin.io.source import Role, Source
@@ -39,9 +40,9 @@ class Table:
     unordered: bool = False  # The order of its rows means nothing, as in JSON.
     present: Array | None = None
     listed: bool = False  # It names only the features that occur.
-    label: str | None = (
-        None  # The column of a sheet's classes, by its format; of a graph's weights.
-    )
+    label: str | None = None  # The column of a sheet's classes, or of a graph's weights.
+    reading: TableReading | None = None  # What was decided of its columns.
+    whole: pd.DataFrame | None = None  # Its frame before any column was set aside.
 
     def __str__(self) -> str:
         return f"{self.source}, {self.part}" if self.part else str(self.source)

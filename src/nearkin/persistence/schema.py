@@ -21,6 +21,7 @@ CLASSES = {
     "centers": "core.cluster.assignment:Centers",
     "cloud": "core.preprocessing.pairing:Cloud",
     "clusters": "core.cluster.clusters:Clusters",
+    "column": "data.reading:Column",
     "diffusion": "core.model.graph:Diffusion",
     "drift": "core.preprocessing.drift:Drift",
     "drifts": "core.preprocessing.drift:Drifts",
@@ -39,11 +40,13 @@ CLASSES = {
     "normalize": "core.model.maps:Normalize",
     "pairing": "core.preprocessing.pairing:Pairing",
     "projection": "core.preprocessing.projection:Projection",
+    "reading": "data.reading:Reading",
     "reduction": "core.linalg:Reduction",
     "reference": "core.impute.reference:Reference",
     "scale": "core.model.views:Scale",
     "scaling": "core.preprocessing.scaling:Scaling",
     "stage": "core.cluster.clusters:Stage",
+    "table_reading": "data.reading:TableReading",
     "transfer": "methods.active.transfer:Transfer",
     "tree": "core.cluster.tree:Tree",
     "view": "data.dataset:View",
@@ -53,6 +56,7 @@ CLASSES = {
 # The fitted attributes of an estimator. Each kind has those that its fit sets.
 ATTRIBUTES = """
     model=_model reference=_reference clusters=_clusters positions=_wide_positions
+    reading=_reading
     labels_ confidence_ embedding_ sample_ids_ view_names_ n_features_in_ feature_names_in_
     n_clusters_ n_clusters_scores_ choices_ history_
     view_shares_ axis_features=_axis_features modularity_ conductance_

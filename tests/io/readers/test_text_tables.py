@@ -58,8 +58,6 @@ SPELLINGS = {
     "row numbers of R": beside('""', '"1"', '"2"', '"3"', '"4"'),
     "row numbers twice": beside(",X", "1,1", "2,2", "3,3", "4,4"),
     "row numbers after a filter": beside("Unnamed: 0", 9, 2, 5, 0).replace("id", "patient"),
-    "dates": beside("seen", *["1/2/2024", "3/2/2024"] * 2),
-    "dates as serial numbers": beside("visit_date", *range(45000, 45004)),
     "more ids": beside("visit_id", 1, 1, 2, 2),
     "unnamed ids": CLEAN.removeprefix("id"),
     "unnamed ids and an empty row": CLEAN.removeprefix("id") + ",-,-,\n",
@@ -193,7 +191,7 @@ def test_a_wide_table_is_read_as_a_narrow_one_is(change, measured, write, views)
         views(write("x.csv", text.replace("\n007", "\n007,1")))
 
 
-def test_words_are_categories_truth_values_or_free_text(write, views):
+def test_words_are_categories_truth_values_or_left_out(write, views):
     rows = [
         f"s{i},{'TRUE' if i else ''},{'None' if i % 2 else 'mild'},note {i},{i % 2}"
         for i in range(6)
@@ -203,7 +201,7 @@ def test_words_are_categories_truth_values_or_free_text(write, views):
     (view,) = study.dataset.views
     assert view.columns == ("ill", "pain=None", "pain=mild", "site=0", "site=1")
     assert_array_equal(view.values[:2], [[nan, 0, 1, 1, 0], [1, 1, 0, 0, 1]])
-    assert any("'remark'" in note and "free text" in note for note in study.notes)
+    assert any("'remark'" in note and "left out" in note for note in study.notes)
 
 
 def test_an_ambiguous_comma_is_settled_by_the_user(write, views):

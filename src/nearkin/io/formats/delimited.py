@@ -44,7 +44,7 @@ def load_text(source: Source) -> Table:
                 frame = parse_wide(islice(lines, layout.n_above, None), layout, delimiter)
                 return _as_table(frame, layout, source)
         with suppress(pa.ArrowInvalid), source.open() as stream:
-            parsed = parse(stream, layout, delimiter, source.options.encoding, layout.n_above)
+            parsed = parse(stream, layout, delimiter, source.encoding, layout.n_above)
             if is_regular(parsed):
                 return _as_table(as_frame(parsed), layout, source)
     below = islice(_lines(source), layout.n_above, None)
@@ -54,7 +54,7 @@ def load_text(source: Source) -> Table:
 
 
 def _lines(source: Source) -> Generator[str, None, None]:
-    with io.TextIOWrapper(source.open(), source.options.encoding) as text:
+    with io.TextIOWrapper(source.open(), source.encoding) as text:
         for line in iter(partial(text.readline, MAX_LINE), ""):
             if len(line) == MAX_LINE:
                 raise InputError(

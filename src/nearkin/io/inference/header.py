@@ -53,7 +53,10 @@ def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layou
     top, body = cells[start], cells[start + 1 :]
     if start:
         source.note(f"skipped the title {listing(row[0] for row in cells[:start])}.")
-    has_header = _is_header(top, body) if options.header is None else options.header
+    has_header = options.header
+    if has_header is None:
+        fitted = options.fitted_columns if source.role == "features" else set()
+        has_header = any(map(is_word, fitted.intersection(top))) or _is_header(top, body)
     if has_header:
         # R leaves the column of row names out of its header.
         unnamed = bool(body) and all(len(row) == len(top) + 1 for row in body)
@@ -67,6 +70,8 @@ def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layou
         names = comment if has_header else [str(position + 1) for position in range(width)]
     samples = (cell for row in body for cell in _ends(row, len(names)))
     decimal = options.decimal or decimal_mark(samples)
+    if not decimal and options.fitted:  # A few new rows need not show their mark.
+        decimal = max((table.decimal for table in options.fitted.tables.values()), default=None)
     return Layout(names, has_header, n_above, decimal, _name_columns(names, options))
 
 

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from nearkin.data.cells import as_ids, natural_order, text_positions
+from nearkin.data.cells import as_ids, natural_order
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.ids import matching_column, shared_column
 from nearkin.data.joining import renumbered
-from nearkin.data.names import suggest
 from nearkin.data.wording import listing
 from nearkin.io.inference.spelling import advice
 from nearkin.io.table import Table, with_role
@@ -49,35 +49,38 @@ def match_id_columns(tables: list[Table]) -> None:
         if overlap(table.row_numbers, graph.ids) and not overlap(table.ids, graph.ids):
             table.note("the edges name its rows by their numbers.")
             table.ids = table.row_numbers
+    free = [t for t in tables if t.is_frame and not (t.options.id_column or t.options.transpose)]
+    if len(free) == len(tables) > 1 and all(table.ids is None for table in free):
+        name = shared_column([table.values for table in free])
+        for table in (
+            free if name is not None and name not in free[0].options.roles.values() else ()
+        ):
+            _take_column(table, name)
     for table in tables:
         is_told = table.options.id_column in ("none", table.id_name) or table.options.transpose
         if table.oriented or is_told or not table.is_frame:
             continue
         others = [other for other in tables if other.source is not table.source]
-        sides = [other.ids for other in others]
+        sides = [o.ids if o.ids is None else o.ids.rename(o.id_name or None) for o in others]
         sides += [other.columns for other in with_role(others, "features") if not other.oriented]
         sides = [names for names in sides if names is not None]
         own = [table.ids, table.columns if table.role == "features" else None]
         if sides and not any(overlap(ours, theirs) for ours, theirs in product(own, sides)):
-            _take_matching_column(table, sides)
+            kept = [*table.options.roles.values(), *table.options.fitted_columns]
+            cells = table.select(~table.names.isin(kept))
+            if cells.shape[1] and (position := matching_column(cells, sides)) is not None:
+                _take_column(table, cells.columns[position])
 
 
-def _take_matching_column(table: Table, sides: list[pd.Index]) -> None:
-    named = np.flatnonzero(suggest(table.names, "id"))
-    for position in [*named, *text_positions(table.values)][:50]:
-        ids, name = pd.Index(as_ids(table.values.iloc[:, position])), table.names[position]
-        is_key = ids.is_unique and "" not in ids and name not in table.options.roles.values()
-        if is_key and any(2 * ids.isin(side).sum() > min(len(ids), len(side)) for side in sides):
-            table.source.notes[:] = [
-                note for note in table.source.notes if "--id-column" not in note
-            ]
-            table.note(f"joined by column {name!r}, which matches the other files.")
-            table.drop(table.names == name)
-            if table.role == "sheet" and table.id_name:
-                table.values = table.values.assign(**{table.id_name: table.ids})
-                table.columns = table.names
-            table.ids, table.id_name = ids, name
-            return
+def _take_column(table: Table, name: str) -> None:
+    ids = pd.Index(as_ids(table.values.iloc[:, table.position(name, "")]))
+    table.source.notes[:] = [note for note in table.source.notes if "--id-column" not in note]
+    table.note(f"joined by column {name!r}, which matches the other files.")
+    table.drop(table.names == name)
+    if table.role == "sheet" and table.id_name:
+        table.values = table.values.assign(**{table.id_name: table.ids})
+        table.columns = table.names
+    table.ids, table.id_name = ids, name
 
 
 def sort_unordered(tables: list[Table]) -> None:

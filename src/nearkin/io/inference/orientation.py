@@ -1,6 +1,7 @@
 """Whether the samples of each table are its rows or its columns."""
 
 import warnings
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -29,6 +30,12 @@ def orient(tables: list[Table]) -> None:
     """Turn the tables that the user says to, or whose samples only match the others' that way."""
     loose = [table for table in with_role(tables, "features") if not table.oriented]
     for table in loose:
+        if table.columns is not None and (fitted := table.options.fitted_columns):
+            across, down = (
+                0 if x is None else x.isin(fitted).sum() for x in (table.columns, table.ids)
+            )
+            if across != down:
+                table.source.options = replace(table.options, transpose=bool(down > across))
         if table.options.transpose:
             turn(table)
     undecided = [table for table in loose if table.options.transpose is None]

@@ -2,24 +2,26 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import translate
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.cells import as_words, interpreted, is_number, number
+from nearkin.data.cells import as_words, is_number, numbers_or_words, without_missing
+from nearkin.data.columns import bookkeeping
 from nearkin.data.dataset import View
 from nearkin.data.doubts import level_notes, zero_notes
 from nearkin.data.errors import InputError
-from nearkin.data.frames import MAX_LEVELS, frame_view, free_text_note, text_of, unique_names
-from nearkin.data.matrices import ListedView, matrix_view, row_blocks
+from nearkin.data.frames import unique_names
+from nearkin.data.matrices import matrix_view, row_blocks
 from nearkin.data.names import are_bookkeeping
+from nearkin.data.reading import Column, TableReading
 from nearkin.data.sources import is_dask
+from nearkin.data.tables import Told, apply_table, describe_columns, fit_table
 from nearkin.data.wording import listing
 from nearkin.io.source import BYTES_PER_CELL, BYTES_PER_NAME, check_fits
 from nearkin.io.table import Table
@@ -39,20 +41,8 @@ def keep_columns(table: Table, pattern: str) -> None:
             "Correct the pattern, or give it to one file, as in --for FILE:columns=PATTERN."
         )
     table.note(f"kept {kept.sum():,} of {len(names):,} columns: {listing(names[kept], 3)}.")
-    flagged = (*options.roles.values(), *options.ignore_columns, *options.category_columns)
+    flagged = (*options.roles.values(), *options.ignore_columns, *options.kinds)
     table.drop(~kept & ~names.isin(flagged))
-
-
-def without_missing(values: Any, texts: Sequence[str]) -> Any:
-    """The frame or the matrix with NaN for what --missing-value names."""
-    numbers = [number(text, ".") or number(text, ",") or 0.0 for text in texts if is_number(text)]
-    if isinstance(values, pd.DataFrame):
-        return values.mask(values.isin([*texts, *numbers]).to_numpy()) if texts else values
-    if not numbers:
-        return values
-    values = values.toarray() if sparse.issparse(values) else values
-    own = np.array(numbers, values.dtype if values.dtype.kind == "f" else float)
-    return np.where(np.isin(values, own), np.nan, values)
 
 
 def set_aside(table: Table) -> Table | None:
@@ -62,15 +52,22 @@ def set_aside(table: Table) -> Table | None:
     known = names.isin(options.roles.values())
     if (flagged := known | ignored).any():
         table.note(f"{listing(names[flagged], 10)} left out of the features.")
+    columns = {name: Column("ignored", "named by a flag") for name in names[ignored]}
+    columns |= {name: Column("label", "named by a flag") for name in names[known]}
+    if table.id_name and not table.turned:
+        columns[table.id_name] = Column("id", "the ids")
     if table.is_frame:
-        by_name = are_bookkeeping(names) & ~flagged & ~names.isin(options.category_columns)
+        table.whole = table.values
+        by_name = are_bookkeeping(names) & ~flagged
+        by_name &= ~names.isin([*options.kinds, *options.fitted_columns])
+        columns |= {name: bookkeeping(name) for name in names[by_name]}
         if by_name.any():
             table.note(
                 f"left out {listing(names[by_name], 10)}: named like classes, ids or dates. To fit "
-                "such a column, rename it or pass --category-column."
+                "such a column, pass --category-column or --number-column."
             )
         known |= by_name
-    sheet = None
+    table.reading, sheet = TableReading(columns=columns), None
     if known.any():
         cells = table.select(known)
         taken = pd.DataFrame(cells.toarray() if sparse.issparse(cells) else cells)
@@ -82,20 +79,25 @@ def set_aside(table: Table) -> Table | None:
 def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
     """Numbers or words. Batches and classes stay as they are written: "1.1" is not "1.10"."""
     options = table.options
-    as_written = {
-        name for name in frame if name in (options.label_column, options.batch, options.section)
-    }
-    others = interpreted(frame.drop(columns=list(as_written)), table.decimal or ".", str(table))
-    frame = others.assign(**{name: as_words(frame[name]) for name in as_written})[frame.columns]
+    as_written = (options.label_column, options.batch, options.section)
+    frame = pd.DataFrame(
+        {
+            name: as_words(cells)
+            if name in as_written
+            else numbers_or_words(cells, table.decimal or ".", str(table))
+            for name, cells in frame.items()
+        },
+        frame.index,
+    )
     return replace(table, values=frame, columns=frame.columns, role="sheet")
 
 
-def as_view(table: Table, name: str) -> View | None:
-    """The view of a table, or None if no feature is left in it."""
+def as_views(table: Table, taken: Collection[str]) -> list[View]:
+    """The views of a table, over its own rows. A text's view gets none of the `taken` names."""
     if not table.values.shape[0]:
         raise InputError(f"{table} has no rows of data. Export it again.")
     if not table.values.shape[1]:
-        return None
+        return []
     if is_dask(table.values) and (table.options.missing_values or table.options.zero_rows):
         raise InputError(
             f"{table} is read in blocks, and --missing-value and --zero-rows do not apply to that. "
@@ -110,8 +112,9 @@ def as_view(table: Table, name: str) -> View | None:
         table.note(
             f"features that share a name are all kept, and numbered: {listing(repeated, 3)}."
         )
-    view = _frame_view(table, name) if table.is_frame else _matrix_view(table, name)
-    return view and _with_zeros_judged(view, table)
+    views = _frame_views(table, taken) if table.is_frame else [_matrix_view(table)]
+    views = [_with_zeros_judged(view, table) for view in views]
+    return [replace(view, table=table.name, ids=table.ids, place=str(table)) for view in views]
 
 
 def _with_zeros_judged(view: View, table: Table) -> View:
@@ -130,34 +133,35 @@ def _with_zeros_judged(view: View, table: Table) -> View:
     return view
 
 
-def _matrix_view(table: Table, name: str) -> View:
+def _matrix_view(table: Table) -> View:
     if any(map(is_number, table.options.missing_values)):
         check_fits(np.prod(table.values.shape, dtype=float) * BYTES_PER_CELL, table)
         table.values = without_missing(table.values, table.options.missing_values)
     if sparse.issparse(table.values):
         check_fits(sum(table.values.shape) * BYTES_PER_NAME, table)
     columns = None if table.columns is None else unique_names(table.columns)
-    view = matrix_view(name, table.values, str(table), columns, table.ids)
+    view = matrix_view(table.name, table.values, str(table), columns, table.ids)
     present = view.present if table.present is None else view.present & table.present
-    return (ListedView if table.listed else View)(name, view.values, present, view.columns)
+    assert table.reading is not None
+    table.reading = replace(table.reading, header=view.columns)
+    return replace(view, present=present, kind="listed" if table.listed else "table")
 
 
-def _frame_view(table: Table, name: str) -> View | None:
-    frame = interpreted(table.values, table.decimal, str(table))
-    frame = without_missing(frame, table.options.missing_values).copy(deep=False)
+def _frame_views(table: Table, taken: Collection[str]) -> list[View]:
+    options, frame = table.options, table.values.copy(deep=False)
     frame.index = pd.RangeIndex(1, len(frame) + 1) if table.ids is None else table.ids
-    for position in np.flatnonzero(frame.columns.isin(table.options.category_columns)):
-        levels = frame.iloc[:, position].astype("category")
-        if len(levels.cat.categories) > MAX_LEVELS:
-            raise InputError(
-                f"{table}, column {levels.name!r}: a category may have {MAX_LEVELS} levels, and "
-                f"this has {len(levels.cat.categories):,}. Merge some, or use --ignore-column."
-            )
-        frame.isetitem(position, levels)
-    view = frame_view(name, frame, str(table))
-    if text := list(frame.columns if view is None else text_of(view)):
-        table.source.notes.append(free_text_note(str(table), text))
-    if view and view.categories:
-        table.note(f"encoded the categories {listing(view.categories)}.")
-        table.source.notes += level_notes(view, str(table))
-    return view
+    told = Told(str(table), table.decimal, options.missing_values, options.kinds)
+    if options.fitted is not None:
+        return apply_table(table.name, frame, told, options.fitted.tables[table.name])
+    views, decided, doubts = fit_table(table.name, frame, told, taken)
+    for column, code in doubts.items():
+        raise InputError(
+            f"{table}, column {column!r}: {code:g} may be a code for a gap, or a real value. If it "
+            f"is a code, pass {table.flag('missing-value', f'{code:g}')}; if it is real, pass "
+            f"{table.flag('number-column', column)}."
+        )
+    table.source.notes += describe_columns(decided, str(table))
+    table.source.notes += [note for view in views for note in level_notes(view, str(table))]
+    assert table.reading is not None
+    table.reading = replace(decided, columns={**table.reading.columns, **decided.columns})
+    return views

@@ -5,18 +5,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nearkin.data.cells import as_ids, as_words, blank_rows, is_blank, is_number, text_positions
+from nearkin.data.cells import (
+    as_ids,
+    as_words,
+    blank_rows,
+    is_blank,
+    is_number,
+    text_positions,
+    without_missing,
+)
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
+from nearkin.data.ids import count_row_numbers, distinct_column, has_ids, named_column
 from nearkin.data.names import suggests
+from nearkin.data.wording import listing
 from nearkin.io.escape import escape_all, unescape_all
 from nearkin.io.inference.adjacency import adjacency_table
 from nearkin.io.inference.edges import edge_table
-from nearkin.io.inference.ids import count_row_numbers, has_ids, id_position
 from nearkin.io.inference.long import from_long, long_columns
 from nearkin.io.inference.orientation import turn
-from nearkin.io.inference.roles import as_sheet, without_missing
+from nearkin.io.inference.roles import as_sheet
 from nearkin.io.source import ASIDE, Source
 from nearkin.io.table import Table
 
@@ -39,6 +48,7 @@ def from_table(table: Table, source: Source) -> list[Table]:
         return from_long(table, positions)
     if table.columns is None and options.header is None:
         table.note("the first row is data. If it is a header, pass --header.")
+        source.options = replace(options, header=False)
     if (position := id_position(table)) is not None:
         _take_ids(table, position)
     elif table.role == "features" and options.id_column != "none" and not options.transpose:
@@ -51,6 +61,34 @@ def from_table(table: Table, source: Source) -> list[Table]:
     check_ids(table)
     table.values = without_missing(table.values, options.missing_values)
     return [as_sheet(table, table.values.set_axis(unique_names(table.names), axis=1))]
+
+
+def id_position(table: Table) -> int | None:
+    """The column that --id-column names, or else the one that seems to hold the ids."""
+    names, options, is_sheet = list(table.names), table.options, table.role == "sheet"
+    if options.id_column in names:
+        return names.index(options.id_column)
+    if options.id_column == "none" or len(names) < 2:
+        return None
+    fitted = set() if is_sheet else options.fitted_columns
+    position = named_column(table.values, bool(options.transpose))
+    if options.id_column and table.source.needs_id_column and not (is_sheet or fitted):
+        if position is None:
+            raise InputError(
+                f"{table} has no column {options.id_column!r}, only {listing(names)}. "
+                "Correct --id-column, or give it to one file, as in --for FILE:id-column=NAME."
+            )
+        table.note(f"it has no column {options.id_column!r}.")
+    elif position is not None:
+        return None if names[position] in fitted else position
+    else:
+        position = distinct_column(table.values, is_sheet)
+    has_role = (*options.roles.values(), *options.kinds, *options.ignore_columns, *fitted)
+    if position is None or names[position] in has_role:
+        return None
+    named = "names the rows" if suggests(names[position], "gene") else "holds the ids"
+    table.note(f"column {names[position]!r} {named}. If not, pass --id-column.")
+    return position
 
 
 def from_linqs(table: Table, source: Source) -> list[Table]:

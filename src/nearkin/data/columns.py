@@ -1,0 +1,179 @@
+"""The one step that decides each column's type, for a file and for a DataFrame alike."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nearkin.data.cells import as_ids, as_words, is_below_limit, parse_numbers, past_limit
+from nearkin.data.codes import find_codes
+from nearkin.data.dataset import Array
+from nearkin.data.dates import is_date, is_day_first
+from nearkin.data.errors import InputError
+from nearkin.data.lists import SEPARATORS, answers, find_separator
+from nearkin.data.names import MANY_COLUMNS, are_bookkeeping, is_date_name, suggests
+from nearkin.data.reading import Column, Kind
+from nearkin.data.text import is_prose, vocabulary
+from nearkin.data.wording import listing
+
+MAX_LEVELS = 100
+FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
+STRAY_SHARE = 0.05
+LOOKED_AT = 2000  # Distinct cells.
+ASKED = "as asked"
+_CODES = Column("name", "long numbers that all differ, as codes do")
+
+
+def decide_columns(
+    frame: pd.DataFrame, asked: Mapping[str, Kind], decimal: str | None, place: str
+) -> dict[str, Column]:
+    """The type of each column that is not plain numbers. `asked` has the user's own choices."""
+    names, dtypes = frame.columns, frame.dtypes
+    is_plain = np.array([dtype.kind in "biufc" for dtype in dtypes], bool) & ~names.isin(asked)
+    by_name = are_bookkeeping(names) & ~names.isin(asked)
+    is_narrow, columns = len(names) <= MANY_COLUMNS, {}
+    is_large = np.zeros(len(names), bool)
+    if is_narrow:
+        is_large[is_plain] = (frame.iloc[:20, is_plain].abs() > 1e7).any()
+    for position in np.flatnonzero(by_name | is_large | ~is_plain):
+        name, cells = names[position], frame.iloc[:, position]
+        if by_name[position] and not isinstance(cells.dtype, pd.CategoricalDtype):
+            column = bookkeeping(name)
+        else:
+            column = decide(name, cells, asked.get(name), decimal, f"{place}, column {name!r}")
+        if column.kind == "date" and not is_narrow:
+            column = Column("ignored", "a date beside so many measurements only records when")
+        # Among other large numbers, such as intensities, long ones are no codes.
+        if column != Column() and not (column == _CODES and is_large.sum() > 3):
+            columns[name] = column
+    return columns
+
+
+def bookkeeping(name: str) -> Column:
+    """A column that its name shows to measure nothing."""
+    kind: Kind = "label" if suggests(name, "class") else "ignored" if is_date_name(name) else "name"
+    return Column(kind, "named like classes, ids or dates")
+
+
+def decide(
+    name: str,
+    cells: pd.Series,
+    asked: Kind | None = None,
+    decimal: str | None = ".",
+    place: str = "",
+) -> Column:
+    """The type of one column."""
+    if asked == "category":
+        return _category(cells, ASKED, place)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.nunique() <= MAX_LEVELS:
+        return _category(cells, "of the category dtype", place)
+    if cells.dtype.kind == "M":
+        return Column("date", "timestamps")
+    if asked == "text":
+        return _text(as_words(cells), ASKED)
+    numbers, strays = parse_numbers(cells, decimal, place)
+    if strays.empty:
+        return (
+            Column(reason=ASKED) if asked else _CODES if _is_long_code(name, numbers) else Column()
+        )
+    words = as_words(cells)
+    words = words[pd.notna(words)]
+    is_limit = strays.map({s: is_below_limit(s) or past_limit(s) is not None for s in set(strays)})
+    others = strays[~is_limit.to_numpy(bool)]
+    n_numbers = np.isfinite(numbers).sum()
+    if asked or (
+        n_numbers > 2 * bool(len(others)) and len(others) <= max(1, STRAY_SHARE * len(words))
+    ):
+        return _untidy(numbers, strays, others)
+    distinct = pd.unique(words)
+    some = distinct[:: len(distinct) // LOOKED_AT + 1]
+    if np.mean([is_date(text) for text in words[:: len(words) // LOOKED_AT + 1]]) > 0.8:
+        day_first = is_day_first(distinct)
+        order = {None: "", True: ", with the day first", False: ", with the month first"}
+        return Column("date", f"dates{order[day_first]}", day_first=bool(day_first))
+    if others.str.contains(f"[{SEPARATORS}]").any() and (separator := find_separator(some)):
+        return _list(name, words, separator)
+    repeats = len(distinct) <= min(MAX_LEVELS, max(FEW_LEVELS, len(words) // 2))
+    n_values = len(pd.unique(numbers[np.isfinite(numbers)]))
+    if n_values > 10 and others.nunique() <= FEW_LEVELS:
+        return _untidy(numbers, strays, others)
+    if (not repeats or len(distinct) > 25) and is_prose(name, some):
+        return _text(words, "prose")
+    if repeats:
+        return _category(cells, "words that repeat", place)
+    if n_numbers > len(words) / 2:
+        raise InputError(
+            f"{place}: {listing(others.unique(), 3)} are not numbers, as most of the column is. "
+            "Correct them, read them as gaps with --number-column, or leave the column out with "
+            "--ignore-column."
+        )
+    return Column("name", "names or codes, too varied for categories")
+
+
+def with_codes(
+    columns: Mapping[str, Column], names: pd.Index, values: Array
+) -> tuple[dict[str, Column], dict[str, float]]:
+    """The types with the codes for a gap among these numbers, and those that may be real."""
+    sure, doubtful = find_codes(values)
+    found = dict(columns)
+    for position, codes in sure.items():
+        column = found.get(names[position], Column())
+        if column.reason != ASKED:
+            said = f"{' and '.join(f'{code:g}' for code in sorted(codes))} is a code for a gap"
+            reason = "; ".join(filter(None, [column.reason, said]))
+            found[names[position]] = replace(column, codes=codes, reason=reason)
+    doubts = {names[position]: code for position, code in doubtful.items()}
+    return found, {n: code for n, code in doubts.items() if found.get(n, Column()).reason != ASKED}
+
+
+def _is_long_code(name: str, numbers: Array) -> bool:
+    """Whether numbers are like those of accounts and telephones."""
+    head = numbers[:LOOKED_AT][np.isfinite(numbers[:LOOKED_AT])]
+    if len(head) < 20 or head.min() < 1e5 or (head % 1).any() or is_date_name(name):
+        return False
+    digits = np.log10(head).astype(int) + 1
+    are_long = digits.max() >= 9 and np.mean(digits == digits.max()) > 0.8
+    return are_long and len(set(head)) > 0.95 * len(head) and "time" not in name.lower()
+
+
+def _untidy(numbers: Array, strays: pd.Series, others: pd.Series) -> Column:
+    said = []
+    if n_limits := len(strays) - len(others):
+        example = strays.drop(others.index).iloc[0]
+        said.append(
+            f"{n_limits:,} values past a limit, such as {example!r}, are read as half a lower "
+            "limit, or as an upper one"
+        )
+    if len(others):
+        said.append(
+            f"{listing(others.unique(), 3)} is read as a gap, in {len(others):,} of its cells"
+        )
+    floor = numbers[numbers > 0].min() / 2 if (numbers > 0).any() else 0.0
+    gaps = tuple(word for word, n in others.value_counts().items() if n > 1)[:MAX_LEVELS]
+    return Column("number", "; ".join(said), gaps, floor=float(floor))
+
+
+def _category(cells: pd.Series, reason: str, place: str) -> Column:
+    words = as_words(as_ids(pd.Series(cells.dropna().unique())))
+    levels = sorted(set(words[pd.notna(words)]))
+    if len(levels) > MAX_LEVELS:
+        raise InputError(
+            f"{place}: a category may have {MAX_LEVELS} levels, and this has {len(levels):,}. "
+            "Merge some, or use --ignore-column."
+        )
+    return Column("category", reason, tuple(levels)) if levels else Column("ignored", "empty")
+
+
+def _list(name: str, cells: Array, separator: str) -> Column:
+    counts = pd.Series([a for cell in cells for a in answers(cell, separator)]).value_counts()
+    is_long = len(counts) > MAX_LEVELS  # As keywords are, which make a sparse view of their own.
+    levels = tuple(sorted(counts.index[counts > is_long]))
+    reason = f"answers joined by {separator!r}"
+    return Column("list", reason, levels, separator=separator, view=name if is_long else "")
+
+
+def _text(cells: Array, reason: str) -> Column:
+    if known := vocabulary(pd.unique(cells[pd.notna(cells)])):
+        return Column("text", reason, known)
+    return Column("name", "texts that have no word in common")

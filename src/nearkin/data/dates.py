@@ -1,0 +1,55 @@
+"""Dates as numbers: days, counted as spreadsheets count them."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.data.dataset import Array
+
+_ORIGIN, _DAY = np.datetime64("1899-12-30", "ms"), np.timedelta64(1, "D")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_YEAR_FIRST = r"[12]\d{3}(?:[-/.]\d\d?[-/.]\d\d?|-[01]\d)"
+_YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.](?:\d\d){1,2}"
+_WORDED = rf"(?:\d\d?[-/ ]{_MONTH}|{_MONTH}(?: \d\d?)?),?[-/ ](?:\d\d){{1,2}}"
+_TIME = r"(?:,?[ T]\d\d?:\d\d[\d:.+\-apmzutc ]*)?"
+_DATE = re.compile(rf"(?i)(?!\d\.\d\d?\.\d\d$)(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WORDED}){_TIME}")
+
+
+def is_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
+def is_day_first(texts: Array) -> bool | None:
+    """Whether 1/2/2024 is in February. None if the dates leave no room for such doubt."""
+    found = [match for text in texts if (match := _DATE.fullmatch(text)) and match[1]]
+    if not found:
+        return None
+    first, second = ({int(match[group]) for match in found} for group in (1, 2))
+    if max(first | second) > 12:
+        return max(first) > max(second)
+    # Dates that never pass the 12th are monthly, so their day varies less than their month.
+    return "." in found[0][0][:3] or len(first) < len(second)
+
+
+def as_days(cells: pd.Series, day_first: bool = False) -> Array:
+    """The days of timestamps or of distinct texts, with NaN for what is no date."""
+    if cells.dtype.kind != "M":
+        texts = cells.where([is_date(text) for text in cells])
+        leads = texts.str.match(_YEAR_FIRST, na=False)
+        with warnings.catch_warnings(action="ignore"):
+            dates = [
+                pd.to_datetime(part, format="mixed", dayfirst=first, errors="coerce", utc=True)
+                for part, first in ((texts[leads], False), (texts[~leads], day_first))
+            ]
+            cells = pd.concat(dates).reindex(cells.index)
+    moments = pd.DatetimeIndex(pd.to_datetime(cells, utc=True)).tz_localize(None)
+    return (moments.to_numpy("datetime64[ms]") - _ORIGIN) / _DAY
+
+
+def from_days(days: Any) -> pd.DatetimeIndex:
+    """The way back, to the second."""
+    seconds = np.round(np.asarray(days, float) * 86_400)
+    return pd.DatetimeIndex(_ORIGIN + seconds.astype("timedelta64[s]"))
