@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.graph.matrices import undirected
 from nearkin.core.impute.cells import CellGuess, draw_folds
 from nearkin.core.impute.evidence import Evidence
+from nearkin.core.impute.means import best_examples, reference_of
 from nearkin.core.impute.reference import Reference
 from nearkin.core.impute.rows import Guess, decode_rows, regress_rows
 from nearkin.core.impute.target import Target
 from nearkin.core.model.model import Model
 from nearkin.core.preprocessing.fusion import Fusion
-from nearkin.core.preprocessing.views import project
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells, row_slices
@@ -36,6 +35,7 @@ class Imputer:
     """Fills the views of one data set, a block of rows at a time."""
 
     def __init__(self, model: Model, reference: Reference, dataset: Dataset) -> None:
+        reference = best_examples(reference, dataset, model.projections)
         self.model, self.reference, self.dataset = model, reference, dataset
         self._has_empty_cells = [missing_cells(view) > 0 for view in dataset.views]
         has_gaps = np.any([*self._has_empty_cells, ~dataset.presence().all(axis=1)], axis=0)
@@ -73,11 +73,7 @@ class Imputer:
 
 def remember(model: Model, dataset: Dataset) -> Reference:
     """What a model keeps of its training data, to learn from when it is asked to impute."""
-    rng = np.random.default_rng(0)
-    if dataset.adjacency is None:
-        return Reference.of(dataset, rng)
-    points = project(model.projections, dataset)
-    return Reference.of(dataset, rng, undirected(dataset.adjacency), points)
+    return reference_of(dataset, model.projections)
 
 
 def impute(model: Model, reference: Reference, dataset: Dataset) -> Dataset:
@@ -103,7 +99,7 @@ def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str,
     if hasattr(model.steps[0], "decode"):
         fitted = refit(training.take(np.flatnonzero(training.presence().any(axis=1))), 0)
         model = fitted.model
-    reference = remember(model, training)
+    reference = best_examples(remember(model, training), training, model.projections)
     tuning_rows = min(reference.settings.tuning_rows, JUDGED_TUNING_ROWS)
     reference = replace(reference, settings=replace(reference.settings, tuning_rows=tuning_rows))
     evidence = Evidence(reference, model.projections, model.fusion, dataset, is_held)

@@ -29,6 +29,7 @@ CLASSES = {
     "fuse": "core.model.views:Fuse",
     "fusion": "core.preprocessing.fusion:Fusion",
     "hub": "core.preprocessing.hub:Hub",
+    "impute_columns": "core.impute.reference:Columns",
     "impute_settings": "core.impute.reference:ImputeSettings",
     "join": "core.model.model:Join",
     "kernel_ridge": "core.kernel:KernelRidge",

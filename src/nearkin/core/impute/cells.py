@@ -24,7 +24,10 @@ class CellGuess:
         rows = reference.examples(np.flatnonzero(target.known.present), target.width)
         others = evidence.columns(evidence.examples(rows, index))
         examples = np.hstack([target.residuals(target.known, rows), *others])
-        self.factors = LowRank.fit(examples, reference.settings)
+        spreads = target.spreads
+        if spreads is not None:
+            spreads = np.pad(spreads, (0, examples.shape[1] - target.width))
+        self.factors = LowRank.fit(examples, reference.settings, spreads)
         self.near: Sequence[Array] = ()
         self.trust = np.ones((target.width, 1))
         if by_edges and evidence.adjacency.nnz:

@@ -13,9 +13,9 @@ from nearkin.core.impute.reference import Reference, surroundings
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import project
-from nearkin.core.rows import unit_rows
+from nearkin.core.rows import BLOCK_CELLS, unit_rows
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.matrices import missing_cells
+from nearkin.data.matrices import missing_cells, row_slices
 
 KEPT_VOTES = 1 << 19  # Samples times views. More are worked out again for each view.
 
@@ -26,6 +26,7 @@ class Others(NamedTuple):
     points: list[Array]
     present: Array
     left_out: int
+    levels: Array
     votes: Array | None = None  # Those of a `Hub`, where they are known already.
 
 
@@ -54,7 +55,7 @@ class Evidence:
 
     @cached_property
     def reference_points(self) -> list[Array]:
-        return project(self._projections, self.reference.dataset())
+        return list(self.reference.points or project(self._projections, self.reference.dataset()))
 
     def others(self, rows: Array, target: int) -> Others:
         """The projected views of these rows of the data set, and which they have, less one."""
@@ -63,12 +64,13 @@ class Evidence:
             at, votes = np.searchsorted(group, rows), None
         else:
             points, at, votes = self._points, rows, self._votes
-        return _without(points, votes, at, self._present[rows], target)
+        return _without(points, votes, at, self._present[rows], self._levels[rows], target)
 
     def examples(self, rows: Array, target: int) -> Others:
         """The same for rows of the reference."""
         present = self.reference.dataset().presence()[rows]
-        return _without(self.reference_points, self._reference_votes, rows, present, target)
+        points, votes = self.reference_points, self._reference_votes
+        return _without(points, votes, rows, present, self._reference_levels[rows], target)
 
     def near(self, rows: Array) -> Array | None:
         in_graph = self.reference.surroundings is not None
@@ -79,6 +81,8 @@ class Evidence:
         parts = [np.zeros((len(others.present), 1), np.float32)]
         if self.fusion is not None and len(others.points) > 1:
             parts.append(self._joined(self.fusion, others))
+            if weight := self.reference.settings.level_weight:
+                parts.append(others.levels * (weight / (len(others.points) - 1) ** 0.5))
         return unit_rows(np.hstack(parts + ([] if near is None else [near])))
 
     def columns(self, others: Others) -> list[Array]:
@@ -93,7 +97,7 @@ class Evidence:
         ]
 
     def _joined(self, fusion: Fusion, others: Others) -> Array:
-        points, present, left_out, votes = others
+        points, present, left_out, _, votes = others
         if (hub := fusion.hub) is None:
             return unit_rows(fusion.join(points, present, left_out))
         votes = hub.votes(points, present) if votes is None else votes
@@ -108,6 +112,23 @@ class Evidence:
     def _votes_of(self, points: list[Array], present: Array) -> Array | None:
         hub = self.fusion.hub if self.fusion else None
         return hub.votes(points, present) if hub and present.size <= KEPT_VOTES else None
+
+    def _levels_of(self, dataset: Dataset, needed: Array | bool) -> Array:
+        levels = np.zeros((len(dataset), len(dataset.views)), np.float32)
+        for index, columns in enumerate(self.reference.columns or ()):
+            view = dataset.views[index]
+            rows = np.flatnonzero(view.present & needed)
+            for part in row_slices(len(rows), view.values.shape[1], BLOCK_CELLS):
+                levels[rows[part], index] = columns.levels(view.values[rows[part]]).clip(-4, 4)
+        return levels
+
+    @cached_property
+    def _reference_levels(self) -> Array:
+        return self._levels_of(self.reference.dataset(), True)
+
+    @cached_property
+    def _levels(self) -> Array:
+        return self._levels_of(self.dataset, self._needed)
 
     @cached_property
     def _reference_votes(self) -> Array | None:
@@ -135,8 +156,13 @@ class Evidence:
 
 
 def _without(
-    points: list[Array], votes: Array | None, rows: Array, present: Array, target: int
+    points: list[Array],
+    votes: Array | None,
+    rows: Array,
+    present: Array,
+    levels: Array,
+    target: int,
 ) -> Others:
     points = [view[rows] for view in points]
-    points[target][:], present[:, target] = 0, False
-    return Others(points, present, target, None if votes is None else votes[rows])
+    points[target][:], present[:, target], levels[:, target] = 0, False, 0
+    return Others(points, present, target, levels, None if votes is None else votes[rows])

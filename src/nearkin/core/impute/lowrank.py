@@ -21,8 +21,11 @@ class LowRank:
     bounds: tuple[Array, Array] | None  # One wild cell would otherwise drag its whole row along.
 
     @classmethod
-    def fit(cls, examples: Array, settings: ImputeSettings) -> Self:
+    def fit(cls, examples: Array, settings: ImputeSettings, spreads: Array | None = None) -> Self:
+        """If the examples are means, `spreads` has each column's variance around them."""
         means, variances = column_moments(examples)
+        spreads = np.zeros_like(variances) if spreads is None else spreads
+        variances = variances + spreads
         scales = np.where(variances > 0, np.sqrt(variances), 1)
         examples = ((examples - means) / scales).astype(np.float32)
         observed = ~np.isnan(examples)
@@ -32,10 +35,12 @@ class LowRank:
         freedom = max(1 - rank / max(per_row, 1), 0.5) * max(observed.sum(), 1)
         for rounds_left in reversed(range(1 if observed.all() else settings.rounds)):
             rng = np.random.default_rng(0)
-            axes, spreads = principal_axes(filled, rank, rng, power_steps=settings.power_steps)
+            axes, strengths = principal_axes(filled, rank, rng, power_steps=settings.power_steps)
             residuals = (filled - filled @ axes @ axes.T)[observed]
             noise = max(float(np.square(residuals).sum() / freedom), 1e-3)
-            loadings = (axes * np.sqrt(np.maximum(spreads - noise, 0))).astype(np.float32)
+            floor = noise * (_noise_edge(examples) if settings.above_noise else 1)
+            loadings = (axes * np.sqrt(np.maximum(strengths - floor, 0))).astype(np.float32)
+            noise += float(np.mean(spreads / scales**2))
             if rounds_left:
                 filled = np.where(observed, examples, _expected(examples, loadings, noise))
         bounds = np.fmin.reduce(examples, initial=0), np.fmax.reduce(examples, initial=0)
@@ -48,6 +53,42 @@ class LowRank:
             low, high = self.bounds
             standard[(standard < 2 * low) | (standard > 2 * high)] = np.nan
         return self.means + self.scales * _expected(standard, self.loadings, self.noise)
+
+
+def completed(deviations: Array, scales: Array, rank: int = 8, rounds: int = 3) -> Array:
+    """A centred table with its gaps filled, by alternating least squares."""
+    if not (gaps := np.isnan(deviations)).any():
+        return deviations
+    scales = np.where(scales > 0, scales, 1).astype(np.float32)
+    table, share = deviations / scales, 1 - gaps.mean()
+    rank = int(np.clip(share * min(table.shape) / 4, 1, rank))
+    axes, strengths = principal_axes(np.nan_to_num(table), rank, np.random.default_rng(0))
+    strengths = np.maximum(strengths - share * _noise_edge(table), 1e-6)
+    loadings, noise = (axes * np.sqrt(strengths) / share).astype(np.float32), 1.0
+    # Each column's loadings are drawn towards 0, the more so the weaker the factor.
+    priors = np.r_[np.square(loadings).mean(axis=0), 1]
+    offsets = np.zeros(table.shape[1], np.float32)
+    for _ in range(rounds):
+        factors = _factors(table - offsets, loadings, np.full(len(priors) - 1, noise))
+        factors = np.c_[factors, np.ones(len(table), np.float32)]
+        both = _factors(table.T, factors, noise / priors)
+        loadings, offsets, fitted = both[:, :-1], both[:, -1], factors @ both.T
+        noise = max(float(np.square((table - fitted)[~gaps]).mean()), 0.05)
+    return np.where(gaps, fitted * scales, deviations)
+
+
+def _noise_edge(table: Array) -> float:
+    """The greatest variance that a component of independent columns of variance 1 has."""
+    return (1 + np.sqrt(table.shape[1] / len(table))) ** 2
+
+
+def _factors(rows: Array, loadings: Array, ridges: Array) -> Array:
+    """Each row's ridge regression on the loadings of its observed cells."""
+    rank = loadings.shape[1]
+    products = (loadings[:, :, None] * loadings[:, None]).reshape(-1, rank**2)
+    grams = (~np.isnan(rows) @ products).reshape(-1, rank, rank) + np.diag(ridges)
+    factors = np.linalg.solve(grams, (np.nan_to_num(rows) @ loadings)[..., None])
+    return factors[..., 0].astype(np.float32)
 
 
 def _expected(rows: Array, loadings: Array, noise: float) -> Array:

@@ -1,8 +1,7 @@
-"""The training rows that a model keeps, from which imputation learns when it is asked for."""
+"""The examples that a model keeps, from which imputation learns when it is asked for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +9,6 @@ from scipy import sparse
 
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array, Dataset, Matrix, View
-
-KEPT_ROWS = 2000
-KEPT_CELLS = 1 << 23
-FEWEST_ROWS = 200
-# For all views together, so that many views each learn from fewer rows.
-ALL_EXAMPLES = 12_000
-ALL_TUNING_ROWS = 4200
 
 
 @dataclass(frozen=True)
@@ -36,55 +28,48 @@ class ImputeSettings:
     cells_by_edges: bool = False
     bounded_cells: bool = False  # Whether a cell far beyond the examples' range is ignored.
     whole_batches: bool = False  # Whether a new batch is centred on all its samples.
+    level_weight: float = 0  # Of the other views' levels, beside their direction.
+    tunes_in_units: bool = False  # Whether columns of great variance count more in the tuning.
+    above_noise: bool = False  # Whether a factor must be stronger than any that chance makes.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the means of groups do not show of a view's columns."""
+
+    means: Array
+    spreads: Array  # The variance inside a group.
+    is_whole: Array
+    gains: Array  # They give each column the same say in a row's level, and the levels variance 1.
+
+    def levels(self, values: Matrix) -> Array:
+        """How high each row is as a whole, as with a cell's depth. A projection drops that."""
+        if isinstance(values, sparse.csr_array):
+            return (values @ self.gains - self.means @ self.gains) / len(self.gains)
+        counts = np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
+        return np.nan_to_num(values - self.means) @ self.gains / counts
 
 
 @dataclass(frozen=True)
 class Reference:
+    """Each row is the mean of a group of samples. In formats 1 and 2 it is one sample."""
+
     views: tuple[View, ...]
     surroundings: Array | None  # In a graph, the mean direction of each row's neighbours.
     ranges: tuple[Array, ...] | None = None  # By view, each column's exact least and greatest.
     settings: ImputeSettings = ImputeSettings()
-
-    @classmethod
-    def of(
-        cls,
-        dataset: Dataset,
-        rng: np.random.Generator,
-        adjacency: sparse.csr_array | None = None,
-        points: Sequence[Array] = (),
-    ) -> Self:
-        """For each view a bounded sample of its rows, first those that have another view too."""
-        present = dataset.presence()
-        # All views draw from one order, so that they mostly keep the same rows.
-        order = np.lexsort((rng.random(len(dataset)), present.sum(axis=1) < 2))
-        chosen = [np.zeros(0, int)]
-        for view in dataset.views:
-            limit = int(np.clip(KEPT_CELLS // view.values.shape[1], FEWEST_ROWS, KEPT_ROWS))
-            chosen.append(order[view.present[order]][:limit])
-        rows = np.unique(np.concatenate(chosen))
-        kept = [_kept(view, rows) for view in dataset.views]
-        n_views = max(len(kept), 1)
-        settings = ImputeSettings(
-            examples=int(np.clip(ALL_EXAMPLES // n_views, 1000, KEPT_ROWS)),
-            example_cells=4 * KEPT_CELLS,
-            tuning_rows=int(np.clip(ALL_TUNING_ROWS // n_views, 200, 700)),
-            cells_by_edges=adjacency is not None,
-            bounded_cells=True,
-            whole_batches=True,
-        )
-        has_graph = adjacency is not None and len(points) > 0
-        near = surroundings(adjacency, points, rows) if has_graph else None
-        return cls(tuple(v for v, _ in kept), near, tuple(ends for _, ends in kept), settings)
+    points: tuple[Array, ...] | None = None  # By view, the means of the projected rows.
+    columns: tuple[Columns, ...] | None = None
 
     def dataset(self) -> Dataset:
         return Dataset(pd.RangeIndex(len(self.views[0].present)), self.views)
 
-    def known(self, target: int) -> View:
-        return self.views[target].take(np.flatnonzero(self.views[target].present))
-
     def range_of(self, target: int) -> Array:
         """No guess leaves the range of the values that were seen."""
-        return _range(self.known(target).values) if self.ranges is None else self.ranges[target]
+        if self.ranges is not None:
+            return self.ranges[target]
+        view = self.views[target]
+        return np.nan_to_num(column_range(view.values[view.present]))
 
     def examples(self, rows: Array, n_columns: int) -> Array:
         """As many of these rows as a view of this width may use, spread evenly."""
@@ -101,28 +86,10 @@ def surroundings(adjacency: sparse.csr_array, points: Sequence[Array], rows: Arr
     return unit_rows(np.hstack([near @ view for view in points]))
 
 
-def _kept(view: View, rows: Array) -> tuple[View, Array]:
-    """The rows and their range, without the values of absent rows, which were not meant."""
-    view = view.take(rows)
-    if isinstance(values := view.values, sparse.csr_array):
-        values = sparse.csr_array(sparse.diags_array(view.present.astype(np.float32)) @ values)
-        ends = _range(values[view.present])
-    else:
-        values = np.asarray(values, np.result_type(values.dtype, np.float32))
-        values[~view.present] = np.nan  # `take` made a copy.
-        ends = _range(values)
-    # Single precision halves the model. Only a narrow range far from 0 needs more.
-    spans, sizes = ends[1] - ends[0], np.abs(ends).max(axis=0)
-    if ((spans == 0) | ((spans > 1e-3 * sizes) & (sizes > 1e-30))).all() and sizes.max() < 1e30:
-        values = values.astype(np.float32, copy=False)
-    return View(
-        view.name, values, view.present, view.columns, dict(view.categories), view.batch
-    ), ends
-
-
-def _range(values: Matrix) -> Array:
+def column_range(values: Matrix) -> Array:
+    """The least and the greatest of each column, and NaN for one without a value."""
     if not values.shape[0]:
-        return np.zeros((2, values.shape[1]))
+        return np.full((2, values.shape[1]), np.nan)
     if isinstance(values, sparse.csr_array):
         return np.array([end(axis=0).toarray().ravel() for end in (values.min, values.max)])
-    return np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+    return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])

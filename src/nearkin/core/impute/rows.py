@@ -35,7 +35,7 @@ def regress_rows(evidence: Evidence, target: Target, n_rows: int) -> Guess:
         rng = np.random.default_rng(0)
         tried = sample_rows(len(given), settings.tuning_rows, rng)
         standard = residuals[tried]
-        standard /= np.maximum(residuals.std(axis=0), 1e-12)
+        standard /= np.maximum(residuals.std(axis=None if settings.tunes_in_units else 0), 1e-12)
         sharpness, ridge = tune(given[tried], standard, rng)
     else:
         sharpness, ridge = 1.5, settings.graph_ridge

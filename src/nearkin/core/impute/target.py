@@ -19,6 +19,10 @@ class Target:
     ) -> None:
         self.index, self.range = index, reference.range_of(index)
         self.view, self.known = dataset.views[index], reference.views[index]
+        facts = None if reference.columns is None else reference.columns[index]
+        chosen = slice(None) if columns is None else columns
+        self.is_whole = False if facts is None else facts.is_whole[chosen]
+        self.spreads = None if facts is None else facts.spreads[chosen]
         if columns is not None:
             self.range = self.range[:, columns]
             self.view, self.known = (
@@ -27,7 +31,8 @@ class Target:
             )
         self.width = self.view.values.shape[1]
         values, batch, present = self.known.values, self.known.batch, self.known.present
-        self.overall = np.nan_to_num(column_means(values[present]))
+        means = column_means(values[present]) if facts is None else facts.means[chosen]
+        self.overall = np.nan_to_num(means)
         self._batches = pd.Index([] if batch is None else np.unique(batch[present]))
         own = (column_means(values[present & (batch == name)]) for name in self._batches)
         self._means = np.array(
@@ -49,8 +54,9 @@ class Target:
         return in_blocks(block, len(rows), self.width)
 
     def restored(self, residuals: Array, rows: Array) -> Array:
-        """Guesses for these rows of `view`, in its units and within the range that was seen."""
-        return np.clip(residuals + self.means(self.view, rows), *self.range)
+        """Guesses for these rows of `view`, in the range that was seen, and whole if that was."""
+        guesses = np.clip(residuals + self.means(self.view, rows), *self.range)
+        return np.rint(guesses, out=guesses, where=self.is_whole)
 
 
 def column_means(values: Matrix) -> Array:
