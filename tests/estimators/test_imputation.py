@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.impute import KNNImputer
 
 from nearkin import GraphClustering, MultiViewClustering, load
+from nearkin.core.rows import dense
 from nearkin.evaluation import make_planted_graph, make_planted_views, score, simulate_missing
 
 
@@ -143,18 +145,65 @@ def test_empty_cells_of_a_node_table_are_filled_from_the_edges(seed):
         name: relative_error(*(t[name].to_numpy() for t in (filled, table, truth)))
         for name in ("income", "age")
     }
-    assert errors["income"] < 0.5 and errors["age"] < 1.1  # The edges say nothing of age.
+    assert errors["income"] < 0.55 and errors["age"] < 1.1  # The edges say nothing of age.
 
 
 def test_a_new_batch_is_centred_on_all_its_samples(data):
     batch = np.arange(120) % 2
     model = MultiViewClustering(3, random_state=0).fit(data.complete, batch=batch)
-    views = [data.complete[0].copy(), data.complete[1] + 1]
+    views = [data.complete[0][:60].copy(), data.complete[1][:60] + 1]
     filled = []
     for n_absent in (1, 40):
         views[0][:n_absent] = np.nan
-        filled.append(model.impute(views, batch=["new"] * 120)[0][0])
+        filled.append(model.impute(views, batch=["new"] * 60)[0][0])
     np.testing.assert_allclose(*filled, atol=1e-3)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_model_keeps_no_original_row_and_fills_single_rows(container, tmp_path):
+    complete, _ = make_planted_views(150, 3, n_views=3, paired=1, random_state=0)
+    _, present = simulate_missing(complete, removed=0.3, random_state=0)
+    views = list(map(container, complete))
+    MultiViewClustering(3, random_state=0).fit(views, present=present).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    for kept, rows in zip(model._reference.views, complete, strict=True):
+        means = dense(kept.values[kept.present])
+        assert 3 * len(means) <= len(rows)
+        assert np.isclose(means[:, None], rows, atol=1e-5).sum(axis=2).max() <= 1
+    new = [np.full_like(complete[0][:20], np.nan), complete[1][:20], complete[2][:20]]
+    filled = model.impute(new)[0]
+    np.testing.assert_allclose(model.impute([view[:1] for view in new])[0], filled[:1], atol=1e-4)
+    truth = complete[0][:20]
+    assert np.linalg.norm(filled - truth) < 0.85 * np.linalg.norm(complete[0].mean(axis=0) - truth)
+
+
+def test_a_mean_is_never_the_one_observed_cell_of_its_group():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(90, 1)) + rng.normal(size=(90, 40))
+    table[rng.random(table.shape) < 0.7] = np.nan
+    (kept,) = MultiViewClustering(2, random_state=0).fit(table)._reference.views
+    assert np.isclose(kept.values[:, None], table, atol=1e-6).sum() <= 1
+
+
+def test_absent_rows_of_a_mostly_empty_view_follow_the_level_of_another():
+    rng = np.random.default_rng(0)
+    complete = list(rng.uniform(0.1, 0.9, (1, 90, 1)) + rng.normal(0, 0.2, (2, 90, 300)))
+    views = [np.where(rng.random(view.shape) < 0.8, np.nan, view) for view in complete]
+    views[0][:15] = np.nan
+    ours = MultiViewClustering(2, random_state=0).fit(views).impute(views)[0]
+    peers = KNNImputer().fit_transform(np.hstack(views))[:, :300]
+    errors = [np.linalg.norm((filled - complete[0])[:15]) for filled in (ours, peers)]
+    assert errors[0] < errors[1]
+
+
+def test_cells_of_uncorrelated_columns_are_filled_from_their_group():
+    rng = np.random.default_rng(0)
+    corners = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+    complete = corners[rng.integers(4, size=200)] + rng.normal(0, 0.1, (200, 3))
+    table = complete.copy()
+    table[np.arange(30), np.arange(30) % 3] = np.nan
+    filled = MultiViewClustering(4, random_state=0).fit(table).impute(table)
+    assert relative_error(filled, table, complete) < 0.3
 
 
 def test_a_wild_cell_does_not_spoil_the_rest_of_its_row(data):

@@ -1,6 +1,6 @@
 """Filling the empty cells of rows that a view has, in its original units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy import sparse
 from nearkin.core.graph.matrices import in_typical_units
 from nearkin.core.impute.evidence import Evidence
 from nearkin.core.impute.lowrank import LowRank
+from nearkin.core.impute.nearest import NearestExamples
 from nearkin.core.impute.target import Target
 from nearkin.core.rows import in_blocks, sample_rows
 from nearkin.data.dataset import Array, View
@@ -27,7 +28,10 @@ class CellGuess:
         spreads = target.spreads
         if spreads is not None:
             spreads = np.pad(spreads, (0, examples.shape[1] - target.width))
-        self.factors = LowRank.fit(examples, reference.settings, spreads)
+        factors = LowRank.fit(examples, reference.settings, spreads)
+        self.in_row: Callable[[Array], Array] = lambda cells: factors(cells)[:, : target.width]
+        if target.width <= reference.settings.narrow and len(rows) > 4 * reference.settings.nearest:
+            self.in_row = self._with_nearest(self.in_row, examples, factors.scales[: target.width])
         self.near: Sequence[Array] = ()
         self.trust = np.ones((target.width, 1))
         if by_edges and evidence.adjacency.nnz:
@@ -46,7 +50,27 @@ class CellGuess:
         target = self.target
         cells = np.where(hidden, np.nan, target.residuals(target.view, rows))
         others = self.evidence.columns(self.evidence.others(rows, target.index))
-        return self.factors(np.hstack([cells, *others]))[:, : target.width]
+        return self.in_row(np.hstack([cells, *others]))
+
+    def _with_nearest(
+        self, linear: Callable[[Array], Array], examples: Array, scales: Array
+    ) -> Callable[[Array], Array]:
+        """In few columns, groups show what no linear factor does. Their units may be shared."""
+        settings, width = self.evidence.reference.settings, self.target.width
+        sources = [linear] + [
+            NearestExamples(examples[:, :width], scale.astype(np.float32), settings.nearest)
+            for scale in (scales, np.full_like(scales, scales.max()))
+        ]
+        rng = np.random.default_rng(0)
+        tried = examples[sample_rows(len(examples), settings.tuning_rows, rng)]
+        folds = draw_folds(self.target.known, len(tried), rng)
+        unseen = np.zeros((len(sources), *folds.shape), np.float32)
+        for fold in np.unique(folds):
+            cells = tried.copy()
+            cells[:, :width][folds == fold] = np.nan
+            np.copyto(unseen, [source(cells) for source in sources], where=folds == fold)
+        trust = _trust(list(unseen), tried[:, :width]).T
+        return lambda cells: np.einsum("sij,sj->ij", [source(cells) for source in sources], trust)
 
     def _learn_trust(self, residuals: Array, n_rows: int) -> Array:
         """Each observed cell of some rows is hidden in turn, to see how far each source holds."""

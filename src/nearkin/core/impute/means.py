@@ -38,15 +38,17 @@ def reference_of(
     if not dataset.views:
         return Reference((), None)
     rows, near = _kept_rows(dataset), None
-    sample = Dataset(dataset.ids[rows], tuple(view.take(rows) for view in dataset.views))
+    sample = replace(dataset, adjacency=None).take(rows)
     if dataset.adjacency is None:
         points = project(projections, sample)
     else:
-        everyone = project(projections, dataset)
-        points = [view[rows] for view in everyone]
-        near = surroundings(undirected(dataset.adjacency), everyone, rows)
+        reached = _with_neighbors(dataset.adjacency, rows)
+        part, rows = dataset.take(reached), np.searchsorted(reached, rows)
+        points = project(projections, part)
+        near = surroundings(undirected(part.adjacency), points, rows)
+        points = [view[rows] for view in points]
     described = points + ([] if near is None else [near])
-    groups = _groups(sample, np.hstack([part[:, :GROUPING_AXES] for part in described]), size)
+    groups = _groups(sample, np.hstack([each[:, :GROUPING_AXES] for each in described]), size)
     weights = [_mean_weights(groups, view.present, size) for view in sample.views]
     views, ranges, columns = zip(*map(_summary, sample.views, weights), strict=True)
     settings = ImputeSettings(
@@ -58,6 +60,7 @@ def reference_of(
         whole_batches=True,
         level_weight=0.3,
         tunes_in_units=True,
+        narrow=64,
         above_noise=True,
     )
     if near is not None:
@@ -103,6 +106,12 @@ def _kept_rows(dataset: Dataset) -> Array:
         for view, limit in zip(dataset.views, limits, strict=True)
     ]
     return np.unique(np.concatenate(chosen))
+
+
+def _with_neighbors(adjacency: sparse.csr_array, rows: Array) -> Array:
+    chosen = np.zeros(adjacency.shape[0], np.float32)
+    chosen[rows] = 1
+    return np.flatnonzero(chosen + adjacency @ chosen + chosen @ adjacency)
 
 
 def _groups(sample: Dataset, points: Array, size: int) -> sparse.csr_array:

@@ -30,6 +30,8 @@ class ImputeSettings:
     whole_batches: bool = False  # Whether a new batch is centred on all its samples.
     level_weight: float = 0  # Of the other views' levels, beside their direction.
     tunes_in_units: bool = False  # Whether columns of great variance count more in the tuning.
+    narrow: int = 0  # Up to this many columns, the nearest examples help to fill a cell.
+    nearest: int = 6
     above_noise: bool = False  # Whether a factor must be stronger than any that chance makes.
 
 
