@@ -141,8 +141,9 @@ def _summary(view: View, weights: sparse.csr_array) -> tuple[View, Array, Column
     """The groups' means as a view, and what they do not show of each column."""
     values, weights = view.values[view.present], weights[:, view.present]
     ends, (means, variances) = column_range(values), column_moments(values)
-    # A bare matrix has no columns with types of their own, and gets the expected values.
-    is_whole = _are_whole(values) & (view.columns is not None)
+    is_whole = _are_whole(values)
+    if view.columns is None:  # A bare matrix is for computing: it gets expected values everywhere.
+        is_whole[:], ends = False, np.nan_to_num(ends)
     for name, levels in view.categories.items():  # The likeliest level is chosen from the shares.
         is_whole[pd.Index(view.columns).get_indexer(level_columns(name, levels))] = False
     present = np.diff(weights.indptr) > 0
