@@ -26,11 +26,13 @@ def row_blocks(values: Matrix) -> list[slice]:
 
 def as_matrix(data: Any, place: str) -> Matrix:
     """Floats, dense or CSR. Floats and memory-mapped arrays are not copied."""
-    from sklearn.utils import check_array
-
     data = data.compute() if is_dask(data) else from_tensor(data)
     if isinstance(data, np.memmap) and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
         return data
+    if type(data) is np.ndarray and data.ndim == 2 and data.size and data.dtype in ("f4", "f8"):
+        return data
+    from sklearn.utils import check_array  # A second to import, which `inspect` need not wait.
+
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float), np.nan)
     if isinstance(data, np.matrix):

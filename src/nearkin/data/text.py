@@ -32,7 +32,7 @@ def is_prose(name: str, texts: Sequence[str]) -> bool:
     spaced = [_NO_WORDS.sub(" ", text[:1000]) for text in texts]
     found = [word for text in spaced for word in _WORD.findall(text)]
     n_parts = sum(len(re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", text)) for text in spaced)
-    length = min(len(found), n_parts) / len(texts)
+    length = min(len(found), n_parts) / max(len(texts), 1)
     if length < 3 or (suggests(name, "personal") and length < 12):
         return False
     if length >= 8 or np.mean([not word[0].isupper() for word in found]) > 0.4:

@@ -1,12 +1,16 @@
 """One file as tables: its format, then what that holds, and one message for whatever stops it."""
 
+import csv
+import lzma
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from nearkin.data.errors import InputError, MissingExtraError
 from nearkin.io.blocks import comes_in_blocks, load_blocks
@@ -46,6 +50,8 @@ IMPLIED: dict[str, dict[str, Any]] = {
     ".cites": {"header": False},
     ".content": {"header": False, "id_column": "1"},
 }
+# What damaged text raises. The libraries of the other formats raise every kind of error.
+_DAMAGE = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.ArrowInvalid)
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".gpickle")
 UNSUPPORTED = (
     *(".xls", ".ods", ".rds", ".rdata", ".h5", ".hdf5", ".loom", ".zip", ".tar", ".feather"),
@@ -103,6 +109,8 @@ def seems_a_graph(source: Source) -> bool:
 def _interpreted(source: Source) -> list[Table]:
     source.options = replace(source.options, **IMPLIED.get(source.suffix, {}))
     load_format, interpret = FORMATS.get(source.suffix, FORMATS[".csv"])
+    damage = _DAMAGE if load_format is delimited.load_text else Exception
+    load_format = _explained(source, damage)(load_format)
     raw = load_format(source)
     if source.role == "graph" and interpret is from_table and header_is_an_edge(raw):
         source.options = replace(source.options, header=False)
@@ -111,11 +119,18 @@ def _interpreted(source: Source) -> list[Table]:
 
 
 def _guarded(source: Source) -> list[Table]:
-    try:
+    with _explained(source, Exception):
         if comes_in_blocks(source):
             return load_blocks(source)
         _check_readable(source)
-        return _interpreted(source)
+    return _interpreted(source)
+
+
+@contextmanager
+def _explained(source: Source, damage: Any) -> Iterator[None]:
+    """Around a library's reading only: an error in what follows is ours, and not the file's."""
+    try:
+        yield
     except (InputError, MissingExtraError):
         raise
     except UnicodeError as error:
@@ -127,7 +142,7 @@ def _guarded(source: Source) -> list[Table]:
         raise InputError(f"{source} may not be read. Check its permissions.") from error
     except MemoryError as error:
         raise InputError(f"{source} does not fit in memory. Use fewer rows or columns.") from error
-    except Exception as error:  # The libraries raise every kind of error at a damaged file.
+    except damage as error:
         reason = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(
             f"{source} cannot be read: it is damaged, cut off, or not a {source.suffix or 'text'} "

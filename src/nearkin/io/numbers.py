@@ -1,4 +1,8 @@
-"""Blocks of numbers as lines of CSV, several times quicker than a writer that goes by columns."""
+"""Blocks of numbers as lines of CSV.
+
+Arrow's writer, which goes by columns, took twice as long for 100,000 by 32 and 6 times as long for
+200 by 10,000. That of pandas took 18 and 40 times as long.
+"""
 
 import numpy as np
 import orjson

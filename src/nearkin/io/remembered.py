@@ -27,7 +27,9 @@ def remember(tables: Sequence[Table], options: ReadOptions) -> Reading:
             }
             if table.id_name:
                 own.setdefault("id_column", table.id_name)
-            decided[table.name] = replace(table.reading, flags=own | dict(table.reading.flags))
+            if table.options.long not in (None, "none"):
+                own["unlisted"] = "zero" if table.listed else "missing"
+            decided[table.name] = replace(table.reading, flags=own)
     edges = {}
     for graph in with_role(list(tables), "graph"):
         edges = {"distances": False} | _flags(graph.options)

@@ -82,6 +82,14 @@ def test_record_numbers_that_happen_to_be_nodes_too_are_no_end(write, graph):
         graph(write("e.csv", "paper,u,v\n" + rows), weight="none")
 
 
+def test_unused_columns_and_the_direction_are_named(write, graph):
+    path = write("e.csv", "from,to,relation,year\na,b,ally,1990\nb,c,enemy,1991\n")
+    notes = " ".join(graph(path).notes)
+    assert "'relation', 'year' are not used" in notes and "('ally', 'enemy')" in notes
+    assert "direction" in notes
+    assert not graph(write("e.csv", "from,to\na,b\nb,a\n")).notes
+
+
 def test_swapped_ends_change_nothing(write, graph):
     ends = [("z", "b"), ("10", "9"), ("b", "9"), ("a", "z")]
     first, second = (

@@ -1,8 +1,5 @@
 """Files that name the same samples differently, or lie differently."""
 
-import re
-import shlex
-
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
@@ -14,14 +11,6 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 MICE = [f"m{n}" for n in range(8)]
 GENES = [f"g{n}" for n in range(12)]
 SYMBOLS = ["Rpl3", "Slc2a1", "Krt5", "Col1a1", "Actb", "Cdk4"]
-
-
-def advised(message):
-    """The options that a message says to pass."""
-    words = shlex.split(re.search(r"same samples, pass (.*)\.$", message)[1])
-    return {
-        flag[2:].replace("-", "_"): value for flag, value in zip(*[iter(words)] * 2, strict=True)
-    }
 
 
 def test_ids_that_r_rewrote_are_joined_under_their_own_spelling(measured, views):
@@ -41,17 +30,17 @@ def test_two_spellings_in_one_file_stay_two_samples(measured, views):
 
 @pytest.mark.parametrize("n_shared", [0, 2])
 @pytest.mark.parametrize(
-    ("first", "second"),
+    ("first", "second", "pattern"),
     [
-        ("TCGA-AB-10{:02}-01A-21R", "TCGA-AB-10{:02}-01A-11D"),
-        ("TCGA-AB-10{:02}", "TCGA.AB.10{:02}.01A"),
-        ("rna_s{}", "protein_s{}"),
-        ("cell{}-1", "cell{}"),
-        ("Mouse {}", "mouse_{:03}"),
+        ("TCGA-AB-10{:02}-01A-21R", "TCGA-AB-10{:02}-01A-11D", "^.{12}"),
+        ("TCGA-AB-10{:02}", "TCGA.AB.10{:02}.01A", "^.{12}"),
+        ("rna_s{}", "protein_s{}", r"s\d+"),
+        ("cell{}-1", "cell{}", r"cell\d+"),
+        ("Mouse {}", "mouse_{:03}", None),
     ],
 )
 def test_ids_that_differ_by_a_pattern_get_flags_that_join_them(
-    first, second, n_shared, measured, views, recwarn
+    first, second, pattern, n_shared, measured, views, recwarn
 ):
     shared = [first.format(n) for n in range(n_shared)]
     for name, form in ("a", first), ("b", second):
@@ -61,7 +50,10 @@ def test_ids_that_differ_by_a_pattern_get_flags_that_join_them(
         views("a.csv", "b.csv")
     message = str(caught[0].message if n_shared else caught.value)
     assert first.format(n_shared) in message and second.format(n_shared) in message
-    assert views("a.csv", "b.csv", **advised(message)).dataset.presence().shape == (12, 2)
+    assert ("--id-pattern" if pattern else "--match-ids loose") in message
+    assert views(
+        "a.csv", "b.csv", id_pattern=pattern, match_ids="loose"
+    ).dataset.presence().shape == (12, 2)
 
 
 def test_samples_that_are_only_absent_raise_no_doubt(measured, views):
@@ -127,9 +119,9 @@ def test_tables_of_the_same_genes_are_not_joined_by_them(measured, views):
     for name in "RD":
         columns = [f"{mouse}_{name}" for mouse in MICE]
         measured(GENES, columns).to_csv(f"{name}.csv", index_label="gene")
-    with pytest.raises(InputError, match="'m0_R' and 'm0_D'") as caught:
+    with pytest.raises(InputError, match="'m0_R' and 'm0_D'"):
         views("R.csv", "D.csv")
-    assert list(views("R.csv", "D.csv", **advised(str(caught.value))).dataset.ids) == MICE
+    assert list(views("R.csv", "D.csv", id_pattern=r"m\d").dataset.ids) == MICE
 
 
 @pytest.mark.parametrize("order", [1, -1])

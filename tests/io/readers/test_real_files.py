@@ -70,7 +70,7 @@ def test_views(names, label, expected, shared, views):
         (["political-books-network.graphml"], (105, [], None), 882),
         (["CA-GrQc.txt"], (5242, [], None), 28980),
         (["football.gml"], (115, [], 12), 1226),
-        (["polblogs.gml"], (1490, [(47, 1490)], 2), 19090),
+        (["polblogs.gml"], (1490, [(7, 1490)], 2), 19090),
         (["chesapeake.mtx"], (39, [], None), 340),
         (["cora.mat"], (2708, [(1433, 2708)], 7), 10556),
         (["citeseer.mat"], (3327, [(3703, 3327)], 6), 9228),

@@ -268,6 +268,12 @@ def test_an_unreadable_file_gets_a_message(name, content, message, write, views)
         views(write(name, content))
 
 
+def test_a_fault_of_the_program_is_not_blamed_on_the_file(write, views, monkeypatch):
+    monkeypatch.setattr("nearkin.io.formats.delimited.find_layout", None)
+    with pytest.raises(TypeError):
+        views(write("x.csv", CLEAN))
+
+
 def test_a_missing_file_and_a_folder_are_named(views):
     with pytest.raises(InputError, match=r"absent\.csv does not exist"):
         views("absent.csv")

@@ -70,6 +70,10 @@ def adjacency_table(table: Table) -> Table | None:
     if (ids := matrix_ids(table)) is not None:
         check_unique(ids, str(table))
         frame = frame.iloc[:, 1:][ids]
+    elif (fitted := table.options.fitted_ids) is not None and frame.columns[1:].isin(
+        fitted
+    ).sum() > 3:
+        return _links_table(table)
     elif table.options.source or any(suggests(name, "source") for name in frame.columns):
         return None
     elif len(frame) == frame.shape[1] > 3 and all(map(is_number, as_names(frame.iloc[:, 0]))):
@@ -88,6 +92,18 @@ def adjacency_table(table: Table) -> Table | None:
         matrix[matrix == 0] = TOUCHING
     matrix[np.isnan(matrix)] = 0
     return table.as_graph(as_graph(matrix, str(table)).adjacency, ids)
+
+
+def _links_table(table: Table) -> Table:
+    """A row for each new node, and a column for each of the nodes that it may link to."""
+    rows, columns = pd.Index(as_names(table.values.iloc[:, 0])), table.names[1:]
+    check_unique(rows, str(table))
+    ids, matrix = rows.append(columns).unique(), _numbers(table.values.iloc[:, 1:], table)
+    if table.options.distances:
+        matrix[matrix == 0] = TOUCHING
+    sources, targets = np.nonzero(np.nan_to_num(matrix))
+    ends = sources, ids.get_indexer(columns)[targets]
+    return table.as_graph(from_edges(*ends, matrix[sources, targets], len(ids), str(table)), ids)
 
 
 def _biadjacency_table(table: Table) -> Table | None:

@@ -67,6 +67,8 @@ def from_biadjacency(table: Table, matrix: Any, rows: Any, columns: Any) -> Tabl
 def _renamed(table: Table, kept: Array, others: Array, kind: str) -> bool:
     # Numbers are renamed even if none clash, so that later files name them the same way.
     clash = pd.Index(others).isin(kept).any() or all(map(str.isdecimal, [*kept, *others]))
+    if (fitted := table.options.fitted_ids) is not None:
+        clash = fitted.str.startswith(f"{kind}:").any()
     said = f"two kinds of node, {len(kept):,} and {len(others):,}"
     table.note(
         f"{said}, the second with ids such as '{kind}:{others[0]}'." if clash else f"{said}."

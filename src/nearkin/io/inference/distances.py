@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.spatial.distance import pdist, squareform
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
@@ -25,6 +24,13 @@ def weigh(graph: Table) -> None:
         graph.note("the distances were turned into weights, on the scale of each node's nearest.")
     elif graph.options.distances is None:
         _check(graph)
+    _note_direction(graph)
+
+
+def _note_direction(graph: Table) -> None:
+    probe = np.random.default_rng(0).random(graph.values.shape[0])
+    if not np.allclose(graph.values @ probe, probe @ graph.values, rtol=1e-6, atol=0):
+        graph.note("the direction of the edges is not used. A pair linked both ways counts twice.")
 
 
 def _weights(graph: Table) -> csr_array:
@@ -38,8 +44,14 @@ def _weights(graph: Table) -> csr_array:
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
     units = np.full(edges.shape[0], TOUCHING)
     np.maximum.at(units, rows[ranks < SCALE], distances[ranks < SCALE])
-    rows, columns, distances = (x[ranks < KEPT] for x in (rows, columns, distances))
-    exponents = distances**2 / (units[rows] * units[columns])
+    # A fitted node's own neighbours are not in a file of new edges, so the new end sets the unit.
+    is_anchor = np.zeros(len(units), bool)
+    if graph.ids is not None and graph.options.fitted_ids is not None:
+        is_anchor = graph.ids.isin(graph.options.fitted_ids)
+        is_anchor &= not is_anchor.all()
+    near = (ranks < KEPT) & ~(is_anchor[rows] & ~is_anchor[columns])
+    rows, columns, distances = rows[near], columns[near], distances[near]
+    exponents = distances**2 / (units[rows] * units[np.where(is_anchor[columns], rows, columns)])
     weights = csr_array((np.exp(-exponents.clip(max=30)), (rows, columns)), shape=edges.shape)
     return csr_array(weights.maximum(weights.T))
 
@@ -71,6 +83,8 @@ def _agreement(adjacency: csr_array) -> float | None:
     n_nodes = adjacency.shape[0]
     if n_nodes < 4 or adjacency.nnz < 0.4 * n_nodes * (n_nodes - 1) or adjacency.diagonal().any():
         return None
+    from scipy.spatial.distance import pdist, squareform  # Slow to import.
+
     step = n_nodes // LOOKED_AT + 1
     matrix = adjacency[::step][:, ::step].toarray().astype(float)
     matrix = np.maximum(matrix, matrix.T)

@@ -1,14 +1,18 @@
 """A table as a graph: which columns are the ends of the edges, and which their weights."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from nearkin.data.cells import (
     as_ids,
     as_names,
+    as_words,
     checked_numbers,
     has_numbers,
     is_number,
+    is_word,
     natural_order,
 )
 from nearkin.data.dataset import Array
@@ -23,6 +27,7 @@ from nearkin.io.options import ReadOptions
 from nearkin.io.table import Table
 
 YEAR_1973 = 1e8  # In seconds. Weights are rarely all larger.
+FEW_KINDS = 20
 
 
 def seems_edges(table: Table) -> bool:
@@ -46,6 +51,8 @@ def header_is_an_edge(table: Table) -> bool:
         return False
     if not all(names) or options.source in names or are_ends(names):
         return False
+    if options.fitted_ids is not None and 0 < table.names.isin(options.fitted_ids).sum() <= 3:
+        return True
     nodes = (as_names(cells.unique()) for _, cells in table.values.iloc[:, :2].items())
     return any(pd.Index(column).isin(names).any() for column in nodes)
 
@@ -55,8 +62,10 @@ def edge_table(table: Table) -> Table:
     positions = _ends(table)
     ends, names = _numbered_ends(frame.iloc[:, list(positions)])
     header = [frame.columns[position] for position in positions]
-    has_kinds = is_bipartite(table, header)
-    if not (are_ends(header) or options.source or options.target or has_kinds):
+    if has_kinds := is_bipartite(table, header):
+        table.source.options = replace(options, bipartite=True)  # For the model to remember.
+    is_told = options.source or options.target or has_kinds or options.fitted_ids is not None
+    if not (are_ends(header) or is_told):
         _check_ends_are_nodes(table, positions, ends, names)
     empty = (names == "")[ends]
     if (halves := empty[:, 0] != empty[:, 1]).any():
@@ -79,6 +88,7 @@ def edge_table(table: Table) -> Table:
         table.note(
             f"column {table.label!r} holds the {'distances' if options.distances else 'weights'}."
         )
+    _note_unused(table, [*positions, weight])
     ends = ends[filled]
     if has_kinds:
         ends, names = kinds_apart(table, header, ends, names)
@@ -96,6 +106,19 @@ def edge_table(table: Table) -> Table:
         weights = np.maximum(weights, TOUCHING) / copies
     adjacency = from_edges(sources, targets, weights, len(used), str(table))
     return table.as_graph(adjacency, pd.Index(names[used]))
+
+
+def _note_unused(table: Table, used: list[int | None]) -> None:
+    others = [(n, cells) for at, (n, cells) in enumerate(table.values.items()) if at not in used]
+    levels = {name: set(as_words(cells[:10_000])) - {None} for name, cells in others[:50]}
+    if unused := [name for name, own in levels.items() if own]:
+        table.note(f"the columns {listing(unused, 10)} are not used.")
+    for name, own in [(n, own) for n, own in levels.items() if 1 < len(own) <= FEW_KINDS][:3]:
+        if all(map(is_word, own)):
+            table.note(
+                f"all edges count alike, whatever their {name!r} ({listing(sorted(own))}). Remove "
+                "the rows of any kind that does not draw nodes together."
+            )
 
 
 def _numbered_ends(pairs: pd.DataFrame) -> tuple[Array, Array]:

@@ -127,6 +127,8 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     top = _ends(row, reach(row))
     if _has_usual_names(top):
         return True
+    if len(top) == 1 and len(top[0].split()) > 5:
+        return False  # The first of some texts.
     if not below:
         return not any(map(is_number, top))
     body = zip(*(_ends(other, reach(row)) for other in below), strict=True)

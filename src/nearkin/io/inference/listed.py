@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from nearkin.data.cells import as_names, natural_order
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.reading import TableReading
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.io.table import Table
 
@@ -71,8 +72,17 @@ def pivot(table: Table, rows: Array, features: Array, values: Array, amount: str
     keys, columns = np.unique(keys, return_inverse=True)
     table.columns = pd.Index(names[order][keys // n_copies])
     where, values = (cells["row"].to_numpy(), columns), cells["value"].to_numpy()
-    shape = (len(table.ids), len(keys))
-    table.listed = not amount or _leaves_out_zeros(table, values, shape[0] * shape[1], amount)
+    fitted = table.options.fitted.tables.values() if table.options.fitted else ()
+    known = max(fitted, key=lambda own: table.names.isin(own.fitted).sum(), default=TableReading())
+    unlisted = table.options.unlisted or known.flags.get("unlisted")
+    if unlisted == "missing" and table.names.isin(known.fitted).any():
+        table.columns = table.columns.append(pd.Index(known.fitted).difference(table.columns))
+    shape = (len(table.ids), len(table.columns))
+    table.listed = not amount or (
+        unlisted == "zero"
+        if unlisted
+        else _leaves_out_zeros(table, values, shape[0] * shape[1], amount)
+    )
     if table.listed and not np.isnan(values).any():
         table.values = csr_array((values, where), shape=shape)
     else:  # Only a dense view can have missing cells.
@@ -83,8 +93,6 @@ def pivot(table: Table, rows: Array, features: Array, values: Array, amount: str
 
 def _leaves_out_zeros(table: Table, values: Array, n_pairs: int, amount: str) -> bool:
     """Whether a pair that is not listed is 0, as among counts, or was not measured."""
-    if table.options.unlisted:
-        return table.options.unlisted == "zero"
     known = values[~np.isnan(values)]
     is_positive, are_whole = (known > 0).all(), not (known % 1).any()
     is_sure = (are_whole and "count" in amount.lower()) or (known == 1).all()

@@ -1,13 +1,17 @@
 """Long tables, which have a row for each sample and feature."""
 
 import warnings
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from nearkin.data.cells import as_ids, as_names, checked_numbers, has_numbers
+from nearkin.data.columns import decide
+from nearkin.data.dataset import Array
 from nearkin.data.doubts import twin_note
+from nearkin.data.encoding import as_numbers
 from nearkin.data.errors import InputError
 from nearkin.data.names import suggest, suggests
 from nearkin.data.wording import listing
@@ -21,9 +25,12 @@ MAX_LONG_COLUMNS = 20
 def long_columns(table: Table) -> list[int]:
     """In a long table the columns of samples, features, and perhaps values and views. Else none."""
     names, given = table.names, table.options.long
-    if given == "none":
+    fitted = table.options.fitted_columns
+    if given == "none" or 2 * names.isin(fitted).sum() > len(names):
         return []
-    if given:
+    if given and not (
+        fitted and not names.isin(given.split(",")).any() and table.columns is not None
+    ):
         if not 2 <= len(parts := given.split(",")) <= 4:
             raise InputError(f"--long takes the columns SAMPLE,FEATURE,VALUE,VIEW; not {given!r}.")
         return [table.position(part.strip(), "--long") for part in parts]
@@ -42,7 +49,7 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
     owners, features = (as_ids(frame.iloc[:, position]) for position in positions[:2])
     values, views = np.ones(len(frame)), np.full(len(frame), "", dtype=object)
     if len(positions) > 2:
-        values = checked_numbers(frame.iloc[:, positions[2]], table.decimal, str(table))
+        values = _amounts(frame.iloc[:, positions[2]], table)
     if len(positions) > 3:
         views = as_names(frame.iloc[:, positions[3]])
     filled = owners != ""
@@ -65,6 +72,7 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
             f"pass {other}.",
             stacklevel=2,
         )
+    table.source.options = replace(table.options, long=",".join(names))  # For the model.
     tables = []
     for view in pd.unique(views[filled]):
         own = filled & (views == view)
@@ -82,6 +90,15 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
         table.ids = known.index
         tables.append(as_sheet(table, known))
     return tables
+
+
+def _amounts(cells: pd.Series, table: Table) -> Array:
+    place = f"{table}, column {cells.name!r}"
+    column = decide(str(cells.name), cells, None, table.decimal, place)
+    if column.kind != "number" or not column.reason:
+        return checked_numbers(cells, table.decimal, str(table))
+    table.source.notes.append(f"{place}: {column.reason}.")
+    return as_numbers(cells, column, table.decimal, place)
 
 
 def _by_names(table: Table) -> list[int]:

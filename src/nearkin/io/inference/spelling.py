@@ -1,9 +1,8 @@
 """Ids that name the same sample, but are spelt differently."""
 
 import re
-import shlex
 import warnings
-from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,9 @@ from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.io.table import Table
 
-LOOKED_AT = 5000  # Ids of each file, in the search for a pattern.
+LOOKED_AT = 5000  # Ids of each file that are compared.
+# The whole id, the id without its first field, and without its last one, two or three.
+_PARTS = ("", r"[\W_](.+)", *(rf"^(.+?)(?:[\W_][^\W_]+){{{n}}}$" for n in (1, 2, 3)))
 _LOOSENINGS = (
     (r"^x(\d)", r"\1"),
     ("[[:punct:] ]+", "."),
@@ -80,43 +81,38 @@ def join_spellings(tables: list[Table], how: str | None) -> None:
 
 
 def advice(first: pd.Index, second: pd.Index) -> str:
-    """Examples of ids that differ only by a pattern, and the flag that joins them; or ""."""
-    n_shared = first.isin(second).sum()
-    n_apart = min(len(first), len(second), LOOKED_AT + n_shared) - n_shared
-    if n_apart <= 0:
-        return ""
-    # Those without a partner come first.
-    sides = [a[np.argsort(a.isin(b), kind="stable")] for a, b in ((first, second), (second, first))]
-    first, second = (ids[:LOOKED_AT] for ids in sides)
-    n_best, best = 0, ""
-    for pattern in _patterns(first, second):
-        ours, theirs = (pd.Series(ids, loosened(cut(ids, pattern))) for ids in (first, second))
-        ours, theirs = (ids[~ids.index.duplicated(keep=False)] for ids in (ours, theirs))
-        pairs = pd.concat([ours, theirs], axis=1, join="inner")
-        pairs = pairs[pairs[0] != pairs[1]]
-        is_enough = not pattern or 2 * len(pairs) > max(n_apart, 2)
-        if len(pairs) > n_best and is_enough:
-            flags = [f"--id-pattern {shlex.quote(pattern)}"] * bool(pattern)
-            cuts = [_as_in_r(cut(pd.Index(pairs[side]), pattern)) for side in (0, 1)]
-            flags += ["--match-ids loose"] * (not pattern or not cuts[0].equals(cuts[1]))
-            n_best = len(pairs)
-            best = (
-                f"{n_best:,} of their ids differ only by a pattern ({_pairs(pairs[0], pairs[1])}). "
-                f"If these are the same samples, pass {' '.join(flags)}."
-            )
-    return best
+    """Examples of ids that are not shared but look alike, and the flags that join them; or ""."""
+    first, second = first[~first.isin(second)], second[~second.isin(first)]
+    pairs, cure = _alike(first, second, ("",)), "--match-ids loose"
+    if pairs.empty:
+        pairs = _alike(first, second, _PARTS)
+        cure = (
+            "--id-pattern with what to keep of each, such as '^.{12}' for the first 12 characters"
+        )
+        if 2 * len(pairs) <= max(min(len(first), len(second), LOOKED_AT), 2):
+            return ""
+    return (
+        f"{len(pairs):,} of their ids look alike ({_pairs(pairs[0], pairs[1])}). If these are the "
+        f"same samples, pass {cure}."
+    )
 
 
 def are_alike(first: pd.Index | None, second: pd.Index | None, pattern: str | None) -> bool:
     """Whether most names of the shorter list would match, but for their spelling."""
     if first is None or second is None:
         return False
-    first, second = first[:LOOKED_AT], second[:LOOKED_AT]
-    for tried in (pattern,) if pattern else _patterns(first, second):
-        ours, theirs = (loosened(cut(ids, tried)).unique() for ids in (first, second))
-        if 2 * ours.isin(theirs).sum() > max(min(len(first), len(second)), 4):
-            return True
-    return False
+    pairs = _alike(first, second, (pattern,) if pattern else _PARTS)
+    return 2 * len(pairs) > max(min(len(first), len(second), LOOKED_AT), 4)
+
+
+def _alike(first: pd.Index, second: pd.Index, patterns: tuple[str, ...]) -> pd.DataFrame:
+    """The most pairs of ids that agree in some part of each."""
+    sides = []
+    for ids in (first[:LOOKED_AT], second[:LOOKED_AT]):
+        by_part = (pd.Series(ids, loosened(cut(ids, pattern))) for pattern in patterns)
+        sides.append([own[~own.index.duplicated(keep=False)] for own in by_part])
+    found = (pd.concat(pair, axis=1, join="inner", keys=(0, 1)) for pair in product(*sides))
+    return max(found, key=len)
 
 
 def cut(ids: pd.Index, pattern: str) -> pd.Index:
@@ -140,19 +136,6 @@ def _as_in_r(ids: pd.Index) -> pd.Index:
     keys = pc.replace_substring_regex(pa.array(ids, pa.string()), r"^(\.\d|[^\pL.])", r"X\1")
     keys = pc.replace_substring_regex(keys, r"[^\pL\pN._]", ".")
     return pd.Index(keys.to_numpy(zero_copy_only=False))
-
-
-def _patterns(first: pd.Index, second: pd.Index) -> Iterator[str]:
-    """None at all, then the starts and the ends of ids that have several fields."""
-    yield ""
-    longer = max(first[0], second[0], key=lambda name: len(re.findall(r"[\W_]", name)))
-    marks = list(re.finditer(r"[\W_]", longer))[:6]
-    if all(ids.str.len().nunique() == 1 for ids in (first, second)):
-        widths = {mark.start() for mark in marks} | {min(len(first[0]), len(second[0]))}
-        yield from (f"^.{{{width}}}" for width in sorted(widths) if width)
-    for n_more in range(len(marks)):
-        fields = r"[^\W_]+" + (rf"(?:[\W_][^\W_]+){{{n_more}}}" if n_more else "")
-        yield from (f"^{fields}", f"{fields}$")
 
 
 def _pairs(first: pd.Index, second: pd.Index) -> str:
