@@ -18,6 +18,15 @@ def test_inspect_shows_how_tables_are_read_and_writes_nothing(nearkin, tables, s
     assert snapshot(".") == before
 
 
+def test_inspect_gives_the_type_of_each_column_with_its_reason(nearkin, tables):
+    rows = "".join(f"s{n},{n % 5 + 1 if n else 99},2024-01-{n + 1:02},{n / 3}\n" for n in range(20))
+    Path("t.csv").write_text("id,rating,seen,x\n" + rows)
+    (table,) = nearkin("inspect t.csv --json").json()["files"][0]["tables"]
+    types = {name: own["type"] for name, own in table["types"].items()}
+    assert (types, table["plain_numbers"]) == ({"id": "id", "rating": "number", "seen": "date"}, 1)
+    assert "read 99 as a code for a gap" in nearkin("inspect t.csv").out
+
+
 def test_inspect_finds_the_graph(nearkin, network):
     out = nearkin("inspect nodes.csv edges.csv").out
     assert "A graph of 90 nodes" in out and "10 nodes are named only by edges" in out

@@ -153,6 +153,12 @@ def test_levels_match_whatever_their_case_and_an_unseen_one_is_a_counted_gap(rea
     assert_array_equal(values, [[0, 1, 0], [1, 0, 0], [0, 0, 1], *[[nan] * 3] * 3])
 
 
+def test_spellings_of_a_level_are_one_in_the_fit_too(read):
+    (view,) = read(c=["Male", "Male", "male ", "MALE", "Female", "Female"] * 20).views
+    assert view.columns == ("x", "c=Female", "c=Male")
+    assert view.values[:, 2].sum() == 80
+
+
 def test_new_rows_raise_no_doubt_about_what_the_fit_decided(read):
     columns = {name: cells for name, (cells, _) in KINDS.items()}
     fitted = read(**columns)

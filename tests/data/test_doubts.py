@@ -49,6 +49,6 @@ def test_true_zeros_raise_no_doubt(values):
 
 
 def test_levels_and_ids_that_differ_by_case_or_spaces_are_named():
-    frame = pd.DataFrame({"sex": ["Male", "male ", "Female"] * 2}, ["a", "b", "c", "d", "e", "A"])
-    assert "column 'sex': some names differ only by case or spaces ('Male' and" in doubts(frame)
+    frame = pd.DataFrame({"sex": ["M", "m", "F"] * 2}, ["a", "b", "c", "d", "e", "A"])
+    assert "column 'sex': some names differ only by case or spaces ('M' and" in doubts(frame)
     assert "('a' and 'A')" in doubts(frame)

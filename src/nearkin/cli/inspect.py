@@ -53,7 +53,7 @@ def _type_lines(types: dict[str, dict[str, str]], n_plain: int) -> list[str]:
     lines = [f"  {name[:40]:<{width}}  {own['type']:<8}  {own['reason']}" for name, own in shown]
     if len(types) > len(shown):
         lines.append(f"  and {len(types) - len(shown):,} more, which --json lists")
-    return ["Columns:", *lines, *[f"  {n_plain:,} more are plain numbers"] * bool(n_plain)]
+    return ["Columns:", *lines, *[f"  and {n_plain:,} of plain numbers"] * bool(n_plain)]
 
 
 def _lines(file: dict[str, Any]) -> list[str]:

@@ -49,6 +49,11 @@ def clean(text: str) -> str:
     return normalize("NFC", text.strip().strip("\0"))
 
 
+def folded(text: str) -> str:
+    """Text without regard to case and spacing."""
+    return "".join(normalize("NFKC", text).casefold().split())
+
+
 def is_text(dtype: Any) -> bool:
     return dtype == np.dtype(object) or isinstance(dtype, pd.StringDtype)
 

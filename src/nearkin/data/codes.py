@@ -29,11 +29,14 @@ def find_codes(values: Array) -> tuple[dict[int, tuple[float, ...]], dict[int, f
             sure[position] = codes
         elif doubt is not None:
             doubtful[position] = doubt
-    # A column that happens to lack the table's codes may hold them in new samples.
-    for code in {code for codes in sure.values() for code in codes}:
-        for position in np.flatnonzero(_is_far(code, low, high) & (high > low)).tolist():
-            sure[position] = (*sure.get(position, ()), code)
     return sure, doubtful
+
+
+def out_of_reach(code: float, values: Array) -> Array:
+    """The columns in which a code of their table could be nothing else, should new rows hold it."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    are_whole = ~(np.nan_to_num(values[:1000]) % 1).any(axis=0)
+    return np.flatnonzero(_is_far(code, low, high) & (are_whole | (code < 0)) & (high > low))
 
 
 def _judge(levels: Array, counts: Array) -> tuple[tuple[float, ...], float | None]:

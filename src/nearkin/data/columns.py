@@ -1,15 +1,16 @@
 """The one step that decides each column's type, for a file and for a DataFrame alike."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from nearkin.data.cells import as_ids, as_words, is_below_limit, parse_numbers, past_limit
-from nearkin.data.codes import find_codes
+from nearkin.data.cells import as_ids, as_words, folded, is_below_limit, parse_numbers, past_limit
+from nearkin.data.codes import find_codes, out_of_reach
 from nearkin.data.dataset import Array
-from nearkin.data.dates import is_date, is_day_first
+from nearkin.data.dates import day_order, is_date
 from nearkin.data.errors import InputError
 from nearkin.data.lists import SEPARATORS, answers, find_separator
 from nearkin.data.names import MANY_COLUMNS, are_bookkeeping, is_date_name, suggests
@@ -22,6 +23,7 @@ FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
 STRAY_SHARE = 0.05
 LOOKED_AT = 2000  # Distinct cells.
 ASKED = "as asked"
+_ALLELES = re.compile(r"[a-z]|(?:([a-z])/?\1)+")
 _CODES = Column("name", "long numbers that all differ, as codes do")
 
 
@@ -89,9 +91,8 @@ def decide(
     distinct = pd.unique(words)
     some = distinct[:: len(distinct) // LOOKED_AT + 1]
     if np.mean([is_date(text) for text in words[:: len(words) // LOOKED_AT + 1]]) > 0.8:
-        day_first = is_day_first(distinct)
-        order = {None: "", True: ", with the day first", False: ", with the month first"}
-        return Column("date", f"dates{order[day_first]}", day_first=bool(day_first))
+        day_first, how = day_order(distinct)
+        return Column("date", f"dates{how}", day_first=day_first)
     if others.str.contains(f"[{SEPARATORS}]").any() and (separator := find_separator(some)):
         return _list(name, words, separator)
     repeats = len(distinct) <= min(MAX_LEVELS, max(FEW_LEVELS, len(words) // 2))
@@ -117,14 +118,18 @@ def with_codes(
     """The types with the codes for a gap among these numbers, and those that may be real."""
     sure, doubtful = find_codes(values)
     found = dict(columns)
+    free = [found.get(name, Column()).reason != ASKED for name in names] if sure or doubtful else []
+    sure = {position: codes for position, codes in sure.items() if free[position]}
     for position, codes in sure.items():
         column = found.get(names[position], Column())
-        if column.reason != ASKED:
-            said = f"{' and '.join(f'{code:g}' for code in sorted(codes))} is a code for a gap"
-            reason = "; ".join(filter(None, [column.reason, said]))
-            found[names[position]] = replace(column, codes=codes, reason=reason)
-    doubts = {names[position]: code for position, code in doubtful.items()}
-    return found, {n: code for n, code in doubts.items() if found.get(n, Column()).reason != ASKED}
+        said = f"read {' and '.join(f'{code:g}' for code in codes)} as a code for a gap"
+        reason = "; ".join(filter(None, [column.reason, said]))
+        found[names[position]] = replace(column, codes=codes, reason=reason)
+    for code in sorted({code for codes in sure.values() for code in codes}):
+        for name in names[[at for at in out_of_reach(code, values) if free[at]]]:
+            column = found.get(name, Column())
+            found[name] = replace(column, codes=tuple(sorted({*column.codes, code})))
+    return found, {names[at]: code for at, code in doubtful.items() if free[at]}
 
 
 def _is_long_code(name: str, numbers: Array) -> bool:
@@ -139,38 +144,48 @@ def _is_long_code(name: str, numbers: Array) -> bool:
 
 def _untidy(numbers: Array, strays: pd.Series, others: pd.Series) -> Column:
     said = []
-    if n_limits := len(strays) - len(others):
+    if len(strays) > len(others):
         example = strays.drop(others.index).iloc[0]
         said.append(
-            f"{n_limits:,} values past a limit, such as {example!r}, are read as half a lower "
-            "limit, or as an upper one"
+            f"read values past a limit, such as {example!r}, as half a lower limit or as an upper "
+            "one"
         )
     if len(others):
-        said.append(
-            f"{listing(others.unique(), 3)} is read as a gap, in {len(others):,} of its cells"
-        )
+        said.append(f"read {listing(others.unique(), 3)} as a gap, in {len(others):,} of the rows")
     floor = numbers[numbers > 0].min() / 2 if (numbers > 0).any() else 0.0
     gaps = tuple(word for word, n in others.value_counts().items() if n > 1)[:MAX_LEVELS]
     return Column("number", "; ".join(said), gaps, floor=float(floor))
 
 
 def _category(cells: pd.Series, reason: str, place: str) -> Column:
-    words = as_words(as_ids(pd.Series(cells.dropna().unique())))
-    levels = sorted(set(words[pd.notna(words)]))
+    counts = cells.value_counts()
+    counts = counts[counts > 0]
+    words = as_words(as_ids(pd.Series(counts.index)))
+    levels = _one_spelling(words[pd.notna(words)])
+    if len(levels) < len(set(words) - {None}):
+        reason += ", whatever their case and spacing"
     if len(levels) > MAX_LEVELS:
         raise InputError(
             f"{place}: a category may have {MAX_LEVELS} levels, and this has {len(levels):,}. "
             "Merge some, or use --ignore-column."
         )
-    return Column("category", reason, tuple(levels)) if levels else Column("ignored", "empty")
+    return Column("category", reason, levels) if levels else Column("ignored", "empty")
 
 
 def _list(name: str, cells: Array, separator: str) -> Column:
     counts = pd.Series([a for cell in cells for a in answers(cell, separator)]).value_counts()
     is_long = len(counts) > MAX_LEVELS  # As keywords are, which make a sparse view of their own.
-    levels = tuple(sorted(counts.index[counts > is_long]))
+    levels = _one_spelling(counts.index[counts > is_long])
     reason = f"answers joined by {separator!r}"
     return Column("list", reason, levels, separator=separator, view=name if is_long else "")
+
+
+def _one_spelling(words: Iterable[str]) -> tuple[str, ...]:
+    """The first of those that differ by case or spacing. Alleles, such as Aa and aa, stay apart."""
+    first: dict[str, str] = {}
+    for word in words:
+        first.setdefault(word if _ALLELES.fullmatch(folded(word)) else folded(word), word)
+    return tuple(sorted(first.values()))
 
 
 def _text(cells: Array, reason: str) -> Column:

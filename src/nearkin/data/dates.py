@@ -22,16 +22,18 @@ def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
 
-def is_day_first(texts: Array) -> bool | None:
-    """Whether 1/2/2024 is in February. None if the dates leave no room for such doubt."""
+def day_order(texts: Array) -> tuple[bool, str]:
+    """Whether 1/2/2024 is in February, and that in words if the question arises."""
     found = [match for text in texts if (match := _DATE.fullmatch(text)) and match[1]]
     if not found:
-        return None
+        return False, ""
     first, second = ({int(match[group]) for match in found} for group in (1, 2))
-    if max(first | second) > 12:
-        return max(first) > max(second)
+    is_shown = max(first | second) > 12
     # Dates that never pass the 12th are monthly, so their day varies less than their month.
-    return "." in found[0][0][:3] or len(first) < len(second)
+    seems = "." in found[0][0][:3] or len(first) < len(second)
+    is_first = max(first) > max(second) if is_shown else seems
+    doubt = "" if is_shown else ", as far as they show; if not, write them as 2024-12-31"
+    return is_first, f" with the {'day' if is_first else 'month'} first{doubt}"
 
 
 def as_days(cells: pd.Series, day_first: bool = False) -> Array:

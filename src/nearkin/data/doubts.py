@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nearkin.data.cells import folded
 from nearkin.data.dataset import Array, View
 from nearkin.data.lazy import LazyRows
 from nearkin.data.matrices import row_blocks
@@ -43,7 +44,7 @@ def twin_note(names: Iterable[object], place: str) -> str | None:
     twins = {}
     for name in names:
         if isinstance(name, str):
-            first = first_spelling.setdefault("".join(name.casefold().split()), name)
+            first = first_spelling.setdefault(folded(name), name)
             if first != name:
                 twins[first] = name
     if not twins:

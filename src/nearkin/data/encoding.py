@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from nearkin.data.cells import (
     NO_WORD,
     as_words,
     clean,
+    folded,
     is_below_limit,
     number,
     parse_numbers,
@@ -129,7 +129,7 @@ def _block(cells: pd.Series, column: Column, decimal: str | None, place: str) ->
         known = _spellings(column.levels)
         for row, (written, text) in enumerate(zip(distinct, texts, strict=True)):
             parts = answers(text, column.separator) if column.kind == "list" else [written]
-            found = [known.get(part, known.get(_folded(part))) for part in parts]
+            found = [known.get(part, known.get(_loosely(part))) for part in parts]
             if levels := [level for level in found if level is not None]:
                 block[row] = np.isin(np.arange(len(column.levels)), levels)
             elif text and not parts:  # An empty list.
@@ -142,11 +142,11 @@ def _block(cells: pd.Series, column: Column, decimal: str | None, place: str) ->
 
 def _spellings(levels: Sequence[str]) -> Mapping[str, int]:
     """Each level's position, under its own spelling and without regard to case and spacing."""
-    return {form(level): n for form in (_folded, str) for n, level in enumerate(levels)}
+    return {form(level): n for form in (_loosely, str) for n, level in enumerate(levels)}
 
 
-def _folded(text: str) -> str:
-    text = "".join(clean(text).casefold().split())
+def _loosely(text: str) -> str:
+    text = folded(text)
     value = {"true": 1.0, "false": 0.0}.get(text, number(text, "."))
     return text if value is None else repr(value)
 
@@ -164,7 +164,11 @@ def _own_view(cells: pd.Series, column: Column) -> View:
     texts = as_words(as_text(cells))
     rows, distinct = pd.factorize(texts)
     is_text = column.kind == "text"
-    split = words if is_text else partial(answers, separator=column.separator)
-    counts = count_words([*distinct, ""], column.levels, split)[rows]
+    known = {folded(level): level for level in column.levels}
+
+    def split(cell: str) -> list[str]:
+        return [known.get(folded(part), "") for part in answers(cell, column.separator)]
+
+    counts = count_words([*distinct, ""], column.levels, words if is_text else split)[rows]
     view = View(column.view, counts, np.diff(counts.indptr) > 0, column.levels, kind="listed")
     return replace(view, kind="words", texts=texts) if is_text else view

@@ -17,6 +17,14 @@ from nearkin.data.matrices import observed_rows
 from nearkin.data.reading import Column, Kind, TableReading
 from nearkin.data.wording import listing
 
+_DONE = {
+    "number": "in {}, {}",
+    "category": "encoded the categories {} ({})",
+    "list": "made a feature of each answer in {} ({})",
+    "date": "counted the days of {} ({})",
+    "text": "counted the words of {}, for a view of its own",
+}
+
 
 @dataclass(frozen=True)
 class Told:
@@ -74,21 +82,12 @@ def describe_columns(table: TableReading, place: str, unsaid: Collection[str] = 
     """What was done with the columns, apart from those of the `unsaid` types."""
     groups = defaultdict(list)
     for name, column in table.columns.items():
-        if column.kind not in unsaid and column.reason != ASKED:
+        if column.kind not in unsaid and column.reason not in ("", ASKED):
             groups[column.kind, column.reason].append(name)
     return [
-        f"{place}: {_DONE.get(kind, 'left out {}').format(listing(names, 8))}: {reason}."
-        for (kind, reason), names in list(groups.items())[:20]
+        f"{place}: {_DONE.get(kind, 'left out {}: {}').format(listing(names, 8), reason)}."
+        for (kind, reason), names in groups.items()
     ]
-
-
-_DONE = {
-    "number": "in {}",
-    "category": "encoded the categories {}",
-    "list": "made a feature of each answer in {}",
-    "date": "read {} as numbers of days",
-    "text": "counted the words of {}, as a view of its own",
-}
 
 
 def _cleared(frame: pd.DataFrame, told: Told) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from scipy import sparse
 from nearkin.data.dataset import View
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import row_blocks
+from nearkin.data.tables import describe_columns
 from nearkin.io.assembly import joined, settle
 from nearkin.io.loading import load, seems_a_graph
 from nearkin.io.options import ReadOptions
@@ -55,12 +56,13 @@ def inspect_files(
         and (table.role in ("features", "graph") or table.source.role == "sheet")
     }
     of_files = {note for source in files for note in source.notes}
+    of_types = {note for t in tables if t.reading for note in describe_columns(t.reading, str(t))}
     return {
         "files": [
             {
                 "file": str(source),
                 "tables": [_facts(t, views.get(t, [])) for t in shown if t.source is source],
-                "notes": list(dict.fromkeys(source.notes)),
+                "notes": [note for note in dict.fromkeys(source.notes) if note not in of_types],
             }
             for source in files
         ],
@@ -88,9 +90,16 @@ def _facts(table: Table, views: list[View]) -> dict[str, Any]:
         "column_names": list(map(str, names[:8])),
     }
     if table.role == "features" and table.reading is not None:
-        columns = table.reading.columns.items()
-        facts["types"] = {name: {"type": c.kind, "reason": c.reason} for name, c in columns}
-        facts["plain_numbers"] = len(set(table.reading.fitted) - set(table.reading.columns))
+        place = {
+            name: at for at, name in enumerate(table.names if table.whole is None else table.whole)
+        }
+        types = {
+            n: {"type": c.kind, "reason": c.reason}
+            for n, c in table.reading.columns.items()
+            if c.reason
+        }
+        facts["types"] = dict(sorted(types.items(), key=lambda item: place.get(item[0], -1)))
+        facts["plain_numbers"] = len(set(table.reading.fitted) - set(types))
         facts["text_views"] = {own.name: own.values.shape[1] for own in views[1:]}
     if table.role == "graph":
         links = table.values.astype(bool)
