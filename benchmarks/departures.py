@@ -80,4 +80,4 @@ def _compare(
 
 
 if __name__ == "__main__":
-    main(active, ccgc, airports, preload=["torch", "torch._dynamo", "nearkin.estimators.loading"])
+    main(active, ccgc, airports, preload=["torch", "torch._dynamo", "nearkin.estimators.saving"])

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from nearkin.estimators.active import ACTIVE
     from nearkin.estimators.auto import GraphClustering, MultiViewClustering
     from nearkin.estimators.ccgc import CCGC
-    from nearkin.estimators.loading import load
+    from nearkin.estimators.saving import load
     from nearkin.estimators.spatial import SpatialClustering
 
 __all__ = ["ACTIVE", "CCGC", "GraphClustering", "MultiViewClustering", "SpatialClustering", "load"]
@@ -19,7 +19,7 @@ _HOMES = {
     "GraphClustering": "auto",
     "MultiViewClustering": "auto",
     "SpatialClustering": "spatial",
-    "load": "loading",
+    "load": "saving",
 }
 
 

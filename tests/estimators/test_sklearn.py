@@ -24,6 +24,9 @@ class OwnGraph:
     def transform(self, X, **_):
         return super().transform(X, adjacency=_chain(X))
 
+    def predict(self, X, **_):
+        return super().predict(X, adjacency=_chain(X))
+
     def predict_proba(self, X, **_):
         return super().predict_proba(X, adjacency=_chain(X))
 

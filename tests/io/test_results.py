@@ -25,7 +25,8 @@ def cells(path, **dialect):
 
 def test_clusters_are_plain_csv(tmp_path):
     path = tmp_path / "clusters.csv"
-    results.write_clusters(path, pd.RangeIndex(2), np.array([1, 0]), np.array([0.1, 1]), False)
+    columns = {"cluster": np.array([1, 0]), "confidence": np.array([0.1, 1], np.float32)}
+    results.write_by_id(path, pd.RangeIndex(2), columns, False)
     assert path.read_text() == "id,cluster,confidence\n0,1,0.1\n1,0,1\n"
 
 

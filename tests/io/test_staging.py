@@ -85,18 +85,13 @@ def test_a_file_edited_during_a_run_is_kept(tmp_path):
     assert contents(tmp_path)["report.html"] == "own"
 
 
-def test_a_record_without_checksums_tells_an_edit_by_its_time(tmp_path):
-    def run_without_checksums():
-        (tmp_path / "clusters.csv").write_text("old")
-        record = {"program": "nearkin", "outputs": ["clusters.csv", "run.json"]}
-        (tmp_path / "run.json").write_text(json.dumps(record))
-
-    run_without_checksums()
-    run(tmp_path, {})
-    run_without_checksums()
-    os.utime(tmp_path / "run.json", (0, 0))
-    with pytest.raises(InputError, match="changed after"):
+def test_a_run_without_checksums_is_not_replaced_unasked(tmp_path):
+    (tmp_path / "clusters.csv").write_text("perhaps edited")
+    record = {"program": "nearkin", "outputs": ["clusters.csv", "run.json"]}
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="cannot tell whether you have edited"):
         run(tmp_path, {})
+    assert contents(tmp_path)["clusters.csv"] == "perhaps edited"
 
 
 def test_an_input_is_never_replaced(tmp_path):
@@ -109,7 +104,9 @@ def test_a_record_cannot_name_files_outside_its_folder(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "mine").write_text("mine")
     outputs = ["../mine", str(tmp_path / "mine"), "run.json"]
-    (tmp_path / "out/run.json").write_text(json.dumps({"program": "nearkin", "outputs": outputs}))
+    (tmp_path / "out/run.json").write_text(
+        json.dumps({"program": "nearkin", "checksums": {}, "outputs": outputs})
+    )
     run(tmp_path / "out", NEW)
     assert (tmp_path / "mine").read_text() == "mine"
 

@@ -9,7 +9,7 @@ from typing import Any
 import nearkin
 from nearkin.cli.job import Job
 from nearkin.data.blocks import is_lazy, load
-from nearkin.data.dataset import Dataset, Study
+from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
 from nearkin.estimators.blocks import learning_rows
 
@@ -74,17 +74,17 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
     )
     with job.terminal.step("assigning"), _explained():
         whole = copy(model)._extend(dataset)
-    model._clusters = whole._clusters
+    model._clusters, model._novelty = whole._clusters, whole._novelty
     model._assign()
     _count_all(job, dataset)
     return whole
 
 
-def predicted(job: Job, model: Any, dataset: Dataset, links: Any) -> Any:
-    """A copy of the model whose results are those of the new rows."""
+def predicted(job: Job, model: Any, dataset: Dataset, links: Any) -> tuple[Any, Array]:
+    """A copy of the model whose results are those of the new rows, and their novelty."""
     _count_all(job, dataset)
     with _explained() if is_lazy(dataset) else nullcontext():
-        return copy(model)._place(dataset.ids, model._positions_of(dataset, links))
+        return model._for_new(dataset, links)
 
 
 def _count_all(job: Job, dataset: Dataset) -> None:

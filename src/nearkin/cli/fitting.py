@@ -91,7 +91,7 @@ def _write_results(
     model, ids, raw = found.model, pd.Index(everyone.sample_ids_), job.options.raw_ids
     levels = found.levels if everyone is model else everyone._labels_by_level()
     with job.terminal.step("writing"):
-        job.write_clusters(stage, ids, everyone.labels_, everyone.confidence_, everyone.embedding_)
+        job.write_clusters(stage, everyone)
         results.write_levels(stage / "levels.csv", ids, levels, raw)
         model.save(stage / "model.nearkin")
         for name, rows in {**found.tables(), **extra_tables}.items():

@@ -16,7 +16,7 @@ from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Array, Study
 from nearkin.io.folder import RECORD, check_earlier_run, check_outputs, locked
 from nearkin.io.reading import ReadOptions
-from nearkin.io.results import write_clusters, write_embedding
+from nearkin.io.results import write_by_id, write_embedding
 from nearkin.io.staging import recover, staged_run
 
 CLUSTER_FILES = ("clusters.csv", "embedding.csv")
@@ -78,19 +78,31 @@ class Job:
             self.record.update(warnings=self.terminal.warnings, seconds=self.terminal.seconds)
             self.record.update(_plain_json(self.record))
 
-    def write_clusters(
-        self, stage: Path, ids: pd.Index, labels: Array, confidence: Array, embedding: Array
-    ) -> None:
-        self.record["cluster_sizes"] = np.bincount(labels, minlength=self.record["n_clusters"])
-        write_clusters(stage / "clusters.csv", ids, labels, confidence, self.options.raw_ids)
-        write_embedding(stage / "embedding.csv", ids, embedding, self.options.raw_ids)
+    def write_clusters(self, stage: Path, model: Any, novelty: Array | None = None) -> None:
+        """Write the results of the samples that the model holds."""
+        ids, labels, raw = pd.Index(model.sample_ids_), model.labels_, self.options.raw_ids
+        columns = {"cluster": labels, "confidence": model.confidence_.astype(np.float32)}
+        self.record["cluster_sizes"] = np.bincount(labels + 1, minlength=model.n_clusters_ + 1)[1:]
+        self.record["unassigned"] = {why: len(rows) for why, rows in model.unassigned_.items()}
+        if model._clusters.leaf_names is not None:
+            self.record["cluster_names"] = model.cluster_names_
+            columns["name"] = np.array([*model.cluster_names_, ""], object)[labels]
+        if novelty is not None:
+            columns["novelty"] = novelty.astype(np.float32)
+        write_by_id(stage / "clusters.csv", ids, columns, raw)
+        write_embedding(stage / "embedding.csv", ids, model.embedding_, raw)
 
     def print_clusters(self) -> None:
         sizes, scores = self.record["cluster_sizes"], self.record["scores"]
-        rows = [(number, size, f"{size / sum(sizes):.1%}") for number, size in enumerate(sizes)]
+        total = sum(sizes) + sum(self.record["unassigned"].values())
+        header = ["cluster", "samples", "share"]
+        rows = [[number, size, f"{size / total:.1%}"] for number, size in enumerate(sizes)]
+        if names := self.record.get("cluster_names"):
+            header.append("name")
+            rows = [[*row, name] for row, name in zip(rows, names, strict=True)]
         self.terminal.result(
             self.record,
-            table(["cluster", "samples", "share"], rows),
+            table(header, rows),
             *_remarks(self.record),
             *(("", score_table(scores)) if scores else ()),
             f"\nWrote to {self.folder}: {', '.join(self.record['outputs'])}",
@@ -98,6 +110,8 @@ class Job:
 
 
 def _remarks(record: dict[str, Any]) -> Iterator[str]:
+    for reason, count in record["unassigned"].items():
+        yield f"\nUnassigned (cluster -1): {count:,} of the samples, which {reason}."
     if record["n_clusters"] == 1 and record.get("settings", {}).get("n_clusters") == "auto":
         yield "\nNo clusters were found: the samples form one group. -k N divides it all the same."
     if len(levels := record.get("levels", ())) > 1:

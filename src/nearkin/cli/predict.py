@@ -75,14 +75,12 @@ def predict(
                 )
         job.describe(blocks.sample_of(job, study))
         with job.terminal.step("predicting"), threadpool_limits(threads):
-            placed = blocks.predicted(job, model, study.dataset, links)
+            placed, novelty = blocks.predicted(job, model, study.dataset, links)
         job.record |= {
             "estimator": type(model).__name__,
             "n_clusters": model.n_clusters_,
             "scores": known_scores(study, placed.labels_),
         }
         with job.writing() as stage, job.terminal.step("writing"):
-            job.write_clusters(
-                stage, study.dataset.ids, placed.labels_, placed.confidence_, placed.embedding_
-            )
+            job.write_clusters(stage, placed, novelty)
     job.print_clusters()

@@ -62,7 +62,7 @@ def map_blocks(function: Callable[[Dataset], Array], dataset: Dataset, like: Arr
     for rows in _block_rows(dataset):
         outline, pieces = _outline(dataset.take(rows))
         task = delayed(partial(_apply, outline))(shared, pieces)
-        blocks.append(da.from_delayed(task, (len(outline), like.shape[1]), meta=like[:0]))
+        blocks.append(da.from_delayed(task, (len(outline), *like.shape[1:]), meta=like[:0]))
     return da.concatenate(blocks)
 
 

@@ -23,7 +23,6 @@ from nearkin.data.ids import can_join_on, id_columns, lacks_ids
 from nearkin.data.joining import Graph, empty_rows_note, join
 from nearkin.data.matrices import matrix_view
 from nearkin.data.reading import Column, Reading, TableReading
-from nearkin.data.samples import by_id as by_id
 from nearkin.data.samples import with_batch, with_presence
 from nearkin.data.sources import (
     as_pandas,

@@ -55,7 +55,7 @@ class ACTIVE(Trained, ViewClusterer):
         A file that keeps the progress, written at most every five seconds and at the end.
     resume : bool, default=False
         Continue from ``checkpoint`` if it exists. One of other data or settings is refused.
-    {random_state}
+    {text_model} {random_state}
 
     Attributes
     ----------
@@ -103,6 +103,7 @@ class ACTIVE(Trained, ViewClusterer):
         callback: Callable[[Any], object] | None = None,
         checkpoint: Path | str | None = None,
         resume: bool = False,
+        text_model: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -120,6 +121,7 @@ class ACTIVE(Trained, ViewClusterer):
         self.callback = callback
         self.checkpoint = checkpoint
         self.resume = resume
+        self.text_model = text_model
         self.random_state = random_state
 
     def _trainer(self) -> Callable[..., Fitted]:

@@ -37,7 +37,7 @@ class MultiViewClustering(ViewClusterer):
         the others. 0 leaves it out of the clustering; it is still imputed.
     n_neighbors : int or "auto", default="auto"
         The neighbours of each sample in the graph. "auto" is 10, or fewer for few samples.
-    {random_state}
+    {text_model} {random_state}
 
     Attributes
     ----------
@@ -80,12 +80,14 @@ class MultiViewClustering(ViewClusterer):
         preparation: Any = "auto",
         view_weights: Any = "auto",
         n_neighbors: int | str = "auto",
+        text_model: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.preparation = preparation
         self.view_weights = view_weights
         self.n_neighbors = n_neighbors
+        self.text_model = text_model
         self.random_state = random_state
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
@@ -114,7 +116,7 @@ class GraphClustering(GraphClusterer):
     graph_trust : float or "auto", default="auto"
         From 0 to 1: how far features are smoothed along edges. At 0, only the features count.
         ``choices_["graph_trust"]`` holds what "auto" chose.
-    {random_state}
+    {text_model} {random_state}
 
     Attributes
     ----------
@@ -148,12 +150,14 @@ class GraphClustering(GraphClusterer):
         preparation: Any = "auto",
         view_weights: Any = "auto",
         graph_trust: float | str = "auto",
+        text_model: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.preparation = preparation
         self.view_weights = view_weights
         self.graph_trust = graph_trust
+        self.text_model = text_model
         self.random_state = random_state
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:

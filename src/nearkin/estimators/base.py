@@ -1,12 +1,12 @@
-"""What the four estimators share: checking the input, and holding the fitted state."""
+"""What the estimators share: checking the input, and holding the fitted state."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn import get_config
 from sklearn.base import (
     BaseEstimator,
@@ -25,38 +25,46 @@ from nearkin.core.drivers import (
     view_shares,
 )
 from nearkin.core.graph.matrices import undirected
+from nearkin.core.novelty.novelty import Novelty
+from nearkin.core.novelty.unassigned import ASSIGNED, lacking_evidence
 from nearkin.core.preprocessing.confounding import warn_of_confounding
 from nearkin.core.preprocessing.overlap import check_overlap
-from nearkin.data.align import Schema, align, reading_of, schema_of
-from nearkin.data.blocks import gather, is_lazy
+from nearkin.data.align import reading_of
+from nearkin.data.blocks import spool
 from nearkin.data.convert import input_columns
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.reading import Reading
 from nearkin.data.restore import like_input
-from nearkin.data.sources import is_dask
-from nearkin.estimators.blocks import in_each_block, place_blocks
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
+from nearkin.estimators.editing import Editing
 from nearkin.estimators.imputing import imputation_errors, impute, remember
-from nearkin.estimators.levels import Levels
 from nearkin.estimators.parameters import check_parameters, chosen
+from nearkin.estimators.predicting import Predicting
+from nearkin.estimators.saving import save
 from nearkin.methods.fitted import Fitted
-from nearkin.persistence.models import write_model
-
-# They belong to one run on one machine, and not to the model.
-UNSAVED = ("callback", "checkpoint", "resume")
 
 
 class Clusterer(
-    Levels, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator
+    Editing,
+    Predicting,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+    BaseEstimator,
 ):
     """A method supplies `_fit_method`."""
 
     n_clusters: int | str
+    text_model: str | None
     random_state: Any
     view_shares_: Array | None
     _takes_graph: ClassVar[bool]
+    _takes_links: ClassVar[bool] = False  # Whether new nodes can be linked to the fitted ones.
+    _skips_blank: ClassVar[bool] = True  # Whether samples without evidence stay out of training.
+    _read: Callable[..., Dataset]  # What a fitted estimator makes of the data that `fit` takes.
+    _known: dict[str, Array] | None = None
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         raise NotImplementedError
@@ -81,16 +89,21 @@ class Clusterer(
         self.fit(X, y, **arguments)
         return self._as_output(self.embedding_.copy(), X, self.sample_ids_)
 
-    def save(self, path: Path | str) -> None:
+    def save(self, path: Path | str, *, anonymous: bool = False) -> None:
         """Write the fitted model to one file, which ``nearkin.load`` opens.
 
-        The file holds no pickle. It does hold the ids and the embedding, and a sample of the
-        training rows, so share it as you would the data.
+        The file holds no pickle and no original row: it predicts and imputes from means of several
+        samples. It does hold each sample's id, cluster and embedding, from which the values of a
+        narrow table can roughly be worked out.
 
         Parameters
         ----------
         path : str or pathlib.Path
             The file to write. It is replaced whole or not at all.
+        anonymous : bool, default=False
+            Leave out everything that is per sample. The model still predicts, imputes, and can be
+            cut, merged and renamed, but its ``labels_`` and the like are empty. A graph's model
+            cannot do without its nodes.
 
         Raises
         ------
@@ -98,36 +111,20 @@ class Clusterer(
             If the ids are objects of a kind that would not come back as they are.
         """
         check_is_fitted(self)
-        given = self.get_params()
-        parameters = {name: value for name, value in given.items() if name not in UNSAVED}
-        if hasattr(self.random_state, "bytes"):  # A generator has moved on since the fit.
-            parameters["random_state"] = None
-        attributes = {name: value for name, value in vars(self).items() if name not in given}
-        own = next(c for c in type(self).__mro__ if c.__module__.startswith("nearkin."))
-        write_model(path, own.__name__, parameters, attributes)
+        save(self, path, anonymous)
 
     def _fit(self, dataset: Dataset) -> Self:
         check_parameters(self.get_params())
-        n_clusters = chosen(self.n_clusters)
-        _check_fittable(dataset, n_clusters)
         seed = self._seed()
-        rows = self._training_rows(dataset, seed)
-        training = dataset if rows is None else dataset.take(rows)
-        fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
-        if rows is not None:
-            fitted = _as_given(fitted, dataset, rows)
-        self._model, self._reference = fitted.model, remember(fitted.model, training)
-        self._clusters = fitted.clusters
-        self._keep(fitted.positions)
-        self._assign(renumber=True)
-        doubts = [projection.doubts for projection in fitted.model.projections]
-        warn_of_confounding(dataset.views, doubts, self.labels_)
-        self.n_clusters_ = len(fitted.clusters)
-        self.n_clusters_scores_ = fitted.count_scores
+        fitted, training = self._learn(dataset, chosen(self.n_clusters), seed)
+        model, weights = fitted.model, fitted.view_weights
+        self._model, self._clusters = model, fitted.clusters
+        self._reference = remember(model, training)
+        self._novelty = Novelty.fit(model.projections, training, weights > 0)
         self._describe_input(dataset)
-        self._explain(dataset, fitted)
+        self.n_clusters_, self.n_clusters_scores_ = len(fitted.clusters), fitted.count_scores
         self.history_ = fitted.history
-        views = zip(self.view_names_, fitted.model.projections, fitted.view_weights, strict=True)
+        views = zip(self.view_names_, model.projections, weights, strict=True)
         self.choices_ = {
             "n_clusters": self.n_clusters_,
             "seed": seed,
@@ -137,21 +134,47 @@ class Clusterer(
             },
             **fitted.choices,
         }
+        self._hold(self._predictor().place(dataset, positions=fitted.positions), are_fitted=True)
+        self._assign(renumber=True)
+        doubts = [projection.doubts for projection in model.projections]
+        warn_of_confounding(dataset.views, doubts, self.labels_)
+        self._explain(dataset, fitted)
         return self
 
-    def _place(self, ids: pd.Index, positions: Any) -> Self:
-        """Make the results those of other samples."""
-        self._keep(gather(positions) if is_dask(positions) else positions)
-        self.sample_ids_, self.view_shares_ = ids.to_numpy(), None
-        self._assign()
-        return self
+    def _learn(self, dataset: Dataset, n_clusters: int | None, seed: int) -> tuple[Fitted, Dataset]:
+        """The method's result for all the rows in their own order, and the rows that it saw."""
+        _check_fittable(dataset, n_clusters)
+        rows, usable = self._training_rows(dataset, seed), np.ones(len(dataset), bool)
+        if self._skips_blank:
+            usable = (
+                lacking_evidence(dataset.presence().sum(axis=1) > 0, dataset.adjacency) == ASSIGNED
+            )
+        if not usable.all():
+            rows = np.flatnonzero(usable) if rows is None else rows[usable[rows]]
+            _check_count(len(rows), n_clusters)
+        training = dataset if rows is None else dataset.take(rows)
+        fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
+        if rows is None:
+            return fitted, training
+        if len(rows) < usable.sum():
+            return replace(fitted, positions=fitted.model.place(dataset)), training
+        back = np.full(len(dataset), -1)
+        back[rows] = np.arange(len(rows))
+        positions = fitted.positions[back]
+        positions[~usable] = 0
+        return replace(fitted, model=fitted.model.take(back), positions=positions), training
 
-    def _extend(self, dataset: Dataset) -> Self:
-        """Go from the fitted sample to all the rows, and number the clusters by their sizes."""
-        if len(dataset) > len(self.labels_):
-            self._place(dataset.ids, self._positions_of(dataset))
-            self._assign(renumber=True)
-        return self
+    def _fitted_data(self, X: Any, arguments: Mapping[str, Any]) -> Dataset:
+        dataset = self._aligned(spool(self._read(X, **arguments)))
+        ids = pd.Index(self.sample_ids_)
+        if dataset.ids.equals(ids):
+            return dataset
+        if len(dataset) != len(ids) or (rows := dataset.ids.get_indexer(ids)).min() < 0:
+            raise InputError(
+                f"These {len(dataset):,} samples are not the {len(ids):,} that were fitted. Give "
+                "the whole data, as it was given to fit."
+            )
+        return dataset.take(rows)
 
     def _explain(self, dataset: Dataset, fitted: Fitted) -> None:
         projected = zip(fitted.model.projections, dataset.views, strict=True)
@@ -162,14 +185,16 @@ class Clusterer(
         table = axis_features(counted, self.embedding_)
         self._axis_features = {name: column.to_numpy() for name, column in table.items()}
         if dataset.adjacency is not None:
-            links = link_weights(dataset.adjacency, self.labels_, self.n_clusters_)
-            self.modularity_, self.conductance_ = link_quality(links)
+            count = self.n_clusters_ + 1  # The unassigned come last.
+            links = link_weights(dataset.adjacency, self.labels_ % count, count)
+            self.modularity_, self.conductance_ = link_quality(links[:-1, :-1])
 
     @property
     def cluster_view_shares_(self) -> Array | None:
         """Clusters by views: the mean of ``view_shares_``."""
-        shares = self.view_shares_
-        return None if shares is None else cluster_shares(shares, self.labels_, self.n_clusters_)
+        if (shares := self.view_shares_) is None:
+            return None
+        return cluster_shares(shares, self.labels_, self.n_clusters_ + 1)[:-1]  # Less the -1.
 
     @property
     def axis_features_(self) -> pd.DataFrame | None:
@@ -204,36 +229,15 @@ class Clusterer(
             return int(state)
         return int.from_bytes((state or check_random_state(None)).bytes(4))
 
-    def _aligned(self, dataset: Dataset) -> Dataset:
-        return align(dataset, self._schemas())
-
     def _how_to_read(self, is_fit: bool) -> dict[str, Any]:
         """The arguments of `as_dataset`."""
         if is_fit:
-            return {"wary": True, "text_model": getattr(self, "text_model", None)}
+            return {"wary": True, "text_model": self.text_model}
         return {"reading": self._fitted_reading()}
 
     def _fitted_reading(self) -> Reading:
         """How new samples are read. Formats 1 and 2 only have what their views imply."""
         return getattr(self, "_reading", None) or reading_of(self._schemas())
-
-    def _schemas(self) -> list[Schema]:
-        check_is_fitted(self)
-        return [schema_of(view) for view in self._reference.views]
-
-    def _positions_of(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        check_is_fitted(self)
-        if is_lazy(dataset):
-            return place_blocks(self._model, self._schemas(), dataset)
-        return self._model.place(self._aligned(dataset), links)
-
-    def _embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        positions = self._positions_of(dataset, links)
-        return in_each_block(self._model.embedding, positions)
-
-    def _probabilities(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
-        positions = self._positions_of(dataset, links)
-        return in_each_block(self._clusters.probabilities, positions)
 
     def _impute(self, X: Any, dataset: Dataset) -> Any:
         dataset = self._aligned(dataset)
@@ -273,20 +277,16 @@ class Clusterer(
         return tags
 
 
-def _as_given(fitted: Fitted, dataset: Dataset, rows: Array) -> Fitted:
-    """A fit to these rows, for all the rows in their own order."""
-    if len(rows) < len(dataset):
-        return replace(fitted, positions=fitted.model.place(dataset))
-    back = np.argsort(rows)
-    return replace(fitted, model=fitted.model.take(back), positions=fitted.positions[back])
+def _check_count(n_samples: int, n_clusters: int | None) -> None:
+    if n_samples < max(2, n_clusters or 0):
+        raise InputError(
+            f"There are too few samples (n_samples={n_samples}) for "
+            f"{max(2, n_clusters or 0)} clusters. Ask for fewer clusters, or add samples."
+        )
 
 
 def _check_fittable(dataset: Dataset, n_clusters: int | None) -> None:
-    if len(dataset) < max(2, n_clusters or 0):
-        raise InputError(
-            f"There are too few samples (n_samples={len(dataset)}) for "
-            f"{max(2, n_clusters or 0)} clusters. Ask for fewer clusters, or add samples."
-        )
+    _check_count(len(dataset), n_clusters)
     for view in dataset.views:
         if not view.present.any():
             raise InputError(f"View {view.name!r} has no observed value. Leave it out.")

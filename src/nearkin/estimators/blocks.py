@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.core.model.model import Model
 from nearkin.core.rows import sample_rows
 from nearkin.data.align import Schema, align
 from nearkin.data.blocks import is_lazy, load, map_blocks, row_bytes
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.sources import is_dask
 
 SAMPLE_BYTES = 200_000_000
 FEWEST_ROWS, MOST_ROWS = 2000, 50_000
@@ -43,19 +41,15 @@ def learning_rows(dataset: Dataset) -> Array | slice:
     return slice(None) if chosen.all() else np.flatnonzero(chosen)
 
 
-def place_blocks(model: Model, schemas: Sequence[Schema], dataset: Dataset) -> Any:
-    """The positions, as a Dask array. One row is placed now, so that a mismatch shows at once."""
-    place = partial(_place, model, schemas)
-    return map_blocks(place, dataset, like=place(load(dataset.take(slice(1)))))
+def in_each_block(
+    function: Callable[[Dataset], Array], schemas: Sequence[Schema], dataset: Dataset
+) -> Any:
+    """`function` of the aligned rows, as a Dask array. One row is tried now, to show a mismatch."""
+    aligned = partial(_aligned, function, schemas)
+    return map_blocks(aligned, dataset, like=aligned(load(dataset.take(slice(1)))))
 
 
-def in_each_block(function: Callable[[Array], Array], array: Any) -> Any:
-    """The function of the rows, which stays lazy if they are."""
-    if not is_dask(array):
-        return function(array)
-    like = function(np.zeros((1, array.shape[1]), array.dtype))
-    return array.map_blocks(function, chunks=(array.chunks[0], like.shape[1:]), meta=like[:0])
-
-
-def _place(model: Model, schemas: Sequence[Schema], block: Dataset) -> Array:
-    return model.place(align(block, schemas))
+def _aligned(
+    function: Callable[[Dataset], Array], schemas: Sequence[Schema], block: Dataset
+) -> Array:
+    return function(align(block, schemas))

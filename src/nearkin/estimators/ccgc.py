@@ -62,7 +62,7 @@ class CCGC(Trained, GraphClusterer):
         A file that keeps the progress, written at most every five seconds and at the end.
     resume : bool, default=False
         Continue from ``checkpoint`` if it exists. One of other data or settings is refused.
-    {random_state}
+    {text_model} {random_state}
 
     Attributes
     ----------
@@ -90,6 +90,7 @@ class CCGC(Trained, GraphClusterer):
 
     _presets = PRESETS
     _counter = GraphClustering
+    _skips_blank = False  # As in the paper, every node trains.
 
     def __init__(
         self,
@@ -112,6 +113,7 @@ class CCGC(Trained, GraphClusterer):
         callback: Callable[[Any], object] | None = None,
         checkpoint: Path | str | None = None,
         resume: bool = False,
+        text_model: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -132,6 +134,7 @@ class CCGC(Trained, GraphClusterer):
         self.callback = callback
         self.checkpoint = checkpoint
         self.resume = resume
+        self.text_model = text_model
         self.random_state = random_state
 
     def _trainer(self) -> Callable[..., Fitted]:

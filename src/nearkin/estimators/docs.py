@@ -19,6 +19,11 @@ ENTRIES = {
             "measurements". "standard" only divides by the deviation, and "raw" leaves the values
             as they are.
         """,
+    "text_model": """
+        text_model : str, optional
+            The name or folder of a sentence-transformers model. Each column of prose then gets its
+            vectors as a second view, beside its words. It needs the extra ``text``.
+        """,
     "random_state": """
         random_state : int, NumPy generator or None, default=None
             The same input, integer and machine give the same result on the CPU. None draws a seed
@@ -26,15 +31,19 @@ ENTRIES = {
         """,
     "attributes": """
         labels_ : ndarray of shape (n_samples,)
-            Each sample's cluster, numbered from 0 by falling size.
+            Each sample's cluster, numbered from 0 by falling size, or -1 if it has no evidence.
         confidence_ : ndarray of shape (n_samples,)
-            The largest entry of ``predict_proba``. It ranks samples, and is not calibrated.
+            The largest entry of ``predict_proba``. It is 0 for an unassigned sample.
         embedding_ : ndarray of shape (n_samples, n_axes)
             The learned coordinates.
         sample_ids_ : ndarray of shape (n_samples,)
             The ids in the order of those rows, or row numbers if the input has none.
         n_clusters_ : int
             The number of clusters. With "auto" it is 1 if the samples show none.
+        cluster_names_ : list of str
+            The name of each cluster number, from ``rename`` or ``known``, or else that number.
+        unassigned_ : dict
+            For each reason why samples have the cluster -1, their rows. Empty if there are none.
         levels_ : list of int
             Up to 8 numbers of clusters, from coarse to fine, one of which is ``n_clusters_``. The
             levels nest, and ``cut`` gives the model at any of them.
@@ -117,11 +126,17 @@ ENTRIES = {
         """,
     "probabilities": """
         probabilities : ndarray of shape (n_samples, n_clusters_)
-            Rows sum to 1. They rank, and are not calibrated.
+            Rows sum to 1. That of an unassigned sample is all 0.
         """,
     "labels": """
         labels : ndarray of shape (n_samples,)
-            The clusters. For the training data they are ``labels_``.
+            The clusters, with -1 for a sample that has no evidence or is unlike anything fitted.
+            For the training data they are ``labels_``.
+        """,
+    "novelty": """
+        novelty : ndarray of shape (n_samples,)
+            From 0 to 1: the share of fitted samples that are more typical than each. It is judged
+            by the features, and for a node without any by its confidence.
         """,
     "filled": """
         filled : same type as X

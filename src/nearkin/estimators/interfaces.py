@@ -81,7 +81,21 @@ class ViewClusterer(Clusterer):
         -------
         {labels}
         """
-        return self.predict_proba(X, present=present, batch=batch).argmax(axis=1)
+        return self._labels(self._dataset(X, present, batch))
+
+    @with_entries
+    def novelty(self, X: Any, *, present: Any = None, batch: Any = None) -> Array:
+        """Rank samples by how unlike the fitted ones they are.
+
+        Parameters
+        ----------
+        {new_views} {present} {batch}
+
+        Returns
+        -------
+        {novelty}
+        """
+        return self._novelty_of(self._dataset(X, present, batch))
 
     @with_entries
     def impute(self, X: Any, *, present: Any = None, batch: Any = None) -> Any:
@@ -127,6 +141,9 @@ class ViewClusterer(Clusterer):
         """
         return self._diagnose(learning_sample(self._dataset(X, present, batch)))
 
+    def _read(self, X: Any, *, present: Any = None, batch: Any = None) -> Dataset:
+        return self._dataset(X, present, batch)
+
     def _dataset(self, X: Any, present: Any, batch: Any, wary: bool = False) -> Dataset:
         if is_graph(X):
             raise InputError(
@@ -141,7 +158,7 @@ class ViewClusterer(Clusterer):
 
 
 class GraphClusterer(Clusterer):
-    _takes_graph = True
+    _takes_graph = _takes_links = True
 
     @with_entries
     def fit(
@@ -230,10 +247,29 @@ class GraphClusterer(Clusterer):
         -------
         {labels}
         """
-        probabilities = self.predict_proba(
-            X, adjacency=adjacency, links=links, present=present, batch=batch
-        )
-        return probabilities.argmax(axis=1)
+        return self._labels(*self._linked(X, adjacency, links, present, batch))
+
+    @with_entries
+    def novelty(
+        self,
+        X: Any,
+        *,
+        adjacency: Any = None,
+        links: Any = None,
+        present: Any = None,
+        batch: Any = None,
+    ) -> Array:
+        """Rank samples by how unlike the fitted ones they are.
+
+        Parameters
+        ----------
+        {nodes} {adjacency} {links} {present} {batch}
+
+        Returns
+        -------
+        {novelty}
+        """
+        return self._novelty_of(*self._linked(X, adjacency, links, present, batch))
 
     @with_entries
     def impute(
@@ -282,6 +318,11 @@ class GraphClusterer(Clusterer):
         {diagnostics}
         """
         return self._diagnose(_graph_dataset(self, X, adjacency, present, batch))
+
+    def _read(
+        self, X: Any, *, adjacency: Any = None, present: Any = None, batch: Any = None
+    ) -> Dataset:
+        return _graph_dataset(self, X, adjacency, present, batch)
 
     def _linked(
         self, X: Any, adjacency: Any, links: Any, present: Any, batch: Any

@@ -1,4 +1,4 @@
-"""The other levels of a fitted estimator's tree."""
+"""A fitted estimator's samples in its clusters, and the other levels of its tree."""
 
 from copy import copy
 from numbers import Integral
@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.model.model import Model
+from nearkin.core.novelty.unassigned import ASSIGNED, REASONS
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 
@@ -21,6 +22,8 @@ class Levels:
     choices_: dict[str, Any]
     _model: Model
     _clusters: Clusters
+    _reasons: Array  # Why each sample is unassigned, or `ASSIGNED`.
+    _leaf_sizes: Array | None = None  # In an anonymous model, in place of the samples.
 
     @property
     def levels_(self) -> list[int]:
@@ -28,11 +31,24 @@ class Levels:
         check_is_fitted(self)
         return self._clusters.tree.levels_with(len(self._clusters))
 
+    @property
+    def cluster_names_(self) -> list[str]:
+        """Each cluster's name, or its number as text."""
+        check_is_fitted(self)
+        return self._clusters.names()
+
+    @property
+    def unassigned_(self) -> dict[str, Array]:
+        """For each reason why samples have the cluster -1, their rows."""
+        check_is_fitted(self)
+        found = {text: np.flatnonzero(self._reasons == code) for code, text in REASONS.items()}
+        return {text: rows for text, rows in found.items() if len(rows)}
+
     def cut(self, n_clusters: int) -> Self:
         """Return this model at another level of its tree, without fitting again.
 
-        Fewer clusters are unions of the fitted ones, and more are parts of them. All the cuts of
-        one model nest in each other.
+        Fewer clusters are unions of the present ones, and more are parts of them. All the cuts of
+        one model nest in each other, and names follow their clusters.
 
         Parameters
         ----------
@@ -51,32 +67,36 @@ class Levels:
             If there are fewer distinct samples.
         """
         check_is_fitted(self)
-        clusters = self._clusters
-        if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= len(self.embedding_):
-            raise InputError(
-                f"cut takes a whole number from 1 to {len(self.embedding_)}, not {n_clusters!r}."
-            )
-        other = copy(self)
-        if (n_clusters := int(n_clusters)) == len(self._clusters):
-            return other
+        clusters, most = self._clusters, len(self.labels_) or self._clusters.tree.n_leaves
+        if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= most:
+            raise InputError(f"cut takes a whole number from 1 to {most}, not {n_clusters!r}.")
+        if (n_clusters := int(n_clusters)) == len(clusters):
+            return copy(self)
         if n_clusters > clusters.tree.n_leaves:
-            clusters = clusters.with_more_leaves(self._positions, 2 * n_clusters)
+            clusters = clusters.with_more_leaves(self._assigned_positions(), 2 * n_clusters)
         if n_clusters > clusters.tree.n_leaves:
             raise InputError(
                 f"The model tells only {clusters.tree.n_leaves} kinds of sample apart, so it "
                 f"cannot be cut into {n_clusters} clusters. Ask for fewer."
             )
-        other._clusters = clusters.cut(n_clusters)
-        other._assign(renumber=True)
-        other.choices_ = self.choices_ | {"n_clusters": n_clusters}
-        changed = {"n_clusters": n_clusters, "n_clusters_": n_clusters, "n_clusters_scores_": {}}
-        changed |= dict.fromkeys({"modularity_", "conductance_"} & set(vars(self)))
-        vars(other).update(changed)
-        return other
+        return copy(self)._regroup(clusters.cut(n_clusters), f"cut at {n_clusters} clusters")
+
+    def _regroup(self, clusters: Clusters, edit: str) -> Self:
+        """Take these clusters in place of its own."""
+        self._clusters, count = clusters, len(clusters)
+        self._assign(renumber=True)
+        edits = [*self.choices_.get("edits", ()), edit]
+        self.choices_ = self.choices_ | {"n_clusters": count, "edits": edits}
+        changed = {"n_clusters": count, "n_clusters_": count, "n_clusters_scores_": {}}
+        vars(self).update(changed | dict.fromkeys({"modularity_", "conductance_"} & {*vars(self)}))
+        return self
 
     @property
     def _positions(self) -> Array:
         return self.embedding_ if self._wide_positions is None else self._wide_positions
+
+    def _assigned_positions(self) -> Array:
+        return self._positions[self._reasons == ASSIGNED]
 
     def _keep(self, positions: Array) -> None:
         """Hold these samples' positions, only once if they are the embedding."""
@@ -84,23 +104,36 @@ class Levels:
         self._wide_positions: Array | None = positions if self._model.output else None
 
     def _labels_by_level(self) -> dict[int, Array]:
-        """``cut(n).labels_`` for each level, in one pass over the samples."""
-        tree, found = self._clusters.tree, {}
-        finest = self._clusters.cut(min(self.levels_[-1], tree.n_leaves))
+        """``cut(n).labels_`` for each level."""
+        return {level: labels for level, (_, labels) in self._by_level().items()}
+
+    def _names_by_level(self) -> dict[int, list[str]]:
+        """``cut(n).cluster_names_`` for each level."""
+        if self._clusters.leaf_names is None:
+            return {level: list(map(str, range(level))) for level in self.levels_}
+        return {level: clusters.names() for level, (clusters, _) in self._by_level().items()}
+
+    def _by_level(self) -> dict[int, tuple[Clusters, Array]]:
+        """Each level's clusters and labels, in one pass over the samples."""
+        own, is_assigned, found = self._clusters, self._reasons == ASSIGNED, {}
+        finest = own.cut(min(self.levels_[-1], own.tree.n_leaves))
         leaves = np.unique(finest.groups, return_index=True)[1][finest.labels(self._positions)]
         for level in self.levels_:
-            labels = tree.groups(level)[leaves]
-            found[level] = np.argsort(_by_size(labels, level))[labels]
-        return found | {len(self._clusters): self.labels_}
+            clusters = own.cut(level)
+            clusters = clusters.by_size(clusters.groups[leaves[is_assigned]])
+            found[level] = clusters, np.where(is_assigned, clusters.groups[leaves], -1)
+        return found | {len(own): (own, self.labels_)}
 
     def _assign(self, renumber: bool = False) -> None:
         """Set the labels and confidences, perhaps numbering the clusters by falling size."""
-        self.labels_, self.confidence_ = self._clusters.likeliest(self._positions)
+        clusters, is_assigned = self._clusters, self._reasons == ASSIGNED
+        labels, confidence = clusters.likeliest(self._positions)
         if renumber:
-            order = _by_size(self.labels_, len(self._clusters))
-            self._clusters = self._clusters.renumbered(order)
-            self.labels_ = np.argsort(order)[self.labels_]
-
-
-def _by_size(labels: Array, n_clusters: int) -> Array:
-    return np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
+            if len(labels):
+                self._clusters = clusters.by_size(labels[is_assigned])
+            else:
+                self._clusters = clusters.by_size(clusters.groups, self._leaf_sizes)
+            numbers = np.zeros(len(clusters), int)
+            numbers[clusters.groups] = self._clusters.groups
+            labels = numbers[labels]
+        self.labels_, self.confidence_ = np.where(is_assigned, labels, -1), confidence * is_assigned

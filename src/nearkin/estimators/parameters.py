@@ -60,6 +60,7 @@ _RULES: dict[str, Rule] = {
     "view_weights": _by_view(_either(_AUTO, _number(0))),
     "graph_trust": _either(_AUTO, _number(0, 1)),
     "n_neighbors": _either(_AUTO, _NONE, _POSITIVE_COUNT),
+    "text_model": _either(_NONE, _instance(str, "the name of a sentence-transformers model")),
     "preset": _one_of("fast", "paper"),
     "device": _instance(str, "the name of a device, such as 'auto', 'cpu' or 'cuda'"),
     "callback": _either(_NONE, (callable, "a function")),

@@ -50,7 +50,7 @@ class SpatialClustering(Clusterer):
         ``choices_["settings"]["smoothing_steps"]`` keeps it.
     align_sections : bool, default=True
         Whether to remove the shift between sections, as if each were a batch.
-    {random_state}
+    {text_model} {random_state}
 
     Attributes
     ----------
@@ -85,6 +85,7 @@ class SpatialClustering(Clusterer):
         n_neighbors: int = 6,
         smoothing_steps: int | None = None,
         align_sections: bool = True,
+        text_model: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -93,6 +94,7 @@ class SpatialClustering(Clusterer):
         self.n_neighbors = n_neighbors
         self.smoothing_steps = smoothing_steps
         self.align_sections = align_sections
+        self.text_model = text_model
         self.random_state = random_state
 
     @with_entries
@@ -188,7 +190,29 @@ class SpatialClustering(Clusterer):
         {labels}
         """
         dataset = self._dataset(X, coordinates, section, present, batch)
-        return self._probabilities(dataset).argmax(axis=1)
+        return self._labels(dataset)
+
+    @with_entries
+    def novelty(
+        self,
+        X: Any,
+        *,
+        coordinates: Any = None,
+        section: Any = None,
+        present: Any = None,
+        batch: Any = None,
+    ) -> Array:
+        """Rank samples by how unlike the fitted ones they are.
+
+        Parameters
+        ----------
+        {new_views} {coordinates} {section} {present} {batch}
+
+        Returns
+        -------
+        {novelty}
+        """
+        return self._novelty_of(self._dataset(X, coordinates, section, present, batch))
 
     @with_entries
     def impute(
@@ -255,6 +279,17 @@ class SpatialClustering(Clusterer):
         {diagnostics}
         """
         return self._diagnose(self._dataset(X, coordinates, section, present, batch))
+
+    def _read(
+        self,
+        X: Any,
+        *,
+        coordinates: Any = None,
+        section: Any = None,
+        present: Any = None,
+        batch: Any = None,
+    ) -> Dataset:
+        return self._dataset(X, coordinates, section, present, batch)
 
     def _dataset(
         self, X: Any, coordinates: Any, section: Any, present: Any, batch: Any, wary: bool = False

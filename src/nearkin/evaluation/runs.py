@@ -12,9 +12,10 @@ from sklearn.base import clone
 
 import nearkin
 from nearkin.core.preprocessing.overlap import check_overlap
-from nearkin.data.convert import as_dataset, by_id
+from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, import_extra
+from nearkin.data.samples import by_id
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.parameters import check_parameters
 from nearkin.evaluation.baseline import MeanFillKMeans

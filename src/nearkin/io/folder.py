@@ -82,6 +82,11 @@ def check_earlier_run(folder: Path, command: str | None) -> None:
     earlier, new = (_KINDS.get(str(name), "a fit") for name in (record.get("command"), command))
     if earlier != new:
         raise InputError(f"{folder} holds {earlier}, which {new} would delete. Move it, {_CURE}.")
+    if not isinstance(record.get("checksums"), dict):
+        raise InputError(
+            f"{folder} holds a run without checksums, so nearkin cannot tell whether you have "
+            f"edited its files. Move it, {_CURE}."
+        )
     if edited := [name for name in record["outputs"] if _is_edited(folder, name, record)]:
         raise InputError(
             f"{folder}: {listing(edited)} changed after nearkin wrote it, and this run would "
@@ -120,7 +125,4 @@ def _is_edited(folder: Path, name: str, record: dict[str, Any]) -> bool:
     path = folder / name
     if name == RECORD or not path.is_file():
         return False
-    if isinstance(checksums := record.get("checksums"), dict):
-        return checksum(path) != checksums.get(name)
-    # Release 0.1 kept no checksums, but wrote the record last. A copy may blur that by a moment.
-    return path.stat().st_mtime > (folder / RECORD).stat().st_mtime + 1
+    return checksum(path) != record["checksums"].get(name)

@@ -1,6 +1,6 @@
 """Files as a study: the one door to every reader."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,7 +66,7 @@ def read_tissue(
 def read_new(
     paths: Sequence[Path],
     edges: Path | None,
-    fitted_ids: Sequence[object],
+    fitted_ids: Collection[object],
     options: ReadOptions,
     lazy: bool = False,
 ) -> tuple[Study, csr_array | None]:

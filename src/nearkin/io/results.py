@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,12 +27,8 @@ def write_table(path: Path, rows: pd.DataFrame, raw: bool = False) -> None:
         append_frame(file, rows, raw)
 
 
-def write_clusters(path: Path, ids: pd.Index, labels: Array, confidence: Array, raw: bool) -> None:
-    _write_by_id(path, ids, {"cluster": labels, "confidence": confidence.astype(np.float32)}, raw)
-
-
 def write_levels(path: Path, ids: pd.Index, levels: Mapping[int, Array], raw: bool) -> None:
-    _write_by_id(path, ids, {f"k{count}": labels for count, labels in levels.items()}, raw)
+    write_by_id(path, ids, {f"k{count}": labels for count, labels in levels.items()}, raw)
 
 
 def write_embedding(path: Path, ids: pd.Index, embedding: Array, raw: bool) -> None:
@@ -67,7 +62,7 @@ def with_ids(ids: pd.Index, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pd.Series(ids, name="id"), rows.reset_index(drop=True)], axis=1)
 
 
-def _write_by_id(path: Path, ids: pd.Index, columns: Mapping[str, Array], raw: bool) -> None:
+def write_by_id(path: Path, ids: pd.Index, columns: Mapping[str, Array], raw: bool) -> None:
     with path.open("wb") as file:
         for rows in row_slices(len(ids), 1, BLOCK_ROWS):
             block = pd.DataFrame({name: values[rows] for name, values in columns.items()})

@@ -22,6 +22,7 @@ CLASSES = {
     "cloud": "core.preprocessing.pairing:Cloud",
     "clusters": "core.cluster.clusters:Clusters",
     "column": "data.reading:Column",
+    "columns": "core.model.maps:Columns",
     "diffusion": "core.model.graph:Diffusion",
     "drift": "core.preprocessing.drift:Drift",
     "drifts": "core.preprocessing.drift:Drifts",
@@ -39,7 +40,9 @@ CLASSES = {
     "neighbor_mean": "core.model.maps:NeighborMean",
     "node_positions": "core.model.graph:NodePositions",
     "normalize": "core.model.maps:Normalize",
+    "novelty": "core.novelty.novelty:Novelty",
     "pairing": "core.preprocessing.pairing:Pairing",
+    "part": "core.model.views:Part",
     "projection": "core.preprocessing.projection:Projection",
     "reading": "data.reading:Reading",
     "reduction": "core.linalg:Reduction",
@@ -50,6 +53,7 @@ CLASSES = {
     "table_reading": "data.reading:TableReading",
     "transfer": "methods.active.transfer:Transfer",
     "tree": "core.cluster.tree:Tree",
+    "typical": "core.novelty.typical:Typical",
     "view": "data.dataset:View",
     "view_regression": "core.preprocessing.fusion:ViewRegression",
 }
@@ -58,6 +62,7 @@ CLASSES = {
 ATTRIBUTES = """
     model=_model reference=_reference clusters=_clusters positions=_wide_positions
     reading=_reading
+    novelty=_novelty reasons=_reasons leaf_sizes=_leaf_sizes known=_known
     labels_ confidence_ embedding_ sample_ids_ view_names_ n_features_in_ feature_names_in_
     n_clusters_ n_clusters_scores_ choices_ history_
     view_shares_ axis_features=_axis_features modularity_ conductance_

@@ -27,6 +27,7 @@ def upgrade(tree: Fields) -> Fields:
     )
     clusters = _clusters(attributes["clusters"].fields, attributes["embedding_"])
     attributes |= {"clusters": schema.stored(clusters), "positions": None}
+    attributes["reasons"] = np.zeros(len(attributes["labels_"]), np.int8)
     return tree | {"attributes": attributes}
 
 
@@ -44,7 +45,7 @@ def _clusters(old: Fields, embedding: Array) -> Clusters:
         points, old["temperature"], leaves, parents, old["whitening"], old["rounding"]
     )
     if tree is None:
-        clusters = Clusters.around(centers, embedding)
+        clusters = Clusters.around(centers, embedding, least=1)
         grown: Any = clusters.stages[0].assignment
         centers, tree = grown, clusters.tree
     else:

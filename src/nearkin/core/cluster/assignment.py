@@ -107,18 +107,24 @@ class Centers:
         margin = np.ptp(closest, axis=1).mean() if len(centers) > 1 else closest.mean()
         return replace(fitted, temperature=max(float(margin) / 4, cls.rounding))
 
-    def grown(self, points: Array, outline: Array, n_leaves: int) -> tuple[Self, Array]:
-        """With about so many leaves. Also their merges: in `points`, then in `outline`."""
+    def grown(self, points: Array, outline: Array, n_leaves: int, least: int) -> tuple[Self, Array]:
+        """With about so many leaves, each the mean of `least` points or more if its cluster is.
+
+        Also gives their merges: within a cluster as they lie in `points`, and then in `outline`.
+        """
         rng, labels = default_rng(0), self.distances(points).argmin(axis=1)
         names = np.unique(labels)
         pieces, leaves, parents = np.zeros(len(labels), int), [], list[int]()
         for name in names:
             own = points[labels == name]
             count = int(np.ceil(n_leaves * max(len(own) / len(labels), 0.25 / len(names))))
+            count = min(count, max(len(own) // least, 1))
             centers = np.unique(own if count >= len(own) else rough_kmeans(own, count, rng), axis=0)
-            nearest = assign(own.astype(float), centers.astype(float))
-            pieces[labels == name] = compact(nearest) + len(parents)
-            leaves.append(centers[np.unique(nearest)])
+            own, centers = own.astype(float), centers.astype(float)
+            sizes = np.bincount(assign(own, centers), minlength=len(centers))
+            nearest = compact(assign(own, centers[sizes >= min(least, sizes.max())]))
+            pieces[labels == name] = nearest + len(parents)
+            leaves.append(cluster_means(own, nearest, nearest.max() + 1).astype(points.dtype))
             parents += [name] * len(leaves[-1])
         inner = merges(points, pieces, HALF_WARD, np.array(parents))[: len(parents) - len(names)]
         roots = np.setdiff1d(np.arange(len(parents)), inner[:, 1])

@@ -1,12 +1,16 @@
 """A model's clusters: groups of the leaves of a tree, to which any point can be assigned."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from nearkin.core.cluster.assignment import Anchors, Centers, grown_rows
+from nearkin.core.cluster.linkage import compact
 from nearkin.core.cluster.tree import MOST_LEVELS, Tree
+from nearkin.core.groups import GROUP_SIZE
 from nearkin.core.rows import in_blocks
 from nearkin.data.dataset import Array
 
@@ -31,6 +35,8 @@ class Clusters:
     tree: Tree
     groups: Array  # Each leaf's cluster.
     n_clusters: int  # The last ones have no leaf if the distinct samples were too few.
+    leaf_names: tuple[str, ...] | None = None  # "" where a leaf's cluster was never named.
+    has_samples: bool = False  # Whether leaves may be single samples, and not means of several.
 
     @classmethod
     def from_anchors(
@@ -66,14 +72,19 @@ class Clusters:
 
     @classmethod
     def around(
-        cls, centers: Centers, positions: Array, outline: Array | None = None, n_leaves: int = 0
+        cls,
+        centers: Centers,
+        positions: Array,
+        outline: Array | None = None,
+        n_leaves: int = 0,
+        least: int = GROUP_SIZE,
     ) -> Self:
         """These centres' clusters, with a tree grown on the positions."""
         rows, n_clusters = grown_rows(positions), len(centers.points)
         outline = positions if outline is None else outline
         n_leaves = n_leaves or max(LEAVES, 3 * n_clusters)
-        centers, pairs = centers.grown(positions[rows], outline[rows], n_leaves)
-        groups = np.unique(centers.parents, return_inverse=True)[1]
+        centers, pairs = centers.grown(positions[rows], outline[rows], n_leaves, least)
+        groups = compact(centers.parents)
         finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(rows) // 8, len(groups))
         tree = Tree(pairs, _rising_levels(int(groups.max()) + 1, finest))
         return cls.of(centers, tree, groups, n_clusters)
@@ -92,6 +103,8 @@ class Clusters:
 
     def likeliest(self, positions: Array) -> tuple[Array, Array]:
         """Each point's cluster, and its probability."""
+        if not len(positions):
+            return np.zeros(0, int), np.zeros(0)
 
         def block(rows: slice) -> Array:
             probabilities = self._weigh(positions[rows])
@@ -111,6 +124,48 @@ class Clusters:
         """With the clusters in this order."""
         return replace(self, groups=np.argsort(order)[self.groups])
 
+    def by_size(self, labels: Array, weights: Array | None = None) -> Self:
+        """Numbered by falling size, with these members."""
+        sizes = np.bincount(labels, weights, minlength=self.n_clusters)
+        return self.renumbered(np.argsort(-sizes, kind="stable"))
+
+    def names(self) -> list[str]:
+        """A distinct name for each cluster: its own, or else its number."""
+        given = self.given_names()
+        unnamed = (f"cluster {n}" if str(n) in given else str(n) for n in range(len(given)))
+        return [name or number for name, number in zip(given, unnamed, strict=True)]
+
+    def given_names(self) -> list[str]:
+        """A union joins its parts' names, and parts count up from theirs. "" is no name."""
+        if self.leaf_names is None:
+            return [""] * self.n_clusters
+        leaves, joined = np.array(self.leaf_names, object), []
+        for cluster in range(self.n_clusters):
+            own = sorted(set(leaves[self.groups == cluster]), key=lambda name: (not name, name))
+            joined.append(" + ".join(name or "others" for name in own) if any(own) else "")
+        return [
+            f"{name}.{joined[:at].count(name) + 1}" if name and joined.count(name) > 1 else name
+            for at, name in enumerate(joined)
+        ]
+
+    def named(self, names: Sequence[str]) -> Self:
+        leaves = tuple(names[cluster] for cluster in self.groups)
+        return replace(self, leaf_names=leaves if any(leaves) else None)
+
+    def with_name(self, name: str) -> list[int]:
+        return np.unique(self.groups[np.array(self.leaf_names, object) == name]).tolist()
+
+    def merged(self, clusters: Sequence[int]) -> Self:
+        """With these clusters as one, which is then a node of the tree. It takes their names."""
+        is_merged = np.isin(self.groups, clusters)
+        groups = compact(np.where(is_merged, min(clusters), self.groups))
+        merged = replace(self, groups=groups, n_clusters=int(groups.max()) + 1)
+        if self.leaf_names is not None:
+            leaves = np.array(self.leaf_names, object)
+            leaves[is_merged] = " + ".join(sorted(set(leaves[is_merged]) - {""}))
+            merged = replace(merged, leaf_names=tuple(leaves))
+        return replace(merged, tree=self.tree.through(groups))
+
     def split(self, cluster: int, parts: "Clusters", first_column: int = 0) -> Self:
         """With `parts`, numbered last, in place of one cluster. They read from that column."""
         is_kept, n_stages = self.groups != cluster, len(self.stages)
@@ -123,23 +178,37 @@ class Clusters:
             start, stop = (first_column + column for column in stage.columns)
             routes = stage.routes + np.where(stage.routes < 0, -n_stages, is_kept.sum())
             stages.append(Stage(stage.assignment, (start, stop), routes))
-        own, added = (np.unique(c.groups, return_inverse=True)[1] for c in (self, parts))
+        own, added = compact(self.groups), compact(parts.groups)
         taken, n_parts = int(own[~is_kept][0]), int(added.max()) + 1
         tree = self.tree.grafted(own, taken, parts.tree.through(added), n_parts)
         groups = np.r_[(own - (own > taken))[is_kept], added + own.max()]
-        n_clusters = int(groups.max()) + 1
-        return replace(self, stages=tuple(stages), tree=tree, groups=groups, n_clusters=n_clusters)
+        names = self.leaf_names and (
+            *compress(self.leaf_names, is_kept),
+            *[self.given_names()[cluster]] * len(added),
+        )
+        has_samples = self.has_samples or parts.has_samples
+        return type(self)(tuple(stages), tree, groups, int(groups.max()) + 1, names, has_samples)
 
-    def with_more_leaves(self, positions: Array, n_leaves: int) -> Self:
-        """At the level of the present leaves, each cut up by the points that it has."""
-        finer = self.cut(self.tree.n_leaves)
-        labels = finer.labels(positions)
+    def with_more_leaves(self, positions: Array, n_leaves: int, least: int = 1) -> Self:
+        """With each leaf cut up by the points that it has, in pieces of `least` or more."""
+        finer = replace(self.cut(self.tree.n_leaves), leaf_names=None)
+        labels, origins = finer.labels(positions), np.arange(self.tree.n_leaves)
         for leaf in np.unique(labels)[::-1].tolist():  # A split moves only the later numbers.
             own = positions[labels == leaf]
-            whole = Centers(own[:1], 1.0, own[:1], np.zeros(1, int))
+            mean = own.mean(axis=0, keepdims=True)
             share = int(np.ceil(n_leaves * len(own) / len(positions)))
-            finer = finer.split(leaf, Clusters.around(whole, own, n_leaves=share))
-        return replace(finer, tree=replace(finer.tree, levels=self.tree.levels))
+            whole = Centers(mean, 1.0, mean, np.zeros(1, int))
+            pieces = Clusters.around(whole, own, n_leaves=share, least=least)
+            origins = np.r_[origins[origins != leaf], np.full(pieces.tree.n_leaves, leaf)]
+            finer = finer.split(leaf, pieces)
+        return replace(
+            self,
+            stages=finer.stages,
+            tree=replace(finer.tree, levels=self.tree.levels),
+            groups=self.groups[origins],
+            leaf_names=self.leaf_names and tuple(self.leaf_names[leaf] for leaf in origins),
+            has_samples=self.has_samples or least < GROUP_SIZE,
+        )
 
     @property
     def _width(self) -> int:

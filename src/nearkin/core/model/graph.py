@@ -44,7 +44,7 @@ class Diffusion(Reader):
         return smoothed if self.noise is None else _leaning(points, smoothed, walk, self.noise)
 
     def take(self, nodes: Array) -> Self:
-        return self if self.sent is None else replace(self, sent=self.sent[nodes])
+        return self if self.sent is None else replace(self, sent=_taken(self.sent, nodes))
 
 
 def _leaning(points: Array, averaged: Array, walk: Walk, noise: Array) -> Array:
@@ -76,7 +76,7 @@ class NodePositions(Reader):
 
     def read(self, points: Array, samples: Samples) -> Array:
         walk, positions = samples.walk(1), self.positions
-        if walk.links is not None or not np.array_equal(walk.n_neighbors, self.degrees):
+        if not self._is_fitted_graph(walk):
             if walk.links is None and not points.shape[1]:
                 raise InputError(
                     "This model learned its clusters from the edges alone, so it can only place "
@@ -88,7 +88,20 @@ class NodePositions(Reader):
         return np.hstack([self.gain * points, positions]) if points.shape[1] else positions
 
     def take(self, nodes: Array) -> Self:
-        return replace(self, positions=self.positions[nodes], degrees=self.degrees[nodes])
+        positions, degrees = _taken(self.positions, nodes), _taken(self.degrees, nodes)
+        return replace(self, positions=positions, degrees=degrees)
+
+    def _is_fitted_graph(self, walk: Walk) -> bool:
+        """The nodes that were left out of the fit have degree 0."""
+        if walk.links is not None or len(walk.n_neighbors) != len(self.degrees):
+            return False
+        return np.array_equal(walk.n_neighbors * (self.degrees > 0), self.degrees)
+
+
+def _taken(values: Array, nodes: Array) -> Array:
+    taken = values[nodes]
+    taken[nodes < 0] = 0
+    return taken
 
 
 def _linked_mean(positions: Array, links: sparse.csr_array, among: sparse.csr_array) -> Array:

@@ -20,6 +20,17 @@ class Linear:
 
 
 @dataclass(frozen=True)
+class Columns:
+    """Keeps the columns from `start` to before `stop`."""
+
+    start: int
+    stop: int | None
+
+    def __call__(self, points: Array) -> Array:
+        return points[:, self.start : self.stop]
+
+
+@dataclass(frozen=True)
 class Normalize:
     """Brings each row to length 1."""
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.core.graph.smoothing import Walk
+from nearkin.core.model.maps import Columns
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import project
@@ -45,7 +46,7 @@ class Reader:
         raise NotImplementedError
 
     def take(self, nodes: Array) -> Self:
-        """With a graph's fitted nodes in another order."""
+        """With a graph's fitted nodes in another order. -1 adds a node that nothing is known of."""
         return self
 
 
@@ -73,6 +74,11 @@ class Model(Reader):
             positions = step(positions)
         return positions
 
+    def extended(self, steps: tuple[Step, ...], width: int) -> Self:
+        """With what these steps make of its `width` positions added to them, unseen in `embed`."""
+        added = Join(((), steps), (1.0, 1.0))
+        return replace(self, steps=(*self.steps, added), output=(Columns(0, width), *self.output))
+
     def read(self, points: Array, samples: Samples) -> Array:
         return _run(self.steps, points, replace(samples, model=self))
 
@@ -90,7 +96,7 @@ class Join(Reader):
     def read(self, points: Array, samples: Samples) -> Array:
         weighed = zip(self.branches, self.gains, strict=True)
         parts = [float(gain) * _run(steps, points, samples) for steps, gain in weighed]
-        return np.hstack(parts, dtype=np.float32)
+        return np.hstack(parts)
 
     def take(self, nodes: Array) -> Self:
         return replace(self, branches=tuple(_taken(steps, nodes) for steps in self.branches))

@@ -1,11 +1,12 @@
 """Steps that start from the samples' views, and the one that aligns a tissue's sections."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
-from nearkin.core.model.model import Reader, Samples
+from nearkin.core.model.model import Model, Reader, Samples
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.scaling import Scaling
@@ -76,6 +77,25 @@ class Scale(Reader):
         identity = np.eye(len(prior))
         inverses = np.linalg.inv(seen + prior * (identity - seen) + 1e-9 * identity)
         return np.einsum("ij,ijk->ik", scores, inverses.astype(np.float32)[kinds.ravel()])
+
+
+@dataclass(frozen=True)
+class Part(Reader):
+    """The positions in another model, which has some of the views, or else the points as one."""
+
+    model: Model
+    views: tuple[int, ...] | None
+
+    def read(self, points: Array, samples: Samples) -> Array:
+        if self.views is None:
+            return self.model.place(self.as_dataset(points))
+        views = tuple(samples.dataset.views[view] for view in self.views)
+        return self.model.place(replace(samples.dataset, views=views))
+
+    @staticmethod
+    def as_dataset(points: Array) -> Dataset:
+        view = View("points", points, np.ones(len(points), bool))
+        return Dataset(pd.RangeIndex(len(points)), (view,))
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Projection:
             fitted = fitted._with_origins(scaled, sample.batch, rng)
         if width is None:
             return fitted
-        rows = centered(scaled, fitted.means, fitted._batch_rows(sample))
+        rows = centered(scaled, fitted.means, fitted.batch_rows(sample))
         spread = column_moments(scaled if sparse.issparse(scaled) else rows)[1]
         edge = _noise_edge(spread, sample)
         axes, variances = principal_axes(rows, width, rng)
@@ -80,7 +80,7 @@ class Projection:
 
     def __call__(self, view: View) -> Array:
         """The coordinates of every sample, and zeros for the absent ones."""
-        adapted = self._with_new_batches(view)
+        adapted = self.adapted(view)
         points = adapted._shifted(view)
         if adapted.drifts is not None:
             for batch, rows in _members(view).items():
@@ -90,7 +90,7 @@ class Projection:
 
     def components(self, view: View) -> Array:
         """The linear coordinates, before any bending, and zeros for the absent samples."""
-        rows, batch_rows = np.flatnonzero(view.present), self._batch_rows(view)
+        rows, batch_rows = np.flatnonzero(view.present), self.batch_rows(view)
         width = len(self.means.T) if self.axes is None else self.axes.shape[1]
 
         def project(block: slice) -> Array:
@@ -112,7 +112,7 @@ class Projection:
         """What each sample loses by being brought to length 1. The mean square is about 1."""
         if self.axes is None or self.axes.shape[1] <= self.narrow:
             return view.present.astype(np.float32)
-        return row_lengths(self._with_new_batches(view).components(view))
+        return row_lengths(self.adapted(view).components(view))
 
     def _shifted(self, view: View) -> Array:
         """The points, each taken from its batch's origin."""
@@ -124,7 +124,7 @@ class Projection:
             *points.shape,
         )
 
-    def _batch_rows(self, view: View) -> Array:
+    def batch_rows(self, view: View) -> Array:
         """Each sample's row of `means`."""
         if view.batch is None or not self.batches:
             return np.full(len(view.present), -1)
@@ -144,7 +144,7 @@ class Projection:
         drifts = Drifts.fit({b: points[members[b]] for b in self.batches}, unmatched, rng)
         return replace(self, drifts=drifts)
 
-    def _with_new_batches(self, view: View) -> Self:
+    def adapted(self, view: View) -> Self:
         """A batch that the fit never saw is placed by its own samples."""
         if not self.batches or not view.present.any():
             return self

@@ -1,0 +1,1 @@
+"""How unlike the fitted samples a new sample is, and which samples have nothing to go by."""

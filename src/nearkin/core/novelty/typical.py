@@ -1,0 +1,164 @@
+"""The distance from a row of one view to the nearest group of fitted rows.
+
+It is taken before any reduction to an embedding, which keeps only what the fitted samples vary in.
+Along the leading components it is in units of how rows vary within a group, and what those
+components leave of a row is added.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.cluster.kmeans import assign, cluster_means, rough_kmeans, squared_distances
+from nearkin.core.groups import GROUP_SIZE
+from nearkin.core.linalg import principal_axes
+from nearkin.core.preprocessing.batches import centered
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.rows import in_blocks, row_lengths, sample_rows
+from nearkin.data.dataset import Array, Matrix, View
+
+WIDTH = 48
+ANCHORS = 256
+LEARNED_CELLS = 1 << 22
+LEARNED_ROWS = (400, 2000)
+FOLDS = 4
+ENOUGH_HELD_OUT = 400
+SHRINKAGE = 0.1
+USUAL_SHARE = 0.99
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Some rows of a view as the fit scales them, with the origin of each row's batch."""
+
+    values: Matrix
+    origins: Array
+    batches: Array
+
+    @classmethod
+    def of(cls, projection: Projection, view: View, rows: Array, reach: float) -> Self:
+        """Values are clipped `reach` times the fit's own range further out than the fit does."""
+        scaling = projection.scaling
+        slack = reach * (scaling.high - scaling.low)
+        scaling = replace(scaling, low=scaling.low - slack, high=scaling.high + slack)
+        return cls(scaling(view.values[rows]), projection.means, projection.batch_rows(view)[rows])
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, values=self.values[rows], batches=self.batches[rows])
+
+    def centered(self) -> Array:
+        return centered(self.values, self.origins, self.batches)
+
+    def squares(self) -> Array:
+        """The squared lengths of sparse rows from their origins."""
+        values = sparse.csr_array(self.values, dtype=float)
+        products = (values @ self.origins.T)[np.arange(len(self.batches)), self.batches]
+        own = np.square(row_lengths(self.origins))[self.batches]
+        return values.power(2).sum(axis=1) - 2 * products + own
+
+
+@dataclass(frozen=True)
+class Typical:
+    axes: Array  # Orthonormal.
+    anchors: Array  # Means of several rows, along the axes.
+    whitening: Array
+    remainder_weight: float
+    usual: Array  # Quantiles of the distances of rows that were held out.
+    limits: Array  # For each anchor, the distance beyond which a row is unlike anything fitted.
+    reach: float = 3.0
+
+    @classmethod
+    def fit(cls, projection: Projection, view: View, rng: np.random.Generator) -> Self:
+        values = view.values
+        cells = values.nnz // len(view.present) + 1 if hasattr(values, "nnz") else values.shape[1]
+        limit = int(np.clip(LEARNED_CELLS // cells, *LEARNED_ROWS))
+        rows = sample_rows(np.flatnonzero(view.present), limit, rng)
+        scaled = Scaled.of(projection, view, rows, cls.reach)
+        folds, held_out = rng.permutation(len(rows)) % FOLDS, list[float]()
+        # A row lies nearer to what was learned with it than any new row will.
+        for fold in range(FOLDS if len(rows) >= 2 * FOLDS else 0):
+            fitted = cls._learn(scaled.take(np.flatnonzero(folds != fold)), rng)
+            held_out += fitted._measure(scaled.take(np.flatnonzero(folds == fold)))[:, 0].tolist()
+            if len(held_out) >= ENOUGH_HELD_OUT:
+                break
+        else:
+            fitted = cls._learn(scaled, rng)
+        if not held_out:
+            return fitted
+        middle, edge = np.quantile(held_out, [0.5, USUAL_SHARE])
+        # The fewer the rows, the less surely their edge is known.
+        farthest = edge + (edge - middle) * (0.25 + 40 / len(held_out))
+        usual = np.quantile(held_out, np.linspace(0, 1, min(len(held_out), 200)))
+        return replace(fitted, usual=usual, limits=np.full(len(fitted.anchors), max(farthest, 1.0)))
+
+    @classmethod
+    def _learn(cls, scaled: Scaled, rng: np.random.Generator) -> Self:
+        rows, n_rows = scaled.centered(), len(scaled.batches)
+        axes, variances = principal_axes(rows, int(np.clip(n_rows // 3, 1, WIDTH)), rng, 1)
+        points = rows @ axes
+        centers = rough_kmeans(points, int(np.clip(n_rows // 4, 1, ANCHORS)), rng, steps=3)
+        sizes = np.bincount(assign(points, centers), minlength=len(centers))
+        labels = assign(points, centers[sizes >= min(GROUP_SIZE, sizes.max())])
+        anchors = cluster_means(points, labels, labels.max() + 1)
+        within = (points - anchors[labels]).astype(float)
+        spreads, directions = np.linalg.eigh(within.T @ within / n_rows)
+        typical = spreads.mean() + 1e-3 * variances.mean()
+        whitening = directions / np.sqrt(spreads.clip(0) + SHRINKAGE * typical)
+        no_limits = np.full(len(anchors), np.inf)
+        return cls(axes, anchors, whitening.astype(np.float32), 1 / typical, np.ones(1), no_limits)
+
+    def measure(self, projection: Projection, view: View) -> Array:
+        """Samples by 2: the squared distance and the nearest anchor. NaN for an absent sample."""
+        rows, found = np.flatnonzero(view.present), np.full((len(view.present), 2), np.nan)
+        if len(rows):
+            values = view.values
+            is_sparse = projection.scaling.preparation in ("words", "counts")
+            cells = values.nnz // len(rows) if is_sparse and hasattr(values, "nnz") else None
+            found[rows] = in_blocks(
+                lambda part: self._measure(Scaled.of(projection, view, rows[part], self.reach)),
+                len(rows),
+                len(self.anchors) + (len(self.axes) if cells is None else cells),
+                max_threads=4,
+            )
+        return found
+
+    def _measure(self, scaled: Scaled) -> Array:
+        rows, seen = scaled.centered(), np.ones(len(scaled.batches))
+        if not isinstance(scaled.values, np.ndarray):
+            squares = scaled.squares()
+        else:
+            gaps = np.isnan(scaled.values)
+            if len(holed := np.flatnonzero(gaps.any(axis=1))):
+                rows[holed] = self._completed(rows[holed], gaps[holed])
+                seen[holed] = 1 - gaps[holed].mean(axis=1)  # A guess must not make a row novel.
+            squares = np.square(row_lengths(rows))
+        points = rows @ self.axes
+        remainders = (squares - np.square(row_lengths(points))).clip(0) * self.remainder_weight
+        points, anchors = points @ self.whitening, self.anchors @ self.whitening
+        nearest = squared_distances(points, anchors).argmin(axis=1)
+        distances = np.square(row_lengths(points - anchors[nearest]))
+        return np.c_[(distances + remainders) * seen, nearest]
+
+    def _completed(self, rows: Array, gaps: Array) -> Array:
+        """With the gaps filled from the anchor that is nearest in the other columns."""
+        anchors = self.anchors @ self.axes.T
+        misfits = (~gaps).astype(np.float32) @ np.square(anchors).T - 2 * rows @ anchors.T
+        return np.where(gaps, anchors[misfits.argmin(axis=1)], rows)
+
+    def accepting(self, measures: Array) -> Self:
+        """With the limits so wide that none of these samples is unlike."""
+        limits, (distances, anchors) = self.limits.copy(), measures[~np.isnan(measures[:, 0])].T
+        np.maximum.at(limits, anchors.astype(int), 1.01 * distances)
+        return replace(self, limits=limits)
+
+    def is_unlike(self, measures: Array) -> Array:
+        return measures[:, 0] > self.limits[np.nan_to_num(measures[:, 1]).astype(int)]
+
+    def ranks(self, measures: Array) -> Array:
+        """The share of fitted samples that are more typical. Beyond them all it still rises."""
+        distances, top = measures[:, 0], 1 - 0.5 / len(self.usual)
+        within = np.interp(distances, self.usual, np.linspace(0, top, len(self.usual)))
+        beyond = 1 - (1 - top) * self.usual[-1] / np.maximum(distances, 1e-30)
+        return np.where(distances > self.usual[-1], beyond, within)

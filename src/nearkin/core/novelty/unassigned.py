@@ -1,0 +1,72 @@
+"""Why a sample gets no cluster."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.rows import in_blocks
+from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.frames import level_columns
+
+ASSIGNED, NO_VALUES, ISOLATED, UNTIED, UNLIKE = range(5)
+# Each completes "They are unassigned because they".
+REASONS = {
+    NO_VALUES: "have no value that counts",
+    ISOLATED: "have neither features nor links",
+    UNTIED: "lie in small components that nothing ties to a cluster",
+    UNLIKE: "are unlike anything fitted",
+}
+
+
+def has_values(projections: Sequence[Projection], dataset: Dataset, counted: Array) -> Array:
+    """Whether each sample has something to go by in a view that counts."""
+    found = np.zeros(len(dataset), bool)
+    for projection, view, counts in zip(projections, dataset.views, counted, strict=True):
+        if counts and not found.all():
+            found |= view.present & _has_content(view, projection.scaling.preparation)
+    return found
+
+
+def _has_content(view: View, preparation: str) -> Array | bool:
+    """Counts need one that is not 0, and a table that is mostly of numbers needs a number."""
+    values = view.values
+    if preparation == "counts":
+        if isinstance(values, sparse.csr_array):
+            return values.sum(axis=1) != 0
+        return in_blocks(lambda rows: np.nansum(values[rows], axis=1) != 0, *values.shape)
+    if not view.categories or not isinstance(values, np.ndarray):
+        return True
+    levels = [level for pair in view.categories.items() for level in level_columns(*pair)]
+    numbers = np.flatnonzero(~pd.Index(view.columns).isin(levels))
+    if len(numbers) < len(view.categories):
+        return True
+
+    def n_gaps(rows: slice) -> Array:
+        return np.isnan(values[rows][:, numbers]).sum(axis=1)
+
+    return in_blocks(n_gaps, *values.shape) < len(numbers)
+
+
+def lacking_evidence(
+    described: Array,
+    adjacency: sparse.csr_array | None,
+    links: sparse.csr_array | None = None,
+    is_placed: Array | bool = True,
+) -> Array:
+    """Each sample's reason, given which have values, and which the edges alone could place.
+
+    A component is small with under 10 nodes, if the largest has over 20 times as many.
+    """
+    if adjacency is None or described.all():
+        return np.where(described, ASSIGNED, NO_VALUES).astype(np.int8)
+    components = connected_components(adjacency > 0, directed=False)[1]
+    sizes = np.bincount(components)
+    is_tie = described if links is None else described | (links.sum(axis=1) > 0)
+    is_tied = np.bincount(components, is_tie) > 0
+    stands_alone = sizes >= min(10, sizes.max() / 20)
+    cases = [is_tied[components], sizes[components] == 1, stands_alone[components] & is_placed]
+    return np.select(cases, [ASSIGNED, ISOLATED, ASSIGNED], UNTIED).astype(np.int8)
