@@ -134,6 +134,8 @@ def test_a_code_holds_for_a_column_that_lacked_it_in_the_fit(read):
     reading = read(a=with_every(SCALE, 9, 99), b=SCALE, age=np.arange(N)).reading
     new = as_dataset(pd.DataFrame({"x": [1], "a": 2, "b": 99, "age": 99}), reading=reading)
     assert_array_equal(new.views[0].values, [[1, 2, nan, 99]])
+    bare = as_dataset(np.array([[1, 2, 99, 99]]), reading=reading)
+    assert_array_equal(bare.views[0].values, new.views[0].values)
 
 
 def test_each_answer_is_a_feature_and_comes_back(read):

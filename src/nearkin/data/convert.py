@@ -1,6 +1,6 @@
 """Whatever a user passes to an estimator, as a checked data set.
 
-One pass: unpack the containers (`sources`), encode each table (`matrices`, `tables`, `graphs`),
+One pass: unpack the containers (`sources`), encode each table (`unpacked`, `graphs`),
 join them (`joining`), and add what is said of the samples (`samples`).
 """
 
@@ -11,18 +11,16 @@ from typing import Any
 
 import pandas as pd
 
-from nearkin.data.align import match_tables, reading_of
+from nearkin.data.align import reading_of
 from nearkin.data.blocks import spool
 from nearkin.data.dataset import Dataset, View
 from nearkin.data.doubts import level_notes, twin_note, zero_notes
-from nearkin.data.encoding import as_floats
 from nearkin.data.errors import InputError
-from nearkin.data.frames import is_numbering, spread_vectors, unique_names
+from nearkin.data.frames import is_numbering
 from nearkin.data.graphs import as_graph, class_attributes, node_attributes
-from nearkin.data.ids import can_join_on, id_columns, lacks_ids
+from nearkin.data.ids import can_join_on
 from nearkin.data.joining import Graph, empty_rows_note, join
-from nearkin.data.matrices import matrix_view
-from nearkin.data.reading import Column, Reading, TableReading
+from nearkin.data.reading import Reading, TableReading
 from nearkin.data.samples import with_batch, with_presence
 from nearkin.data.sources import (
     as_pandas,
@@ -33,8 +31,8 @@ from nearkin.data.sources import (
     is_networkx,
     named_views,
 )
-from nearkin.data.tables import Told, apply_table, describe_columns, fit_table
 from nearkin.data.text import check_has_text, with_vectors
+from nearkin.data.unpacked import own_views, place_of
 from nearkin.data.wording import listing
 
 
@@ -65,10 +63,15 @@ def as_dataset(
         dataset = X if graph is None else _with_graph(X, graph)
     else:
         tables = {name: as_pandas(table) for name, table in named_tables(X, notes).items()}
-        views, decided = _views(tables, is_graph(X), reading, notes)
+        views, decided = own_views(tables, is_graph(X), reading, notes)
         if not views and graph is None:
             raise InputError("X holds no view. Pass a matrix, or a list or a dict of matrices.")
         views = _named_by_columns(views, tables, decided, graph, wary, notes)
+        if len({len(v.ids) for v in views if v.ids is not None and is_numbering(v.ids)}) > 1:
+            notes.append(
+                "DataFrames of different lengths have the default index, so row i of each is taken "
+                "to be the same sample. If it is not, make the ids the index with set_index."
+            )
         dataset = join(_matched_to_graph(views, graph), graph)
         dataset = replace(dataset, reading=reading or Reading(decided))
     if reading is None:
@@ -100,10 +103,6 @@ def named_tables(X: Any, notes: list[str]) -> dict[str, Any]:
     return {default_name(0): features} if features.shape[1] else {}
 
 
-def _place(name: str, tables: Mapping[str, Any]) -> str:
-    return "X" if list(tables) == [default_name(0)] else f"View {name!r}"
-
-
 def input_columns(dataset: Dataset) -> list[str | None]:
     """The names of the columns that the user gave, with None for each that has none."""
     widths = {view.name: view.values.shape[1] for view in dataset.views}
@@ -111,98 +110,6 @@ def input_columns(dataset: Dataset) -> list[str | None]:
     return [
         n for name, table in tables.items() for n in table.header or [None] * widths.get(name, 0)
     ]
-
-
-def _views(
-    tables: Mapping[str, Any], of_nodes: bool, reading: Reading | None, notes: list[str]
-) -> tuple[list[View], dict[str, TableReading]]:
-    """The views, and by given name what holds for each table.
-
-    `of_nodes` says that the table is a graph's attributes, which need not hold a feature.
-    """
-    given = {name: table for name, table in tables.items() if table is not None}
-    frames = {n: spread_vectors(t) for n, t in given.items() if isinstance(t, pd.DataFrame)}
-    keys = {} if of_nodes else id_columns(frames)
-    own_names = {name: name for name in given}
-    if reading is not None:
-        own_names = match_tables(
-            {n: _header(frames.get(n, t)) or () for n, t in given.items()}, reading
-        )
-    views, decided = list[View](), {}
-    for name, table in given.items():
-        table, place = frames.get(name, table), _place(name, tables)
-        known = reading.tables[own_names[name]] if reading else None
-        key = _key(table, keys.get(name), known) if name in frames else None
-        told = Told(place, settled={} if key is None else {str(key): Column("id", "the ids")})
-        is_typed = name in frames and not (is_numbering(table.columns) and _is_numeric(table))
-        if not is_typed:
-            own, decided[name] = (
-                [_matrix_view(own_names[name], table, place)],
-                TableReading(_header(table)),
-            )
-        elif known is None:
-            own, decided[name], doubts = fit_table(
-                name, table, told, [*given, *(v.name for v in views)]
-            )
-            notes += describe_columns(decided[name], place, unsaid=("id", "category"))
-            notes += [
-                f"{place}, column {column!r}: {code:g} may be a code for a gap, and was read as a "
-                "real value. If it is a code, replace it with NaN."
-                for column, code in doubts.items()
-            ]
-        else:
-            own = apply_table(own_names[name], table, told, known)
-            decided[name] = TableReading(columns=told.settled)
-        if not own and not of_nodes:
-            raise InputError(f"{place} holds no numbers, categories or prose. Give it some.")
-        ids = table.obs_names if is_anndata(table) else table.index if name in frames else None
-        views += [replace(view, table=name, ids=ids, place=place) for view in own]
-        if not own:
-            del decided[name]
-    if (
-        len(
-            {
-                len(v.ids)
-                for v in views
-                if v.ids is not None and is_numbering(v.ids) and not decided[v.table].id_column
-            }
-        )
-        > 1
-    ):
-        notes.append(
-            "DataFrames of different lengths have the default index, so row i of each is taken "
-            "to be the same sample. If it is not, make the ids the index with set_index."
-        )
-    return views, decided
-
-
-def _key(frame: pd.DataFrame, found: Any, known: TableReading | None) -> Any:
-    """The id column: the fitted one, and never one that was fitted as a feature."""
-    if known is not None and known.id_column in frame and lacks_ids(frame.index):
-        return known.id_column
-    return None if known is not None and str(found) in known.fitted else found
-
-
-def _header(table: Any) -> tuple[str, ...] | None:
-    if is_anndata(table):
-        return tuple(unique_names(table.var_names))
-    is_named = isinstance(table, pd.DataFrame) and not is_numbering(table.columns)
-    return tuple(unique_names(table.columns)) if is_named else None
-
-
-def _is_numeric(frame: pd.DataFrame) -> bool:
-    return all(dtype.kind in "biufc" for dtype in set(frame.dtypes))
-
-
-def _matrix_view(name: str, table: Any, place: str) -> View:
-    if isinstance(table, pd.DataFrame):
-        return matrix_view(name, as_floats(table), place, None, table.index)
-    if not is_anndata(table):
-        return matrix_view(name, table, place)
-    if table.X is None:
-        raise InputError(f"{place} has no .X. Pass one of its layers or .obsm instead.")
-    values = table.X[:] if table.isbacked else table.X
-    return matrix_view(name, values, place, _header(table), table.obs_names)
 
 
 def _named_by_columns(
@@ -269,7 +176,7 @@ def _with_graph(dataset: Dataset, graph: Graph) -> Dataset:
 def _doubts(dataset: Dataset, tables: Mapping[str, Any]) -> list[str]:
     notes = [twin_note(dataset.ids, "The ids") if dataset.ids.dtype.kind == "O" else None]
     for view in dataset.views:
-        place, table = _place(view.table, tables), tables[view.table]
+        place, table = place_of(view.table, tables), tables[view.table]
         notes += [*zero_notes(view, dataset.ids, place), *level_notes(view, place)]
         if is_anndata(table):
             notes.append(_unused_matrices_note(table, place))
