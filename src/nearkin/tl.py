@@ -83,6 +83,8 @@ def cluster(
             f"cluster takes an AnnData or a MuData, not {type(data).__name__}. For other tables "
             "use nearkin.MultiViewClustering."
         )
+    if data.isbacked and data.is_view and not copy:
+        raise InputError("A part of a backed file cannot be written to. Pass copy=True.")
     is_joint = is_mudata(data) and isinstance(use_rep, str) and use_rep in data.obsm
     parts = dict(data.mod) if is_mudata(data) and not is_joint else {"X": data}
     sources = _sources(parts, layer, use_rep)
@@ -123,7 +125,7 @@ def _sources(parts: Mapping[str, Any], layer: Any, use_rep: Any) -> dict[str, tu
     for argument, attribute, keys in (("layer", "layers", layer), ("use_rep", "obsm", use_rep)):
         if keys is None or (argument, keys) == ("use_rep", "X"):
             continue
-        held = {name: list(getattr(part, attribute, None) or ()) for name, part in parts.items()}
+        held = {name: [*filter(None, getattr(part, attribute, ()))] for name, part in parts.items()}
         if not isinstance(keys, Mapping):
             keys = dict.fromkeys([name for name in parts if keys in held[name]] or parts, keys)
         for name, key in keys.items():

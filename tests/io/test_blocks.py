@@ -1,7 +1,9 @@
 """What is read in blocks is what the ordinary readers give."""
 
 from dataclasses import replace
+from decimal import Decimal
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from nearkin.data.blocks import is_lazy, load
 from nearkin.data.errors import InputError
 from nearkin.io import blocks
 from nearkin.io.formats import lazy
-from nearkin.io.reading import ReadOptions, read_views
+from nearkin.io.reading import ReadOptions, read_graph, read_views
 
 pytest.importorskip("dask")
 anndata, zarr = pytest.importorskip("anndata"), pytest.importorskip("zarr")
@@ -27,6 +29,7 @@ FRAME = pd.DataFrame(VALUES, pd.Index(IDS), COLUMNS)
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(lazy, "CHUNK_CELLS", 60)
+    monkeypatch.setattr(blocks, "FOLDER_BYTES", 0)
 
 
 def read(path, **options):
@@ -60,6 +63,45 @@ def test_mudata_that_is_too_large_comes_in_blocks_unasked(tmp_path, monkeypatch)
     assert not adt.present[:10].any()
 
 
+@pytest.mark.parametrize("backed", [False, True])
+def test_raw_and_what_a_mudata_holds_itself(backed, tmp_path):
+    adata = anndata.AnnData(FRAME[["a"]] + 1)
+    adata.raw = anndata.AnnData(FRAME)
+    mdata = pytest.importorskip("mudata").MuData({"rna": adata})
+    mdata.obsm["X_joint"], mdata.obsp["links"] = VALUES[:, :2], sparse.eye(36, k=1, format="csr")
+    mdata.write(path := tmp_path / "cells.h5mu")
+    check(read_views([path], ReadOptions(backed=backed, layer="raw")))
+    dataset = read_graph(path, [], ReadOptions(backed=backed, obsm="X_joint")).dataset
+    assert [view.values.tolist() for view in dataset.views] == [VALUES[:, :2].tolist()]
+    assert dataset.adjacency.nnz == 35
+
+
+@pytest.mark.parametrize("version", ["0.6", "0.7"])
+def test_files_of_an_old_anndata(version, tmp_path):
+    with h5py.File(path := tmp_path / "old.h5ad", "w") as file:
+        file["X"] = VALUES
+        for axis, names in {"obs": IDS, "var": COLUMNS}.items():
+            if version == "0.6":
+                file[axis] = np.array(names, [("index", "S4")])
+                continue
+            group = file.create_group(axis)
+            group["_index"] = np.array(names, h5py.string_dtype())
+            group.attrs.update({"_index": "_index", "column-order": []})
+            group.attrs.update({"encoding-type": "dataframe", "encoding-version": "0.1.0"})
+    for backed in (False, True):
+        check(read_views([path], ReadOptions(backed=backed)))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_a_lost_chunk_is_not_read_as_zeros(container, tmp_path):
+    anndata.AnnData(container(VALUES)).write_zarr(path := tmp_path / "cells.zarr")
+    folder = path / ("X" if container is np.asarray else "X/data")
+    next(file for file in folder.rglob("0*") if file.is_file()).unlink()
+    with pytest.raises(InputError, match=r"lacks the chunk.*--unlisted zero"):
+        read(path)
+    assert not dense(read(path, unlisted="zero").dataset.views[0].values).any()
+
+
 def test_a_zarr_array_in_any_chunks(tmp_path):
     zarr.create_array(tmp_path / "x.zarr", data=VALUES.T, chunks=(2, 7))
     assert_array_equal(read(tmp_path / "x.zarr", transpose=True).dataset.views[0].values, VALUES)
@@ -87,6 +129,23 @@ def test_a_parquet_folder(frame, ids, tmp_path):
     folder = write_parts(frame.assign(kind=["u", "v"] * 18, grade=1), tmp_path / "rna")
     check(study := read(folder, label_column="grade"), ids or list(map(str, range(5, 41))))
     assert (list(study.metadata["kind"][:2]), study.labels.iloc[0]) == (["u", "v"], "1")
+
+
+@pytest.mark.parametrize("backed", [False, True])
+def test_a_folder_that_spark_wrote_reads_as_one_file(backed, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "FOLDER_BYTES", 10**6)
+    prices = [Decimal(row) / 4 for row in range(36)]
+    frame = pd.DataFrame({"id": IDS, "price": prices, "vector": list(VALUES[:, :2])})
+    frame.loc[3, "vector"], folder = None, tmp_path / "sales"
+    frame.assign(year=np.repeat([2023, 2024], 18)).to_parquet(folder, partition_cols=["year"])
+    (folder / "_temporary").mkdir()
+    frame.to_parquet(folder / "_temporary" / "part-0.parquet")
+    dataset = read_views([folder], ReadOptions(backed=backed)).dataset
+    assert list(dataset.ids) == IDS
+    assert dataset.views[0].columns == ("price", "vector_0", "vector_1", "year")
+    expected = np.c_[np.arange(36) / 4, VALUES[:, :2], np.repeat([2023, 2024], 18)]
+    expected[3, 1:3] = np.nan
+    assert_array_equal(dataset.views[0].values, expected)
 
 
 def test_a_null_is_a_gap(tmp_path):

@@ -1,6 +1,8 @@
 """Where the samples of a tissue lie."""
 
+import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +11,17 @@ import pandas as pd
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
+from nearkin.data.labels import letters
 from nearkin.data.samples import by_id
 from nearkin.data.sources import as_pandas, is_anndata, is_mudata, named_views
 from nearkin.data.wording import as_text, listing
 
 KEYS = ("spatial", "X_spatial")
+OVERLAID = "The groups in {!r} lie over each other, so they are taken for sections."
+_SECTIONS = re.compile(
+    "(library|(tissue)?section|slide|slice|sample|image|fov|roi|batch|donor|patient|subject|mouse"
+    "|animal|replicate|origident|bregma)(id|name|key|number)?"
+)
 
 
 def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> Dataset:
@@ -27,11 +35,42 @@ def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> 
     if isinstance(section, str):
         section = _named(holders, "obs", section)
     section = dataset.section if section is None else section
-    return replace(
-        dataset,
-        coordinates=_checked_coordinates(coordinates, dataset.ids),
-        section=None if section is None else _checked_section(section, dataset.ids),
-    )
+    coordinates = _checked_coordinates(coordinates, dataset.ids)
+    if section is None and holders:
+        names = section_columns(dict.fromkeys(name for h in holders for name in h.obs))
+        columns = {name: by_id(_named(holders, "obs", name), dataset.ids, name) for name in names}
+        if name := overlaid_by(pd.DataFrame(columns), coordinates):
+            section = columns[name]
+            warnings.warn(OVERLAID.format(name), UserWarning, stacklevel=4)
+    section = None if section is None else _checked_section(section, dataset.ids)
+    return replace(dataset, coordinates=coordinates, section=section)
+
+
+def section_columns(names: Iterable[Any]) -> list[Any]:
+    """The names under which it is usual to keep each sample's section."""
+    return [name for name in names if _SECTIONS.fullmatch(letters(name))]
+
+
+def overlaid_by(
+    sheet: pd.DataFrame | None, coordinates: Array | None, label: str | None = None
+) -> str | None:
+    """The column, named like sections, whose groups take up the same space."""
+    if sheet is None or coordinates is None or not np.isfinite(coordinates).all():
+        return None
+    groups = {
+        name: pd.factorize(sheet[name])[0] for name in section_columns(sheet) if name != label
+    }
+    groups = {n: g for n, g in groups.items() if g.min() == 0 < g.max() < len(g) / 10}
+    if not groups:
+        return None
+    from scipy.spatial import KDTree
+
+    rows = np.arange(0, len(coordinates), len(coordinates) // 5000 + 1)
+    pairs = KDTree(coordinates).query(coordinates[rows], 2)[1].T
+    # How often a sample's nearest neighbour is of another group. At borders alone, it seldom is.
+    shares = {name: np.mean(own[pairs[0]] != own[pairs[1]]) for name, own in groups.items()}
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] > 0.2 else None
 
 
 def warn_of_overlaid(dataset: Dataset) -> None:

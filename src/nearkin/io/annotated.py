@@ -32,7 +32,8 @@ def write_h5mu(
 ) -> None:
     """`views` is by the name of the modality."""
     mudata = import_extra("mudata", "Writing .h5mu")
-    with mudata.set_options(pull_on_update=False), warnings.catch_warnings():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "From 0.4")  # It pulls no columns, and there are none.
         warnings.filterwarnings("ignore", "var_names are not unique")  # A gene in two views.
         joined = mudata.MuData({name: _empty(obs[[]], view) for name, (view, _) in views.items()})
         joined.obs = obs

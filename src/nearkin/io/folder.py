@@ -2,12 +2,12 @@
 
 import json
 import os
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -31,7 +31,9 @@ def locked(folder: Path) -> Iterator[None]:
     made = list(takewhile(lambda path: not os.path.lexists(path), lineage))
     nearest = lineage[len(made)]
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        # On Windows, `tempfile` tries names without end in a folder that cannot be written.
+        (probe := nearest / f".nearkin-{token_hex(6)}").touch(exist_ok=False)
+        probe.unlink()
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout as error:

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from nearkin.data.errors import InputError, MissingExtraError
-from nearkin.io.blocks import comes_in_blocks, load_blocks
+from nearkin.io.blocks import comes_in_blocks, folder_format, load_blocks
 from nearkin.io.formats import arrays, delimited, lists, matlab, networks, scverse
 from nearkin.io.formats.parquet import load_parquet
 from nearkin.io.formats.workbook import load_workbook
@@ -33,8 +33,9 @@ FORMATS: dict[str, tuple[Callable[[Source], Any], Callable[[Any, Source], list[T
     ".csv": (delimited.load_text, from_table),  # And any suffix that is not listed.
     ".gml": (networks.load_gml, from_network),
     ".graphml": (networks.load_graphml, from_network),
-    ".h5ad": (scverse.load_h5ad, None),
-    ".h5mu": (scverse.load_h5mu, None),
+    ".h5": (arrays.load_tenx, None),
+    ".h5ad": (scverse.load_annotated, None),
+    ".h5mu": (scverse.load_annotated, None),
     ".json": (lists.load_json, from_lists),
     ".mat": (matlab.load_matlab, from_variables),
     ".mtx": (arrays.load_matrix_market, from_array),
@@ -54,7 +55,7 @@ IMPLIED: dict[str, dict[str, Any]] = {
 _DAMAGE = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.ArrowInvalid)
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".gpickle")
 UNSUPPORTED = (
-    *(".xls", ".ods", ".rds", ".rdata", ".h5", ".hdf5", ".loom", ".zip", ".tar", ".feather"),
+    *(".xls", ".ods", ".rds", ".rdata", ".hdf5", ".loom", ".zip", ".tar", ".feather"),
     *(".gexf", ".net", ".adjlist", ".xml", ".html", ".jsonl", ".arff", ".nearkin"),
 )
 
@@ -120,6 +121,8 @@ def _interpreted(source: Source) -> list[Table]:
 
 def _guarded(source: Source) -> list[Table]:
     with _explained(source, Exception):
+        if source.path.is_dir():
+            source.suffix = folder_format(source)
         if comes_in_blocks(source):
             return load_blocks(source)
         _check_readable(source)
@@ -154,8 +157,10 @@ def _check_readable(source: Source) -> None:
     path = source.path
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name and the folder.")
+    if path.is_dir():
+        return
     if not path.is_file():
-        raise InputError(f"{path} is a folder or a pipe. Name a file, or a Zarr or Parquet folder.")
+        raise InputError(f"{path} is a pipe or a device. Name a file.")
     if source.suffix in PICKLES:
         raise InputError(
             f"{path} is a pickle, which could run code and is never loaded. Save the data as CSV, "

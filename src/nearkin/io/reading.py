@@ -12,22 +12,18 @@ from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
 from nearkin.data.joining import check_unique
+from nearkin.data.tissue import OVERLAID, overlaid_by
 from nearkin.data.wording import as_text, listing
 from nearkin.io.assembly import assemble
 from nearkin.io.inference.spelling import cut_ids
 from nearkin.io.loading import load
 from nearkin.io.options import ReadOptions as ReadOptions
 from nearkin.io.remembered import load_as_fitted
+from nearkin.io.sections import SECTION, stack_sections
 from nearkin.io.sheets import aligned, label_of
 from nearkin.io.source import ASIDE, Role, Source
 from nearkin.io.table import Table, with_role
-from nearkin.io.tissue import (
-    SECTION,
-    given_coordinates,
-    own_coordinates,
-    positions_of,
-    stack_sections,
-)
+from nearkin.io.tissue import given_coordinates, own_coordinates, positions_of
 
 
 def read_views(paths: Sequence[Path], options: ReadOptions, lazy: bool = False) -> Study:
@@ -53,10 +49,14 @@ def read_tissue(
     tables += own_coordinates(tables)
     if given:
         tables = given_coordinates(given) + tables
-    elif stacked := stack_sections(tables):
+    if stacked := stack_sections(tables, is_tissue=True):
         tables, section = stacked, section or SECTION
     study = assemble(tables, options)
     positions = positions_of(tables, study.dataset.ids)
+    if section is None and (
+        section := overlaid_by(study.metadata, positions, options.label_column)
+    ):
+        tables[0].source.notes.append(OVERLAID.format(section))
     sections = as_text(study.metadata[section]) if section and study.metadata is not None else None
     notes = (*study.notes, *(note for table in tables for note in table.source.notes))
     dataset = replace(study.dataset, coordinates=positions, section=sections)
@@ -155,4 +155,5 @@ def load_all(files: list[Source]) -> list[Table]:
 
 def _tables(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> list[Table]:
     files: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
-    return load_all(sources(files + [(path, "features") for path in paths], options))
+    tables = load_all(sources(files + [(path, "features") for path in paths], options))
+    return tables if graph else stack_sections(tables, is_tissue=False) or tables

@@ -35,6 +35,7 @@ class Source:
     options: ReadOptions
     is_alone: bool = True  # No other file is read with it.
     needs_id_column: bool = True  # No other file has shown that --id-column is spelt right.
+    has_barcodes: bool = False  # It is one run of a 10x Genomics assay.
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -71,7 +72,7 @@ def zipped_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def hdf5_cells(file: h5py.File) -> int:
+def hdf5_cells(file: h5py.Group) -> int:
     sizes: list[int] = []
     file.visititems(lambda _, item: sizes.append(getattr(item, "size", 0) or 0))
     return sum(sizes)

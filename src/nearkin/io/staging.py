@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,10 +36,11 @@ def staged_run(folder: Path, record: dict[str, Any], force: bool = False) -> Ite
     """
     folder.mkdir(parents=True, exist_ok=True)
     recover(folder)
-    stage = Path(tempfile.mkdtemp(prefix=_STAGE_PREFIX, dir=folder))
+    # On Windows, files that come from a folder of `mkdtemp` stay closed to other users.
+    stage = folder / f"{_STAGE_PREFIX}{token_hex(6)}"
     try:
         new = stage / "new"
-        new.mkdir()
+        new.mkdir(parents=True)
         yield new
         record["checksums"] = {name: checksum(new / name) for name in _files_under(new)}
         record["outputs"] = outputs = [*record["checksums"], RECORD]

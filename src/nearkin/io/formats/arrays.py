@@ -1,6 +1,7 @@
 """NumPy's .npy and .npz, with sparse matrices stored in parts, and Matrix Market."""
 
 import io
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy import sparse
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.formats.tenx import tenx_tables
+from nearkin.io.formats import tenx
 from nearkin.io.source import BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits, zipped_size
+from nearkin.io.table import Table
 
 _PARTS = ("data", "indices", "indptr", "shape")
 
@@ -54,13 +56,27 @@ def load_npz(source: Source) -> dict[str, Any]:
 
 def load_matrix_market(source: Source) -> Any:
     """A matrix, or tables where the files of 10x Genomics beside it name its rows and columns."""
+    matrix = _matrix_market(source)
+    return (source.role != "graph" and tenx.listed_tables(matrix, source, source.path)) or matrix
+
+
+def load_tenx(source: Source) -> list[Table]:
+    """An output folder of 10x Genomics, or a matrix of theirs in HDF5."""
+    path = tenx.matrix_in(source.path) or source.path
+    if path.suffix.lower() == ".h5":
+        return tenx.load_hdf5(source, path)
+    if tables := tenx.listed_tables(_matrix_market(replace(source, path=path)), source, path):
+        return tables
+    raise InputError(f"{path} has no barcodes.tsv and features.tsv beside it. Copy them too.")
+
+
+def _matrix_market(source: Source) -> Any:
     check_fits(2 * source.size(), source)
     with source.open() as stream:
         text = stream.read()
     n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(text))
     check_fits(2 * n_entries * BYTES_PER_CELL + (n_rows + n_columns) * BYTES_PER_NAME, source)
-    matrix = scipy.io.mmread(io.BytesIO(text))
-    return (source.role != "graph" and tenx_tables(matrix, source)) or matrix
+    return scipy.io.mmread(io.BytesIO(text))
 
 
 def _checked(matrix: Any) -> Any:

@@ -1,111 +1,80 @@
-"""Zarr stores, HDF5 files and Parquet folders, opened as Dask arrays of whole rows."""
+"""Matrices in HDF5 files and Zarr stores, opened as Dask arrays of whole rows."""
 
-import re
-from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import h5py
 import numpy as np
-import pyarrow.parquet as pq
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import import_extra
+from nearkin.data.errors import InputError, import_extra
+from nearkin.io.source import Source
 
 CHUNK_CELLS = 1 << 23
+CHANCE_ZEROS = 64  # So few cells, as at a matrix's corner, may well all be zeros.
+_SPARSE = ("csr_matrix", "csc_matrix")
 
 
-def open_zarr(path: Path) -> Any:
-    """An AnnData or a MuData with lazy matrices, or else the store's matrices by name."""
-    import_extra("dask", f"Reading {path}")
-    import dask.array as da
+def open_zarr(source: Source) -> Any:
+    import_extra("dask", f"Reading {source}")
     import zarr
 
-    root = zarr.open(path.resolve(), mode="r")
-    if isinstance(root, zarr.Group) and "obs" in root:
-        return _annotated(root, path)
-    arrays = {"": root} if isinstance(root, zarr.Array) else dict(sorted(root.arrays()))
-    matrices = {name: array for name, array in arrays.items() if array.ndim == 2}
-    return {name: da.from_zarr(array, chunks=_chunks(array)) for name, array in matrices.items()}
+    return zarr.open(source.path.resolve(), mode="r")
 
 
-def open_hdf5(path: Path) -> Any:
-    """An AnnData or a MuData with lazy matrices, each block of which opens the file anew."""
-    import_extra("dask", f"Reading {path} in blocks")
-    with h5py.File(path.resolve()) as root:
-        return _annotated(root, path)
+def is_matrix(stored: Any) -> bool:
+    return stored.attrs.get("encoding-type") in _SPARSE or getattr(stored, "ndim", 0) == 2
 
 
-def parquet_files(folder: Path) -> list[Path]:
-    """In the order of their numbers, which puts part.2 before part.10."""
-
-    def order(path: Path) -> list[Any]:
-        return [int(run) if run.isdecimal() else run for run in re.split(r"(\d+)", str(path))]
-
-    files = (path for path in folder.resolve().rglob("*") if path.suffix in (".parquet", ".pq"))
-    return sorted(
-        (path for path in files if path.is_file() and path.name[0] not in "._"), key=order
-    )
-
-
-def open_parquet(files: Sequence[Path], columns: Sequence[str], dtype: Any) -> Any:
-    """These columns of the files, one below the other, with a chunk for each row group."""
-    import_extra("dask", f"Reading {files[0].parent}")
+def lazy_matrix(stored: Any, source: Source) -> Any:
+    """Each block of an HDF5 file opens it anew, so that another process can read it."""
+    import_extra("dask", f"Reading {source} in blocks")
     import dask.array as da
-    from dask import delayed
 
-    chunks, names = [], delayed(np.array(columns, object))
-    for file in files:
-        metadata = pq.read_metadata(file)
-        for group in range(metadata.num_row_groups):
-            if n_rows := metadata.row_group(group).num_rows:
-                task = delayed(_row_group)(str(file), group, names, dtype)
-                chunks.append(da.from_delayed(task, (n_rows, len(columns)), dtype))
-    return da.concatenate(chunks)
+    is_sparse, chunks = stored.attrs.get("encoding-type") in _SPARSE, _chunks(stored)
+    if not isinstance(stored, h5py.HLObject):
+        for array in (stored["data"], stored["indices"]) if is_sparse else (stored,):
+            _check_whole(array, source)
+    if is_sparse:
+        from anndata.experimental import read_elem_lazy
 
-
-def _row_group(path: str, group: int, columns: Array, dtype: Any) -> Array:
-    with pq.ParquetFile(path) as file:
-        table = file.read_row_group(group, list(columns))
-    values = np.empty((table.num_rows, len(columns)), dtype, order="F")
-    for position, name in enumerate(columns):
-        values[:, position] = table[name].to_numpy()
-    return values
+        return read_elem_lazy(stored, chunks=chunks)
+    if not isinstance(stored, h5py.Dataset):
+        return da.from_zarr(stored, chunks=chunks)
+    chunks, meta = da.core.normalize_chunks(chunks, stored.shape), np.empty((0, 0), stored.dtype)
+    path, name = source.path.resolve(), stored.name
+    return da.map_blocks(_hdf5_rows, chunks=chunks, meta=meta, path=path, dataset=name)
 
 
-def _annotated(group: Any, path: Path) -> Any:
-    anndata = import_extra("anndata", f"Reading {path}")
-    obs = anndata.io.read_elem(group["obs"])
-    if "mod" in group:  # MuData itself would join all the modalities' tables, for nothing.
-        names = group["mod"].attrs.get("mod-order", sorted(group["mod"]))
-        modalities = {name: _annotated(group["mod"][name], path) for name in names}
-        return SimpleNamespace(mod=modalities, obs=obs, obs_names=obs.index, obsm={}, obsp={})
-
-    def matrix(stored: Any) -> Any:
-        if chunks := _chunks(stored):
-            return anndata.experimental.read_elem_lazy(stored, chunks=chunks)
-        return anndata.io.read_elem(stored)
-
-    slots = {
-        slot: {name: matrix(group[slot][name]) for name in group[slot]}
-        for slot in ("layers", "obsm", "obsp")
-        if slot in group
-    }
-    X = matrix(group["X"]) if "X" in group else None
-    return anndata.AnnData(X, obs, anndata.io.read_elem(group["var"]), **slots)
+def _hdf5_rows(path: Path, dataset: str, block_info: Any) -> Array:
+    with h5py.File(path) as file:
+        return file[dataset][slice(*block_info[None]["array-location"][0])]
 
 
-def _chunks(stored: Any) -> tuple[int, int] | None:
-    """Whole rows, in step with the stored chunks. None for what is not a matrix of features."""
-    kind = stored.attrs.get("encoding-type", "array")
-    if kind == "csc_matrix":  # It is stored by columns, and Dask has to deal them out.
+def _check_whole(array: Any, source: Source) -> None:
+    """Zarr leaves out a chunk of zeros, and so reads a chunk that was lost as zeros too."""
+    if source.options.unlisted == "zero" or array.fill_value != array.fill_value:  # NaN is a gap.
+        return
+    steps = array.shards or array.chunks
+    grid = product(*(range(-(-size // n)) for size, n in zip(array.shape, steps, strict=True)))
+    for place in grid:
+        chunk = source.path / array.path / array.metadata.encode_chunk_key(place)
+        n_cells = np.minimum(steps, array.shape - np.multiply(place, steps)).prod()
+        if not chunk.is_file() and (array.ndim == 1 or n_cells > CHANCE_ZEROS):
+            raise InputError(
+                f"{source} lacks the chunk {chunk}. Copy the store again, or pass --unlisted zero "
+                "if it was left out for holding only zeros."
+            )
+
+
+def _chunks(stored: Any) -> tuple[int, int]:
+    """Whole rows, in step with the stored chunks."""
+    if (kind := stored.attrs.get("encoding-type")) in _SPARSE:
         n_rows, n_columns = map(int, stored.attrs["shape"])
-        return n_rows, max(1, CHUNK_CELLS * n_columns // max(1, 2 * stored["data"].shape[0]))
-    if kind == "csr_matrix":
-        n_rows, n_columns = map(int, stored.attrs["shape"])
-        return max(1, CHUNK_CELLS * n_rows // max(1, 2 * stored["data"].shape[0])), n_columns
-    if kind != "array" or stored.ndim != 2:
-        return None
+        share = CHUNK_CELLS / max(1, 2 * stored["data"].shape[0])
+        if kind == "csc_matrix":  # It is stored by columns, and Dask has to deal them out.
+            return n_rows, max(1, int(share * n_columns))
+        return max(1, int(share * n_rows)), n_columns
     n_rows, step = max(1, CHUNK_CELLS // max(1, stored.shape[1])), (stored.chunks or (1,))[0]
     return max(step, n_rows - n_rows % step) if step < 4 * n_rows else n_rows, stored.shape[1]

@@ -1,6 +1,9 @@
-"""AnnData (.h5ad) and MuData (.h5mu) files."""
+"""AnnData and MuData, in HDF5 files or Zarr stores. Only the parts that are used are read."""
 
+import io
 import warnings
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import h5py
@@ -10,109 +13,158 @@ import pandas as pd
 from nearkin.data.cells import as_names
 from nearkin.data.errors import InputError, import_extra
 from nearkin.data.graphs import as_graph
+from nearkin.data.tissue import KEYS, section_columns
 from nearkin.data.wording import listing
+from nearkin.io.formats.lazy import is_matrix, lazy_matrix
+from nearkin.io.formats.tenx import TAGS, chosen_modalities, note_tags
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits, hdf5_cells
 from nearkin.io.table import Table
 
 
-def load_h5ad(source: Source) -> list[Table]:
-    return annotated_tables(_load(source, "anndata", "read_h5ad"), source)
+@dataclass(eq=False)
+class Stored:
+    """An AnnData, a MuData or one of its modalities. With `in_blocks`, matrices are Dask's."""
+
+    group: Any
+    source: Source
+    in_blocks: bool
+    name: str = ""
+
+    def names(self, slot: str) -> list[str]:
+        return list(self.group[slot]) if slot in self.group else []
+
+    def read(self, path: str) -> Any:
+        with warnings.catch_warnings(action="ignore"):  # About old layouts.
+            return import_extra("anndata", f"Reading {self.source}").io.read_elem(self.group[path])
+
+    def matrix(self, path: str) -> Any:
+        stored = self.group[path]
+        if self.in_blocks and is_matrix(stored):
+            return lazy_matrix(stored, self.source)
+        if isinstance(stored, h5py.HLObject):
+            n_cells = stored.size or 0 if isinstance(stored, h5py.Dataset) else hdf5_cells(stored)
+            check_fits(n_cells * BYTES_PER_CELL / 2, self.source)
+        return self.read(path)
+
+    @cached_property
+    def obs(self) -> pd.DataFrame:
+        return self.read("obs")
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        """Slides repeat their barcodes, which are then told apart by the section."""
+        ids = pd.Index(as_names(self.obs.index))
+        for column in section_columns(self.obs.columns) if ids.has_duplicates else ():
+            if (qualified := pd.Index(as_names(self.obs[column])) + ":" + ids).is_unique:
+                self.source.note(f"its ids recur, so each starts with its {column!r}.")
+                return qualified
+        return ids
 
 
-def load_h5mu(source: Source) -> list[Table]:
-    return annotated_tables(_load(source, "mudata", "read_h5mu"), source)
+def load_annotated(source: Source, in_blocks: bool = False) -> list[Table]:
+    with h5py.File(source.path.resolve()) as file:
+        if isinstance(file["obs"], h5py.Group):
+            return annotated_tables(Stored(file, source, in_blocks))
+    # Before version 0.7 anndata had another layout, which only its reader of whole files knows.
+    anndata = import_extra("anndata", f"Reading {source}")
+    with h5py.File(io.BytesIO(), "w") as file, warnings.catch_warnings(action="ignore"):
+        anndata.io.write_elem(file, "data", anndata.read_h5ad(source.path))
+        return annotated_tables(Stored(file["data"], source, False))
 
 
-def annotated_tables(data: Any, source: Source) -> list[Table]:
-    """Of an AnnData or a MuData, whose matrices may be Dask arrays."""
-    if not hasattr(data, "mod"):
-        return _tables(data, {"": data}, source)
-    names_graph = source.role == "graph" and not data.mod.keys() & source.options.variables
-    names = data.mod if names_graph else chosen_modalities(list(data.mod), source)
-    shared = Table(source, data.obs, _ids(data), role="sheet")
-    modalities = {name: data.mod[name] for name in names}
-    return [shared, *_coordinates(data, source), *_tables(data, modalities, source)]
-
-
-def chosen_modalities(names: list[str], source: Source) -> list[str]:
-    wanted = source.options.variables
-    chosen = [name for name in names if name in wanted]
-    if wanted and not chosen:
-        raise InputError(
-            f"{source} has no modality {listing(wanted)}. Give --variable one of "
-            f"{listing(names, 20)}."
-        )
-    return chosen or names
-
-
-def _load(source: Source, package: str, function: str) -> Any:
-    with h5py.File(source.path) as file:
-        check_fits(hdf5_cells(file) * BYTES_PER_CELL / 2, source)
-    with warnings.catch_warnings(action="ignore"):  # About old layouts and repeated names.
-        return getattr(import_extra(package, f"Reading {source}"), function)(source.path)
-
-
-def _ids(data: Any) -> pd.Index:
-    return pd.Index(as_names(data.obs_names))
-
-
-def _tables(whole: Any, modalities: dict[str, Any], source: Source) -> list[Table]:
-    options = source.options
+def annotated_tables(whole: Stored) -> list[Table]:
+    source, options = whole.source, whole.source.options
     if options.layer and options.obsm:
         raise InputError(f"{source}: --layer and --obsm each choose a matrix. Pass only one.")
+    parts = _modalities(whole) or [whole]
     slot, key = ("obsm", options.obsm) if options.obsm else ("layers", options.layer)
-    offered = {name for data in modalities.values() for name in getattr(data, slot) if name}
-    has_raw = any(data.raw is not None for data in modalities.values())
-    offered |= {"raw"} if has_raw and slot == "layers" else set()
+    # A MuData's own embedding stands for all its modalities. Their own come first, if named.
+    joint = [n for n in whole.names("obsm") if n not in whole.names("mod")] * (slot == "obsm")
+    offered = {*joint, *(name for part in parts for name in _offered(part, slot))}
     if key and key not in offered:
         raise InputError(
             f"{source} has no {key!r} in .{slot}, which holds "
             f"{listing(sorted(offered), 20) or 'nothing'}. Name one of those, or leave the flag "
             "out to use .X."
         )
-    tables = [_graph(whole, source)] if source.role == "graph" else []
-    for name, data in modalities.items():
-        part = name and f"modality {name!r}"
-        table = Table(source, None, _ids(data), name=name, part=part)
-        _choose_matrix(table, data, slot, key)
-        tables += [table, Table(source, data.obs, table.ids, role="sheet", part=part)]
-        tables += _coordinates(data, source)
+    is_own = options.variables and any(key in part.names(slot) for part in parts)
+    fitted = [whole] if key in joint and not is_own else parts
+    tables = [_graph(whole)] if source.role == "graph" else []
+    for data in dict.fromkeys([whole, *parts]):
+        part = data.name and f"modality {data.name!r}"
+        if data in fitted and source.role in ("features", "graph"):
+            tables += _view(
+                Table(source, None, data.ids, name=data.name, part=part), data, slot, key
+            )
+        tables += [Table(source, data.obs, data.ids, role="sheet", part=part), *_coordinates(data)]
     return tables
 
 
-def _choose_matrix(table: Table, data: Any, slot: str, key: str | None) -> None:
-    table.values, table.columns, read = data.X, data.var_names, ".X"
-    if key and key in getattr(data, slot):
-        table.values, read = getattr(data, slot)[key], f".{slot}[{key!r}]"
-        table.columns = getattr(table.values, "columns", None) if slot == "obsm" else table.columns
-    elif (slot, key) == ("layers", "raw") and data.raw is not None:
-        table.values, table.columns, read = data.raw.X, data.raw.var_names, ".raw"
+def _modalities(whole: Stored) -> list[Stored]:
+    if not (names := whole.names("mod")):
+        return []
+    source, group = whole.source, whole.group["mod"]
+    order = [str(name) for name in group.attrs.get("mod-order", ()) if name in names]
+    names = list(dict.fromkeys([*order, *sorted(names)]))
+    names_graph = source.role == "graph" and not set(names) & set(source.options.variables)
+    chosen = names if names_graph else chosen_modalities(names, source)
+    return [Stored(group[name], source, whole.in_blocks, name) for name in chosen]
+
+
+def _offered(data: Stored, slot: str) -> list[str]:
+    return data.names(slot) + ["raw"] * (slot == "layers" and "raw/X" in data.group)
+
+
+def _view(table: Table, data: Stored, slot: str, key: str | None) -> list[Table]:
+    path, var, said = "X", "var", ".X"
+    if key in data.names(slot):
+        path, said = f"{slot}/{key}", f".{slot}[{key!r}]"
+    elif key in _offered(data, slot):
+        path, var, said = "raw/X", "raw/var", ".raw"
     elif key:
-        read = f".X, since it has no {key!r} in .{slot}"
+        said = f".X, since it has no {key!r} in .{slot}"
+    table.values = data.matrix(path) if path in data.group else None
     if table.values is None:
         raise InputError(f"{table} has no .X. Choose a matrix with --layer or --obsm.")
-    others = [*filter(None, data.layers), *["raw"] * (data.raw is not None)]
+    others = _offered(data, "layers")
     offer = f" To read one of {listing(others)}, pass --layer." if others and not key else ""
-    if table.source.role != "sheet":
-        table.note(f"read {read}.{offer}")
+    table.note(f"read {said}.{offer}")
+    if path.startswith("obsm"):
+        table.columns = getattr(table.values, "columns", None)
+        return [table]
+    features = data.read(var)
+    table.columns, types = features.index, features.get("feature_types", pd.Series())
+    if (are_tags := types.isin(TAGS).to_numpy()).any() and data.name not in table.options.variables:
+        if are_tags.all() and not data.name:
+            return [table]
+        note_tags(types[are_tags].unique(), table.source)
+        table.drop(are_tags)
+    return [table] if len(table.columns) else []
 
 
-def _coordinates(data: Any, source: Source) -> list[Table]:
-    for key in ("spatial", "X_spatial"):
-        if key in data.obsm and data.obsm[key].shape[1:] in ((2,), (3,)):
-            points = pd.DataFrame(np.asarray(data.obsm[key])).rename(columns=dict(enumerate("xyz")))
-            return [Table(source, points, _ids(data), role="coordinates", part=f".obsm[{key!r}]")]
+def _coordinates(data: Stored) -> list[Table]:
+    for key in (key for key in KEYS if key in data.names("obsm")):
+        if (points := np.asarray(data.read(f"obsm/{key}"))).shape[1:] in ((2,), (3,)):
+            frame, part = (
+                pd.DataFrame(points).rename(columns=dict(enumerate("xyz"))),
+                f".obsm[{key!r}]",
+            )
+            return [Table(data.source, frame, data.ids, role="coordinates", part=part)]
     return []
 
 
-def _graph(data: Any, source: Source) -> Table:
-    chosen = [name for name in (*source.options.variables, "connectivities") if name in data.obsp]
-    if not chosen and len(data.obsp) != 1:
+def _graph(data: Stored) -> Table:
+    source, names = data.source, data.names("obsp")
+    chosen = [name for name in (*source.options.variables, "connectivities") if name in names]
+    if not chosen and len(names) != 1:
         raise InputError(
-            f"{source}: .obsp holds {listing(data.obsp) or 'no graph'}. Choose one with "
+            f"{source}: .obsp holds {listing(names) or 'no graph'}. Choose one with "
             "--variable, or pass this file with --features beside an edge list."
         )
-    name = (chosen or list(data.obsp))[0]
-    graph = Table(source, data.obsp[name], _ids(data), role="graph", part=f".obsp[{name!r}]")
-    graph.values = as_graph(graph.values, str(graph)).adjacency
+    name = (chosen or names)[0]
+    graph = Table(
+        source, data.matrix(f"obsp/{name}"), data.ids, role="graph", part=f".obsp[{name!r}]"
+    )
+    edges = graph.values.compute() if data.in_blocks else graph.values
+    graph.values = as_graph(edges, str(graph)).adjacency
     return graph

@@ -1,7 +1,8 @@
 """Excel workbooks."""
 
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -16,17 +17,13 @@ from nearkin.io.table import Table
 
 
 def load_workbook(source: Source) -> Table:
-    import openpyxl
-
     check_fits(3 * zipped_size(source.path), source)
-    with (
-        warnings.catch_warnings(action="ignore"),  # About styles.
-        closing(openpyxl.load_workbook(source.path, read_only=True, data_only=True)) as book,
-    ):
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # Some programs state them wrongly.
+    with _opened(source, data_only=False) as book:
         name = _sheet_name(book, source)
-        cells = list(book[name].values)
+        stored = list(book[name].rows)
+    cells = [[cell.value for cell in row] for row in stored]
+    if formulas := {cell.coordinate for cell in chain(*stored) if cell.data_type == "f"}:
+        cells = _saved_values(source, name, formulas)
     texts = (cell for cell in chain(*cells[:HEAD_ROWS]) if isinstance(cell, str))
     mark = source.options.decimal or decimal_mark(texts) or "."
     rows = [[_text(cell, mark) for cell in row] for row in cells]
@@ -38,6 +35,32 @@ def load_workbook(source: Source) -> Table:
     if len(book.sheetnames) > 1:
         source.note(f"read the sheet {name!r}.")
     return tidy_table(padded, replace(find_layout(padded, source, []), decimal=mark), source)
+
+
+@contextmanager
+def _opened(source: Source, data_only: bool) -> Iterator[Any]:
+    import openpyxl
+
+    with (
+        warnings.catch_warnings(action="ignore"),  # About styles.
+        closing(openpyxl.load_workbook(source.path, read_only=True, data_only=data_only)) as book,
+    ):
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs state them wrongly.
+        yield book
+
+
+def _saved_values(source: Source, name: str, formulas: set[str]) -> list[list[Any]]:
+    """A program that writes a formula need not work it out."""
+    with _opened(source, data_only=True) as book:
+        stored = list(book[name].rows)
+    empty = (cell for cell in chain(*stored) if cell.value is None and cell.data_type == "n")
+    if unsaved := [at for cell in empty if (at := getattr(cell, "coordinate", "")) in formulas]:
+        source.note(
+            f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, 3)}), and are read "
+            "as gaps. To have them worked out, open the file in a spreadsheet and save it."
+        )
+    return [[cell.value for cell in row] for row in stored]
 
 
 def _sheet_name(book: Any, source: Source) -> str:

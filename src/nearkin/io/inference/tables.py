@@ -22,6 +22,7 @@ from nearkin.data.names import suggests
 from nearkin.data.wording import listing
 from nearkin.io.escape import escape_all, unescape_all
 from nearkin.io.inference.adjacency import adjacency_table
+from nearkin.io.inference.cosmx import join_field_ids
 from nearkin.io.inference.edges import edge_table
 from nearkin.io.inference.long import from_long, long_columns
 from nearkin.io.inference.orientation import turn
@@ -39,6 +40,7 @@ def from_table(table: Table, source: Source) -> list[Table]:
     if table.role == "graph":
         return [adjacency_table(table) or edge_table(table)]
     _drop_spare_columns(table)
+    join_field_ids(table)
     if table.role == "sheet" or options.long in (None, "none"):
         _drop_row_numbers(table)
     # Numbers wait until the columns of classes are set aside.
