@@ -30,18 +30,24 @@ class Fitted:
             stability=0.4,
             stable=stable,
             notes=[],
-            cluster_stability=[0.3, 0.5][:n_clusters],
+            cluster_stability=[0.3, *[0.5] * (n_clusters - 1)],
             view_agreement=dict.fromkeys(views, 0.5),
         )
         self.diagnose = lambda _: checks
         self.imputation_error = lambda _: {name: {"rows": 0.8, "cells": None} for name in views}
         self.levels_ = [n_clusters]
-        self._labels_by_level = lambda: {count: np.arange(n) % count for count in self.levels_}
-        self.get_params = dict
+        self._labels_by_level = lambda: {
+            count: np.where(self.labels_ < 0, -1, np.arange(n) % count) for count in self.levels_
+        }
+        self.known_, self.unassigned_ = None, {}
+        self._names_by_level = lambda: {
+            count: list(map(str, range(count))) for count in self.levels_
+        }
+        self.get_params, self._fitted_reading = dict, lambda: None
         vars(self).update(results)
 
 
-def write_everything(path, n=40):
+def write_everything(path, n=40, **options):
     ids = pd.Index([MARKUP, "=1+1", LINK, *(f"s{row}" for row in range(3, n))])
     rng, rows = np.random.default_rng(0), np.arange(n)
     table = pd.DataFrame(rng.normal(size=(n, 2)) + 3 * np.eye(2)[rows % 2], ids, [LINK, "b"])
@@ -60,9 +66,11 @@ def write_everything(path, n=40):
             {"axis": [0], "view": MARKUP, "feature": LINK, "correlation": 1}
         ),
     )
-    tried = {"step": "partition", "name": "k-means", "score": 1, "chosen": False}
     model.choices_ |= {"seed": 7, "notes": [LINK]}
-    model.choices_["candidates"] = [tried, tried | {"name": "tree", "score": 2, "chosen": True}]
+    model.choices_["voters"] = [{"name": "k-means", "weight": 1, "agreement": 0.75}]
+    model.known_ = pd.DataFrame(
+        {"id": ids[:2], "label": LINK, "favored": ["b", LINK], "contradicted": [True, False]}
+    )
     write_report(
         path,
         model,
@@ -72,6 +80,7 @@ def write_everything(path, n=40):
         labels=pd.Series(np.where(model.labels_, LINK, "b"), ids, name="kind")[::-1],
         time_column="days",
         event_column="status",
+        **options,
     )
     return path
 
@@ -102,7 +111,7 @@ def opened(browser, tmp_path_factory):
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)
     page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.goto(write_everything(tmp_path_factory.mktemp("page") / "report.html").as_uri())
     page.wait_for_selector("body.drawn")
     return page, trouble

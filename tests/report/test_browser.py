@@ -13,7 +13,8 @@ CLIPPED = """() => [...document.querySelectorAll(".plot text")].filter(text => {
     || own.top < frame.top - 1 || own.bottom > frame.bottom + 1);
 }).map(text => text.textContent)"""
 FITTED = """() => [...document.querySelectorAll(".plot")].every(
-  plot => plot.querySelector("svg").getAttribute("width") == plot.clientWidth)"""
+  plot => !plot.clientWidth
+    || plot.querySelector("svg").getAttribute("width") == plot.clientWidth)"""
 
 
 def facts(page):
@@ -35,25 +36,27 @@ def saved(page, button):
 
 def test_every_figure_is_drawn_whole_with_a_title(page):
     drawn = {
-        section.get_attribute("id"): section.locator(".gtitle").count()
+        section.get_attribute("id"): count
         for section in page.locator("section").all()
+        if (count := section.locator(".gtitle").count())
     }
-    expected = {"map": 1, "clusters": 3, "samples": 0, "survival": 1, "markers": 2, "views": 3}
-    assert drawn == expected | {"links": 2, "sheet": 3, "evidence": 2, "run": 0}
-    assert page.locator(".plot").count() == sum(drawn.values())
+    expected = {"map": 1, "clusters": 3, "survival": 1, "markers": 2, "views": 3}
+    assert drawn == expected | {"links": 2, "sheet": 3, "evidence": 2}
+    assert page.locator(".plot:visible").count() == sum(drawn.values())
     assert page.evaluate(CLIPPED) == []
 
 
 def test_the_tables_say_what_is_true_and_users_text_stays_text(page, made_up):
     def cells(selector):
-        return [text.strip() for text in page.locator(selector).all_inner_texts()]
+        return [text.strip() for text in page.locator(f"{selector}:visible").all_inner_texts()]
 
     assert cells("h1") == ["2 clusters in 40 nodes"]
     assert "100% of the links stay" in cells("#links")[0]
-    assert cells("#cross-table td") == [made_up.link, "0", "20", "b", "20", "0"]
-    assert cells("#clusters td:has(.tag)") == ["0 unstable"]
+    assert cells(".cross-table td") == [made_up.link, "0", "20", "b", "20", "0"]
+    assert cells("#clusters td:has(.tag)") == ["0  unstable"]
     assert cells("#sheet td:has(.tag)")[0].startswith("b also a feature")
-    assert cells("#candidates tr:has(b) .text") == ["tree"]
+    assert cells("#voters td") == ["k-means", "100%", "0.75"]
+    assert cells("#contradicted td") == [made_up.markup, made_up.link, "b"]
     assert cells("#least-certain td:first-child")[:2] == [made_up.markup, "=1+1"]
     assert cells(".note") == [made_up.link]
     assert "days" not in cells("#associations")[0]
@@ -62,7 +65,7 @@ def test_the_tables_say_what_is_true_and_users_text_stays_text(page, made_up):
     assert page.locator("img, svg a, .warning, .sketch").count() == 0
 
 
-def test_a_sample_is_found_with_its_views_and_kin(page, made_up):
+def test_a_sample_is_found_with_its_views_and_nearest(page, made_up):
     page.fill("#search", "S3")
     assert facts(page)["Id"] == "s3"
     assert "and 3 more" in page.inner_text("#matches")
@@ -74,8 +77,8 @@ def test_a_sample_is_found_with_its_views_and_kin(page, made_up):
         "Known label": "b",
         "Has": "whole",
         "Lacks": made_up.markup,
-        "At other levels": "k4: 0",
-        "Nearest kin": f"{made_up.link}s4s6s8s10",
+        "At other levels": "0 of 4",
+        "Most like": f"{made_up.link}s4s6s8s10",
     }
     page.locator("#sample button", has_text="s10").click()
     assert (facts(page)["Id"], facts(page)["Has"]) == ("s10", f"whole, {made_up.markup}")
@@ -84,10 +87,8 @@ def test_a_sample_is_found_with_its_views_and_kin(page, made_up):
     assert page.locator("img").count() == 0
 
 
-def test_the_map_takes_the_colours_of_a_level_a_column_or_a_feature(page, made_up):
+def test_the_map_takes_the_colours_of_a_column_or_a_feature(page, made_up):
     own = {trace["marker"]["color"] for trace in colored(page, "cluster")}
-    page.select_option("#coloring", label="the level of 4 clusters")
-    assert [len(trace["x"]) for trace in colored(page, "level")] == [10] * 4
     page.select_option("#coloring", label=made_up.markup)
     assert not own & {trace["marker"]["color"] for trace in colored(page, "</script>")}
     assert made_up.link in page.locator("#map .legendtext").all_text_contents()
@@ -97,6 +98,8 @@ def test_the_map_takes_the_colours_of_a_level_a_column_or_a_feature(page, made_u
     highest = known["text"][-10:]
     assert all(text.endswith("cluster 1") for text in highest)
     assert page.locator("img, svg a").count() == 0
+    page.select_option("#coloring", label="cluster")
+    colored(page, "by cluster")
 
 
 def test_members_download_with_formulas_escaped(page, made_up):
@@ -109,9 +112,93 @@ def test_members_download_with_formulas_escaped(page, made_up):
     assert page.locator("#members td:first-child").all_inner_texts()[-1] == "=1+1"
 
 
-def test_a_figure_saves_as_svg_with_its_title(page):
-    drawing = ElementTree.fromstring(saved(page, page.locator("#survival .save")))
-    assert "Survival by cluster, log-rank p" in "".join(drawing.itertext())
+def click_on(page, shape):
+    """Plotly lays a pane over its shapes, and takes a click for the point under the pointer."""
+    shape.evaluate("shape => shape.scrollIntoView({block: 'center'})")
+    box = shape.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+    page.wait_for_selector(".hovertext")
+    page.mouse.down()
+    page.mouse.up()
+
+
+def test_one_control_sets_the_level_of_the_whole_page(page):
+    page.select_option("#level", "4")
+    page.locator("#map .legendtext").nth(3).wait_for()
+    page.wait_for_selector("body.drawn")
+    assert page.locator("#map .annotation-text").all_text_contents() == list("0123")
+    assert page.locator("[data-cluster]:visible").all_inner_texts() == ["10"] * 4
+    assert page.locator("#members tr").count() == 10
+    assert page.locator(".cross-table th:visible").count() == 5
+    assert page.locator("#markers .plot:visible").first.evaluate("p => p.data[0].z[0].length") == 4
+    assert page.locator("#survival .plot").is_hidden()
+    click_on(page, page.locator(".tree:visible .trace").first.locator(".point path").last)
+    assert (page.input_value("#level"), page.input_value("#member-cluster")) == ("2", "1")
+    assert page.locator("#survival .plot").is_visible()
+    page.locator("#map .legendtext").nth(2).wait_for(state="detached")
+
+
+def test_a_dot_or_an_id_opens_the_card(page, made_up):
+    page.wait_for_selector("body.drawn")
+    click_on(page, page.locator("#map .trace").nth(1).locator(".point").last)
+    assert facts(page)["Id"] in ("s37", "s39")
+    page.locator("#contradicted button").click()
+    assert facts(page)["Id"] == made_up.markup
+    page.click("#close-card")
+    assert page.locator("#card").is_hidden()
+
+
+def test_back_leaves_the_members_under_their_own_heading(page):
+    for cluster in "01":
+        page.click("nav a[href='#clusters']")
+        page.click(f"[data-cluster='{cluster}']:visible")
+    page.go_back()
+    page.go_back()
+    first = page.locator("#members button").first.inner_text()
+    assert (page.input_value("#member-cluster"), first) in [("0", "s38"), ("1", "s39")]
+
+
+def test_names_reach_the_map_and_download_as_edit_takes_them(page):
+    page.locator(".naming:visible").last.fill('=T, "naive"')
+    page.locator("#map .legendtext", has_text='1 =T, "naive"').wait_for()
+    assert "naive" in page.inner_text("#central")
+    rows = csv.reader(io.StringIO(saved(page, page.locator(".save-names:visible"))))
+    assert list(rows) == [["cluster", "name"], ["1", '\'=T, "naive"']]
+
+
+def test_a_figure_saves_as_it_is_zoomed_and_filtered(page):
+    def dots():
+        drawing = ElementTree.fromstring(saved(page, page.locator("#map .save")))
+        assert "Map by cluster" in "".join(drawing.itertext())
+        return [
+            part.get("transform")
+            for part in drawing.iter()
+            if "point" in part.get("class", "").split()
+        ]
+
+    page.wait_for_selector("body.drawn")
+    whole = dots()
+    page.locator("#map .legendtoggle").first.click()
+    page.locator("#map .point").nth(20).wait_for(state="detached")
+    assert len(filtered := dots()) == len(whole) - 20
+    page.evaluate(
+        "Plotly.relayout(document.querySelector('#map .plot'), {'xaxis.range': [-3e4, 3e4]})"
+    )
+    assert dots() != filtered
+
+
+def test_a_long_legend_is_whole(page):
+    entries = """async () => {
+      const plot = document.querySelector("#survival .plot"), before = figures.get(plot);
+      const data = Array.from({length: 70}, (_, n) => ({x: [n], y: [n], name: `${n} a name`}));
+      await draw(figures.set(plot, {data, layout: {height: 400}}) && plot);
+      const frame = plot.querySelector(".legend .bg").getBoundingClientRect();
+      const texts = [...plot.querySelectorAll(".legendtext")];
+      const shown = texts.filter(text => text.getBoundingClientRect().bottom <= frame.bottom);
+      await draw(figures.set(plot, before) && plot);
+      return shown.length;
+    }"""
+    assert page.evaluate(entries) == 70
 
 
 def test_nothing_overflows_a_phone_or_paper(page):
@@ -122,6 +209,9 @@ def test_nothing_overflows_a_phone_or_paper(page):
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     assert page.evaluate(FITTED) and page.evaluate(CLIPPED) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    wide = "frames => frames.map(f => [f.scrollWidth > f.clientWidth + 1, f.matches('.more')])"
+    hints = page.locator(".scroll").evaluate_all(wide)
+    assert [True, True] in hints and [True, False] not in hints
 
 
 def test_figures_turn_light_on_a_dark_page(page):

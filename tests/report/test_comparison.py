@@ -36,3 +36,9 @@ def test_names_stay_text_in_the_page(tmp_path):
 def test_an_unknown_score_is_refused():
     with pytest.raises(InputError, match="acc, nmi, ari, f1"):
         plot_comparison(RUNS, "auc")
+
+
+def test_failed_fits_and_warnings_are_in_the_page(tmp_path):
+    write_comparison(tmp_path / "page.html", RUNS, [], ["Left out auto (seed 1): too few."], 2)
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "2 of the 6 fits failed" in page and "Left out auto (seed 1): too few." in page

@@ -25,11 +25,20 @@ def shown(figure):
     return [trace for trace in figure.data if trace.visible]
 
 
-def test_the_map_keeps_clusters_apart_beyond_its_landmarks(monkeypatch):
-    monkeypatch.setattr(tsne, "LANDMARKS", 60)
-    labels = np.arange(300) % 3
-    flat = tsne.flatten(blobs(labels), 0)
-    assert KNeighborsClassifier().fit(flat[:60], labels[:60]).score(flat, labels) == 1
+@pytest.mark.parametrize("spread", [1, 0])
+def test_the_map_keeps_clusters_apart_and_shrinks_none_to_a_speck(spread):
+    labels = np.repeat([0, 1, 2], [900, 500, 40])
+    flat = tsne.flatten(8 * np.eye(5)[labels] + spread * blobs(0 * labels), 0)
+    assert KNeighborsClassifier().fit(flat, labels).score(flat, labels) == 1
+    assert np.ptp(flat[labels == 2], axis=0).max() > 0.03 * np.ptp(flat, axis=0).max()
+
+
+def test_the_grid_gives_the_exact_repulsion():
+    places = (np.random.default_rng(0).normal(0, 4, (500, 2)) @ [1, 1j]).astype(np.complex64)
+    apart = places[:, None] - places
+    w = 1 / (1 + np.abs(apart) ** 2)
+    exact = (w**2 * apart).sum(axis=1) / (w.sum() - len(w))
+    assert np.linalg.norm(tsne._repulsion(places) - exact) < 0.1 * np.linalg.norm(exact)
 
 
 def test_the_map_keeps_neighbours_together():
@@ -144,7 +153,7 @@ def test_a_marker_on_two_values_shows_its_count_and_no_colour():
 def test_each_block_of_the_tree_lies_under_its_parent():
     fine = np.array([0, 0, 0, 1, 1, 2, 3])
     levels = {2: np.array([0, 1, 0, 1])[fine], 3: np.array([0, 1, 2, 1])[fine], 4: fine}
-    top, middle, bottom = tree_figure(levels, levels[3]).data
+    top, middle, bottom = go.Figure(tree_figure(levels, np.ones(7, int), 3)).data
     assert (top.base, top.x) == ((0, 4), (4, 3))
     assert (bottom.base, bottom.x) == ((0, 3, 4, 6), (3, 1, 2, 1))
     assert middle.marker.color == (color(0), color(2), color(1))
@@ -176,3 +185,14 @@ def test_tissue_is_drawn_to_scale_in_its_widest_plane():
     figure = report.plot_tissue(places, [0, 1])
     assert (*figure.data[1].x, *figure.data[1].y) == (5, 7)
     assert figure.layout.yaxis.scaleanchor == "x"
+
+
+def test_the_names_of_hubs_that_lie_together_do_not_overprint():
+    labels = np.arange(48) % 12
+    figure = report.plot_network(
+        np.ones((48, 48)), labels, ids=[f"a long name {n}" for n in range(48)]
+    )
+    dots = np.hstack([[trace.x, trace.y] for trace in figure.data[1:]])
+    names = np.array([(name.ax, name.ay) for name in figure.layout.annotations])
+    pixels = np.abs(names[:, None] - names) / np.ptp(dots, axis=1) * [300, 400]
+    assert (pixels < [91, 18]).all(axis=2).sum() == len(names) == 12

@@ -23,9 +23,20 @@ def body(path):
     return " ".join(path.read_text(encoding="utf-8").split("</main>")[0].split())
 
 
-def pack(path, name):
-    found = re.search(f'id="{name}-data">(.*?)</script>', path.read_text(encoding="utf-8"))
-    return gzip.decompress(base64.b64decode(found[1]))
+def data(path):
+    def unpack(value):
+        if "packed" not in value:
+            return value
+        kind = value["type"].removesuffix("Array").lower()
+        return np.frombuffer(gzip.decompress(base64.b64decode(value["packed"])), kind)
+
+    found = re.search('id="data">(.*?)</script>', path.read_text(encoding="utf-8"))
+    return json.loads(found[1], object_hook=unpack)
+
+
+def own_text(path):
+    """All of the file but Plotly."""
+    return path.read_text(encoding="utf-8").split('id="plotly"')[0]
 
 
 @pytest.fixture
@@ -76,10 +87,12 @@ def test_a_real_fit_shows_its_batches_mixing_and_what_drives_it(path):
     assert "nearkin.MultiViewClustering(n_clusters=3, random_state=0)" in body(path)
 
 
-def test_kin_are_nearest_by_distance_and_not_by_direction(path, made_up):
-    line = np.c_[np.arange(1.0, 41) ** 2, np.zeros(40)]
+@pytest.mark.parametrize("exact", [5000, 5])
+def test_the_nearest_go_by_distance_and_not_by_direction(path, made_up, monkeypatch, exact):
+    monkeypatch.setattr(explorer, "EXACT_POINTS", exact)
+    line = np.c_[1.1 ** np.arange(40), np.zeros(40)]
     write_report(path, made_up.Fitted(range(40), embedding_=line), line)
-    assert json.loads(pack(path, "samples"))["kin"][0] == [1, *range(39)]
+    assert data(path)["samples"]["nearest"][0].tolist() == [1, *range(39)]
 
 
 def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch):
@@ -88,12 +101,13 @@ def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch)
     counts[::2, 321] += 30
     counts[7, 321] = np.nan
     write_report(path, made_up.Fitted(range(40)), counts)
-    dots, codes = json.loads(pack(path, "dots")), np.frombuffer(pack(path, "features"), np.uint8)
+    dots = data(path)
+    codes = dots["featureValues"]
     name, _, lowest, step = dots["features"][0]
     assert (name, len(codes)) == ("321", 200)
     values = np.where(codes[:40] == 255, np.nan, lowest + step * codes[:40])
     np.testing.assert_array_equal(values, counts[dots["rows"], 321])
-    assert "the 5 of the 500 features" in body(path)
+    assert "It has 5 of the 500" in body(path)
 
 
 def test_a_sample_adds_few_bytes_and_past_the_limit_none(tmp_path, made_up, monkeypatch):
@@ -101,7 +115,7 @@ def test_a_sample_adds_few_bytes_and_past_the_limit_none(tmp_path, made_up, monk
     monkeypatch.setattr(explorer, "MOST_LISTED", 5000)
     paths = [made_up.write(tmp_path / f"{n}.html", n) for n in (1000, 5000, 20_000)]
     small, listed, large = (path.stat().st_size for path in paths)
-    assert listed - small < 30 * 4000 and large < small + 10_000
+    assert listed - small < 40 * 4000 and large < small + 10_000
     assert "save-members" in body(paths[1]) and "save-members" not in body(paths[2])
     assert "know only the nodes on the map" in body(paths[2])
 
@@ -117,3 +131,125 @@ def test_other_samples_are_refused(path, made_up):
     with pytest.raises(InputError, match="two columns"):
         write_report(path, model, table, metadata=table, time_column="x")
     assert not any(path.parent.iterdir())
+
+
+def test_unassigned_nodes_are_counted_and_kept_off_the_map(path, made_up):
+    links = np.zeros((40, 40))
+    links[:30, :30] = np.add.outer(np.arange(30), np.arange(30)) % 2 == 0
+    model = made_up.Fitted(
+        range(40),
+        labels_=np.where(np.arange(40) < 30, np.arange(40) % 2, -1),
+        unassigned_={"have neither features nor links": np.arange(30, 40)},
+        choices_={"graph_trust": 0.25},
+    )
+    write_report(path, model, None, adjacency=links, labels=np.arange(40) % 2)
+    assert "10 of the nodes are unassigned (cluster -1). They have neither" in body(path)
+    assert "<b>75%</b>agree" in body(path)
+    assert data(path)["rows"].tolist() == list(range(30))
+    assert not re.search('trust in|Warning|id="(markers|views)"', body(path))
+
+
+def test_a_cluster_is_described_in_its_own_units_and_by_what_it_lacks(path, made_up):
+    odd, rng = np.arange(60) % 2 == 1, np.random.default_rng(0)
+    table = {"income": np.where(odd, 61_200, 15_100) + rng.normal(0, 50, 60)}
+    table |= {
+        "town": np.where(odd, "Bath", "York"),
+        "joined": np.where(odd, "2021-03-04", "2019-03-04"),
+    }
+    genes = pd.DataFrame(rng.normal(size=(60, 150))).add_prefix("gene")
+    genes.loc[odd, "gene7"] -= 9
+    write_report(path, made_up.Fitted(range(60)), {"people": pd.DataFrame(table), "rna": genes})
+    first, second = re.findall('<td class="traits">(.*?)</td>', body(path))
+    assert "income high (median 61,000 against 38,000)" in second
+    assert "town more often Bath (100% against 50%)" in second and "York" not in second
+    assert "joined late (median March 2021 against March 2020)" in second
+    assert re.search("lowered</span> <span[^>]*>gene7<", second) and "lowered" not in first
+
+
+def test_texts_are_described_by_their_words_and_their_most_typical(path):
+    rng = np.random.default_rng(0)
+    topics = ["wheat barley harvest plough soil field", "striker goal referee league match pitch"]
+    texts = [f"the {' and '.join(rng.choice(topics[n % 2].split(), 8))}." for n in range(60)]
+    table = pd.DataFrame({"abstract": texts})
+    model = MultiViewClustering(2, random_state=0).fit(table)
+    write_report(path, model, table)
+    farming = re.findall('<td class="traits">(.*?)</td>', body(path))[model.labels_[0]]
+    assert re.search("raised.*>wheat,?<", farming) and "goal" not in farming
+    assert sum(text in farming for text in set(texts)) == 3
+    write_report(path, model, table, anonymous=True)
+    assert "wheat" in body(path) and not any(text in own_text(path) for text in texts)
+
+
+def test_the_page_says_only_what_is_true_of_its_inputs_and_scores(path, made_up):
+    labels = pd.Series(np.arange(40) % 2, name="kind").astype(str)
+    model = made_up.Fitted(range(40), n_clusters_scores_={2: 0.1, 3: 0.9})
+    sheet = pd.DataFrame({"site": np.arange(40) % 8})
+    study = Study(as_dataset({"rna": np.eye(40)}), sheet, labels)
+    write_findings(path, examine(model, study), ["rna.csv", "kinds.csv"])
+    assert "in rna, without labels" in body(path) and "kinds.csv" not in body(path)
+    assert "It is not the highest" in body(path)
+    assert 'title="permutation test">≤ 5e-05' in body(path)
+
+
+N = 60
+PEOPLE = [
+    f"{first} {last}"
+    for first in ("Ada", "Émile", "Olu")
+    for last in ("O'Neil", "Quill", "Zoric", "Yun")
+]
+PERSONAL = {
+    "who": [f"Person{chr(97 + n % 26)}{chr(97 + n // 26)} Doe" for n in range(N)],
+    "seen by": PEOPLE * 5,
+    "Surname": ["Quince", "Ravel"] * 30,
+    "c1": ["1961-04-02", "1975-11-30"] * 30,
+    "c2": pd.to_datetime(["1933-04-02", "1944-11-30"] * 30),
+    "c3": 481_516_234 + 1_234_567 * np.arange(N),
+    "c4": [734_529_113, 298_114_567] * 30,
+    "c5": ["12 Acacia Avenue", "7 Mill Lane, Leeds"] * 30,
+    "c6": ["ada@example.org", "olu@example.org"] * 30,
+    "c7": ["078-05-1120", "219-09-9999"] * 30,
+    "c8": [19610402, 19751130] * 30,
+}
+HARMLESS = {
+    "age": 20 + np.arange(N) % 45,
+    "cell_type_name": ["Natural Killer", "Plasma Cell"] * 30,
+    "subtype": ["Luminal A", "Luminal B", "Basal"] * 20,
+    "salary": 100_000 + 500 * np.arange(N),
+    "birth_weight": 3 + np.arange(N) / 100,
+    "remark": ["none"] * 59 + ["ask Hortense"],
+}
+
+
+def test_personal_columns_stay_out_and_the_others_are_listed(path, made_up):
+    table = pd.DataFrame({"x": np.arange(N) % 2 * 1.5, "owner": PEOPLE * 5, "c9": PERSONAL["c4"]})
+    sheet = pd.DataFrame(PERSONAL | HARMLESS)
+    study = Study(as_dataset({"table": table}), sheet, notes=("'Quince' is spelt oddly.",))
+    said = write_findings(path, examine(made_up.Fitted(range(N)), study))
+    assert [column["name"] for column in data(path)["columns"]] == list(HARMLESS)
+    assert [feature[0] for feature in data(path)["features"]] == ["x"]
+    values = [str(column.iloc[1])[:10] for _, column in sheet[list(PERSONAL)].items()]
+    assert [value for value in [*values, "Hortense", "Quince"] if value in own_text(path)] == []
+    held, left_out = said.split("Left out")
+    assert all(repr(name) in held for name in HARMLESS)
+    assert all(repr(name) in left_out for name in PERSONAL)
+    assert "birth_weight" in body(path).split('id="holdings"')[1]
+
+
+def test_an_anonymous_page_has_no_id_and_no_value_of_one_sample(path, made_up):
+    made_up.write(path, anonymous=True)
+    assert not re.search(r"\bs\d\d\b|=1\+1|data-id=", own_text(path))
+    held = data(path)
+    assert "samples" not in held and held["columns"] == held["features"] == []
+    assert len(held["rows"]) == 40 // 5
+    curves = re.search('id="survival".*?json">(.*?)</script>', body(path))[1]
+    assert all(time % 25 == 0 for time in json.loads(curves)["data"][0]["x"])
+    assert "The data contradicts 1 of the 2" in body(path)
+
+
+def test_an_anonymous_page_does_not_describe_a_cluster_of_one(path, made_up):
+    labels = (np.arange(40) == 3).astype(int)
+    model = made_up.Fitted(range(40), labels_=labels, _labels_by_level=lambda: {2: labels})
+    values = pd.DataFrame({"x": np.where(labels, 7654.0, np.arange(40) % 7)})
+    for anonymous in (False, True):
+        write_report(path, model, values, metadata=values / 2 + np.c_[:40], anonymous=anonymous)
+        assert bool(re.search(r"7,?654|7\.65e|3830", body(path))) != anonymous

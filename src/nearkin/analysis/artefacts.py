@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nearkin.analysis.associations import association
-from nearkin.analysis.depth import count_depth
 from nearkin.analysis.labels import cluster_sizes
 from nearkin.analysis.significance import SIGNIFICANT, fisher_test
+from nearkin.core.describe.depth import count_depth
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.matrices import missing_cells
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
@@ -25,13 +24,6 @@ def checked_labels(labels: ArrayLike, n_samples: int | None = None) -> Array:
 
 def cluster_sizes(labels: Array, n_clusters: int = 1) -> Array:
     return np.bincount(labels[labels >= 0], minlength=n_clusters)
-
-
-def membership(labels: Array) -> csr_array:
-    """Samples by clusters, with a 1 where the sample is a member."""
-    rows = np.flatnonzero(labels >= 0)
-    shape = len(labels), labels.max(initial=0) + 1
-    return csr_array((np.ones(len(rows)), (rows, labels[rows])), shape)
 
 
 def common_parts(levels: Iterable[Array]) -> tuple[Array, Array]:

@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
-from nearkin.analysis.depth import depth_scale
-from nearkin.analysis.labels import checked_labels, common_parts, membership
-from nearkin.analysis.moments import cluster_moments
+from nearkin.analysis.labels import checked_labels, common_parts
 from nearkin.analysis.significance import SIGNIFICANT, adjusted, fisher_test
+from nearkin.core.describe.depth import depth_scale
+from nearkin.core.describe.moments import cluster_moments, membership
+from nearkin.core.describe.profiles import column_names, described_views
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset, View
 
@@ -116,7 +117,7 @@ def contrasts_by_level(
     """Each view's contrast for several divisions of the samples, from one pass over the data."""
     parts, examples = common_parts(levels.values())
     found: dict[int, list[Contrast]] = {level: [] for level in levels}
-    for view in dataset.views:
+    for view in described_views(dataset):
         scale = depth_scale(view)
         of_parts = cluster_moments(view, parts, scale)
         for level, labels in levels.items():
@@ -174,7 +175,7 @@ def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int)
         is_depth_removed=is_depth_removed,
         evidence=best,
         columns=columns,
-        features=np.array([view.columns[at] if view.columns else str(at) for at in columns], str),
+        features=np.array(column_names(view, columns), str),
         is_binary=is_binary,
         effect=_difference(inside, outside) / spread[columns],
         mean=_mean(inside),

@@ -97,7 +97,7 @@ def evaluate(
         job.record["settings"] = {"methods": list(estimators), **plan, "parameters": params}
         job.record["summary"] = summary.to_dict("records")
         if job.terminal.is_first_rank:
-            _write(job, runs, summary)
+            _write(job, runs, summary, n_runs - len(runs))
     # Without the spaces, the table fits in 80 columns.
     shown = format_summary(summary).drop(columns="seeds").replace(" ± ", "±", regex=True)
     job.terminal.result(
@@ -173,12 +173,13 @@ def _make_estimators(methods: Texts, params: dict[str, Any], dataset: "Dataset")
     return estimators
 
 
-def _write(job: "Job", runs: "pd.DataFrame", summary: "pd.DataFrame") -> None:
+def _write(job: "Job", runs: "pd.DataFrame", summary: "pd.DataFrame", n_failed: int) -> None:
     from nearkin.io.results import write_table
     from nearkin.report.comparison import write_comparison
 
     with job.writing() as stage:
         write_table(stage / "runs.csv", runs)
         write_table(stage / "summary.csv", summary)
-        write_comparison(stage / "comparison.html", runs, [path.name for path in job.inputs])
+        page = stage / "comparison.html"
+        write_comparison(page, runs, job.inputs, job.terminal.warnings, n_failed)
     (job.folder / _UNFINISHED).unlink(missing_ok=True)

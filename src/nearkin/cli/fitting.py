@@ -71,7 +71,10 @@ def fit_and_write(
             if not fitting.no_report:
                 with job.terminal.step("drawing the report"):
                     page = stage / "report.html"
-                    write_findings(page, found, job.inputs, job.terminal.warnings, job.arguments)
+                    held = write_findings(
+                        page, found, job.inputs, job.terminal.warnings, job.arguments
+                    )
+                job.terminal.note(held)
         if method in TRAINED:
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
     job.print_clusters()

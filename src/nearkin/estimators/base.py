@@ -42,6 +42,7 @@ from nearkin.estimators.editing import Editing
 from nearkin.estimators.imputing import imputation_errors, impute, remember
 from nearkin.estimators.parameters import check_parameters, chosen
 from nearkin.estimators.predicting import Predicting
+from nearkin.estimators.profiles import Profiles
 from nearkin.estimators.saving import save
 from nearkin.methods.fitted import Fitted
 
@@ -49,6 +50,7 @@ from nearkin.methods.fitted import Fitted
 class Clusterer(
     Editing,
     Predicting,
+    Profiles,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,

@@ -126,6 +126,12 @@ def ari(truth: ArrayLike, clusters: ArrayLike) -> float:
 
 
 METRICS = {"acc": accuracy, "nmi": nmi, "ari": ari, "f1": macro_f1}
+MEANINGS = {
+    "acc": "share of samples whose cluster matches their class",
+    "nmi": "how much the clusters tell of the classes",
+    "ari": "agreement on which pairs belong together, beyond chance",
+    "f1": "how well the average class is recovered",
+}
 
 
 def score(truth: ArrayLike, clusters: ArrayLike) -> dict[str, float]:

@@ -89,7 +89,13 @@ def _cells(values: Iterable[object], raw: bool) -> list[str]:
 def _to_arrow(column: pd.Series, raw: bool) -> pa.Array:
     if column.dtype.kind in "biuf":
         return pa.array(column.to_numpy(), from_pandas=True)
-    return pa.array(_texts(column.to_numpy(dtype=object, na_value=""), raw), pa.large_string())
+    cells = column.to_numpy(dtype=object, na_value="")
+    texts = _texts(cells, raw)
+    if column.dtype == object:  # A negative number among words is no formula.
+        texts = [
+            f"{c:.15g}" if isinstance(c, float) else t for c, t in zip(cells, texts, strict=True)
+        ]
+    return pa.array(texts, pa.large_string())
 
 
 def _needs_quotes(column: pa.Array) -> bool:

@@ -1,16 +1,19 @@
 """Methods side by side: the figures and the page of `nearkin evaluate`."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from nearkin.data.errors import InputError
-from nearkin.evaluation.metrics import METRICS
+from nearkin.evaluation.metrics import MEANINGS, METRICS
 from nearkin.evaluation.tables import format_summary, summarize
 from nearkin.report.html import write_page
-from nearkin.report.style import figure, literal, named_ticks, other_color
+from nearkin.report.provenance import Paths
+from nearkin.report.style import Plot, figure, literal, named_ticks, other_color, titled
 
 
 def plot_comparison(runs: pd.DataFrame, metric: str = "acc") -> go.Figure:
@@ -39,47 +42,63 @@ def plot_comparison(runs: pd.DataFrame, metric: str = "acc") -> go.Figure:
     """
     if metric not in METRICS:
         raise InputError(f"There is no score {metric!r}. Choose from {', '.join(METRICS)}.")
-    summary = summarize(runs)
-    cases = pd.Index(summary["case"].unique())
-    bars = [
-        go.Bar(
-            name=literal(method),
-            x=cases.get_indexer(rows["case"]).tolist(),
-            y=(100 * rows[metric]).tolist(),
-            error_y={"array": (100 * rows[f"{metric}_std"]).tolist(), "thickness": 1},
-            marker_color=other_color(number),
-            hovertemplate="%{y:.1f}",
-        )
-        for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
-    ]
-    axes: dict[str, Any] = {"xaxis": named_ticks(cases), "yaxis_title": f"{metric.upper()}, %"}
-    return figure(bars, f"{metric.upper()} by case and method", showlegend=True, **axes)
+    return go.Figure(_scores_figure(summarize(runs), metric))
 
 
-def write_comparison(path: Path, runs: pd.DataFrame, sources: list[str]) -> None:
+def write_comparison(
+    path: Path,
+    runs: pd.DataFrame,
+    sources: Sequence[Path | str],
+    warnings: Sequence[str] = (),
+    n_failed: int = 0,
+) -> None:
+    summary, paths = summarize(runs), Paths.of(sources, ())
     write_page(
         path,
         "comparison.html",
         sources=[Path(source).name for source in sources],
-        table=format_summary(summarize(runs)),
-        scores=[plot_comparison(runs, metric) for metric in METRICS],
-        times=_plot_times(runs),
+        warnings=[paths.hide(text) for text in warnings],
+        n_failed=n_failed,
+        n_runs=len(runs) + n_failed,
+        table=format_summary(summary),
+        meanings=MEANINGS,
+        scores=[_scores_figure(summary, metric) for metric in METRICS],
+        times=_times_figure(summary),
     )
 
 
-def _plot_times(runs: pd.DataFrame) -> go.Figure:
-    points = [
-        go.Scatter(
-            name=literal(method),
-            x=rows["seconds"].tolist(),
-            y=(100 * rows["acc"]).tolist(),
-            text=[literal(case) for case in rows["case"]],
-            mode="markers",
-            marker={"color": other_color(number), "size": 10},
-            hovertemplate="%{text}: %{y:.1f} in %{x:.2f} s",
-        )
-        for number, (method, rows) in enumerate(summarize(runs).groupby("method", sort=False))
+def _scores_figure(summary: pd.DataFrame, metric: str) -> Plot:
+    cases = pd.Index(summary["case"].unique())
+    bars = [
+        {
+            "type": "bar",
+            "name": literal(method),
+            "x": cases.get_indexer(rows["case"]).tolist(),
+            "y": (100 * rows[metric]).tolist(),
+            "error_y": {"array": (100 * rows[f"{metric}_std"]).tolist(), "thickness": 1.5},
+            "marker": {"color": other_color(number)},
+            "hovertemplate": "%{y:.1f}",
+        }
+        for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
     ]
-    seconds = {"type": "log", "title": "seconds a fit", "tickformat": "~g"}
-    axes: dict[str, Any] = {"xaxis": seconds, "yaxis_title": "ACC, %"}
-    return figure(points, "Accuracy against time", showlegend=True, **axes)
+    title, axis = f"{metric.upper()} by case and method", titled(f"{metric.upper()}, %")
+    return figure(bars, title, showlegend=True, xaxis=named_ticks(cases), yaxis=axis)
+
+
+def _times_figure(summary: pd.DataFrame) -> Plot:
+    points = [
+        {
+            "name": literal(method),
+            "x": rows["seconds"].tolist(),
+            "y": (100 * rows["acc"]).tolist(),
+            "text": [literal(case) for case in rows["case"]],
+            "mode": "markers",
+            "marker": {"color": other_color(number), "size": 10},
+            "hovertemplate": "%{text}: %{y:.1f} in %{x:.2f} s",
+        }
+        for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
+    ]
+    seconds = titled("seconds a fit", type="log", tickformat="~g")
+    return figure(
+        points, "Accuracy against time", showlegend=True, xaxis=seconds, yaxis=titled("ACC, %")
+    )

@@ -1,10 +1,12 @@
-"""The data that the page's scripts search, list and colour by, packed to keep the file small."""
+"""The data that the page's scripts search, list and colour by.
+
+Its words are plain JSON, so that a search of the file finds them. Only numbers are packed.
+"""
 
 import base64
 import gzip
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,109 +16,146 @@ from sklearn.neighbors import NearestNeighbors
 
 from nearkin.analysis.artefacts import presence_patterns
 from nearkin.analysis.associations import is_measurement
-from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.rows import dense, row_lengths, unit_rows
+from nearkin.analysis.labels import common_parts
+from nearkin.core.describe.profiles import column_names, described_views
+from nearkin.core.graph.neighbors import EXACT_POINTS, nearest_others
+from nearkin.core.rows import dense, row_lengths
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.wording import as_text
 from nearkin.report.columns import as_levels
 from nearkin.report.figures import maps
-from nearkin.report.findings import Findings
-from nearkin.report.style import FAINT, color, literal, other_color, plain_figure
-from nearkin.report.tsne import flatten
+from nearkin.report.html import script_json
+from nearkin.report.levels import Level
+from nearkin.report.panels import Panel, make_panels, pooled
+from nearkin.report.privacy import Cleared
+from nearkin.report.style import FAINT, MUTED, Plot, color, figure, literal
 
 MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
 FEATURE_CELLS = 3_000_000
 _SHEET_CELLS = 600_000
 _SPARSE_GAIN = 3  # Zeros take little room once packed, so more features of such a view fit.
-_KIN = 5
+_NEAREST = 5
 _GAP = 255  # A feature's value takes one byte, and this one means that it was not observed.
 
 
 @dataclass(frozen=True)
 class Explorer:
-    """The three packs are base64 of gzip: two of JSON, and one of features by dots, in bytes."""
-
-    samples: str
-    dots: str
-    feature_values: str
-    frame: dict[str, Any]  # The map without its dots.
-    n_listed: int
+    json: str
+    frames: list[Plot]  # The sections and the map, without their dots.
     n_drawn: int
-    n_features: int
+    n_listed: int = 0
+    columns: list[str] = field(default_factory=list)  # Those of the sample sheet that it holds.
+    features: dict[str, list[str]] = field(default_factory=dict)  # Likewise, by view.
 
 
-def explore(found: Findings, confidence: Array) -> Explorer:
+def explore(cleared: Cleared, levels: list[Level]) -> Explorer:
+    found = cleared.found
     model, dataset = found.model, found.study.dataset
-    drawn = maps.drawn_rows(model.labels_, maps.MAX_POINTS, np.random.default_rng(0))
-    listed = np.arange(len(dataset)) if len(dataset) <= MOST_LISTED else np.sort(drawn)
-    flat = flatten(model.embedding_[drawn], 0)
-    features, values = _features(found, drawn)
-    x, y = (flat / (np.abs(flat).max() or 1)).astype(float).round(4).T
-    dots = {
-        "rows": np.searchsorted(listed, drawn),
-        "x": x,
-        "y": y,
-        "size": maps.dot_size(len(drawn)),
-        "numbers": maps.cluster_numbers(np.c_[x, y], model.labels_[drawn]),
-        "columns": list(_columns(found, drawn)),
-        "features": features,
-        "otherColors": [other_color(number) for number in range(max(found.levels))],
+    parts, examples = common_parts(found.levels.values())
+    panels = make_panels(dataset, model.embedding_, model.labels_)
+    frames = [
+        figure([], p.title, 560, **(maps.TO_SCALE if p.is_tissue else maps.PLANE)) for p in panels
+    ]
+    data: dict[str, Any] = {
+        "fitted": model.n_clusters_,
+        "levels": {
+            own.count: {"clusters": found.levels[own.count][examples], "names": own.names}
+            for own in levels
+        },
+        "colors": [color(number) for number in range(max(found.levels))],
+        "unassignedColor": MUTED,
         "unknownColor": FAINT,
     }
-    return Explorer(
-        samples=_pack_json(_samples(found, confidence, listed)),
-        dots=_pack_json(dots),
-        feature_values=_pack(values),
-        frame=plain_figure([], "Map by cluster", 560, **maps.PLANE),
-        n_listed=len(listed),
-        n_drawn=len(drawn),
-        n_features=len(features),
-    )
+    n_drawn = len(panels[-1].rows)
+    if cleared.anonymous:
+        panels = [pooled(panel, parts) for panel in panels]
+        rows = np.concatenate([panel.rows for panel in panels])
+        dots = np.split(np.arange(len(rows)), np.cumsum([len(p.rows) for p in panels])[:-1])
+        data |= {"part": parts[rows], "rows": np.arange(len(rows)), "columns": [], "features": []}
+        data["panels"] = list(map(_panel, panels, dots))
+        return Explorer(script_json(data, _pack), frames, n_drawn)
+    drawn = np.unique(np.concatenate([panel.rows for panel in panels]))
+    listed = np.arange(len(dataset)) if len(dataset) <= MOST_LISTED else drawn
+    columns, (features, values) = list(_columns(cleared, drawn)), _features(cleared, drawn)
+    data |= {
+        "part": parts[listed],
+        "samples": _samples(cleared, listed),
+        "rows": np.searchsorted(listed, drawn),
+        "panels": [_panel(panel, np.searchsorted(drawn, panel.rows)) for panel in panels],
+        "columns": columns,
+        "features": features,
+        "featureValues": values,
+    }
+    by_view: dict[str, list[str]] = {}
+    for name, view, *_ in features:
+        by_view.setdefault(view, []).append(name)
+    names = [column["name"] for column in columns]
+    return Explorer(script_json(data, _pack), frames, n_drawn, len(listed), names, by_view)
 
 
-def _samples(found: Findings, confidence: Array, rows: Array) -> dict[str, Any]:
-    model, dataset, known = found.model, found.study.dataset, found.study.labels
+def _panel(panel: Panel, dots: Array) -> dict[str, Any]:
+    layouts = [
+        (own / (np.abs(own).max(initial=0) or 1) * 1e4).round().astype(int) for own in panel.layouts
+    ]
     return {
-        "ids": dataset.ids[rows].astype(str).tolist(),
-        "cluster": model.labels_[rows],
-        "confidence": _numbers(confidence[rows].astype(float).round(3)),
-        "kin": _kin(model.embedding_[rows], ~found.blank[rows]).T,
-        "levels": {str(n): own[rows] for n, own in found.levels.items() if n != model.n_clusters_},
-        "label": None if known is None else as_text(known.iloc[rows]),
-        "views": [view.name for view in dataset.views],
-        **_patterns(dataset, rows),
-        "colors": [color(number) for number in range(model.n_clusters_)],
+        "title": panel.title,
+        "isTissue": panel.is_tissue,
+        "size": panel.size,
+        "dots": dots,
+        "layouts": [{"x": own[:, 0], "y": own[:, 1]} for own in layouts],
     }
 
 
-def _kin(points: Array, is_placed: Array) -> Array:
+def _samples(cleared: Cleared, rows: Array) -> dict[str, Any]:
+    model, study = cleared.found.model, cleared.found.study
+    label = None
+    if study.labels is not None:
+        codes, words = pd.factorize(as_text(study.labels.iloc[rows]))
+        label = {"codes": codes, "words": words.tolist()}
+    return {
+        "ids": study.dataset.ids[rows].astype(str).tolist(),
+        "confidence": model.confidence_[rows].round(3),
+        "nearest": list(_nearest(model.embedding_[rows], model.labels_[rows] >= 0).T),
+        "label": label,
+        "views": [view.name for view in study.dataset.views],
+        **_patterns(study.dataset, rows),
+    }
+
+
+def _nearest(points: Array, is_placed: Array) -> Array:
     """Each sample's nearest others in the embedding, padded with -1."""
-    rows = np.flatnonzero(is_placed)
-    lengths = row_lengths(points[rows])
-    if len(rows) <= _KIN or np.allclose(lengths[lengths > 0], 1, atol=1e-3):
-        return nearest_others(unit_rows(points), is_placed & points.any(axis=1), _KIN)
-    kin = np.full((len(points), _KIN), -1)  # The quick search knows only directions.
-    kin[rows] = rows[NearestNeighbors(n_neighbors=_KIN).fit(points[rows]).kneighbors()[1]]
-    return kin
+    rows, found = np.flatnonzero(is_placed), np.full((len(points), _NEAREST), -1)
+    if len(rows) > 2 * EXACT_POINTS:
+        # The quick search knows only directions. On a wide sphere, those follow the distances.
+        centred = points - points[rows].mean(axis=0)
+        flat = centred / (3 * row_lengths(centred[rows]).max() or 1)
+        lifted = np.c_[flat, np.sqrt((1 - row_lengths(flat) ** 2).clip(0))].astype(np.float32)
+        return nearest_others(lifted, is_placed, _NEAREST)
+    if k := min(_NEAREST, len(rows) - 1):
+        search = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(points[rows])
+        found[rows, :k] = rows[search.kneighbors(return_distance=False)]
+    return found
 
 
-def _patterns(dataset: Dataset, rows: Array) -> dict[str, Array]:
+def _patterns(dataset: Dataset, rows: Array) -> dict[str, Any]:
     patterns = presence_patterns(dataset)[rows]
     _, examples, codes = np.unique(patterns, return_index=True, return_inverse=True)
-    return {"pattern": codes, "patterns": dataset.presence()[rows[examples]].astype(int)}
+    return {"pattern": codes, "patterns": dataset.presence()[rows[examples]].astype(int).tolist()}
 
 
-def _columns(found: Findings, rows: Array) -> Iterator[dict[str, Any]]:
+def _columns(cleared: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
     """The sheet's columns, for the dots. Of a very wide sheet, those closest to the clusters."""
-    closest = found.associations.sort_values("association", ascending=False)["column"]
-    kept = set(list(dict.fromkeys([*closest, *found.sheet]))[: _SHEET_CELLS // len(rows)])
-    for name, whole in found.sheet.items():
+    sheet = cleared.found.sheet
+    closest = cleared.found.associations.sort_values("association", ascending=False)["column"]
+    ranked = [name for name in dict.fromkeys([*closest, *sheet]) if name in sheet]
+    kept = set(ranked[: _SHEET_CELLS // len(rows)])
+    for name, whole in sheet.items():
         if name not in kept:
             continue
         column = whole.iloc[rows]
         if is_measurement(whole):
             values = column.to_numpy(dtype=float, na_value=np.nan)
-            yield {"name": name, "values": _numbers(np.char.mod("%.5g", values).astype(float))}
+            yield {"name": name, "values": np.char.mod("%.4g", values).astype(float)}
         else:
             levels, colors = as_levels(column)
             yield {
@@ -127,23 +166,32 @@ def _columns(found: Findings, rows: Array) -> Iterator[dict[str, Any]]:
             }
 
 
-def _features(found: Findings, rows: Array) -> tuple[list[list[Any]], bytes]:
+def _features(cleared: Cleared, rows: Array) -> tuple[list[list[Any]], Array]:
     """Each feature's name, view, lowest value and step, and all their values as bytes.
 
     Narrow views go first, and leave what they do not need to the wider ones.
     """
-    views = found.study.dataset.views
-    features, blocks, room = [], [], FEATURE_CELLS // len(rows)
+    found = cleared.found
+    views, contrasts = (
+        described_views(found.study.dataset),
+        found.contrasts[found.model.n_clusters_],
+    )
+    features, blocks, room = [], [np.zeros(0, np.uint8)], FEATURE_CELLS // len(rows)
     for place, at in enumerate(np.argsort([view.values.shape[1] for view in views])):
-        view = views[at]
-        gain = _gain(view)
-        columns = np.argsort(-found.contrasts[at].evidence)[: room // (len(views) - place) * gain]
+        view, gain = views[at], _gain(views[at])
+        marking = np.isin(np.arange(view.values.shape[1]), contrasts[at].columns)
+        columns = np.lexsort((-contrasts[at].evidence, ~marking))
+        if view.kind == "words":  # All of a text's words would give it away.
+            passing = [contrasts[at].passing(n, 10) for n in range(len(contrasts[at].effect))]
+            columns = np.unique(contrasts[at].columns[np.concatenate(passing)])
+        columns = columns[~np.isin(columns, cleared.hidden[view.name])]
+        columns = columns[: room // (len(views) - place) * gain]
         room -= len(columns) // gain
         codes, lowest, steps = _as_bytes(view, rows, columns)
-        names = [view.columns[column] if view.columns else str(column) for column in columns]
-        features += [[n, view.name, *scale] for n, *scale in zip(names, lowest, steps, strict=True)]
-        blocks.append(codes.T.tobytes())
-    return features, b"".join(blocks)
+        scales = zip(column_names(view, columns), lowest.tolist(), steps.tolist(), strict=True)
+        features += [[name, view.name, *scale] for name, *scale in scales]
+        blocks.append(codes.T.ravel())
+    return features, np.concatenate(blocks)
 
 
 def _gain(view: View) -> int:
@@ -153,24 +201,23 @@ def _gain(view: View) -> int:
 
 
 def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
-    values = dense(view.values[np.ix_(rows, columns)]).astype(float)
+    is_sparse = isinstance(view.values, csr_array)
+    block = view.values[rows][:, columns] if is_sparse else view.values[np.ix_(rows, columns)]
+    values = dense(block).astype(np.result_type(block.dtype, np.float32), copy=False)
     values[~view.present[rows]] = np.nan
     lowest, highest = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
     steps = np.where(highest > lowest, (highest - lowest) / (_GAP - 1), 1)
-    is_whole = (values == values.round()).all(axis=0, where=~np.isnan(values))
+    is_whole = ~(values > np.floor(values)).any(axis=0)
     steps[is_whole & (steps < 1)] = 1  # Small counts stay exact.
-    codes = np.nan_to_num(((values - lowest) / steps).round(), nan=_GAP).astype(np.uint8)
-    return codes, lowest, steps
+    values -= lowest
+    values /= steps
+    return np.fmin(np.rint(values, out=values), _GAP, out=values).astype(np.uint8), lowest, steps
 
 
-def _numbers(values: Array) -> Array:
-    """With None for what JSON lacks."""
-    return np.where(np.isfinite(values), values, np.array(None))
-
-
-def _pack_json(content: dict[str, Any]) -> str:
-    return _pack(json.dumps(content, separators=(",", ":"), default=lambda a: a.tolist()).encode())
-
-
-def _pack(content: bytes) -> str:
-    return base64.b64encode(gzip.compress(content, compresslevel=3, mtime=0)).decode()
+def _pack(array: Array) -> dict[str, str]:
+    """As base64 of gzip, with the name of the typed array that reads it."""
+    kind, layout = ("Float32", "<f4") if array.dtype.kind == "f" else ("Int32", "<i4")
+    if array.dtype == np.uint8:
+        kind, layout = "Uint8", "u1"
+    packed = gzip.compress(array.astype(layout).tobytes(), compresslevel=1, mtime=0)
+    return {"type": f"{kind}Array", "packed": base64.b64encode(packed).decode()}

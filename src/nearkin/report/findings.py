@@ -9,17 +9,18 @@ import pandas as pd
 from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
 from nearkin.analysis.associations import find_associations
 from nearkin.analysis.batches import BatchEffect, batch_effects
-from nearkin.analysis.markers import Contrast, contrasts, marker_table
+from nearkin.analysis.markers import Contrast, contrasts_by_level, marker_table
 from nearkin.analysis.network import Network, describe_network
 from nearkin.analysis.outcome import Outcome
 from nearkin.analysis.survival import Survival, survival_of, survival_record
+from nearkin.core.describe.profiles import profile_table
 from nearkin.core.drivers import cluster_shares
 from nearkin.data.dataset import Array, Study
 from nearkin.data.matrices import missing_cells
 from nearkin.estimators.diagnostics import STABLE
 from nearkin.evaluation.metrics import score
 
-TABLES = ("markers.csv", "view_shares.csv", "axis_features.csv", "survival.csv")
+TABLES = ("profiles.csv", "markers.csv", "view_shares.csv", "axis_features.csv", "survival.csv")
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,12 @@ class Findings:
     model: Any
     study: Study
     levels: dict[int, Array]  # The labels at each level of the tree, coarse to fine.
-    blank: Array  # True for each sample that the fit knew nothing of.
-    contrasts: list[Contrast]
+    contrasts: dict[int, list[Contrast]]  # By level.
     missing_cells: dict[str, int]
     sheet: dict[str, pd.Series]  # The label column, then the sample sheet's.
     associations: pd.DataFrame
     scores: dict[str, float] | None
+    outcome: Outcome | None
     survival: Survival | None
     network: Network | None
     batches: dict[str, BatchEffect]
@@ -48,12 +49,6 @@ class Findings:
         is_graph = dataset.adjacency is not None and dataset.coordinates is None
         return "nodes" if is_graph else "samples"
 
-    @property
-    def is_unsmoothed(self) -> bool:
-        """Whether the groups were plain in the scaled columns, and taken from those."""
-        candidates = self.model.choices_.get("candidates", ())
-        return any(row["chosen"] and row["name"].startswith("scaled columns") for row in candidates)
-
     def cluster_view_shares(self) -> pd.DataFrame | None:
         if self.view_shares is None:
             return None
@@ -62,9 +57,11 @@ class Findings:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those of `TABLES` that apply, by name."""
-        tables = {"markers.csv": marker_table(self.contrasts)}
+        dataset = self.study.dataset
+        tables = {"markers.csv": marker_table(self.contrasts[self.model.n_clusters_])}
+        if dataset.views:
+            tables["profiles.csv"] = profile_table(dataset, self.model.labels_)
         if self.view_shares is not None:
-            dataset = self.study.dataset
             rows = pd.DataFrame(self.view_shares, columns=[view.name for view in dataset.views])
             rows.insert(0, "cluster", self.model.labels_, allow_duplicates=True)
             rows.insert(0, "id", dataset.ids, allow_duplicates=True)
@@ -94,7 +91,7 @@ class Findings:
 def examine(
     model: Any, study: Study, *, refit: bool = True, outcome: Outcome | None = None
 ) -> Findings:
-    """Without `refit`, stability and the imputation's error are not measured."""
+    """`refit` adds what only the page needs: stability, imputation errors, all the markers."""
     dataset, labels = study.dataset, model.labels_
     sheet = _sheet(study)
     # A time means nothing without its event, so neither is compared as a plain column.
@@ -103,16 +100,17 @@ def examine(
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
     has_batches = any(view.batch is not None for view in dataset.views)
     diagnostics = model.diagnose(dataset) if refit else None
+    levels = model._labels_by_level()
     return Findings(
         model=model,
         study=study,
-        levels=model._labels_by_level(),
-        blank=labels < 0,
-        contrasts=contrasts(dataset, labels),
+        levels=levels,
+        contrasts=contrasts_by_level(dataset, levels if refit else {model.n_clusters_: labels}),
         missing_cells=n_missing,
         sheet=sheet,
         associations=find_associations(labels, {n: sheet[n] for n in sheet if n not in censored}),
         scores=known_scores(study, labels),
+        outcome=outcome,
         survival=survival_of(labels, outcome) if outcome else None,
         network=describe_network(dataset.adjacency, labels, model.n_clusters_),
         batches=batch_effects(model, dataset) if has_batches else {},

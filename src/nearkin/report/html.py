@@ -1,19 +1,18 @@
 """A template, its figures, its style and its scripts as one HTML file that needs no network."""
 
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import orjson
 import pandas as pd
-import plotly.graph_objects as go
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from plotly.io.json import to_json_plotly
-from plotly.offline import get_plotlyjs
 
 import nearkin
 from nearkin.io.staging import atomic_file
-from nearkin.report.style import FONT, color, p_text
+from nearkin.report.style import FONT, Plot, color, p_text
 
 
 def write_page(path: Path | str, template: str, **context: Any) -> None:
@@ -34,7 +33,9 @@ def write_page(path: Path | str, template: str, **context: Any) -> None:
         number=lambda value, form=".2f": "" if pd.isna(value) else format(value, form),
         p=p_text,
     )
-    page = environment.get_template(template).render(plotly=Markup(get_plotlyjs()), **context)
+    # `plotly.offline.get_plotlyjs` reads the same file, and is slow to import.
+    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    page = environment.get_template(template).render(plotly=Markup(plotly), **context)
     with atomic_file(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
@@ -43,11 +44,15 @@ def _static(name: str) -> Markup:
     return Markup((files("nearkin.report") / "static" / name).read_text(encoding="utf-8"))
 
 
-def _plot(figure: go.Figure | dict[str, Any]) -> Markup:
-    plain = figure if isinstance(figure, dict) else figure.to_dict()
-    # Plotly's JSON spells <, > and / as escapes, so no text in it can end the script element.
+def script_json(content: Any, arrays: Callable[[Any], Any] = lambda a: a.tolist()) -> Markup:
+    """JSON in which no text can end the script element. NaN becomes null."""
+    text = orjson.dumps(content, arrays, orjson.OPT_NON_STR_KEYS).decode()
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _plot(figure: Plot) -> Markup:
     return Markup(
         '<figure><div class="plot" style="height:{}px"></div>'
         '<script type="application/json">{}</script>'
         '<button class="save" type="button">Save SVG</button></figure>'
-    ).format(plain["layout"]["height"], Markup(to_json_plotly(plain)))
+    ).format(figure["layout"]["height"], script_json(figure))

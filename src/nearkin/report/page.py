@@ -7,24 +7,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
-from nearkin.analysis.artefacts import gap_clusters
 from nearkin.analysis.significance import FEW, SIGNIFICANT
-from nearkin.data.dataset import Array, Dataset
-from nearkin.estimators.diagnostics import STABLE
+from nearkin.core.describe.profiles import described_views
+from nearkin.data.wording import listing
+from nearkin.evaluation.metrics import MEANINGS
 from nearkin.report.columns import cross_table
-from nearkin.report.explorer import explore
-from nearkin.report.figures import clusters, features, gaps, graphs, maps, sheet
+from nearkin.report.explorer import Explorer, explore
+from nearkin.report.figures import clusters, features, gaps, graphs, sheet
 from nearkin.report.findings import Findings
 from nearkin.report.html import write_page
+from nearkin.report.levels import CROSSED_LEVELS, MARKED_VIEWS, describe_levels
+from nearkin.report.privacy import GROUP, Cleared, clear, is_personal
 from nearkin.report.provenance import Paths, call_text, methods_paragraph, seed_of
-from nearkin.report.style import literal
 
 _LEAST_CERTAIN = 10
-_CROSSED_LEVELS = 60
-_MARKED_VIEWS = 3
-_TISSUE_POINTS = 24_000  # In all sections together, so that the page stays quick.
 
 
 def write_findings(
@@ -33,28 +30,44 @@ def write_findings(
     sources: Sequence[Path | str] = (),
     warnings: Sequence[str] = (),
     command: Sequence[str] = (),
-) -> None:
-    """`command` holds the program's arguments. No folder of theirs or of `sources` is shown."""
-    model, study = found.model, found.study
-    dataset, labels = study.dataset, model.labels_
-    paths = Paths.of(sources, command)
-    confidence = np.where(found.blank, np.nan, model.confidence_)
+    anonymous: bool = False,
+) -> str:
+    """Write the page, and return a sentence on what it holds of each sample.
+
+    `command` holds the program's arguments. No folder of theirs or of `sources` is shown.
+    """
+    cleared = clear(found, anonymous)
+    found, paths = cleared.found, Paths.of(sources, command)
+    model, dataset = found.model, found.study.dataset
+    levels = list(describe_levels(cleared))
+    explorer = explore(cleared, levels)
+    assigned = np.flatnonzero(model.labels_ >= 0)
+    # What was said while reading and fitting may quote any id or cell.
+    others = [text for text in warnings if text not in found.warnings]
+    of_reading = cleared.texts(map(paths.hide, found.study.notes))
+    choices = {name: value for name, value in model.choices_.items() if name != "notes"}
     write_page(
         path,
         "report.html",
         found=found,
         model=model,
         dataset=dataset,
+        anonymous=anonymous,
+        group=GROUP,
         method=type(model).__name__,
         unit=found.unit,
-        sources=[Path(source).name for source in sources],
-        warnings=[paths.hide(text) for text in dict.fromkeys([*found.warnings, *warnings])],
-        notes=[paths.hide(text) for text in study.notes],
+        inputs=list(_inputs(found)),
+        warnings=cleared.texts(map(paths.hide, found.warnings + others * (not anonymous))),
+        n_unshown=len(others) * anonymous,
+        remarks=cleared.texts(n for n in model.choices_.get("notes", ()) if n not in warnings),
+        notes=[] if anonymous else of_reading,
         command=paths.command_text(command) if command else call_text(model),
         seed=seed_of(model),
         methods=methods_paragraph(found),
-        choices=json.dumps(model.choices_, indent=2, ensure_ascii=False, default=str),
-        explorer=explore(found, confidence),
+        choices=json.dumps(choices, indent=2, ensure_ascii=False, default=str),
+        explorer=explorer,
+        holdings=list(_holdings(cleared, explorer, 200)),
+        withheld=cleared.withheld,
         draw={
             "clusters": clusters,
             "features": features,
@@ -62,49 +75,59 @@ def write_findings(
             "graphs": graphs,
             "sheet": sheet,
         },
-        tissue=list(_tissue(dataset, labels)),
-        clusters=list(_clusters(found, confidence)),
-        doubtful=np.argsort(confidence, kind="stable")[:_LEAST_CERTAIN],
-        confidence=confidence,
+        levels=levels,
+        marked_views=MARKED_VIEWS,
+        meanings=MEANINGS,
+        n_unassigned=len(dataset) - len(assigned),
+        unassigned=getattr(model, "unassigned_", {}),
+        known=getattr(model, "known_", None),
+        doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
         absent={view.name: dataset.ids[~view.present] for view in dataset.views},
         share_complete=dataset.presence().all(axis=1).mean(),
+        n_features=sum(view.values.shape[1] for view in described_views(dataset)),
         columns=_ranked(found.associations),
         fitted_columns=_fitted_columns(found),
         losses={name: loss for name, loss in model.history_.items() if name != "total"},
-        crossed=dict(_cross_tables(found)),
+        batch_table=_batch_table(found),
         significant=SIGNIFICANT,
         few=FEW,
     )
+    if anonymous:
+        return "The report is anonymous: it holds no id, and no value of a single sample."
+    held = f"For each sample, the report holds {'; '.join(_holdings(cleared, explorer, 8))}."
+    left = f" Left out as personal: {listing(cleared.withheld, 20)}." * bool(cleared.withheld)
+    return f"{held}{left} --anonymous writes a report without any of this."
 
 
-def _clusters(found: Findings, confidence: Array) -> Iterator[dict[str, Any]]:
-    """A row of the table of clusters for each."""
-    labels = found.model.labels_
-    gapped = gap_clusters(found.study.dataset, labels)
-    groups = pd.Series(confidence).groupby(labels)
-    sizes, means = groups.size(), groups.mean()
-    for number, stability in enumerate(found.diagnostics.cluster_stability):
-        tags = [f"lacks {what}" for cluster, what, _ in gapped if cluster == number]
-        yield {
-            "number": number,
-            "size": sizes.get(number, 0),
-            # Nodes without links are all alike, and that is no reason for confidence.
-            "confidence": None if "lacks links" in tags else means.get(number),
-            "stability": stability,
-            "tags": ["unstable"] * (stability < STABLE and found.model.n_clusters_ > 1) + tags,
-            "markers": _best_markers(found, number) if number in sizes else [],
-        }
+def _holdings(cleared: Cleared, explorer: Explorer, most_features: int) -> Iterator[str]:
+    dataset = cleared.found.study.dataset
+    yield "its id, cluster, confidence, place on the map and nearest samples, and the views it has"
+    if dataset.coordinates is not None:
+        yield "its place in the tissue"
+    elif dataset.adjacency is not None:
+        yield "its links, if it is among the nodes that are drawn"
+    labelled = [next(iter(cleared.found.sheet))] if cleared.found.study.labels is not None else []
+    if columns := list(dict.fromkeys([*labelled, *explorer.columns])):
+        yield f"the columns {listing(columns, len(columns))}"
+    for view in dataset.views:
+        if names := explorer.features.get(view.name):
+            categories = {f"{n}={x}": n for n, own in view.categories.items() for x in own}
+            columns = list(dict.fromkeys(categories.get(name, name) for name in names))
+            yield f"from {view.name}, {listing(columns, most_features)}"
+    if dataset.texts:
+        yield "the start of its text, if that is among its cluster's most typical"
+    if getattr(cleared.found.model, "known_", None) is not None:
+        yield "the label that it was given, if the data contradicts that"
 
 
-def _best_markers(found: Findings, cluster: int) -> list[tuple[Any, Array]]:
-    """The raised features that pass their test, in the views that have the strongest."""
-    views = []
-    for each in found.contrasts:
-        best = each.strongest(cluster, 6 if len(found.contrasts) == 1 else 4)
-        if len(passed := best[each.p_adjusted[cluster, best] < SIGNIFICANT]):
-            views.append((each, passed))
-    views.sort(key=lambda view: -view[0].effect[cluster, view[1][0]])
-    return views[:_MARKED_VIEWS]
+def _inputs(found: Findings) -> Iterator[str]:
+    """What the fit saw. A file of labels is not among it."""
+    dataset = found.study.dataset
+    yield from (view.name for view in dataset.views)
+    if dataset.coordinates is not None:
+        yield "the positions in the tissue"
+    elif dataset.adjacency is not None:
+        yield "the links"
 
 
 def _ranked(associations: pd.DataFrame) -> list[Any]:
@@ -121,27 +144,12 @@ def _fitted_columns(found: Findings) -> set[str]:
     }
 
 
-def _cross_tables(found: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The clusters against the known labels, and against the batches."""
-    columns = {}
-    if found.scores:
-        columns["labels"] = found.study.labels
-    batches = [view.batch for view in found.study.dataset.views if view.batch is not None]
-    if batches:
-        columns["batches"] = pd.Series(batches[0]).where(batches[0] != "")
-    for name, column in columns.items():
-        yield name, cross_table(found.model.labels_, column, _CROSSED_LEVELS)[0]
-
-
-def _tissue(dataset: Dataset, labels: Array) -> Iterator[go.Figure]:
-    if dataset.coordinates is None:
-        return
-    names = np.zeros(len(dataset)) if dataset.section is None else dataset.section
-    sections = pd.Series(labels).groupby(names).indices
-    limit = min(maps.MAX_POINTS, _TISSUE_POINTS // len(sections))
-    for name, rows in sections.items():
-        title = "Domains" if dataset.section is None else f"Section {literal(name, 24)}"
-        if len(rows) > limit:
-            title += f", {limit:,} of {len(rows):,}"
-        parts = dataset.coordinates[rows], labels[rows], dataset.ids[rows]
-        yield maps.tissue_figure(*parts, title, limit)
+def _batch_table(found: Findings) -> pd.DataFrame | None:
+    """The batches by the clusters. Batches that are dates or people are only numbered."""
+    batch = next((v.batch for v in found.study.dataset.views if v.batch is not None), None)
+    if batch is None:
+        return None
+    column = pd.Series(batch).where(batch != "")
+    if is_personal("patient", column):
+        column = pd.Series(pd.factorize(column)[0] + 1).where(column.notna())
+    return cross_table(found.model.labels_, column, CROSSED_LEVELS)[0]

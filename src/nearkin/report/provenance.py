@@ -73,9 +73,11 @@ def _sentences(found: Findings) -> Iterator[str]:
     model, dataset = found.model, found.study.dataset
     method, seed, n_clusters = type(model).__name__, seed_of(model), model.n_clusters_
     seeded = "" if seed is None else f", seed {seed}"
+    known = getattr(model, "known_", None)
+    guidance = "without labels" if known is None else f"guided by the labels of {len(known):,}"
     yield (
         f"We clustered {len(dataset):,} {found.unit} with "
-        f"nearkin {nearkin.__version__} ({method}{seeded}), which uses no labels."
+        f"nearkin {nearkin.__version__} ({method}{seeded}), {guidance}."
     )
     views = [
         f"{view.name} ({view.values.shape[1]:,} features in {view.present.sum():,} samples)"
@@ -86,12 +88,16 @@ def _sentences(found: Findings) -> Iterator[str]:
     yield from _method(found)
     if any(view.batch is not None for view in dataset.views):
         yield "Batch effects were corrected before clustering."
-    if not model.n_clusters_scores_:
+    if edits := model.choices_.get("edits"):
+        yield f"We then edited the result ({'; '.join(edits)}), which left {n_clusters} clusters."
+    elif not model.n_clusters_scores_:
         yield f"The number of clusters was set to {n_clusters}."
     elif n_clusters == 1:
         yield "No division into clusters was supported by the data."
     else:
         yield f"The number of clusters, {n_clusters}, was chosen from the data."
+    if n_unassigned := int((model.labels_ < 0).sum()):
+        yield f"{n_unassigned:,} {found.unit} were left unassigned, for want of evidence."
     if n_clusters > 1:
         yield from _evidence(found)
 
@@ -107,8 +113,6 @@ def _method(found: Findings) -> Iterator[str]:
         yield f"No weight was given to {', '.join(ignored)}."
     if len(ignored) == len(dataset.views):
         yield "The nodes were embedded by their links alone."
-    elif found.is_unsmoothed:
-        yield "The columns were scaled, and clustered without smoothing."
     else:
         yield "Each view was scaled and reduced to principal components."
         if not dataset.presence().all():
@@ -116,11 +120,11 @@ def _method(found: Findings) -> Iterator[str]:
         if dataset.coordinates is not None:
             if choices.get("settings", {}).get("smoothing_steps") != 0:
                 yield "The result was averaged among neighbours in the tissue."
-        elif choices.get("graph_trust") != 0:
+        elif choices.get("graph_trust") != 0 and not choices.get("voters"):
             along = "nearest neighbours" if dataset.adjacency is None else "the graph's links"
             yield f"The result was smoothed along {along}."
-    if choices.get("candidates"):
-        yield "The clustering was chosen among several candidates by scores that need no labels."
+    if voters := choices.get("voters"):
+        yield f"The clusters are the consensus of many quick clusterings, of {len(voters)} kinds."
 
 
 def _evidence(found: Findings) -> Iterator[str]:
@@ -132,11 +136,13 @@ def _evidence(found: Findings) -> Iterator[str]:
     )
     if found.network:
         yield f"The modularity of the clusters was {found.network.modularity:.2f}."
-    if found.contrasts:
+    if contrasts := found.contrasts[found.model.n_clusters_]:
         yield (
             "Markers were ranked by the standardised difference in means between a cluster and "
             "all other samples, from observed values only."
         )
+        if any(each.is_depth_removed for each in contrasts):
+            yield "For that, counts were first scaled to the median total."
     if (survival := found.survival) and survival.p_value is not None:
         totals = survival.clusters.sum()
         yield (

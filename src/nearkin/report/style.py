@@ -1,12 +1,15 @@
-"""The look that all figures share. Their colours read on a light page and on a dark one."""
+"""The look that all figures share. Their colours read on a light page and on a dark one.
+
+A figure is made as Plotly's JSON. Only the public functions turn it into a `Figure`, whose checks
+would be most of the cost of a page.
+"""
 
 import colorsys
 import html
 from collections.abc import Iterable
 from typing import Any
 
-import plotly.graph_objects as go
-
+Plot = dict[str, Any]
 INK, MUTED, ACCENT, ALARM = "#1d2733", "#9aa5b1", "#2f6db5", "#d1603d"
 FAINT, VEIL = "rgba(140,152,166,0.22)", "rgba(255,255,255,0.7)"
 PALETTE = (
@@ -68,8 +71,8 @@ def literal(text: object, longest: int = 80) -> str:
     return html.escape(whole, quote=False).replace("%{", "&#37;{")
 
 
-def p_text(p_value: float) -> str:
-    return "< 1e-99" if p_value < 1e-99 else f"{p_value:.2g}"
+def p_text(p_value: float, is_bound: bool = False) -> str:
+    return "< 1e-99" if p_value < 1e-99 else f"{'≤ ' * is_bound}{p_value:.2g}"
 
 
 def named_ticks(names: Iterable[Any]) -> dict[str, Any]:
@@ -79,15 +82,16 @@ def named_ticks(names: Iterable[Any]) -> dict[str, Any]:
 
 
 def cluster_axis(n_clusters: int, title: str = "cluster") -> dict[str, Any]:
-    ticks = {"dtick": 1 if n_clusters <= 20 else None, "tickangle": 0}
-    return {"title": {"text": title}, "showgrid": False, **ticks}
+    ticks: dict[str, Any] = {"dtick": 1 if n_clusters <= 20 else None, "tickangle": 0}
+    if 12 < n_clusters <= 20:
+        ticks["tickfont"] = {"size": 9}
+    return titled(title, showgrid=False, **ticks)
 
 
-def figure(traces: Any, title: str, height: int = 300, **layout: Any) -> go.Figure:
-    return go.Figure(plain_figure(traces, title, height, **layout))
+def titled(title: str, **axis: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, **axis}
 
 
-def plain_figure(traces: Any, title: str, height: int, **layout: Any) -> dict[str, Any]:
-    """The same as Plotly's JSON, unchecked: checking is most of the cost of a page with many."""
+def figure(traces: Any, title: str, height: int = 300, **layout: Any) -> Plot:
     shared = {"template": {"layout": _LAYOUT}, "title": {"text": title}, "height": height}
     return {"data": traces if isinstance(traces, list) else [traces], "layout": shared | layout}

@@ -1,82 +1,96 @@
-"""An embedding as a flat map: t-SNE of some landmarks, with the other rows among them.
+"""An embedding as a flat map: t-SNE, with its repulsion summed on a grid.
 
-For so few points the exact gradient in single precision is several times quicker than
-scikit-learn's tree, which would take as long as the fit.
+scikit-learn's t-SNE and UMAP take many times as long as the fit that the map is to show.
+`python -m benchmarks.map` compares them with this. A place on the plane is a complex number.
 """
 
+from functools import lru_cache
+
 import numpy as np
-from scipy.special import entr, softmax
+from scipy import fft, sparse
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 from nearkin.data.dataset import Array
 
-LANDMARKS = 800
-_PERPLEXITY = 25
-_CACHED_ROWS = 100
+# Equal affinities to so many neighbours give nearly the map of a perplexity of 30.
+NEIGHBORS = 12
 # The steps, the exaggeration of the affinities, and the momentum.
-_STAGES = ((60, 12, 0.5), (200, 1, 0.8))
+_STAGES = ((50, 6, 0.6), (130, 1, 0.8))
+_SPACING = 0.5  # Of the grid. The kernel falls to a half at a distance of 1.
+_WITH_ITSELF = 0.85  # The mean kernel of a point with itself, once it is spread over the grid.
+_LONGEST_STEP = 2.0
+
+
+def principal_plane(points: Array) -> Array:
+    """The two directions of most spread, on which distances are true."""
+    if min(points.shape) < 3 or not np.ptp(points, axis=0).any():
+        return np.pad(points, ((0, 0), (0, 1)))[:, :2]
+    return PCA(2, random_state=0).fit_transform(points)
 
 
 def flatten(points: Array, random_state: int) -> Array:
-    """t-SNE of the first rows. Each later row goes among the nearest of those."""
-    landmarks, others = points[:LANDMARKS], points[LANDMARKS:]
-    if points.shape[1] < 3 or len(np.unique(landmarks, axis=0)) < 4:
-        return np.pad(points, ((0, 0), (0, 1)))[:, :2]
-    search, rng = NearestNeighbors().fit(landmarks), np.random.default_rng(random_state)
-    start = PCA(2, random_state=random_state).fit_transform(landmarks)
+    """Points that already lie in a plane stay as they are."""
+    start = principal_plane(points)
+    if points.shape[1] < 3 or len(points) <= NEIGHBORS or not start.std():
+        return start
+    rng = np.random.default_rng(random_state)
+    # Without the noise, the copies of a point would all take the same few as their neighbours.
+    shaken = points + rng.normal(scale=1e-4 * start.std(), size=points.shape)
+    k = min(NEIGHBORS, len(points) // 4)
+    near = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(shaken).kneighbors_graph()
     start = start / start[:, 0].std() + rng.normal(scale=0.01, size=start.shape)
-    flat = _descend(_affinities(search), 0.01 * start.astype(np.float32))
-    if not len(others):
-        return flat
-    near = flat[search.kneighbors(others, 5)[1]]
-    # A plain mean would strand a point between two islands, so stay on the nearest one's.
-    apart = np.linalg.norm(near - near[:, :1], axis=2)
-    weights = rng.random(apart.shape) * (apart <= np.median(apart, axis=1, keepdims=True))
-    placed = np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), near)
-    return np.vstack([flat, placed])
+    places = _descend(_balanced(near + near.T), (start @ [1, 1j]).astype(np.complex64))
+    return np.c_[places.real, places.imag]
 
 
-def _affinities(search: NearestNeighbors) -> Array:
-    """Symmetric Gaussian affinities, with each point's width bisected to meet the perplexity."""
-    n_points = search.n_samples_fit_
-    k = min(3 * _PERPLEXITY, n_points - 1)
-    distances, neighbors = search.kneighbors(n_neighbors=k)
-    squares = np.square(distances / (distances.max() or 1))
-    log_sharpness = np.full((n_points, 1), 10.0)
-    for step in 10 / 2 ** np.arange(12):
-        shares = softmax(-np.exp(log_sharpness) * squares, axis=1)
-        log_sharpness += step * np.sign(entr(shares).sum(axis=1, keepdims=True) - np.log(k / 3))
-    affinities = np.zeros((n_points, n_points), np.float32)
-    np.put_along_axis(affinities, neighbors, shares.round(12), axis=1)
-    return (affinities + affinities.T) / (2 * n_points)
+def _balanced(links: sparse.csr_array) -> sparse.csr_array:
+    """Every point gets about the same sum. A tight group's hubs would else pull it to a speck."""
+    scale = np.ones(links.shape[0])
+    for _ in range(3):
+        scale = np.sqrt(scale / (links @ scale))
+    affinities = sparse.diags_array(scale) @ links @ sparse.diags_array(scale)
+    return sparse.csr_array(affinities / affinities.sum(), dtype=np.float32)
 
 
-def _descend(affinities: Array, flat: Array) -> Array:
-    velocity, gains = np.zeros_like(flat), np.ones_like(flat)
+def _descend(affinities: sparse.csr_array, places: Array) -> Array:
+    velocity, rate = np.zeros_like(places), np.float32(len(places))
     for n_steps, exaggeration, momentum in _STAGES:
         for _ in range(n_steps):
-            attraction, repulsion = _forces(affinities, flat)
-            gradient = attraction - repulsion / exaggeration
-            gains = np.where(gradient * velocity < 0, gains + 0.2, 0.8 * gains).clip(0.01)
-            velocity = momentum * velocity - len(flat) * gains * gradient
-            flat = flat + velocity
-            flat -= flat.mean(axis=0)
-    return flat
+            gradient = _attraction(affinities, places) - _repulsion(places) / exaggeration
+            velocity = momentum * velocity - rate * gradient
+            velocity /= np.maximum(np.abs(velocity) / _LONGEST_STEP, 1)
+            places = places + velocity
+    return places
 
 
-def _forces(affinities: Array, flat: Array) -> Array:
-    """Σ_j p w d and Σ_j w² d / Σw for each i, where d = y_i - y_j and w = 1 / (1 + |d|²)."""
-    ones, squares = np.ones_like(flat[:, :1]), np.square(flat).sum(axis=1, keepdims=True)
-    left, right = np.hstack([flat, squares + 1, ones]), np.vstack([-2 * flat.T, ones.T, squares.T])
-    padded = np.hstack([flat, ones])
-    sums = np.empty((2, *padded.shape), np.float32)
-    total = -len(flat)  # Each point's w with itself.
-    for start in range(0, len(flat), _CACHED_ROWS):
-        rows = slice(start, start + _CACHED_ROWS)
-        kernel = left[rows] @ right
-        total += (np.reciprocal(kernel, out=kernel) @ ones).sum()
-        sums[0, rows] = (kernel * affinities[rows]) @ padded
-        sums[1, rows] = np.square(kernel, out=kernel) @ padded
-    sums[1] /= total
-    return sums[:, :, 2:] * flat - sums[:, :, :2]
+def _attraction(affinities: sparse.csr_array, places: Array) -> Array:
+    """Σ_j p w d for each i, where d = y_i - y_j and w = 1 / (1 + |d|²)."""
+    apart = np.repeat(places, np.diff(affinities.indptr)) - places.take(affinities.indices)
+    apart *= affinities.data / (1 + apart.real**2 + apart.imag**2)
+    return np.add.reduceat(apart, affinities.indptr[:-1])
+
+
+def _repulsion(places: Array) -> Array:
+    """Σ_j w² d / Σw for each i, as a convolution of the points' density."""
+    x, y = ((axis - axis.min()) / _SPACING for axis in (places.real, places.imag))
+    # The margin keeps what wraps round the grid far away.
+    shape = tuple(fft.next_fast_len(16 * int(1.2 * axis.max() / 16 + 3)) for axis in (x, y))
+    (right, left), (up, low) = np.modf(x), np.modf(y)
+    corners = left.astype(int) * shape[1] + low.astype(int) + np.c_[[0, 1, shape[1], shape[1] + 1]]
+    shares = (np.array([1 - right, right])[:, None] * np.array([1 - up, up])).reshape(4, -1)
+    density = np.bincount(corners.ravel(), shares.ravel(), shape[0] * shape[1])
+    waves = fft.fft2(density.astype(np.float32).reshape(shape))
+    closeness, push = _kernels(shape)
+    total = np.vdot(waves, waves * closeness).real / waves.size - _WITH_ITSELF * len(places)
+    field = fft.ifft2(waves * push, overwrite_x=True)
+    return (field.take(corners) * shares).sum(axis=0) / np.float32(max(total, 1))
+
+
+@lru_cache(maxsize=1)
+def _kernels(shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The Fourier transforms of w and of w² d."""
+    x, y = (fft.fftfreq(size, 1 / (size * _SPACING)) for size in shape)
+    apart = (x[:, None] + 1j * y).astype(np.complex64)
+    w = 1 / (1 + np.abs(apart) ** 2)
+    return fft.fft2(w).real.copy(), fft.fft2(w * w * apart)

@@ -36,11 +36,12 @@ def write_report(
     labels: Any = None,
     time_column: str | None = None,
     event_column: str | None = None,
+    anonymous: bool = False,
 ) -> None:
     """Write the report of a fitted model, as one HTML file that works offline.
 
-    The page holds ids, columns of the sample sheet and values of features, so forward it only to
-    people who may see those.
+    The page lists what it holds of each sample: the id, and columns of the data and of the sample
+    sheet. Names, addresses, dates and id-like numbers are left out.
 
     Parameters
     ----------
@@ -68,6 +69,8 @@ def write_report(
         The sheet's column of follow-up times, for survival curves.
     event_column : str, optional
         The sheet's column of events, as :func:`nearkin.analysis.compare_survival` reads them.
+    anonymous : bool, default=False
+        Whether to leave out every id, and every value of a single sample.
 
     Examples
     --------
@@ -76,7 +79,8 @@ def write_report(
     >>> model = nearkin.MultiViewClustering(3, random_state=0).fit(views)
     >>> nearkin.report.write_report("report.html", model, views, labels=truth)
     """
-    dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch)
+    reading = model._fitted_reading()
+    dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch, reading=reading)
     if isinstance(model, SpatialClustering) or coordinates is not None:
         dataset = with_positions(dataset, X, coordinates, section)
     if not np.array_equal(dataset.ids.astype(str), pd.Index(model.sample_ids_).astype(str)):
@@ -91,7 +95,8 @@ def write_report(
     if time_column is not None or event_column is not None:
         outcome = read_outcome(study.metadata, time_column, event_column)
     found = examine(model, study, outcome=outcome)
-    write_findings(path, found, warnings=_confounding(model, dataset) if found.batches else [])
+    doubts = _confounding(model, dataset) if found.batches else []
+    write_findings(path, found, warnings=doubts, anonymous=anonymous)
 
 
 def _confounding(model: Any, dataset: Dataset) -> list[str]:

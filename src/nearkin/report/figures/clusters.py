@@ -1,5 +1,7 @@
 """Figures of the clusters themselves: sizes, stability, their number, the tree, the training."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,19 +9,21 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from nearkin.analysis.labels import checked_labels, cluster_sizes
+from nearkin.analysis.labels import checked_labels, cluster_sizes, common_parts
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.style import (
     ACCENT,
     ALARM,
     MUTED,
+    Plot,
     cluster_axis,
     color,
     figure,
     literal,
     named_ticks,
     other_color,
+    titled,
 )
 
 _MOST_EPOCHS = 1000
@@ -44,9 +48,11 @@ def plot_sizes(labels: ArrayLike) -> go.Figure:
     >>> plot_sizes([0, 1, 0]).data[0].y.tolist()
     [2, 1]
     """
-    return _cluster_bars(
-        cluster_sizes(checked_labels(labels)), "Cluster sizes", "samples", "%{y:,}"
-    )
+    return go.Figure(sizes_figure(cluster_sizes(checked_labels(labels))))
+
+
+def sizes_figure(sizes: ArrayLike) -> Plot:
+    return _cluster_bars(np.asarray(sizes), "Cluster sizes", "%{y:,}", titled("samples"))
 
 
 def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
@@ -68,9 +74,14 @@ def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
     >>> plot_stability([0.9, 0.4]).layout.title.text
     'Stability under resampling'
     """
-    heights = np.asarray(cluster_stability)
-    bars = _cluster_bars(heights, "Stability under resampling", "stability", "%{y:.2f}")
-    return bars.update_yaxes(range=[0, 1.02])
+    return go.Figure(stability_figure(cluster_stability))
+
+
+def stability_figure(cluster_stability: Sequence[float]) -> Plot:
+    axis = titled("stability", range=[0, 1.02])
+    return _cluster_bars(
+        np.asarray(cluster_stability), "Stability under resampling", "%{y:.2f}", axis
+    )
 
 
 def plot_n_clusters(scores: Mapping[int, float], chosen: int | None = None) -> go.Figure:
@@ -94,20 +105,24 @@ def plot_n_clusters(scores: Mapping[int, float], chosen: int | None = None) -> g
     >>> plot_n_clusters({2: 0.3, 3: 0.5, 4: 0.1}, chosen=3).data[0].y
     (0.3, 0.5, 0.1)
     """
+    return go.Figure(n_clusters_figure(scores, chosen))
+
+
+def n_clusters_figure(scores: Mapping[int, float], chosen: int | None) -> Plot:
     numbers = sorted(scores)
-    line = go.Scatter(
-        x=numbers,
-        y=[scores[number] for number in numbers],
-        mode="lines+markers",
-        marker={
+    line = {
+        "x": numbers,
+        "y": [scores[number] for number in numbers],
+        "mode": "lines+markers",
+        "marker": {
             "color": [ALARM if number == chosen else ACCENT for number in numbers],
             "size": [13 if number == chosen else 6 for number in numbers],
             "opacity": 1,
         },
-        hovertemplate="%{x} clusters: %{y:.3f}<extra></extra>",
-    )
+        "hovertemplate": "%{x} clusters: %{y:.3f}<extra></extra>",
+    }
     axis = cluster_axis(max(numbers, default=0), "number of clusters")
-    return figure(line, "Score of each number of clusters", 280, xaxis=axis, yaxis_title="score")
+    return figure(line, "Score of each number of clusters", 280, xaxis=axis, yaxis=titled("score"))
 
 
 def plot_tree(model: Any) -> go.Figure:
@@ -132,36 +147,47 @@ def plot_tree(model: Any) -> go.Figure:
     >>> nearkin.report.plot_tree(model).layout.title.text
     'The tree of clusters'
     """
-    return tree_figure(model._labels_by_level(), model.labels_)
+    levels = model._labels_by_level()
+    parts, examples = common_parts(levels.values())
+    of_parts = {count: labels[examples] for count, labels in levels.items()}
+    return go.Figure(tree_figure(of_parts, np.bincount(parts), model.n_clusters_))
 
 
-def tree_figure(levels: Mapping[int, Array], labels: Array) -> go.Figure:
-    # Sorted from coarse to fine, every cluster's members are one run.
+def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
+    """`levels` holds the clusters of parts with these `sizes`. `marked` gives the colours."""
+    # Sorted from coarse to fine, every cluster's parts are one run.
     order = np.lexsort(list(levels.values())[::-1])
-    own, rows = labels[order], []
+    order = order[levels[marked][order] >= 0]
+    own, rows = levels[marked][order], []
     for depth, (count, clusters) in enumerate(levels.items()):
-        starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
-        sizes = np.diff(starts, append=len(order)).tolist()
+        starts = np.flatnonzero(np.diff(clusters[order], prepend=-2))
+        widths = np.add.reduceat(sizes[order], starts)
         is_whole = np.minimum.reduceat(own, starts) == np.maximum.reduceat(own, starts)
         shades = [
             color(n) if whole else MUTED for n, whole in zip(own[starts], is_whole, strict=True)
         ]
         rows.append(
-            go.Bar(
-                x=sizes,
-                y=[depth] * len(starts),
-                base=starts.tolist(),
-                text=clusters[order[starts]].tolist(),
-                customdata=sizes,
-                marker={"color": shades, "opacity": 0.75, "line": {"color": "white", "width": 1}},
-                orientation="h",
-                textposition="inside",
-                insidetextanchor="middle",
-                textangle=0,
-                hovertemplate=f"cluster %{{text}} of {count}: %{{customdata:,}}<extra></extra>",
-            )
+            {
+                "type": "bar",
+                "x": widths.tolist(),
+                "y": [depth] * len(starts),
+                "base": (widths.cumsum() - widths).tolist(),
+                "text": clusters[order[starts]].tolist(),
+                "customdata": widths.tolist(),
+                "meta": count,
+                "marker": {
+                    "color": shades,
+                    "opacity": 0.75,
+                    "line": {"color": "white", "width": 1},
+                },
+                "orientation": "h",
+                "textposition": "inside",
+                "insidetextanchor": "middle",
+                "textangle": 0,
+                "hovertemplate": f"cluster %{{text}} of {count}: %{{customdata:,}}<extra></extra>",
+            }
         )
-    names = [f"{'▸ ' * np.array_equal(own, labels)}{count}" for count, own in levels.items()]
+    names = [f"{'▸ ' * (count == marked)}{count}" for count in levels]
     return figure(
         rows,
         "The tree of clusters",
@@ -170,8 +196,8 @@ def tree_figure(levels: Mapping[int, Array], labels: Array) -> go.Figure:
         bargap=0.12,
         showlegend=False,
         uniformtext={"minsize": 11, "mode": "hide"},
-        xaxis={"title": {"text": "samples"}, "showgrid": False},
-        yaxis=named_ticks(names) | {"title": {"text": "clusters"}, "autorange": "reversed"},
+        xaxis=titled("samples", showgrid=False),
+        yaxis=named_ticks(names) | titled("clusters", autorange="reversed"),
     )
 
 
@@ -197,21 +223,26 @@ def plot_losses(history: Mapping[str, Sequence[float]]) -> go.Figure:
     """
     if not history:
         raise InputError("There are no losses to plot. Only ACTIVE and CCGC have a history_.")
+    return go.Figure(losses_figure(history))
+
+
+def losses_figure(history: Mapping[str, Sequence[float]]) -> Plot:
     curves, axes = [], {}
     for panel, (name, losses) in enumerate(history.items(), 1):
         epochs = np.arange(0, len(losses), len(losses) // _MOST_EPOCHS + 1)
         curve = np.asarray(losses, dtype=float)[epochs]
         curve[curve == 0] = np.nan
-        look = {"yaxis": f"y{panel}", "line_color": other_color(0), "hoverinfo": "x+y"}
-        curves.append(go.Scatter(x=epochs + 1, y=curve, **look))
-        axes[f"yaxis{panel}"] = {"title": {"text": literal(name, 16)}, "nticks": 4}
+        own = str(panel) if panel > 1 else ""
+        look = {"yaxis": f"y{own}", "line": {"color": other_color(0)}, "hoverinfo": "x+y"}
+        curves.append({"x": epochs + 1, "y": curve, **look})
+        axes[f"yaxis{own}"] = titled(literal(name, 16), nticks=4)
     grid = {"rows": len(history), "columns": 1, "ygap": 0.2}
-    layout = {"grid": grid, "xaxis_title": "epoch", "showlegend": False, **axes}
+    layout = {"grid": grid, "xaxis": titled("epoch"), "showlegend": False, **axes}
     return figure(curves, "Losses in training", 100 + 100 * len(history), **layout)
 
 
-def _cluster_bars(heights: Array, title: str, measure: str, form: str) -> go.Figure:
+def _cluster_bars(heights: Array, title: str, form: str, axis: dict[str, Any]) -> Plot:
     colors = [color(cluster) for cluster in range(len(heights))]
     hover = f"cluster %{{x}}: {form}<extra></extra>"
-    bars = go.Bar(y=heights, marker_color=colors, hovertemplate=hover)
-    return figure(bars, title, 260, xaxis=cluster_axis(len(heights)), yaxis_title=measure)
+    bars = {"type": "bar", "y": heights, "marker": {"color": colors}, "hovertemplate": hover}
+    return figure(bars, title, 260, xaxis=cluster_axis(len(heights)), yaxis=axis)

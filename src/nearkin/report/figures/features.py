@@ -1,5 +1,7 @@
 """Figures of the features behind a result: markers, and the views' and features' part in it."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,17 @@ from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.report.style import (
     BLUE_TO_RED,
+    Plot,
     cluster_axis,
     figure,
     literal,
     named_ticks,
     other_color,
-    plain_figure,
+    titled,
 )
 
-_MOST_MARKERS = 30
+_MARKERS, _MOST_MARKERS = 30, 60
+_MOST_DETAILED = 1000  # Cells with their means under the pointer.
 _AXES, _FEATURES_AN_AXIS = 4, 4
 _ROW_HEIGHT = 17
 _EFFECT = {"text": "effect", "side": "right"}
@@ -33,7 +37,8 @@ def plot_markers(
 ) -> go.Figure:
     """Plot the effect, in every cluster, of each cluster's most raised features in one view.
 
-    A cell that rests on fewer than ten values and fails its test shows its count, and no colour.
+    A cluster with no raised feature that passes its test shows its most lowered one. A cell that
+    rests on fewer than ten values and fails its test shows its count, and no colour.
 
     Parameters
     ----------
@@ -66,11 +71,15 @@ def plot_markers(
     return go.Figure(contrast_heatmap(found[name], upright=False))
 
 
-def contrast_heatmap(contrast: Contrast, upright: bool = True) -> dict[str, Any]:
+def contrast_heatmap(contrast: Contrast, upright: bool = True) -> Plot:
     """Upright, the features are the rows, which suits a narrow page."""
     n_clusters = len(contrast.effect)
-    each = int(np.clip(_MOST_MARKERS // n_clusters, 1, 8))
-    shown = pd.unique(np.concatenate([contrast.strongest(n, each) for n in range(n_clusters)]))
+    each = int(np.clip(_MARKERS // n_clusters, 1, 8))
+    best = [
+        contrast.strongest(n, each) if len(contrast.passing(n, 1)) else contrast.strongest(n, 1, -1)
+        for n in range(n_clusters)
+    ]
+    shown = pd.unique(np.concatenate(best))[:_MOST_MARKERS]
     names, p_values = contrast.features[shown], contrast.p_adjusted[:, shown]
     counts = np.minimum(contrast.count, contrast.count_elsewhere)[:, shown].astype(int)
     is_binary, rates = contrast.is_binary[shown], np.nan_to_num(contrast.mean[:, shown])
@@ -84,16 +93,16 @@ def contrast_heatmap(contrast: Contrast, upright: bool = True) -> dict[str, Any]
     cells = {
         "z": np.where(is_thin, 0, contrast.effect[:, shown].round(2)),
         "text": np.where(is_thin & (n_clusters > 20), "·", texts),
-        "hovertext": np.array(
-            [[_hover(contrast, n, at) for at in shown] for n in range(n_clusters)]
-        ),
     }
+    if is_detailed := counts.size <= _MOST_DETAILED:
+        hovers = [[_hover(contrast, n, at) for at in shown] for n in range(n_clusters)]
+        cells["hovertext"] = np.array(hovers)
     heatmap = {
         "type": "heatmap",
         **{name: part.T.tolist() if upright else part for name, part in cells.items()},
         "texttemplate": "%{text}" if (texts != "").any() else "",
         "textfont": {"size": 10},
-        "hoverinfo": "text",
+        "hoverinfo": "text" if is_detailed else "x+y+z",
         "colorscale": BLUE_TO_RED,
         "colorbar": {"thickness": 10, "outlinewidth": 0, "title": _EFFECT, "dtick": 2},
         "zmin": -2,
@@ -106,7 +115,7 @@ def contrast_heatmap(contrast: Contrast, upright: bool = True) -> dict[str, Any]
     height = 110 + _ROW_HEIGHT * max(len(names), 5) if upright else min(260 + 16 * n_clusters, 700)
     title = f"Markers in {literal(contrast.view, 28)}"
     down = down | {"autorange": "reversed"}
-    return plain_figure(heatmap, title, height, xaxis=across, yaxis=down)
+    return figure(heatmap, title, height, xaxis=across, yaxis=down)
 
 
 def _hover(contrast: Contrast, cluster: int, at: int) -> str:
@@ -144,36 +153,50 @@ def plot_drivers(model: Any) -> go.Figure:
     features = getattr(model, "axis_features_", None)
     if features is None or features.empty:
         raise InputError("This model has no features, or was saved before their part was kept.")
-    names = list(model.view_names_)
+    return go.Figure(drivers_figure(features, list(model.view_names_), model.cluster_view_shares_))
+
+
+def drivers_figure(features: pd.DataFrame, names: list[str], shares: Any) -> Plot:
+    """`shares` is clusters by views."""
     best = features[features["axis"] < _AXES].groupby("axis").head(_FEATURES_AN_AXIS)
     bars = [
-        go.Bar(
-            x=best["correlation"].tolist(),
-            marker_color=[other_color(names.index(view)) for view in best["view"]],
-            hovertext=[
+        {
+            "type": "bar",
+            "x": best["correlation"].tolist(),
+            "marker": {"color": [other_color(names.index(view)) for view in best["view"]]},
+            "hovertext": [
                 f"{literal(row.feature)} in {literal(row.view)}" for row in best.itertuples()
             ],
-            hovertemplate="%{hovertext}: %{x:+.2f}<extra></extra>",
-            orientation="h",
-            showlegend=False,
-        )
+            "hovertemplate": "%{hovertext}: %{x:+.2f}<extra></extra>",
+            "orientation": "h",
+            "showlegend": False,
+        }
     ]
     ticks = named_ticks(f"z{row.axis}: {row.feature}" for row in best.itertuples())
     height = 110 + _ROW_HEIGHT * len(best)
     layout: dict[str, Any] = {
-        "xaxis": {"title": {"text": "correlation with the axis"}, "range": [-1, 1]},
+        "xaxis": titled("correlation with the axis", range=[-1, 1]),
         "yaxis": ticks | {"autorange": "reversed"},
     }
-    if len(names) > 1:
-        shares = np.asarray(model.cluster_view_shares_)
-        look = {"xaxis": "x2", "yaxis": "y2", "hovertemplate": "cluster %{x}: %{y:.0%}"}
+    if len(names) > 1 and shares is not None:
+        look = {
+            "type": "bar",
+            "xaxis": "x2",
+            "yaxis": "y2",
+            "hovertemplate": "cluster %{x}: %{y:.0%}",
+        }
         bars += [
-            go.Bar(y=share, name=literal(name, 24), marker_color=other_color(number), **look)
-            for number, (name, share) in enumerate(zip(names, shares.T, strict=True))
+            {
+                "y": share,
+                "name": literal(name, 24),
+                "marker": {"color": other_color(number)},
+                **look,
+            }
+            for number, (name, share) in enumerate(zip(names, np.asarray(shares).T, strict=True))
         ]
         height += 260
         layout["yaxis"]["domain"] = [0, 1 - 260 / (height - 100)]
         layout["xaxis2"] = cluster_axis(len(shares)) | {"anchor": "y2"}
         top = {"domain": [1 - 200 / (height - 100), 1], "anchor": "x2", "tickformat": ".0%"}
-        layout["yaxis2"] = top | {"title": {"text": "share of each view"}}
+        layout["yaxis2"] = titled("share of each view", **top)
     return figure(bars, "What drives the result", height, barmode="relative", **layout)

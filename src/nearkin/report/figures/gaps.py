@@ -1,5 +1,7 @@
 """Figures of what is missing, and of how well it was filled in."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +10,8 @@ import plotly.graph_objects as go
 
 from nearkin.analysis.artefacts import presence_patterns
 from nearkin.data.convert import as_dataset
-from nearkin.report.style import ACCENT, FAINT, MUTED, figure, named_ticks
+from nearkin.data.dataset import Dataset
+from nearkin.report.style import ACCENT, FAINT, MUTED, Plot, figure, named_ticks, titled
 
 _MOST_PATTERNS = 10
 
@@ -36,7 +39,10 @@ def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
     >>> plot_missing(views).data[1].x.tolist()
     [2, 1]
     """
-    dataset = as_dataset(views, present=present)
+    return go.Figure(missing_figure(as_dataset(views, present=present)))
+
+
+def missing_figure(dataset: Dataset) -> Plot:
     patterns = presence_patterns(dataset)
     _, examples, counts = np.unique(patterns, return_index=True, return_counts=True)
     common = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
@@ -46,8 +52,14 @@ def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
     bars = {"orientation": "h", "texttemplate": "%{x:,}", "width": 0.7, "xaxis": "x2"}
     bars |= {"textposition": "outside", "cliponaxis": False}
     traces = [
-        go.Scatter(x=x, y=y, mode="markers", marker=dots, hoverinfo="skip"),
-        go.Bar(x=counts[common], marker_color=ACCENT, hoverinfo="skip", **bars),
+        {"x": x, "y": y, "mode": "markers", "marker": dots, "hoverinfo": "skip"},
+        {
+            "type": "bar",
+            "x": counts[common],
+            "marker": {"color": ACCENT},
+            "hoverinfo": "skip",
+            **bars,
+        },
     ]
     names = named_ticks(view.name for view in dataset.views) | {"tickangle": -90}
     return figure(
@@ -84,20 +96,25 @@ def plot_imputation(errors: Mapping[str, Mapping[str, float | None]]) -> go.Figu
     >>> [bars.name for bars in plot_imputation({"rna": {"rows": 0.7, "cells": 0.6}}).data]
     ['whole rows', 'single values']
     """
+    return go.Figure(imputation_figure(errors))
+
+
+def imputation_figure(errors: Mapping[str, Mapping[str, float | None]]) -> Plot:
     bars = [
-        go.Bar(
-            y=[error[kind] for error in errors.values()],
-            name=name,
-            marker_color=shade,
-            texttemplate="%{y:.2f}",
-            hoverinfo="y",
-        )
+        {
+            "type": "bar",
+            "y": [error[kind] for error in errors.values()],
+            "name": name,
+            "marker": {"color": shade},
+            "texttemplate": "%{y:.2f}",
+            "hoverinfo": "y",
+        }
         for kind, name, shade in (
             ("rows", "whole rows", "#5a9bdc"),
             ("cells", "single values", MUTED),
         )
     ]
     level = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
-    layout: dict[str, Any] = {"xaxis": named_ticks(errors), "yaxis_title": "relative error"}
+    layout: dict[str, Any] = {"xaxis": named_ticks(errors), "yaxis": titled("relative error")}
     shapes = [level | {"line": {"color": MUTED, "dash": "dot"}}]
     return figure(bars, "Error of the imputation", shapes=shapes, **layout)

@@ -1,29 +1,31 @@
 """Figures of a graph: the links between its clusters, and the network itself."""
 
+from __future__ import annotations
+
 from collections import deque
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nearkin.analysis.labels import checked_labels
-from nearkin.analysis.network import Network, describe_network
-from nearkin.core.drivers import link_weights
+from nearkin.analysis.network import Network, describe_network, weights_between
 from nearkin.core.graph.matrices import undirected
 from nearkin.core.rows import row_lengths, sample_rows
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph
 from nearkin.report.figures.maps import PLANE, cluster_dots
-from nearkin.report.style import BLUES, VEIL, cluster_axis, figure, literal
+from nearkin.report.style import BLUES, MUTED, VEIL, Plot, cluster_axis, figure, literal
 
 MOST_NODES = 400
 _MOST_LINKS = 2500
 _BRANCHES = 6
 _NAMED = 12
+# A letter's width and a line's height as shares of the plane, on a phone.
+_LETTER, _LINE = 7 / 300, 20 / 400
 
 
 def plot_links(adjacency: Any, labels: ArrayLike) -> go.Figure:
@@ -50,22 +52,23 @@ def plot_links(adjacency: Any, labels: ArrayLike) -> go.Figure:
     """
     links = as_graph(adjacency).adjacency
     clusters = checked_labels(labels, links.shape[0])
-    return links_heatmap(link_weights(links, clusters, clusters.max() + 1))
+    return go.Figure(links_heatmap(weights_between(links, clusters, clusters.max() + 1)))
 
 
-def links_heatmap(weights: Array) -> go.Figure:
+def links_heatmap(weights: Array) -> Plot:
     totals = weights.sum(axis=1, keepdims=True)
-    cells = go.Heatmap(
-        z=weights / np.where(totals > 0, totals, 1),
-        hovertemplate="%{z:.1%} of the links of cluster %{y} lead to %{x}<extra></extra>",
-        texttemplate="%{z:.0%}" if len(weights) <= 15 else None,
-        colorscale=BLUES,
-        showscale=False,
-        zmin=0,
-        zmax=1,
-        xgap=1,
-        ygap=1,
-    )
+    cells = {
+        "type": "heatmap",
+        "z": weights / np.where(totals > 0, totals, 1),
+        "hovertemplate": "%{z:.1%} of the links of cluster %{y} lead to %{x}<extra></extra>",
+        "texttemplate": "%{z:.0%}" if len(weights) <= 15 else "",
+        "colorscale": BLUES,
+        "showscale": False,
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 1,
+        "ygap": 1,
+    }
     rows = cluster_axis(len(weights), "from cluster") | {"autorange": "reversed"}
     columns = cluster_axis(len(weights), "to cluster")
     height = min(200 + 24 * len(weights), 640)
@@ -106,10 +109,10 @@ def plot_network(adjacency: Any, labels: ArrayLike, *, ids: ArrayLike | None = N
         raise InputError(f"ids must hold one name for each of the {len(clusters):,} nodes.")
     if (network := describe_network(links, clusters, clusters.max() + 1)) is None:
         raise InputError("The graph has no link between two nodes, so there is nothing to draw.")
-    return network_figure(links, clusters, names, network)
+    return go.Figure(network_figure(links, clusters, names, network))
 
 
-def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) -> go.Figure:
+def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) -> Plot:
     links = undirected(adjacency)
     rows = _drawn_nodes(links, labels, network.strength)
     pairs = np.column_stack(sparse.triu(links[rows][:, rows]).nonzero())
@@ -117,25 +120,54 @@ def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) ->
     pairs = pairs[sample_rows(len(pairs), _MOST_LINKS, np.random.default_rng(0))]
     x, y = np.pad(places[pairs], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
     line = {"width": 0.6, "color": "rgba(140,152,166,0.4)"}
-    lines = go.Scatter(x=x, y=y, mode="lines", line=line, hoverinfo="skip", showlegend=False)
+    lines = {
+        "x": x,
+        "y": y,
+        "mode": "lines",
+        "line": line,
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
     sizes = 5 + 13 * np.sqrt(network.strength[rows] / (network.strength.max() or 1))
     centres = np.flatnonzero(
         np.isin(rows, [row for own in network.central[:_NAMED] for row in own[:1]])
     )
-    names = [
-        {"text": literal(ids[rows[at]], 24), "x": places[at, 0], "y": places[at, 1]}
-        for at in centres
-    ]
-    look = {"showarrow": False, "yshift": 14, "bgcolor": VEIL}
     title = "The network"
     if len(rows) < len(labels):
         title += f", {len(rows):,} of {len(labels):,} nodes"
-    traces = [lines, *cluster_dots(places, labels[rows], ids[rows], sizes)]
-    return figure(traces, title, 540, annotations=[name | look for name in names], **PLANE)
+    dots = cluster_dots(places, labels[rows], ids[rows], sizes)
+    for trace, cluster in zip(dots, np.unique(labels[rows]), strict=True):
+        trace["customdata"] = [str(name) for name in ids[rows[labels[rows] == cluster]]]
+    names = _names_apart(places, centres, ids[rows[centres]])
+    return figure([lines, *dots], title, 540, annotations=names, **PLANE)
+
+
+def _names_apart(places: Array, named: Array, names: Any) -> list[dict[str, Any]]:
+    """Each name on the nearest free line above or below its node, with a stroke to it."""
+    low, span = places.min(axis=0), np.ptp(places, axis=0) + 1e-6
+    taken: list[tuple[float, float, float]] = []
+    annotations = []
+    for place, name in zip(places[named], names, strict=True):
+        half = _LETTER * (min(len(str(name)), 24) + 1) / 2
+        x, y = (place - low) / span
+        x = np.clip(x, half, 1 - half)
+        lines = [y + side * step * _LINE for step in range(1, 2 * _NAMED) for side in (1, -1)]
+        beside = [other for middle, other, reach in taken if abs(middle - x) < reach + half]
+        y = min(
+            lines,
+            key=lambda own: not 0 < own < 1 or any(abs(own - o) < 0.99 * _LINE for o in beside),
+        )
+        taken.append((x, y, half))
+        ends = dict(zip(("x", "y", "ax", "ay"), [*place, *(low + span * (x, y))], strict=True))
+        stroke = {"axref": "x", "ayref": "y", "arrowhead": 0, "arrowwidth": 1, "arrowcolor": MUTED}
+        annotations.append({"text": literal(name, 24), "bgcolor": VEIL, **ends, **stroke})
+    return annotations
 
 
 def _layout(pairs: Array, n_nodes: int) -> Array:
     """Springs along the links, which know nothing of the clusters."""
+    import networkx as nx  # Slow to import, and only graphs need it.
+
     graph = nx.empty_graph(n_nodes)
     degrees = np.bincount(pairs.ravel())
     pulls = 2 / np.sqrt(degrees[pairs].prod(axis=1))  # Or a dense core would shrink to a point.

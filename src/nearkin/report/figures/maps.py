@@ -1,5 +1,7 @@
 """Samples as dots on a plane: a flat map of the embedding, and a section of tissue."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,13 @@ from nearkin.analysis.labels import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.columns import as_levels
-from nearkin.report.style import FAINT, VEIL, color, figure, literal
+from nearkin.report.style import FAINT, VEIL, Plot, color, figure, literal
 from nearkin.report.tsne import flatten
 
 MAX_POINTS = 6000
 PLANE: dict[str, Any] = {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
-_FEWEST_OF_A_CLUSTER = 10
+TO_SCALE = PLANE | {"yaxis": {"visible": False, "scaleanchor": "x"}}
+_FEWEST_OF_A_CLUSTER = 30
 _MOST_NUMBERS = 60
 
 
@@ -32,8 +35,8 @@ def plot_map(
 ) -> go.Figure:
     """Plot a t-SNE map of an embedding.
 
-    At most 6,000 samples are drawn, at random but with some of every cluster. t-SNE places 800,
-    and the others go among their nearest.
+    At most 6,000 samples are drawn, at random but with some of every cluster. Unassigned ones are
+    grey.
 
     Parameters
     ----------
@@ -77,19 +80,19 @@ def plot_map(
         dots = _scale_dots if is_measurement(column) else _level_dots
         colorings["Label"] = dots(flat, hover, size, column)
     traces = [
-        trace.update(meta=title, visible=title == "Cluster")
+        trace | {"meta": title, "visible": title == "Cluster"}
         for title, own in colorings.items()
         for trace in own
     ]
     buttons = [
-        {"label": title, "args": [{"visible": [trace.meta == title for trace in traces]}]}
+        {"label": title, "args": [{"visible": [trace["meta"] == title for trace in traces]}]}
         for title in colorings
     ]
     menu = {"type": "buttons", "direction": "right", "buttons": buttons, "bordercolor": FAINT}
     place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
     layout = {"updatemenus": [menu | place] if len(buttons) > 1 else [], **PLANE}
     numbers = cluster_numbers(flat, clusters[rows])
-    return figure(traces, "Map of the samples", 540, annotations=numbers, **layout)
+    return go.Figure(figure(traces, "Map of the samples", 540, annotations=numbers, **layout))
 
 
 def plot_tissue(
@@ -122,15 +125,21 @@ def plot_tissue(
         raise InputError(f"coordinates must have 2 or 3 columns. Their shape is {places.shape}.")
     _check_lengths(len(places), ids=ids)
     names = np.arange(len(places)) if ids is None else np.asarray(ids)
-    return tissue_figure(places, checked_labels(labels, len(places)), names, "Domains", MAX_POINTS)
+    clusters = checked_labels(labels, len(places))
+    rows = drawn_rows(clusters, MAX_POINTS, np.random.default_rng(0))
+    dots = cluster_dots(
+        tissue_plane(places)[rows], clusters[rows], names[rows], spot_size(len(rows))
+    )
+    return go.Figure(figure(dots, "Domains", 540, **TO_SCALE))
 
 
-def tissue_figure(places: Array, labels: Array, ids: Any, title: str, limit: int) -> go.Figure:
-    rows = drawn_rows(labels, limit, np.random.default_rng(0))
+def tissue_plane(places: Array) -> Array:
     widest = np.sort(np.argsort(-np.ptp(places, axis=0), kind="stable")[:2])
-    flat = (places[rows] - places.min(axis=0))[:, widest]  # Small enough for single precision.
-    dots = cluster_dots(flat, labels[rows], ids[rows], np.clip(400 / np.sqrt(len(rows)), 4, 12))
-    return figure(dots, title, 540, **PLANE).update_yaxes(scaleanchor="x")
+    return (places - places.min(axis=0))[:, widest]  # Small enough for single precision.
+
+
+def spot_size(n_points: int) -> float:
+    return float(np.clip(400 / np.sqrt(n_points), 4, 12))
 
 
 def drawn_rows(labels: Array, limit: int, rng: np.random.Generator) -> Array:
@@ -146,23 +155,24 @@ def dot_size(n_points: int) -> float:
 
 def cluster_numbers(flat: Array, clusters: Array) -> list[dict[str, Any]]:
     """The number of each of the first clusters, at its middle."""
-    middles = pd.DataFrame(flat).groupby(clusters).median()[:_MOST_NUMBERS]
+    middles = pd.DataFrame(flat).groupby(clusters).median().loc[0 : _MOST_NUMBERS - 1]
     look = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": VEIL}
     return [
         {"text": str(cluster), "x": x, "y": y, **look} for cluster, x, y in middles.itertuples()
     ]
 
 
-def cluster_dots(flat: Array, labels: Array, ids: Any, size: Any) -> list[go.Scatter]:
+def cluster_dots(flat: Array, labels: Array, ids: Any, size: Any) -> list[Plot]:
     hover, traces = _hover(ids, labels), []
     for cluster in np.unique(labels).tolist():
         rows = labels == cluster
         marker = {"color": color(cluster), "size": size[rows] if np.ndim(size) else size}
-        traces.append(_dots(flat[rows], hover[rows], marker, name=str(cluster)))
+        name = str(cluster) if cluster >= 0 else "unassigned"
+        traces.append(_dots(flat[rows], hover[rows], marker, name=name))
     return traces
 
 
-def _level_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[go.Scatter]:
+def _level_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[Plot]:
     """Squares, so that a label is not taken for a cluster."""
     levels, colors = as_levels(column)
     traces = []
@@ -172,17 +182,17 @@ def _level_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> li
     return traces
 
 
-def _scale_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[go.Scatter]:
+def _scale_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[Plot]:
     values = column.to_numpy(dtype=np.float32, na_value=np.nan)
     scale = {"color": values, "colorscale": "Viridis", "colorbar": {"thickness": 12, "len": 0.6}}
     template = "%{text}<br>%{marker.color:.3g}<extra></extra>"
     return [_dots(flat, hover, scale | {"size": size}, showlegend=False, hovertemplate=template)]
 
 
-def _dots(flat: Array, hover: Array, marker: dict[str, Any], **details: Any) -> go.Scatter:
+def _dots(flat: Array, hover: Array, marker: dict[str, Any], **details: Any) -> Plot:
     x, y = flat.astype(np.float32).T
     look = {"mode": "markers", "hoverinfo": "text+name", "showlegend": True} | details
-    return go.Scatter(x=x, y=y, text=hover, marker={"opacity": 0.85, **marker}, **look)
+    return {"x": x, "y": y, "text": hover, "marker": {"opacity": 0.85, **marker}, **look}
 
 
 def _hover(ids: Any, labels: Array) -> Array:

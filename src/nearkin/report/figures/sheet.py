@@ -1,5 +1,7 @@
 """Figures of the clusters against the sample sheet: any column, and survival."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,14 @@ from nearkin.data.dataset import Array
 from nearkin.report.columns import cross_table
 from nearkin.report.style import (
     OTHER_PALETTE,
+    Plot,
     cluster_axis,
     color,
     figure,
     literal,
     named_ticks,
     p_text,
+    titled,
 )
 
 _MOST_STEPS = 500
@@ -48,7 +52,11 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
     ['female', 'male']
     """
     values = pd.Series(column)
-    clusters = checked_labels(labels, len(values))
+    return go.Figure(metadata_figure(checked_labels(labels, len(values)), values))
+
+
+def metadata_figure(clusters: Array, values: pd.Series, fewest: int = 1) -> Plot:
+    """A box rests on the `fewest` values or more."""
     clusters, values = clusters[clusters >= 0], values[clusters >= 0]
     known = np.bincount(clusters, values.notna()).astype(int)
     axis = cluster_axis(len(known))
@@ -59,19 +67,16 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
     if is_measurement(values):
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
         is_known = np.isfinite(numbers)
-        boxes = [
-            _box(n, numbers[(clusters == n) & is_known]) for n in np.unique(clusters[is_known])
-        ]
+        drawn = np.flatnonzero(np.bincount(clusters[is_known]) >= fewest).tolist()
+        boxes = [_box(n, numbers[(clusters == n) & is_known]) for n in drawn]
         return figure(boxes, title, 320, xaxis=axis, showlegend=False)
     counts, colors = cross_table(clusters, values, len(OTHER_PALETTE))
-    hover = "%{y:.0f}% (n = %{customdata:,})"
+    look = {"type": "bar", "hovertemplate": "%{y:.0f}% (n = %{customdata:,})"}
     bars = [
-        go.Bar(
-            y=row, customdata=row, name=literal(name, 36), marker_color=shade, hovertemplate=hover
-        )
+        {"y": row, "customdata": row, "name": literal(name, 36), "marker": {"color": shade}, **look}
         for (name, shade), row in zip(colors.items(), counts.to_numpy(), strict=True)
     ]
-    layout = {"barmode": "stack", "barnorm": "percent", "yaxis_ticksuffix": "%"}
+    layout = {"barmode": "stack", "barnorm": "percent", "yaxis": {"ticksuffix": "%"}}
     return figure(bars, title, max(320, 110 + 19 * len(bars)), xaxis=axis, **layout)
 
 
@@ -106,15 +111,19 @@ def plot_survival(survival: Survival) -> go.Figure:
     >>> plot_survival(survival).layout.title.text
     'Survival by cluster, log-rank p = 0.09'
     """
+    return go.Figure(survival_figure(survival))
+
+
+def survival_figure(survival: Survival) -> Plot:
     curves = dict(list(survival.curves.groupby("cluster")))
     end = survival.curves["time"].max() or 1
-    ticks, traces = _round_times(end), []
+    ticks, traces = round_times(end), []
     for row, (cluster, curve) in enumerate(curves.items()):
         at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
         table = {"mode": "text", "yaxis": "y2", "showlegend": False, "hoverinfo": "skip"}
         traces += [
             _steps(cluster, curve),
-            go.Scatter(x=ticks, y=[row] * len(ticks), text=at_risk.tolist(), **table),
+            {"x": ticks, "y": [row] * len(ticks), "text": at_risk.tolist(), **table},
         ]
     title = "Survival by cluster"
     if survival.p_value is not None:
@@ -128,31 +137,27 @@ def plot_survival(survival: Survival) -> go.Figure:
         title,
         table_height + 420,
         xaxis=time | {"range": [-0.05 * end, 1.05 * end], "showgrid": False},
-        yaxis={
-            "domain": [split + 0.04, 1],
-            "range": [-0.02, 1.03],
-            "title": "share without the event",
-        },
+        yaxis=titled("share without the event", domain=[split + 0.04, 1], range=[-0.02, 1.03]),
         yaxis2=named_ticks(curves) | rows,
-        legend_title_text="cluster",
+        legend=titled("cluster"),
     )
 
 
-def _steps(cluster: int, curve: pd.DataFrame) -> go.Scatter:
+def _steps(cluster: int, curve: pd.DataFrame) -> Plot:
     curve = curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), _MOST_STEPS), dtype=int)]
     marks = {"symbol": "line-ns-open", "size": np.append(0, 8 * (curve["censored"] > 0))}
-    return go.Scatter(
-        x=np.append(0, curve["time"]),
-        y=np.append(1, curve["survival"]),
-        name=str(cluster),
-        mode="lines+markers",
-        line={"shape": "hv", "color": color(cluster)},
-        marker=marks | {"opacity": 1, "line": {"width": 1.2}},
-        hovertemplate="%{y:.0%} at %{x}",
-    )
+    return {
+        "x": np.append(0, curve["time"]),
+        "y": np.append(1, curve["survival"]),
+        "name": str(cluster),
+        "mode": "lines+markers",
+        "line": {"shape": "hv", "color": color(cluster)},
+        "marker": marks | {"opacity": 1, "line": {"width": 1.2}},
+        "hovertemplate": "%{y:.0%} at %{x}",
+    }
 
 
-def _round_times(end: float) -> Array:
+def round_times(end: float) -> Array:
     """From 0 to the end, in at most six steps of 1, 2 or 5 times a power of ten."""
     steps = 10 ** np.floor(np.log10(end / 6)) * np.array([1, 2, 5, 10])
     step = steps[steps >= end / 6][0]

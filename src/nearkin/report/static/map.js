@@ -1,32 +1,28 @@
-// The map: its colours by cluster, level, column or feature, and the ring round a found sample.
+// The map and the tissue: their colours by cluster, column or feature, and the ring round a sample.
 "use strict";
 
 const SUGGESTIONS = 30;
+const MOST_NUMBERS = 60;
 const GAP = 255;
 
 // Plotly would obey tags and %{templates} in a user's text.
-function literal(text) {
+function literal(text, longest = 80) {
   const escapes = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "%": "&#37;" };
-  return text.replace(/[&<>%]/g, (sign) => escapes[sign]);
+  const letters = [...text];
+  const short = letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : text;
+  return short.replace(/[&<>%]/g, (sign) => escapes[sign]);
 }
 
-class SampleMap {
-  constructor(samples, data) {
-    Object.assign(this, data, { samples, plot: document.querySelector("#map .plot") });
-    this.all = [...this.rows.keys()];
-    this.hover = this.rows.map((row) => `${literal(samples.ids[row])}<br>cluster ${samples.cluster[row]}`);
-    this.featureNames = this.features.map(([name, view]) =>
-      samples.views.length > 1 ? `${name} (${view})` : name,
-    );
-    this.colorings = this.listColorings();
-    byId("coloring").append(...this.colorings.map(({ name }, at) => new Option(name, at)));
-    byId("coloring").addEventListener("change", () => this.choose());
-    byId("feature")?.addEventListener("input", () => this.findFeature(byId("feature").value));
-    byId("feature")?.addEventListener("focus", () => this.findFeature(byId("feature").value));
-    addEventListener("sampleshown", () => this.redraw());
-    this.coloring = this.colorings[0];
-    this.compose();
-    this.sketch();
+// One figure. Its points are some of the page's dots, and each dot is a row of the samples.
+class Panel {
+  constructor(data, plot, levels, samples) {
+    Object.assign(this, data, { plot, levels, samples, all: [...data.dots.keys()] });
+    this.rows = this.dots.map((dot) => levels.data.rows[dot]);
+    plot.addEventListener("pointclick", ({ detail }) => samples?.show(detail.customdata));
+  }
+
+  get places() {
+    return this.layouts[this.isTissue ? 0 : byId("layout").value];
   }
 
   // The dots alone, to look at while Plotly starts.
@@ -38,31 +34,126 @@ class SampleMap {
       const [low, high] = [Math.min(...values), Math.max(...values)];
       return values.map((value) => from + ((to - from) * (value - low)) / (high - low || 1));
     };
-    const [x, y] = [spread(this.x, 0.06 * width, 0.88 * width), spread(this.y, height - 40, 74)];
-    this.rows.forEach((row, dot) => {
-      pen.fillStyle = this.samples.colors[this.samples.cluster[row]];
+    const [x, y] = [spread(this.places.x, 0.06 * width, 0.88 * width), spread(this.places.y, height - 40, 74)];
+    this.rows.forEach((row, point) => {
+      pen.fillStyle = this.levels.color(this.levels.clusterOf(row));
       pen.beginPath();
-      pen.arc(x[dot], y[dot], this.size / 2, 0, 2 * Math.PI);
+      pen.arc(x[point], y[point], this.size / 2, 0, 2 * Math.PI);
       pen.fill();
     });
     this.plot.append(canvas);
   }
 
-  listColorings() {
-    const { cluster, colors, confidence, levels } = this.samples;
-    const ofDots = (values) => this.rows.map((row) => values[row]);
-    const numbered = (count) => Array.from({ length: count }, (_, number) => String(number));
+  trace(points, marker, details) {
+    const { levels, samples, places } = this;
+    const [x, y, customdata] = [places.x, places.y, this.rows].map((values) => points.map((point) => values[point]));
+    const text = customdata.map((row) => {
+      const cluster = levels.clusterOf(row);
+      const where = literal(`${cluster < 0 ? "" : "cluster "}${levels.title(cluster)}`);
+      return samples ? `${literal(samples.ids[row])}<br>${where}` : where;
+    });
+    const look = { size: this.size, opacity: 0.85, ...marker };
+    return { x, y, text, customdata, mode: "markers", hoverinfo: "text+name", marker: look, ...details };
+  }
+
+  groups(codeOf) {
+    const groups = new Map();
+    for (const point of this.all) {
+      const code = codeOf(point);
+      if (!groups.has(code)) groups.set(code, []);
+      groups.get(code).push(point);
+    }
+    return [...groups].sort(([a], [b]) => a - b);
+  }
+
+  clusters() {
+    return this.groups((point) => this.levels.clusterOf(this.rows[point]));
+  }
+
+  byCluster() {
+    return this.clusters().map(([cluster, points]) => {
+      const details = { name: literal(this.levels.title(cluster), 28), showlegend: true, hoverinfo: "text" };
+      return this.trace(points, { color: this.levels.color(cluster) }, details);
+    });
+  }
+
+  // Only clusters are round, so that no other category is taken for one.
+  byCategory({ codes, levels, colors }) {
+    return this.groups((point) => codes[this.dots[point]]).map(([code, points]) =>
+      this.trace(points, { color: colors[code], symbol: "square" }, { name: levels[code], showlegend: true }),
+    );
+  }
+
+  // High values are drawn last, and one outlier does not take the whole scale.
+  byValue({ values, isRounded }) {
+    const value = (point) => values[this.dots[point]];
+    const known = this.all.filter((point) => isFinite(value(point))).sort((a, b) => value(a) - value(b));
+    const everywhere = values.filter(isFinite).sort();
+    const [cmin, cmax] = [everywhere[0], everywhere[Math.floor(0.995 * everywhere.length)]];
+    const colorbar = { thickness: 12, len: 0.6, outlinewidth: 0 };
+    const marker = { color: known.map(value), colorscale: "Viridis", colorbar, ...(cmax > cmin && { cmin, cmax }) };
+    const hovertemplate = `%{text}<br>${isRounded ? "about %{marker.color:.3~g}" : "%{marker.color:.4~g}"}<extra></extra>`;
+    const unknown = this.all.filter((point) => !isFinite(value(point)));
     return [
-      { name: "cluster", codes: ofDots(cluster), levels: numbered(colors.length), colors, isOwn: true },
-      { name: "confidence", values: ofDots(confidence) },
-      ...Object.entries(levels).map(([count, own]) => ({
-        name: `the level of ${count} clusters`,
-        codes: ofDots(own),
-        levels: numbered(Number(count)),
-        colors: this.otherColors,
-      })),
-      ...this.columns,
+      this.trace(unknown, { color: this.levels.data.unknownColor }, { name: "unknown", showlegend: false }),
+      this.trace(known, marker, { showlegend: false, hovertemplate }),
     ];
+  }
+
+  // Each number stands at the member that is nearest to its cluster's middle.
+  numbers() {
+    const { x, y } = this.places;
+    const look = { showarrow: false, font: { size: 13, weight: 700 }, bgcolor: "rgba(255,255,255,0.7)", opacity: 0.9 };
+    return this.clusters().slice(0, MOST_NUMBERS).map(([cluster, points]) => {
+      const middle = (axis) => points.map((point) => axis[point]).sort((a, b) => a - b)[points.length >> 1];
+      const [across, up] = [middle(x), middle(y)];
+      const away = (point) => Math.hypot(x[point] - across, y[point] - up);
+      const nearest = points.reduce((best, point) => (away(point) < away(best) ? point : best));
+      const yshift = points.length < 0.02 * this.all.length ? 16 : 0; // Or it would cover them.
+      return { text: String(cluster), x: x[nearest], y: y[nearest], yshift, ...look };
+    });
+  }
+
+  compose(coloring) {
+    const figure = figures.get(this.plot);
+    const isOwn = !coloring.values && !coloring.codes;
+    figure.data = isOwn ? this.byCluster() : coloring.codes ? this.byCategory(coloring) : this.byValue(coloring);
+    const found = this.rows.indexOf(this.samples?.shown);
+    if (found >= 0) {
+      const ring = { symbol: "circle-open", size: 24, color: "#e0301e", opacity: 1, line: { width: 3 } };
+      figure.data.push(this.trace([found], ring, { name: "found", showlegend: false }));
+    }
+    figure.layout.title.text = `${this.title} by ${literal(coloring.name, 24)}`;
+    figure.layout.annotations = isOwn && !this.isTissue && this.levels.count > 1 ? this.numbers() : [];
+    // A zoom lasts until the layout changes, and hidden groups until the groups do.
+    figure.layout.uirevision = this.isTissue ? "kept" : `layout ${byId("layout").value}`;
+    figure.layout.legend = { uirevision: `${coloring.name} ${this.levels.count}` };
+    drawnWidths.delete(this.plot);
+  }
+}
+
+class Dots {
+  constructor(levels, samples) {
+    const { panels, features, columns, rows } = levels.data;
+    const plots = everyOne("#map .plot");
+    this.data = levels.data;
+    this.panels = panels.map((panel, at) => new Panel(panel, plots[at], levels, samples));
+    this.featureNames = features.map(([name, view]) => (samples.views.length > 1 ? `${name} (${view})` : name));
+    this.coloring = { name: "cluster" };
+    if (samples) {
+      const confidence = { name: `confidence at ${this.data.fitted} clusters`, values: Float32Array.from(rows, (row) => samples.confidence[row]) };
+      this.colorings = [this.coloring, confidence, ...columns];
+      byId("coloring").append(...this.colorings.map(({ name }, at) => new Option(name, at)));
+      byId("coloring").addEventListener("change", () => this.choose());
+      samples.addEventListener("shown", () => this.redraw());
+    }
+    for (const change of ["input", "focus"]) {
+      byId("feature")?.addEventListener(change, ({ target }) => this.findFeature(target.value));
+    }
+    for (const change of ["level", "names"]) levels.addEventListener(change, () => this.redraw());
+    byId("layout").addEventListener("change", () => this.redraw());
+    for (const panel of this.panels) panel.compose(this.coloring);
+    this.panels.at(-1).sketch();
   }
 
   choose() {
@@ -71,78 +162,31 @@ class SampleMap {
     this.redraw();
   }
 
-  async findFeature(typed) {
+  findFeature(typed) {
+    const { features, featureValues, rows } = this.data;
     const query = typed.trim().toLowerCase();
     const similar = this.featureNames.filter((name) => name.toLowerCase().includes(query));
     byId("features").replaceChildren(...similar.slice(0, SUGGESTIONS).map((name) => new Option(name)));
-    byId("feature-note").textContent = similar.length ? "" : "The page holds no such feature.";
+    byId("feature-note").textContent = similar.length ? "" : byId("feature-note").dataset.lacking;
     let at = this.featureNames.indexOf(typed);
-    if (at < 0) at = this.features.findIndex(([name]) => name.toLowerCase() === query);
+    if (at < 0) at = features.findIndex(([name]) => name.toLowerCase() === query);
     if (at < 0) return;
-    this.featureBytes ??= unpack("features-data").then((pack) => pack.arrayBuffer());
-    const codes = new Uint8Array(await this.featureBytes, at * this.rows.length, this.rows.length);
-    const [, , lowest, step] = this.features[at];
-    const values = Array.from(codes, (code) => (code === GAP ? null : lowest + step * code));
+    const [, , lowest, step] = features[at];
+    const codes = featureValues.subarray(at * rows.length, (at + 1) * rows.length);
+    const values = Float64Array.from(codes, (code) => (code === GAP ? NaN : lowest + step * code));
     this.coloring = { name: this.featureNames[at], values, isRounded: step !== 1 };
     byId("coloring").selectedIndex = -1;
     this.redraw();
-  }
-
-  dots(dots, marker, details) {
-    const [x, y, text] = [this.x, this.y, this.hover].map((values) => dots.map((dot) => values[dot]));
-    const look = { size: this.size, opacity: 0.85, ...marker };
-    return { x, y, text, mode: "markers", hoverinfo: "text+name", marker: look, ...details };
-  }
-
-  // Only clusters are round, so that no other category is taken for one.
-  categories({ codes, levels, colors, isOwn }) {
-    const members = levels.map(() => []);
-    codes.forEach((code, dot) => members[code].push(dot));
-    const symbol = isOwn ? "circle" : "square";
-    return levels.map((name, at) =>
-      this.dots(members[at], { color: colors[at], symbol }, { name, showlegend: true }),
-    );
-  }
-
-  // High values are drawn last, and one outlier does not take the whole scale.
-  scale({ values, isRounded }) {
-    const known = this.all.filter((dot) => values[dot] !== null).sort((a, b) => values[a] - values[b]);
-    const color = known.map((dot) => values[dot]);
-    const high = color[Math.floor(0.995 * color.length)];
-    const range = high > color[0] ? { cmin: color[0], cmax: high } : {};
-    const colorbar = { thickness: 12, len: 0.6, outlinewidth: 0 };
-    const hovertemplate = `%{text}<br>${isRounded ? "about %{marker.color:.3~g}" : "%{marker.color}"}<extra></extra>`;
-    const unknown = this.all.filter((dot) => values[dot] === null);
-    return [
-      this.dots(unknown, { color: this.unknownColor }, { name: "unknown", showlegend: false }),
-      this.dots(known, { color, colorscale: "Viridis", colorbar, ...range }, { showlegend: false, hovertemplate }),
-    ];
-  }
-
-  compose() {
-    const figure = figures.get(this.plot);
-    figure.data = this.coloring.values ? this.scale(this.coloring) : this.categories(this.coloring);
-    const found = this.rows.indexOf(this.samples.shown);
-    if (found >= 0) {
-      const ring = { symbol: "circle-open", size: 24, color: "#e0301e", opacity: 1, line: { width: 3 } };
-      figure.data.push(this.dots([found], ring, { name: "found", showlegend: false }));
-    }
-    byId("off-map").hidden = found >= 0 || this.samples.shown === undefined;
-    const name = this.coloring.name.replace(/^(.{24}).{2,}/su, "$1…"); // What fits on a phone.
-    figure.layout.title.text = `Map by ${literal(name)}`;
-    figure.layout.annotations = this.coloring.isOwn && this.samples.isSplit ? this.numbers : [];
   }
 
   // Typing must not wait for thousands of dots.
   redraw() {
     clearTimeout(this.waiting);
     this.waiting = setTimeout(() => {
-      this.compose();
-      draw(this.plot);
+      for (const panel of this.panels) panel.compose(this.coloring);
+      drawAll();
     }, 150);
   }
 }
 
-preparations.push(
-  unpack("dots-data").then(async (pack) => new SampleMap(await samplesReady, await pack.json())),
-);
+preparations.push(samplesReady.then(async (samples) => new Dots(await levelsReady, samples)));

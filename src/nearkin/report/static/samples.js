@@ -1,60 +1,33 @@
-// Finds a sample, and lists and saves a cluster's members. Users' text is only ever set as text.
+// Finds a sample and shows its card, and lists and saves a cluster's members.
 "use strict";
 
 const MATCHES = 8;
 const MEMBERS_A_PAGE = 15;
 
-const byId = (id) => document.getElementById(id);
-
-async function unpack(id) {
-  const text = atob(byId(id).textContent);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream);
-}
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-// The same escape as in nearkin's own tables: a spreadsheet must not run text as a formula.
-function csvText(text) {
-  const safe = /^'*(?:[\t\r\n]| *[=+\-@])/.test(text) ? `'${text}` : text;
-  return /[,;"\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
-}
-
-function saveFile(name, text) {
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv;charset=utf-8" }));
-  element("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-class Samples {
-  constructor(data) {
-    Object.assign(this, data);
-    byId("search").addEventListener("input", () => this.search(byId("search").value));
-    this.search(byId("search").value);
-    if (this.isSplit) this.offerMembers();
-  }
-
-  get isSplit() {
-    return this.colors.length > 1;
+class Samples extends EventTarget {
+  constructor(levels) {
+    super();
+    Object.assign(this, levels.data.samples, { levels });
+    byId("search").addEventListener("input", ({ target }) => this.search(target.value));
+    byId("close-card").addEventListener("click", () => this.show());
+    addEventListener("keydown", ({ key }) => key === "Escape" && this.show());
+    onClick("[data-id]", (button) => this.showId(button.dataset.id));
+    addEventListener("pointclick", ({ target, detail }) => {
+      if (target.closest(".network")) this.showId(detail.customdata);
+    });
+    for (const change of ["level", "names"]) levels.addEventListener(change, () => this.fillCard());
+    if (byId("members")) this.offerMembers();
   }
 
   offerMembers() {
-    byId("member-cluster").addEventListener("change", () => this.listMembers());
+    const choice = byId("member-cluster");
+    choice.addEventListener("change", () => this.listMembers());
     byId("more-members").addEventListener("click", () => this.listMembers(4 * this.nListed));
     byId("save-members")?.addEventListener("click", () => this.saveMembers());
-    for (const link of document.querySelectorAll("[data-cluster]")) {
-      link.addEventListener("click", () => {
-        byId("member-cluster").value = link.dataset.cluster;
-        this.listMembers();
-      });
-    }
-    this.listMembers();
+    onClick("[data-cluster]", (link) => this.listClusters(link.dataset.cluster));
+    this.levels.addEventListener("level", ({ detail }) => this.listClusters(detail ?? 0));
+    this.levels.addEventListener("names", () => this.listClusters(choice.value));
+    this.listClusters(0);
   }
 
   search(typed) {
@@ -76,46 +49,58 @@ class Samples {
     return ranks.flat();
   }
 
+  showId(id) {
+    this.show(this.ids.indexOf(id));
+  }
+
   show(row) {
-    const facts = row === undefined ? [] : this.facts(row).filter(([, ...parts]) => parts[0]);
+    this.shown = row;
+    this.fillCard();
+    this.dispatchEvent(new Event("shown"));
+  }
+
+  fillCard() {
+    byId("card").hidden = this.shown === undefined;
+    const facts = this.shown === undefined ? [] : this.facts(this.shown).filter(([, ...parts]) => parts[0]);
     byId("sample").replaceChildren(
       ...facts.flatMap(([name, ...parts]) => [element("dt", {}, name), element("dd", {}, ...parts)]),
     );
-    this.shown = row;
-    dispatchEvent(new Event("sampleshown"));
   }
 
   facts(row) {
-    const kin = this.kin.map((nth) => nth[row]).filter((other) => other >= 0);
-    const levels = Object.entries(this.levels).map(([count, own]) => `k${count}: ${own[row]}`);
-    const confidence = this.confidenceText(row) || "none: nothing that counted in the fit is known of it";
+    if (row < 0) return [["Not listed", "The page lists only the samples on its map."]];
+    const { levels } = this;
+    const cluster = levels.clusterOf(row);
+    const nearest = this.nearest.map((nth) => nth[row]).filter((other) => other >= 0);
+    const counts = cluster < 0 ? [] : Object.keys(levels.data.levels).filter((count) => Number(count) !== levels.count);
     return [
       ["Id", element("b", {}, this.ids[row])],
-      ["Cluster", this.dot(row), String(this.cluster[row])],
-      ["Confidence", this.isSplit && confidence],
-      ["Known label", this.label?.[row]],
+      ["Cluster", this.dot(row), levels.title(cluster)],
+      ["Confidence", levels.isFitted && levels.count > 1 && cluster >= 0 && this.confidenceText(row)],
+      ["Known label", this.labelOf(row)],
       ["Has", this.viewNames(row, 1)],
       ["Lacks", this.viewNames(row, 0)],
-      ["At other levels", levels.join(", ")],
-      ["Nearest kin", ...kin.map((other) => this.link(other))],
+      ["At other levels", counts.map((count) => `${levels.clusterOf(row, count)} of ${count}`).join(", ")],
+      ["Most like", ...nearest.map((other) => this.link(other))],
+      ["Map", !levels.data.rows.includes(row) && "It is not among the dots that are drawn."],
     ];
   }
 
   dot(row) {
-    return element("span", { className: "dot", style: `background:${this.colors[this.cluster[row]]}` });
+    return element("span", { className: "dot", style: `background:${this.levels.color(this.levels.clusterOf(row))}` });
   }
 
   link(row) {
-    const look = { type: "button", className: "sample", title: `cluster ${this.cluster[row]}` };
-    const onclick = () => {
-      this.show(row);
-      byId("sample").scrollIntoView({ block: "nearest" });
-    };
-    return element("button", { ...look, onclick }, this.dot(row), this.ids[row]);
+    const look = { type: "button", className: "sample id", onclick: () => this.show(row) };
+    return element("button", look, this.dot(row), this.ids[row]);
+  }
+
+  labelOf(row) {
+    return this.label?.words[this.label.codes[row]] ?? "";
   }
 
   confidenceText(row) {
-    return this.confidence[row]?.toFixed(3) ?? "";
+    return this.confidence[row].toFixed(3);
   }
 
   viewNames(row, presence) {
@@ -123,43 +108,45 @@ class Samples {
     return this.views.filter((_, view) => has[view] === presence).join(", ");
   }
 
-  // The most confident first.
+  listClusters(chosen) {
+    const { levels } = this;
+    const clusters = [...Array(levels.count).keys()];
+    if (levels.data.levels[levels.count].clusters.includes(-1)) clusters.push(-1);
+    byId("member-cluster").replaceChildren(...clusters.map((cluster) => new Option(levels.title(cluster), cluster)));
+    byId("member-cluster").value = chosen;
+    this.listMembers();
+  }
+
+  // The most confident first. Only the result's own level has a confidence.
   members() {
     const cluster = Number(byId("member-cluster").value);
-    const rows = [...this.cluster.keys()].filter((row) => this.cluster[row] === cluster);
-    return rows.sort((a, b) => (this.confidence[b] ?? -1) - (this.confidence[a] ?? -1));
+    const rows = [...this.ids.keys()].filter((row) => this.levels.clusterOf(row) === cluster);
+    return this.levels.isFitted ? rows.sort((a, b) => this.confidence[b] - this.confidence[a]) : rows;
   }
 
   listMembers(count = MEMBERS_A_PAGE) {
     const rows = this.members();
     const line = (row) => {
-      const cells = [this.link(row), this.confidenceText(row)];
-      if (this.label) cells.push(this.label[row] ?? "");
+      const cells = [this.link(row)];
+      if (this.levels.isFitted) cells.push(this.confidenceText(row));
+      if (this.label) cells.push(this.labelOf(row));
       if (byId("members").dataset.gaps) cells.push(this.viewNames(row, 0));
       return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
     };
     this.nListed = count;
     byId("members").replaceChildren(...rows.slice(0, count).map(line));
     byId("more-members").hidden = rows.length <= count;
+    markWideTables();
   }
 
   saveMembers() {
-    const lines = this.members().map((row) =>
-      [csvText(this.ids[row]), this.cluster[row], this.confidenceText(row)].join(","),
-    );
-    const name = `cluster-${byId("member-cluster").value}.csv`;
-    saveFile(name, ["id,cluster,confidence", ...lines, ""].join("\n"));
+    const cluster = byId("member-cluster").value;
+    const rows = this.members().map((row) => [csvText(this.ids[row]), cluster, this.confidenceText(row)]);
+    const table = [["id", "cluster", "confidence"], ...rows];
+    const name = `cluster-${cluster < 0 ? "none" : cluster}-of-${this.levels.count}.csv`;
+    saveCsv(name, this.levels.isFitted ? table : table.map((cells) => cells.slice(0, 2)));
   }
 }
 
-const samplesReady = unpack("samples-data").then(async (pack) => new Samples(await pack.json()));
-
-byId("copy-methods").addEventListener("click", async ({ target }) => {
-  getSelection().selectAllChildren(byId("methods"));
-  try {
-    await navigator.clipboard.writeText(byId("methods").textContent);
-    target.textContent = "Copied";
-  } catch {
-    target.textContent = "Selected: now copy it";
-  }
-});
+// An anonymous page has no samples.
+const samplesReady = levelsReady.then((levels) => levels.data.samples && new Samples(levels));

@@ -5,11 +5,17 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from nearkin.analysis.labels import membership
 from nearkin.data.dataset import Array, View
 
 BLOCK_CELLS = 1 << 19
 _BLOCK_COLUMNS = 4096  # Tall blocks, because each adds to a row of sums for every cluster.
+
+
+def membership(labels: Array) -> csr_array:
+    """Samples by clusters, with a 1 where the sample is a member. -1 is in none."""
+    rows = np.flatnonzero(labels >= 0)
+    shape = len(labels), labels.max(initial=0) + 1
+    return csr_array((np.ones(len(rows)), (rows, labels[rows])), shape)
 
 
 def cluster_moments(view: View, labels: Array, scale: Array | None = None) -> Array:

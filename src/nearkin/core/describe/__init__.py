@@ -1,0 +1,1 @@
+"""What a cluster is like: the sums behind markers, and profiles."""
