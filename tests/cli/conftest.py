@@ -13,7 +13,7 @@ from nearkin.report import tsne
 @pytest.fixture
 def nearkin(capsys, monkeypatch):
     """Run a command line in this process, and check its exit status."""
-    monkeypatch.setattr(tsne, "LANDMARKS", 20)
+    monkeypatch.setattr(tsne, "_STAGES", ((2, 1, 0.5),))
 
     def run(line, status=0):
         with pytest.raises(SystemExit) as stop:

@@ -14,7 +14,7 @@ VIEWS = "views rna.csv protein.csv"
 GRAPH = "graph edges.csv --features nodes.csv"
 KNOWN = "--metadata sheet.csv --label-column kind"
 TABLES = ("clusters", "levels", "embedding", "markers", "view_shares", "axis_features")
-FILES = {*(f"{name}.csv" for name in TABLES), "model.nearkin", "run.json"}
+FILES = {*(f"{name}.csv" for name in TABLES), "profiles.csv", "model.nearkin", "run.json"}
 
 
 def read(path):
