@@ -67,6 +67,10 @@ KINDS = {
     "e-mail": ([f"{first}.{last[:2]}@mail.example.org" for first, last in PEOPLE], "name"),
     "streets": ([f"{len(a)} {a} {b} Road, Leeds" for a, b in PEOPLE], "name"),
     "codes": ([f"ab-{row}x-cd-{row}y-ef" for row in range(N)], "name"),
+    "tickets": ([f"PC {row}" if row % 4 == 1 else 7000 + row for row in range(N)], "name"),
+    "pressures": ([f"{100 + row % 50}/{60 + row % 23}" for row in range(N)], "name"),
+    "months": (DAYS.dt.to_period("M"), "date"),
+    "records": ([{"row": row} for row in range(N)], "name"),
     "account numbers": (rng.integers(10**8, 10**9, N), "name"),
 }
 

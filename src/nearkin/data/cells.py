@@ -139,7 +139,7 @@ def parse_numbers(cells: pd.Series, decimal: str | None, place: str) -> tuple[Ar
     if cells.dtype.kind in "biuf" or pd.api.types.infer_dtype(cells) in _NUMBERS:
         return cells.to_numpy(dtype=float, na_value=np.nan), no_words
     if decimal != ",":
-        with suppress(pa.ArrowException):  # The quick way, for clean numbers.
+        with suppress(pa.ArrowException, TypeError):  # The quick way, for clean numbers.
             strings = pa.array(cells, pa.string(), from_pandas=True)
             return strings.cast(pa.float64()).to_numpy(zero_copy_only=False), no_words
     codes, texts = pd.factorize(as_names(cells))

@@ -70,7 +70,7 @@ def decide(
         return _category(cells, ASKED, place)
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.nunique() <= MAX_LEVELS:
         return _category(cells, "of the category dtype", place)
-    if cells.dtype.kind == "M":
+    if cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
         return Column("date", "timestamps")
     if asked == "text":
         return _text(as_words(cells), ASKED)
@@ -104,11 +104,8 @@ def decide(
     if repeats:
         return _category(cells, "words that repeat", place)
     if n_numbers > len(words) / 2:
-        raise InputError(
-            f"{place}: {listing(others.unique(), 3)} are not numbers, as most of the column is. "
-            "Correct them, read them as gaps with --number-column, or leave the column out with "
-            "--ignore-column."
-        )
+        mixed = f"numbers and many words, such as {others.iloc[0][:60]!r}"
+        return Column("name", f"{mixed}, which --number-column would read as gaps")
     return Column("name", "names or codes, too varied for categories")
 
 
@@ -139,7 +136,7 @@ def _is_long_code(name: str, numbers: Array) -> bool:
         return False
     digits = np.log10(head).astype(int) + 1
     are_long = digits.max() >= 9 and np.mean(digits == digits.max()) > 0.8
-    return are_long and len(set(head)) > 0.95 * len(head) and "time" not in name.lower()
+    return are_long and len(set(head)) > 0.95 * len(head) and not re.search(r"(?i)time|_at$", name)
 
 
 def _untidy(numbers: Array, strays: pd.Series, others: pd.Series) -> Column:

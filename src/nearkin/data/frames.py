@@ -43,6 +43,9 @@ def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
     for name, cells in frame.items():
         if _holds_vectors(cells):
             known = cells.dropna()
+            if isinstance(known.iloc[0], dict):
+                blocks.append(cells.map(str, "ignore"))
+                continue
             if isinstance(next((item for cell in known for item in cell), None), str):
                 blocks.append(cells.map(lambda cell: str(list(map(str, cell))), "ignore"))
                 continue
@@ -67,4 +70,4 @@ def decoded_frame(view: View, ids: pd.Index) -> pd.DataFrame:
 
 def _holds_vectors(cells: pd.Series) -> bool:
     first = next(iter(cells.dropna()), None) if cells.dtype == object else None
-    return isinstance(from_tensor(first), list | tuple | set | np.ndarray)
+    return isinstance(from_tensor(first), list | tuple | set | dict | np.ndarray)

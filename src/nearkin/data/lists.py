@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-SEPARATORS = ";|,"
+SEPARATORS = ";|,/"
 _BRACKETS = re.compile(r"[\[{(](.*)[\]})]", re.DOTALL)  # As Python and JSON write a list.
 _QUOTED = re.compile(r"(['\"])(.+?)\1")
 
