@@ -81,7 +81,17 @@ def tables(n_samples: int, n_views: int, n_features: int, removed: float) -> Wor
     return write
 
 
+def one_table(n_samples: int, n_features: int) -> Workload:
+    def write(folder: Path, scale: float) -> np.ndarray:
+        labels = tables(n_samples, 2, n_features, removed=0)(folder, scale)
+        (folder / "view01.csv").unlink()
+        return labels
+
+    return write
+
+
 WORKLOADS = {
+    "table": ("5,000 rows by 20 columns", one_table(5000, 20)),
     "cells": ("20,000 cells by 20,000 genes, and proteins", cells(20_000, 20_000)),
     "views": ("20 views of 2,000 samples", tables(2000, 20, 30, removed=0.3)),
     "wide": ("200 samples by 200,000 features", tables(200, 2, 100_000, removed=0.1)),

@@ -1,5 +1,7 @@
 """The commands under one name, and how each kind of failure ends."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -50,6 +52,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Idle threads otherwise spin, and NumPy's, SciPy's and FAISS's take the cores from each other.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # 2**18 cycles, in place of 2**28.
+    if arguments is None:
+        # Looking for cycles among the libraries' objects is a quarter of the time to start and end.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     ARGUMENTS.set(tuple(sys.argv[1:] if arguments is None else arguments))
     try:
         app(arguments, prog_name="nearkin")

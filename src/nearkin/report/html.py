@@ -20,6 +20,7 @@ def write_page(path: Path | str, template: str, **context: Any) -> None:
     environment = Environment(
         loader=PackageLoader("nearkin.report"),
         autoescape=True,
+        optimized=False,  # Each template runs once, so that would take longer than it saves.
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

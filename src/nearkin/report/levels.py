@@ -44,7 +44,7 @@ def describe_levels(cleared: Cleared) -> Iterator[Level]:
     describers = [
         Describer(view, model.labels_ >= 0, dates) for view in described_views(study.dataset)
     ]
-    names: dict[int, Any] = getattr(model, "_names_by_level", dict)()
+    names = model._names_by_level()
     for count, labels in found.levels.items():
         is_fitted = count == model.n_clusters_
         contrasts = [each for each in found.contrasts[count] if len(each.features)]
@@ -52,11 +52,10 @@ def describe_levels(cleared: Cleared) -> Iterator[Level]:
             contrasts = sorted(contrasts, key=lambda each: -each.evidence.max())[:MARKED_VIEWS]
         scores = found.scores if is_fitted else known_scores(study, labels)
         is_crossed = scores and study.labels is not None
-        own = names.get(count, range(count))
         yield Level(
             count=count,
             is_fitted=is_fitted,
-            names=["" if str(name) == str(number) else name for number, name in enumerate(own)],
+            names=["" if name == str(n) else name for n, name in enumerate(names[count])],
             clusters=list(_clusters(cleared, count, describers)),
             contrasts=contrasts,
             scores=scores,

@@ -22,6 +22,7 @@ from nearkin.report.privacy import GROUP, Cleared, clear, is_personal
 from nearkin.report.provenance import Paths, call_text, methods_paragraph, seed_of
 
 _LEAST_CERTAIN = 10
+_LISTED_FEATURES = 50
 
 
 def write_findings(
@@ -66,7 +67,7 @@ def write_findings(
         methods=methods_paragraph(found),
         choices=json.dumps(choices, indent=2, ensure_ascii=False, default=str),
         explorer=explorer,
-        holdings=list(_holdings(cleared, explorer, 200)),
+        holdings=list(_holdings(cleared, explorer)),
         withheld=cleared.withheld,
         draw={
             "clusters": clusters,
@@ -79,7 +80,7 @@ def write_findings(
         marked_views=MARKED_VIEWS,
         meanings=MEANINGS,
         n_unassigned=len(dataset) - len(assigned),
-        unassigned=getattr(model, "unassigned_", {}),
+        unassigned=model.unassigned_,
         known=getattr(model, "known_", None),
         doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
         absent={view.name: dataset.ids[~view.present] for view in dataset.views},
@@ -94,12 +95,12 @@ def write_findings(
     )
     if anonymous:
         return "The report is anonymous: it holds no id, and no value of a single sample."
-    held = f"For each sample, the report holds {'; '.join(_holdings(cleared, explorer, 8))}."
+    held = f"For each sample, the report holds {'; '.join(_holdings(cleared, explorer))}."
     left = f" Left out as personal: {listing(cleared.withheld, 20)}." * bool(cleared.withheld)
     return f"{held}{left} --anonymous writes a report without any of this."
 
 
-def _holdings(cleared: Cleared, explorer: Explorer, most_features: int) -> Iterator[str]:
+def _holdings(cleared: Cleared, explorer: Explorer) -> Iterator[str]:
     dataset = cleared.found.study.dataset
     yield "its id, cluster, confidence, place on the map and nearest samples, and the views it has"
     if dataset.coordinates is not None:
@@ -113,7 +114,8 @@ def _holdings(cleared: Cleared, explorer: Explorer, most_features: int) -> Itera
         if names := explorer.features.get(view.name):
             categories = {f"{n}={x}": n for n, own in view.categories.items() for x in own}
             columns = list(dict.fromkeys(categories.get(name, name) for name in names))
-            yield f"from {view.name}, {listing(columns, most_features)}"
+            is_table = len(columns) <= _LISTED_FEATURES
+            yield f"from {view.name}, {listing(columns, len(columns) if is_table else 3)}"
     if dataset.texts:
         yield "the start of its text, if that is among its cluster's most typical"
     if getattr(cleared.found.model, "known_", None) is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -47,7 +48,9 @@ class Describer:
             return None
         head = self.view.name, float(np.abs(effect[both]).max()), len(members)
         if self.overall is not None and not contrast.is_depth_removed:
-            return Traits(*head, list(self._phrases(contrast, cluster, both, members))[:_PHRASES])
+            return Traits(
+                *head, list(islice(self._phrases(contrast, cluster, both, members), _PHRASES))
+            )
         lowered = lowered[: 0 if self.is_words and len(raised) else _LOWERED]
         names = ([self._name(contrast, at) for at in own] for own in (raised, lowered))
         return Traits(*head, [], *names)
