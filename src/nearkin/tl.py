@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from nearkin.data.errors import InputError
-from nearkin.data.sources import is_anndata, is_mudata
-from nearkin.data.wording import listing
 from nearkin.estimators.auto import MultiViewClustering
+from nearkin.estimators.cells import Cells
+from nearkin.estimators.interfaces import ViewClusterer
 
-__all__ = ["cluster"]
+__all__ = ["cluster", "predict"]
 
 
 def cluster(
@@ -21,8 +19,10 @@ def cluster(
     layer: str | Mapping[str, str] | None = None,
     use_rep: str | Mapping[str, str] | None = None,
     batch_key: str | None = None,
+    known_key: str | None = None,
     random_state: Any = 0,
     copy: bool = False,
+    return_model: bool = False,
     **parameters: Any,
 ) -> Any:
     """Cluster the cells of an AnnData, or of all the modalities of a MuData together.
@@ -30,9 +30,10 @@ def cluster(
     It fits ``MultiViewClustering``, and sets:
 
     ``.obs[key_added]``
-        The clusters, as the categories "0", "1" and so on, by falling size.
+        The clusters, as the categories "0", "1" and so on, by falling size, or as their names.
+        An unassigned cell has NaN.
     ``.obs[key_added + "_confidence"]``
-        A ranking of how firmly each cell belongs to its cluster.
+        The probability of each cell's cluster.
     ``.obsm["X_" + key_added]``
         The embedding, for ``sc.pp.neighbors(data, use_rep="X_nearkin")``.
     ``.uns[key_added]``
@@ -56,12 +57,86 @@ def cluster(
     batch_key : str, optional
         The column of ``.obs`` that holds batches, whose effect is removed. In a MuData it may also
         be a column of the modalities' ``.obs``.
+    known_key : str, optional
+        The column of ``.obs`` that holds labels for a few cells, and NaN for the rest. Its classes
+        become the clusters.
     random_state : int, NumPy generator or None, default=0
         The seed.
     copy : bool, default=False
         Whether to write into a copy, and leave ``data`` as it is.
+    return_model : bool, default=False
+        Whether to return the fitted estimator, which can be edited, saved, and given to
+        ``nearkin.tl.predict``.
     **parameters
         Other parameters of ``MultiViewClustering``.
+
+    Returns
+    -------
+    AnnData, MuData, estimator, tuple or None
+        The copy if ``copy`` is true, and the model if ``return_model`` is. Both come as a pair.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> from anndata import AnnData
+    >>> from sklearn.datasets import make_blobs
+    >>> adata = AnnData(make_blobs([50, 30, 20], n_features=20, random_state=0)[0])
+    >>> nearkin.tl.cluster(adata, n_clusters=3)
+    >>> adata.obs["nearkin"].value_counts().to_dict()
+    {'0': 50, '1': 30, '2': 20}
+    """
+    cells = Cells.of(data, layer, use_rep, batch_key, copy)
+    known = None if known_key is None else cells.column("known_key", known_key)
+    model = MultiViewClustering(n_clusters, random_state=random_state, **parameters)
+    model.fit(cells.views, batch=cells.batch, known=known)
+    data = cells.write(model, key_added, copy)
+    given = {"n_clusters": n_clusters, "batch_key": batch_key, "known_key": known_key, **parameters}
+    data.uns[key_added] = {
+        "params": {name: value for name, value in given.items() if value is not None}
+        | {"random_state": model.choices_["seed"]},
+        "n_clusters": model.n_clusters_,
+        "views": {
+            name: {"source": "/".join(filter(None, cells.sources[name])), **chosen}
+            for name, chosen in model.choices_["views"].items()
+        },
+    }
+    if return_model:
+        return (data, model) if copy else model
+    return data if copy else None
+
+
+def predict(
+    data: Any,
+    model: Any,
+    *,
+    key_added: str = "nearkin",
+    layer: str | Mapping[str, str] | None = None,
+    use_rep: str | Mapping[str, str] | None = None,
+    batch_key: str | None = None,
+    copy: bool = False,
+) -> Any:
+    """Put cells into a model's clusters: new cells, or the fitted ones after an edit.
+
+    It sets the same entries of ``.obs`` and ``.obsm`` as ``cluster``, and
+    ``.obs[key_added + "_novelty"]``, from 0 to 1. A cell that is unlike anything fitted has NaN as
+    its cluster.
+
+    Parameters
+    ----------
+    data : AnnData or MuData
+        The cells, with the features that were fitted.
+    model : MultiViewClustering or ACTIVE
+        A fitted model, as from ``cluster(..., return_model=True)`` or ``nearkin.load``.
+    key_added : str, default="nearkin"
+        The name of the results.
+    layer : str or dict, optional
+        As in ``cluster``.
+    use_rep : str or dict, optional
+        As in ``cluster``.
+    batch_key : str, optional
+        As in ``cluster``. A model that was fitted with batches corrects new ones too.
+    copy : bool, default=False
+        Whether to write into a copy, and leave ``data`` as it is.
 
     Returns
     -------
@@ -74,102 +149,17 @@ def cluster(
     >>> from anndata import AnnData
     >>> from sklearn.datasets import make_blobs
     >>> adata = AnnData(make_blobs([50, 30, 20], n_features=20, random_state=0)[0])
-    >>> nearkin.tl.cluster(adata, n_clusters=3)
-    >>> adata.obs["nearkin"].value_counts().to_dict()
-    {'0': 50, '1': 30, '2': 20}
+    >>> model = nearkin.tl.cluster(adata, n_clusters=3, return_model=True)
+    >>> nearkin.tl.predict(adata, model.merge([1, 2]).rename({0: "T"}), key_added="types")
+    >>> sorted(adata.obs["types"].cat.categories)
+    ['1', 'T']
     """
-    if not (is_anndata(data) or is_mudata(data)):
+    if not isinstance(model, ViewClusterer):
         raise InputError(
-            f"cluster takes an AnnData or a MuData, not {type(data).__name__}. For other tables "
-            "use nearkin.MultiViewClustering."
+            f"predict takes a fitted MultiViewClustering or ACTIVE, not {type(model).__name__}. "
+            "For a graph or a tissue, call the model's own predict."
         )
-    if data.isbacked and data.is_view and not copy:
-        raise InputError("A part of a backed file cannot be written to. Pass copy=True.")
-    is_joint = is_mudata(data) and isinstance(use_rep, str) and use_rep in data.obsm
-    parts = dict(data.mod) if is_mudata(data) and not is_joint else {"X": data}
-    sources = _sources(parts, layer, use_rep)
-    ids = _unique_ids(data, parts)
-    views = {name: _view(part, *sources[name], ids) for name, part in parts.items()}
-    batch = None if batch_key is None else _batches(data, parts, batch_key, ids)
-    model = MultiViewClustering(n_clusters, random_state=random_state, **parameters)
-    model.fit(views, batch=batch)
-    rows = pd.Index(model.sample_ids_).get_indexer(data.obs_names if ids is None else ids)
-    if (rows < 0).any():
-        raise InputError("The MuData lists cells that no modality has. Call its update() first.")
-
-    data = (
-        (data.to_memory() if data.isbacked and is_anndata(data) else data.copy()) if copy else data
-    )
-    names = [str(number) for number in range(model.n_clusters_)]
-    clusters = pd.Categorical.from_codes(model.labels_[rows], names)
-    data.obs[key_added] = clusters.remove_unused_categories()
-    data.obs[f"{key_added}_confidence"] = model.confidence_[rows]
-    data.obsm[f"X_{key_added}"] = model.embedding_[rows]
-    data.uns.pop(f"{key_added}_colors", None)  # They were those of an earlier run's clusters.
-    given = {"n_clusters": n_clusters, "batch_key": batch_key, **parameters}
-    data.uns[key_added] = {
-        "params": {name: value for name, value in given.items() if value is not None}
-        | {"random_state": model.choices_["seed"]},
-        "n_clusters": model.n_clusters_,
-        "views": {
-            name: {"source": "/".join(filter(None, sources[name])), **chosen}
-            for name, chosen in model.choices_["views"].items()
-        },
-    }
+    cells = Cells.of(data, layer, use_rep, batch_key, copy)
+    placed, novelty = model._for_new(model._read(cells.views, batch=cells.batch))
+    data = cells.write(placed, key_added, copy, novelty)
     return data if copy else None
-
-
-def _sources(parts: Mapping[str, Any], layer: Any, use_rep: Any) -> dict[str, tuple[str, str]]:
-    """For each part, the attribute and the key of the matrix to read."""
-    sources = dict.fromkeys(parts, ("X", ""))
-    for argument, attribute, keys in (("layer", "layers", layer), ("use_rep", "obsm", use_rep)):
-        if keys is None or (argument, keys) == ("use_rep", "X"):
-            continue
-        held = {name: [*filter(None, getattr(part, attribute, ()))] for name, part in parts.items()}
-        if not isinstance(keys, Mapping):
-            keys = dict.fromkeys([name for name in parts if keys in held[name]] or parts, keys)
-        for name, key in keys.items():
-            if name not in parts:
-                raise InputError(f"{argument} names {name!r}, but there are {listing(parts)}.")
-            if key not in held[name]:
-                there = listing(held[name], 20) or "nothing"
-                raise InputError(f"{argument}={key!r} is not in .{attribute}, which holds {there}.")
-            if sources[name][1]:
-                raise InputError("layer and use_rep name two matrices for one view. Give only one.")
-            sources[name] = attribute, key
-    return sources
-
-
-def _unique_ids(data: Any, parts: Mapping[str, Any]) -> pd.Index | None:
-    """Row numbers in place of barcodes that repeat, as after a concatenation; else None."""
-    is_aligned = all(part.obs_names.equals(data.obs_names) for part in parts.values())
-    if data.obs_names.is_unique or not is_aligned:
-        return None
-    return pd.RangeIndex(data.n_obs).astype(str)
-
-
-def _view(part: Any, attribute: str, key: str, ids: pd.Index | None) -> Any:
-    from anndata import AnnData
-
-    values = getattr(part, attribute)[key] if key else part.X
-    ids = part.obs_names if ids is None else ids
-    if isinstance(values, pd.DataFrame):
-        return values.set_axis(ids)
-    if values is None:
-        raise InputError("There is no .X. Name a matrix with layer or use_rep.")
-    values = values[:] if part.isbacked and not key else values
-    columns = None if attribute == "obsm" else part.var[[]]
-    return AnnData(values, obs=pd.DataFrame(index=ids), var=columns)
-
-
-def _batches(data: Any, parts: Mapping[str, Any], key: str, ids: pd.Index | None) -> Any:
-    def column(part: Any) -> pd.Series:
-        return part.obs[key] if ids is None else part.obs[key].set_axis(ids)
-
-    if key in data.obs:
-        return column(data)
-    if not (held := {name: column(part) for name, part in parts.items() if key in part.obs}):
-        there = listing(data.obs.columns, 20) or "nothing"
-        raise InputError(f"batch_key={key!r} is not in .obs, which holds {there}.")
-    known = pd.concat(held.values()).dropna()
-    return {name: held.get(name, known[~known.index.duplicated()]) for name in parts}

@@ -12,6 +12,7 @@ import typer
 import nearkin
 from nearkin.cli.cluster import graph, views
 from nearkin.cli.demo import demo
+from nearkin.cli.edit import edit
 from nearkin.cli.evaluate import evaluate
 from nearkin.cli.inspect import inspect
 from nearkin.cli.options import ARGUMENTS, grouped
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, views, graph, spatial, predict, score, evaluate):
+for command in (demo, inspect, views, graph, spatial, edit, predict, score, evaluate):
     app.command()(grouped(command))
 
 

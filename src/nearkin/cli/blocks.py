@@ -6,6 +6,8 @@ from copy import copy
 from importlib.util import find_spec
 from typing import Any
 
+import pandas as pd
+
 import nearkin
 from nearkin.cli.job import Job
 from nearkin.data.blocks import is_lazy, load
@@ -52,12 +54,21 @@ def _local_threads(threads: int | None) -> Any:
     return config.set(num_workers=threads)
 
 
+def known_labels(job: Job, study: Study) -> pd.Series | None:
+    if (column := job.options.known_column) is None:
+        return None
+    if study.metadata is None or column not in study.metadata:
+        raise InputError(f"--known-column: there is no column {column!r}, or it is ignored.")
+    return study.metadata[column].set_axis(study.dataset.ids)
+
+
 def sample_of(job: Job, study: Study) -> Study:
     """The rows to learn from and to describe: all of them, unless they come in blocks."""
     if not is_lazy(study.dataset):
         return study
+    known = known_labels(job, study)
     with job.terminal.step("sampling"), _explained():
-        rows = learning_rows(study.dataset)
+        rows = learning_rows(study.dataset, None if known is None else known.dropna().index)
         sample = load(study.dataset.take(rows))
     metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
     if len(sample) == len(study.dataset):

@@ -38,7 +38,7 @@ def views(
     job = Job("views", tables, options, folder, printing, force, joins_group=method != "auto")
     lazy = method == "auto"
     fit_and_write(
-        job, lambda: read_views(tables, options, lazy), method, fitting, scheduler=scheduler
+        job, lambda: read_views(tables, job.options, lazy), method, fitting, scheduler=scheduler
     )
 
 
@@ -69,4 +69,4 @@ def graph(
     tables = features or []
     inputs, options = [links, *tables], read_options(roles, edges, files)
     job = Job("graph", inputs, options, folder, printing, force, joins_group=method != "auto")
-    fit_and_write(job, lambda: read_graph(links, tables, options), method, fitting)
+    fit_and_write(job, lambda: read_graph(links, tables, job.options), method, fitting)

@@ -9,6 +9,8 @@ from nearkin.cli.reading_options import read_options
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nearkin.data.dataset import Study
+
 _PIXEL_ROWS = {"top": slice(0, 3), "middle": slice(3, 5), "bottom": slice(5, 8)}
 _SHARE_REMOVED = 0.15
 
@@ -26,6 +28,14 @@ def demo(
     """Cluster real handwritten digits, cut into three views with gaps. Works offline."""
     from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
+
+    study, files = demo_study()
+    job = Job("demo", [], read_options(), folder, printing, force, joins_group=method != "auto")
+    fit_and_write(job, lambda: study, method, fitting, files)
+
+
+def demo_study() -> tuple["Study", dict[str, "pd.DataFrame"]]:
+    """The data, and the same as tables by file name."""
     from nearkin.data.convert import as_dataset
     from nearkin.data.dataset import Study
 
@@ -36,9 +46,7 @@ def demo(
     )
     study = Study(as_dataset(views), labels=digits, notes=(note,))
     tables = {**views, "digits": digits}
-    files = {f"data/{name}.csv": rows.dropna().reset_index() for name, rows in tables.items()}
-    job = Job("demo", [], read_options(), folder, printing, force, joins_group=method != "auto")
-    fit_and_write(job, lambda: study, method, fitting, files)
+    return study, {f"data/{n}.csv": rows.dropna().reset_index() for n, rows in tables.items()}
 
 
 def _digits() -> tuple[dict[str, "pd.DataFrame"], "pd.Series"]:

@@ -1,6 +1,7 @@
 """From files to an output folder: read, fit, examine, write."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -16,6 +17,7 @@ from nearkin.cli.terminal import Terminal
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
+from nearkin.estimators.saving import obstacle_to_anonymity
 from nearkin.evaluation.runs import TRAINED, make_estimator
 from nearkin.io import results
 from nearkin.report.findings import TABLES, Findings, examine
@@ -37,6 +39,26 @@ def fit_and_write(
     settings |= parse_settings(fitting.settings)
     if method not in TRAINED and not job.terminal.is_first_rank:
         return
+    job.options = replace(job.options, known_column=fitting.known_column)
+    job.record["reading"]["known_column"], job.record["method"] = fitting.known_column, method
+
+    def fit(study: Study) -> Any:
+        model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
+        _fit(job, model, study.dataset, blocks.known_labels(job, study))
+        return model
+
+    examine_and_write(job, read, fit, fitting, extra_tables, scheduler)
+
+
+def examine_and_write(
+    job: Job,
+    read: Callable[[], Study],
+    make_model: Callable[[Study], Any],
+    fitting: Fitting,
+    extra_tables: Mapping[str, pd.DataFrame] = MappingProxyType({}),
+    scheduler: str | None = None,
+) -> None:
+    """Read the data, get a fitted model of it, and write the whole output folder."""
     imputing.check_format(fitting)
     outputs = [*_outputs(job, fitting), *extra_tables]
     with (
@@ -53,15 +75,16 @@ def fit_and_write(
         if is_sample and fitting.file_format:
             job.terminal.warn("--format does nothing here: input read in blocks is not imputed.")
         imputed = {} if is_sample else imputing.plan_files(job, fitting)
-        model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
-        _fit(job, model, study.dataset)
+        model = make_model(study)
         if not job.terminal.is_first_rank:
             return
         everyone = blocks.for_all_rows(job, model, whole.dataset) if is_sample else model
         with job.terminal.step("checking"):
-            found = examine(model, study, refit=not fitting.no_report, outcome=outcome)
+            found = examine(
+                model, _without_known(job, study), refit=not fitting.no_report, outcome=outcome
+            )
         _tell(job.terminal, found)
-        job.record |= {"method": method, "threads": fitting.threads, **_facts(found)}
+        job.record |= {"threads": fitting.threads, "anonymous": fitting.anonymous, **_facts(found)}
         with job.writing() as stage:
             _write_results(job, stage, found, everyone, extra_tables)
             if imputed:
@@ -72,10 +95,15 @@ def fit_and_write(
                 with job.terminal.step("drawing the report"):
                     page = stage / "report.html"
                     held = write_findings(
-                        page, found, job.inputs, job.terminal.warnings, job.arguments
+                        page,
+                        found,
+                        job.inputs,
+                        job.terminal.warnings,
+                        job.arguments,
+                        anonymous=fitting.anonymous,
                     )
                 job.terminal.note(held)
-        if method in TRAINED:
+        if job.record["method"] in TRAINED and job.record["command"] != "edit":
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
     job.print_clusters()
 
@@ -96,14 +124,30 @@ def _write_results(
     with job.terminal.step("writing"):
         job.write_clusters(stage, everyone)
         results.write_levels(stage / "levels.csv", ids, levels, raw)
-        model.save(stage / "model.nearkin")
+        obstacle = job.record["anonymous"] and obstacle_to_anonymity(model)
+        if obstacle:
+            job.terminal.warn(f"model.nearkin is not anonymous: {obstacle}.")
+        model.save(stage / "model.nearkin", anonymous=job.record["anonymous"] and not obstacle)
         for name, rows in {**found.tables(), **extra_tables}.items():
             results.write_table(stage / name, rows, raw)
+
+
+def _without_known(job: Job, study: Study) -> Study:
+    """A sample whose label guided the fit must not add to the scores."""
+    if study.labels is None or (known := blocks.known_labels(job, study)) is None:
+        return study
+    labels = study.labels.where(known.isna().to_numpy())
+    return replace(study, labels=labels if labels.count() else None)
 
 
 def _tell(terminal: Terminal, found: Findings) -> None:
     for note in found.model.choices_.get("notes", ()):
         terminal.note(note)
+    if (known := found.model.known_) is not None and known["contradicted"].any():
+        terminal.warn(
+            f"The data contradicts {known['contradicted'].sum():,} of the {len(known):,} known "
+            "labels. Those samples stay in their classes, and guide no others."
+        )
     for name, effect in found.batches.items():
         terminal.note(f"{name}: {effect}")
     for warning in [*found.warnings, *(found.diagnostics.notes if found.diagnostics else ())]:
@@ -133,10 +177,10 @@ def _configure(model: Any, settings: dict[str, Any], fitting: Fitting, job: Job)
     return model.set_params(**settings)
 
 
-def _fit(job: Job, model: Any, dataset: Dataset) -> None:
+def _fit(job: Job, model: Any, dataset: Dataset, known: pd.Series | None) -> None:
     with job.terminal.step("fitting") as update:
         if "checkpoint" not in model.get_params():
-            model.fit(dataset)
+            model.fit(dataset, known=known)
             return
 
         def show(epoch: Any) -> None:
@@ -144,7 +188,7 @@ def _fit(job: Job, model: Any, dataset: Dataset) -> None:
                 completed=epoch.number, total=epoch.total, description=f"Training: {epoch.stage}"
             )
 
-        model.set_params(callback=show).fit(dataset)
+        model.set_params(callback=show).fit(dataset, known=known)
         # These three are the command's own, and no setting for run.json.
         model.set_params(callback=None, checkpoint=None, resume=False)
 

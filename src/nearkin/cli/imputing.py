@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from nearkin.cli.job import Job
@@ -87,7 +86,7 @@ def _counted(blocks: imputed.Blocks, update: Callable[..., None]) -> Iterator[tu
 
 def _annotations(model: Any, dataset: Dataset) -> tuple[pd.DataFrame, dict[str, Array]]:
     """`.obs` and `.obsm`, under the names and in the types that scanpy's plots expect."""
-    clusters = pd.Categorical.from_codes(model.labels_, np.arange(model.n_clusters_).astype(str))
+    clusters = pd.Categorical.from_codes(model.labels_, model.cluster_names_)
     columns = {"nearkin": clusters, "nearkin_confidence": model.confidence_}
     obsm = {"X_nearkin": model.embedding_}
     if dataset.coordinates is not None:

@@ -1,6 +1,7 @@
 """What every command that writes an output folder does before and after its own work."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,6 +48,7 @@ class Job:
             "command": command,
             "arguments": self.arguments,
             "inputs": self.inputs,
+            "directory": os.path.relpath(Path.cwd(), folder.resolve()),  # Where those paths start.
             "reading": {n: v for n, v in vars(options).items() if not n.startswith("fitted")},
         }
 

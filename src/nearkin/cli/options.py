@@ -37,6 +37,14 @@ Scheduler = Annotated[
     Text, flag(_FIT, "--scheduler ADDRESS", "A Dask cluster, for inputs that are read in blocks.")
 ]
 Device = Annotated[Text, flag(_FIT, "--device NAME", "For active and ccgc: auto, cpu or cuda.")]
+NoReport = Annotated[
+    bool, flag(_OUT, "--no-report", "Skip report.html, and its checks of stability and imputation.")
+]
+NoImpute = Annotated[bool, flag(_OUT, "--no-impute", "Skip the imputed views.")]
+Anonymous = Annotated[
+    bool,
+    flag(_OUT, "--anonymous", "Keep ids and per-sample values out of report.html and the model."),
+]
 
 
 @dataclass(frozen=True)
@@ -63,16 +71,18 @@ class Fitting:
             """n_neighbors=10, preset=paper, 'view_weights={"rna": 2}'. Repeats.""",
         ),
     ] = None
+    known_column: Annotated[
+        Text,
+        flag(_FIT, "--known-column NAME", "Labels for a few samples, which the clusters follow."),
+    ] = None
     device: Device = None
     threads: Threads = None
     resume: Annotated[
         bool, flag(_FIT, "--resume", "For active and ccgc: go on from the folder's checkpoint.")
     ] = False
-    no_report: Annotated[
-        bool,
-        flag(_OUT, "--no-report", "Skip report.html, and its checks of stability and imputation."),
-    ] = False
-    no_impute: Annotated[bool, flag(_OUT, "--no-impute", "Skip the imputed views.")] = False
+    no_report: NoReport = False
+    no_impute: NoImpute = False
+    anonymous: Anonymous = False
     file_format: Annotated[
         Literal["csv", "parquet", "h5ad", "h5mu"] | None,
         flag(

@@ -56,4 +56,4 @@ def spatial(
     inputs, options = [*tables, *filter(None, [tissue.coordinates])], read_options(roles, files)
     job = Job("spatial", inputs, options, folder, printing, force)
     job.record["tissue"] = vars(tissue)
-    fit_and_write(job, lambda: tissue.read(tables, options), "spatial", fitting)
+    fit_and_write(job, lambda: tissue.read(tables, job.options), "spatial", fitting)

@@ -40,6 +40,7 @@ from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.editing import Editing
 from nearkin.estimators.imputing import imputation_errors, impute, remember
+from nearkin.estimators.known import check_known, guided
 from nearkin.estimators.parameters import check_parameters, chosen
 from nearkin.estimators.predicting import Predicting
 from nearkin.estimators.profiles import Profiles
@@ -66,7 +67,6 @@ class Clusterer(
     _takes_links: ClassVar[bool] = False  # Whether new nodes can be linked to the fitted ones.
     _skips_blank: ClassVar[bool] = True  # Whether samples without evidence stay out of training.
     _read: Callable[..., Dataset]  # What a fitted estimator makes of the data that `fit` takes.
-    _known: dict[str, Array] | None = None
 
     def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         raise NotImplementedError
@@ -115,10 +115,15 @@ class Clusterer(
         check_is_fitted(self)
         save(self, path, anonymous)
 
-    def _fit(self, dataset: Dataset) -> Self:
+    def _fit(self, dataset: Dataset, known: pd.Series | None = None) -> Self:
         check_parameters(self.get_params())
-        seed = self._seed()
-        fitted, training = self._learn(dataset, chosen(self.n_clusters), seed)
+        n_clusters, seed = chosen(self.n_clusters), self._seed()
+        if known is not None:
+            check_known(known, n_clusters)
+        fitted, training = self._learn(dataset, n_clusters, seed)
+        self._known = None
+        if known is not None:
+            fitted, self._known = guided(fitted, dataset, known, n_clusters)
         model, weights = fitted.model, fitted.view_weights
         self._model, self._clusters = model, fitted.clusters
         self._reference = remember(model, training)
@@ -197,6 +202,15 @@ class Clusterer(
         if (shares := self.view_shares_) is None:
             return None
         return cluster_shares(shares, self.labels_, self.n_clusters_ + 1)[:-1]  # Less the -1.
+
+    @property
+    def known_(self) -> pd.DataFrame | None:
+        """The known labels, and whether the data contradicts each."""
+        check_is_fitted(self)
+        if self._known is None:
+            return None
+        table = pd.DataFrame({"id": self.sample_ids_[self._known["row"]], **self._known})
+        return table.drop(columns="row").assign(contradicted=table["label"] != table["favored"])
 
     @property
     def axis_features_(self) -> pd.DataFrame | None:

@@ -17,19 +17,21 @@ FEWEST_ROWS, MOST_ROWS = 2000, 50_000
 GROUP_ROWS = 300
 
 
-def learning_sample(dataset: Dataset) -> Dataset:
+def learning_sample(dataset: Dataset, labelled: pd.Index | None = None) -> Dataset:
     """What a model learns from, in memory: the data set itself, unless it is lazy."""
     if not is_lazy(dataset):
         return dataset
-    return load(dataset.take(learning_rows(dataset)))
+    return load(dataset.take(learning_rows(dataset, labelled)))
 
 
-def learning_rows(dataset: Dataset) -> Array | slice:
-    """Random rows that fit in memory, with some of each view and of each batch."""
+def learning_rows(dataset: Dataset, labelled: pd.Index | None = None) -> Array | slice:
+    """Random rows that fit in memory, with some of each view and batch, and labelled ids."""
     rng = np.random.default_rng(0)
     limit = int(np.clip(SAMPLE_BYTES // row_bytes(dataset), FEWEST_ROWS, MOST_ROWS))
     chosen = np.zeros(len(dataset), bool)
     chosen[sample_rows(len(dataset), limit, rng)] = True
+    if labelled is not None:
+        chosen[sample_rows(dataset.ids.get_indexer(labelled), limit, rng)] = True
     for view in dataset.views:
         rows = np.flatnonzero(view.present)
         batches = np.zeros(len(rows)) if view.batch is None else view.batch[rows]

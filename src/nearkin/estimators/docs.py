@@ -44,6 +44,9 @@ ENTRIES = {
             The name of each cluster number, from ``rename`` or ``known``, or else that number.
         unassigned_ : dict
             For each reason why samples have the cluster -1, their rows. Empty if there are none.
+        known_ : DataFrame or None
+            A row for each ``known`` label: the sample's "id", its "label", the class "favored" by
+            the data, and whether the label is "contradicted".
         levels_ : list of int
             Up to 8 numbers of clusters, from coarse to fine, one of which is ``n_clusters_``. The
             levels nest, and ``cut`` gives the model at any of them.
@@ -97,7 +100,13 @@ ENTRIES = {
         """,
     "y": """
         y : ignored
-            Labels never reach a fit.
+            It never reaches the fit. To guide the clusters, use ``known``.
+        """,
+    "known": """
+        known : Series or dict by id, array of shape (n_samples,) or str, optional
+            Labels for a few samples; None, NaN or -1 is none. For AnnData it may name a column of
+            ``.obs``. The classes become the clusters and name them, and the labelled samples stay
+            in them. With ``n_clusters="auto"``, a clear group without a label is a cluster too.
         """,
     "adjacency": """
         adjacency : matrix, data frame or graph of shape (n_nodes, n_nodes), optional

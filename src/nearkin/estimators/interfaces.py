@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.data.blocks import is_lazy, spool
+from nearkin.data.blocks import spool
 from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
@@ -17,6 +17,7 @@ from nearkin.estimators.base import Clusterer
 from nearkin.estimators.blocks import learning_sample
 from nearkin.estimators.diagnostics import Diagnostics
 from nearkin.estimators.docs import with_entries
+from nearkin.estimators.known import read_known
 
 
 class ViewClusterer(Clusterer):
@@ -24,21 +25,24 @@ class ViewClusterer(Clusterer):
     _takes_blocks = False  # Whether Dask arrays are learned from a sample, and not read whole.
 
     @with_entries
-    def fit(self, X: Any, y: Any = None, *, present: Any = None, batch: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, present: Any = None, batch: Any = None, known: Any = None
+    ) -> Self:
         """Find the clusters.
 
         Parameters
         ----------
-        {views} {y} {present} {batch}
+        {views} {y} {present} {batch} {known}
 
         Returns
         -------
         {self}
         """
         dataset = self._dataset(X, present, batch, wary=True)
-        if not is_lazy(dataset):
-            return self._fit(dataset)
-        return self._fit(learning_sample(dataset))._extend(dataset)
+        known = read_known(known, X, dataset.ids)
+        sample = learning_sample(dataset, None if known is None else known.index)
+        known = None if known is None else known[known.index.isin(sample.ids)]
+        return self._fit(sample, known)._extend(dataset)
 
     @with_entries
     def transform(self, X: Any, *, present: Any = None, batch: Any = None) -> Array:
@@ -169,18 +173,20 @@ class GraphClusterer(Clusterer):
         adjacency: Any = None,
         present: Any = None,
         batch: Any = None,
+        known: Any = None,
     ) -> Self:
         """Find the clusters.
 
         Parameters
         ----------
-        {nodes} {y} {adjacency} {present} {batch}
+        {nodes} {y} {adjacency} {present} {batch} {known}
 
         Returns
         -------
         {self}
         """
-        return self._fit(_graph_dataset(self, X, adjacency, present, batch, wary=True))
+        dataset = _graph_dataset(self, X, adjacency, present, batch, wary=True)
+        return self._fit(dataset, read_known(known, X, dataset.ids))
 
     @with_entries
     def transform(

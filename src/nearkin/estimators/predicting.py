@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin.core.impute.reference import Reference
 from nearkin.core.novelty.novelty import Novelty
+from nearkin.core.novelty.unassigned import ASSIGNED
 from nearkin.data.align import Schema, align, schema_of
 from nearkin.data.blocks import gather, is_lazy
 from nearkin.data.dataset import Array, Dataset
@@ -23,7 +24,9 @@ Links: TypeAlias = sparse.csr_array | None
 
 class Predicting(Levels):
     view_shares_: Array | None
+    sample_ids_: Array
     _reference: Reference
+    _known: dict[str, Array] | None = None  # Each known label, its row, and the favoured class.
     _novelty: Novelty | None = None  # Formats 1 and 2 have none, and find nothing unlike.
 
     def _schemas(self) -> list[Schema]:
@@ -83,6 +86,7 @@ class Predicting(Levels):
         predictor = self._predictor(for_ranks=True)
         placed = self._placed(predictor, dataset, links)
         other = copy(self)
+        other._known = None
         other._hold(placed)._assign()
         other.sample_ids_, other.view_shares_ = dataset.ids.to_numpy(), None
         return other, predictor.ranks(placed, self.confidence_)
@@ -90,7 +94,13 @@ class Predicting(Levels):
     def _extend(self, dataset: Dataset) -> Self:
         """Go from the fitted sample to all the rows, and number the clusters by their sizes."""
         if len(dataset) > len(self.labels_):
-            self._hold(self._placed(self._predictor(), dataset), are_fitted=True)
+            placed = self._placed(self._predictor(), dataset)
+            if self._known is not None:  # The labelled samples keep their places.
+                rows = dataset.ids.get_indexer(self.sample_ids_[self._known["row"]])
+                placed = placed._replace(positions=np.array(placed.positions))
+                placed.positions[rows] = self._positions[self._known["row"]]
+                self._known = self._known | {"row": rows}
+            self._hold(placed, are_fitted=True)
             self.sample_ids_, self.view_shares_ = dataset.ids.to_numpy(), None
             self._assign(renumber=True)
         return self
@@ -101,6 +111,8 @@ class Predicting(Levels):
             self._novelty = self._novelty.accepting(placed.measures)
         self._keep(placed.positions)
         self._reasons = self._predictor().reasons(placed)
+        if self._known is not None:
+            self._reasons[self._known["row"]] = ASSIGNED
         return self
 
 

@@ -13,6 +13,7 @@ from nearkin.estimators.auto import _overrides
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.diagnostics import Diagnostics
 from nearkin.estimators.docs import ENTRIES, with_entries
+from nearkin.estimators.known import read_known
 from nearkin.estimators.parameters import check_parameters, chosen
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.spatial.fit import fit_tissue
@@ -107,12 +108,13 @@ class SpatialClustering(Clusterer):
         section: Any = None,
         present: Any = None,
         batch: Any = None,
+        known: Any = None,
     ) -> Self:
         """Find the domains.
 
         Parameters
         ----------
-        {views} {y} {coordinates} {section} {present} {batch}
+        {views} {y} {coordinates} {section} {present} {batch} {known}
 
         Returns
         -------
@@ -121,7 +123,7 @@ class SpatialClustering(Clusterer):
         dataset = self._dataset(X, coordinates, section, present, batch, wary=True)
         check_parameters(self.get_params())
         warn_of_overlaid(dataset)
-        return self._fit(self._linked(dataset))
+        return self._fit(self._linked(dataset), read_known(known, X, dataset.ids))
 
     @with_entries
     def transform(

@@ -38,6 +38,7 @@ class ReadOptions:
 
     metadata: Path | None = None
     label_column: str | None = None
+    known_column: str | None = None
     batch: str | None = None
     ignore_columns: tuple[str, ...] = ()
     category_columns: tuple[str, ...] = ()
@@ -90,6 +91,7 @@ class ReadOptions:
         """By flag, the columns that say something about the samples, and are never features."""
         given = {
             "--label-column": self.label_column,
+            "--known-column": self.known_column,
             "--batch": self.batch,
             "--time-column": self.time_column,
             "--event-column": self.event_column,

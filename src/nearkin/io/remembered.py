@@ -14,7 +14,16 @@ from nearkin.io.source import Source
 from nearkin.io.table import Table, with_role
 
 _OF_ALL = ("label_column", "batch", "time_column", "event_column", "match_ids", "raw_ids")
-_OF_ONE_RUN = ("metadata", "per_file", "backed", "section", "text_model", "fitted", "fitted_ids")
+_OF_ONE_RUN = (
+    "known_column",
+    "metadata",
+    "per_file",
+    "backed",
+    "section",
+    "text_model",
+    "fitted",
+    "fitted_ids",
+)
 
 
 def remember(tables: Sequence[Table], options: ReadOptions) -> Reading:

@@ -19,7 +19,7 @@ from nearkin.core.cluster.kmeans import (
     rough_kmeans,
     squared_distances,
 )
-from nearkin.core.cluster.linkage import HALF_WARD, compact, groups_after, merges
+from nearkin.core.cluster.linkage import HALF_WARD, compact, merges
 from nearkin.core.rows import row_lengths, sample_rows
 from nearkin.data.dataset import Array
 
@@ -28,61 +28,39 @@ GROWN_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Anchors:
-    """The leaves' probabilities are softmax(-squared distances to `points` / temperature) @ shares.
+    """The fitted clusters' probabilities are softmax(-squared distances / temperature) @ shares.
 
-    A point goes to the likeliest of the `n_clusters` fitted clusters, and from there down the tree
-    of `pairs`, always to the likelier side.
+    A point goes to the likeliest cluster, and then to the nearest of its anchors, the leaves.
     """
 
     points: Array  # Means of several samples.
-    shares: Array  # Anchors by leaves. Each row sums to 1.
+    parents: Array  # Each anchor's cluster.
+    shares: Array  # Anchors by clusters. Each row sums to 1.
     temperature: float
-    pairs: Array
-    n_clusters: int
-    metric: Array | None = None  # Distances are taken after this map.
+    metric: Array  # Distances are taken after this map.
 
     def __len__(self) -> int:
         return len(self.points)
 
     def weigh(self, points: Array, groups: Array, n_groups: int) -> tuple[Array, Array]:
-        # The coarsest level of the tree that tells all these groups apart is enough.
-        crossings = np.flatnonzero(groups[self.pairs[:, 0]] != groups[self.pairs[:, 1]])
-        level = max(len(groups) - crossings.min(initial=len(groups) - 1), self.n_clusters)
-        branches = groups_after(self.pairs, level)
-        masses = _summed(self.shares.T, branches, level) @ self._nearness(points).T
-        targets = groups[np.unique(branches, return_index=True)[1]]
-        above = branches[self.pairs[len(groups) - level : len(groups) - self.n_clusters]]
-        return _summed(masses, targets, n_groups).T, targets[_descend(masses, above)]
-
-    def _nearness(self, points: Array) -> Array:
-        anchors = self.points
-        if self.metric is not None:
-            points, anchors = points @ self.metric, anchors @ self.metric
-        logits = points @ anchors.T  # A point's own squared length cancels.
+        anchors = self.points @ self.metric
+        logits = points @ (self.metric @ anchors.T)  # A point's own squared length cancels.
         logits -= np.square(anchors).sum(axis=1) / 2
         logits -= logits.max(axis=1, keepdims=True)
         logits *= 2 / self.temperature
-        np.exp(np.maximum(logits, -60, out=logits), out=logits)  # Subnormal numbers are slow.
-        logits /= logits.sum(axis=1, keepdims=True)
-        return logits
+        nearness = np.exp(np.maximum(logits, -60))  # Subnormal numbers are slow.
+        masses = nearness @ self.shares
+        masses /= masses.sum(axis=1, keepdims=True)
+        found, firsts = masses.argmax(axis=1), np.unique(self.parents, return_index=True)[1]
+        if (groups == groups[firsts][self.parents]).all():
+            return _summed(masses, groups[firsts], n_groups), groups[firsts][found]
+        nearness *= (masses / _summed(nearness, self.parents, len(firsts)))[:, self.parents]
+        leaves = np.where(self.parents == found[:, None], logits, -np.inf).argmax(axis=1)
+        return _summed(nearness, groups, n_groups), groups[leaves]
 
 
-def _summed(rows: Array, groups: Array, n_groups: int) -> Array:
-    sizes = np.bincount(groups, minlength=n_groups).astype(rows.dtype)
-    return cluster_means(rows, groups, n_groups) * sizes[:, None]
-
-
-def _descend(masses: Array, pairs: Array) -> Array:
-    """Each point's branch: in the heaviest group that `pairs` make, then on each heavier side."""
-    masses, turns = masses.copy(), []
-    for kept, gone in pairs.tolist():
-        turns.append((kept, gone, masses[gone] > masses[kept]))
-        masses[kept] += masses[gone]
-        masses[gone] = -1
-    found = masses.argmax(axis=0)
-    for kept, gone, is_heavier in reversed(turns):
-        found[(found == kept) & is_heavier] = gone
-    return found
+def _summed(columns: Array, groups: Array, n_groups: int) -> Array:
+    return columns @ (groups[:, None] == np.arange(n_groups)).astype(columns.dtype)
 
 
 @dataclass(frozen=True)

@@ -39,27 +39,6 @@ class Clusters:
     has_samples: bool = False  # Whether leaves may be single samples, and not means of several.
 
     @classmethod
-    def from_anchors(
-        cls,
-        anchors: Array,
-        shares: Array,
-        temperature: float,
-        tree: Tree,
-        n_clusters: int,
-        metric: Array | None = None,
-    ) -> Self:
-        """The level `n_clusters` of a tree over the columns of `shares`. See `Anchors`."""
-        assignment = Anchors(
-            anchors.astype(np.float32),
-            shares.astype(np.float32),
-            float(temperature),
-            tree.pairs,
-            min(int(n_clusters), tree.n_leaves),
-            None if metric is None else metric.astype(np.float32),
-        )
-        return cls.of(assignment, tree, tree.groups(n_clusters), n_clusters)
-
-    @classmethod
     def from_centers(
         cls,
         positions: Array,
@@ -86,7 +65,7 @@ class Clusters:
         centers, pairs = centers.grown(positions[rows], outline[rows], n_leaves, least)
         groups = compact(centers.parents)
         finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(rows) // 8, len(groups))
-        tree = Tree(pairs, _rising_levels(int(groups.max()) + 1, finest))
+        tree = Tree(pairs, rising_levels(int(groups.max()) + 1, finest))
         return cls.of(centers, tree, groups, n_clusters)
 
     @classmethod
@@ -239,7 +218,7 @@ def _led_by(masses: Array, labels: Array) -> Array:
     return masses / masses.sum(axis=1, keepdims=True)
 
 
-def _rising_levels(n_clusters: int, finest: int) -> list[int]:
+def rising_levels(n_clusters: int, finest: int) -> list[int]:
     """Counts that rise by equal factors, with the fitted one in the place of its nearest."""
     counts = np.geomspace(2, max(finest, n_clusters, 2), MOST_LEVELS).round().astype(int)
     counts[np.abs(np.log(counts / n_clusters)).argmin()] = n_clusters

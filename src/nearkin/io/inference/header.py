@@ -77,7 +77,7 @@ def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layou
 
 def _name_columns(names: Row, options: ReadOptions) -> list[int]:
     given = {options.id_column, options.source, options.target, options.label_column, options.batch}
-    given |= {options.section, *(options.long or "").split(",")[:2]}
+    given |= {options.known_column, options.section, *(options.long or "").split(",")[:2]}
     counters = takewhile(lambda name: is_unnamed(name) or suggests(name, "counter"), names)
     n_leading = len(list(counters)) + (2 if len(names) <= MAX_EDGE_COLUMNS else 1)
     if any(name == options.weight or suggests(name, "weight") for name in names[:n_leading]):

@@ -1,0 +1,85 @@
+"""The labels that a user gives for a few samples, and what the data says of them."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.core.novelty.unassigned import ASSIGNED, has_values, lacking_evidence
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.errors import InputError
+from nearkin.data.samples import by_id
+from nearkin.data.sources import is_anndata, is_mudata
+from nearkin.data.wording import as_text, listing
+from nearkin.methods.fitted import Fitted
+from nearkin.methods.guide.fit import guide
+from nearkin.methods.guide.spreading import Labels
+
+MOST_CLASSES = 500
+
+
+def read_known(known: Any, X: Any, ids: pd.Index) -> pd.Series | None:
+    """The labels as text, by the ids of the samples that have one."""
+    if known is None:
+        return None
+    if isinstance(known, str) and (is_anndata(X) or is_mudata(X)):
+        if known not in X.obs:
+            raise InputError(f"known={known!r} is not in .obs, which has {listing(X.obs, 20)}.")
+        known = X.obs[known]
+    known = pd.Series(known) if isinstance(known, Mapping) else known
+    joined = by_id(known, ids, "known")
+    if np.shape(joined) != (len(ids),):
+        raise InputError(
+            f"known must be a Series or a dict by id, or have an entry for each of the {len(ids)} "
+            f"samples, with None or NaN where there is no label. It has shape {np.shape(joined)}."
+        )
+    labels = pd.Series(as_text(joined), ids, object).dropna().astype(str).str.strip()
+    if isinstance(known, pd.Series) and pd.notna(joined).sum() < known.count():
+        strangers = listing(known.dropna().index.difference(ids, sort=False))
+        if not len(labels):
+            raise InputError(f"known has the ids {strangers}, but the samples are {listing(ids)}.")
+        warnings.warn(f"known has labels for ids that no sample has: {strangers}.", stacklevel=3)
+    # -1 is scikit-learn's mark for no label, and a list turns NaN beside text into "nan".
+    if not len(labels := labels[~labels.isin(["", "-1", "nan"])]):
+        raise InputError("known holds no label. Give some, or leave it out.")
+    if labels.nunique() > MOST_CLASSES:
+        raise InputError(
+            f"known has {labels.nunique():,} classes, and the limit is {MOST_CLASSES}. Check that "
+            "it holds classes, and not ids or measurements."
+        )
+    return labels
+
+
+def check_known(known: pd.Series, n_clusters: int | None) -> None:
+    if n_clusters is not None and n_clusters < known.nunique():
+        raise InputError(
+            f"The known labels have {known.nunique()} classes, which do not fit in {n_clusters} "
+            "clusters. Ask for that many or more, or leave the number automatic."
+        )
+
+
+def guided(
+    fitted: Fitted, dataset: Dataset, known: pd.Series, n_clusters: int | None
+) -> tuple[Fitted, dict[str, Array]]:
+    """The fit with the classes as its clusters, and each label's row and favoured class."""
+    classes, names = pd.factorize(known, sort=True)
+    labels = Labels(dataset.ids.get_indexer(known.index), classes, len(names))
+    described = has_values(fitted.model.projections, dataset, fitted.view_weights > 0)
+    usable = lacking_evidence(described, dataset.adjacency) == ASSIGNED
+    if len(blank := names.difference(known[usable[labels.rows]])):
+        raise InputError(
+            f"No sample that is known as {listing(blank)} has values or links that count, so "
+            "nothing can be learned of that class. Label other samples."
+        )
+    fitted, favored = guide(fitted, dataset, labels, usable, n_clusters)
+    clusters = fitted.clusters.named([*names, *[""] * (len(fitted.clusters) - len(names))])
+    if n_clusters is not None and n_clusters > len(clusters):
+        if n_clusters > clusters.tree.n_leaves:
+            raise InputError(f"These samples are too few for {n_clusters} clusters. Ask for fewer.")
+        clusters = clusters.cut(n_clusters)
+    texts = names.to_numpy(object)
+    table = {"row": labels.rows, "label": texts[classes], "favored": texts[favored]}
+    return replace(fitted, clusters=clusters), table

@@ -1,0 +1,122 @@
+"""From a fit without labels to one whose clusters are the labels' classes."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.cluster.assignment import Anchors
+from nearkin.core.cluster.clusters import LEAVES, Clusters, rising_levels
+from nearkin.core.cluster.linkage import HALF_WARD, merges
+from nearkin.core.cluster.tree import Tree
+from nearkin.core.graph.matrices import strongest_edges
+from nearkin.core.groups import GROUP_SIZE, small_groups
+from nearkin.core.linalg import principal_axes
+from nearkin.core.model.maps import Linear
+from nearkin.core.model.model import Step
+from nearkin.core.model.views import Fuse, Scale
+from nearkin.core.preprocessing.scaling import column_moments
+from nearkin.core.rows import dense, sample_rows
+from nearkin.data.dataset import Array, Dataset
+from nearkin.methods.fitted import Fitted
+from nearkin.methods.guide.checks import favored_classes, unlabelled_clusters
+from nearkin.methods.guide.spreading import (
+    Labels,
+    by_graph,
+    discriminating,
+    neighbor_graph,
+    rank_in_class,
+    spread_labels,
+)
+
+LEARNED_ROWS = 5000
+WIDTH = 64
+
+
+def guide(
+    fitted: Fitted, dataset: Dataset, labels: Labels, usable: Array, n_clusters: int | None
+) -> tuple[Fitted, Array]:
+    """Also gives the class that the data favours for each label.
+
+    The first clusters are the classes. The positions gain columns in which those are told apart,
+    and there a labelled sample that would go elsewhere is moved into its class.
+    """
+    rng = np.random.default_rng(0)
+    learned = np.flatnonzero(usable[labels.rows])
+    learned = learned[np.argsort(rank_in_class(labels.take(learned)), kind="stable")][:LEARNED_ROWS]
+    rows = np.union1d(sample_rows(np.flatnonzero(usable), LEARNED_ROWS, rng), labels.rows[learned])
+    steps, points = _features(fitted, dataset, rows, rng)
+    sample, embedding = points[rows].astype(float), fitted.embedding[rows].astype(float)
+    seen = replace(labels.take(learned), rows=rows.searchsorted(labels.rows[learned]))
+    graph = neighbor_graph(embedding, labels.n_classes)
+    graph = graph + neighbor_graph(sample, labels.n_classes) if steps else graph
+
+    favored = labels.classes.copy()
+    favored[learned] = favored_classes(sample, graph, seen)
+    is_believed = (favored == labels.classes)[learned]
+    seen, votes = seen.take(is_believed), []
+    if dataset.adjacency is not None and fitted.choices.get("graph_trust", 1) >= 0.5:
+        edges = strongest_edges(dataset.adjacency).astype(np.float32)
+        votes = [by_graph(edges, labels.take(learned[is_believed]), hops=20, decay=0.9)[rows]]
+    probabilities, metric = spread_labels(sample, embedding, graph, seen, votes)
+
+    plain, spare = fitted.labels(rows), n_clusters and n_clusters - labels.n_classes
+    if len(new := unlabelled_clusters(graph, plain, seen.rows, spare)):
+        is_new = plain[:, None] == new
+        probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
+        metric = discriminating(sample, probabilities)
+
+    last = Linear(metric.astype(np.float32))
+    mapped, width = last(points), fitted.positions.shape[1]
+    clusters, homes = _clusters(mapped[rows], probabilities)
+    strays = ~usable[labels.rows] | (clusters.labels(mapped[labels.rows]) != labels.classes)
+    mapped[labels.rows[strays]] = homes[labels.classes[strays]]
+    (stage,) = clusters.stages
+    clusters = replace(clusters, stages=(replace(stage, columns=(width, width + len(metric.T))),))
+    model = fitted.model.extended((*(steps or fitted.model.output), last), width)
+    positions = np.hstack([fitted.positions, mapped], dtype=fitted.positions.dtype)
+    choices = dict(fitted.choices)
+    if len(fitted.clusters) == 1:
+        choices.pop("notes", None)  # They say that no clusters were found.
+    guided = replace(fitted, model=model, positions=positions, clusters=clusters, choices=choices)
+    return replace(guided, count_scores={}), favored
+
+
+def _features(
+    fitted: Fitted, dataset: Dataset, rows: Array, rng: np.random.Generator
+) -> tuple[tuple[Step, ...], Array]:
+    """Steps to the fullest description of a sample that is at hand, and what they give.
+
+    The embedding keeps what makes clusters, and the classes may differ in something else.
+    """
+    model, views = fitted.model, dataset.views
+    if dataset.adjacency is not None:
+        return (), fitted.embedding
+    scaling = model.projections[0].scaling
+    if len(views) == 1 and views[0].batch is None and not sparse.issparse(views[0].values):
+        table = dense(scaling(views[0].values[rows]))
+        means, columns = column_moments(table)[0], np.arange(table.shape[1])
+        axes = principal_axes(np.nan_to_num(table - means).astype(np.float32), WIDTH, rng)[0]
+        scale = Scale((columns,), (scaling,), means, np.ones(len(columns)), axes)
+        return (scale,), scale.components(dataset)
+    if model.fusion is None:
+        return (), fitted.embedding
+    return (Fuse(),), replace(model, steps=(Fuse(),)).place(dataset)
+
+
+def _clusters(points: Array, probabilities: Array) -> tuple[Clusters, Array]:
+    """Anchors that repeat the probabilities, and for each class the anchor surest of it."""
+    labels, count = probabilities.argmax(axis=1), probabilities.shape[1]
+    size = max(GROUP_SIZE, len(points) // (2 * LEAVES))
+    sizes = np.clip(np.bincount(labels)[labels] // 8, GROUP_SIZE, size)
+    members = small_groups(points, sizes, labels)
+    pieces, means = members.argmax(axis=0), members / members.sum(axis=1)[:, None]
+    anchors, shares = (means @ points).astype(np.float32), means @ probabilities
+    parents, identity = shares.argmax(axis=1), np.eye(points.shape[1], dtype=np.float32)
+    finest = min(max(64, 2 * count), len(points) // 8, len(anchors))
+    tree = Tree(merges(points, pieces, HALF_WARD, parents), rising_levels(count, finest))
+    shares = shares**2 / np.square(shares).sum(axis=1, keepdims=True)
+    temperature = np.square(points - anchors[pieces]).sum(axis=1).mean() / 4 + 1e-6
+    assignment = Anchors(anchors, parents, shares.astype(np.float32), float(temperature), identity)
+    clusters = Clusters.of(assignment, tree, parents, count)
+    return clusters, anchors[clusters.probabilities(anchors).argmax(axis=0)]
