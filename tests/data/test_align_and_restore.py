@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,9 +20,10 @@ def read(new, reading=FITTED.reading):
     return align(as_dataset(new, reading=reading), SCHEMAS)
 
 
-def fill(dataset):
-    views = [replace(v, values=np.nan_to_num(v.values, nan=0.75)) for v in dataset.views]
-    return replace(dataset, views=tuple(views))
+def fill(X):
+    dataset = as_dataset(X)
+    filled = {view.name: np.nan_to_num(view.values, nan=0.75) for view in dataset.views}
+    return like_input(X, dataset, filled)
 
 
 @pytest.mark.parametrize("reading", [FITTED.reading, reading_of(SCHEMAS)])
@@ -63,7 +62,7 @@ def test_frames_come_back_joined_and_decoded_with_their_text():
     clinic["site"] = clinic["site"].astype("category")
     views = {"genes": GENES, "clinic": clinic}
     with pytest.warns(UserWarning, match="left out 'note'"):
-        restored = like_input(views, fill(as_dataset(views)))
+        restored = fill(views)
     pd.testing.assert_frame_equal(restored["genes"], GENES)
     pd.testing.assert_frame_equal(restored["clinic"].iloc[:9], clinic)
     assert restored["clinic"].loc["p9"].fillna("").tolist() == [0.75, "A", "", True]
@@ -72,8 +71,8 @@ def test_frames_come_back_joined_and_decoded_with_their_text():
 def test_arrays_come_back_in_their_container():
     values = np.array([[1, np.nan], [3, 4]])
     expected = [[1, 0.75], [3, 4]]
-    assert_array_equal(like_input(values, fill(as_dataset(values))), expected)
-    assert_array_equal(like_input([values], fill(as_dataset([values]))), [expected])
+    assert_array_equal(fill(values), expected)
+    assert_array_equal(fill([values]), [expected])
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -81,5 +80,5 @@ def test_mudata_comes_back_with_every_sample_in_every_view():
     anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
     parts = {"a": anndata.AnnData(GENES[["g1"]]), "b": anndata.AnnData(GENES[["g2"]].iloc[:9])}
     data = mudata.MuData(parts)
-    restored = like_input(data, fill(as_dataset(data)))
+    restored = fill(data)
     assert_array_equal(restored["b"].to_df()["g2"], [*GENES["g2"].iloc[:9], 0.75])

@@ -1,7 +1,6 @@
 """Frames of other libraries, ids in a column, igraph, and what AnnData keeps."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+from nearkin.core.rows import dense
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.data.restore import like_input
@@ -19,12 +19,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Took the ids", "ignore::FutureWa
 TABLE = pd.DataFrame({"a": [1.0, 2, np.nan, 4], "kind": list("xyxy"), "b": [5.0, 6, 7, 8]})
 
 
-def fill(dataset):
-    def filled(view):
-        values = view.values.toarray() if sparse.issparse(view.values) else view.values
-        return replace(view, values=np.nan_to_num(values, nan=0.75))
-
-    return replace(dataset, views=tuple(map(filled, dataset.views)))
+def fill(X):
+    dataset = as_dataset(X)
+    filled = {view.name: np.nan_to_num(dense(view.values), nan=0.75) for view in dataset.views}
+    return like_input(X, dataset, filled)
 
 
 @pytest.fixture(params=["polars", "lazy", "arrow"])
@@ -49,8 +47,8 @@ def test_polars_comes_back_as_polars_with_every_id():
         polars.DataFrame({"id": ["p", "q"], "x": [1.0, 2]}),
         polars.DataFrame({"y": [3.0, 4], "id": ["r", "p"]}),
     ]
-    dataset = as_dataset(views, batch=polars.Series([1, 1, 2]))
-    assert like_input(views, fill(dataset))[1].rows() == [(4, "p"), (0.75, "q"), (3, "r")]
+    as_dataset(views, batch=polars.Series([1, 1, 2]))
+    assert fill(views)[1].rows() == [(4, "p"), (0.75, "q"), (3, "r")]
 
 
 @pytest.mark.parametrize("name", ["sample_id", "Patient ID", "Unnamed: 0", "mouseId", "specimen"])
@@ -147,7 +145,7 @@ def test_a_fit_says_which_matrix_of_an_anndata_it_used():
 def test_anndata_comes_back_with_all_that_it_held():
     adata = annotated("abc")
     adata.raw = adata.copy()
-    restored = like_input(adata, fill(as_dataset(adata)))
+    restored = fill(adata)
     assert_array_equal(restored.X[:, 1], 0.75)
     assert np.isnan(adata.X[:, 1]).all()
     assert np.isnan(restored.raw.X[:, 1]).all()
@@ -158,7 +156,7 @@ def test_anndata_comes_back_with_all_that_it_held():
 def test_a_modality_that_gains_samples_keeps_what_it_held():
     mdata = pytest.importorskip("mudata").MuData({"x": annotated("abc"), "y": annotated("ca")})
     mdata.uns["study"], mdata.obsm["joint"] = "pilot", np.arange(3.0)[:, None]
-    restored = like_input(mdata, fill(as_dataset(mdata)))
+    restored = fill(mdata)
     assert_array_equal(restored["y"].X[:, 0], [1, 0.75, 0])
     assert_array_equal(restored["y"].layers["counts"][:, 0], [1, np.nan, 1])
     assert_array_equal(restored["y"].obsm["X_pca"][:, 0], [1, np.nan, 1])

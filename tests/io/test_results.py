@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.sparse import csr_array
 
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import View
 from nearkin.data.matrices import missing_cells
 from nearkin.io import imputed, results
@@ -55,35 +54,12 @@ def test_blocks_make_one_exact_table(tmp_path, monkeypatch):
     np.testing.assert_array_equal(np.array([row[1:] for row in body], np.float32), embedding)
 
 
-def test_imputed_tables_have_the_users_columns_and_a_mask(tmp_path):
-    table = pd.DataFrame(
-        {
-            "age": [0.1 + 0.2, np.nan, np.nan, 4],
-            "sex": ["f", "m", None, None],
-            "id": [1, 2, None, 3],
-        },
-        index=list("abcd"),
-    )
-    dataset = as_dataset([table, table.fillna({"age": 0})[["age"]]])
-    view = dataset.views[0]
-    filled = np.where(np.isnan(view.values), [7, 0.2, 0.8, 9], view.values)
-    blocks = [(rows, filled[rows]) for rows in (slice(0, 3), slice(3, 6))]
-    imputed.write_csv(tmp_path / "v.csv", dataset.ids, view, blocks, False)
-    assert cells(tmp_path / "v.csv") == [
-        ["id", "age", "sex", "id"],
-        ["a", "0.30000000000000004", "f", "1"],
-        ["b", "7", "m", "2"],
-        ["c", "7", "m", "9"],
-        ["d", "4", "m", "3"],
-    ]
-    mask = ["".join(row) for row in cells(tmp_path / "v.mask.csv")]
-    assert mask == ["idagesexid", "a000", "b100", "c111", "d010"]
-
-
 def test_the_zeros_of_a_sparse_view_are_not_gaps(tmp_path):
     view = View("v", csr_array([[0.0, 2], [0, 0]]), np.array([True, False]))
     blocks = [(slice(0, 2), np.ones((2, 2)))]
-    imputed.write_csv(tmp_path / "v.csv", pd.RangeIndex(2), view, blocks, False)
+    imputed.write_csv(
+        tmp_path / "v.csv", imputed.matrix_parts(pd.RangeIndex(2), view, blocks, False), False
+    )
     assert (tmp_path / "v.mask.csv").read_text() == "id,0,1\n0,0,0\n1,1,1\n"
     assert not missing_cells(view).any()
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -72,7 +73,7 @@ def sample_of(job: Job, study: Study) -> Study:
         sample = load(study.dataset.take(rows))
     metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
     if len(sample) == len(study.dataset):
-        return Study(sample, metadata, labels, study.notes)
+        return replace(study, dataset=sample)
     note = f"Those are a random sample of all {len(study.dataset):,}, which are read in blocks."
     return Study(sample, metadata, labels, (*study.notes, note))
 

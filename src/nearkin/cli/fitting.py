@@ -74,7 +74,7 @@ def examine_and_write(
         is_sample = len(study.dataset) < len(whole.dataset)
         if is_sample and fitting.file_format:
             job.terminal.warn("--format does nothing here: input read in blocks is not imputed.")
-        imputed = {} if is_sample else imputing.plan_files(job, fitting)
+        imputed = {} if is_sample else imputing.plan_files(job, fitting, study.dataset)
         model = make_model(study)
         if not job.terminal.is_first_rank:
             return
@@ -88,9 +88,7 @@ def examine_and_write(
         with job.writing() as stage:
             _write_results(job, stage, found, everyone, extra_tables)
             if imputed:
-                imputing.write_files(
-                    job, model, study.dataset, {n: stage / p for n, p in imputed.items()}
-                )
+                imputing.write_files(job, model, study, {n: stage / p for n, p in imputed.items()})
             if not fitting.no_report:
                 with job.terminal.step("drawing the report"):
                     page = stage / "report.html"

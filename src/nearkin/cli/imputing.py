@@ -8,9 +8,10 @@ import pandas as pd
 
 from nearkin.cli.job import Job
 from nearkin.cli.options import Fitting
-from nearkin.data.dataset import Array, Dataset
+from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, import_extra
-from nearkin.estimators.imputing import Imputer
+from nearkin.data.filling import Blocks
+from nearkin.estimators.imputing import Imputer, can_be_filled
 from nearkin.io import imputed
 
 MAX_IMPUTED_CELLS = 500_000_000
@@ -26,12 +27,12 @@ def check_format(fitting: Fitting) -> None:
         import_extra(_EXTRAS[fitting.file_format], f"--format {fitting.file_format}")
 
 
-def plan_files(job: Job, fitting: Fitting) -> dict[str, Path]:
+def plan_files(job: Job, fitting: Fitting, dataset: Dataset) -> dict[str, Path]:
     """The file of each view that is to be written, from the facts in the job's record."""
     facts, kind = job.record["data"], fitting.file_format
-    views = facts["views"]
+    views = {v.name: facts["views"][v.name] for v in dataset.views if can_be_filled(v, dataset)}
     if kind in _EXTRAS and not views:
-        raise InputError(f"--format {kind} writes the views, and this graph has no features.")
+        raise InputError(f"--format {kind} writes the views, and there is none of numbers.")
     # A scverse file holds the clusters too, and so is worth having for a view without gaps.
     names = [
         n for n, view in views.items() if kind in _EXTRAS or view["absent"] or view["empty_cells"]
@@ -54,8 +55,9 @@ def plan_files(job: Job, fitting: Fitting) -> dict[str, Path]:
     return files
 
 
-def write_files(job: Job, model: Any, dataset: Dataset, paths: dict[str, Path]) -> None:
-    imputer, ids = Imputer.of(model, dataset), dataset.ids
+def write_files(job: Job, model: Any, study: Study, paths: dict[str, Path]) -> None:
+    dataset, ids = study.dataset, study.dataset.ids
+    imputer = Imputer.of(model, dataset)
     chosen = {index: view for index, view in enumerate(dataset.views) if view.name in paths}
     suffix = next(iter(paths.values())).suffix
     with job.terminal.step("imputing") as update:
@@ -72,13 +74,19 @@ def write_files(job: Job, model: Any, dataset: Dataset, paths: dict[str, Path]) 
                 from nearkin.io.annotated import write_h5ad
 
                 write_h5ad(paths[name], *_annotations(model, dataset), view, blocks)
-            elif suffix == ".parquet":
-                imputed.write_parquet(paths[name], ids, view, blocks)
+                continue
+            if name in study.tables and dataset.reading is not None:
+                table = study.tables[name], dataset.reading.tables[name]
+                parts = imputed.table_parts(ids, view, blocks, *table)
             else:
-                imputed.write_csv(paths[name], ids, view, blocks, job.options.raw_ids)
+                parts = imputed.matrix_parts(ids, view, blocks, are_tall=suffix == ".parquet")
+            if suffix == ".parquet":
+                imputed.write_parquet(paths[name], parts)
+            else:
+                imputed.write_csv(paths[name], parts, job.options.raw_ids)
 
 
-def _counted(blocks: imputed.Blocks, update: Callable[..., None]) -> Iterator[tuple[slice, Array]]:
+def _counted(blocks: Blocks, update: Callable[..., None]) -> Iterator[tuple[slice, Array]]:
     for rows, block in blocks:
         yield rows, block
         update(advance=block.size)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -12,34 +13,51 @@ from scipy import sparse
 
 from nearkin.data.align import match_tables, reading_of
 from nearkin.data.convert import named_tables
-from nearkin.data.dataset import Dataset, View
-from nearkin.data.frames import decoded_frame, unique_names
+from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.filling import fill_table
+from nearkin.data.frames import decoded_frame, spread_vectors, unique_names
 from nearkin.data.ids import id_columns
-from nearkin.data.sources import as_pandas, is_anndata, is_mudata, is_view_list, other_frame
-from nearkin.data.wording import as_text
+from nearkin.data.reading import TableReading
+from nearkin.data.sources import (
+    as_pandas,
+    from_tensor,
+    is_anndata,
+    is_mudata,
+    is_view_list,
+    other_frame,
+)
 
 
-def like_input(X: Any, filled: Dataset) -> Any:
-    """The dense views of `filled` as X holds its own: a list, a dict, a bare table or MuData.
+def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
+    """By view name, `filled` has the values with the guesses. They come back as X holds its own.
 
     A graph object gives its feature table; None gives a dict of all views.
     """
+    views = {view.name: view for view in dataset.views}
     if isinstance(X, Dataset):
-        return filled
-    given = named_tables(X, notes=[])
-    views = {view.name: view for view in filled.views}
-    if not given:
-        return {name: _like_table(None, view, filled.ids, None) for name, view in views.items()}
+        everyone = np.ones(len(dataset), bool)
+        views |= {n: replace(views[n], values=v, present=everyone) for n, v in filled.items()}
+        return replace(dataset, views=tuple(views.values()))
+    if not (given := named_tables(X, notes=[])):
+        return {name: _unseen(views[name], values, dataset.ids) for name, values in filled.items()}
+    reading = dataset.reading or reading_of(dataset.views)
     tables = {name: as_pandas(table) for name, table in given.items()}
-    keys = id_columns({name: t for name, t in tables.items() if isinstance(t, pd.DataFrame)})
+    frames = {name: table for name, table in tables.items() if isinstance(table, pd.DataFrame)}
+    keys, restored = id_columns(frames), {}
     columns = {name: set(_column_names(table)) for name, table in tables.items()}
-    fitted_name = match_tables(columns, reading_of(filled.views))
-    restored = {
-        name: _in_library_of(
-            given[name], _like_table(table, views[fitted_name[name]], filled.ids, keys.get(name))
-        )
-        for name, table in tables.items()
-    }
+    for name, own in match_tables(columns, reading).items():
+        table, ids = tables[name], dataset.ids
+        # A table of prose alone has no view under its own name.
+        view = views.get(own) or View(own, np.zeros((len(ids), 0)), np.ones(len(ids), bool), ())
+        values = filled.get(own, view.values)
+        if name in frames:
+            frame = _like_frame(table, keys.get(name), ids, view, values, reading.tables[own])
+            restored[name] = _in_library_of(given[name], frame)
+        elif is_anndata(table):
+            restored[name] = _like_anndata(table, replace(view, values=values), ids)
+        else:
+            restored[name] = _unseen(view, values, ids) if table is None else values
+    restored = {name: restored[name] for name in tables}
     if is_mudata(X):
         return _like_mudata(X, restored)
     if isinstance(X, Mapping):
@@ -63,16 +81,8 @@ def _in_library_of(given: Any, table: Any) -> Any:
     return nw.from_arrow(arrow, backend=frame.implementation).to_native()
 
 
-def _like_table(table: Any, view: View, ids: pd.Index, key: Any) -> Any:
-    if is_anndata(table):
-        return _like_anndata(table, view, ids)
-    if not isinstance(table, pd.DataFrame):
-        return decoded_frame(view, ids) if table is None and view.columns else view.values
-    if key is None or not table[key].isin(ids).all():
-        return _like_frame(table, view, ids)
-    restored = _like_frame(table.set_index(key, drop=False), view, ids)
-    restored[key] = ids
-    return restored.set_axis(table.index if ids.equals(pd.Index(table[key])) else range(len(ids)))
+def _unseen(view: View, values: Any, ids: pd.Index) -> Any:
+    return decoded_frame(replace(view, values=values), ids) if view.columns else values
 
 
 def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
@@ -106,28 +116,32 @@ def _like_mudata(mdata: Any, modalities: Mapping[str, Any]) -> Any:
     return joined
 
 
-def _like_frame(frame: pd.DataFrame, view: View, ids: pd.Index) -> pd.DataFrame:
-    filled = decoded_frame(view, ids)
-    names = unique_names(frame.columns)
-    if frame.shape[1] == filled.shape[1] and set(names) != set(filled.columns):
-        filled.columns = names  # They were matched by position.
+def _like_frame(
+    frame: pd.DataFrame, key: Any, ids: pd.Index, view: View, values: Any, table: TableReading
+) -> pd.DataFrame:
+    is_keyed = key is not None and frame[key].isin(ids).all()
+    own = pd.Index(frame[key]) if is_keyed else frame.index
     # A frame joined by position has the row numbers, not the ids, as its index.
-    by_position = len(frame) == len(ids) and not frame.index.isin(ids).all()
-    given = (frame.set_axis(ids) if by_position else frame.reindex(ids)).set_axis(names, axis=1)
-    restored = pd.concat([filled, given[given.columns.difference(filled.columns)]], axis=1)[names]
-    for name, dtype in zip(names, frame.dtypes, strict=True):
-        if name in view.categories:
-            restored[name] = _like_category(given[name], filled[name], dtype)
-        elif name in filled and dtype.kind == "b":
-            restored[name] = (filled[name] >= 0.5).astype(dtype)
-    return restored.set_axis(frame.columns, axis=1)
+    by_position = len(frame) == len(ids) and not (own.isin(ids).all() and own.is_unique)
+    rows = np.arange(len(ids)) if by_position else own.get_indexer(ids)
+    holds_numbers = [_is_vector(cells) for _, cells in frame.select_dtypes(object).items()]
+    vectors = frame.select_dtypes(object).columns[holds_numbers]
+    flat = (
+        frame.drop(columns=vectors).join(spread_vectors(frame[vectors])) if len(vectors) else frame
+    )
+    if view.columns is None or not set(unique_names(flat)) & set(table.header or view.columns):
+        view = replace(view, columns=tuple(unique_names(n for n in flat if n != key)))
+    restored = fill_table(flat, rows, view, values, table)[0]
+    for name in vectors:
+        elements = spread_vectors(frame[[name]]).columns
+        restored[name] = list(restored[elements].to_numpy())
+    restored = restored[frame.columns] if len(vectors) else restored
+    if not is_keyed:
+        return restored.set_axis(ids)
+    restored[key] = ids
+    return restored.set_axis(frame.index if ids.equals(own) else range(len(ids)))
 
 
-def _like_category(given: pd.Series, words: pd.Series, dtype: Any) -> pd.Series:
-    """Levels as the user's own objects. A level that the model never saw stays as given."""
-    known = given.dropna().unique().tolist()
-    objects = dict(zip(as_text(known), known, strict=True))
-    cells = words.map(lambda word: objects.get(word, word)).where(words.notna(), given)
-    if isinstance(dtype, pd.CategoricalDtype):
-        return cells.astype(dtype if cells.dropna().isin(dtype.categories).all() else "category")
-    return cells
+def _is_vector(cells: pd.Series) -> bool:
+    first = from_tensor(next(iter(cells.dropna()), None))
+    return np.ndim(first) == 1 and np.size(first) > 0 and np.asarray(first).dtype.kind in "iuf"

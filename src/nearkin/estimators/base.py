@@ -256,8 +256,8 @@ class Clusterer(
         return getattr(self, "_reading", None) or reading_of(self._schemas())
 
     def _impute(self, X: Any, dataset: Dataset) -> Any:
-        dataset = self._aligned(dataset)
-        return like_input(X, impute(self._model, self._reference, dataset))
+        dataset = replace(self._aligned(dataset), reading=self._fitted_reading())
+        return like_input(X, dataset, impute(self._model, self._reference, dataset))
 
     def _imputation_error(self, dataset: Dataset) -> dict[str, dict[str, float | None]]:
         dataset = self._aligned(dataset)

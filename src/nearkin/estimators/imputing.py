@@ -18,6 +18,7 @@ from nearkin.core.model.model import Model
 from nearkin.core.preprocessing.fusion import Fusion
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.filling import gathered
 from nearkin.data.matrices import missing_cells, row_slices
 from nearkin.methods.fitted import Fitted
 
@@ -76,14 +77,19 @@ def remember(model: Model, dataset: Dataset) -> Reference:
     return reference_of(dataset, model.projections)
 
 
-def impute(model: Model, reference: Reference, dataset: Dataset) -> Dataset:
-    imputer, views = Imputer(model, reference, dataset), []
-    for index, view in enumerate(dataset.views):
-        values = np.empty(view.values.shape, _float_type(view))
-        for rows, block in imputer.blocks(index):
-            values[rows] = block
-        views.append(replace(view, values=values, present=np.ones(len(dataset), bool)))
-    return replace(dataset, views=tuple(views))
+def impute(model: Model, reference: Reference, dataset: Dataset) -> dict[str, Array]:
+    """By name, the values of each view that can be filled."""
+    imputer = Imputer(model, reference, dataset)
+    return {
+        view.name: gathered(imputer.blocks(index), len(dataset))
+        for index, view in enumerate(dataset.views)
+        if can_be_filled(view, dataset)
+    }
+
+
+def can_be_filled(view: View, dataset: Dataset) -> bool:
+    """Not so the view of one column of prose or of keywords, which no guess can turn back into."""
+    return dataset.reading is None or view.name in dataset.reading.tables
 
 
 def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str, Errors]:
@@ -109,6 +115,7 @@ def imputation_errors(model: Model, refit: Refit, dataset: Dataset) -> dict[str,
     return {
         view.name: _errors(model, evidence, index, np.flatnonzero(is_held & view.present), rng)
         for index, view in enumerate(dataset.views)
+        if can_be_filled(view, dataset)
     }
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array, View
 from nearkin.data.errors import import_extra
-from nearkin.io.imputed import Blocks, gaps
+from nearkin.data.filling import Blocks, gaps
 
 
 def write_h5ad(

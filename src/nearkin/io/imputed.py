@@ -3,20 +3,23 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, View
-from nearkin.data.frames import decoded_frame, level_columns, unique_names
+from nearkin.data.filling import Blocks, fill_table, gaps, gathered
+from nearkin.data.frames import unique_names
+from nearkin.data.matrices import row_slices
+from nearkin.data.reading import TableReading
+from nearkin.data.wording import as_text
 from nearkin.io.results import append_frame, append_numbers, with_ids
 
-Blocks: TypeAlias = Iterable[tuple[slice, Array]]
+# For some rows: their ids, their cells, and which of those were filled.
+Parts: TypeAlias = Iterable[tuple[pd.Index, pd.DataFrame, Array]]
 
 _DEVICE_NAMES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _LONGEST_STEM = 50
@@ -41,62 +44,57 @@ def mask_path(path: Path) -> Path:
     return path.with_suffix(f".mask{path.suffix}")
 
 
-def gaps(view: View, rows: slice) -> Array:
-    """True for each cell of these rows that is to be filled. A sparse view's zeros are not."""
-    absent = ~view.present[rows, None]
-    if isinstance(view.values, csr_array):
-        return np.broadcast_to(absent, (len(absent), view.values.shape[1]))
-    return absent | np.isnan(view.values[rows])
+def matrix_parts(ids: pd.Index, view: View, blocks: Blocks, are_tall: bool) -> Parts:
+    """A view that was a matrix in its file, and so may be far larger than memory when dense."""
+    names = pd.Index(view.columns or list(map(str, range(view.values.shape[1]))))
+    for rows, filled in _regrouped(blocks) if are_tall else blocks:
+        yield ids[rows], pd.DataFrame(filled, columns=names), gaps(view, rows) & ~np.isnan(filled)
 
 
-def write_csv(path: Path, ids: pd.Index, view: View, blocks: Blocks, raw: bool) -> None:
-    """The view in the user's own columns, and beside it 1 for each filled cell."""
+def table_parts(
+    ids: pd.Index, view: View, blocks: Blocks, given: pd.DataFrame, table: TableReading
+) -> Parts:
+    """A view within the table that it was read from, which is indexed by id."""
+    filled = gathered(blocks, len(ids))
+    frame, mask = fill_table(given, given.index.get_indexer(ids), view, filled, table)
+    for rows in row_slices(*frame.shape, _GROUP_CELLS):
+        yield ids[rows], frame.iloc[rows], mask[rows]
+
+
+def write_csv(path: Path, parts: Parts, raw: bool) -> None:
+    """The table, and beside it 1 for each filled cell."""
     path.parent.mkdir(exist_ok=True)
-    names, firsts = _table_columns(view)
     with path.open("wb") as table, mask_path(path).open("wb") as mask:
-        for rows, filled in blocks:
-            if view.categories:
-                append_frame(table, with_ids(ids[rows], _decoded(view, filled)), raw)
+        for ids, cells, are_filled in parts:
+            names, dtypes = list(cells.columns), set(cells.dtypes)
+            if dtypes in ({np.dtype("f4")}, {np.dtype("f8")}):
+                append_numbers(table, ids, names, cells.to_numpy(), raw)
             else:
-                append_numbers(table, ids[rows], names, filled, raw)
-            append_numbers(mask, ids[rows], names, gaps(view, rows)[:, firsts], raw)
+                append_frame(table, with_ids(ids, _with_dates_as_text(cells)), raw)
+            append_numbers(mask, ids, names, are_filled, raw)
 
 
-def write_parquet(path: Path, ids: pd.Index, view: View, blocks: Blocks) -> None:
+def write_parquet(path: Path, parts: Parts) -> None:
     """As `write_csv`, with types, and with text as it is."""
     path.parent.mkdir(exist_ok=True)
-    names, firsts = _table_columns(view)
-    header = unique_names(["id", *names])
-    with _parquet(path, header) as table, _parquet(mask_path(path), header) as mask:
-        for rows, filled in _regrouped(blocks):
-            own = pa.array(ids[rows].to_numpy())
-            if view.categories:
-                frame = _decoded(view, filled)
-                table([own, *(_typed(column) for _, column in frame.items())])
-            else:
-                table([own, *np.asfortranarray(filled).T])
-            mask([own, *np.asfortranarray(gaps(view, rows)[:, firsts]).T])
+    with _parquet(path) as table, _parquet(mask_path(path)) as mask:
+        for ids, cells, are_filled in parts:
+            own, header = pa.array(ids.to_numpy()), unique_names(["id", *cells.columns])
+            table([own, *(_typed(column) for _, column in cells.items())], header)
+            mask([own, *np.asfortranarray(are_filled).T], header)
 
 
-def _table_columns(view: View) -> tuple[list[str], Array | slice]:
-    """The user's columns, and where each starts: a category has a column for each level."""
-    names = list(view.columns or map(str, range(view.values.shape[1])))
-    if not view.categories:
-        return names, slice(None)
-    positions = {name: position for position, name in enumerate(names)}
-    for name, levels in view.categories.items():
-        first, *_ = (positions.pop(column) for column in level_columns(name, levels))
-        names[first], positions[name] = name, first
-    firsts = np.sort(list(positions.values()))
-    return [names[first] for first in firsts], firsts
-
-
-def _decoded(view: View, filled: Array) -> pd.DataFrame:
-    return decoded_frame(replace(view, values=filled), pd.RangeIndex(len(filled)))
+def _with_dates_as_text(cells: pd.DataFrame) -> pd.DataFrame:
+    """pandas leaves the time out of a column of whole days."""
+    cells = cells.copy(deep=False)
+    for position in np.flatnonzero([dtype.kind == "M" for dtype in cells.dtypes]):
+        dates = cells.iloc[:, position]
+        cells.isetitem(position, dates.astype(str).where(dates.notna()))
+    return cells
 
 
 def _typed(column: pd.Series) -> pa.Array:
-    return pa.array(column, None if column.dtype.kind == "f" else pa.string())
+    return pa.array(as_text(column), pa.string()) if column.dtype == object else pa.array(column)
 
 
 def _regrouped(blocks: Blocks) -> Iterator[tuple[slice, Array]]:
@@ -112,13 +110,13 @@ def _regrouped(blocks: Blocks) -> Iterator[tuple[slice, Array]]:
 
 
 @contextmanager
-def _parquet(path: Path, names: list[str]) -> Iterator[Callable[[list[Array]], None]]:
+def _parquet(path: Path) -> Iterator[Callable[[list[Array], list[str]], None]]:
     """Yield a function that appends columns. The first ones settle the types."""
     from pyarrow.parquet import ParquetWriter
 
     writers: list[ParquetWriter] = []
 
-    def append(columns: list[Array]) -> None:
+    def append(columns: list[Array], names: list[str]) -> None:
         table = pa.table(columns, names=names)
         if not writers:
             writers.append(ParquetWriter(path, table.schema, write_statistics=False))

@@ -88,7 +88,7 @@ def _cells(values: Iterable[object], raw: bool) -> list[str]:
 
 def _to_arrow(column: pd.Series, raw: bool) -> pa.Array:
     if column.dtype.kind in "biuf":
-        return pa.array(column.to_numpy(), from_pandas=True)
+        return pa.array(column, from_pandas=True)
     cells = column.to_numpy(dtype=object, na_value="")
     texts = _texts(cells, raw)
     if column.dtype == object:  # A negative number among words is no formula.

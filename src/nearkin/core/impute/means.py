@@ -20,8 +20,10 @@ from nearkin.core.impute.reference import (
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.scaling import column_moments
 from nearkin.core.preprocessing.views import project
+from nearkin.data.align import reading_of
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.frames import level_columns
+from nearkin.data.reading import TableReading
 
 KEPT_CELLS = 1 << 23
 FEWEST_ROWS, MOST_ROWS = 600, 4500
@@ -50,7 +52,9 @@ def reference_of(
     described = points + ([] if near is None else [near])
     groups = _groups(sample, np.hstack([each[:, :GROUPING_AXES] for each in described]), size)
     weights = [_mean_weights(groups, view.present, size) for view in sample.views]
-    views, ranges, columns = zip(*map(_summary, sample.views, weights), strict=True)
+    tables = (dataset.reading or reading_of(dataset.views)).tables
+    shares = [_level_columns(tables.get(view.name, TableReading())) for view in sample.views]
+    views, ranges, columns = zip(*map(_summary, sample.views, weights, shares), strict=True)
     settings = ImputeSettings(
         examples=int(np.clip(ALL_EXAMPLES // len(views), 1000, 2000)),
         example_cells=4 * KEPT_CELLS,
@@ -137,15 +141,19 @@ def _mean_weights(groups: sparse.csr_array, present: Array, size: int) -> sparse
     return weights
 
 
-def _summary(view: View, weights: sparse.csr_array) -> tuple[View, Array, Columns]:
+def _summary(
+    view: View, weights: sparse.csr_array, shares: set[str]
+) -> tuple[View, Array, Columns]:
     """The groups' means as a view, and what they do not show of each column."""
     values, weights = view.values[view.present], weights[:, view.present]
+    if view.kind in ("words", "vectors"):  # A text is never filled, so only its points are needed.
+        values = sparse.csr_array(values.shape, dtype=np.float32)
     ends, (means, variances) = column_range(values), column_moments(values)
     is_whole = _are_whole(values)
     if view.columns is None:  # A bare matrix is for computing: it gets expected values everywhere.
         is_whole[:], ends = False, np.nan_to_num(ends)
-    for name, levels in view.categories.items():  # The likeliest level is chosen from the shares.
-        is_whole[pd.Index(view.columns).get_indexer(level_columns(name, levels))] = False
+    # Levels and answers are chosen by their shares.
+    is_whole &= [name not in shares for name in view.columns or range(len(is_whole))]
     present = np.diff(weights.indptr) > 0
     if isinstance(values, sparse.csr_array):
         averaged = weights @ values
@@ -162,6 +170,11 @@ def _summary(view: View, weights: sparse.csr_array) -> tuple[View, Array, Column
     columns = Columns(means, spreads, is_whole, gains)
     spread = columns.levels(values).std() if values.shape[0] else 0
     return kept, ends, replace(columns, gains=gains / spread if spread > 1e-6 else 0 * gains)
+
+
+def _level_columns(table: TableReading) -> set[str]:
+    spread = ((n, c) for n, c in table.columns.items() if c.kind in ("category", "list"))
+    return {level for name, column in spread for level in level_columns(name, column.levels)}
 
 
 def _are_whole(values: Matrix) -> Array:

@@ -101,4 +101,8 @@ def as_frame(parsed: pa.Table) -> pd.DataFrame:
     if pa.null() in parsed.schema.types:
         fields = [f.with_type(pa.float64()) if f.type == pa.null() else f for f in parsed.schema]
         parsed = parsed.cast(pa.schema(fields))
+    for position, cells in enumerate(parsed.columns):
+        # With a gap among them they would be floats, and lose digits.
+        if cells.type == pa.int64() and cells.null_count and pc.max(pc.abs(cells)).as_py() >= 2**53:
+            parsed = parsed.set_column(position, str(position), cells.cast(pa.string()))
     return parsed.to_pandas(date_as_object=False)
