@@ -1,4 +1,4 @@
-"""Survival by cluster: Kaplan-Meier curves from SciPy, and the log-rank test from statsmodels."""
+"""Survival by cluster: Kaplan-Meier curves from SciPy, and the log-rank test."""
 
 import warnings
 from dataclasses import dataclass
@@ -161,11 +161,19 @@ def _median(curve: pd.DataFrame) -> float:
 
 
 def _log_rank(labels: Array, time: Array, event: Array) -> tuple[float | None, int]:
-    from statsmodels.duration.survfunc import survdiff  # Slow to import, and seldom needed.
-
+    """SciPy's compares only two groups."""
     # Whoever left before the first event adds nothing, and a cluster of such has no variance.
     rows = time >= time[event].min(initial=np.inf)
     freedom = len(np.unique(labels[rows])) - 1
     if freedom < 1 or (event[rows].all() and not np.ptp(time[rows])):
         return None, max(freedom, 0)
-    return float(survdiff(time[rows], event[rows].astype(int), labels[rows])[0]), freedom
+    times, groups = (np.unique(values[rows], return_inverse=True)[1] for values in (time, labels))
+    leaving, events = np.zeros((2, times.max() + 1, freedom + 1))
+    np.add.at(leaving, (times, groups), 1)
+    np.add.at(events, (times, groups), event[rows])
+    at_risk = leaving[::-1].cumsum(axis=0)[::-1]
+    n, d = at_risk.sum(axis=1), events.sum(axis=1)
+    shares, weights = at_risk / n[:, None], d * (n - d) / np.maximum(n - 1, 1)
+    excess = events.sum(axis=0) - d @ shares
+    covariance = np.diag(weights @ shares) - (shares.T * weights) @ shares
+    return float(excess[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ excess[1:]), freedom
