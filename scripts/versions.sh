@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: versions.sh lowest|newest [PYTEST ARGUMENTS...]
 # Runs the tests in a new environment with the lowest, or the newest, versions that pyproject.toml
-# allows. PyTorch weighs gigabytes, so it follows constraints.txt unless TORCH names a version.
+# allows. For newest, name a recent Python, as in PYTHON=python3.13: older ones get older libraries.
+# PyTorch weighs gigabytes, so it follows constraints.txt unless TORCH names a version.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -92,3 +92,13 @@ def test_a_wrong_key_is_named(arguments, message):
     adata.layers["counts"], adata.obsm["X_pca"] = adata.X, np.ones((120, 2))
     with pytest.raises(InputError, match=message):
         nearkin.tl.cluster(adata, **arguments)
+
+
+def test_a_part_of_a_backed_file_is_refused_before_the_fit(tmp_path):
+    cells().write_h5ad(tmp_path / "cells.h5ad")
+    part = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")[:100]
+    with pytest.raises(InputError, match="copy=True"):
+        nearkin.tl.cluster(part, 2)
+    assert nearkin.tl.cluster(part, 2, copy=True).obs["nearkin"].nunique() == 2
+    with pytest.raises(InputError, match="holds nothing"):
+        nearkin.tl.cluster(cells(), layer="counts")

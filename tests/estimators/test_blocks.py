@@ -1,5 +1,8 @@
 """Dask arrays: the same method, learned on a sample and applied a block at a time."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import faiss
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import nearkin
 from nearkin.data import blocks
+from nearkin.data.align import schema_of
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.estimators import blocks as sampling
@@ -103,3 +107,15 @@ def test_a_bad_row_is_named_wherever_it_lies(data, small_memory):
 def test_wrong_columns_are_refused_before_anything_is_computed(data):
     with pytest.raises(InputError, match="has 20 features"):
         model().fit(data.complete[0]).predict(da.from_array(data.complete[1]))
+
+
+def test_faiss_takes_one_core_in_each_of_dasks_threads():
+    def threads(block):
+        return np.full((len(block), 1), faiss.omp_get_max_threads())
+
+    dataset = as_dataset(da.ones((6, 2), chunks=3), lazy=True)
+    with ThreadPoolExecutor(2, initializer=faiss.omp_set_num_threads, initargs=(4,)) as pool:
+        counts = sampling.in_each_block(threads, [schema_of(dataset.views[0])], dataset).compute(
+            pool=pool
+        )
+    assert (counts == 1).all()

@@ -11,6 +11,9 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array, Matrix
 from nearkin.data.matrices import row_slices
+from nearkin.data.openmp import keep_runtimes_apart
+
+keep_runtimes_apart()  # The user may have imported PyTorch already.
 
 BLOCK_CELLS = 1 << 21
 T = TypeVar("T")

@@ -3,6 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
+from nearkin.data.openmp import keep_runtimes_apart
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause, the place and the cure."""
@@ -16,10 +18,12 @@ def import_extra(extra: str, needed_by: str, package: str = "") -> ModuleType:
     """Import the optional package that an extra installs. Most have the extra's name."""
     package = package or extra
     try:
-        return import_module(package)
+        module = import_module(package)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"{needed_by} needs the package {package}, which is not installed. "
             f'Get it with `pip install {package}`, or `pip install ".[{extra}]"` in a nearkin '
             "clone."
         ) from error
+    keep_runtimes_apart()
+    return module

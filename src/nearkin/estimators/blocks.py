@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from threading import current_thread, main_thread
 from typing import Any
 
+import faiss
 import numpy as np
 import pandas as pd
 
@@ -54,4 +56,7 @@ def in_each_block(
 def _aligned(
     function: Callable[[Dataset], Array], schemas: Sequence[Schema], block: Dataset
 ) -> Array:
+    # OpenMP's limit is set for each thread, and Dask's threads already share out the cores.
+    if current_thread() is not main_thread():
+        faiss.omp_set_num_threads(1)
     return function(align(block, schemas))

@@ -57,7 +57,7 @@ def table_parts(
     """A view within the table that it was read from, which is indexed by id."""
     filled = gathered(blocks, len(ids))
     frame, mask = fill_table(given, given.index.get_indexer(ids), view, filled, table)
-    for rows in row_slices(*frame.shape, _GROUP_CELLS):
+    for rows in row_slices(len(frame), frame.shape[1], _GROUP_CELLS):
         yield ids[rows], frame.iloc[rows], mask[rows]
 
 
