@@ -91,6 +91,7 @@ NUMBERS = {
     "above a limit": (with_every(AMOUNTS, 9, "> 20"), with_every(AMOUNTS, 9, 20)),
     "no limit named": (with_every(SCALE, 4, "<LOD"), with_every(SCALE, 4, 0.5)),
     "a stray word": (with_every(SCALE, N, "rotary"), with_every(SCALE, N, nan)),
+    "a word on a scale": (with_every(SCALE, 4, "no idea"), with_every(SCALE, 4, nan)),
     "a common word": (with_every(AMOUNTS, 4, "refused"), with_every(AMOUNTS, 4, nan)),
 }
 
@@ -140,6 +141,11 @@ def test_a_code_holds_for_a_column_that_lacked_it_in_the_fit(read):
     assert_array_equal(new.views[0].values, [[1, 2, nan, 99]])
     bare = as_dataset(np.array([[1, 2, 99, 99]]), reading=reading)
     assert_array_equal(bare.views[0].values, new.views[0].values)
+
+
+def test_a_word_for_a_gap_holds_where_it_fills_a_column(read):
+    (view,) = read(a=with_every(AMOUNTS, 3, "Filtered"), b=["Filtered"] * (N - 1) + [2]).views
+    assert_array_equal(view.values[-2:, 2], [nan, 2])
 
 
 def test_each_answer_is_a_feature_and_comes_back(read):

@@ -24,6 +24,7 @@ NO_NUMBER = NO_WORD | {
     *("missing", "Missing", "MISSING", "unknown", "Unknown", ".", "-", "--", "\u2013", "\u2014"),
 }
 _NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_NO_WORDS = pd.Series([], pd.RangeIndex(0), object)
 _SPACES = "\u00a0\u202f\u2009 '"  # Between thousands.
 _MONEY = "$€£¥"
 _NUMBER = {
@@ -133,21 +134,20 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 def parse_numbers(cells: pd.Series, decimal: str | None, place: str) -> tuple[Array, pd.Series]:
     """Floats, with NaN where there is no number, and the words in such cells, by position."""
-    no_words = pd.Series([], dtype=object)
     if cells.dtype.kind == "m":
-        return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan), no_words
+        return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan), _NO_WORDS
     if cells.dtype.kind in "biuf" or pd.api.types.infer_dtype(cells) in _NUMBERS:
-        return cells.to_numpy(dtype=float, na_value=np.nan), no_words
+        return cells.to_numpy(dtype=float, na_value=np.nan), _NO_WORDS
     if decimal != ",":
         with suppress(pa.ArrowException, TypeError):  # The quick way, for clean numbers.
             strings = pa.array(cells, pa.string(), from_pandas=True)
-            return strings.cast(pa.float64()).to_numpy(zero_copy_only=False), no_words
+            return strings.cast(pa.float64()).to_numpy(zero_copy_only=False), _NO_WORDS
     codes, texts = pd.factorize(as_names(cells))
-    is_given = ~pd.Index(texts).isin(NO_NUMBER)
+    is_given = np.array([text not in NO_NUMBER for text in texts], bool)
     given, values = texts[is_given], np.full(len(texts), np.nan)
     if all(text.lower() in ("true", "false") for text in given):
         values[is_given] = [text.lower() == "true" for text in given]
-        return values[codes], no_words
+        return values[codes], _NO_WORDS
     mark = decimal_mark(given) or decimal
     if not mark and (text := next((t for t in given if "," in t and is_number(t)), None)):
         raise InputError(

@@ -1,18 +1,28 @@
 """The one step that decides each column's type, for a file and for a DataFrame alike."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from nearkin.data.cells import as_ids, as_words, folded, is_below_limit, parse_numbers, past_limit
+from nearkin.data.cells import (
+    as_ids,
+    as_words,
+    folded,
+    has_digit,
+    is_below_limit,
+    is_word,
+    parse_numbers,
+    past_limit,
+)
 from nearkin.data.codes import find_codes, out_of_reach
 from nearkin.data.dataset import Array
 from nearkin.data.dates import day_order, is_date
 from nearkin.data.errors import InputError
-from nearkin.data.lists import SEPARATORS, answers, find_separator
+from nearkin.data.lists import answers, find_separator
 from nearkin.data.names import MANY_COLUMNS, are_bookkeeping, is_date_name, suggests
 from nearkin.data.reading import Column, Kind
 from nearkin.data.text import is_prose, vocabulary
@@ -23,6 +33,7 @@ FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
 STRAY_SHARE = 0.05
 LOOKED_AT = 2000  # Distinct cells.
 ASKED = "as asked"
+_REPEATS = "words that repeat"
 _ALLELES = re.compile(r"[a-z]|(?:([a-z])/?\1)+")
 _CODES = Column("name", "long numbers that all differ, as codes do")
 
@@ -49,6 +60,14 @@ def decide_columns(
         # Among other large numbers, such as intensities, long ones are no codes.
         if column != Column() and not (column == _CODES and is_large.sum() > 3):
             columns[name] = column
+    # A word that marks gaps in other columns does so too where it leaves few numbers.
+    gaps = {
+        word for column in columns.values() if column.kind == "number" for word in column.levels
+    }
+    for name, column in columns.items() if gaps else ():
+        words = set(filter(is_word, column.levels))
+        if column.reason == _REPEATS and words and words <= gaps:
+            columns[name] = decide(name, frame[name], "number", decimal, place)
     return columns
 
 
@@ -76,35 +95,28 @@ def decide(
         return _text(as_words(cells), ASKED)
     numbers, strays = parse_numbers(cells, decimal, place)
     if strays.empty:
-        return (
-            Column(reason=ASKED) if asked else _CODES if _is_long_code(name, numbers) else Column()
-        )
+        return Column(reason=ASKED) if asked else _CODES if _is_code(name, numbers) else Column()
+    is_limit = {word: is_below_limit(word) or past_limit(word) is not None for word in set(strays)}
+    others = [word for word in strays if not is_limit[word]]
+    if asked or _are_strays(others, numbers, len(strays)):
+        return _untidy(numbers, any(is_limit.values()), others)
     words = as_words(cells)
     words = words[pd.notna(words)]
-    is_limit = strays.map({s: is_below_limit(s) or past_limit(s) is not None for s in set(strays)})
-    others = strays[~is_limit.to_numpy(bool)]
-    n_numbers = np.isfinite(numbers).sum()
-    if asked or (
-        n_numbers > 2 * bool(len(others)) and len(others) <= max(1, STRAY_SHARE * len(words))
-    ):
-        return _untidy(numbers, strays, others)
     distinct = pd.unique(words)
     some = distinct[:: len(distinct) // LOOKED_AT + 1]
     if np.mean([is_date(text) for text in words[:: len(words) // LOOKED_AT + 1]]) > 0.8:
         day_first, how = day_order(distinct)
         return Column("date", f"dates{how}", day_first=day_first)
-    if others.str.contains(f"[{SEPARATORS}]").any() and (separator := find_separator(some)):
+    separator = find_separator(some)
+    if separator and any(separator in word for word in others):
         return _list(name, words, separator)
     repeats = len(distinct) <= min(MAX_LEVELS, max(FEW_LEVELS, len(words) // 2))
-    n_values = len(pd.unique(numbers[np.isfinite(numbers)]))
-    if n_values > 10 and others.nunique() <= FEW_LEVELS:
-        return _untidy(numbers, strays, others)
     if (not repeats or len(distinct) > 25) and is_prose(name, some):
         return _text(words, "prose")
     if repeats:
-        return _category(cells, "words that repeat", place)
-    if n_numbers > len(words) / 2:
-        mixed = f"numbers and many words, such as {others.iloc[0][:60]!r}"
+        return _category(cells, _REPEATS, place)
+    if others and 2 * len(strays) < len(words):
+        mixed = f"numbers and many words, such as {others[0][:60]!r}"
         return Column("name", f"{mixed}, which --number-column would read as gaps")
     return Column("name", "names or codes, too varied for categories")
 
@@ -129,7 +141,17 @@ def with_codes(
     return found, {names[at]: code for at, code in doubtful.items() if free[at]}
 
 
-def _is_long_code(name: str, numbers: Array) -> bool:
+def _are_strays(words: list[str], numbers: Array, n_unread: int) -> bool:
+    """Whether the words are few, or say that there is no value. "3+" and "1;3" do not say that."""
+    numbers = numbers[np.isfinite(numbers)]
+    if len(words) <= max(1, STRAY_SHARE * (len(numbers) + n_unread)):
+        return len(numbers) > 2 * bool(words)
+    distinct = set(words)
+    n_values = len(set(numbers[:LOOKED_AT]))
+    return len(distinct) <= FEW_LEVELS < n_values and not any(map(has_digit, distinct))
+
+
+def _is_code(name: str, numbers: Array) -> bool:
     """Whether numbers are like those of accounts and telephones."""
     head = numbers[:LOOKED_AT][np.isfinite(numbers[:LOOKED_AT])]
     if len(head) < 20 or head.min() < 1e5 or (head % 1).any() or is_date_name(name):
@@ -139,18 +161,13 @@ def _is_long_code(name: str, numbers: Array) -> bool:
     return are_long and len(set(head)) > 0.95 * len(head) and not re.search(r"(?i)time|_at$", name)
 
 
-def _untidy(numbers: Array, strays: pd.Series, others: pd.Series) -> Column:
-    said = []
-    if len(strays) > len(others):
-        example = strays.drop(others.index).iloc[0]
-        said.append(
-            f"read values past a limit, such as {example!r}, as half a lower limit or as an upper "
-            "one"
-        )
-    if len(others):
-        said.append(f"read {listing(others.unique(), 3)} as a gap, in {len(others):,} of the rows")
+def _untidy(numbers: Array, has_limits: bool, others: list[str]) -> Column:
+    said = ["read values past a limit as half a lower limit, or as an upper one"] * has_limits
+    counts = Counter(others)
+    if counts:
+        said.append(f"read {listing(counts, 3)} as a gap")
     floor = numbers[numbers > 0].min() / 2 if (numbers > 0).any() else 0.0
-    gaps = tuple(word for word, n in others.value_counts().items() if n > 1)[:MAX_LEVELS]
+    gaps = tuple(word for word, n in counts.most_common(MAX_LEVELS) if n > 1)
     return Column("number", "; ".join(said), gaps, floor=float(floor))
 
 

@@ -79,12 +79,12 @@ def as_numbers(cells: pd.Series, column: Column, decimal: str | None, place: str
     values, strays = parse_numbers(cells, decimal, place)
     if len(strays):
         stand_ins = {s: column.floor if is_below_limit(s) else past_limit(s) for s in set(strays)}
-        values[strays.index] = strays.map(stand_ins).to_numpy(float)
-        others = strays[np.isnan(values[strays.index]) & ~strays.isin(column.levels).to_numpy()]
+        values[strays.index] = np.array([stand_ins[word] for word in strays], float)
+        others = [word for word in strays if stand_ins[word] is None and word not in column.levels]
         if len(others) > max(1, len(values) / 2) and not column.reason:
             raise InputError(
-                f"{place} holds words, such as {listing(others.unique(), 3)}, but held numbers "
-                "when the model was fitted. Correct them, or empty those cells."
+                f"{place} holds words, such as {listing(dict.fromkeys(others), 3)}, but held "
+                "numbers when the model was fitted. Correct them, or empty those cells."
             )
         _warn_of_gaps(others, "no number", place)
     return np.where(np.isin(values, column.codes), np.nan, values) if column.codes else values
@@ -136,7 +136,7 @@ def _block(cells: pd.Series, column: Column, decimal: str | None, place: str) ->
                 block[row] = 0
     unread = np.append(np.isnan(block[:-1, 0]) & ~pd.Index(texts).isin(NO_WORD), False)
     what = "no date" if column.kind == "date" else "a level that the fit never saw"
-    _warn_of_gaps(pd.Series(distinct[rows[unread[rows]]]), what, place)
+    _warn_of_gaps(distinct[rows[unread[rows]]], what, place)
     return block[rows]
 
 
@@ -151,11 +151,11 @@ def _loosely(text: str) -> str:
     return text if value is None else repr(value)
 
 
-def _warn_of_gaps(cells: pd.Series, what: str, place: str) -> None:
+def _warn_of_gaps(cells: Any, what: str, place: str) -> None:
     if len(cells):
         warnings.warn(
-            f"{place}: {len(cells):,} of its cells hold {what} ({listing(cells.unique(), 3)}), "
-            "and are read as gaps.",
+            f"{place}: {len(cells):,} of its cells hold {what} "
+            f"({listing(dict.fromkeys(cells), 3)}), and are read as gaps.",
             stacklevel=2,
         )
 

@@ -17,6 +17,7 @@ from nearkin.data.matrices import observed_rows
 from nearkin.data.reading import Column, Kind, TableReading
 from nearkin.data.wording import listing
 
+MAX_NOTES = 30
 _DONE = {
     "number": "in {}, {}",
     "category": "encoded the categories {} ({})",
@@ -86,7 +87,7 @@ def describe_columns(table: TableReading, place: str, unsaid: Collection[str] = 
             groups[column.kind, column.reason].append(name)
     return [
         f"{place}: {_DONE.get(kind, 'left out {}: {}').format(listing(names, 8), reason)}."
-        for (kind, reason), names in groups.items()
+        for (kind, reason), names in list(groups.items())[:MAX_NOTES]
     ]
 
 

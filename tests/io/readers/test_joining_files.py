@@ -72,6 +72,12 @@ def test_a_sample_sheet_shows_that_one_table_is_turned_and_its_label_row_goes(wr
     assert list(study.labels) == ["I", "1", "II"]
 
 
+def test_a_turned_table_may_have_words_and_limits_among_its_numbers(write, views):
+    text = "gene,a,b,c,d\ng1,1.5,Filtered,3,4\ng2,<2,4,6,8\ng3,1,2,3,4\n"
+    (view,) = views(write("x.csv", text)).dataset.views
+    assert_array_equal(view.values.T, [[1.5, nan, 3, 4], [1, 4, 6, 8], [1, 2, 3, 4]])
+
+
 def test_bare_matrices_are_turned_when_only_their_columns_agree(views):
     np.save("a.npy", np.ones((2, 9)))
     np.save("b.npy", np.ones((4, 9)))

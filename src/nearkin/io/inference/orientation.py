@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from nearkin.data.cells import NO_NUMBER, as_names, is_word, text_positions
+from nearkin.data.cells import NO_NUMBER, as_names, is_word, parse_numbers, text_positions
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.names import (
@@ -54,10 +54,28 @@ def turn(table: Table) -> None:
     names = table.ids if table.ids is None else table.ids.where(table.ids != "", "unnamed")
     if table.is_frame:
         numbers = np.arange(1, len(table.values) + 1).astype(str) if names is None else names
-        table.values = pd.DataFrame(table.values.to_numpy().T, columns=numbers)
+        table.values = _turned_frame(table).set_axis(numbers, axis=1)
     else:
         table.values = table.values.T
     table.ids, table.columns, table.turned = table.columns, names, True
+
+
+def _turned_frame(table: Table) -> pd.DataFrame:
+    """Numbers are parsed before the turn, while they lie in a few long columns."""
+    frame, texts = table.values, text_positions(table.values)
+    if table.role != "features" or not len(texts) or any(d.kind in "mM" for d in set(frame.dtypes)):
+        return pd.DataFrame(frame.to_numpy().T)
+    named = [*table.options.roles.values(), *table.options.kinds]
+    has_words = np.zeros(len(frame), bool) if table.ids is None else table.ids.isin(named)
+    values = np.empty(frame.shape[::-1])
+    for position, (name, cells) in enumerate(frame.items()):
+        values[position], words = parse_numbers(cells, table.decimal, f"{table}, column {name!r}")
+        has_words[words.index] = True
+    parts = [
+        pd.DataFrame(values[:, ~has_words], columns=np.flatnonzero(~has_words)),
+        pd.DataFrame(frame[has_words].to_numpy(object).T, columns=np.flatnonzero(has_words)),
+    ]
+    return pd.concat(parts, axis=1).sort_index(axis=1)
 
 
 def _is_turned(
