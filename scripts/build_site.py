@@ -27,7 +27,7 @@ SECTIONS = {
     "Worked examples": WORKED_EXAMPLES,
     "Guides": ("choosing", "limits", "scale", "evaluation"),
     "Methods": ("default-method", "active", "ccgc", "benchmarks"),
-    "Reference": ("api", "command", "formats", "outputs"),
+    "Reference": ("api", "command", "formats", "outputs", "imputation"),
     "Developing": ("../DEVELOPERS", "architecture"),
 }
 
