@@ -37,7 +37,9 @@ The error of the filled values over that of column means, so 1 is no gain and lo
 "rows", a fifth of the samples that have several views lose one of them. For "cells", a tenth of
 the observed cells are emptied. nearkin is fitted on what is left, with its default settings.
 KNNImputer, with its own, gets the views side by side, as they are and with standardised columns;
-the table has the better of the two. A study is cut to {MOST_ROWS:,} random samples, and a view to
+the table has the better of the two. Both give fractions, as nearkin does for arrays. "rounded" has
+whole numbers in the columns that hold only those, as nearkin gives for tables.
+A study is cut to {MOST_ROWS:,} random samples, and a view to
 {MOST_COLUMNS:,} random columns."""
 
 
@@ -73,6 +75,10 @@ def by_neighbors(views: list[Array], standardise: bool) -> list[Array]:
     return np.split(filled, np.cumsum([view.shape[1] for view in views])[:-1], axis=1)
 
 
+def rounded(filled: Array, given: Array) -> Array:
+    return np.where((given % 1 > 0).any(axis=0), filled, np.rint(filled))
+
+
 def error(truth: Array, given: Array, filled: Array) -> Array:
     """The squared errors of the filled values and of the column means."""
     means = np.nanmean(given, axis=0)
@@ -88,11 +94,20 @@ def compare(name: str) -> Iterator[dict[str, object]]:
         for seed in range(3 if len(truth[0]) < 500 and kind == "rows" else 1):
             given = with_gaps(truth, kind, seed)
             ours = nearkin.MultiViewClustering(random_state=0).fit(given).impute(given)
-            fills = ours, by_neighbors(given, False), by_neighbors(given, True)
+            fills = (
+                ours,
+                list(map(rounded, ours, given)),
+                by_neighbors(given, False),
+                by_neighbors(given, True),
+            )
             errors += np.array([list(map(error, truth, given, filled)) for filled in fills])
         ratios = np.sqrt(errors[..., 0] / errors[..., 1])
-        for view, (own, *peers) in zip(views, ratios.T, strict=True):
-            scores = {"nearkin": f"{own:.2f}", "KNNImputer": f"{min(peers):.2f}"}
+        for view, (own, whole, *peers) in zip(views, ratios.T, strict=True):
+            scores = {
+                "nearkin": f"{own:.2f}",
+                "rounded": f"{whole:.2f}",
+                "KNNImputer": f"{min(peers):.2f}",
+            }
             yield {"study": name, "view": view, "gaps": kind, **scores}
 
 

@@ -41,6 +41,15 @@ def test_any_frame_is_matched_by_column_name(foreign):
     assert_array_equal(new.values, as_dataset(TABLE).views[0].values)
 
 
+def test_polars_keeps_its_whole_numbers_and_lists():
+    polars = pytest.importorskip("polars")
+    columns = {"n": [2**53 + 1, None, 5, 7], "tags": [["a", "b"], ["a", "b"], None, ["c"]]}
+    frame = polars.DataFrame(columns)
+    filled = fill(frame)
+    assert filled.schema == frame.schema and filled.null_count().row(0) == (0, 0)
+    assert filled.row(0) == frame.row(0)
+
+
 def test_polars_comes_back_as_polars_with_every_id():
     polars = pytest.importorskip("polars")
     views = [

@@ -68,7 +68,10 @@ def _count_nonzeros(view: View) -> tuple[Array, Array]:
     if isinstance(values := view.values, sparse.csr_array):
         if not values.data.all():
             values = sparse.csr_array(values != 0)
-        return np.diff(values.indptr), np.bincount(values.indices, minlength=values.shape[1])
+        in_each = np.diff(values.indptr)
+        # The columns' counts only serve to judge empty rows, and take as long as reading the file.
+        cells = values.indices[: 0 if in_each[view.present].all() else None]
+        return in_each, np.bincount(cells, minlength=values.shape[1])
     in_rows, in_columns = [], np.zeros(values.shape[1], int)
     for rows in row_blocks(values):
         in_rows.append(np.count_nonzero(np.abs(values[rows]) > 0, axis=1))

@@ -1,7 +1,9 @@
 """The user's table with its gaps filled: every column, in its own type."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -77,7 +79,11 @@ def _over_samples(cells: pd.Series, rows: Array) -> pd.Series:
     """In a type that can hold a gap without losing a digit."""
     if isinstance(cells.dtype, pd.SparseDtype):
         cells = cells.sparse.to_dense()
-    if infer_dtype(cells) in ("integer", "boolean"):
+    if cells.dtype == object and infer_dtype(cells) == "integer":
+        with suppress(OverflowError):  # pandas' own conversions go by way of floats.
+            whole = cells.where(cells.notna(), 0).to_numpy(np.int64)
+            cells = pd.Series(pd.arrays.IntegerArray(whole, cells.isna().to_numpy()))
+    elif infer_dtype(cells) in ("integer", "boolean"):
         cells = cells.convert_dtypes()
     return cells.reset_index(drop=True).reindex(rows).reset_index(drop=True)
 
@@ -98,6 +104,9 @@ def _numbers(cells: pd.Series, lacking: Array, filled: Array, column: Column) ->
         return _put(cells, lacking, pd.to_timedelta(values[lacking], "D").round("s").to_numpy())
     if kind in "iubf":
         return _put(cells, lacking, values[lacking] if kind == "f" else np.rint(values[lacking]))
+    if infer_dtype(cells) == "decimal":
+        places = -cells.dropna().iloc[0].as_tuple().exponent
+        return _put(cells, lacking, [Decimal(f"{v:.{max(places, 0)}f}") for v in values[lacking]])
     texts = pd.Series(as_text(cells)).fillna("").str.strip()
     if texts[~lacking].str.lower().isin(["true", "false"]).all() and not lacking.all():
         return pd.Series(values >= 0.5)
@@ -121,8 +130,6 @@ def _lists(cells: pd.Series, lacking: Array, filled: Array, column: Column) -> p
     chosen = (row >= min(0.5, row.max()) for row in filled[lacking])
     lists = [np.array(column.levels)[row].tolist() for row in chosen]
     example = next(iter(cells[~lacking].dropna()), "")
-    if not isinstance(example, str):
-        return _put(cells, lacking, lists)
     written = str if example.startswith("[") else column.separator.join
     return _put(cells, lacking, list(map(written, lists)))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -17,10 +18,10 @@ from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.filling import fill_table
 from nearkin.data.frames import decoded_frame, spread_vectors, unique_names
 from nearkin.data.ids import id_columns
+from nearkin.data.lists import answers
 from nearkin.data.reading import TableReading
 from nearkin.data.sources import (
     as_pandas,
-    from_tensor,
     is_anndata,
     is_mudata,
     is_view_list,
@@ -42,16 +43,22 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         return {name: _unseen(views[name], values, dataset.ids) for name, values in filled.items()}
     reading = dataset.reading or reading_of(dataset.views)
     tables = {name: as_pandas(table) for name, table in given.items()}
-    frames = {name: table for name, table in tables.items() if isinstance(table, pd.DataFrame)}
+    frames = {
+        name: spread_vectors(table)
+        for name, table in tables.items()
+        if isinstance(table, pd.DataFrame)
+    }
     keys, restored = id_columns(frames), {}
-    columns = {name: set(_column_names(table)) for name, table in tables.items()}
+    columns = {name: set(_column_names(frames.get(name, table))) for name, table in tables.items()}
     for name, own in match_tables(columns, reading).items():
         table, ids = tables[name], dataset.ids
         # A table of prose alone has no view under its own name.
         view = views.get(own) or View(own, np.zeros((len(ids), 0)), np.ones(len(ids), bool), ())
         values = filled.get(own, view.values)
         if name in frames:
-            frame = _like_frame(table, keys.get(name), ids, view, values, reading.tables[own])
+            frame = _like_frame(
+                _exact(given[name], table), keys.get(name), ids, view, values, reading.tables[own]
+            )
             restored[name] = _in_library_of(given[name], frame)
         elif is_anndata(table):
             restored[name] = _like_anndata(table, replace(view, values=values), ids)
@@ -71,6 +78,13 @@ def _column_names(table: Any) -> list[str]:
     if is_anndata(table):
         return unique_names(table.var_names)
     return unique_names(table.columns) if isinstance(table, pd.DataFrame) else []
+
+
+def _exact(given: Any, table: pd.DataFrame) -> pd.DataFrame:
+    """On the way to pandas, whole numbers with a gap among them became floats."""
+    if not isinstance(frame := other_frame(given), nw.DataFrame):
+        return table
+    return frame.to_arrow().to_pandas(integer_object_nulls=True)
 
 
 def _in_library_of(given: Any, table: Any) -> Any:
@@ -124,24 +138,30 @@ def _like_frame(
     # A frame joined by position has the row numbers, not the ids, as its index.
     by_position = len(frame) == len(ids) and not (own.isin(ids).all() and own.is_unique)
     rows = np.arange(len(ids)) if by_position else own.get_indexer(ids)
-    holds_numbers = [_is_vector(cells) for _, cells in frame.select_dtypes(object).items()]
-    vectors = frame.select_dtypes(object).columns[holds_numbers]
-    flat = (
-        frame.drop(columns=vectors).join(spread_vectors(frame[vectors])) if len(vectors) else frame
-    )
+    flat = spread_vectors(frame)
     if view.columns is None or not set(unique_names(flat)) & set(table.header or view.columns):
         view = replace(view, columns=tuple(unique_names(n for n in flat if n != key)))
     restored = fill_table(flat, rows, view, values, table)[0]
-    for name in vectors:
-        elements = spread_vectors(frame[[name]]).columns
-        restored[name] = list(restored[elements].to_numpy())
-    restored = restored[frame.columns] if len(vectors) else restored
+    restored = restored if flat is frame else _with_vectors(restored, frame, rows)
     if not is_keyed:
         return restored.set_axis(ids)
     restored[key] = ids
     return restored.set_axis(frame.index if ids.equals(own) else range(len(ids)))
 
 
-def _is_vector(cells: pd.Series) -> bool:
-    first = from_tensor(next(iter(cells.dropna()), None))
-    return np.ndim(first) == 1 and np.size(first) > 0 and np.asarray(first).dtype.kind in "iuf"
+def _with_vectors(restored: pd.DataFrame, frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
+    """Undo `spread_vectors`."""
+    columns = []
+    for name, cells in frame.items():
+        flat = spread_vectors(given := cells.to_frame())
+        column = restored[flat.columns[0]]
+        if flat is not given:
+            if flat.dtypes.iloc[0].kind in "iuf":
+                column = pd.Series(list(restored[flat.columns].to_numpy()))
+            else:
+                own = cells.reset_index(drop=True).reindex(rows).reset_index(drop=True)
+                column = own.where(
+                    own.notna(), column.map(partial(answers, separator=","), "ignore")
+                )
+        columns.append(column.rename(name))
+    return pd.concat(columns, axis=1)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array, View
 from nearkin.data.filling import Blocks, fill_table, gaps, gathered
@@ -94,7 +95,8 @@ def _with_dates_as_text(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _typed(column: pd.Series) -> pa.Array:
-    return pa.array(as_text(column), pa.string()) if column.dtype == object else pa.array(column)
+    is_words = column.dtype == object and infer_dtype(column) != "decimal"
+    return pa.array(as_text(column), pa.string()) if is_words else pa.array(column)
 
 
 def _regrouped(blocks: Blocks) -> Iterator[tuple[slice, Array]]:
