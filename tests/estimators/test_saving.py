@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
+from safetensors import safe_open
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 import nearkin
 from nearkin.data.errors import InputError
@@ -117,3 +119,38 @@ def test_a_version_1_file_still_predicts_as_it_did(method):
     model = nearkin.load(folder / f"{method.name}.nearkin")
     probabilities = model.predict_proba(views, **method.graph(adjacency))
     np.testing.assert_allclose(probabilities, stored[method.name], atol=1e-4)
+
+
+def stored_rows(path):
+    """Every row of every table in the file."""
+    with safe_open(path, framework="numpy") as file:
+        tensors = [file.get_tensor(name) for name in file.keys()]  # noqa: SIM118
+    return [rows for table in tensors if table.ndim == 2 for rows in (table, table.T)]
+
+
+def test_an_anonymous_model_holds_nothing_of_any_sample(view_method, data, tmp_path):
+    ids, batch = [f"patient{row}" for row in range(120)], np.arange(120) % 2
+    views = [pd.DataFrame(view, ids).dropna() for view in data.views]
+    batch = pd.Series(batch, ids)
+    model = view_method.fit(views, None, batch=batch)
+    model.save(path := tmp_path / "model", anonymous=True)
+    assert b"patient" not in path.read_bytes()
+    dataset = model._aligned(model._read(views, batch=batch))
+    projected = [
+        p(view)[view.present]
+        for p, view in zip(model._model.projections, dataset.views, strict=True)
+    ]
+    for table in stored_rows(path):
+        for own in (*(view.to_numpy() for view in views), *projected, model._positions):
+            if own.shape[1] == table.shape[1] and len(table):
+                assert cdist(own, np.nan_to_num(table)).min() > 1e-5
+
+    loaded = nearkin.load(path)
+    assert not len(loaded.labels_)
+    for one, other in ((loaded, model), (loaded.cut(6), model.cut(6))):
+        assert_array_equal(one.predict(views, batch=batch), other.labels_)
+
+
+def test_a_graphs_model_cannot_be_anonymous(graph_method, tmp_path):
+    with pytest.raises(ValueError, match="needs the fitted nodes"):
+        graph_method.fitted.save(tmp_path / "model", anonymous=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from nearkin.evaluation import make_planted_views
 from nearkin.methods.active import losses
 
 PRESETS = pytest.mark.parametrize("preset", ["paper", "fast"])
@@ -68,8 +69,9 @@ def codes_of(network):
 
 
 @pytest.fixture
-def present(active):
-    return active(stage_one_epochs=0, stage_two_epochs=0)._model.steps[0].transfer.present
+def present():
+    views, _ = make_planted_views(30, 3, n_views=3, n_features=6, random_state=0)
+    return np.transpose([~np.isnan(view[:, 0]) for view in views])
 
 
 def test_the_functions_are_the_equations(device, assert_same_loss):

@@ -44,7 +44,10 @@ def test_every_stage_trains_and_is_reported(fit, method, preset):
     for name, values in model.history_.items():
         assert values == [epoch.losses.get(name, 0) for epoch in epochs]
     assert np.diff(embeddings, axis=0).any(axis=(1, 2)).all()
-    np.testing.assert_allclose(embeddings[-1], model.embedding_, atol=1e-4)
+    # ACTIVE's model fills an absent view from means of samples, and its training from the samples.
+    whole = (model.view_shares_ > 0).all(axis=1) if method == "active" else slice(None)
+    assert len(model.embedding_[whole])
+    np.testing.assert_allclose(embeddings[-1][whole], model.embedding_[whole], atol=1e-4)
     np.testing.assert_array_equal(fit(preset=preset).labels_, model.labels_)
 
 

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from nearkin.core.rows import in_blocks
+from nearkin.core.groups import small_groups
+from nearkin.core.rows import in_blocks, sample_rows, unit_rows
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import row_blocks
 
@@ -23,12 +24,36 @@ class KernelRidge:
         factor = _factor(points, sharpness, ridge)
         return cls(points, linalg.cho_solve(factor, targets, check_finite=False), sharpness)
 
+    @classmethod
+    def fit_on_means(
+        cls, points: Array, targets: Array, pool: Array, sharpness: float = 1.5, ridge: float = 0.3
+    ) -> Self:
+        """The same regression, with means of a few rows of `pool` as its anchors.
+
+        It holds no sample, so a model may keep it. The pool's rows need no targets.
+        """
+        members = small_groups(pool[:, :32])
+        anchors = unit_rows(members @ pool)
+        basis = _kernel(points, anchors, sharpness).astype(float)
+        gram = basis.T @ basis + ridge * _kernel(anchors, anchors, sharpness)
+        gram[np.diag_indices_from(gram)] += 1e-3 * ridge
+        coefficients = linalg.cho_solve(linalg.cho_factor(gram), basis.T @ targets)
+        return cls(anchors, coefficients.astype(np.float32), sharpness)
+
     def __call__(self, points: Array) -> Array:
         return in_blocks(
             lambda rows: _kernel(points[rows], self.anchors, self.sharpness) @ self.coefficients,
             len(points),
             len(self.anchors),
         )
+
+
+def pool_rows(present: Array, learned: Array, limit: int) -> Array:
+    """The rows that a regression learns from, and other present ones up to `limit` in all."""
+    others = np.setdiff1d(np.flatnonzero(present), learned)
+    return np.r_[
+        learned, sample_rows(others, max(limit - len(learned), 0), np.random.default_rng(0))
+    ]
 
 
 def smoother(anchors: Array, sharpness: float, ridge: float) -> Callable[[Array], Array]:

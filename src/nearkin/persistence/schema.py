@@ -18,6 +18,7 @@ CLASSES = {
     "anchors": "core.cluster.assignment:Anchors",
     "atlas": "core.preprocessing.batches:Atlas",
     "autoencoders": "methods.active.model:Autoencoders",
+    "centering": "persistence.retired:Centering",
     "centers": "core.cluster.assignment:Centers",
     "cloud": "core.preprocessing.pairing:Cloud",
     "clusters": "core.cluster.clusters:Clusters",

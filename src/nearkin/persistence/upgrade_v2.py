@@ -21,7 +21,7 @@ def upgrade(tree: Fields) -> Fields:
     fusion, steps = _STEPS[old.tag](old.fields)
     attributes["model"] = _record(
         "model",
-        projections=old.fields["projections"],
+        projections=tuple(map(_projection, old.fields["projections"])),
         fusion=fusion,
         steps=tuple(filter(None, steps)),
     )
@@ -33,6 +33,13 @@ def upgrade(tree: Fields) -> Fields:
 
 def _record(tag: str, **fields: Any) -> Record:
     return Record(tag, fields)
+
+
+def _projection(old: Record) -> Record:
+    if old.fields["atlas"] or not old.fields["batches"]:
+        return old
+    atlas = _record("centering", overall=old.fields["means"][-1])
+    return Record(old.tag, old.fields | {"atlas": atlas})
 
 
 def _clusters(old: Fields, embedding: Array) -> Clusters:

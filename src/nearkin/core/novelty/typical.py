@@ -87,10 +87,12 @@ class Typical:
             fitted = cls._learn(scaled, rng)
         if not held_out:
             return fitted
-        middle, edge = np.quantile(held_out, [0.5, USUAL_SHARE])
+        # The columns were scaled with the held-out rows, which drew those in a little too.
+        distances = np.array(held_out) * (1 + 6 / len(rows))
+        middle, edge = np.quantile(distances, [0.5, USUAL_SHARE])
         # The fewer the rows, the less surely their edge is known.
-        farthest = edge + (edge - middle) * (0.25 + 40 / len(held_out))
-        usual = np.quantile(held_out, np.linspace(0, 1, min(len(held_out), 200)))
+        farthest = edge + (edge - middle) * (0.1 + 20 / len(held_out))
+        usual = np.quantile(distances, np.linspace(0, 1, min(len(held_out), 200)))
         return replace(fitted, usual=usual, limits=np.full(len(fitted.anchors), max(farthest, 1.0)))
 
     @classmethod

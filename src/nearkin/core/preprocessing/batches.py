@@ -75,7 +75,8 @@ class Atlas:
         center = np.average(moved, axis=0, weights=np.bincount(batch_rows))
         laid = {row: replace(placed, shift=placed.shift - center) for row, placed in laid.items()}
         origins = {row: (atlas._origin(batches[row], p), p) for row, p in laid.items()}
-        return atlas._holding(batches, laid, rng), origins
+        atlas = atlas._holding(batches, laid, rng)
+        return replace(atlas, cloud=atlas.cloud.blurred()), origins
 
     def place(self, scaled: Matrix, rng: np.random.Generator) -> tuple[Array, Placement]:
         """The origin and placement of a batch that the fit never saw, from its scaled rows."""
@@ -176,12 +177,6 @@ def column_gains(scaled: Matrix, members: Collection[Array]) -> Array:
     within = sum(len(rows) * column_moments(scaled[rows])[1] for rows in members) / max(freedom, 1)
     is_known = (within > 1e-8 * total) & (freedom >= len(members))
     return np.sqrt(np.divide(total, 4 * within, out=np.ones_like(total), where=is_known)).clip(1)
-
-
-def plain_origin(scaled: Matrix, overall: Array) -> Array:
-    """A batch's mean, as models of format 1 take it: with the overall mean as one more sample."""
-    counts = scaled.shape[0] if sparse.issparse(scaled) else (~np.isnan(scaled)).sum(axis=0)
-    return (counts * column_moments(scaled)[0] + overall) / (counts + 1)
 
 
 def _observed_mean(scaled: Matrix, overall: Array) -> Array:

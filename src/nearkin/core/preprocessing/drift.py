@@ -60,7 +60,7 @@ class Drifts:
             if len(laid) > 1.1 * held or len(laid) == len(points):
                 reference, held = Cloud.joined(laid, REFERENCE_ROWS, rng), len(laid)
                 drifts = replace(drifts, reference=reference)
-        return drifts
+        return replace(drifts, reference=drifts.reference.blurred())
 
     def with_batch(self, batch: str, points: Array, rng: np.random.Generator) -> Self:
         drift = self._drift(self._cloud(points, rng), rng)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.core.kernel import KernelRidge
+from nearkin.core.kernel import KernelRidge, pool_rows
 from nearkin.core.linalg import FIT_ROWS, Reduction
 from nearkin.core.preprocessing.hub import Hub
 from nearkin.core.rows import in_blocks, sample_rows
@@ -15,6 +15,7 @@ from nearkin.data.dataset import Array
 
 JOINED_WIDTH = 64
 REGRESSION_ANCHORS = 1500
+POOLED_ROWS = 2100
 WHITENING = 0.2  # Joining adds up what the views share, which would drown the finer differences.
 PAIRWISE_VIEWS = 6  # A regression for each pair is a little better, but more views need a `Hub`.
 
@@ -94,6 +95,7 @@ def _pairwise(
     for source, target in permutations(views, 2):
         both = np.flatnonzero(present[:, source] & present[:, target])
         if len(anchors := sample_rows(both, REGRESSION_ANCHORS, rng)):
-            ridge = KernelRidge.fit(points[source][anchors], points[target][anchors])
+            pool = points[source][pool_rows(present[:, source], anchors, POOLED_ROWS)]
+            ridge = KernelRidge.fit_on_means(points[source][anchors], points[target][anchors], pool)
             regressions.append(ViewRegression(source, target, ridge))
     return tuple(regressions)

@@ -35,7 +35,9 @@ class Hub:
         def fitted_to(joined: Array) -> "Hub":
             axes = principal_axes(joined, WIDTH, rng)[0]
             regressions = (
-                KernelRidge.fit(view[rows], joined[rows] @ axes) if len(rows) else None
+                KernelRidge.fit_on_means(view[rows], joined[rows] @ axes, view[rows])
+                if len(rows)
+                else None
                 for view, rows in zip(points, anchors, strict=True)
             )
             return cls(weights, tuple(regressions), axes)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.core.cluster.kmeans import kmeans, squared_distances
+from nearkin.core.groups import small_groups
 from nearkin.core.linalg import principal_axes
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
@@ -29,6 +30,16 @@ class Cloud:
         points, smooth = map(np.vstack, zip(*((c.points, c.smooth) for c in clouds), strict=True))
         rows = sample_rows(len(points), limit, rng)
         return cls(points[rows], smooth[rows])
+
+    def blurred(self) -> Self:
+        """A cloud of the same shape for a model to keep: means of a few samples, and new noise."""
+        members, rng, parts = small_groups(self.smooth[:, :32]), np.random.default_rng(0), []
+        for exact in (self.points, self.smooth):
+            means = members.T @ (members @ exact / members.sum(axis=1)[:, None])
+            spreads, axes = np.linalg.eigh((exact - means).T @ (exact - means) / len(exact))
+            noise = rng.standard_normal(exact.shape) * np.sqrt(spreads.clip(0)) @ axes.T
+            parts.append((means + noise).astype(np.float32))
+        return type(self)(*parts)
 
     def __len__(self) -> int:
         return len(self.points)

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
 from nearkin.core.linalg import FIT_ROWS, principal_axes
-from nearkin.core.preprocessing.batches import Atlas, centered, column_gains, plain_origin
+from nearkin.core.preprocessing.batches import Atlas, centered, column_gains
 from nearkin.core.preprocessing.confounding import warn_of_doubts
 from nearkin.core.preprocessing.drift import Drifts
 from nearkin.core.preprocessing.scaling import UNSCALED, Scaling, choose_preparation, column_moments
@@ -32,7 +32,7 @@ class Projection:
     means: Array  # Each batch's origin, then the mean of all samples together.
     axes: Array | None  # None keeps the scaled columns themselves.
     structure: float  # The share of the variance that independent columns would not show.
-    atlas: Atlas | None = None  # Without one, a new batch is only centred, as in format 1.
+    atlas: Atlas | None = None
     drifts: Drifts | None = None
     # Batches whose effect cannot be told from biology, and whether it was removed.
     doubts: dict[str, bool] = field(default_factory=dict)
@@ -159,12 +159,9 @@ class Projection:
         return adapted
 
     def _with_batch(self, batch: str, view: View, rows: Array) -> Self:
-        if self.atlas is None:
-            scaled = self.scaling(view.values[rows[: self.row_limit]])
-            return self._with_origin(batch, plain_origin(scaled, self.means[-1]))
         rng = np.random.default_rng(0)
         sample = view.take(sample_rows(rows, self.row_limit, rng))
-        origin, placement = self.atlas.place(self.scaling(sample.values), rng)
+        origin, placement = cast(Atlas, self.atlas).place(self.scaling(sample.values), rng)
         adapted = self._with_origin(batch, origin)
         if placement.doubtful:
             adapted = replace(adapted, doubts={**self.doubts, batch: placement.matched})

@@ -45,7 +45,7 @@ def fit_active(
     learner = Learner(transfer, gains, n_clusters, settings, ranks, rng)
     history = train(learner, _stages(learner, settings), session, ranks)
     encoders, decoders = (tuple(map(as_arrays, n)) for n in (learner.encoders, learner.decoders))
-    network = Autoencoders(gains, transfer, encoders, decoders)
+    network = Autoencoders(gains, transfer.pooled(), encoders, decoders)
     model = Model(prepared.projections, None, (network, *[Normalize()] * settings.unit_codes))
     embedding = network.summed_codes(prepared.points, prepared.present)
     embedding = unit_rows(embedding) if settings.unit_codes else embedding

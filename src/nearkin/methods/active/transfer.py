@@ -10,6 +10,8 @@ from scipy.special import bdtr
 
 from nearkin.core.graph.matrices import neighbor_mean
 from nearkin.core.graph.neighbors import NeighborIndex, Search, exact_search, first_kept
+from nearkin.core.groups import GROUP_SIZE, small_groups
+from nearkin.core.linalg import principal_axes
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
 
@@ -39,6 +41,24 @@ class Transfer:
             for a, b in product(range(len(points)), repeat=2)
         }
         return cls(points, present, k, refill, indexes, reach)
+
+    def pooled(self) -> Self:
+        """For a model to keep: means of a few like samples that have the same views.
+
+        It asks for that many times fewer. Samples with a rare mix of views are grouped together.
+        """
+        strata = np.unique(self.present, axis=0, return_inverse=True)[1].ravel()
+        leading = np.hstack([unit_rows(view) @ _leading_axes(view) for view in self.points])
+        is_rare = np.bincount(strata) < GROUP_SIZE
+        members = small_groups(leading, strata=np.where(is_rare[strata], -1, strata))
+        counts = members @ self.present.astype(np.float32)
+        present = counts >= min(GROUP_SIZE, len(self.present))
+        present |= ~present.any(axis=0) & (counts == counts.max(axis=0)) & (counts > 0)
+        gains = present / np.maximum(counts, 1)
+        points = tuple(
+            members @ view * gain[:, None] for view, gain in zip(self.points, gains.T, strict=True)
+        )
+        return self.fit(points, present, -(-self.k // GROUP_SIZE), self.refill, self.reach)
 
     def fill(
         self, points: Sequence[Array], present: Array, exact: Search = exact_search
@@ -109,6 +129,10 @@ class Transfer:
         reference = unit_rows(self.points[view][pool])
         found = self.indexes[view, among].search(unit_rows(queries), reference, k, exact)
         return np.append(pool, -1)[found]
+
+
+def _leading_axes(view: Array) -> Array:
+    return principal_axes(unit_rows(view), 16, np.random.default_rng(0), power_steps=1)[0]
 
 
 def _merged(graphs: Sequence[Array]) -> Array:

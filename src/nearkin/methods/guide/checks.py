@@ -12,10 +12,11 @@ FOLDS = 5
 CLEAR = 0.05  # The most that leaves a clear group, of the weight of its edges.
 
 
-def favored_classes(points: Array, graph: sparse.csr_array, labels: Labels) -> Array:
+def favored_classes(points: Array, graph: sparse.csr_array, labels: Labels) -> tuple[Array, float]:
     """For each label its own class, or the one that the other labels clearly give its sample.
 
-    A label that is alone in its part of the data is believed, and so is each class's last.
+    A label that is alone in its part of the data is believed, and so is each class's last. Also
+    gives the share of the labels that the others predict.
     """
     counts, favored = np.bincount(labels.classes), labels.classes.copy()
     folds = np.where(counts[labels.classes] > 1, rank_in_class(labels) % FOLDS, -1)
@@ -30,7 +31,8 @@ def favored_classes(points: Array, graph: sparse.csr_array, labels: Labels) -> A
     is_doubted = is_surrounded & (guesses[np.arange(len(folds)), rival] > 0.7)
     is_doubted &= np.bincount(labels.classes, ~is_doubted)[labels.classes] > 0
     favored[is_doubted] = rival[is_doubted]
-    return favored
+    is_right = (guesses.argmax(axis=1) == labels.classes) | (folds < 0)
+    return favored, (is_right.sum() + 1) / (len(folds) + 1.25)
 
 
 def _diffused(graph: sparse.csr_array, labels: Labels) -> Array:

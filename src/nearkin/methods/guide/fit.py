@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from nearkin.core.cluster.assignment import Anchors
 from nearkin.core.cluster.clusters import LEAVES, Clusters, rising_levels
 from nearkin.core.cluster.linkage import HALF_WARD, merges
 from nearkin.core.cluster.tree import Tree
-from nearkin.core.graph.matrices import strongest_edges
 from nearkin.core.groups import GROUP_SIZE, small_groups
 from nearkin.core.linalg import principal_axes
 from nearkin.core.model.maps import Linear
@@ -21,12 +21,14 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.guide.checks import favored_classes, unlabelled_clusters
 from nearkin.methods.guide.spreading import (
+    FIRM,
+    LOOSE,
     Labels,
-    by_graph,
     discriminating,
     neighbor_graph,
     rank_in_class,
-    spread_labels,
+    spread_in_embedding,
+    spread_in_features,
 )
 
 LEARNED_ROWS = 5000
@@ -52,23 +54,22 @@ def guide(
     graph = graph + neighbor_graph(sample, labels.n_classes) if steps else graph
 
     favored = labels.classes.copy()
-    favored[learned] = favored_classes(sample, graph, seen)
-    is_believed = (favored == labels.classes)[learned]
-    seen, votes = seen.take(is_believed), []
-    if dataset.adjacency is not None and fitted.choices.get("graph_trust", 1) >= 0.5:
-        edges = strongest_edges(dataset.adjacency).astype(np.float32)
-        votes = [by_graph(edges, labels.take(learned[is_believed]), hops=20, decay=0.9)[rows]]
-    probabilities, metric = spread_labels(sample, embedding, graph, seen, votes)
+    favored[learned], accuracy = favored_classes(sample, graph, seen)
+    seen, plain = seen.take((favored == labels.classes)[learned]), fitted.labels(rows)
+    if steps:
+        probabilities, metric = spread_in_features(sample, embedding, graph, seen, plain)
+    else:
+        probabilities, metric = spread_in_embedding(sample, graph, seen, plain)
 
-    plain, spare = fitted.labels(rows), n_clusters and n_clusters - labels.n_classes
+    spare = n_clusters and n_clusters - labels.n_classes
     if len(new := unlabelled_clusters(graph, plain, seen.rows, spare)):
         is_new = plain[:, None] == new
         probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
-        metric = discriminating(sample, probabilities)
+        metric = discriminating(sample, probabilities, LOOSE if steps else FIRM)
 
     last = Linear(metric.astype(np.float32))
     mapped, width = last(points), fitted.positions.shape[1]
-    clusters, homes = _clusters(mapped[rows], probabilities)
+    clusters, homes = _clusters(mapped[rows], probabilities, accuracy)
     strays = ~usable[labels.rows] | (clusters.labels(mapped[labels.rows]) != labels.classes)
     mapped[labels.rows[strays]] = homes[labels.classes[strays]]
     (stage,) = clusters.stages
@@ -104,7 +105,7 @@ def _features(
     return (Fuse(),), replace(model, steps=(Fuse(),)).place(dataset)
 
 
-def _clusters(points: Array, probabilities: Array) -> tuple[Clusters, Array]:
+def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clusters, Array]:
     """Anchors that repeat the probabilities, and for each class the anchor surest of it."""
     labels, count = probabilities.argmax(axis=1), probabilities.shape[1]
     size = max(GROUP_SIZE, len(points) // (2 * LEAVES))
@@ -115,8 +116,14 @@ def _clusters(points: Array, probabilities: Array) -> tuple[Clusters, Array]:
     parents, identity = shares.argmax(axis=1), np.eye(points.shape[1], dtype=np.float32)
     finest = min(max(64, 2 * count), len(points) // 8, len(anchors))
     tree = Tree(merges(points, pieces, HALF_WARD, parents), rising_levels(count, finest))
-    shares = shares**2 / np.square(shares).sum(axis=1, keepdims=True)
+    shares = _as_sure_as(shares, accuracy)
     temperature = np.square(points - anchors[pieces]).sum(axis=1).mean() / 4 + 1e-6
     assignment = Anchors(anchors, parents, shares.astype(np.float32), float(temperature), identity)
     clusters = Clusters.of(assignment, tree, parents, count)
     return clusters, anchors[clusters.probabilities(anchors).argmax(axis=0)]
+
+
+def _as_sure_as(shares: Array, accuracy: float) -> Array:
+    """The shares to the power at which the largest are on average that accuracy."""
+    tried = [softmax(power * np.log(shares + 1e-9), axis=1) for power in np.geomspace(0.5, 8, 17)]
+    return min(tried, key=lambda own: abs(own.max(axis=1).mean() - accuracy))

@@ -1,8 +1,8 @@
 """Class probabilities for all samples, from a few labels and the shape of the data.
 
-No one learner suits all data, so three kinds vote: a linear discriminant, a kernel regression, and
-Poisson learning on a graph of neighbours (Calder, Cook, Thorpe and Slepcev 2020). Their verdict
-then teaches a better metric, in which they vote again.
+No one learner suits all data, so several vote: a linear discriminant, a kernel regression, Poisson
+learning on a graph of neighbours (Calder, Cook, Thorpe and Slepcev 2020), and the clusters that
+were found without labels. Their verdict then teaches the discriminant, on all the samples.
 """
 
 from dataclasses import dataclass
@@ -12,11 +12,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from nearkin.core.cluster.kmeans import squared_distances
+from nearkin.core.cluster.kmeans import cluster_means, squared_distances
 from nearkin.data.dataset import Array
 
 NEIGHBORS = 10
 KERNEL_LABELS = 1000
+LOOSE, FIRM = 0.003, 3.0  # How far a whitening is shrunk towards none.
 
 
 @dataclass(frozen=True)
@@ -35,27 +36,44 @@ class Labels:
         return ones
 
 
-def spread_labels(
-    points: Array, embedding: Array, graph: sparse.csr_array, labels: Labels, votes: list[Array]
+def spread_in_embedding(
+    points: Array, graph: sparse.csr_array, labels: Labels, clusters: Array
 ) -> tuple[Array, Array]:
-    """The probabilities, and a map of `points` that parts the classes. `votes` are further ones."""
-    given = labels.matrix(len(points))
+    """The probabilities, and a map of the points that parts the classes.
+
+    An embedding that was smoothed or trained has a good metric already, so little is whitened.
+    """
+    kernel = by_kernel(points, labels)
+    linear = _by_discriminant(points, labels.matrix(len(points)), FIRM)
+    votes = [
+        kernel,
+        kernel,
+        linear,
+        by_graph(graph, labels),
+        _by_clusters(clusters, labels, kernel),
+    ]
+    probabilities, members = _self_trained(points, np.mean(votes, axis=0), labels, FIRM, rounds=8)
+    probabilities[labels.rows] = np.eye(labels.n_classes)[labels.classes]
+    return probabilities, discriminating(points, members, FIRM)
+
+
+def spread_in_features(
+    points: Array, embedding: Array, graph: sparse.csr_array, labels: Labels, clusters: Array
+) -> tuple[Array, Array]:
+    """The same where the metric has to be learned. The learners vote again in it."""
+    given, kernel = labels.matrix(len(points)), by_kernel(points, labels)
     whitened = points @ _whitening(points, given, 0.1)
-    learners = [
-        *votes,
-        by_kernel(points, labels),
+    votes = [
+        kernel,
         by_kernel(whitened, labels),
         _by_discriminant(points, given, 0.1),
         _by_discriminant(embedding, given, 0.3),
         by_graph(graph, labels),
         by_graph(neighbor_graph(whitened, labels.n_classes), labels, hops=40, decay=0.95),
+        _by_clusters(clusters, labels, kernel),
     ]
-    probabilities = first = np.mean(learners, axis=0)
-    for _ in range(5):
-        members = probabilities**2 / np.square(probabilities).sum(axis=1, keepdims=True)
-        members[labels.rows] = given[labels.rows] * max(1, len(points) / len(labels.rows) / 5)
-        probabilities = (first + 2 * _by_discriminant(points, members, 0.003)) / 3
-    metric = discriminating(points, members)
+    probabilities, members = _self_trained(points, np.mean(votes, axis=0), labels, LOOSE, rounds=5)
+    metric = discriminating(points, members, LOOSE)
     mapped = points @ metric
     graph = neighbor_graph(mapped, labels.n_classes)
     again = [by_graph(graph, labels, hops=40, decay=0.95), by_kernel(mapped, labels)]
@@ -107,12 +125,32 @@ def rank_in_class(labels: Labels) -> Array:
     return order - (counts.cumsum() - counts)[labels.classes]
 
 
-def discriminating(points: Array, members: Array) -> Array:
+def discriminating(points: Array, members: Array, shrinkage: float) -> Array:
     """A map that whitens the classes, and stresses the directions in which their means differ."""
-    whitening = _whitening(points, members, 0.003)
+    whitening = _whitening(points, members, shrinkage)
     means = _means(points, members) @ whitening
     axes = np.linalg.svd(means - means.mean(axis=0))[2].T
     return whitening @ axes * np.where(np.arange(len(axes)) < len(means) - 1, 1.1, 0.5)
+
+
+def _by_clusters(clusters: Array, labels: Labels, guess: Array) -> Array:
+    """Each cluster's samples share its labels. One that has none follows the `guess`."""
+    given, count = labels.matrix(len(clusters)), clusters.max() + 1
+    shares = cluster_means(given / np.maximum(given.sum(axis=0), 1), clusters, count)
+    shares = shares * np.bincount(clusters)[:, None] + 0.02 * cluster_means(guess, clusters, count)
+    return shares[clusters] / shares[clusters].sum(axis=1, keepdims=True)
+
+
+def _self_trained(
+    points: Array, first: Array, labels: Labels, shrinkage: float, rounds: int
+) -> tuple[Array, Array]:
+    """Also gives the last memberships, in which the labels together count for a fifth or more."""
+    probabilities, weight = first, max(1, len(points) / len(labels.rows) / 5)
+    for _ in range(rounds):
+        members = probabilities**2 / np.square(probabilities).sum(axis=1, keepdims=True)
+        members[labels.rows] = weight * np.eye(labels.n_classes)[labels.classes]
+        probabilities = (first + 2 * _by_discriminant(points, members, shrinkage)) / 3
+    return probabilities, members
 
 
 def _by_discriminant(points: Array, members: Array, shrinkage: float) -> Array:
