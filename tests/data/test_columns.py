@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin.data.convert import as_dataset
 from nearkin.data.dates import from_days
-from nearkin.data.encoding import decoded
 from nearkin.data.errors import InputError
 from nearkin.io.reading import ReadOptions, read_views
 
@@ -148,13 +147,12 @@ def test_a_word_for_a_gap_holds_where_it_fills_a_column(read):
     assert_array_equal(view.values[-2:, 2], [nan, 2])
 
 
-def test_each_answer_is_a_feature_and_comes_back(read):
+def test_each_answer_is_a_feature(read):
     cells = with_every([";".join(sorted(own)) for own in LISTS], 50, None)
-    dataset = read(c=cells)
-    (view,) = dataset.views
+    (view,) = read(c=cells).views
     assert view.columns == ("x", *(f"c={word}" for word in sorted(WORDS[:5])))
     assert_array_equal(view.values[1, 1:], [word in LISTS[1] for word in sorted(WORDS[:5])])
-    assert list(decoded(view, dataset.reading.tables["t"])["c"].replace({nan: None})) == cells
+    assert np.isnan(view.values[0, 1:]).all()
 
 
 def test_levels_match_whatever_their_case_and_an_unseen_one_is_a_counted_gap(read):

@@ -43,6 +43,12 @@ def test_texts_alone_are_clustered_and_a_saved_model_holds_words_but_no_text(tmp
     assert_array_equal(nearkin.load(path).predict(new), model.labels_[[0, 2]])
 
 
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_a_bare_list_of_texts_is_a_view(container):
+    (view,) = as_dataset(container(TEXTS)).views
+    assert (view.kind, list(view.texts)) == ("words", TEXTS)
+
+
 def test_a_text_is_joined_by_id_and_an_empty_one_is_absent():
     papers = pd.DataFrame(
         {"abstract": [None, *TEXTS[1:]], "year": TRUTH}, [f"p{n}" for n in range(90)]

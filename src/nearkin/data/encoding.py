@@ -1,4 +1,4 @@
-"""A table's cells as views, by the types that were decided for its columns, and the way back."""
+"""A table's cells as views, by the types that were decided for its columns."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -19,9 +19,9 @@ from nearkin.data.cells import (
     past_limit,
 )
 from nearkin.data.dataset import Array, View
-from nearkin.data.dates import as_days, from_days
+from nearkin.data.dates import as_days
 from nearkin.data.errors import InputError
-from nearkin.data.frames import decoded_frame, level_columns, unique_names
+from nearkin.data.frames import level_columns, unique_names
 from nearkin.data.lists import answers
 from nearkin.data.matrices import matrix_view
 from nearkin.data.reading import Column, TableReading
@@ -48,21 +48,6 @@ def encode(
         view = matrix_view(name, values, place, columns, frame.index)
         views.insert(0, replace(view, categories=levels))
     return views
-
-
-def decoded(view: View, table: TableReading) -> pd.DataFrame:
-    """A dense view in the user's columns: likeliest levels, joined answers, and timestamps."""
-    frame = decoded_frame(view, pd.RangeIndex(len(view.present)))
-    for name, column in table.columns.items():
-        if column.kind == "date":
-            frame[name] = from_days(frame[name])
-        elif column.kind == "list" and not column.view:
-            names, levels = level_columns(name, column.levels), np.array(column.levels)
-            joined = [column.separator.join(levels[row]) for row in frame[names].to_numpy() >= 0.5]
-            cells = pd.Series(joined).where(frame[names[0]].notna())
-            frame.insert(frame.columns.get_loc(names[0]), name, cells)
-            frame = frame.drop(columns=names)
-    return frame
 
 
 def as_floats(frame: pd.DataFrame) -> Any:

@@ -66,7 +66,8 @@ def named_views(X: Any) -> dict[str, Any]:
         return {str(name): _as_column(table) for name, table in X.items()}
     if is_view_list(X):
         return {default_name(position): _as_column(table) for position, table in enumerate(X)}
-    return {default_name(0): X if isinstance(X, np.ndarray) else _as_column(X)}
+    is_array = isinstance(X, np.ndarray) and not _are_texts(X)
+    return {default_name(0): X if is_array else _as_column(X)}
 
 
 def other_frame(data: Any) -> Any:
@@ -104,10 +105,17 @@ def _is_table(item: Any) -> bool:
     return len(getattr(item, "shape", ())) > 1
 
 
+def _are_texts(data: Any) -> bool:
+    is_flat = isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.ndim == 1)
+    return is_flat and any(isinstance(cell, str) for cell in data[:100])
+
+
 def _as_column(table: Any) -> Any:
     """Among views, a vector is a view of one column."""
     if isinstance(table, pd.Series):
         return table.to_frame()
+    if _are_texts(table):
+        return pd.DataFrame({"text": table})
     if isinstance(series := other_frame(table), nw.Series):
         return series.to_frame().to_native()
     is_vector = (isinstance(table, np.ndarray) or is_dask(table)) and table.ndim == 1

@@ -18,7 +18,7 @@ from nearkin.data.progress import PROGRESS
 
 MAX_WORDS = 20_000
 LOOKED_AT = 300  # Texts.
-ENCODED_AT_ONCE = 256
+ENCODED_AT_ONCE = 64
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # In Chinese and Japanese, each character counts.
 _MARKS = "\u0300-\u036f\u0900-\u0dff"  # Accents and vowel signs, which `\w` does not match.

@@ -112,11 +112,8 @@ def joined(
     metadata, labels = gather_sheets(sheets, dataset.ids, options)
     if labels is not None and not options.label_column:
         notes.append(f"The labels in {labels.name!r} serve only to score and colour.")
-    is_remembered = options.fitted and options.fitted.flags.get("batch") == options.batch
-    if options.batch and not (
-        is_remembered and options.batch not in list(metadata if metadata is not None else ())
-    ):
-        dataset = _with_batches(dataset, list(views), sheets, metadata, options.batch)
+    if options.batch:
+        dataset = _with_batches(dataset, list(views), sheets, metadata, options)
     notes += _twin_notes(graphs, metadata)
     of_files = [note for table in tables for note in table.source.notes]
     if options.fitted is None:
@@ -180,10 +177,13 @@ def _with_batches(
     features: list[Table],
     sheets: list[Table],
     metadata: pd.DataFrame | None,
-    column: str,
+    options: ReadOptions,
 ) -> Dataset:
     """A view's own column of batches comes before the sample sheet's."""
+    column = options.batch
     if metadata is None or column not in metadata:
+        if options.fitted and options.fitted.flags.get("batch") == column:
+            return dataset  # The model warns that it was fitted with batches.
         raise InputError(f"--batch: no file has a column {column!r}. Pass one with --metadata.")
     own = {(s.source, s.part): aligned(s, dataset.ids) for s in sheets if column in s.names}
     batches = {
