@@ -163,3 +163,16 @@ def test_sections_that_were_not_named_are_noticed():
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(InputError, match=cause):
         fit(stripes()[0], **arguments)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_slides_in_python_are_sections_and_never_views():
+    anndata = pytest.importorskip("anndata")
+    slides = [
+        anndata.AnnData(stripes(seed=seed)[0], obsm={"spatial": SQUARE[:, ::step] + 0.0})
+        for seed, step in enumerate((1, -1))
+    ]
+    with pytest.raises(InputError, match="If they are sections"):
+        fit(slides)
+    tissue = anndata.concat(slides, label="library_id", index_unique="-")
+    assert ari(np.tile(stripes()[1], 2), fit(tissue).labels_) > 0.75

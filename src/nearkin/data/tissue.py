@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,9 @@ def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> 
     elif coordinates is None and (coordinates := dataset.coordinates) is None:
         keys = [key for key in KEYS if any(key in holder.obsm for holder in holders)]
         coordinates = _named(holders, "obsm", keys[0]) if keys else None
+        _check_same_spots(
+            [h for h in holders if keys and is_anndata(h) and keys[0] in h.obsm], keys
+        )
     if isinstance(section, str):
         section = _named(holders, "obs", section)
     section = dataset.section if section is None else section
@@ -103,6 +107,19 @@ def _named(holders: list[Any], slot: str, name: str) -> Any:
     for part in parts[1:]:
         joined = pd.concat([joined, part[~part.index.isin(joined.index)]])
     return joined if slot == "obsm" else joined[0]
+
+
+def _check_same_spots(views: list[Any], keys: list[str]) -> None:
+    """Every Visium slide has the same barcodes, so two slides would be joined as two views."""
+    for first, other in combinations(views, 2):
+        if first.var_names.isin(other.var_names).mean() > 0.5:
+            here, there = (_named([view], "obsm", keys[0]) for view in (first, other))
+            common = here.index.intersection(there.index)
+            if not np.array_equal(here.loc[common], there.loc[common]):
+                raise InputError(
+                    "Two views have the same features and ids, at other positions. If they are "
+                    'sections, pass anndata.concat(slides, label="section", index_unique="-").'
+                )
 
 
 def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:

@@ -17,6 +17,7 @@ from nearkin.io.assembly import joined, settle
 from nearkin.io.loading import load, seems_a_graph
 from nearkin.io.options import ReadOptions
 from nearkin.io.reading import sources
+from nearkin.io.sections import stack_sections
 from nearkin.io.source import Role
 from nearkin.io.table import Table
 
@@ -44,6 +45,10 @@ def inspect_files(
             errors.append(str(error))
     views, study = {}, None
     try:
+        if not any(source.role == "graph" for source in files):
+            stacked = stack_sections(tables) or tables
+            merged = {table.source for table in tables} - {table.source for table in stacked}
+            tables, files = stacked, [source for source in files if source not in merged]
         views = settle(tables, options, is_new=bool(errors))
         study = None if errors else joined(tables, views, options, lazy=True)
     except InputError as error:

@@ -49,7 +49,7 @@ def read_tissue(
     tables += own_coordinates(tables)
     if given:
         tables = given_coordinates(given) + tables
-    if stacked := stack_sections(tables, is_tissue=True):
+    if stacked := stack_sections(tables):
         tables, section = stacked, section or SECTION
     study = assemble(tables, options)
     positions = positions_of(tables, study.dataset.ids)
@@ -156,4 +156,4 @@ def load_all(files: list[Source]) -> list[Table]:
 def _tables(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> list[Table]:
     files: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
     tables = load_all(sources(files + [(path, "features") for path in paths], options))
-    return tables if graph else stack_sections(tables, is_tissue=False) or tables
+    return tables if graph else stack_sections(tables) or tables

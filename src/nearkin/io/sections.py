@@ -18,7 +18,7 @@ from nearkin.io.table import Table, with_role
 SECTION = "section"
 
 
-def stack_sections(tables: list[Table], is_tissue: bool) -> list[Table] | None:
+def stack_sections(tables: list[Table]) -> list[Table] | None:
     """Files that measure the same features on other samples, as one. None for any others."""
     features = with_role(tables, "features")
     files = {view.source: [v for v in features if v.source is view.source] for view in features}
@@ -27,7 +27,7 @@ def stack_sections(tables: list[Table], is_tissue: bool) -> list[Table] | None:
         return None
     points = [_points(view, with_role(tables, "coordinates")) for view in firsts]
     kinds = _kinds(list(files.values()))
-    if not kinds or not _are_sections(kinds[0], points, is_tissue):
+    if not kinds or not _are_sections(kinds[0], points):
         return None
     source, sizes = firsts[0].source, [view.values.shape[0] for view in firsts]
     names = _distinct_names(list(files))
@@ -64,24 +64,20 @@ def _kinds(files: list[list[Table]]) -> list[list[Table]]:
     return [[own[name] for own in named] for name in named[0] if all(name in own for own in named)]
 
 
-def _are_sections(views: list[Table], points: list[pd.DataFrame | None], is_tissue: bool) -> bool:
+def _are_sections(views: list[Table], points: list[pd.DataFrame | None]) -> bool:
     """Ids do not tell: every Visium slide has the same barcodes."""
     share = len(_shared(views)) / max(1, *(len(view.names) for view in views))
-    first, second = (pd.Index(_ids(view)) for view in views[:2])
-    common = first.intersection(second)
     if any(own is None for own in points):
-        are_runs = all(view.source.has_barcodes for view in views)
-        return are_runs and share > 0.5 and 2 * len(common) < min(len(first), len(second))
-    if first.has_duplicates or second.has_duplicates:
-        return share > 0.5
-    here, there = (
-        np.asarray(p)[ids.get_indexer(common)]
-        for p, ids in zip(points, (first, second), strict=False)
-    )
+        return share > 0.5 and all(view.source.has_barcodes for view in views)
     # Each slide may have been cut down to its own variable genes.
-    if not len(common) or here.shape != there.shape or not np.allclose(here, there, equal_nan=True):
-        return share > 0.1
-    return share > 0.5 and (is_tissue or not first.equals(second) or views[0].source.has_barcodes)
+    return share > (0.5 if _are_same_spots(views, points) else 0.1)
+
+
+def _are_same_spots(views: list[Table], points: list[Any]) -> bool:
+    here, there = (own.set_axis(_ids(view)) for view, own in zip(views[:2], points, strict=False))
+    both = here[~here.index.duplicated()].join(there, how="inner", rsuffix="2").to_numpy(float)
+    half = here.shape[1]
+    return len(both) > 0 and np.allclose(both[:, :2], both[:, half : half + 2], equal_nan=True)
 
 
 def _shared(views: list[Table]) -> pd.Index:

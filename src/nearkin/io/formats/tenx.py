@@ -21,7 +21,8 @@ TAGS = (
     *("Negative Control Codeword", "Unassigned Codeword", "Deprecated Codeword", "Blank Codeword"),
 )
 # Of Visium HD's bins, 10x advises those of 8 µm.
-_FOLDERS = (".", "outs", "count", "binned_outputs/square_008um", "outs/binned_outputs/square_008um")
+_BINS = ("square_008um", "binned_outputs/square_008um", "outs/binned_outputs/square_008um")
+_FOLDERS = (".", "outs", "count", *_BINS)
 _MATRICES = (
     *("*filtered_feature_bc_matrix.h5", "*filtered_feature_bc_matrix/matrix.mtx*"),
     *("cell_feature_matrix.h5", "cell_feature_matrix/matrix.mtx*", "*matrix.mtx*"),
