@@ -71,6 +71,12 @@ def test_clusters_of_one_name_merge_and_bad_edits_say_why(default_method):
             edit()
 
 
+def test_copies_of_one_row_cannot_be_split():
+    model = nearkin.MultiViewClustering(3, random_state=0).fit(np.eye(3).repeat(20, axis=0) * 2.5)
+    with pytest.raises(ValueError, match="all alike"):
+        model.split(0)
+
+
 def test_soft_anchors_nest_at_every_level_and_the_label_is_the_likeliest():
     rng = np.random.default_rng(0)
     anchors, points = rng.normal(size=(40, 3)), rng.normal(size=(500, 3))

@@ -52,6 +52,12 @@ def test_labels_choose_a_grouping_that_the_plain_fit_passes_over():
     assert np.mean(names_of(model) == NAMES[wanted]) > 0.97
 
 
+def test_copies_of_one_row_keep_their_different_labels(data):
+    known = {0: "a", 1: "b", 2: "b", 30: "c"}
+    model = MultiViewClustering(random_state=0).fit(data.complete[0][:3].repeat(20, 0), known=known)
+    assert names_of(model)[list(known)].tolist() == list(known.values())
+
+
 def test_y_never_reaches_the_fit(data):
     model = MultiViewClustering(3, random_state=0)
     plain = model.fit(data.views).labels_

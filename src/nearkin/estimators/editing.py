@@ -114,6 +114,8 @@ class Editing(Levels):
             raise InputError(
                 f"Cluster {number} has {len(members)} samples, and cannot be split in {count or 2}."
             )
+        if not np.ptp(self._positions[members], axis=0).any():
+            raise InputError(f"The samples of cluster {number} are all alike, and cannot be split.")
         dataset = self._fitted_data(X, arguments) if X is not None or arguments else None
         parts = self._parts(members, dataset, count)
         if count is None and len(parts.clusters) < 2:

@@ -67,6 +67,7 @@ def guide(
         probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
         metric = discriminating(sample, probabilities, LOOSE if steps else FIRM)
 
+    metric = np.pad(metric, ((0, 0), (0, 1)))  # A spare column, for `_clusters`.
     last = Linear(metric.astype(np.float32))
     mapped, width = last(points), fitted.positions.shape[1]
     clusters, homes = _clusters(mapped[rows], probabilities, accuracy)
@@ -120,7 +121,12 @@ def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clu
     temperature = np.square(points - anchors[pieces]).sum(axis=1).mean() / 4 + 1e-6
     assignment = Anchors(anchors, parents, shares.astype(np.float32), float(temperature), identity)
     clusters = Clusters.of(assignment, tree, parents, count)
-    return clusters, anchors[clusters.probabilities(anchors).argmax(axis=0)]
+    # A class that wins nowhere, as among copies of one row, gets a place of its own.
+    far = 10 * np.sqrt(temperature) + np.ptp(anchors)
+    for step, lost in enumerate(np.setdiff1d(parents, clusters.labels(anchors)), 1):
+        anchors[parents == lost, -1] = step * far
+    labels, confidence = clusters.likeliest(anchors)
+    return clusters, anchors[(np.eye(count)[labels] * confidence[:, None]).argmax(axis=0)]
 
 
 def _as_sure_as(shares: Array, accuracy: float) -> Array:
