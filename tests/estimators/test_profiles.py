@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from nearkin import GraphClustering, MultiViewClustering
+from nearkin import GraphClustering, MultiViewClustering, load
 from nearkin.core.describe.profiles import profile_table
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
@@ -70,10 +70,14 @@ def test_the_file_escapes_words_and_not_negative_numbers(people, tmp_path):
     assert float(values["balance", 0]) < -4000 and values["town", 0] == "'=Bath"
 
 
-def test_an_estimator_describes_its_samples_by_id_at_any_level(people):
+def test_an_estimator_describes_its_samples_by_id_at_any_level(people, tmp_path):
     model = MultiViewClustering(3, random_state=0).fit(people)
     pd.testing.assert_frame_equal(model.profiles(people), model.profiles(people[::-1]))
     assert set(model.cut(2).profiles(people)["cluster"]) == {0, 1}
+    model.save(tmp_path / "model.nearkin", anonymous=True)
+    pd.testing.assert_frame_equal(
+        load(tmp_path / "model.nearkin").profiles(people), model.profiles(people)
+    )
     with pytest.raises(InputError, match="not fitted on 'new'"):
         model.profiles(people.rename({"p0": "new"}))
 

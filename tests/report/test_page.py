@@ -208,12 +208,14 @@ PERSONAL = {
     "c5": ["12 Acacia Avenue", "7 Mill Lane, Leeds"] * 30,
     "c6": ["ada@example.org", "olu@example.org"] * 30,
     "c7": ["078-05-1120", "219-09-9999"] * 30,
+    "c10": ["maria okafor", "dr yun", "tom ravel"] * 20,
     "c8": [19610402, 19751130] * 30,
 }
 HARMLESS = {
     "age": 20 + np.arange(N) % 45,
     "cell_type_name": ["Natural Killer", "Plasma Cell"] * 30,
     "subtype": ["Luminal A", "Luminal B", "Basal"] * 20,
+    "kind": [f"{kind} Cells" for kind in ("B", "T", "NK", "Mast", "Plasma", "Stem")] * 10,
     "salary": 100_000 + 500 * np.arange(N),
     "birth_weight": 3 + np.arange(N) / 100,
     "remark": ["none"] * 59 + ["ask Hortense"],

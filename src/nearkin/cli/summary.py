@@ -9,6 +9,7 @@ from nearkin.data.dataset import Study
 from nearkin.data.frames import is_numbering
 from nearkin.data.matrices import missing_cells
 from nearkin.data.wording import listing
+from nearkin.evaluation.metrics import MEANINGS
 
 
 def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
@@ -41,7 +42,8 @@ def describe(study: Study, terminal: Terminal) -> dict[str, Any]:
 
 
 def score_table(scores: dict[str, float]) -> Table:
-    return table(["score", "value"], ((name.upper(), f"{v:.4f}") for name, v in scores.items()))
+    rows = ((f"{name.upper():<4} {MEANINGS[name]}", f"{v:.4f}") for name, v in scores.items())
+    return table(["score (1 is a perfect match)", "value"], rows)
 
 
 def _count(number: int, noun: str) -> str:

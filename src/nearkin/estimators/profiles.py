@@ -19,6 +19,7 @@ class Profiles:
     labels_: Array
     sample_ids_: Array
     _fitted_reading: Any
+    predict: Any
 
     @with_entries
     def profiles(
@@ -30,7 +31,7 @@ class Profiles:
         ----------
         X : matrix, data frame, AnnData, MuData, graph, or a list or a dict of views
             Features of the fitted samples, as in ``fit``. With ids, any of them may be given, in
-            any order.
+            any order. A model that was saved as anonymous assigns them anew.
         {present}
         n_columns : int or None, default=1000
             Of a wider view, only so many columns are described: those that differ most.
@@ -49,7 +50,9 @@ class Profiles:
         if X is None:
             raise InputError("Profiles describe the clusters by their features. Pass those as X.")
         dataset = as_dataset(X, present=present, reading=self._fitted_reading())
-        return profile_table(dataset, self._labels_of(dataset.ids), n_columns)
+        is_anonymous = not len(self.labels_)
+        labels = self.predict(dataset) if is_anonymous else self._labels_of(dataset.ids)
+        return profile_table(dataset, labels, n_columns)
 
     def _labels_of(self, ids: pd.Index) -> Array:
         fitted = pd.Index(self.sample_ids_).astype(str)

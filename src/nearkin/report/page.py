@@ -18,7 +18,8 @@ from nearkin.report.figures import clusters, features, gaps, graphs, sheet
 from nearkin.report.findings import Findings
 from nearkin.report.html import write_page
 from nearkin.report.levels import CROSSED_LEVELS, MARKED_VIEWS, describe_levels
-from nearkin.report.privacy import GROUP, Cleared, clear, is_personal
+from nearkin.report.personal import is_personal
+from nearkin.report.privacy import GROUP, Cleared, clear
 from nearkin.report.provenance import Paths, call_text, methods_paragraph, seed_of
 
 _LEAST_CERTAIN = 10
@@ -152,6 +153,6 @@ def _batch_table(found: Findings) -> pd.DataFrame | None:
     if batch is None:
         return None
     column = pd.Series(batch).where(batch != "")
-    if is_personal("patient", column):
+    if is_personal("", column, is_label=True):
         column = pd.Series(pd.factorize(column)[0] + 1).where(column.notna())
     return cross_table(found.model.labels_, column, CROSSED_LEVELS)[0]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.markers import Contrast
 from nearkin.analysis.outcome import Outcome
 from nearkin.analysis.significance import SIGNIFICANT
@@ -15,32 +14,12 @@ from nearkin.analysis.survival import Survival, survival_of
 from nearkin.core.describe.profiles import category_levels, date_columns, described_views
 from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, View
-from nearkin.data.dates import is_date
-from nearkin.data.wording import as_text
 from nearkin.report.figures.sheet import round_times
 from nearkin.report.findings import Findings
+from nearkin.report.personal import JUDGED, SHARED, is_personal
 
 GROUP = 5  # An anonymous page shows no value that rests on fewer samples.
-_SHARED = 3  # A word that fewer samples have may point to one person.
 _TABLE_COLUMNS = 200  # A wider view is an assay, whose columns may be named anything.
-_JUDGED = 2000
-_PERSONAL = re.compile(
-    r"\b((first|last|full|sur|fore|given|family|maiden|nick|user)?names?|initials|address(es)?|addr"
-    r"|street|post(al)? ?code|zip(code)?|e ?mail|(tele)?phone|mobile|birth(day|date)?|born|dob|dod"
-    r"|dates?|datetime|timestamp|ssn|mrn|nhs|passport|iban|latitude|longitude|lat|lon|lng|id)\b"
-)
-_HARMLESS = re.compile(
-    r"\b((type|class|cluster|group|label|batch|tissue|disease|drug|product|run) (name|id)"
-    r"|birth (weight|length|rate|order))\b"
-)
-_PERSON = re.compile(r"\b(patient|subject|donor|person|customer|client|doctor|owner|contact)\b")
-_WORD = r"[^\W\d_a-z][^\W\d_]*(?:['.-][^\W\d_]*)*"
-_FULL_NAME = re.compile(rf"{_WORD},?( {_WORD}){{1,3}}")
-_CONTACT = re.compile(
-    r"(?i)\S+@\S+\.\S+|\d[\d ().+/-]{6,}\d|.*\d{6}.*"
-    r"|(?=.*\d).*(\b(st|rd|ave|street|road|avenue|lane|drive|way|rue|calle)\b\.?(,|$| \D)"
-    r"|stra(ss|ß)e).*"
-)
 _QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
 
 
@@ -104,49 +83,12 @@ def clear(found: Findings, anonymous: bool = False) -> Cleared:
     return Cleared(found, anonymous, sorted({*personal, *names}), hidden, words)
 
 
-def is_personal(name: str, column: pd.Series, is_label: bool = False) -> bool:
-    """Whether a column holds names, addresses, dates or id-like numbers. Doubt counts as yes.
-
-    The user asked to see the labels, so they are judged by their values alone.
-    """
-    known = column.dropna()
-    spaced = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", "" if is_label else name).lower()
-    if known.empty or known.dtype.kind == "b":
-        return False
-    if column.dtype.kind == "M" or _PERSONAL.search(_HARMLESS.sub("", spaced)):
-        return True
-    some = known.iloc[:: len(known) // _JUDGED + 1]
-    if column.dtype.kind in "iuf":
-        return _is_id_like(some.to_numpy(float)) or (
-            is_measurement(column) and bool(_PERSON.fullmatch(spaced.removesuffix(" number")))
-        )
-    counts = known.value_counts()
-    words = [word.strip()[:200] for word in pd.unique(as_text(some))]
-    if counts[counts >= (2 if is_label else _SHARED)].sum() < len(known) / 2:
-        return True
-    if np.mean([is_date(word) or bool(_CONTACT.fullmatch(word)) for word in words]) > 0.3:
-        return True
-    are_names = np.mean([bool(_FULL_NAME.fullmatch(word)) for word in words]) > 0.8
-    return bool(are_names and not is_label and (len(words) > 5 or _PERSON.search(spaced)))
-
-
 def _without_rare_words(column: pd.Series) -> pd.Series:
     """A column of categories may hold a remark or a name here and there."""
     if column.dtype.kind in "biuf":
         return column
     counts = column.value_counts()
-    return column.astype(object).mask(column.isin(counts.index[counts < _SHARED]), "(other)")
-
-
-def _is_id_like(numbers: Array) -> bool:
-    """Long whole numbers of much the same length that are not rounded, or a running number."""
-    numbers = np.abs(numbers[np.isfinite(numbers)])
-    if not len(numbers) or (numbers % 1).any():
-        return False
-    low, middle, high = np.quantile(numbers, [0.25, 0.5, 0.75])
-    if middle >= 1e5 and high < 5 * low and np.mean(numbers % 10 == 0) < 0.8:
-        return True
-    return len(numbers) >= 20 and len(np.unique(numbers)) == len(numbers) > np.ptp(numbers)
+    return column.astype(object).mask(column.isin(counts.index[counts < SHARED]), "(other)")
 
 
 def _personal_features(view: View, dates: set[str]) -> dict[int, str]:
@@ -155,9 +97,9 @@ def _personal_features(view: View, dates: set[str]) -> dict[int, str]:
     if view.kind in ("words", "vectors") or view.values.shape[1] - len(levels) > _TABLE_COLUMNS:
         return {}
     rows = np.flatnonzero(view.present)
-    values = dense(view.values[rows[:: len(rows) // _JUDGED + 1]])
+    values = dense(view.values[rows[:: len(rows) // JUDGED + 1]])
     categories = {
-        name: is_personal(name, pd.Series(np.repeat(own, _SHARED)))
+        name: is_personal(name, pd.Series(np.repeat(own, SHARED)))
         for name, own in view.categories.items()
     }
     found = {at: name for at, (name, _) in levels.items() if categories[name]}

@@ -14,7 +14,7 @@ _CELLS_TO_JUDGE = 1_000_000
 def count_depth(view: View) -> Array | None:
     """Each sample's total, if the view holds counts. An empty cell counts as the sample's mean."""
     values = view.values
-    if values.shape[1] < _FEW_COLUMNS or not _are_counts(_some_rows(view)):
+    if values.shape[1] < _FEW_COLUMNS or view.categories or not _are_counts(_some_rows(view)):
         return None
     if isinstance(values, csr_array):
         return values.sum(axis=1, dtype=float)
