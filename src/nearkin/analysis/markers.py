@@ -65,11 +65,11 @@ def find_markers(
 ) -> pd.DataFrame:
     """Find the most raised and the most lowered features of each cluster.
 
-    Only observed values count, in their own units. Counts, as of genes or words, are first scaled
-    so that every sample has the median total. A feature of zeros and ones is compared as a rate,
-    by Fisher's exact test, and any other by a cautious t-test. The same features made the
-    clusters, so the p-values are too small to prove anything: they tell the markers that rest on
-    little evidence from the others.
+    Only observed values count, in their own units. Counts, as of genes, are first scaled so that
+    every sample has the median total. A feature of zeros and ones, or a word of a text, is compared
+    as a rate, by Fisher's exact test, and any other by a cautious t-test. The same features made
+    the clusters, so the p-values are too small to prove anything: they tell the markers that rest
+    on little evidence from the others.
 
     Parameters
     ----------
@@ -118,6 +118,8 @@ def contrasts_by_level(
     parts, examples = common_parts(levels.values())
     found: dict[int, list[Contrast]] = {level: [] for level in levels}
     for view in described_views(dataset):
+        if view.kind == "words":  # How many texts have a word tells more than its rare repeats.
+            view = replace(view, values=(view.values > 0).astype(np.float32))
         scale = depth_scale(view)
         of_parts = cluster_moments(view, parts, scale)
         for level, labels in levels.items():

@@ -141,7 +141,7 @@ def _ranked(associations: pd.DataFrame) -> list[Any]:
 
 
 def _fitted_columns(found: Findings) -> set[str]:
-    views = found.study.dataset.views
+    views = [view for view in found.study.dataset.views if view.kind != "words"]
     return {
         n for view in views for n in (*(view.columns or ()), *view.categories) if n in found.sheet
     }

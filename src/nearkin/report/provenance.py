@@ -62,7 +62,8 @@ def call_text(model: Any) -> str:
         for name, value in settings.items()
         if name not in _LOCAL_SETTINGS and repr(value) != repr(defaults.get(name))
     ]
-    return f"nearkin.{type(model).__name__}({', '.join(changed)})"
+    edited = "  # Edited after the fit, as the paragraph says." * ("edits" in model.choices_)
+    return f"nearkin.{type(model).__name__}({', '.join(changed)}){edited}"
 
 
 def methods_paragraph(found: Findings) -> str:
