@@ -24,7 +24,8 @@ def cases() -> dict[str, tuple[np.ndarray, np.ndarray]]:
     cells = read_labelled("cells", "mouse_bladder")
     logs = np.log1p(1e4 * normalize(cells.features, "l1").toarray().astype(float))
     components = PCA(30, random_state=0).fit_transform(scale(logs))
-    return {"digits": load_digits(return_X_y=True), "mouse_bladder": (components, cells.truth)}
+    half = components[::2], cells.truth[::2]
+    return {"digits": load_digits(return_X_y=True), "half of mouse_bladder": half}
 
 
 def umap(points: np.ndarray) -> np.ndarray:
@@ -45,7 +46,6 @@ def measure(make, points: np.ndarray, classes: np.ndarray) -> dict[str, float]:
     start = process_time()
     flat = make(points)
     seconds = process_time() - start
-    print(f"{len(points):,} samples: {seconds:.1f} s", flush=True)
     near = NearestNeighbors(n_neighbors=10).fit(flat).kneighbors(return_distance=False)
     return {
         "CPU seconds": round(seconds, 1),

@@ -82,7 +82,7 @@ def write_findings(
         meanings=MEANINGS,
         n_unassigned=len(dataset) - len(assigned),
         unassigned=model.unassigned_,
-        known=getattr(model, "known_", None),
+        known=model.known_,
         doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
         absent={view.name: dataset.ids[~view.present] for view in dataset.views},
         share_complete=dataset.presence().all(axis=1).mean(),
@@ -119,7 +119,7 @@ def _holdings(cleared: Cleared, explorer: Explorer) -> Iterator[str]:
             yield f"from {view.name}, {listing(columns, len(columns) if is_table else 3)}"
     if dataset.texts:
         yield "the start of its text, if that is among its cluster's most typical"
-    if getattr(cleared.found.model, "known_", None) is not None:
+    if cleared.found.model.known_ is not None:
         yield "the label that it was given, if the data contradicts that"
 
 

@@ -74,7 +74,7 @@ def _sentences(found: Findings) -> Iterator[str]:
     model, dataset = found.model, found.study.dataset
     method, seed, n_clusters = type(model).__name__, seed_of(model), model.n_clusters_
     seeded = "" if seed is None else f", seed {seed}"
-    known = getattr(model, "known_", None)
+    known = model.known_
     guidance = "without labels" if known is None else f"guided by the labels of {len(known):,}"
     yield (
         f"We clustered {len(dataset):,} {found.unit} with "
