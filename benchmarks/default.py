@@ -25,7 +25,8 @@ from nearkin import MultiViewClustering
 from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.evaluation import accuracy
-from nearkin.io.reading import ReadOptions, read_graph, read_views
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_graph, read_views
 
 SUITES = (*VIEW_SUITE, *GRAPH_SUITE)
 FEATURELESS = (Case("cora"), Case("citeseer"), Case("amap"))

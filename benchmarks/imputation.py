@@ -16,7 +16,8 @@ from benchmarks.harness.cases import ROOT, data_folder
 from benchmarks.harness.pages import describe_machine, write_page
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array
-from nearkin.io.reading import ReadOptions, read_views
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_views
 
 MOST_ROWS, MOST_COLUMNS = 1200, 400
 STUDIES = {

@@ -15,7 +15,8 @@ import pyarrow.csv
 
 from benchmarks.harness.pages import describe_machine
 from nearkin.evaluation.tables import to_markdown
-from nearkin.io.reading import ReadOptions, read_views
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_views
 
 SHAPES = ((500, 20_000), (1_000_000, 50))
 REPEATS = 3

@@ -6,7 +6,7 @@ from typing import Any
 from nearkin.data.errors import InputError
 from nearkin.estimators.auto import MultiViewClustering
 from nearkin.estimators.cells import Cells
-from nearkin.estimators.interfaces import ViewClusterer
+from nearkin.estimators.interfaces.views import ViewClusterer
 
 __all__ = ["cluster", "predict"]
 

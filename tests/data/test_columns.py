@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nearkin.data.convert import as_dataset
 from nearkin.data.dates import from_days
 from nearkin.data.errors import InputError
-from nearkin.io.reading import ReadOptions, read_views
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_views
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

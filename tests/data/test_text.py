@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 import nearkin
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
-from nearkin.io.reading import ReadOptions, read_views
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_views
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*counted the words")
 

@@ -15,7 +15,8 @@ from nearkin.data.blocks import is_lazy, load
 from nearkin.data.errors import InputError
 from nearkin.io import blocks
 from nearkin.io.formats import lazy
-from nearkin.io.reading import ReadOptions, read_graph, read_views
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_graph, read_views
 
 pytest.importorskip("dask")
 anndata, zarr = pytest.importorskip("anndata"), pytest.importorskip("zarr")

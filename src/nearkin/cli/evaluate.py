@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from nearkin.cli.job import Job
     from nearkin.data.dataset import Dataset, Study
-    from nearkin.io.reading import ReadOptions
+    from nearkin.io.options import ReadOptions
 
 _PANEL = "Experiment"
 _OUTPUTS = ("runs.csv", "summary.csv", "comparison.html")

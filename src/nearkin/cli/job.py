@@ -16,7 +16,7 @@ from nearkin.cli.summary import describe, score_table
 from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Array, Study
 from nearkin.io.folder import RECORD, check_earlier_run, check_outputs, locked
-from nearkin.io.reading import ReadOptions
+from nearkin.io.options import ReadOptions
 from nearkin.io.results import write_by_id, write_embedding
 from nearkin.io.staging import recover, staged_run
 

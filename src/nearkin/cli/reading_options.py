@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from nearkin.cli.options import Text, Texts, flag
 
 if TYPE_CHECKING:
-    from nearkin.io.reading import ReadOptions
+    from nearkin.io.options import ReadOptions
 
 _ROLES, _FILES, _EDGES = "Roles of columns", "Reading files", "Reading edges"
 
@@ -156,7 +156,7 @@ class Edges:
 
 
 def read_options(*groups: Roles | Files | Edges) -> "ReadOptions":
-    from nearkin.io.reading import ReadOptions
+    from nearkin.io.options import ReadOptions
 
     given: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value

@@ -12,7 +12,7 @@ from nearkin.cli.reading_options import Files, Roles, read_options
 
 if TYPE_CHECKING:
     from nearkin.data.dataset import Study
-    from nearkin.io.reading import ReadOptions
+    from nearkin.io.options import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from nearkin.estimators.auto import MultiViewClustering
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.interfaces import ViewClusterer
+from nearkin.estimators.interfaces.views import ViewClusterer
 from nearkin.estimators.trained import Trained
 from nearkin.methods.active.settings import PRESETS
 from nearkin.methods.fitted import Fitted

@@ -9,7 +9,8 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.ordering import by_content, by_id
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.interfaces import GraphClusterer, ViewClusterer
+from nearkin.estimators.interfaces.graphs import GraphClusterer
+from nearkin.estimators.interfaces.views import ViewClusterer
 from nearkin.estimators.parameters import chosen, chosen_by_view
 from nearkin.methods.auto.graph import fit_graph
 from nearkin.methods.auto.settings import SETTINGS

@@ -24,11 +24,9 @@ from nearkin.core.drivers import (
     link_weights,
     view_shares,
 )
-from nearkin.core.graph.matrices import undirected
 from nearkin.core.novelty.novelty import Novelty
 from nearkin.core.novelty.unassigned import ASSIGNED, lacking_evidence
 from nearkin.core.preprocessing.confounding import warn_of_confounding
-from nearkin.core.preprocessing.overlap import check_overlap
 from nearkin.data.align import reading_of
 from nearkin.data.blocks import spool
 from nearkin.data.convert import input_columns
@@ -39,6 +37,7 @@ from nearkin.data.restore import like_input
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.editing import Editing
+from nearkin.estimators.fittable import check_count, check_fittable
 from nearkin.estimators.imputing import imputation_errors, impute, remember
 from nearkin.estimators.known import check_known, guided
 from nearkin.estimators.parameters import check_parameters, chosen
@@ -150,7 +149,7 @@ class Clusterer(
 
     def _learn(self, dataset: Dataset, n_clusters: int | None, seed: int) -> tuple[Fitted, Dataset]:
         """The method's result for all the rows in their own order, and the rows that it saw."""
-        _check_fittable(dataset, n_clusters)
+        check_fittable(dataset, n_clusters)
         rows, usable = self._training_rows(dataset, seed), np.ones(len(dataset), bool)
         if self._skips_blank:
             usable = (
@@ -158,7 +157,7 @@ class Clusterer(
             )
         if not usable.all():
             rows = np.flatnonzero(usable) if rows is None else rows[usable[rows]]
-            _check_count(len(rows), n_clusters)
+            check_count(len(rows), n_clusters)
         training = dataset if rows is None else dataset.take(rows)
         fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
         if rows is None:
@@ -291,23 +290,3 @@ class Clusterer(
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-
-def _check_count(n_samples: int, n_clusters: int | None) -> None:
-    if n_samples < max(2, n_clusters or 0):
-        raise InputError(
-            f"There are too few samples (n_samples={n_samples}) for "
-            f"{max(2, n_clusters or 0)} clusters. Ask for fewer clusters, or add samples."
-        )
-
-
-def _check_fittable(dataset: Dataset, n_clusters: int | None) -> None:
-    _check_count(len(dataset), n_clusters)
-    for view in dataset.views:
-        if not view.present.any():
-            raise InputError(f"View {view.name!r} has no observed value. Leave it out.")
-    if not dataset.views and not undirected(dataset.adjacency).nnz:
-        raise InputError(
-            "The graph has neither edges nor features, so nothing tells its nodes apart."
-        )
-    check_overlap(dataset)

@@ -6,7 +6,7 @@ from typing import Any
 
 from nearkin.estimators.auto import GraphClustering
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.interfaces import GraphClusterer
+from nearkin.estimators.interfaces.graphs import GraphClusterer
 from nearkin.estimators.trained import Trained
 from nearkin.methods.ccgc.settings import PRESETS
 from nearkin.methods.fitted import Fitted

@@ -17,7 +17,7 @@ from nearkin.data.wording import as_text, listing
 from nearkin.io.assembly import assemble
 from nearkin.io.inference.spelling import cut_ids
 from nearkin.io.loading import load
-from nearkin.io.options import ReadOptions as ReadOptions
+from nearkin.io.options import ReadOptions
 from nearkin.io.remembered import load_as_fitted
 from nearkin.io.sections import SECTION, stack_sections
 from nearkin.io.sheets import aligned, label_of

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nearkin.io.reading import ReadOptions, read_graph, read_views
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_graph, read_views
 
 
 @pytest.fixture(autouse=True)

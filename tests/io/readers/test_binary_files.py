@@ -12,7 +12,8 @@ from scipy import sparse
 
 from nearkin.data.errors import InputError
 from nearkin.io import source
-from nearkin.io.reading import ReadOptions, read_labels
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_labels
 
 A, B = np.arange(18.0).reshape(6, 3), np.arange(24.0).reshape(6, 4) / 7
 CLASSES = np.array([1, 1, 2, 2, 3, 3])

@@ -11,7 +11,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.io.reading import ReadOptions, read_tissue
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_tissue
 
 BARCODES = [f"{letter * 16}-1" for letter in "ACGT"]
 FEATURES = {"g1": "Gene Expression", "g2": "Gene Expression", "CD4": "Antibody Capture"}

@@ -6,7 +6,8 @@ from numpy.testing import assert_array_equal
 
 from nearkin.data.align import align, schema_of
 from nearkin.data.errors import InputError
-from nearkin.io.reading import ReadOptions, read_labels, read_new
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_labels, read_new
 
 nan = np.nan
 GENES = "id,g1,g2\na,1,2\nb,3,4\nc,5,6\n"

@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.io.reading import ReadOptions, read_tissue
+from nearkin.io.options import ReadOptions
+from nearkin.io.reading import read_tissue
 
 SPOTS = list("abcd")
 XY = np.array([[0, 10], [1, 11], [2, 12], [3.5, 13]])

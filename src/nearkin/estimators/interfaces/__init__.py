@@ -1,0 +1,1 @@
+"""The methods that users call, with the arguments of each kind of data."""
