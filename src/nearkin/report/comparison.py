@@ -98,7 +98,7 @@ def _times_figure(summary: pd.DataFrame) -> Plot:
         }
         for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
     ]
-    seconds = titled("seconds a fit", type="log", tickformat="~g")
+    seconds = titled("seconds a fit", type="log", tickformat="~g", dtick="D2")
     return figure(
         points, "Accuracy against time", showlegend=True, xaxis=seconds, yaxis=titled("ACC, %")
     )

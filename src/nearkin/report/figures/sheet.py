@@ -83,9 +83,10 @@ def metadata_figure(clusters: Array, values: pd.Series, fewest: int = 1) -> Plot
 def _box(cluster: int, values: Array) -> dict[str, Any]:
     """Only five quantiles go into the figure, however many samples there are."""
     parts = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
-    heights = dict(
-        zip(parts, np.quantile(values, list(parts.values()))[:, None].tolist(), strict=True)
-    )
+    quantiles = np.quantile(values, list(parts.values()))
+    # Rounded, because a quantile is often one sample's exact value.
+    digits = 2 - int(np.floor(np.log10(np.ptp(quantiles) or 1)))
+    heights = dict(zip(parts, quantiles.round(digits)[:, None].tolist(), strict=True))
     look = {"name": f"n = {len(values)}", "marker": {"color": color(cluster)}}
     return {"type": "box", "x": [cluster], **look, **heights}
 
