@@ -52,7 +52,7 @@ def test_data_that_fits_the_sample_gives_the_result_in_memory(data):
 def test_a_sample_is_learned_and_every_row_assigned(container, data, small_memory, tmp_path):
     X = [da.from_array(data.complete[0], (25, -1)).map_blocks(container), data.complete[1]]
     fitted = model().fit(X, present=data.present)
-    assert fitted.choices_["settings"]["landmarks"] == 60
+    assert fitted.choices_["settings"]["voting_samples"] == 60
     assert isinstance(fitted.embedding_, np.memmap)
     assert_array_equal(fitted.labels_, data.truth)
     fitted.save(tmp_path / "model.nearkin")

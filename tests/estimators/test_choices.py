@@ -48,8 +48,19 @@ def test_any_preparation_takes_any_values(data, preparation):
     assert len(set(model.labels_)) == 3
 
 
-def test_a_graph_that_misleads_is_not_trusted(data, plant):
-    model = GraphClustering(3, random_state=0).fit(data.views, adjacency=plant(seed=1).adjacency)
+def test_of_two_unrelated_groupings_one_is_taken_whole_and_the_other_is_named(data, plant):
+    other = plant(seed=1)
+    model = GraphClustering(3, random_state=0).fit(data.views, adjacency=other.adjacency)
+    truths = {"graph_trust": data.truth, "view_weights": other.truth}
+    (second,) = (name for name in truths if f"{name}=0 gives it" in model.choices_["notes"][0])
+    labels = model.labels_
+    model.set_params(**{second: 0}).fit(data.views, adjacency=other.adjacency)
+    assert adjusted_rand_score(model.labels_, truths.pop(second)) > 0.9
+    assert adjusted_rand_score(labels, *truths.values()) > 0.9
+
+
+def test_random_edges_are_not_trusted(data, plant):
+    model = GraphClustering(3, random_state=0).fit(data.views, adjacency=plant([120]).adjacency)
     assert model.choices_["graph_trust"] < 0.05
     assert np.mean(model.labels_ == data.truth) > 0.95
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.metrics import adjusted_rand_score
@@ -12,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import nearkin
 from nearkin.core.cluster.assignment import Anchors
 from nearkin.core.cluster.clusters import Clusters
+from nearkin.core.cluster.linkage import merges
 from nearkin.core.cluster.tree import Tree
 
 
@@ -80,7 +80,7 @@ def test_copies_of_one_row_cannot_be_split():
 def test_soft_anchors_nest_at_every_level_and_the_label_is_the_likeliest():
     rng = np.random.default_rng(0)
     anchors, points = rng.normal(size=(40, 3)), rng.normal(size=(500, 3))
-    tree = Tree.from_linkage(linkage(anchors, "ward"), [4])
+    tree = Tree(merges(anchors, np.arange(len(anchors)), 1.0), [4])
     parents, shares = tree.groups(4), rng.dirichlet(np.full(4, 0.3), 40)
     clusters = Clusters.of(Anchors(anchors, parents, shares, 0.7, np.eye(3)), tree, parents, 4)
     literal = softmax(-cdist(points, anchors, "sqeuclidean") / 0.7, axis=1) @ shares

@@ -116,9 +116,8 @@ def test_a_random_category_changes_little_in_wine_and_is_named():
 def test_groups_under_a_trend_are_saved_and_cut(tmp_path):
     X, _ = under_a_shared_trend(np.random.default_rng(0))
     model = MultiViewClustering(random_state=0).fit(X)
-    assert any(
-        row["chosen"] and "directions" in row["name"] for row in model.choices_["candidates"]
-    )
+    heaviest = max(model.choices_["voters"], key=lambda voter: voter["weight"])
+    assert heaviest["name"] == "the directions with a density dip"
     model.save(tmp_path / "model.nearkin")
     np.testing.assert_array_equal(load(tmp_path / "model.nearkin").predict(X), model.labels_)
     assert (pd.crosstab(model.cut(7).labels_, model.labels_) > 0).sum(axis=1).tolist() == [1] * 7

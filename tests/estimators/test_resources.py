@@ -54,10 +54,10 @@ def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
     assert adjusted_rand_score(model.labels_, truth) > 0.95
 
 
-def test_samples_beyond_the_landmarks_are_placed(data, monkeypatch):
+def test_samples_beyond_the_voting_ones_are_placed(data, monkeypatch):
     monkeypatch.setitem(vars(SETTINGS), "training_rows", 50)
     model = MultiViewClustering(3, random_state=0).fit(data.views)
-    assert 50 <= model.choices_["settings"]["landmarks"] < 60
+    assert 50 <= model.choices_["settings"]["voting_samples"] < 60
     assert np.mean(model.labels_ == data.truth) > 0.95
 
 

@@ -38,6 +38,17 @@ def sample_rows(rows: Array | int, limit: int, rng: np.random.Generator) -> Arra
     return rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
 
 
+def covering_rows(groups: Array, limit: int, rng: np.random.Generator, least: int = 10) -> Array:
+    """`limit` rows in their order, with `least` of each group where half the limit allows."""
+    order = rng.permutation(len(groups))
+    order = order[np.argsort(groups[order], kind="stable")]
+    sizes = np.bincount(groups)
+    ranks = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    is_first = ranks < min(least, limit // (2 * len(sizes)))
+    turns = np.where(is_first, -1, (ranks + rng.random(len(ranks))) / sizes[groups[order]])
+    return np.sort(order[np.argsort(turns, kind="stable")[:limit]])
+
+
 def in_blocks(
     function: Callable[[slice], Array], n_rows: int, row_cells: int, max_threads: int = 1
 ) -> Array:

@@ -26,6 +26,12 @@ def by_content(dataset: Dataset, limit: int, rng: np.random.Generator) -> Array:
     return order[np.sort(drawn[is_kept])]
 
 
+def first_copies(dataset: Dataset) -> Array:
+    """The rows that repeat no earlier one."""
+    hashes = np.transpose([_hashes(view) for view in dataset.views])
+    return np.sort(np.unique(hashes, axis=0, return_index=True)[1])
+
+
 def by_id(ids: pd.Index) -> Array | None:
     """None if the ids are in order already."""
     keys = ids if ids.dtype.kind in "iuf" else ids.map(str)

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from nearkin.core.graph.matrices import strongest_edges
 from nearkin.core.graph.neighbors import nearest_others
 from nearkin.core.model.model import Model
-from nearkin.core.model.views import Scale
-from nearkin.core.preprocessing.views import project
+from nearkin.core.preprocessing.views import Overrides, project
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
-from nearkin.methods.auto.evidence import edges_pay_for
-from nearkin.methods.auto.null import gap_in_views, views_are_clustered
-from nearkin.methods.auto.settings import SETTINGS
-from nearkin.methods.fitted import Fitted
+from nearkin.methods.auto.graph import fit_graph
+from nearkin.methods.auto.views import fit_views
+from nearkin.methods.fitted import Fitted, Poll
 
 RESAMPLES = 3
 RESAMPLED_SHARE = 0.8
@@ -36,12 +34,13 @@ class Diagnostics:
     Attributes
     ----------
     stability : float
-        From 0 to 1: the mean adjusted Rand index with the clusters of three resamples of 80%.
+        From 0 to 1: how well other clusterings find these clusters again, as a mean adjusted Rand
+        index. Those are the best voter of each space in a vote from another seed, and for
+        ACTIVE and CCGC fits to three resamples of 80%.
     stable : bool
-        Whether the stability is 0.5 or more, and the data is clustered at all: it has gaps, or
-        tighter clusters than a null with the same correlations, or edges that pay for them.
+        Whether the stability is 0.5 or more, and the data is neither noise nor a continuum.
     cluster_stability : list of float
-        Each cluster's mean Jaccard index with its best match in the resamples.
+        Each cluster's mean Jaccard index with its best match in those clusterings.
     view_agreement : dict
         By view, how often neighbours in it share a cluster, from chance (0) to always (1).
     seed_agreement : float
@@ -83,24 +82,14 @@ def diagnose(
     kept, seed_count = _has_evidence(dataset, np.arange(len(dataset))), len(other.clusters)
     seed_agreement = adjusted_rand_score(labels[kept], other.labels()[kept])
 
-    points = project(model.projections, dataset)
-    agreements, overlaps = [], []
-    for number in range(RESAMPLES):
-        rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
-        again = refit(dataset.take(rows), min(n_clusters, len(rows)), number).labels()
-        kept = _has_evidence(dataset, rows)
-        agreements.append(adjusted_rand_score(labels[rows][kept], again[kept]))
-        overlaps.append(_best_overlaps(labels[rows][kept], again[kept], n_clusters))
+    poll = other.poll or cast(Poll, _by_vote(dataset, n_clusters, seed).poll)
+    if other.poll is None:
+        stability, by_cluster = _resampled(refit, dataset, labels, n_clusters, rng)
+    else:
+        stability, by_cluster = poll.stability(labels[poll.rows], n_clusters)
+    stability = max(stability, 0.0) if labels.any() else 0.0
     judged = sample_rows(len(dataset), JUDGED_ROWS, rng)
     sample = dataset.take(judged) if len(judged) < len(dataset) else dataset
-    stability = max(0.0, float(np.mean(agreements))) if labels.any() else 0.0
-    is_linked = by_graph and dataset.adjacency is not None
-    stable = stability >= STABLE and (
-        (is_linked and edges_pay_for(labels, strongest_edges(dataset.adjacency), rng))
-        or isinstance(model.steps[0], Scale)  # It was chosen for its gaps.
-        or gap_in_views(model.projections, sample, labels[judged]) > SETTINGS.significance
-        or views_are_clustered(model.projections, sample, rng)
-    )
     notes = []
     if seed_agreement < SEEDS_AGREE:
         found = f"{seed_count} clusters" if seed_count != n_clusters else "other clusters"
@@ -108,16 +97,36 @@ def diagnose(
             f"The result depends on the seed: another gives {found} (adjusted Rand index "
             f"{seed_agreement:.2f} of 1). Rely on the clusters with a high stability."
         )
-    by_view = zip(sample.views, (view[judged] for view in points), strict=True)
+    by_view = zip(sample.views, project(model.projections, sample), strict=True)
     return Diagnostics(
         stability,
-        bool(stable),
-        np.mean(overlaps, axis=0).tolist(),
+        bool(stability >= STABLE and poll.has_clusters),
+        by_cluster.tolist(),
         {view.name: _view_agreement(p, view.present, labels[judged]) for view, p in by_view},
         float(seed_agreement),
         seed_count,
         notes,
     )
+
+
+def _by_vote(dataset: Dataset, n_clusters: int, seed: int) -> Fitted:
+    """The default method, whose test says whether the data has clusters at all."""
+    fit = fit_views if dataset.adjacency is None else fit_graph
+    return fit(dataset, Overrides(), n_clusters, None, seed)
+
+
+def _resampled(
+    refit: Refit, dataset: Dataset, labels: Array, n_clusters: int, rng: np.random.Generator
+) -> tuple[float, Array]:
+    """The stability of the whole and of each cluster, for a method that holds no vote."""
+    agreements, overlaps = [], []
+    for number in range(RESAMPLES):
+        rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
+        again = refit(dataset.take(rows), min(n_clusters, len(rows)), number).labels()
+        kept = _has_evidence(dataset, rows)
+        agreements.append(adjusted_rand_score(labels[rows][kept], again[kept]))
+        overlaps.append(_best_overlaps(labels[rows][kept], again[kept], n_clusters))
+    return float(np.mean(agreements)), np.mean(overlaps, axis=0)
 
 
 def _resample(dataset: Dataset, size: int, rng: np.random.Generator) -> Array:

@@ -15,9 +15,9 @@ ENTRIES = {
         preparation : str, list or dict, default="auto"
             How values are scaled: one choice for all views, or one by view. "auto" chooses among
             "words" (wide and sparse), "counts" (rows that differ in depth), "binary" (0 or 1),
-            "amounts" (other values from 0), "components" (principal components already) and
-            "measurements". "standard" only divides by the deviation, and "raw" leaves the values
-            as they are.
+            "amounts" (other values from 0), "intensities" (spanning decades, with noise about 0),
+            "components" (principal components already) and "measurements". "standard" only
+            divides by the deviation, and "raw" leaves the values as they are.
         """,
     "text_model": """
         text_model : str, optional
@@ -54,8 +54,8 @@ ENTRIES = {
             The score of each number of clusters that was tried. Empty if the number was given.
         choices_ : dict
             What was chosen: "n_clusters", "seed", the resolved "settings", and under "views" each
-            view's "preparation" and "weight". The default method adds the "candidates" that it
-            compared, and "notes" for the user.
+            view's "preparation" and "weight". The default method adds its "voters" by kind, the
+            "structure" that it found ("clusters", "continuum" or "none"), and "notes" for the user.
         view_shares_ : ndarray of shape (n_samples, n_views)
             Each view's part in what makes a sample like those near it. Rows sum to 1. It is None
             after a fit on a sample of Dask arrays and, like the next two, in a file of format 1.

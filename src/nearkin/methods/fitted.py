@@ -1,13 +1,23 @@
 """What every method's fit hands back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.model.model import Model
 from nearkin.data.dataset import Array
+
+
+@dataclass(frozen=True)
+class Poll:
+    """What a method that holds a vote can say of any clusters, without fitting again."""
+
+    rows: Array  # The samples that voted.
+    # Takes their labels and the number of clusters. Gives the whole's stability, and each one's.
+    stability: Callable[[Array, int], tuple[float, Array]]
+    has_clusters: bool
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,7 @@ class Fitted:
     choices: dict[str, Any] = field(default_factory=dict)
     count_scores: dict[int, float] = field(default_factory=dict)
     history: dict[str, list[float]] = field(default_factory=dict)
+    poll: Poll | None = None
 
     @cached_property
     def embedding(self) -> Array:
@@ -26,17 +37,3 @@ class Fitted:
 
     def labels(self, rows: Array | slice = slice(None)) -> Array:
         return self.clusters.labels(self.positions[rows])
-
-    def as_one_cluster(self) -> Self:
-        note = (
-            "No clusters were found: the samples are no more grouped than chance would leave them. "
-            "To split them all the same, give a number of clusters, or take a finer level."
-        )
-        choices = self.choices | {"candidates": [], "notes": [note]}
-        return replace(self, clusters=self.clusters.cut(1), count_scores={1: 1.0}, choices=choices)
-
-    def judged(self, verdicts: Sequence[Any], notes: Sequence[str]) -> Self:
-        """With these before the candidates and the notes that it has."""
-        added = {"candidates": verdicts, "notes": notes}
-        joined = {key: [*items, *self.choices.get(key, ())] for key, items in added.items()}
-        return replace(self, choices=self.choices | joined)

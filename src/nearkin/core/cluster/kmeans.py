@@ -65,9 +65,15 @@ def assign(points: Array, centers: Array) -> Array:
 def cluster_means(points: Array, labels: Array, n_clusters: int) -> Array:
     """Zeros for a cluster without members."""
     sizes = np.bincount(labels, minlength=n_clusters).astype(points.dtype)
+    return membership(labels, n_clusters) @ points / np.maximum(sizes, 1)[:, None]
+
+
+def membership(labels: Array, n_clusters: int) -> Array | sparse.csc_array:
+    """Clusters by samples, 1 for a member. A small table is quicker to make dense."""
+    if n_clusters * len(labels) <= 1 << 15:
+        return (np.arange(n_clusters)[:, None] == labels).astype(np.float32)
     ones, starts = np.ones(len(labels), np.float32), np.arange(len(labels) + 1)
-    members = sparse.csc_array((ones, labels, starts), (n_clusters, len(labels)))
-    return members @ points / np.maximum(sizes, 1)[:, None]
+    return sparse.csc_array((ones, labels, starts), (n_clusters, len(labels)))
 
 
 @cache

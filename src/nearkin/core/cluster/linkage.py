@@ -7,7 +7,7 @@ from nearkin.data.dataset import Array
 
 # Ward's linkage (1) cuts large clusters and joins small ones. Without any regard for size (0),
 # outliers stay alone. Halfway, clusters of very unequal size come out whole.
-WARD, HALF_WARD = 1.0, 0.5
+HALF_WARD = 0.5
 
 
 def merges(points: Array, pieces: Array, power: float, families: Array | None = None) -> Array:

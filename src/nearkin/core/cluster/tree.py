@@ -17,15 +17,6 @@ class Tree:
     pairs: Array  # The merges in order, as (kept, absorbed) leaves.
     levels: list[int]  # The numbers of clusters that are worth showing.
 
-    @classmethod
-    def from_linkage(cls, linkage: Array, levels: list[int]) -> Self:
-        """From SciPy's linkage matrix."""
-        leaves, pairs = list(range(len(linkage) + 1)), []
-        for left, right in linkage[:, :2].astype(int).tolist():
-            pairs.append((leaves[left], leaves[right]))
-            leaves.append(leaves[left])
-        return cls(np.array(pairs, int).reshape(-1, 2), levels)
-
     @property
     def n_leaves(self) -> int:
         return len(self.pairs) + 1

@@ -55,6 +55,22 @@ def strongest_edges(adjacency: sparse.csr_array) -> sparse.csr_array:
     return kept + kept.T
 
 
+def without_leaves(edges: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
+    """The graph less the edges to its leaves, and for each node itself or, for a leaf, its host.
+
+    A node with many leaves would pass for a community. A star that has little else stays whole.
+    """
+    degrees, hosts = np.diff(edges.indptr), np.arange(edges.shape[0])
+    leaves = np.flatnonzero(degrees == 1)
+    stems = edges.indices[edges.indptr[leaves]]
+    is_cut = (degrees - np.bincount(stems, minlength=len(hosts)))[stems] > 1
+    if not is_cut.any():
+        return edges, hosts
+    hosts[leaves[is_cut]] = stems[is_cut]
+    kept = sparse.diags_array((hosts == np.arange(len(hosts))).astype(edges.dtype))
+    return sparse.csr_array(kept @ edges @ kept), hosts
+
+
 def neighbor_matrix(neighbors: Array, n_columns: int) -> sparse.csr_array:
     """A row per sample with 1 at each of its neighbours. -1 is no neighbour."""
     found = neighbors >= 0

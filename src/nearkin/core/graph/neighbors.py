@@ -106,6 +106,13 @@ def nearest_others(points: Array, present: Array, k: int, exact: Search = exact_
     return neighbors
 
 
+def closest_others(points: Array, k: int) -> Array:
+    """Each of a bounded number of points' `k` nearest others, whatever the points' lengths."""
+    points = np.ascontiguousarray(points - points.mean(axis=0), np.float32)
+    found = faiss.knn(points, points, k + 1)[1]
+    return first_kept(found, found != np.arange(len(points))[:, None], k)
+
+
 def first_kept(candidates: Array, keep: Array, k: int) -> Array:
     """The first `k` candidates of each row where `keep` holds, padded with -1."""
     keep = keep & (candidates >= 0)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from nearkin.core.graph.matrices import ThreadedProduct
+from nearkin.core.graph.matrices import ThreadedProduct, without_leaves
 from nearkin.core.linalg import FIT_ROWS, principal_axes
 from nearkin.core.model.graph import NodePositions
 from nearkin.core.model.maps import Linear
@@ -110,6 +110,7 @@ def spectral_positions(
 
     Adding the mean degree to D keeps small components and dangling chains from leading.
     """
+    adjacency, hosts = without_leaves(adjacency)
     degrees = adjacency.sum(axis=1)
     scale = ((degrees + max(degrees.mean(), 1e-6)) ** -0.5).astype(np.float32)[:, None]
     product = ThreadedProduct(adjacency)
@@ -122,6 +123,7 @@ def spectral_positions(
     operator = LinearOperator(
         adjacency.shape, lazy_hops, matmat=lazy_hops, rmatmat=lazy_hops, dtype=np.float32
     )
-    axes, variances = principal_axes(operator, max(POSITION_WIDTH, 2 * n_clusters), rng)
+    width = int(np.clip(2 * n_clusters, POSITION_WIDTH, 2 * POSITION_WIDTH))
+    axes, variances = principal_axes(operator, width, rng)
     gains = np.sqrt(variances / variances[0]).astype(np.float32)
-    return unit_rows(axes * gains) * (degrees > 0)[:, None]
+    return (unit_rows(axes * gains) * (degrees > 0)[:, None])[hosts]

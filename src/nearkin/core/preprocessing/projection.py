@@ -11,18 +11,19 @@ from scipy.sparse.linalg import aslinearoperator
 
 from nearkin.core.linalg import FIT_ROWS, principal_axes
 from nearkin.core.preprocessing.batches import Atlas, centered, column_gains
+from nearkin.core.preprocessing.categories import even_categories, levels_of
 from nearkin.core.preprocessing.confounding import warn_of_doubts
 from nearkin.core.preprocessing.drift import Drifts
 from nearkin.core.preprocessing.scaling import UNSCALED, Scaling, choose_preparation, column_moments
 from nearkin.core.rows import in_blocks, row_lengths, sample_rows, unit_rows
 from nearkin.data.dataset import Array, Matrix, View
-from nearkin.data.frames import level_columns
 
 FIT_CELLS = 1 << 25
 BATCH_ROWS = 300
 THREADS = 4  # Each holds a block in memory.
 NARROW = 8
 LEVELLED = 5
+BY_KIND = {"words": "words", "vectors": "components"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Projection:
     ) -> Self:
         limit = int(np.clip(FIT_CELLS // _row_cells(view.values), 2000, FIT_ROWS))
         sample = view.take(_fit_rows(view, limit, rng))
-        scaling = Scaling.fit(sample.values, preparation or choose_preparation(sample.values))
+        preparation = preparation or BY_KIND.get(view.kind) or choose_preparation(sample.values)
+        scaling = even_categories(Scaling.fit(sample.values, preparation), sample)
         if sample.batch is not None and scaling.preparation not in (*UNSCALED, "words"):
             gains = column_gains(scaling(sample.values), _members(sample).values())
             scaling = replace(scaling, weights=scaling.weights * gains)
@@ -204,8 +206,8 @@ def _noise_edge(variances: Array, view: View) -> float:
     Tracy-Widom scales.
     """
     variances = variances.copy()
-    for name, levels in view.categories.items():  # A category's levels depend on each other.
-        variances[pd.Index(view.columns).get_indexer(level_columns(name, levels))] *= 2
+    for columns in levels_of(view).values():  # A category's levels depend on each other.
+        variances[columns] *= 2
     spikes = max(variances.max(), 1e-12) * (1 + np.geomspace(1e-3, 1e3, 60))
     pulls = np.array([np.sum(variances / (spike - variances)) for spike in spikes])
     roots = np.sqrt([len(view.present), max(1, int(np.count_nonzero(variances)))])

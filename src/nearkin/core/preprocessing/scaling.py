@@ -14,6 +14,7 @@ PREPARATIONS = (
     "counts",
     "binary",
     "amounts",
+    "intensities",
     "components",
     "measurements",
     "standard",
@@ -21,7 +22,7 @@ PREPARATIONS = (
 )
 # Dividing by the deviation would let rare flags and the last, noisy components lead.
 UNSCALED = ("binary", "components", "raw")
-CLIPPED = ("amounts", "measurements")
+CLIPPED = ("amounts", "intensities", "measurements")
 
 
 def choose_preparation(values: Matrix) -> str:
@@ -31,12 +32,20 @@ def choose_preparation(values: Matrix) -> str:
     if values.shape[1] >= 100 and np.count_nonzero(cells) < 0.15 * n_cells:
         return "words"
     if (cells < 0).any():
+        if _are_intensities(cells):
+            return "intensities"
         return "components" if _are_components(values) else "measurements"
     if ((cells == 0) | (cells == 1)).all():
         return "binary"
     if values.shape[1] >= 20 and (cells == np.round(cells)).all() and _varies_in_depth(values):
         return "counts"
     return "amounts"
+
+
+def _are_intensities(cells: Array) -> bool:
+    """Whether they span decades above zero, and only background noise takes some below it."""
+    noise, (usual, high) = -np.quantile(cells[cells < 0], 0.1), np.quantile(cells, [0.6, 0.95])
+    return bool(high > 30 * noise and high > 5 * usual)
 
 
 def _are_components(values: Matrix) -> bool:
@@ -61,7 +70,7 @@ class Scaling:
     """Compresses large values as `preparation` says, then clips and weighs each column."""
 
     preparation: str
-    unit: float  # The typical cell of words or counts.
+    unit: float  # The typical cell of words or counts, or the noise of intensities.
     low: Array
     high: Array
     weights: Array
@@ -108,6 +117,8 @@ def _compress(values: Matrix, preparation: str, unit: float) -> Matrix:
         values = values if sparse.issparse(values) else sparse.csr_array(np.nan_to_num(values))
     elif preparation == "counts":
         values = _divide_rows(values, _depths(values))
+    elif preparation == "intensities":
+        return np.arcsinh(dense(values) / values.dtype.type(unit))
     else:
         values = dense(values)
         return np.copysign(np.sqrt(np.abs(values)), values) if preparation == "amounts" else values
@@ -132,6 +143,9 @@ def column_moments(values: Matrix) -> tuple[Array, Array]:
 
 
 def _typical_cell(values: Matrix, preparation: str) -> float:
+    if preparation == "intensities":  # Up to a few times the noise, the scale stays linear.
+        below = _cells(values)[_cells(values) < 0]
+        return float(-5 * np.median(below)) if len(below) else 1.0
     if preparation not in ("words", "counts"):
         return 1.0
     cells = _cells(_divide_rows(values, _depths(values)) if preparation == "counts" else values)

@@ -1,58 +1,107 @@
-"""Whether there are clusters at all, as against one cloud with the same correlations."""
+"""Whether there are clusters at all: the one test, and what it tells the user."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.weighting import own_support
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
-from nearkin.methods.auto.judge import weakest_gap
+from nearkin.methods.auto.description import edges_pay_for
+from nearkin.methods.auto.dips import DEPTH, dip, is_flat, to_nearest
 from nearkin.methods.auto.settings import SETTINGS
+from nearkin.methods.auto.vote import Vote
+
+Structure = Literal["clusters", "continuum", "none"]
+
+NULL_DRAWS = 12
+NULL_ROWS = 1000
+NULL_WIDTH = 6  # Any clusters show first in the leading components.
+NOTES = {
+    "none": "No clusters were found: the samples are no more grouped than chance would leave them. "
+    "To split them all the same, give a number of clusters, or take a finer level.",
+    "continuum": "The samples form a continuum: they do not thin out between the clusters, which "
+    "are only cuts through it. Other cuts would serve as well.",
+}
 
 
-def gap_in_views(projections: Sequence[Projection], dataset: Dataset, labels: Array) -> float:
-    """The weakest gap between the clusters, in the view that shows them best."""
-    n_clusters = len(np.unique(labels))
-    gaps = (
-        weakest_gap(points, labels[rows])
-        for _, points, rows in _spaces(projections, dataset)
-        if len(np.unique(labels[rows])) == n_clusters
-    )
-    return max(gaps, default=0.0)
+def find_structure(
+    vote: Vote,
+    projections: Sequence[Projection],
+    sample: Dataset,
+    rng: np.random.Generator,
+    graph: tuple[sparse.csr_array, Array] | None = None,
+) -> Structure:
+    """`sample` is the voting samples, dithered. `graph` has all edges, and each node's cluster.
+
+    There is structure if dips part some voter's clusters, if the clusters pay for themselves in
+    describing the edges, or if a view is tighter than one cloud with the same correlations.
+    """
+    if vote.is_parted or len(sample) < 2 * SETTINGS.least_group:  # Too few to test.
+        return "clusters"
+    if graph is not None and edges_pay_for(graph[1], graph[0], rng):
+        return "continuum" if _edges_are_flat(*graph, rng) else "clusters"
+    spaces = list(_components(projections, sample))
+    pooled = [np.sum(to_nearest(points, vote.labels[rows]), axis=1) for _, points, rows in spaces]
+    # Two clusters that are each other's nearest are counted twice.
+    if any(
+        dip(sides / 2, DEPTH * middles / 2) > SETTINGS.significance for sides, middles in pooled
+    ):
+        return "clusters"
+    if not views_are_clustered(projections, sample, rng):
+        return "none"
+    related = [(points, vote.labels[rows]) for is_related, points, rows in spaces if is_related]
+    return "continuum" if all(is_flat(*space) for space in related) else "clusters"
 
 
 def views_are_clustered(
-    projections: Sequence[Projection], dataset: Dataset, rng: np.random.Generator
+    projections: Sequence[Projection], sample: Dataset, rng: np.random.Generator
 ) -> bool:
-    """Whether any view is. Independent columns are not, whatever their law."""
-    if len(dataset) > SETTINGS.judged_rows + len(dataset.views):
-        dataset = dataset.take(sample_rows(len(dataset), SETTINGS.judged_rows, rng))
-    spaces = _spaces(projections, dataset)
+    """Whether a view is tighter than one cloud with the same correlations."""
+    spaces = _components(projections, sample)
     return any(is_related and is_clustered(points, rng) for is_related, points, _ in spaces)
 
 
-def _spaces(
+def _components(
     projections: Sequence[Projection], dataset: Dataset
 ) -> Iterator[tuple[bool, Array, Array]]:
     """Each view, then all side by side: whether its columns relate, its components and its rows.
 
-    The components are linear, since bending one cloud onto a sphere would part it.
+    Independent columns are one cloud, whatever their law, unless they have dips. The components
+    are linear, since bending one cloud onto a sphere would part it.
     """
-    components = []
-    for projection, view in zip(projections, dataset.views, strict=True):
-        components.append(projection.components(view))
-        yield _is_related(projection), components[-1][view.present], view.present
+    are_related = [bool(one.structure or own_support(one)) for one in projections]
+    views = zip(projections, dataset.views, strict=True)
+    components = [projection.components(view) for projection, view in views]
+    for is_related, points, view in zip(are_related, components, dataset.views, strict=True):
+        if view.present.any():
+            yield is_related, points[view.present], view.present
     complete = np.flatnonzero(dataset.presence().all(axis=1))
     if len(components) > 1 and len(complete):
-        joined = np.hstack([points[complete] for points in components])
-        yield any(map(_is_related, projections)), joined, complete
+        yield any(are_related), np.hstack([points[complete] for points in components]), complete
 
 
-def _is_related(projection: Projection) -> bool:
-    return bool(projection.structure or own_support(projection))
+def _edges_are_flat(edges: sparse.csr_array, labels: Array, rng: np.random.Generator) -> bool:
+    """Whether the graph is like the nearest neighbours of one cloud.
+
+    Its degrees are even, and edges between clusters lie in far more triangles than chance gives,
+    and nearly half as many as those within clusters do.
+    """
+    drawn = sample_rows(edges.nnz, 5000, rng)
+    ends = np.searchsorted(edges.indptr, drawn, side="right") - 1, edges.indices[drawn]
+    first, second = (edges[end] > 0 for end in ends)
+    shared = (first * second).sum(axis=1) / (first + second).sum(axis=1)
+    is_cut = labels[ends[0]] != labels[ends[1]]
+    if is_cut.all() or not is_cut.any():
+        return False
+    degrees, across = np.diff(edges.indptr), shared[is_cut].mean()
+    chance = degrees.mean() / len(degrees)
+    is_even = degrees.std() < 0.4 * degrees.mean()
+    return bool(is_even and across > max(0.45 * shared[~is_cut].mean(), 3 * chance))
 
 
 def is_clustered(points: Array, rng: np.random.Generator) -> bool:
@@ -63,13 +112,13 @@ def is_clustered(points: Array, rng: np.random.Generator) -> bool:
     """
     if len(points) < 2 * SETTINGS.least_group:
         return False
-    points = points[sample_rows(len(points), SETTINGS.judged_rows // 3, rng)]
+    points = points[sample_rows(len(points), NULL_ROWS, rng)]
     points = points - points.mean(axis=0)
-    leading = points @ principal_axes(points, SETTINGS.null_width, rng)[0]
+    leading = points @ principal_axes(points, NULL_WIDTH, rng)[0]
     scores, sizes, _ = np.linalg.svd(leading, full_matrices=False)
     if sizes[0] < 1e-6:
         return False
-    noise = rng.standard_normal((SETTINGS.null_draws, *scores.shape))
+    noise = rng.standard_normal((NULL_DRAWS, *scores.shape))
     rotated = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0]
     clouds = (np.concatenate([scores[None], rotated]) * sizes / sizes[0]).astype(np.float32)
     counts = [count for count in (2, 4, 8, 16) if count * SETTINGS.least_group <= len(points)]

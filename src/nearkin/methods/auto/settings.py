@@ -7,8 +7,11 @@ from dataclasses import dataclass
 class Settings:
     # Bounds on the work. Past them, more rows or columns change little.
     training_rows: int = 20_000
-    judged_rows: int = 3000
-    judged_columns: int = 2000
+    voting_rows: int = 2000
+    tree_rows: int = 1000
+    plain_columns: int = 2000
+    width: int = 40
+    leaves: int = 200
     # Smoothing. Ten neighbours rarely reach another cluster, and hop 20 carries 12% of the first.
     n_neighbors: int = 10
     decay: float = 0.9
@@ -17,28 +20,17 @@ class Settings:
     large_graph_hops: int = 10
     # Where a node's own features are noise, these last hops let its neighbours speak for it.
     noisy_hops: int = 2
-    # Room for the finer levels of the tree, whatever the number of clusters.
-    embedding_width: int = 40
-    # Each draw gives three partitions. Their best quarter votes, which steadies the result.
-    draws: int = 8
-    voting_share: float = 0.25
-    # Enough pieces that a small cluster gets one of its own.
-    pieces_per_cluster: int = 4
-    # The numbers of clusters that are tried first. The range doubles while the best is at its end.
-    first_counts: int = 30
-    # While the number is unknown, graphs' candidates are compared at this one.
-    trial_count: int = 8
-    # Standard errors beyond chance, for a gap between clusters and for clusters as against none.
+    # The voters, from fine to coarse.
+    resolutions: tuple[float, ...] = (3.5, 1.8, 1.0, 0.6, 0.3, 0.15, 0.06, 0.02)
+    counts: tuple[int, ...] = (34, 22, 14, 9, 6, 5, 4, 3, 2)
+    # Standard errors beyond chance.
     significance: float = 3.0
-    # The null is drawn this often, in the leading components, where any clusters show first.
-    null_draws: int = 12
-    null_width: int = 6
     # Many samples make any trifle significant, so a gain must also be this large a share.
     margin: float = 0.02
-    # Fewer samples than this cannot show a gap, so they are strays and not a group.
+    # Fewer samples than this cannot show a dip, so they are strays and not a group.
     least_group: int = 5
-    # Two partitions with a lower adjusted Rand index are two readings, and not better and worse.
-    unrelated: float = 0.2
+    # Two partitions that share less of their information are two groupings, not better and worse.
+    unrelated: float = 0.15
 
 
 SETTINGS = Settings()

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.linalg import principal_axes
 from nearkin.core.model.maps import Linear
 from nearkin.core.model.model import Model
@@ -15,10 +14,13 @@ from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Dataset
-from nearkin.methods.auto.counting import score_counts
-from nearkin.methods.auto.null import views_are_clustered
+from nearkin.methods.auto.anchors import anchor
+from nearkin.methods.auto.null import Structure, find_structure
+from nearkin.methods.auto.result import result
 from nearkin.methods.auto.settings import SETTINGS
-from nearkin.methods.auto.voting import sharpen, vote
+from nearkin.methods.auto.ties import dithered
+from nearkin.methods.auto.vote import Vote
+from nearkin.methods.auto.voters import Space, centroid_voters, neighbor_voters, voting_rows
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.spatial.smoothing import Smoothing
 
@@ -51,28 +53,31 @@ def fit_tissue(
         sections = Projection.fit(by_section(smoothed, dataset), None, "raw", rng)
         smoothed = sections(by_section(smoothed, dataset))
         warn_of_doubts(sections.doubts, "section")
-    # A large domain lies near the mean, so the lengths of the points count and not only their
-    # directions. That is why this does not call `partition`.
+    # A large domain lies near the mean, so the points keep their lengths.
     rows = sample_rows(len(smoothed), SETTINGS.training_rows, rng)
     mean = smoothed[rows].mean(axis=0)
     axes, variances = principal_axes(smoothed[rows] - mean, smoothed.shape[1], rng)
     axes = (axes / np.sqrt(variances.sum())).astype(np.float32)
     embedding = (smoothed - mean) @ axes
-    scores = {} if n_clusters else score_counts(embedding[rows], rng)
-    count = n_clusters or max(scores, key=scores.__getitem__)
-    labels, verdicts = vote(embedding[rows], count, rng, on_sphere=False)
-    _, centers, whitening = sharpen(embedding[rows], labels, count, steps=4)
+    rows = voting_rows(embedding, np.arange(len(embedding)), n_clusters, rng)
+    space = Space("the features, smoothed over the tissue", embedding[rows, : SETTINGS.width])
+    voters = centroid_voters(space, n_clusters, rng) + neighbor_voters([space], n_clusters, rng)
+    vote = Vote.hold(voters, space.points, n_clusters, rng)
+    # Neighbours that are alike are a pattern, whether or not its domains have sharp borders.
+    structure: Structure = "clusters"
+    if not smoothing.hops:
+        sample = dithered(dataset.take(rows), prepared.weights, rng)
+        structure = find_structure(vote, prepared.projections, sample, rng)
     aligning = [AlignSections(sections)] if sections else []
-    fitted = Fitted(
+    return result(
         replace(model, steps=(*model.steps, *smoothing.steps(), *aligning, Linear(axes, mean))),
         embedding,
-        Clusters.from_centers(embedding, centers, whitening),
+        anchor(vote, [embedding[rows]], rng)[1],
         prepared.weights,
-        {"settings": {"smoothing_steps": smoothing.hops, "aligned_sections": bool(sections)}},
-        scores,
-    ).judged(verdicts, [])
-    if smoothing.hops or hops is not None:
-        return fitted
-    if not n_clusters and not views_are_clustered(prepared.projections, dataset, rng):
-        fitted = fitted.as_one_cluster()
-    return fitted.judged([], [NO_PATTERN])
+        vote,
+        rows,
+        structure,
+        n_clusters,
+        [] if smoothing.hops or hops is not None else [NO_PATTERN],
+        settings={"smoothing_steps": smoothing.hops, "aligned_sections": bool(sections)},
+    )

@@ -1,18 +1,16 @@
-"""What a graph itself says about a partition of its nodes."""
+"""Description length: how much a partition of a graph's nodes says of its edges and features."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.special import xlogy
 
-from nearkin.core.cluster.linkage import compact
 from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.preprocessing.views import Prepared
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.methods.auto.judge import edge_gain, entropy, word_gain
 from nearkin.methods.auto.settings import SETTINGS
 
 
@@ -71,20 +69,32 @@ def _quarters(components: Array) -> sparse.csr_array:
     return neighbor_matrix(np.where(present, words, -1), 4 * width)
 
 
-def separate_pieces(adjacency: sparse.csr_array, n_clusters: int | None) -> Array | None:
-    """Each node's piece, if the graph falls into as many as are sought. Strays join the largest."""
-    components = connected_components(adjacency, connection="strong")[1]
-    sizes = np.bincount(components)
-    is_piece, n_linked = sizes >= SETTINGS.least_group, sizes[sizes > 1].sum()
-    slight = SETTINGS.margin * n_linked
-    if is_piece.sum() < 2 or n_linked - sizes[is_piece].sum() > slight:
-        return None
-    if n_clusters is None:
-        # A few small islands beside a continent say nothing of its clusters.
-        is_sought = sizes[is_piece].sum() - sizes.max() >= slight
-        is_sought &= is_piece.sum() <= SETTINGS.first_counts
-    else:
-        is_sought = is_piece.sum() == n_clusters
-    return (
-        compact(np.where(is_piece[components], components, sizes.argmax())) if is_sought else None
-    )
+def edge_gain(edges: sparse.csr_array, rows: Array, labels: Array) -> float:
+    """Nats per node that a degree-corrected block model gains over no blocks.
+
+    `edges` are those of the nodes `rows`. Clusters that link to each other gain as well.
+    """
+    members = neighbor_matrix(labels[:, None], labels.max() + 1)
+    table = (members[rows].T @ (edges @ members)).toarray().astype(float)
+    ends = sum(xlogy(sums, sums).sum() for sums in (table.sum(axis=0), table.sum(axis=1)))
+    information = xlogy(table, table).sum() - ends + xlogy(table.sum(), table.sum())
+    return float(information / max(table.sum(), 1e-12) * edges.nnz / len(rows) / 2)
+
+
+def word_gain(words: sparse.csr_array, labels: Array) -> float:
+    """Nats per sample that a word distribution for each cluster gains over one for all.
+
+    Each occurrence is predicted from the others, so that fitting noise gains nothing.
+    """
+    members = neighbor_matrix(labels[:, None], labels.max() + 1)
+    table = (members.T @ words).toarray().astype(float)
+    overall = np.maximum(table.sum(axis=0) - 0.5, 0.5)
+    overall, prior = overall / overall.sum(), table.shape[1]
+    within = (np.maximum(table - 1, 0) + prior * overall) / (table.sum(axis=1)[:, None] + prior)
+    return float((table * np.log(within / overall)).sum() / len(labels))
+
+
+def entropy(labels: Array) -> float:
+    """Nats per sample that it costs to name its cluster."""
+    shares = np.bincount(labels) / len(labels)
+    return float(-xlogy(shares, shares).sum())

@@ -1,0 +1,105 @@
+"""The voters that look at a graph's edges themselves, and so label all its nodes."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from nearkin.core.cluster.linkage import compact
+from nearkin.core.graph.matrices import neighbor_matrix, without_leaves
+from nearkin.core.graph.neighbors import nearest_others
+from nearkin.core.graph.nodes import is_large
+from nearkin.core.rows import unit_rows
+from nearkin.data.dataset import Array
+from nearkin.methods.auto.louvain import louvain
+from nearkin.methods.auto.settings import SETTINGS
+from nearkin.methods.auto.voters import Voter, cleanness
+
+RESOLUTIONS = (2.5, 1.5, 1.0, 0.7, 0.5, 0.25, 0.1)
+RUNS = 3  # Louvain depends on the order of the nodes. A large graph affords one run.
+WEIGHT = 3.0  # Edges are cut more often than a smoothed space's neighbours, by any clusters.
+
+
+@dataclass
+class Communities:
+    edges: sparse.csr_array
+    n_clusters: int | None
+    voters: list[Voter] = field(default_factory=list)
+
+    @cached_property
+    def components(self) -> Array:
+        return connected_components(self.edges, connection="strong")[1]
+
+    @property
+    def count(self) -> int:
+        """About how many communities of some size the finest voter has."""
+        sizes = (np.bincount(voter.labels) / len(voter.labels) for voter in self.voters)
+        return max((int(1 / np.square(shares).sum()) for shares in sizes), default=0)
+
+    def add_edges(self, weight: float, rng: np.random.Generator) -> None:
+        core, hosts = without_leaves(self.edges)
+        first = len(self.voters)
+        self._add("the edges' communities", core, WEIGHT * weight, rng)
+        self.voters[first:] = [replace(v, labels=v.labels[hosts]) for v in self.voters[first:]]
+        if (labels := self._pieces()) is not None:
+            nowhere = np.zeros((len(labels), 0))  # They are parted without any coordinates.
+            self.voters.append(Voter("the graph's separate pieces", labels, weight, nowhere))
+
+    def add_joined(self, features: Array, weight: float, rng: np.random.Generator) -> None:
+        """The edges together with each node's nearest neighbours by its features."""
+        if is_large(self.edges) or not self.edges.nnz:
+            return
+        n_neighbors = min(SETTINGS.n_neighbors, len(features) // 4 + 1)
+        nearest = nearest_others(unit_rows(features), np.asarray(features.any(axis=1)), n_neighbors)
+        near = neighbor_matrix(nearest, len(features))
+        joined = self.edges / self.edges.sum() + (near + near.T) / max(2 * near.nnz, 1)
+        self._add("the edges joined with the features' neighbours", joined, weight, rng)
+
+    def among(self, rows: Array) -> list[Voter]:
+        """The voters on these nodes. They abstain on islands, which any of them sets apart."""
+        sizes = np.bincount(self.components)
+        is_voted = sizes[self.components[rows]] >= SETTINGS.margin * sizes.max()
+        voters = []
+        for voter in self.voters:
+            if voter.parted is not None:
+                voters.append(
+                    replace(voter, labels=compact(voter.labels[rows]), parted=voter.parted[rows])
+                )
+            else:
+                labels = np.full(len(rows), -1)
+                labels[is_voted] = compact(voter.labels[rows[is_voted]])
+                voters.append(replace(voter, labels=labels))
+        return [voter for voter in voters if voter.labels.max() > 0]
+
+    def codes(self, rng: np.random.Generator) -> Array | None:
+        """Directions that are the nearer, the more of these voters put two nodes together."""
+        if not self.voters:
+            return None
+        codes = np.zeros((self.edges.shape[0], SETTINGS.width), np.float32)
+        for voter in self.voters:
+            drawn = rng.standard_normal((voter.labels.max() + 1, SETTINGS.width), np.float32)
+            codes += (np.float32(np.sqrt(voter.weight)) * drawn)[voter.labels]
+        return unit_rows(codes) * (np.diff(self.edges.indptr) > 0)[:, None]
+
+    def _add(
+        self, name: str, graph: sparse.csr_array, weight: float, rng: np.random.Generator
+    ) -> None:
+        links, runs = graph.tocoo(), 1 if is_large(graph) else RUNS
+        for found in (
+            louvain([graph] * runs, self.n_clusters, rng, RESOLUTIONS) if graph.nnz else ()
+        ):
+            for labels in filter(np.any, found):
+                if (clean := cleanness(links, labels)) > 1:  # Else it is no better than chance.
+                    share = weight * clean * 2 / runs
+                    self.voters.append(Voter(name, labels, share, setting="view_weights=0"))
+
+    def _pieces(self) -> Array | None:
+        """The connected components, unless they are one continent with islands. Strays join it."""
+        components, sizes = self.components, np.bincount(self.components)
+        is_group, n_linked = sizes >= SETTINGS.least_group, sizes[sizes > 1].sum()
+        strays, rest = n_linked - sizes[is_group].sum(), sizes[is_group].sum() - sizes.max()
+        if not strays <= SETTINGS.margin * n_linked <= rest:
+            return None
+        return compact(np.where(is_group[components], components, sizes.argmax()))

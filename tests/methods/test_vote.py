@@ -1,0 +1,105 @@
+"""The vote's sums, scores and linkage, against literal transcriptions."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.cluster import hierarchy
+from sklearn.metrics import adjusted_rand_score, mutual_info_score
+
+from nearkin.core.cluster.linkage import groups_after, merges
+from nearkin.core.graph.matrices import neighbor_matrix, without_leaves
+from nearkin.core.rows import covering_rows
+from nearkin.methods.auto.ballots import Ballots
+from nearkin.methods.auto.description import edge_gain, word_gain
+from nearkin.methods.auto.dips import weakest_dip
+from nearkin.methods.auto.louvain import louvain
+from nearkin.methods.auto.voters import Space, Voter
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_the_edge_gain_is_the_information_between_the_ends(rng):
+    edges, labels = np.triu(rng.random((40, 40)) < 0.2, 1), rng.integers(3, size=40)
+    edges = sparse.csr_array(edges + edges.T, dtype=float)
+    ends = mutual_info_score(*(labels[end] for end in edges.nonzero()))
+    assert edge_gain(edges, np.arange(40), labels) == pytest.approx(ends * edges.nnz / 2 / 40)
+
+
+def test_words_gain_only_where_they_differ_by_cluster(rng):
+    labels = np.arange(200) % 4
+    for rates, least, most in [(np.full((4, 300), 0.1), -5, 0), (rng.beta(1, 9, (4, 300)), 3, 20)]:
+        words = sparse.csr_array(rng.random((200, 300)) < rates[labels], dtype=float)
+        assert least < word_gain(words, labels) < most
+
+
+@pytest.mark.parametrize("law", ["normal", "uniform", "lognormal"])
+@pytest.mark.parametrize("width", [1, 5, 300])
+def test_one_mode_has_no_dip_and_two_have(rng, law, width):
+    points = getattr(rng, law)(size=(400, width))
+    labels = (points[:, 0] > np.median(points[:, 0])).astype(int)
+
+    def depth(points):
+        graph = Space("", points).graph
+        return weakest_dip(points, labels, graph.minimum(graph.T).tocoo())
+
+    assert depth(points) < 3
+    assert depth(points + 12 * points.std() * labels[:, None]) > 8
+
+
+@pytest.fixture
+def labelings(rng):
+    """Five voters, of which the last two abstain on some samples."""
+    found = rng.integers(4, size=(5, 60))
+    found[1, :40], found[3, :20], found[4, 50:] = found[0, :40], -1, -1
+    return found
+
+
+def test_agreement_is_the_adjusted_rand_index_on_the_samples_voted_on(labelings):
+    ballots = Ballots([Voter("", labels, 1) for labels in labelings])
+    expected = [adjusted_rand_score(labelings[0][x >= 0], x[x >= 0]) for x in labelings]
+    np.testing.assert_allclose(ballots.agreement(labelings[0]), np.clip(expected, 0, 1))
+
+
+def test_togetherness_is_the_share_of_those_who_voted_on_both(labelings, rng):
+    ballots, weights = Ballots([Voter("", labels, 1) for labels in labelings]), rng.random(5)
+    found = ballots.togetherness(weights, neighbor_matrix(np.arange(60)[:, None], 60))
+    for one, other in rng.integers(60, size=(40, 2)):
+        voted = (labelings[:, [one, other]] >= 0).all(axis=1)
+        joined = labelings[:, one] == labelings[:, other]
+        assert found[one, other] == pytest.approx(np.average(joined, weights=weights * voted), 1e-5)
+
+
+def test_graphs_side_by_side_keep_their_own_resolution(rng):
+    networks = [nx.ring_of_cliques(8, 5), nx.karate_club_graph(), nx.ring_of_cliques(6, 12)]
+    graphs = [nx.to_scipy_sparse_array(one, dtype=float) for one in networks]
+    for network, (labels,) in zip(networks, louvain(graphs, None, rng, [1.0]), strict=True):
+        ours = [np.flatnonzero(labels == label).tolist() for label in set(labels)]
+        theirs = nx.community.louvain_communities(network, seed=0)
+        found, best = (nx.community.modularity(network, each) for each in (ours, theirs))
+        assert found > best - 0.03
+
+
+def test_a_sample_covers_a_rare_group(rng):
+    groups = np.repeat([0, 1, 2], [5000, 4988, 12])
+    counts = np.bincount(groups[covering_rows(groups, 200, rng)])
+    assert counts.sum() == 200
+    assert counts[2] == 10
+    assert abs(counts[0] - counts[1]) <= 2
+
+
+def test_leaves_follow_their_host_but_a_star_stays_whole():
+    network = nx.Graph([(0, 1), (1, 2), (2, 0), (0, 3), (4, 5), (4, 6)])
+    core, hosts = without_leaves(nx.to_scipy_sparse_array(network, range(7), float))
+    assert hosts.tolist() == [0, 1, 2, 0, 4, 5, 6]
+    assert core.sum(axis=1).tolist() == [2, 2, 2, 0, 2, 1, 1]
+
+
+@pytest.mark.parametrize("count", [2, 5, 17])
+def test_wards_linkage_equals_scipys(rng, count):
+    points = rng.normal(size=(40, 3))
+    ours = groups_after(merges(points, np.arange(40), 1.0), count)
+    assert adjusted_rand_score(ours, hierarchy.cut_tree(hierarchy.ward(points), count).ravel()) == 1
