@@ -1,6 +1,7 @@
 """Working with a result: novelty, unassigned samples, and fits guided by a few labels."""
 
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.evaluation import accuracy
 
 LABELS_A_CLASS = 5
+DRAWS = 2
 
 
 def novelty(bench: Bench) -> Page:
@@ -42,13 +44,14 @@ def novelty(bench: Bench) -> Page:
 def guided_tables(bench: Bench) -> Page:
     """Five labels a class, on the corpus's tables
 
-    Percent accuracy on the samples without a label. A class of under ten gives half its samples.
+    Percent accuracy on the samples without a label, over two draws of the labels. A class of under
+    ten gives half its samples.
     "given" and "automatic" say how the number of clusters is set; a sample in a cluster that has no
     label counts as wrong. "unguided" is the fit without labels, with its clusters matched to the
     classes in the best way. Logistic regression takes the standardised columns. In "wrong", one
     label of each of the two largest classes is swapped. These tables also served in the design.
     """
-    runs = bench.grid(_tables(), "auto", n_seeds=2, task=_guided_table)
+    runs = bench.grid(_tables(), "auto", n_seeds=1, task=_guided_table)
     yield _with_mean(runs, ["given", "automatic", "wrong", "unguided", "regression"])
 
 
@@ -58,7 +61,7 @@ def guided_graphs(bench: Bench) -> Page:
     As for the tables. Logistic regression takes the features after two hops of symmetric smoothing,
     with each row at length 1.
     """
-    runs = bench.grid(GRAPH_SUITE, "auto", n_seeds=2, task=_guided_graph)
+    runs = bench.grid(GRAPH_SUITE, "auto", n_seeds=1, task=_guided_graph)
     yield _with_mean(runs, ["given", "automatic", "wrong", "unguided", "regression"])
 
 
@@ -121,28 +124,35 @@ def _guided_graph(run: Run) -> Result:
 
 
 def _guided(kind: Any, dataset: Dataset, truth: Array, columns: Array, seed: int) -> Result:
-    rng, known = np.random.default_rng(seed), np.full(len(truth), -1)
+    rng, found = np.random.default_rng(seed), []
     classes = pd.Series(truth[truth >= 0]).value_counts().index
-    for name in classes:
-        rows = rng.permutation(np.flatnonzero(truth == name))
-        known[rows[: np.clip(len(rows) // 2, 1, LABELS_A_CLASS)]] = name
-    given, rest, wrong = known >= 0, (known < 0) & (truth >= 0), known.copy()
-    wrong[[np.argmax(known == name) for name in classes[:2]]] = classes[1::-1]
+    unguided = cache(lambda count: kind(count or "auto")._learn(dataset, count, seed))
 
-    def score(n_clusters: int | str, labels: Array) -> float:
-        model = kind(n_clusters, random_state=seed).fit(dataset, known=labels)
+    def score(n_clusters: int | str, known: Array, rest: Array) -> float:
+        model = kind(n_clusters, random_state=seed)
+        model._learn = lambda _, count, __: unguided(count)  # It is the same for any labels.
+        model.fit(dataset, known=known)
         names = np.array([*model.cluster_names_, ""])[model.labels_]
         return float(np.mean(names[rest] == truth[rest].astype(str)))
 
-    plain = kind(len(classes), random_state=seed).fit(dataset).labels_
-    regression = LogisticRegression(max_iter=300).fit(columns[given], truth[given])
-    return {
-        "given": score(len(classes), known),
-        "automatic": score("auto", known),
-        "wrong": score(len(classes), wrong),
-        "unguided": float(accuracy(truth[rest], plain[rest])),
-        "regression": float(regression.score(columns[rest], truth[rest])),
-    }
+    for _ in range(DRAWS):
+        known = np.full(len(truth), -1)
+        for name in classes:
+            rows = rng.permutation(np.flatnonzero(truth == name))
+            known[rows[: np.clip(len(rows) // 2, 1, LABELS_A_CLASS)]] = name
+        given, rest, wrong = known >= 0, (known < 0) & (truth >= 0), known.copy()
+        wrong[[np.argmax(known == name) for name in classes[:2]]] = classes[1::-1]
+        regression = LogisticRegression(max_iter=300).fit(columns[given], truth[given])
+        found.append(
+            {
+                "given": score(len(classes), known, rest),
+                "automatic": score("auto", known, rest),
+                "wrong": score(len(classes), wrong, rest),
+                "unguided": accuracy(truth[rest], unguided(len(classes))[0].labels()[rest]),
+                "regression": regression.score(columns[rest], truth[rest]),
+            }
+        )
+    return pd.DataFrame(found).mean().to_dict()
 
 
 if __name__ == "__main__":

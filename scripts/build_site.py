@@ -25,7 +25,7 @@ WORKED_EXAMPLES = ("tables", "graphs")
 # The sidebar, by page under docs/. A page that is not named here joins the guides.
 SECTIONS = {
     "Worked examples": WORKED_EXAMPLES,
-    "Guides": ("working", "choosing", "limits", "scale", "evaluation"),
+    "Guides": ("walkthrough", "working", "choosing", "limits", "scale", "evaluation"),
     "Methods": ("default-method", "active", "ccgc", "benchmarks"),
     "Reference": ("api", "command", "formats", "outputs", "imputation"),
     "Developing": ("../DEVELOPERS", "architecture"),
@@ -74,7 +74,7 @@ def _toctree(entries: list[str], *options: str) -> str:
 
 def _sidebar(docs: Path) -> str:
     others = sorted({page.stem for page in docs.glob("*.md")}.difference(*SECTIONS.values()))
-    sections = SECTIONS | {"Guides": ("working", *SECTIONS["Guides"], *others)}
+    sections = SECTIONS | {"Guides": ("walkthrough", "working", *SECTIONS["Guides"], *others)}
     return "\n".join(
         _toctree([f"docs/{name}" for name in names], "hidden", f"caption={title}")
         for title, names in sections.items()

@@ -47,7 +47,12 @@ def change_the_constants(monkeypatch, factor):
     """Every number that a module of the methods names, and every default of their fields."""
     for tag in schema.CLASSES:
         schema.class_of(tag)
-    layers = ("nearkin.core.", "nearkin.methods.", "nearkin.estimators.")
+    layers = (
+        "nearkin.core.",
+        "nearkin.methods.",
+        "nearkin.estimators.",
+        "nearkin.persistence.retired",
+    )
     for module in [module for name, module in sys.modules.items() if name.startswith(layers)]:
         for name, value in list(vars(module).items()):
             if name.isupper():

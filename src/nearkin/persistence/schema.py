@@ -38,7 +38,7 @@ CLASSES = {
     "linear": "core.model.maps:Linear",
     "model": "core.model.model:Model",
     "neighbor_index": "core.graph.neighbors:NeighborIndex",
-    "neighbor_mean": "core.model.maps:NeighborMean",
+    "neighbor_mean": "persistence.retired:NeighborMean",
     "node_positions": "core.model.graph:NodePositions",
     "normalize": "core.model.maps:Normalize",
     "novelty": "core.novelty.novelty:Novelty",
