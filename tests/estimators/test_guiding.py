@@ -52,6 +52,14 @@ def test_labels_choose_a_grouping_that_the_plain_fit_passes_over():
     assert np.mean(names_of(model) == NAMES[wanted]) > 0.97
 
 
+def test_labels_choose_the_edges_where_the_features_say_something_else(data, plant):
+    features = plant(seed=1).complete[0]
+    model = nearkin.GraphClustering(3, graph_trust=0.1, random_state=0)
+    model.fit(features, adjacency=data.adjacency, known=few_labels(data.truth))
+    assert np.mean(names_of(model) == NAMES[data.truth]) > 0.9
+    assert np.mean(model.predict(features, adjacency=data.adjacency) == model.labels_) > 0.98
+
+
 def test_copies_of_one_row_keep_their_different_labels(data):
     known = {0: "a", 1: "b", 2: "b", 30: "c"}
     model = MultiViewClustering(random_state=0).fit(data.complete[0][:3].repeat(20, 0), known=known)

@@ -46,6 +46,11 @@ from nearkin.estimators.profiles import Profiles
 from nearkin.estimators.saving import save
 from nearkin.methods.fitted import Fitted
 
+UNAIDED = (
+    "These clusters were guided or edited. Their stability says how well the method finds them "
+    "unaided."
+)
+
 
 class Clusterer(
     Editing,
@@ -265,18 +270,16 @@ class Clusterer(
     def _diagnose(self, dataset: Dataset) -> Diagnostics:
         dataset = self._aligned(dataset)
         by_graph = bool(self.choices_.get("graph_trust", self._takes_graph))
-        is_counted = chosen(self.n_clusters) is None
-        seed = self.choices_.get("seed", 0)
-        return diagnose(
-            self._fit_again,
-            self._model,
-            dataset,
-            self._clusters.labels,
-            self.n_clusters_,
-            is_counted,
-            by_graph,
-            seed,
+        is_counted = chosen(self.n_clusters) is None and self._known is None
+        seed, count = self.choices_.get("seed", 0), self.n_clusters_
+        assign = self._clusters.labels
+        found = diagnose(
+            self._fit_again, self._model, dataset, assign, count, is_counted, by_graph, seed
         )
+        edits = self.choices_.get("edits", ())
+        if self._known is None and not any(edit.startswith(("split", "merged")) for edit in edits):
+            return found
+        return replace(found, notes=[UNAIDED])  # Another fit differs for that reason, not by seed.
 
     def _fit_again(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         return self._fit_method(dataset, n_clusters, seed)

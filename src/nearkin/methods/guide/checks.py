@@ -6,9 +6,10 @@ from scipy.sparse.csgraph import connected_components
 
 from nearkin.core.drivers import link_weights
 from nearkin.data.dataset import Array
-from nearkin.methods.guide.spreading import Labels, by_kernel, rank_in_class
+from nearkin.methods.guide.spreading import Labels, by_graph, by_kernel, rank_in_class
 
 FOLDS = 5
+EDGE_HOPS, EDGE_DECAY = 20, 0.9
 CLEAR = 0.05  # The most that leaves a clear group, of the weight of its edges.
 
 
@@ -18,8 +19,7 @@ def favored_classes(points: Array, graph: sparse.csr_array, labels: Labels) -> t
     A label that is alone in its part of the data is believed, and so is each class's last. Also
     gives the share of the labels that the others predict.
     """
-    counts, favored = np.bincount(labels.classes), labels.classes.copy()
-    folds = np.where(counts[labels.classes] > 1, rank_in_class(labels) % FOLDS, -1)
+    folds, favored = _folds(labels), labels.classes.copy()
     arrived, guesses = (np.zeros((len(folds), labels.n_classes)) for _ in range(2))
     for fold in np.unique(folds[folds >= 0]):
         others, rows = labels.take(folds != fold), labels.rows[folds == fold]
@@ -31,8 +31,27 @@ def favored_classes(points: Array, graph: sparse.csr_array, labels: Labels) -> t
     is_doubted = is_surrounded & (guesses[np.arange(len(folds)), rival] > 0.7)
     is_doubted &= np.bincount(labels.classes, ~is_doubted)[labels.classes] > 0
     favored[is_doubted] = rival[is_doubted]
-    is_right = (guesses.argmax(axis=1) == labels.classes) | (folds < 0)
-    return favored, (is_right.sum() + 1) / (len(folds) + 1.25)
+    return favored, _accuracy(guesses, labels)
+
+
+def accuracy_of_edges(edges: sparse.csr_array, labels: Labels) -> float:
+    """The share of the labels that the others predict along a graph's own edges."""
+    folds, guesses = _folds(labels), np.zeros((len(labels.rows), labels.n_classes))
+    for fold in np.unique(folds[folds >= 0]):
+        arrived = by_graph(edges, labels.take(folds != fold), EDGE_HOPS, EDGE_DECAY)
+        guesses[folds == fold] = arrived[labels.rows[folds == fold]]
+    return _accuracy(guesses, labels)
+
+
+def _folds(labels: Labels) -> Array:
+    """A class's only label is in none."""
+    has_others = np.bincount(labels.classes)[labels.classes] > 1
+    return np.where(has_others, rank_in_class(labels) % FOLDS, -1)
+
+
+def _accuracy(guesses: Array, labels: Labels) -> float:
+    is_right = (guesses.argmax(axis=1) == labels.classes) | (_folds(labels) < 0)
+    return (is_right.sum() + 1) / (len(is_right) + 1.25)
 
 
 def _diffused(graph: sparse.csr_array, labels: Labels) -> Array:

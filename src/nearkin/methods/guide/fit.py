@@ -10,8 +10,12 @@ from nearkin.core.cluster.assignment import Anchors
 from nearkin.core.cluster.clusters import LEAVES, Clusters, rising_levels
 from nearkin.core.cluster.linkage import HALF_WARD, merges
 from nearkin.core.cluster.tree import Tree
+from nearkin.core.graph.matrices import strongest_edges
+from nearkin.core.graph.nodes import is_large
+from nearkin.core.graph.smoothing import Walk
 from nearkin.core.groups import GROUP_SIZE, small_groups
 from nearkin.core.linalg import principal_axes
+from nearkin.core.model.graph import NodePositions
 from nearkin.core.model.maps import Linear
 from nearkin.core.model.model import Step
 from nearkin.core.model.views import Fuse, Scale
@@ -19,11 +23,18 @@ from nearkin.core.preprocessing.scaling import column_moments
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.fitted import Fitted
-from nearkin.methods.guide.checks import favored_classes, unlabelled_clusters
+from nearkin.methods.guide.checks import (
+    EDGE_DECAY,
+    EDGE_HOPS,
+    accuracy_of_edges,
+    favored_classes,
+    unlabelled_clusters,
+)
 from nearkin.methods.guide.spreading import (
     FIRM,
     LOOSE,
     Labels,
+    by_graph,
     discriminating,
     neighbor_graph,
     rank_in_class,
@@ -50,13 +61,21 @@ def guide(
     steps, points = _features(fitted, dataset, rows, rng)
     sample, embedding = points[rows].astype(float), fitted.embedding[rows].astype(float)
     seen = replace(labels.take(learned), rows=rows.searchsorted(labels.rows[learned]))
-    graph = neighbor_graph(embedding, labels.n_classes)
-    graph = graph + neighbor_graph(sample, labels.n_classes) if steps else graph
+    graph = neighbor_graph(sample, labels.n_classes)
+    graph = graph + neighbor_graph(embedding, labels.n_classes) if steps else graph
 
     favored = labels.classes.copy()
     favored[learned], accuracy = favored_classes(sample, graph, seen)
-    seen, plain = seen.take((favored == labels.classes)[learned]), fitted.labels(rows)
-    if steps:
+    is_believed = (favored == labels.classes)[learned]
+    seen, plain = seen.take(is_believed), fitted.labels(rows)
+    if by_edges := _by_edges(dataset, labels.take(learned[is_believed]), accuracy):
+        step, accuracy = by_edges
+        gain = 0.1 / (np.sqrt(sample.var(axis=0).sum()) or 1)  # It serves nodes without links.
+        steps, points = (replace(step, gain=gain),), np.c_[gain * points, step.positions]
+        sample, probabilities = points[rows].astype(float), step.positions[rows].astype(float)
+        probabilities[seen.rows] = np.eye(labels.n_classes)[seen.classes]
+        metric = np.eye(points.shape[1])
+    elif steps:
         probabilities, metric = spread_in_features(sample, embedding, graph, seen, plain)
     else:
         probabilities, metric = spread_in_embedding(sample, graph, seen, plain)
@@ -75,13 +94,29 @@ def guide(
     mapped[labels.rows[strays]] = homes[labels.classes[strays]]
     (stage,) = clusters.stages
     clusters = replace(clusters, stages=(replace(stage, columns=(width, width + len(metric.T))),))
-    model = fitted.model.extended((*(steps or fitted.model.output), last), width)
+    model = fitted.model.extended((*steps, last), width)
     positions = np.hstack([fitted.positions, mapped], dtype=fitted.positions.dtype)
     choices = dict(fitted.choices)
     if len(fitted.clusters) == 1:
         choices.pop("notes", None)  # They say that no clusters were found.
     guided = replace(fitted, model=model, positions=positions, clusters=clusters, choices=choices)
     return replace(guided, count_scores={}), favored
+
+
+def _by_edges(dataset: Dataset, labels: Labels, rival: float) -> tuple[NodePositions, float] | None:
+    """The classes as they spread along a graph, and their accuracy, if that is clearly the better.
+
+    It is where the fit followed the features and the labels follow the edges.
+    """
+    if dataset.adjacency is None or dataset.coordinates is not None or is_large(dataset.adjacency):
+        return None
+    edges = strongest_edges(dataset.adjacency).astype(np.float32)
+    accuracy = accuracy_of_edges(edges, labels)
+    if accuracy < rival + 1 / np.sqrt(2 * len(labels.rows)):  # The standard error of that gap.
+        return None
+    spread = by_graph(edges, labels, EDGE_HOPS, EDGE_DECAY)
+    degrees = Walk(dataset.adjacency, 1).n_neighbors
+    return NodePositions(spread.astype(np.float32), degrees, by_links=True), accuracy
 
 
 def _features(
@@ -93,7 +128,7 @@ def _features(
     """
     model, views = fitted.model, dataset.views
     if dataset.adjacency is not None:
-        return (), fitted.embedding
+        return (), fitted.positions
     scaling = model.projections[0].scaling
     if len(views) == 1 and views[0].batch is None and not sparse.issparse(views[0].values):
         table = dense(scaling(views[0].values[rows]))
@@ -102,7 +137,7 @@ def _features(
         scale = Scale((columns,), (scaling,), means, np.ones(len(columns)), axes)
         return (scale,), scale.components(dataset)
     if model.fusion is None:
-        return (), fitted.embedding
+        return (), fitted.positions
     return (Fuse(),), replace(model, steps=(Fuse(),)).place(dataset)
 
 
