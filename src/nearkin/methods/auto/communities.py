@@ -19,6 +19,7 @@ from nearkin.methods.auto.voters import Voter, cleanness
 
 RESOLUTIONS = (2.5, 1.5, 1.0, 0.7, 0.5, 0.25, 0.1)
 RUNS = 3  # Louvain depends on the order of the nodes. A large graph affords one run.
+DRAWS = 12
 WEIGHT = 3.0  # Edges are cut more often than a smoothed space's neighbours, by any clusters.
 
 
@@ -27,6 +28,7 @@ class Communities:
     edges: sparse.csr_array
     n_clusters: int | None
     voters: list[Voter] = field(default_factory=list)
+    beliefs: Array | None = None
 
     @cached_property
     def components(self) -> Array:
@@ -57,6 +59,13 @@ class Communities:
         joined = self.edges / self.edges.sum() + (near + near.T) / max(2 * near.nnz, 1)
         self._add("the edges joined with the features' neighbours", joined, weight, rng)
 
+    def believe(self, beliefs: Array, rng: np.random.Generator) -> None:
+        """Let each node's likeliest cluster decide. Draws from its beliefs say how surely."""
+        self.beliefs, sums = beliefs, beliefs.cumsum(axis=1)[:, :-1]
+        drawn = [(sums < rng.random((len(sums), 1))).sum(axis=1) for _ in range(DRAWS)]
+        self.voters = [Voter("belief propagation", labels, 1.0) for labels in drawn]
+        self.voters.append(Voter("belief propagation", beliefs.argmax(axis=1), DRAWS / 4))
+
     def among(self, rows: Array) -> list[Voter]:
         """The voters on these nodes. They abstain on islands, which any of them sets apart."""
         sizes = np.bincount(self.components)
@@ -75,8 +84,8 @@ class Communities:
 
     def codes(self, rng: np.random.Generator) -> Array | None:
         """Directions that are the nearer, the more of these voters put two nodes together."""
-        if not self.voters:
-            return None
+        if self.beliefs is not None or not self.voters:
+            return self.beliefs
         codes = np.zeros((self.edges.shape[0], SETTINGS.width), np.float32)
         for voter in self.voters:
             drawn = rng.standard_normal((voter.labels.max() + 1, SETTINGS.width), np.float32)

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from nearkin.core.cluster.discriminant import within_whitening
 from nearkin.core.cluster.kmeans import assign, cluster_means
-from nearkin.core.cluster.linkage import compact
 from nearkin.core.graph.matrices import is_affinity, strongest_edges, without_leaves
 from nearkin.core.graph.nodes import NodeFeatures, is_large, spectral_positions
 from nearkin.core.graph.smoothing import Walk
@@ -30,7 +29,6 @@ from nearkin.methods.auto.ties import dithered
 from nearkin.methods.auto.vote import Vote
 from nearkin.methods.auto.voters import (
     Space,
-    Voter,
     centroid_voters,
     neighbor_voters,
     partition,
@@ -103,13 +101,15 @@ def fit_graph(
             found.add_edges(weight, rng)
     if weights[0] and nodes.fusion is not None and spaces[0].nodes.graph_trust > 0.5:
         found.add_joined(features, weights[0], rng)
-    is_faint = leader.nodes.noisy and not edges_pay_for(trials[best], edges, rng)
+    is_faint = nodes.noisy and not edges_pay_for(trials[0], edges, rng)
     if n_clusters and is_faint and edges.nnz and graph_trust is None:
         own = np.zeros((len(dataset), 0), np.float32)
         own = nodes.fusion(prepared.points, prepared.present) if nodes.fusion else own
-        labels = compact(propagate(edges, own, trials[best], rng).argmax(axis=1))
-        if labels.max() + 1 == n_clusters and evidence.gain(labels) > gains[best]:
-            found.voters, weights = [Voter("belief propagation", labels, 1.0)], weights / 1e4
+        beliefs = propagate(edges, own, trials[0], rng)
+        labels = beliefs.argmax(axis=1)
+        if len(np.unique(labels)) == n_clusters and evidence.gain(labels) > gains[best]:
+            found.believe(beliefs, rng)
+            weights = weights / 1e4
 
     known = np.flatnonzero(leader.positions.any(axis=1))
     if leader.nodes.fusion is None:  # A leaf only repeats its host.

@@ -46,16 +46,19 @@ def find_structure(
     if graph is not None and edges_pay_for(graph[1], graph[0], rng):
         return "continuum" if _edges_are_flat(*graph, rng) else "clusters"
     spaces = list(_components(projections, sample))
-    pooled = [np.sum(to_nearest(points, vote.labels[rows]), axis=1) for _, points, rows in spaces]
-    # Two clusters that are each other's nearest are counted twice.
-    if any(
-        dip(sides / 2, DEPTH * middles / 2) > SETTINGS.significance for sides, middles in pooled
-    ):
+    if any(_thin_out(*to_nearest(points, vote.labels[rows])) for _, points, rows in spaces):
         return "clusters"
     if not views_are_clustered(projections, sample, rng):
         return "none"
     related = [(points, vote.labels[rows]) for is_related, points, rows in spaces if is_related]
     return "continuum" if all(is_flat(*space) for space in related) else "clusters"
+
+
+def _thin_out(sides: Array, middles: Array) -> bool:
+    """Whether each cluster has a dip to its nearest, or all together have a deep one."""
+    # Two clusters that are each other's nearest are counted twice.
+    pooled = dip(sides.sum() / 2, DEPTH * middles.sum() / 2)
+    return len(sides) > 0 and max(dip(sides, middles).min(), pooled) > SETTINGS.significance
 
 
 def views_are_clustered(

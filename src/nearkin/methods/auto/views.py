@@ -130,10 +130,12 @@ def _smoothed(prepared: Prepared, features: Array, rows: Array, k: int) -> Array
 
 
 def _single_views(prepared: Prepared, sample: Dataset, rows: Array) -> Iterator[Space]:
-    """Each of several views alone. Together they count as two spaces."""
+    """Each of several views alone. Together they count as two spaces, or more if few are paired."""
     if not 1 < np.count_nonzero(prepared.weights) <= PAIRWISE_VIEWS:
         return
     shares = prepared.weights / prepared.weights.sum()
+    paired = np.mean(sample.presence()[:, shares > 0].sum(axis=1) > 1)
+    shares = shares / np.sqrt(max(paired, 0.01))
     for view, points, share in zip(sample.views, prepared.points, shares, strict=True):
         if share and view.present.sum() >= 2 * SETTINGS.least_group:
             own, seen = unit_rows(points[rows, : SETTINGS.width]), view.present

@@ -18,6 +18,7 @@ from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.voters import Voter, leading
 
 SPECK = 0.1  # A group below this share of a cluster's mean size is not split off for itself.
+COARSEST = 6  # A voter with fewer clusters has less say in the choice of the level.
 COARSE = 0.05  # The say, in the probabilities, of a voter with fewer clusters than the result.
 
 
@@ -52,9 +53,10 @@ class Vote:
         if count:
             return cls(voters, ballots, levels[0], {}, fine)
         by_count = {int(labels.max()) + 1: labels for labels in levels}
-        own = np.array([voter.weight for voter in voters])
+        # The coarsest splits are the easiest to agree on. The fourth power heeds close matches.
+        own = [voter.weight for voter in voters] * np.minimum(ballots.counts, COARSEST)
         scores = {
-            number: float(np.sqrt(np.average(ballots.agreement(labels) ** 2, weights=own)))
+            number: float(np.average(ballots.agreement(labels) ** 4, weights=own) ** 0.25)
             + silhouette(leading(points, number), labels) / 2
             for number, labels in sorted(by_count.items())
         }
