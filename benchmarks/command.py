@@ -118,6 +118,7 @@ def run(source: Path, inputs: list[Path], labels: np.ndarray, out: Path) -> dict
     measured = {
         "seconds": round(seconds, 1),
         "CPU seconds": round(cpu_seconds, 1),
+        "times its fit": round(seconds / steps["fitting"], 1),
         "peak MB": round(peak / (1e6 if sys.platform == "darwin" else 1e3)),
         "model MB": round((out / "model.nearkin").stat().st_size / 1e6, 1),
         "ARI": round(score(labels[found["id"].str[1:].astype(int)], found["cluster"])["ari"], 3),

@@ -137,7 +137,7 @@ def _doubts(diagnostics: Any, n_clusters: int) -> list[str]:
         return []
     if diagnostics.stable or n_clusters == 1:
         return diagnostics.notes
-    fault = "no more distinct than in noise"
+    fault = "no more distinct than cuts through noise or a continuum"
     if diagnostics.stability < STABLE:
         fault = f"unstable (stability {diagnostics.stability:.2f} of 1)"
     advice = "The data may hold no such groups. Try another number before you rely on them."

@@ -121,18 +121,20 @@ def _method(found: Findings) -> Iterator[str]:
         if dataset.coordinates is not None:
             if choices.get("settings", {}).get("smoothing_steps") != 0:
                 yield "The result was averaged among neighbours in the tissue."
-        elif choices.get("graph_trust") != 0 and not choices.get("voters"):
-            along = "nearest neighbours" if dataset.adjacency is None else "the graph's links"
-            yield f"The result was smoothed along {along}."
+        elif dataset.adjacency is not None and choices.get("graph_trust") != 0:
+            yield "The features were smoothed along the graph's links."
     if voters := choices.get("voters"):
-        yield f"The clusters are the consensus of many quick clusterings, of {len(voters)} kinds."
+        yield f"The clusters are the consensus of many quick clusterings ({len(voters)} kinds)."
 
 
 def _evidence(found: Findings) -> Iterator[str]:
     checks = found.diagnostics
     doubt = "" if checks.stable else ", and the clusters did not pass nearkin's test of stability"
+    others = "Refits on random subsets"
+    if found.model.choices_.get("voters"):
+        others = "Clusterings of several kinds, from another seed,"
     yield (
-        "Refits on random subsets agreed with the result at a mean adjusted Rand index of "
+        f"{others} agreed with the result at a mean adjusted Rand index of "
         f"{checks.stability:.2f}{doubt}."
     )
     if found.network:

@@ -56,7 +56,7 @@ def sizes_figure(sizes: ArrayLike) -> Plot:
 
 
 def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
-    """Plot how well each cluster comes back when the samples are resampled.
+    """Plot how well each cluster comes back when the clustering is repeated.
 
     Parameters
     ----------
@@ -72,7 +72,7 @@ def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
     --------
     >>> from nearkin.report import plot_stability
     >>> plot_stability([0.9, 0.4]).layout.title.text
-    'Stability under resampling'
+    'Stability of each cluster'
     """
     return go.Figure(stability_figure(cluster_stability))
 
@@ -80,7 +80,7 @@ def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
 def stability_figure(cluster_stability: Sequence[float]) -> Plot:
     axis = titled("stability", range=[0, 1.02])
     return _cluster_bars(
-        np.asarray(cluster_stability), "Stability under resampling", "%{y:.2f}", axis
+        np.asarray(cluster_stability), "Stability of each cluster", "%{y:.2f}", axis
     )
 
 

@@ -103,7 +103,7 @@ class Panel {
   // Each number stands at the member that is nearest to its cluster's middle.
   numbers() {
     const { x, y } = this.places;
-    const look = { showarrow: false, font: { size: 13, weight: 700 }, bgcolor: "rgba(255,255,255,0.7)", opacity: 0.9 };
+    const look = { showarrow: false, font: { size: 15, weight: 700 }, bgcolor: "rgba(255,255,255,0.8)" };
     return this.clusters().slice(0, MOST_NUMBERS).map(([cluster, points]) => {
       const middle = (axis) => points.map((point) => axis[point]).sort((a, b) => a - b)[points.length >> 1];
       const [across, up] = [middle(x), middle(y)];
