@@ -1,4 +1,4 @@
-"""Ways to leave one part out of the default method, for `python -m benchmarks.corpus --ablation`."""
+"""Ways to leave one part out of the default method, for the ablation on the corpus."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
