@@ -40,8 +40,20 @@ def test_texts_alone_are_clustered_and_a_saved_model_holds_words_but_no_text(tmp
     saved = path.read_bytes().lower()
     assert b"striker" in saved
     assert not any(part in saved for part in (b"zanzibar", b'example"', b"and the"))
-    new = pd.DataFrame({"abstract": ["PENALTY!", "a new vaccine trial"]})
+    new = pd.DataFrame(
+        {"abstract": ["PENALTY, says the Referee! Goal!", "a new vaccine dose trial"]}
+    )
     assert_array_equal(nearkin.load(path).predict(new), model.labels_[[0, 2]])
+
+
+def test_short_texts_of_rare_words_find_their_topic():
+    rng, truth = np.random.default_rng(0), np.arange(600) % 3
+    shares = 1 / np.arange(1, 201)
+    ranks = rng.choice(200, (600, 4), p=shares / shares.sum())
+    texts = [" ".join(f"{'abc'[t]}x{r}" for r in own) for t, own in zip(truth, ranks, strict=True)]
+    model = nearkin.MultiViewClustering(3, random_state=0).fit(texts[:500])
+    assert adjusted_rand_score(truth[:500], model.labels_) > 0.97
+    assert adjusted_rand_score(truth[500:], model.predict(texts[500:])) > 0.9
 
 
 @pytest.mark.parametrize("container", [list, np.array, pd.Series])

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -76,6 +76,8 @@ class Projection:
                 only_useful = aslinearoperator(sparse.diags_array(useful.astype(np.float32)))
                 axes, variances = principal_axes(aslinearoperator(rows) @ only_useful, width, rng)
                 edge = _noise_edge(spread * useful, sample)
+        if view.kind == "words":
+            (axes, variances), levelled = _word_vectors(scaled, rows, axes, rng), False
         gains = _levelling(variances, edge if levelled else np.inf)
         fitted = replace(fitted, axes=axes * gains, structure=structure)
         return fitted._with_drifts(sample, rng) if fitted.batches else fitted
@@ -197,6 +199,19 @@ def _row_cells(values: Matrix) -> int:
     if isinstance(values, sparse.csr_array):
         return min(values.shape[1], 10 * (values.nnz // max(values.shape[0], 1)) + 1)
     return values.shape[1]
+
+
+def _word_vectors(
+    counts: Matrix, rows: Any, axes: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Axes in which each word has the mean direction of its texts, and their variances.
+
+    Principal axes are nearly zero for all but the commonest words, which a short text may lack.
+    """
+    for _ in range(2):
+        axes = unit_rows(counts.T @ unit_rows(rows @ axes))
+    turn, variances = principal_axes(rows @ axes, axes.shape[1], rng)
+    return axes @ turn, variances
 
 
 def _noise_edge(variances: Array, view: View) -> float:
