@@ -18,9 +18,9 @@ EVALUATE = "evaluate rna.csv protein.csv --metadata sheet.csv --label-column kin
 def test_a_second_run_is_refused_while_the_first_fits(nearkin, tables, monkeypatch):
     fit, refusals = MultiViewClustering.fit, []
 
-    def fit_and_start_another(*arguments):
+    def fit_and_start_another(*arguments, **keywords):
         refusals.append(nearkin(f"{VIEWS} --force", status=2).err)
-        return fit(*arguments)
+        return fit(*arguments, **keywords)
 
     monkeypatch.setattr(MultiViewClustering, "fit", fit_and_start_another)
     outputs = nearkin(f"{VIEWS} --json").json()["outputs"]

@@ -252,6 +252,7 @@ class Clusterer(
     def _how_to_read(self, is_fit: bool) -> dict[str, Any]:
         """The arguments of `as_dataset`."""
         if is_fit:
+            check_parameters({"text_model": self.text_model})
             return {"wary": True, "text_model": self.text_model}
         return {"reading": self._fitted_reading()}
 
