@@ -47,9 +47,9 @@ class Anchors:
         logits = points @ (self.metric @ anchors.T)  # A point's own squared length cancels.
         logits -= np.square(anchors).sum(axis=1) / 2
         logits -= logits.max(axis=1, keepdims=True)
-        logits *= 2 / self.temperature
-        nearness = np.exp(np.maximum(logits, -60))  # Subnormal numbers are slow.
-        masses = nearness @ self.shares
+        nearness = logits * (2 / self.temperature)
+        np.exp(nearness.clip(-40, out=nearness), out=nearness)  # Subnormal numbers are slow.
+        masses = nearness @ (self.shares + 1e-15)
         masses /= masses.sum(axis=1, keepdims=True)
         found, firsts = masses.argmax(axis=1), np.unique(self.parents, return_index=True)[1]
         if (groups == groups[firsts][self.parents]).all():
@@ -60,6 +60,8 @@ class Anchors:
 
 
 def _summed(columns: Array, groups: Array, n_groups: int) -> Array:
+    if np.array_equal(np.sort(groups), np.arange(n_groups)):  # They only change places.
+        return columns.take(np.argsort(groups), axis=1)
     return columns @ (groups[:, None] == np.arange(n_groups)).astype(columns.dtype)
 
 

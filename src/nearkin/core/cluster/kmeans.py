@@ -48,8 +48,8 @@ def rough_kmeans(points: Array, count: int, rng: np.random.Generator, steps: int
         chosen.append(int(chances.searchsorted(draw * chances[-1], side="right")))
     centers = points[chosen]
     for _ in range(steps):
-        names, labels = np.unique(assign(points, centers), return_inverse=True)
-        centers = cluster_means(points, labels, len(names))
+        labels = assign(points, centers)
+        centers = cluster_means(points, labels, labels.max() + 1)[np.bincount(labels) > 0]
     return centers
 
 
@@ -59,7 +59,8 @@ def squared_distances(points: Array, centers: Array) -> Array:
 
 
 def assign(points: Array, centers: Array) -> Array:
-    return squared_distances(points, centers).argmin(axis=1)
+    nearness = points @ centers.T  # A point's own squared length cancels.
+    return (nearness - np.square(centers).sum(axis=1) / 2).argmax(axis=1)
 
 
 def cluster_means(points: Array, labels: Array, n_clusters: int) -> Array:

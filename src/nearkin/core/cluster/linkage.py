@@ -50,4 +50,6 @@ def groups_after(pairs: Array, n_groups: int) -> Array:
 
 def compact(labels: Array) -> Array:
     """The same partition, numbered without gaps."""
+    if len(labels) and labels.min() >= 0:  # Counting is several times quicker than sorting.
+        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
     return np.unique(labels, return_inverse=True)[1]

@@ -23,10 +23,12 @@ PREPARATIONS = (
 # Dividing by the deviation would let rare flags and the last, noisy components lead.
 UNSCALED = ("binary", "components", "raw")
 CLIPPED = ("amounts", "intensities", "measurements")
+GLIMPSED_ROWS = 3000
 
 
 def choose_preparation(values: Matrix) -> str:
     """The preparation that suits these rows. It does not depend on how they are stored."""
+    values = _glimpse(values)
     cells = values.data if isinstance(values, sparse.csr_array) else values[~np.isnan(values)]
     n_cells = np.prod(values.shape) if sparse.issparse(values) else len(cells)
     if values.shape[1] >= 100 and np.count_nonzero(cells) < 0.15 * n_cells:
@@ -40,6 +42,11 @@ def choose_preparation(values: Matrix) -> str:
     if values.shape[1] >= 20 and (cells == np.round(cells)).all() and _varies_in_depth(values):
         return "counts"
     return "amounts"
+
+
+def _glimpse(values: Matrix) -> Matrix:
+    """Enough rows to show what the values are like."""
+    return values[:: max(values.shape[0] // GLIMPSED_ROWS, 1)]
 
 
 def _are_intensities(cells: Array) -> bool:
@@ -86,7 +93,7 @@ class Scaling:
         if preparation in UNSCALED:
             return cls(preparation, unit, low, high, np.ones(values.shape[1]))
         if preparation in CLIPPED:
-            low, high = _fences(values)
+            low, high = _fences(_glimpse(values))
             values = np.clip(values, low, high)
         deviations = spreads = np.sqrt(column_moments(values)[1])
         if preparation != "standard":

@@ -41,14 +41,16 @@ class Ballots:
         chance = theirs * ours / np.maximum(_pairs(sizes.sum(axis=1)), 1)
         return ((both - chance) / np.maximum((theirs + ours) / 2 - chance, 1e-9)).clip(0, 1)
 
-    def togetherness(self, weights: Array, members: sparse.csr_array) -> Array:
+    def togetherness(
+        self, weights: Array, members: sparse.csr_array, rows: Array | slice = slice(None)
+    ) -> Array:
         """Samples by groups: the share of the vote that puts a sample with a group's member.
 
         `members` is groups by samples. Only those who voted on both count.
         """
         weights = weights.astype(np.float32)
-        joined = self.table @ ((members @ self.table).toarray() * weights[self.owners]).T
-        return joined / np.maximum(self.voted @ ((members @ self.voted) * weights).T, 1e-30)
+        joined = self.table[rows] @ ((members @ self.table).toarray() * weights[self.owners]).T
+        return joined / np.maximum(self.voted[rows] @ ((members @ self.voted) * weights).T, 1e-30)
 
 
 def _pairs(counts: Array) -> Array:

@@ -1,7 +1,9 @@
 """The voters that look at a graph's edges themselves, and so label all its nodes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +12,10 @@ from scipy.sparse.csgraph import connected_components
 from nearkin.core.cluster.linkage import compact
 from nearkin.core.graph.matrices import neighbor_matrix, without_leaves
 from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.graph.nodes import is_large
+from nearkin.core.graph.nodes import is_large, spectral_positions
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
+from nearkin.methods.auto.description import edges_pay_for
 from nearkin.methods.auto.louvain import louvain
 from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.voters import Voter, cleanness
@@ -20,6 +23,7 @@ from nearkin.methods.auto.voters import Voter, cleanness
 RESOLUTIONS = (2.5, 1.5, 1.0, 0.7, 0.5, 0.25, 0.1)
 RUNS = 3  # Louvain depends on the order of the nodes. A large graph affords one run.
 DRAWS = 12
+TRIAL_COUNT = 8  # While the number of clusters is unknown, the spaces are compared at this one.
 WEIGHT = 3.0  # Edges are cut more often than a smoothed space's neighbours, by any clusters.
 
 
@@ -27,6 +31,7 @@ WEIGHT = 3.0  # Edges are cut more often than a smoothed space's neighbours, by 
 class Communities:
     edges: sparse.csr_array
     n_clusters: int | None
+    rng: np.random.Generator
     voters: list[Voter] = field(default_factory=list)
     beliefs: Array | None = None
 
@@ -40,16 +45,36 @@ class Communities:
         sizes = (np.bincount(voter.labels) / len(voter.labels) for voter in self.voters)
         return max((int(1 / np.square(shares).sum()) for shares in sizes), default=0)
 
-    def add_edges(self, weight: float, rng: np.random.Generator) -> None:
+    @property
+    def trial_count(self) -> int:
+        return self.n_clusters or int(np.clip(self.edges.shape[0] // 30, 2, TRIAL_COUNT))
+
+    @cached_property
+    def positions(self) -> Array:
+        if self.give_positions:
+            return self._codes(self._of_edges)
+        return spectral_positions(self.edges, self.trial_count, self.rng)
+
+    @cached_property
+    def give_positions(self) -> bool:
+        """In a large graph, communities that pay for themselves spare the eigenvectors."""
+        return is_large(self.edges) and any(
+            edges_pay_for(voter.labels, self.edges, self.rng) for voter in self._of_edges
+        )
+
+    @cached_property
+    def _of_edges(self) -> list[Voter]:
         core, hosts = without_leaves(self.edges)
-        first = len(self.voters)
-        self._add("the edges' communities", core, WEIGHT * weight, rng)
-        self.voters[first:] = [replace(v, labels=v.labels[hosts]) for v in self.voters[first:]]
+        found = self._louvain("the edges' communities", core, WEIGHT)
+        return [replace(voter, labels=voter.labels[hosts]) for voter in found]
+
+    def add_edges(self, weight: float) -> None:
+        self.voters += [replace(voter, weight=weight * voter.weight) for voter in self._of_edges]
         if (labels := self._pieces()) is not None:
             nowhere = np.zeros((len(labels), 0))  # They are parted without any coordinates.
             self.voters.append(Voter("the graph's separate pieces", labels, weight, nowhere))
 
-    def add_joined(self, features: Array, weight: float, rng: np.random.Generator) -> None:
+    def add_joined(self, features: Array, weight: float) -> None:
         """The edges together with each node's nearest neighbours by its features."""
         if is_large(self.edges) or not self.edges.nnz:
             return
@@ -57,12 +82,14 @@ class Communities:
         nearest = nearest_others(unit_rows(features), np.asarray(features.any(axis=1)), n_neighbors)
         near = neighbor_matrix(nearest, len(features))
         joined = self.edges / self.edges.sum() + (near + near.T) / max(2 * near.nnz, 1)
-        self._add("the edges joined with the features' neighbours", joined, weight, rng)
+        self.voters += self._louvain(
+            "the edges joined with the features' neighbours", joined, weight
+        )
 
-    def believe(self, beliefs: Array, rng: np.random.Generator) -> None:
+    def believe(self, beliefs: Array) -> None:
         """Let each node's likeliest cluster decide. Draws from its beliefs say how surely."""
         self.beliefs, sums = beliefs, beliefs.cumsum(axis=1)[:, :-1]
-        drawn = [(sums < rng.random((len(sums), 1))).sum(axis=1) for _ in range(DRAWS)]
+        drawn = [(sums < self.rng.random((len(sums), 1))).sum(axis=1) for _ in range(DRAWS)]
         self.voters = [Voter("belief propagation", labels, 1.0) for labels in drawn]
         self.voters.append(Voter("belief propagation", beliefs.argmax(axis=1), DRAWS / 4))
 
@@ -82,27 +109,27 @@ class Communities:
                 voters.append(replace(voter, labels=labels))
         return [voter for voter in voters if voter.labels.max() > 0]
 
-    def codes(self, rng: np.random.Generator) -> Array | None:
-        """Directions that are the nearer, the more of these voters put two nodes together."""
+    def codes(self) -> Array | None:
         if self.beliefs is not None or not self.voters:
             return self.beliefs
+        return self._codes(self.voters)
+
+    def _codes(self, voters: list[Voter]) -> Array:
+        """Directions that are the nearer, the more of these voters put two nodes together."""
         codes = np.zeros((self.edges.shape[0], SETTINGS.width), np.float32)
-        for voter in self.voters:
-            drawn = rng.standard_normal((voter.labels.max() + 1, SETTINGS.width), np.float32)
+        for voter in voters:
+            drawn = self.rng.standard_normal((voter.labels.max() + 1, SETTINGS.width), np.float32)
             codes += (np.float32(np.sqrt(voter.weight)) * drawn)[voter.labels]
         return unit_rows(codes) * (np.diff(self.edges.indptr) > 0)[:, None]
 
-    def _add(
-        self, name: str, graph: sparse.csr_array, weight: float, rng: np.random.Generator
-    ) -> None:
+    def _louvain(self, name: str, graph: sparse.csr_array, weight: float) -> Iterator[Voter]:
         links, runs = graph.tocoo(), 1 if is_large(graph) else RUNS
-        for found in (
-            louvain([graph] * runs, self.n_clusters, rng, RESOLUTIONS) if graph.nnz else ()
-        ):
-            for labels in filter(np.any, found):
-                if (clean := cleanness(links, labels)) > 1:  # Else it is no better than chance.
-                    share = weight * clean * 2 / runs
-                    self.voters.append(Voter(name, labels, share, setting="view_weights=0"))
+        chains = (
+            louvain([graph] * runs, self.n_clusters, self.rng, RESOLUTIONS) if graph.nnz else []
+        )
+        for labels in filter(np.any, chain(*chains)):
+            if (clean := cleanness(links, labels)) > 1:  # Else it is no better than chance.
+                yield Voter(name, labels, weight * clean * 2 / runs, setting="view_weights=0")
 
     def _pieces(self) -> Array | None:
         """The connected components, unless they are one continent with islands. Strays join it."""

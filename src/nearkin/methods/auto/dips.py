@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.cluster.kmeans import cluster_means, squared_distances
+from nearkin.core.cluster.kmeans import cluster_means, membership, squared_distances
 from nearkin.data.dataset import Array
 from nearkin.methods.auto.settings import SETTINGS
 
@@ -112,7 +112,7 @@ def _halves(residuals: Array, labels: Array) -> Array:
 def _bordering(graph: sparse.coo_array, labels: Array, count: int) -> Array:
     """For each two groups, half the number of samples with a neighbour in the other."""
     crosses = labels[graph.row] != labels[graph.col]
-    reached = np.unique(graph.row[crosses].astype(int) * count + labels[graph.col[crosses]])
-    cells = labels[reached // count] * count + reached % count
-    table = np.bincount(cells, minlength=count * count).reshape(count, count)
+    reaches = np.zeros((len(labels), count), np.float32)
+    reaches[graph.row[crosses], labels[graph.col[crosses]]] = 1
+    table = membership(labels, count) @ reaches
     return (table + table.T) / 2

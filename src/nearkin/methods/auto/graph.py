@@ -1,22 +1,21 @@
 """The default method for a graph: its spaces, weighed by how well they describe the data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from nearkin.core.cluster.discriminant import within_whitening
-from nearkin.core.cluster.kmeans import assign, cluster_means
+from nearkin.core.cluster.clusters import Clusters
+from nearkin.core.cluster.discriminant import extend
 from nearkin.core.graph.matrices import is_affinity, strongest_edges, without_leaves
-from nearkin.core.graph.nodes import NodeFeatures, is_large, spectral_positions
+from nearkin.core.graph.nodes import NodeFeatures
 from nearkin.core.graph.smoothing import Walk
-from nearkin.core.linalg import Reduction
-from nearkin.core.model.graph import Diffusion, NodePositions
+from nearkin.core.model.graph import NodePositions
 from nearkin.core.model.maps import Linear
-from nearkin.core.model.model import Model, Step
+from nearkin.core.model.model import Model
 from nearkin.core.preprocessing.views import Overrides, Prepared, prepare
-from nearkin.core.rows import in_blocks, sample_rows
+from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.anchors import anchor
 from nearkin.methods.auto.belief import propagate
@@ -25,6 +24,7 @@ from nearkin.methods.auto.description import Evidence, edges_pay_for, entropy
 from nearkin.methods.auto.null import find_structure, views_are_clustered
 from nearkin.methods.auto.result import are_unrelated, result, second_grouping
 from nearkin.methods.auto.settings import SETTINGS
+from nearkin.methods.auto.smoothed import Smoothed, smoothed_spaces
 from nearkin.methods.auto.ties import dithered
 from nearkin.methods.auto.vote import Vote
 from nearkin.methods.auto.voters import (
@@ -36,21 +36,38 @@ from nearkin.methods.auto.voters import (
 )
 from nearkin.methods.fitted import Fitted
 
-TRIAL_COUNT = 8  # While the number of clusters is unknown, the spaces are compared at this one.
-TOLERANCE = (
-    0.04  # A space that describes the data by this share worse has 1/e of the best's weight.
-)
+TOLERANCE = 0.04  # A space that describes the data worse by this share has 1/e of the weight.
 
 
 @dataclass(frozen=True)
-class Smoothed:
-    """All nodes in one space, and the steps that put them there."""
+class Ranking:
+    """Each space's own clusters say how much it counts, and whether it is of the leader's camp."""
 
-    name: str
-    setting: str
-    nodes: NodeFeatures
-    steps: tuple[Step, ...]
-    positions: Array
+    trials: list[Array]
+    gains: Array
+    weights: Array
+    leader: int
+    rival: int | None  # The best of the spaces whose clusters are unrelated to the leader's.
+
+    @classmethod
+    def of(
+        cls, spaces: list[Smoothed], evidence: Evidence, count: int, rng: np.random.Generator
+    ) -> Self:
+        trials = [_trial(space.positions, count, rng) for space in spaces]
+        gains = np.array([evidence.gain(labels) for labels in trials])
+        best = int(np.argmax(np.r_[gains[0] + SETTINGS.margin * abs(gains[0]), gains[1:]]))
+        scale = TOLERANCE * (abs(gains[best]) + entropy(trials[best]) + 1e-9)
+        weights = np.exp(np.minimum(gains - gains[best], 0) / scale)
+        rows = evidence.rows
+        rivals = [
+            at
+            for at, labels in enumerate(trials)
+            if at != best and are_unrelated(labels[rows], trials[best][rows])
+        ]
+        # Smoothed features have heard the edges already.
+        is_heard = [spaces[best].has_features and not space.has_features for space in spaces]
+        weights[(weights < 0.05) | is_heard] = weights[rivals] = 0
+        return cls(trials, gains, weights, best, max(rivals, key=gains.__getitem__, default=None))
 
 
 def fit_graph(
@@ -62,89 +79,52 @@ def fit_graph(
 ) -> Fitted:
     preparing, rng = np.random.default_rng(seed).spawn(2)
     prepared, walk = prepare(dataset, overrides, preparing), Walk(dataset.adjacency, balance=1)
-    may_drop_views = graph_trust != 0 and not overrides.weights
-    nodes, features = NodeFeatures.fit(
-        prepared, walk.adjacency, n_clusters or 1, may_drop_views, rng
-    )
     edges = strongest_edges(dataset.adjacency) if is_affinity(dataset.adjacency) else walk.adjacency
-    count = n_clusters or int(np.clip(len(dataset) // 30, 2, TRIAL_COUNT))
-    spaces = list(_spaces(nodes, features, walk, edges, count, graph_trust, may_drop_views, rng))
-
-    # Each space's own clusters say how much it counts, and whether it is of the leader's camp.
+    found, may_drop = (
+        Communities(edges, n_clusters, rng),
+        graph_trust != 0 and not overrides.weights,
+    )
+    nodes, features = NodeFeatures.fit(
+        prepared, walk.adjacency, n_clusters or 1, may_drop, rng, locate=lambda: found.positions
+    )
+    spaces = list(smoothed_spaces(nodes, features, walk, found, graph_trust, may_drop, rng))
     evidence = Evidence.of(dataset, prepared, edges, rng)
-    trials = [_trial(space.positions, count, rng) for space in spaces]
-    gains = np.array([evidence.gain(labels) for labels in trials])
-    best = int(np.argmax(gains + SETTINGS.margin * abs(gains[0]) * (np.arange(len(gains)) == 0)))
-    leader, scale = spaces[best], TOLERANCE * (abs(gains[best]) + entropy(trials[best]) + 1e-9)
-    is_rival = np.array([are_unrelated(labels, trials[best]) for labels in trials])
-    is_rival[best] = False
-    weights = np.exp(np.minimum(gains - gains[best], 0) / scale) * ~is_rival
-    # Smoothed features have heard the edges already.
-    is_heard = [space.nodes.fusion is None and leader.nodes.fusion is not None for space in spaces]
-    weights[(weights < 0.05) | is_heard] = 0
-    drawn = sample_rows(len(dataset), SETTINGS.voting_rows, rng)
-    notes = []
-    for at in np.flatnonzero(is_rival)[np.argsort(-gains[is_rival])][:1]:
-        if spaces[at].nodes.fusion is None:
-            is_real = edges_pay_for(trials[at], edges, rng)
-        else:
-            is_real = views_are_clustered(
-                prepared.projections, _blurred(dataset, drawn, prepared, rng), rng
-            )
-        notes += [second_grouping(spaces[at].name, spaces[at].setting)] * is_real
-    if dataset.views and leader.nodes.fusion is None and may_drop_views:
-        notes.append("The features say less than the edges alone. view_weights=1 keeps them.")
+    ranking = Ranking.of(spaces, evidence, found.trial_count, rng)
+    leader, weights = spaces[ranking.leader], ranking.weights
 
-    found = Communities(edges, n_clusters)
-    for space, weight in zip(spaces, weights, strict=True):
-        if weight and space.nodes.fusion is None:
-            found.add_edges(weight, rng)
-    if weights[0] and nodes.fusion is not None and spaces[0].nodes.graph_trust > 0.5:
-        found.add_joined(features, weights[0], rng)
-    is_faint = nodes.noisy and not edges_pay_for(trials[0], edges, rng)
-    if n_clusters and is_faint and edges.nnz and graph_trust is None:
+    if weights[-1] and not spaces[-1].has_features:
+        found.add_edges(weights[-1])
+    if weights[0] and spaces[0].has_features and spaces[0].nodes.graph_trust > 0.5:
+        found.add_joined(features, weights[0])
+    may_believe = n_clusters and nodes.noisy and edges.nnz and graph_trust is None
+    if may_believe and not edges_pay_for(ranking.trials[0], edges, rng):
         own = np.zeros((len(dataset), 0), np.float32)
         own = nodes.fusion(prepared.points, prepared.present) if nodes.fusion else own
-        beliefs = propagate(edges, own, trials[0], rng)
-        labels = beliefs.argmax(axis=1)
-        if len(np.unique(labels)) == n_clusters and evidence.gain(labels) > gains[best]:
-            found.believe(beliefs, rng)
+        labels = (beliefs := propagate(edges, own, ranking.trials[0], rng)).argmax(axis=1)
+        is_better = evidence.gain(labels) > ranking.gains[ranking.leader]
+        if is_better and len(np.unique(labels)) == n_clusters:
+            found.believe(beliefs)
             weights = weights / 1e4
 
-    known = np.flatnonzero(leader.positions.any(axis=1))
-    if leader.nodes.fusion is None:  # A leaf only repeats its host.
-        known = known[without_leaves(edges)[1][known] == known]
-    known = known if len(known) >= max(n_clusters or 0, 2) else np.arange(len(dataset))
-    rows = known[voting_rows(leader.positions, known, n_clusters or found.count, rng)]
-    counted = [
-        Space(space.name, space.positions[rows], weight, setting=space.setting)
-        for space, weight in zip(spaces, weights, strict=True)
-        if weight
-    ]
-    voters = found.among(rows) + neighbor_voters(counted, n_clusters, rng)
-    for own_space in counted:
-        voters += centroid_voters(own_space, n_clusters, rng, merging=False)
-    vote = Vote.hold(voters, leader.positions[rows], n_clusters, rng)
+    def blurred(rows: Array) -> Dataset:
+        return dithered(replace(dataset, adjacency=None).take(rows), prepared.weights, rng)
 
-    # Communities of the edges are no function of the smoothed features, so they may need keeping.
-    steps, positions, codes = leader.steps, leader.positions, found.codes(rng)
-    homes = [positions[rows]] + ([] if codes is None else [np.c_[positions[rows], codes[rows]]])
-    home, clusters = anchor(vote, homes, rng)
-    if home and codes is not None:
-        steps += (NodePositions(codes, walk.n_neighbors, by_links=True),)
-        positions = np.c_[positions, codes]
-    output = (Linear(np.eye(positions.shape[1], leader.positions.shape[1], dtype=np.float32)),)
-    view_weights = prepared.weights * (leader.nodes.fusion is not None)
-    sample = _blurred(dataset, rows, prepared, rng)
-    graph = (edges, clusters.labels(positions)) if graph_trust != 0 and edges.nnz else None
+    rows, vote = _vote(spaces, weights, leader, found, rng)
+    model, positions, clusters = _model(prepared, leader, found, walk, vote, rows, rng)
+    graph = (
+        (edges, extend(positions, rows, vote.labels)) if graph_trust != 0 and edges.nnz else None
+    )
+    notes = _rival_notes(spaces, ranking, found, prepared, blurred, rng)
+    if dataset.views and not leader.has_features and may_drop:
+        notes.append("The features say less than the edges alone. view_weights=1 keeps them.")
     return result(
-        Model(prepared.projections, leader.nodes.fusion, steps, output if home else ()),
+        model,
         positions,
         clusters,
-        view_weights,
+        prepared.weights * leader.has_features,
         vote,
         rows,
-        find_structure(vote, prepared.projections, sample, rng, graph),
+        find_structure(vote, prepared.projections, blurred(rows), rng, graph),
         n_clusters,
         notes,
         graph_trust=leader.nodes.graph_trust,
@@ -156,66 +136,75 @@ def fit_graph(
     )
 
 
-def _spaces(
-    nodes: NodeFeatures,
-    features: Array,
-    walk: Walk,
-    edges: sparse.csr_array,
-    count: int,
-    graph_trust: float | None,
-    may_drop_views: bool,
-    rng: np.random.Generator,
-) -> Iterator[Smoothed]:
-    """The first is the one that the features' agreement along the edges speaks for."""
-
-    def smoothed(name: str, setting: str, nodes: NodeFeatures, features: Array) -> Smoothed:
-        # Hops that carry less than the margin are not worth their time.
-        reach = np.log(SETTINGS.margin) / np.log(np.clip(nodes.graph_trust, 0.01, 0.99))
-        most = SETTINGS.large_graph_hops if is_large(walk.adjacency) else SETTINGS.hops
-        hops = min(int(reach) + 1, most) if features.any(axis=1).all() else SETTINGS.hops
-        plain_hops = SETTINGS.noisy_hops if nodes.noisy and nodes.graph_trust else 0
-        diffusion = Diffusion(1, nodes.graph_trust, hops, plain_hops)
-        points = diffusion.smooth(features, walk)
-        known = np.flatnonzero(points.any(axis=1))
-        rows = sample_rows(known if len(known) > 1 else len(points), SETTINGS.training_rows, rng)
-        reduction = Reduction.fit(points[rows], max(SETTINGS.width, 2 * count + 4), rng)
-        reduction = replace(reduction, keeps_origin=True)
-        steps = (*nodes.steps(), replace(diffusion, sent=walk.send(points)), reduction)
-        return Smoothed(name, setting, nodes, steps, reduction(points))
-
-    def edges_alone(positions: Array) -> Smoothed:
-        # Where every pair has a weight, long smoothing would level everything.
-        trust = graph_trust or (1.0 if edges is walk.adjacency else 0.25)
-        own = NodeFeatures(None, positions, None, trust == 1, trust, walk.n_neighbors)
-        return smoothed("the edges alone", "view_weights=0", own, positions)
-
-    if nodes.fusion is None:
-        is_ready = edges is walk.adjacency
-        yield edges_alone(features if is_ready else spectral_positions(edges, count, rng))
-        return
-    nodes = nodes if graph_trust is None else replace(nodes, graph_trust=graph_trust)
-    name = "the features, smoothed along the edges" if nodes.graph_trust else "the features alone"
-    yield smoothed(name, f"graph_trust={nodes.graph_trust:.2g}", nodes, features)
-    if graph_trust is not None or not edges.nnz or (is_large(edges) and nodes.noisy):
-        return
-    for name, trust in [("the features alone", 0.0), ("the features, smoothed a little", 0.5)]:
-        if trust < nodes.graph_trust or (trust and nodes.noisy):
-            plain = replace(nodes, graph_trust=trust, noisy=False)
-            yield smoothed(name, f"graph_trust={trust:g}", plain, features)
-    if may_drop_views and not is_large(edges):
-        yield edges_alone(spectral_positions(edges, count, rng))
-
-
-def _blurred(
-    dataset: Dataset, rows: Array, prepared: Prepared, rng: np.random.Generator
-) -> Dataset:
-    return dithered(replace(dataset, adjacency=None).take(rows), prepared.weights, rng)
-
-
 def _trial(positions: Array, count: int, rng: np.random.Generator) -> Array:
     """One quick clustering of all the nodes."""
-    sample = positions[sample_rows(len(positions), max(SETTINGS.voting_rows, 15 * count), rng)]
-    labels = partition(sample, count, rng)
-    metric = within_whitening(sample, labels, 1.0)
-    centers = cluster_means(sample, labels, labels.max() + 1) @ metric
-    return in_blocks(lambda rows: assign(positions[rows] @ metric, centers), *positions.shape)
+    rows = sample_rows(len(positions), max(SETTINGS.voting_rows, 15 * count), rng)
+    return extend(positions, rows, partition(positions[rows], count, rng))
+
+
+def _vote(
+    spaces: list[Smoothed],
+    weights: Array,
+    leader: Smoothed,
+    found: Communities,
+    rng: np.random.Generator,
+) -> tuple[Array, Vote]:
+    """The nodes that are voted on, and the vote."""
+    count, known = found.n_clusters, np.flatnonzero(leader.positions.any(axis=1))
+    if not leader.has_features:  # A leaf only repeats its host.
+        known = known[without_leaves(found.edges)[1][known] == known]
+    known = known if len(known) >= max(count or 0, 2) else np.arange(len(leader.positions))
+    rows = known[voting_rows(leader.positions, known, count or found.count, rng)]
+    counted = [
+        Space(space.name, space.positions[rows], weight, setting=space.setting)
+        for space, weight in zip(spaces, weights, strict=True)
+        if weight
+    ]
+    voters = found.among(rows) + neighbor_voters(counted, count, rng)
+    for space in counted:
+        voters += centroid_voters(space, count, rng, merging=False)
+    return rows, Vote.hold(voters, leader.positions[rows], count, rng)
+
+
+def _model(
+    prepared: Prepared,
+    leader: Smoothed,
+    found: Communities,
+    walk: Walk,
+    vote: Vote,
+    rows: Array,
+    rng: np.random.Generator,
+) -> tuple[Model, Array, Clusters]:
+    """Communities of the edges are no function of the leader's space, so they may need keeping."""
+    model, positions = (
+        Model(prepared.projections, leader.nodes.fusion, leader.steps),
+        leader.positions,
+    )
+    codes = None if not leader.has_features and found.give_positions else found.codes()
+    homes = [positions[rows]] + ([] if codes is None else [np.c_[positions[rows], codes[rows]]])
+    home, clusters = anchor(vote, homes, rng)
+    if not home or codes is None:
+        return model, positions, clusters
+    steps = (*leader.steps, NodePositions(codes, walk.n_neighbors, by_links=True))
+    output = Linear(np.eye(homes[1].shape[1], positions.shape[1], dtype=np.float32))
+    return replace(model, steps=steps, output=(output,)), np.c_[positions, codes], clusters
+
+
+def _rival_notes(
+    spaces: list[Smoothed],
+    ranking: Ranking,
+    found: Communities,
+    prepared: Prepared,
+    blurred: Callable[[Array], Dataset],
+    rng: np.random.Generator,
+) -> list[str]:
+    """A rival is named if its clusters are real."""
+    if ranking.rival is None:
+        return []
+    rival, labels = spaces[ranking.rival], ranking.trials[ranking.rival]
+    if rival.has_features:
+        sample = blurred(sample_rows(len(labels), SETTINGS.voting_rows, rng))
+        is_real = views_are_clustered(prepared.projections, sample, rng)
+    else:
+        is_real = edges_pay_for(labels, found.edges, rng)
+    return [second_grouping(rival.name, rival.setting)] * is_real

@@ -36,7 +36,9 @@ def louvain(
         method.return_probs = method.return_aggregate = False
         merged = method.fit_predict(sparse.csr_matrix(graph))
         labels = merged[labels]
-        found.append([compact(own) for own in np.split(_settled(whole, labels), ends)])
+        if not found or merged.max() + 1 < len(merged):
+            level = [compact(own) for own in np.split(_settled(whole, labels), ends)]
+        found.append(level)
     return [list(own) for own in zip(*found, strict=True)]
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Settings:
     # Bounds on the work. Past them, more rows or columns change little.
     training_rows: int = 20_000
+    smoothing_rows: int = 5000
     voting_rows: int = 2000
     tree_rows: int = 1000
     plain_columns: int = 2000

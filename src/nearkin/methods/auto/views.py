@@ -49,6 +49,7 @@ def fit_views(
     features = fusion(prepared.points, prepared.present)
     placed = np.flatnonzero(features.any(axis=1))
     placed = placed if len(placed) >= max(n_clusters or 0, 2) else np.arange(len(features))
+    placed = placed[voting_rows(features, placed, n_clusters, rng, SETTINGS.smoothing_rows)]
     chosen = voting_rows(features, placed, n_clusters, rng)
     rows, width = placed[chosen], max(SETTINGS.width, 2 * (n_clusters or 0) + 4)
     sample = dataset.take(rows)

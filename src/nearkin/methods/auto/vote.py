@@ -1,12 +1,16 @@
 """The vote: one tree on how often the voters put two samples together, and its best level."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from nearkin.core.cluster.kmeans import membership
 from nearkin.core.cluster.linkage import compact
 from nearkin.core.cluster.measures import silhouette
 from nearkin.core.graph.matrices import neighbor_matrix
@@ -45,11 +49,12 @@ class Vote:
         parted = _finest_parted(voters)
         finest = (parted or voters[0]).labels
         rows = covering_rows(finest + 1, max(SETTINGS.tree_rows, 6 * max(counts)), rng)
-        together = ballots.togetherness(weights, neighbor_matrix(rows[:, None], len(points)))
-        tree = linkage(squareform((1 - together[rows]).clip(0), checks=False), "average")
+        together = ballots.togetherness(weights, neighbor_matrix(rows[:, None], len(points)), rows)
+        tree = linkage(squareform((1 - together).clip(0), checks=False), "average")
         smallest = np.bincount(finest[rows] + 1)[1:].min() if parted else len(rows)
-        levels = [_nearest(together, _cut(tree, number, smallest)) for number in counts]
-        fine = _nearest(together, _cut(tree, min(counts[0] + 30, len(rows) // 8 + 1), smallest))
+        numbers = (*counts, min(counts[0] + 30, len(rows) // 8 + 1))
+        cuts = np.array([_cut(tree, number, smallest) for number in numbers])
+        *levels, fine = _extended(cuts, rows, ballots, weights)
         if count:
             return cls(voters, ballots, levels[0], {}, fine)
         by_count = {int(labels.max()) + 1: labels for labels in levels}
@@ -168,7 +173,16 @@ def _cut(tree: Array, count: int, smallest: int) -> Array:
     return compact(parents[:n_rows])
 
 
-def _nearest(together: Array, labels: Array) -> Array:
-    """For every sample, the cluster of the tree's rows that it is most often put with."""
-    members = np.eye(labels.max() + 1, dtype=np.float32)[labels]
-    return compact(((together @ members) / np.bincount(labels)).argmax(axis=1))
+def _extended(cuts: Array, rows: Array, ballots: Ballots, weights: Array) -> Iterator[Array]:
+    """For each cut of the tree's `rows`, the cluster that every sample is most often put with."""
+    pieces = reduce(
+        lambda pieces, cut: compact(pieces * len(rows) + cut), cuts
+    )  # No cut parts one.
+    _, firsts, sizes = np.unique(pieces, return_index=True, return_counts=True)
+    members = sparse.csr_array(
+        (np.ones(len(rows), np.float32), (pieces, rows)), (len(sizes), len(ballots.voted))
+    )
+    sums = ballots.togetherness(weights, members).T * sizes[:, None].astype(np.float32)
+    for cut in cuts:
+        totals = membership(cut[firsts], cut.max() + 1) @ sums
+        yield compact((totals / np.bincount(cut)[:, None].astype(np.float32)).argmax(axis=0))

@@ -56,14 +56,21 @@ class Voter:
     setting: str = ""
 
 
-def voting_rows(points: Array, rows: Array, count: int | None, rng: np.random.Generator) -> Array:
+def voting_rows(
+    points: Array,
+    rows: Array,
+    count: int | None,
+    rng: np.random.Generator,
+    limit: int = SETTINGS.voting_rows,
+) -> Array:
     """A bounded sample, as places in `rows`. It draws on every micro-cluster, so on rare groups."""
-    limit = max(SETTINGS.voting_rows, 15 * (count or 0))
+    least, limit = limit // 200, max(limit, 15 * (count or 0))
     drawn = sample_rows(len(rows), max(SETTINGS.training_rows, limit), rng)
     if len(drawn) <= limit:
         return drawn
     near = points[rows[drawn], : SETTINGS.width]
-    return drawn[covering_rows(assign(near, rough_kmeans(near, 100, rng, steps=1)), limit, rng)]
+    groups = assign(near, rough_kmeans(near, 100, rng, steps=1))
+    return drawn[covering_rows(groups, limit, rng, least)]
 
 
 def neighbor_voters(
