@@ -5,7 +5,6 @@ number of apostrophes, which is what makes the escape reversible. All other text
 """
 
 import re
-from collections.abc import Iterable
 
 _FORMULA = re.compile(r"'*(?:[\t\r\n]| *[=+\-@])")
 
@@ -16,11 +15,3 @@ def escape(text: str) -> str:
 
 def unescape(text: str) -> str:
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
-
-
-def escape_all(texts: Iterable[str]) -> list[str]:
-    return [escape(text) for text in texts]
-
-
-def unescape_all(texts: Iterable[str]) -> list[str]:
-    return [unescape(text) for text in texts]

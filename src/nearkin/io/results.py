@@ -12,12 +12,13 @@ from pyarrow import csv as arrow_csv
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import row_blocks, row_slices
-from nearkin.io.escape import escape_all
+from nearkin.io.escape import escape
 from nearkin.io.numbers import number_lines
 
 BLOCK_ROWS = 50_000
 # Some spreadsheets split at semicolons or tabs too, which would start a new, unescaped cell.
-_NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
+# A row that starts with "# " would be read back as a comment.
+_NEEDS_QUOTES = re.compile('[,;"\t\r\n]|[#%][#% ]')
 
 
 def write_table(path: Path, rows: pd.DataFrame, raw: bool = False) -> None:
@@ -75,7 +76,7 @@ def _start(file: BinaryIO, names: Iterable[object], raw: bool) -> None:
 
 
 def _texts(values: Iterable[object], raw: bool) -> list[str]:
-    return list(map(str, values)) if raw else escape_all(map(str, values))
+    return list(map(str, values) if raw else map(escape, map(str, values)))
 
 
 def _cells(values: Iterable[object], raw: bool) -> list[str]:

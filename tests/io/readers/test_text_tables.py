@@ -1,15 +1,16 @@
 import bz2
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
-from nearkin.io.escape import escape_all
+from nearkin.io.results import write_table
 
 nan = np.nan
 CLEAN = "id,dose,count,sex\n007,0.5,1200,m\nNA,-1234.5,3,f\nJosé,,22000,f\n7,2.25,15,m\n"
@@ -108,9 +109,9 @@ def test_what_pandas_writes_comes_back_to_the_last_digit(shape, index, header, s
         st.text("07aN=+-'\",;<é #", min_size=1).map(str.strip).filter(bool), min_size=2, unique=True
     )
 )
+@example(ids=["0", "##", "# 1"])
 def test_any_ids_survive_an_output(views, ids):
-    frame = pd.DataFrame({"id": escape_all(ids), "'=x": 0.5, "y": 1.5})
-    frame.to_csv("out.csv", index=False)
+    write_table(Path("out.csv"), pd.DataFrame({"id": ids, "=x": 0.5, "y": 1.5}))
     dataset = views("out.csv").dataset
     assert (list(dataset.ids), dataset.views[0].columns) == (ids, ("=x", "y"))
 

@@ -20,7 +20,7 @@ from nearkin.data.frames import unique_names
 from nearkin.data.ids import count_row_numbers, distinct_column, has_ids, named_column
 from nearkin.data.names import suggests
 from nearkin.data.wording import listing
-from nearkin.io.escape import escape_all, unescape_all
+from nearkin.io.escape import escape, unescape
 from nearkin.io.inference.adjacency import adjacency_table
 from nearkin.io.inference.cosmx import join_field_ids
 from nearkin.io.inference.edges import edge_table
@@ -127,8 +127,8 @@ def _unescape(table: Table) -> None:
 def _unescaped(cells: Array) -> Array:
     if pd.api.types.infer_dtype(cells, skipna=False) != "string" or "'" not in "".join(cells):
         return cells
-    plain = unescape_all(cells)
-    return np.array(plain, dtype=object) if escape_all(plain) == list(cells) else cells
+    plain = list(map(unescape, cells))
+    return np.array(plain, dtype=object) if list(map(escape, plain)) == list(cells) else cells
 
 
 def _drop_spare_columns(table: Table) -> None:
