@@ -154,7 +154,7 @@ def test_sections_that_were_not_named_are_noticed():
         ({"coordinates": SQUARE[:, 0]}, "2 or 3 columns"),
         ({"coordinates": np.full((576, 2), "left")}, "numbers"),
         ({"coordinates": 0 * SQUARE}, "one place"),
-        ({"coordinates": SQUARE, "section": ["a"] * 575 + [None]}, "'575' have no section"),
+        ({"coordinates": SQUARE, "section": ["a"] * 575 + [None]}, "section has no.*'575'"),
         ({"coordinates": SQUARE, "section": ["a", "b"]}, "one label for each"),
         ({"coordinates": SQUARE, "section": "slide"}, "AnnData"),
         ({"coordinates": SQUARE, "settings": {"smoothing_steps": -1}}, "smoothing_steps"),

@@ -14,7 +14,7 @@ import pandas as pd
 from nearkin.data.align import reading_of
 from nearkin.data.blocks import spool
 from nearkin.data.dataset import Dataset, View
-from nearkin.data.doubts import level_notes, twin_note, zero_notes
+from nearkin.data.doubts import level_notes, twin_note, zero_gaps_note, zero_rows_note
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
 from nearkin.data.graphs import as_graph, class_attributes, node_attributes
@@ -177,7 +177,8 @@ def _doubts(dataset: Dataset, tables: Mapping[str, Any]) -> list[str]:
     notes = [twin_note(dataset.ids, "The ids") if dataset.ids.dtype.kind == "O" else None]
     for view in dataset.views:
         place, table = place_of(view.table, tables), tables[view.table]
-        notes += [*zero_notes(view, dataset.ids, place), *level_notes(view, place)]
+        notes += [zero_rows_note(view, dataset.ids, place), zero_gaps_note(view, place)]
+        notes += level_notes(view, place)
         if is_anndata(table):
             notes.append(_unused_matrices_note(table, place))
     return [note for note in notes if note]

@@ -20,7 +20,7 @@ def unique_names(columns: Iterable[Any]) -> list[str]:
     """Names as text, with repeats numbered: a, a.1, a.2."""
     names = [str(column) for column in columns]
     taken, repeats = set(names), Counter[str]()
-    for position, name in enumerate(names):
+    for position, name in enumerate(names) if len(taken) < len(names) else ():
         if repeats[name]:
             while f"{name}.{repeats[name]}" in taken:
                 repeats[name] += 1

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering, spread_vectors
 from nearkin.data.joining import Graph, check_unique
-from nearkin.data.labels import is_label_name
 from nearkin.data.matrices import as_matrix
+from nearkin.data.names import is_label_name
 from nearkin.data.sources import as_pandas, from_tensor, is_geometric, is_igraph, is_networkx
 
 
@@ -25,7 +25,7 @@ def as_graph(data: Any, place: str = "adjacency") -> Graph:
         return Graph(from_edges(sources, targets, weights, data.num_nodes, place), None, place)
     if isinstance(data := as_pandas(data), pd.DataFrame):
         return _frame_graph(data, place)
-    return Graph(_checked(csr_array(as_matrix(data, place)), place), None, place)
+    return Graph(_checked(data, place), None, place)
 
 
 def networkx_graph(graph: Any, place: str, weight: str | None = "weight") -> Graph:
@@ -91,30 +91,23 @@ def class_attributes(attributes: pd.DataFrame) -> list[str]:
 
 
 def _frame_graph(frame: pd.DataFrame, place: str) -> Graph:
-    if is_numbering(frame.index) and frame.shape[0] != frame.shape[1]:
-        raise InputError(
-            f"{place} has shape {frame.shape}. It must be square. If it lists edges, pass "
-            "networkx.from_pandas_edgelist(edges)."
-        )
-    if is_numbering(frame.index):
-        return as_graph(frame.to_numpy(), place)
-    check_unique(frame.index, place)
-    if not is_numbering(frame.columns) or frame.index.isin(frame.columns).all():
-        if frame.shape[0] != frame.shape[1] or not frame.index.isin(frame.columns).all():
-            raise InputError(
-                f"{place} has shape {frame.shape}. It must be square, with the same ids for its "
-                "rows and its columns."
-            )
-        frame = frame[frame.index]
-    return Graph(as_graph(frame.to_numpy(), place).adjacency, frame.index, place)
+    ids = None if is_numbering(frame.index) else frame.index
+    if ids is not None and frame.shape[0] == frame.shape[1]:
+        check_unique(ids, place)
+        if ids.isin(frame.columns).all():
+            frame = frame[ids]
+        elif not is_numbering(frame.columns):
+            raise InputError(f"{place} must be square, with the same ids for its rows and columns.")
+    return Graph(_checked(frame.to_numpy(), place), ids, place)
 
 
-def _checked(adjacency: csr_array, place: str) -> csr_array:
-    if adjacency.shape[0] != adjacency.shape[1]:
+def _checked(matrix: Any, place: str) -> csr_array:
+    if len(shape := np.shape(matrix)) == 2 and shape[0] != shape[1]:
         raise InputError(
-            f"{place} has shape {adjacency.shape}. It must be square, with a row and a column for "
-            "each sample."
+            f"{place} has shape {shape}. It must be square, with a row and a column for each "
+            "sample. If it lists edges, pass networkx.from_pandas_edgelist(edges)."
         )
+    adjacency = csr_array(as_matrix(matrix, place))
     _check_weights(adjacency.data, place)
     return adjacency
 

@@ -86,6 +86,13 @@ def missing_cells(view: View) -> Array:
     return np.concatenate(counts) * view.present
 
 
+def nonzero_cells(view: View) -> Array:
+    """The number of cells in each row that are neither 0 nor empty."""
+    if isinstance(values := view.values, sparse.csr_array):
+        return np.diff((values if values.data.all() else values != 0).indptr)
+    return np.concatenate([(np.abs(values[rows]) > 0).sum(axis=1) for rows in row_blocks(values)])
+
+
 def _first_infinity(values: Any) -> tuple[int, int] | None:
     if sparse.issparse(values):
         if not len(entries := np.flatnonzero(np.isinf(values.data))):

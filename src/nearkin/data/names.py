@@ -11,9 +11,19 @@ import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array
-from nearkin.data.labels import SURE_LABELS, letters
 
 MANY_COLUMNS = 100
+# The names of true classes. In a table, only these are never measurements.
+SURE_LABELS = (
+    *("gnd", "truth", "truelabel", "truelabels", "groundtruth", "labels", "label", "class"),
+    *("trueclass", "classlabel", "modularityclass"),
+)
+# Where a file has several, the first counts.
+LABELS = (
+    *("y", "gt", *SURE_LABELS, "classes", "classid", "nodelabel", "nodelabels", "target"),
+    *("targets", "group", "community", "club", "block", "cluster"),
+)
+_PUNCTUATION = re.compile(r"[\W_]+")
 _SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
 _GENE = (  # And whatever else an assay measures, which its tables list down their side.
     "(ensembl|entrez)?(gene|transcript|feature|otu)(id|name|symbol)?|hugosymbol|idref|probe(set)?id"
@@ -65,6 +75,16 @@ _ACCESSION = (
 )
 _SYMBOL = re.compile(r"(?i)(RP[LS]|SLC|ZNF|ZFP|KRT|COL|TMEM|FAM|CCDC|CYP|CXCL|MAPK|ATP|CDK|WNT)\d")
 _SPECIMEN = r"^(TCGA[-.]\w\w[-.]|GTEX[-.]|GSM\d{4}|[SED]RR\d{5})|[ACGT]{16}([-.]\d+)?$"
+
+
+def letters(name: object) -> str:
+    """A name without its case and punctuation."""
+    return _PUNCTUATION.sub("", str(name)).lower()
+
+
+def is_label_name(name: object) -> bool:
+    """Whether a variable or a node attribute is named like classes."""
+    return letters(name) in LABELS
 
 
 def suggests(name: object, *roles: str) -> bool:

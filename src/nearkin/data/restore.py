@@ -27,6 +27,7 @@ from nearkin.data.sources import (
     is_view_list,
     other_frame,
 )
+from nearkin.data.unpacked import header_of
 
 
 def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
@@ -49,7 +50,7 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         if isinstance(table, pd.DataFrame)
     }
     keys, restored = id_columns(frames), {}
-    columns = {name: set(_column_names(frames.get(name, table))) for name, table in tables.items()}
+    columns = {name: header_of(frames.get(name, table)) or () for name, table in tables.items()}
     for name, own in match_tables(columns, reading).items():
         table, ids = tables[name], dataset.ids
         # A table of prose alone has no view under its own name.
@@ -72,12 +73,6 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
     if is_view_list(X):
         return (tuple if isinstance(X, tuple) else list)(restored.values())
     return next(iter(restored.values()))
-
-
-def _column_names(table: Any) -> list[str]:
-    if is_anndata(table):
-        return unique_names(table.var_names)
-    return unique_names(table.columns) if isinstance(table, pd.DataFrame) else []
 
 
 def _exact(given: Any, table: pd.DataFrame) -> pd.DataFrame:
@@ -103,10 +98,11 @@ def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
     """A copy with all that it holds. Samples from other views are empty but for `.X`."""
     from anndata import concat
 
-    kept = pd.Index(_column_names(adata)).get_indexer(view.columns or _column_names(adata))
+    header = unique_names(adata.var_names)
+    kept = pd.Index(header).get_indexer(view.columns or header)
     copy = (adata.to_memory() if adata.isbacked else adata)[:, kept].copy()
     if len(added := ids.difference(copy.obs_names)):
-        names, copy.var_names = copy.var_names, view.columns or _column_names(adata)
+        names, copy.var_names = copy.var_names, view.columns or header
         blank = type(adata)(sparse.csr_matrix((len(added), len(kept))), var=copy.var[[]])
         blank.obs_names = added
         copy = concat([copy, blank], join="outer", merge="first", uns_merge="first", pairwise=True)

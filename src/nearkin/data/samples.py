@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering
 from nearkin.data.joining import check_unique
@@ -59,28 +59,26 @@ def with_batch(dataset: Dataset, batch: Any) -> Dataset:
     by_view = {str(name): labels for name, labels in by_view.items() if labels is not None}
     if unknown := by_view.keys() - set(names):
         raise InputError(f"batch names {listing(unknown)}, but the views are {listing(names, 20)}.")
-    views = tuple(
-        replace(view, batch=_batch_labels(by_view[name], view, dataset.ids))
-        if name in by_view
-        else view
-        for name, view in zip(names, dataset.views, strict=True)
-    )
-    return replace(dataset, views=views)
+    views = list(dataset.views)
+    for position, (name, view) in enumerate(zip(names, views, strict=True)):
+        if name in by_view:
+            labels = labels_by_id(by_view[name], dataset.ids, f"batch of {name!r}", view.present)
+            views[position] = replace(view, batch=labels)
+    return replace(dataset, views=tuple(views))
 
 
-def _batch_labels(batch: Any, view: View, ids: pd.Index) -> Array:
-    batch = by_id(batch, ids, "batch")
-    if np.shape(batch) != (len(ids),):
+def labels_by_id(values: Any, ids: pd.Index, place: str, is_needed: Array | bool = True) -> Array:
+    """A label for each sample, as text. It may be lacking, and is "", where it is not needed."""
+    values = by_id(values, ids, place)
+    if np.shape(values) != (len(ids),):
         raise InputError(
-            f"batch must hold one label for each of the {len(ids)} samples; "
-            f"it has shape {np.shape(batch)}."
+            f"{place} must hold one label for each of the {len(ids):,} samples; "
+            f"it has shape {np.shape(values)}."
         )
-    labels = as_text(batch)
-    unknown = pd.isna(labels)
-    if (unknown & view.present).any():
+    labels = as_text(values)
+    if (lacking := (unknown := pd.isna(labels)) & is_needed).any():
         raise InputError(
-            f"batch has no label for the samples {listing(ids[unknown & view.present])} of view "
-            f"{view.name!r}. Give each of them a batch."
+            f"{place} has no label for the samples {listing(ids[lacking])}. Give each of them one."
         )
     labels[unknown] = ""
     return labels.astype(str)

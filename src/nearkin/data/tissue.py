@@ -12,10 +12,10 @@ import pandas as pd
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.labels import letters
-from nearkin.data.samples import by_id
+from nearkin.data.names import letters
+from nearkin.data.samples import by_id, labels_by_id
 from nearkin.data.sources import as_pandas, is_anndata, is_mudata, named_views
-from nearkin.data.wording import as_text, listing
+from nearkin.data.wording import listing
 
 KEYS = ("spatial", "X_spatial")
 OVERLAID = "The groups in {!r} lie over each other, so they are taken for sections."
@@ -46,7 +46,7 @@ def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> 
         if name := overlaid_by(pd.DataFrame(columns), coordinates):
             section = columns[name]
             warnings.warn(OVERLAID.format(name), UserWarning, stacklevel=4)
-    section = None if section is None else _checked_section(section, dataset.ids)
+    section = None if section is None else labels_by_id(section, dataset.ids, "section")
     return replace(dataset, coordinates=coordinates, section=section)
 
 
@@ -150,18 +150,3 @@ def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
     if len(values) > 1 and not np.ptp(values, axis=0).any():
         raise InputError("The coordinates put all samples in one place. Check their columns.")
     return values
-
-
-def _checked_section(section: Any, ids: pd.Index) -> Array:
-    section = by_id(section, ids, "section")
-    if np.shape(section) != (len(ids),):
-        raise InputError(
-            f"section must hold one label for each of the {len(ids):,} samples; "
-            f"it has shape {np.shape(section)}."
-        )
-    labels = as_text(section)
-    if (unknown := pd.isna(labels)).any():
-        raise InputError(
-            f"The samples {listing(ids[unknown])} have no section. Give each of them one."
-        )
-    return labels.astype(str)

@@ -33,7 +33,7 @@ def own_views(
     given = {name: table for name, table in tables.items() if table is not None}
     frames = {n: spread_vectors(t) for n, t in given.items() if isinstance(t, pd.DataFrame)}
     given, keys = given | frames, {} if of_nodes else id_columns(frames)
-    headers = {name: _header(table) or () for name, table in given.items()}
+    headers = {name: header_of(table) or () for name, table in given.items()}
     fitted_name = match_tables(headers, reading) if reading else {}
     views, decided = list[View](), {}
     for name, table in given.items():
@@ -59,7 +59,7 @@ def _first_views(
     name: str, table: Any, told: Told, taken: list[str], notes: list[str]
 ) -> tuple[list[View], TableReading]:
     if _is_matrix(table):
-        return [_matrix_view(name, table, told.place)], TableReading(_header(table))
+        return [_matrix_view(name, table, told.place)], TableReading(header_of(table))
     views, decided, doubts = fit_table(name, table, told, taken)
     notes += describe_columns(decided, told.place, unsaid=("id", "category"))
     notes += [
@@ -92,7 +92,7 @@ def _key(table: Any, found: Any, known: TableReading | None) -> Any:
     return None if str(found) in known.fitted else found
 
 
-def _header(table: Any) -> tuple[str, ...] | None:
+def header_of(table: Any) -> tuple[str, ...] | None:
     if is_anndata(table):
         return tuple(unique_names(table.var_names))
     is_named = isinstance(table, pd.DataFrame) and not is_numbering(table.columns)
@@ -113,4 +113,4 @@ def _matrix_view(name: str, table: Any, place: str) -> View:
     if table.X is None:
         raise InputError(f"{place} has no .X. Pass one of its layers or .obsm instead.")
     values = table.X[:] if table.isbacked else table.X
-    return matrix_view(name, values, place, _header(table), table.obs_names)
+    return matrix_view(name, values, place, header_of(table), table.obs_names)

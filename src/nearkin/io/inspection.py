@@ -6,12 +6,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-
 from nearkin.data.dataset import View
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import row_blocks
+from nearkin.data.lazy import LazyRows
+from nearkin.data.matrices import missing_cells, nonzero_cells
 from nearkin.data.tables import describe_columns
 from nearkin.io.assembly import joined, settle
 from nearkin.io.loading import load, seems_a_graph
@@ -109,23 +107,11 @@ def _facts(table: Table, views: list[View]) -> dict[str, Any]:
     if table.role == "graph":
         links = table.values.astype(bool)
         facts["edges"] = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
-    if view and (isinstance(view.values, np.ndarray) or sparse.issparse(view.values)):
-        facts |= _zeros_and_gaps(view)
+    if view and not isinstance(view.values, LazyRows):
+        filled, n_gaps = nonzero_cells(view)[view.present], missing_cells(view).sum()
+        n_cells = max(len(filled) * view.values.shape[1], 1)
+        facts["zeros"] = float(1 - (filled.sum() + n_gaps) / n_cells)
+        facts["gaps"] = float(n_gaps / n_cells)
+        facts["zero_rows"] = int((filled == 0).sum())
+        facts["empty_rows"] = int((~view.present).sum())
     return facts
-
-
-def _zeros_and_gaps(view: View) -> dict[str, Any]:
-    blocks = (
-        [view.values]
-        if sparse.issparse(view.values)
-        else (view.values[rows] for rows in row_blocks(view.values))
-    )
-    counts = [((abs(block) > 0).sum(axis=1), (block != block).sum(axis=1)) for block in blocks]
-    filled, gaps = (np.concatenate(parts)[view.present] for parts in zip(*counts, strict=True))
-    n_cells = max(len(filled) * view.values.shape[1], 1)
-    return {
-        "zeros": float(1 - (filled.sum() + gaps.sum()) / n_cells),
-        "gaps": float(gaps.sum() / n_cells),
-        "zero_rows": int((filled == 0).sum()),
-        "empty_rows": int((~view.present).sum()),
-    }

@@ -9,7 +9,7 @@ import pandas as pd
 from nearkin.data.cells import checked_numbers, has_numbers
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.labels import letters
+from nearkin.data.names import letters
 from nearkin.data.tissue import section_columns
 from nearkin.data.wording import listing
 from nearkin.io.inference.roles import as_sheet

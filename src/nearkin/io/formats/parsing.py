@@ -43,7 +43,7 @@ def _conversions(types: dict[str, pa.DataType], layout: Layout) -> pyarrow.csv.C
 def parse_wide(lines: Iterator[str], layout: Layout, delimiter: str) -> pd.DataFrame:
     """Arrow pays for every column, so the numbers of each row are handed to it as a single one.
 
-    With Arrow alone, reading took 4 times as long at 200 by 20,000 and 10 times at 30 by 100,000.
+    With Arrow alone, reading took 3 times as long at 200 by 20,000 and 7 times at 30 by 100,000.
     Text may stand at either end of the rows. Anything less regular is a ValueError.
     """
     lines = (line.rstrip("\n") for line in lines if not line.isspace())

@@ -14,10 +14,10 @@ from scipy import sparse
 from nearkin.data.cells import as_words, is_number, numbers_or_words, without_missing
 from nearkin.data.columns import bookkeeping
 from nearkin.data.dataset import View
-from nearkin.data.doubts import level_notes, zero_notes
+from nearkin.data.doubts import level_notes, zero_gaps_note, zero_rows_note
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
-from nearkin.data.matrices import matrix_view, row_blocks
+from nearkin.data.matrices import matrix_view, nonzero_cells
 from nearkin.data.names import are_bookkeeping
 from nearkin.data.reading import Column, TableReading
 from nearkin.data.sources import is_dask
@@ -119,17 +119,16 @@ def as_views(table: Table, taken: Collection[str]) -> list[View]:
 
 def _with_zeros_judged(view: View, table: Table) -> View:
     if table.options.zero_rows == "absent":
-        blocks = (abs(view.values[rows]) > 0 for rows in row_blocks(view.values))
-        has_values = np.concatenate([block.sum(axis=1) > 0 for block in blocks])
-        if n_rows := (view.present & ~has_values).sum():
-            table.note(f"{n_rows:,} rows of zeros are read as absent samples.")
-        view = replace(view, present=view.present & has_values)
-    absent, missing = table.flag("zero-rows", "absent"), table.flag("missing-value", "0")
-    row_cure = f"If these samples lack the view, pass {absent}."
-    gap_cure = f"If they were not measured, pass {missing}."
-    for doubt in zero_notes(view, table.ids, str(table), row_cure, gap_cure):
-        if not (table.options.zero_rows and doubt.endswith(row_cure)):
-            warnings.warn(doubt, stacklevel=2)
+        if (are_zero := view.present & (nonzero_cells(view) == 0)).any():
+            table.note(f"{are_zero.sum():,} rows of zeros are read as absent samples.")
+        view = replace(view, present=view.present & ~are_zero)
+    cure = f"If they were not measured, pass {table.flag('missing-value', '0')}."
+    doubts = [zero_gaps_note(view, str(table), cure)]
+    if not table.options.zero_rows:
+        cure = f"If these samples lack the view, pass {table.flag('zero-rows', 'absent')}."
+        doubts.append(zero_rows_note(view, table.ids, str(table), cure))
+    for doubt in filter(None, doubts):
+        warnings.warn(doubt, stacklevel=2)
     return view
 
 

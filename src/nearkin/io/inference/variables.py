@@ -10,7 +10,7 @@ from scipy import sparse
 from nearkin.data.cells import as_names
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.labels import LABELS, is_label_name, letters
+from nearkin.data.names import LABELS, is_label_name, letters
 from nearkin.data.wording import listing
 from nearkin.io.inference.adjacency import matrix_graph, pairs_graph
 from nearkin.io.options import ReadOptions
