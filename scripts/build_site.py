@@ -5,10 +5,10 @@ worked examples are run. Sphinx takes it from there, and any warning is an error
 """
 
 import inspect
+import io
 import shutil
-import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 from sphinx.cmd.build import build_main
+from typer.cli import app as typer
 
 from scripts.examples import BLOCK, run_blocks
 
@@ -24,11 +25,11 @@ PACKAGE = ROOT / "src/nearkin"
 WORKED_EXAMPLES = ("tables", "graphs")
 # The sidebar, by page under docs/. A page that is not named here joins the guides.
 SECTIONS = {
-    "Worked examples": WORKED_EXAMPLES,
-    "Guides": ("walkthrough", "working", "choosing", "limits", "scale", "evaluation"),
+    "Worked examples": (*WORKED_EXAMPLES, "cells", "tissue", "cohort", "walkthrough"),
+    "Guides": ("choosing", "working", "imputation", "scale", "evaluation", "limits"),
     "Methods": ("default-method", "active", "ccgc", "benchmarks"),
-    "Reference": ("api", "command", "formats", "outputs", "imputation"),
-    "Developing": ("../DEVELOPERS", "architecture"),
+    "Reference": ("api", "command", "formats", "columns", "outputs", "report"),
+    "Developing": ("../CHANGELOG", "../DEVELOPERS", "architecture"),
 }
 
 
@@ -37,11 +38,14 @@ def build(target: Path) -> int:
         source = Path(scratch, "source")
         for folder in ("docs", "benchmarks/results"):
             shutil.copytree(ROOT / folder, source / folder)
-        shutil.copy(ROOT / "DEVELOPERS.md", source)
+        for name in ("CHANGELOG.md", "DEVELOPERS.md"):
+            shutil.copy(ROOT / name, source)
         shutil.copy(ROOT / "README.md", source / "index.md")
         docs = source / "docs"
         _append(source / "index.md", _sidebar(docs))
-        _append(docs / "benchmarks.md", _toctree(["../benchmarks/results/*"], "glob", "hidden"))
+        # Links lead to the results and the names: a long sidebar makes every page slow to write.
+        for page in source.glob("benchmarks/results/*.md"):
+            page.write_text(f"---\norphan: true\n---\n{page.read_text('utf-8')}", encoding="utf-8")
         _append(docs / "api.md", _write_api(docs / "api"))
         _append(docs / "command.md", _command_reference())
         for name in WORKED_EXAMPLES:
@@ -67,17 +71,13 @@ def _append(page: Path, text: str) -> None:
     page.write_text(f"{page.read_text('utf-8')}\n{text}", encoding="utf-8")
 
 
-def _toctree(entries: list[str], *options: str) -> str:
-    lines = (":{}: {}".format(*option.partition("=")[::2]) for option in options)
-    return "\n".join(["```{toctree}", *lines, "", *entries, "```\n"])
-
-
 def _sidebar(docs: Path) -> str:
     others = sorted({page.stem for page in docs.glob("*.md")}.difference(*SECTIONS.values()))
-    sections = SECTIONS | {"Guides": ("walkthrough", "working", *SECTIONS["Guides"], *others)}
+    sections = SECTIONS | {"Guides": (*SECTIONS["Guides"], *others)}
     return "\n".join(
-        _toctree([f"docs/{name}" for name in names], "hidden", f"caption={title}")
-        for title, names in sections.items()
+        "\n".join(["```{toctree}", ":hidden:", f":caption: {title}", "", *names, "```\n"])
+        for title, pages in sections.items()
+        if (names := [f"docs/{page}" for page in pages])
     )
 
 
@@ -92,21 +92,21 @@ def _write_api(folder: Path) -> str:
             paths = [f"{module.__name__}.{name}" for name in items]
             for path, (name, item) in zip(paths, items.items(), strict=True):
                 kind = "autoclass" if inspect.isclass(item) else "autofunction"
-                page = f"{name}\n{'=' * len(name)}\n\n.. {kind}:: {path}\n"
+                page = f":orphan:\n\n{name}\n{'=' * len(name)}\n\n.. {kind}:: {path}\n"
                 (folder / f"{path}.rst").write_text(page, encoding="utf-8")
             rows = "".join(f"   ~{path}\n" for path in paths)
             sections += [
                 f"## {module.__name__}\n\n{module.__doc__.splitlines()[0]}\n",
                 f"```{{eval-rst}}\n.. autosummary::\n   :nosignatures:\n\n{rows}```\n",
-                _toctree([f"api/{path}" for path in paths], "hidden"),
             ]
     return "\n".join(sections)
 
 
 def _command_reference() -> str:
     """Typer's page, from the first command on."""
-    typer = [sys.executable, "-m", "typer", "nearkin.cli.app", "utils", "docs", "--name", "nearkin"]
-    page = subprocess.check_output(typer, encoding="utf-8")
+    with redirect_stdout(io.StringIO()) as printed:
+        typer(["nearkin.cli.app", "utils", "docs", "--name", "nearkin"], standalone_mode=False)
+    page = printed.getvalue()
     return page[page.index("\n## ") :]
 
 

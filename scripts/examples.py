@@ -7,10 +7,15 @@ import re
 import subprocess
 import sysconfig
 from contextlib import redirect_stdout
+from itertools import cycle
+
+from nearkin.cli import main
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # The README's two commands need the checkout, and one of them runs these tests.
 _SETTING_UP = re.compile(r"^\./(run demo|check)\s*(#.*)?$", re.MULTILINE)
+# A call of the command that needs nothing from a shell, with any continued lines.
+_PLAIN_COMMAND = re.compile(r"^nearkin ((?:[\w ./:=,-]|\\\n)*)$", re.MULTILINE)
 
 
 def run_blocks(text: str, page: str) -> list[tuple[str, object]]:
@@ -23,14 +28,29 @@ def run_blocks(text: str, page: str) -> list[tuple[str, object]]:
 
 
 def _run_shell(code: str) -> tuple[str, None]:
+    """nearkin runs in this process where it can: importing it takes longer than most examples."""
+    parts = _PLAIN_COMMAND.split(_SETTING_UP.sub("", code))
+    return "".join(run(part) for run, part in zip(cycle([_bash, _nearkin]), parts)), None
+
+
+def _bash(code: str) -> str:
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    printed = subprocess.check_output(
-        ["bash", "-euo", "pipefail", "-c", _SETTING_UP.sub("", code)],
+    return subprocess.check_output(
+        ["bash", "-euo", "pipefail", "-c", code],
         env=os.environ | {"PATH": path},
         encoding="utf-8",
         timeout=300,
     )
-    return printed, None
+
+
+def _nearkin(arguments: str) -> str:
+    with redirect_stdout(io.StringIO()) as printed:
+        try:
+            main(arguments.replace("\\\n", " ").split())
+        except SystemExit as stop:
+            if stop.code:
+                raise subprocess.CalledProcessError(stop.code, f"nearkin {arguments}") from None
+    return printed.getvalue()
 
 
 def _run_python(code: str, namespace: dict, name: str) -> tuple[str, object]:

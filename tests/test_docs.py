@@ -28,11 +28,13 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     ("text", "error"),
     [
         ("```sh\nfalse | cat\ntrue\n```", subprocess.CalledProcessError),
+        ("```sh\nnearkin views absent.csv\ntrue\n```", subprocess.CalledProcessError),
         ("```python\nzero = 0\n```\n\n```python\n1 / zero\n```", ZeroDivisionError),
     ],
-    ids=["sh", "python"],
+    ids=["sh", "nearkin", "python"],
 )
-def test_a_broken_example_is_noticed(text, error):
+def test_a_broken_example_is_noticed(text, error, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(error):
         run_blocks(text, "a page")
 

@@ -8,6 +8,8 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+from sklearn.datasets import load_iris
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -22,7 +24,7 @@ def files_under(folder):
     return {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
 
 
-def test_the_built_package_is_whole_and_runs_the_demo_without_torch(tmp_path):
+def test_the_built_package_is_whole_and_runs_without_the_extras(tmp_path):
     python("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)
     (sdist,), (wheel,) = tmp_path.glob("*.tar.gz"), tmp_path.glob("*.whl")
     with tarfile.open(sdist) as archive:
@@ -35,15 +37,15 @@ def test_the_built_package_is_whole_and_runs_the_demo_without_torch(tmp_path):
 
     # The dependencies are this environment's, but for the extras, which are made to fail.
     site = tmp_path / "site"
-    python("-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
-    for extra in ("torch", "anndata", "mudata"):
+    python("-m", "pip", "install", "--no-deps", "--no-index", "--no-compile", "-t", site, wheel)
+    for extra in ("torch", "anndata", "mudata", "dask", "zarr", "sentence_transformers"):
         (site / f"{extra}.py").write_text("raise ModuleNotFoundError(name=__name__)")
     installed = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site)}}
     assert python("-c", "import nearkin; print(nearkin.__file__)", **installed).startswith(
         str(site)
     )
-    run = json.loads(python(site / "bin/nearkin", "demo", "--json", **installed))
-    assert run["scores"]["acc"] > 0.5
-    assert {"clusters.csv", "model.nearkin", "report.html"} <= files_under(
-        tmp_path / "nearkin-demo"
-    )
+    load_iris(as_frame=True).frame.to_csv(tmp_path / "iris.csv", index=False)
+    arguments = ["views", "iris.csv", "-k", "3", "--label-column", "target", "--json"]
+    run = json.loads(python(site / "bin/nearkin", *arguments, **installed))
+    assert run["scores"]["acc"] > 0.6
+    assert {"clusters.csv", "model.nearkin", "report.html"} <= files_under(tmp_path / "out")

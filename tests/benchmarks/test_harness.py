@@ -18,7 +18,7 @@ SMALL = Run(Case("planted_views", n_samples=200), "kmeans")
 @pytest.fixture
 def make_bench(tmp_path):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmarks.harness"])
+    context.set_forkserver_preload(["benchmarks.harness", "nearkin.estimators.auto"])
 
     def make(redo=None):
         options = argparse.Namespace(cache=tmp_path, threads=1, jobs=1, seeds=None, redo=redo)

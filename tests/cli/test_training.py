@@ -3,10 +3,13 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from rich.progress import Progress
+
+from nearkin.methods.active.settings import FAST, PRESETS
 
 pytest.importorskip("torch")
 
@@ -25,6 +28,7 @@ CCGC = (
 )
 def test_a_stopped_run_resumes_to_the_same_result(nearkin, request, monkeypatch, line, files):
     request.getfixturevalue(files)
+    monkeypatch.setitem(PRESETS, "fast", replace(FAST, steps_per_epoch=2))
     monkeypatch.setattr("nearkin.methods.training.session.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("nearkin.methods.training.session.monotonic", lambda: 0)
     nearkin(f"{line} -o whole")

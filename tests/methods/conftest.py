@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from nearkin import ACTIVE, CCGC
 from nearkin.evaluation import make_planted_graph, make_planted_views
+from nearkin.methods.active.settings import FAST, PRESETS
 
 torch = pytest.importorskip("torch")
 
@@ -15,8 +18,9 @@ def device(request):
 
 
 @pytest.fixture
-def active(device):
-    """Fit ACTIVE for two epochs a stage, on three views of different widths."""
+def active(device, monkeypatch):
+    """Fit ACTIVE for two short epochs a stage, on three views of different widths."""
+    monkeypatch.setitem(PRESETS, "fast", replace(FAST, steps_per_epoch=2))
 
     def fit(data_seed=0, **parameters):
         views, _ = make_planted_views(30, 3, n_views=3, n_features=6, random_state=data_seed)

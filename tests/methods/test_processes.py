@@ -1,4 +1,4 @@
-"""Two CPU processes that train together, by gloo on loopback. Each runs this file as a script."""
+"""Two CPU processes that train together, by gloo on loopback. They run this file as a script."""
 
 import atexit
 import os
@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -39,66 +38,48 @@ def gradients():
     return found, model.choices_["processes"]
 
 
-def save_gradients():
-    # Registered first, so run last.
+def train_twice():
+    """Both ranks save their gradients, and then run the command until rank 1 dies."""
+    ACTIVE(3, stage_one_epochs=0, stage_two_epochs=0, fine_tune_epochs=0, device="cpu").fit(VIEWS)
+    # That fit made the slow imports, so the fork spares the second rank them.
+    rank = 0 if os.fork() else 1
+    os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+    # Registered before the group exists, so run after it is destroyed.
     atexit.register(lambda: print("group left:", distributed.is_initialized(), file=sys.stderr))
     found, processes = gradients()
     assert processes == 2
-    np.savez(f"rank{os.environ['RANK']}.npz", **found)
-
-
-def cluster_until_rank_1_dies():
-    if os.environ["RANK"] == "1":
+    np.savez(f"rank{rank}.npz", **found)
+    if rank == 1:
         Ranks.sum_gradients = lambda *_: signal.raise_signal(signal.SIGKILL)
+    else:
+        atexit.register(lambda: print("rank 1:", os.waitstatus_to_exitcode(os.wait()[1])))
     main(["views", "0.csv", "1.csv", "-k", "3", "--method", "active", "--device", "cpu"])
 
 
-def run_two(function, folder):
-    """Each rank's exit status and stderr. No launcher stops the one when the other fails."""
+def test_two_processes_have_the_gradients_of_one_and_write_nothing_if_one_dies(tmp_path):
+    for number, view in enumerate(VIEWS):
+        frame = pd.DataFrame(view).add_prefix("gene").add_prefix("s", axis=0).dropna()
+        frame.to_csv(tmp_path / f"{number}.csv", index_label="id")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         group = {
             "MASTER_ADDR": "127.0.0.1",
             "MASTER_PORT": str(probe.getsockname()[1]),
             "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-            "WORLD_SIZE": "2",
             "OMP_NUM_THREADS": "1",
         }
-    with ExitStack() as stack:
-        ranks = []
-        for rank in "01":
-            process = subprocess.Popen(
-                [sys.executable, __file__, function.__name__],
-                cwd=folder,
-                env=os.environ | group | {"RANK": rank},
-                stderr=subprocess.PIPE,
-                text=True,
-            )
-            ranks.append(stack.enter_context(process))
-            stack.callback(process.kill)
-        errors = [process.communicate(timeout=200)[1] for process in ranks]
-    return [process.returncode for process in ranks], errors
+    options = {"cwd": tmp_path, "env": os.environ | group, "text": True, "timeout": 200}
+    done = subprocess.run([sys.executable, __file__], capture_output=True, **options)
+    assert done.returncode == 1 and f"rank 1: -{signal.SIGKILL.value}" in done.stdout, done.stderr
+    assert "group left: False" in done.stderr
+    files = {path.name for path in tmp_path.rglob("*") if path.is_file()}
+    assert files == {"0.csv", "1.csv", "rank0.npz", "rank1.npz"}
 
-
-def test_two_processes_have_the_gradients_of_one(tmp_path):
-    statuses, errors = run_two(save_gradients, tmp_path)
-    assert statuses == [0, 0], errors
-    assert all("group left: False" in error for error in errors)
     alone, _ = gradients()
     assert len(alone) == 2 * (3 + 2)
     with np.load(tmp_path / "rank0.npz") as first, np.load(tmp_path / "rank1.npz") as second:
         for stage, expected in alone.items():
             np.testing.assert_array_equal(first[stage], second[stage])
             assert np.linalg.norm(first[stage] - expected) < 1e-3 * np.linalg.norm(expected), stage
-
-
-def test_a_rank_that_dies_ends_the_command_with_an_error_and_no_output(tmp_path):
-    for number, view in enumerate(VIEWS):
-        frame = pd.DataFrame(view).add_prefix("gene").add_prefix("s", axis=0).dropna()
-        frame.to_csv(tmp_path / f"{number}.csv", index_label="id")
-    statuses, errors = run_two(cluster_until_rank_1_dies, tmp_path)
-    assert statuses == [1, -signal.SIGKILL], errors
-    files = {path.name for path in tmp_path.rglob("*") if path.is_file()}
-    assert files == {"0.csv", "1.csv"}
 
 
 def test_a_stray_world_size_is_a_clear_error(monkeypatch):
@@ -110,4 +91,4 @@ def test_a_stray_world_size_is_a_clear_error(monkeypatch):
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    train_twice()
