@@ -39,6 +39,7 @@ _NUMBER = {
 _FLOAT = re.compile(r"[0-9]+\.0+|[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
 _LIMIT = re.compile(r"([<>]=?|[\u2264\u2265])\s*(.+)")
 _BELOW = re.compile(r"(?i)<\s*(l?lo[dq]|m?dl|rl)|bdl|blq|blo[dq]|bql")
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _PLAIN = {
     mark: str.maketrans(f"{mark}\u2212", ".-", f"{thousands}{_SPACES}{_MONEY}%")
     for mark, thousands in (".,", ",.")
@@ -90,14 +91,22 @@ def as_words(cells: Any) -> Array:
     return words
 
 
+def _usual(text: str) -> str:
+    """Without full-width characters, and with the (5) and 5- of accounts as -5."""
+    text = text if text.isascii() else text.translate(_NARROW)
+    if text[-1:] == "-":
+        return f"-{text[:-1]}"
+    return f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text
+
+
 def number(text: str, mark: str) -> float | None:
-    if not _NUMBER[mark].fullmatch(text):
+    if not _NUMBER[mark].fullmatch(text := _usual(text)):
         return None
     return float(text.translate(_PLAIN[mark])) / (100 if text.endswith("%") else 1)
 
 
 def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+    return any(pattern.fullmatch(_usual(text)) for pattern in _NUMBER.values())
 
 
 def past_limit(text: str) -> float | None:
@@ -125,7 +134,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     """The mark that some number proves: 1.5 and 1,5 do, but 1.234 and 1,234 do not."""
     proven = {
         mark
-        for text in texts
+        for text in map(_usual, texts)
         for mark, other in (".,", ",.")
         if _NUMBER[mark].fullmatch(text) and not _NUMBER[other].fullmatch(text)
     }

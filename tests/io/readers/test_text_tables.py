@@ -294,3 +294,9 @@ def test_input_past_a_limit_is_refused(limit, value, message, write, views, monk
     monkeypatch.setattr(f"nearkin.io.{limit}", value)
     with pytest.raises(InputError, match=message):
         views(write("x.csv.gz", gzip.compress(LONG.encode())))
+
+
+@pytest.mark.parametrize("cell", ["(1,234.5)", "($1,234.50)", "1234.5-", "\uff0d\uff11234\uff0e5"])
+def test_negatives_as_accounts_and_wide_keyboards_write_them(cell, write, views):
+    (view,) = views(write("a.csv", f'id,x\na,2\nb,"{cell}"\nc,-\n')).dataset.views
+    assert_array_equal(view.values.ravel(), [2, -1234.5, np.nan])
