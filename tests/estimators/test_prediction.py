@@ -15,9 +15,9 @@ def rows_of(views, rows):
 
 
 def accuracy_on_new(model, predicted, truth):
-    """Each cluster stands for the commonest class among its fitted samples."""
+    """Each cluster stands for the commonest class among its fitted samples, and -1 for none."""
     classes = pd.Series(truth[OLD]).groupby(model.labels_).agg(lambda group: group.mode()[0])
-    return np.mean(classes[predicted] == truth[NEW])
+    return np.mean(classes.reindex(predicted) == truth[NEW])
 
 
 def test_new_samples_with_any_subset_of_the_views(view_method, data):

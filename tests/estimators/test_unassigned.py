@@ -68,6 +68,15 @@ def test_a_fitted_outlier_keeps_its_cluster_and_an_empty_row_has_none(data):
     assert all(labels[1] == -1 for labels in model._labels_by_level().values())
 
 
+def test_shallow_cells_of_known_kinds_are_assigned():
+    rng = np.random.default_rng(0)
+    kinds = np.arange(400) % 3
+    counts = rng.poisson(rng.gamma(0.5, 1, (3, 300))[kinds] * rng.lognormal(0, 0.3, (400, 1)))
+    model = nearkin.MultiViewClustering(3, random_state=0).fit(counts[:300])
+    shallow = rng.binomial(counts[300:], 0.25)
+    assert np.mean(model.predict(shallow) == model.predict(counts[300:])) > 0.9
+
+
 def test_nodes_that_nothing_ties_to_a_cluster(graph_method, data):
     adjacency = sparse.block_diag([data.adjacency, np.zeros((2, 2)), np.ones((3, 3))], "csr")
     model = graph_method.fit(None, adjacency)

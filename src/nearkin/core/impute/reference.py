@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.core.rows import unit_rows
+from nearkin.core.rows import in_blocks, unit_rows
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 
 
@@ -48,8 +48,12 @@ class Columns:
         """How high each row is as a whole, as with a cell's depth. A projection drops that."""
         if isinstance(values, sparse.csr_array):
             return (values @ self.gains - self.means @ self.gains) / len(self.gains)
-        counts = np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
-        return np.nan_to_num(values - self.means) @ self.gains / counts
+
+        def block(rows: slice) -> Array:
+            counts = np.maximum(np.count_nonzero(~np.isnan(values[rows]), axis=1), 1)
+            return np.nan_to_num(values[rows] - self.means) @ self.gains / counts
+
+        return in_blocks(block, *values.shape)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ FOLDS = 4
 ENOUGH_HELD_OUT = 400
 SHRINKAGE = 0.1
 USUAL_SHARE = 0.99
+TALLIES = ("words", "counts")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class Scaled:
     def centered(self) -> Array:
         return centered(self.values, self.origins, self.batches)
 
+    def n_entries(self) -> Array:
+        """Each row's cells that are not 0."""
+        return (abs(self.values) > 0).sum(axis=1)
+
     def squares(self) -> Array:
         """The squared lengths of sparse rows from their origins."""
         values = sparse.csr_array(self.values, dtype=float)
@@ -68,6 +73,7 @@ class Typical:
     usual: Array  # Quantiles of the distances of rows that were held out.
     limits: Array  # For each anchor, the distance beyond which a row is unlike anything fitted.
     reach: float = 3.0
+    fewest: float = 0.0  # Nearly every fitted row of counts or words has so many that are not 0.
 
     @classmethod
     def fit(cls, projection: Projection, view: View, rng: np.random.Generator) -> Self:
@@ -93,7 +99,13 @@ class Typical:
         # The fewer the rows, the less surely their edge is known.
         farthest = edge + (edge - middle) * (0.1 + 20 / len(held_out))
         usual = np.quantile(distances, np.linspace(0, 1, min(len(held_out), 200)))
-        return replace(fitted, usual=usual, limits=np.full(len(fitted.anchors), max(farthest, 1.0)))
+        limits = np.full(len(fitted.anchors), max(farthest, 1.0))
+        fewest = (
+            np.quantile(scaled.n_entries(), 0.05)
+            if projection.scaling.preparation in TALLIES
+            else 0
+        )
+        return replace(fitted, usual=usual, limits=limits, fewest=float(fewest))
 
     @classmethod
     def _learn(cls, scaled: Scaled, rng: np.random.Generator) -> Self:
@@ -116,7 +128,7 @@ class Typical:
         rows, found = np.flatnonzero(view.present), np.full((len(view.present), 2), np.nan)
         if len(rows):
             values = view.values
-            is_sparse = projection.scaling.preparation in ("words", "counts")
+            is_sparse = projection.scaling.preparation in TALLIES
             cells = values.nnz // len(rows) if is_sparse and hasattr(values, "nnz") else None
             found[rows] = in_blocks(
                 lambda part: self._measure(Scaled.of(projection, view, rows[part], self.reach)),
@@ -136,6 +148,8 @@ class Typical:
                 rows[holed] = self._completed(rows[holed], gaps[holed])
                 seen[holed] = 1 - gaps[holed].mean(axis=1)  # A guess must not make a row novel.
             squares = np.square(row_lengths(rows))
+        if self.fewest:  # A short text or a shallow cell lies far out by its noise alone.
+            seen *= np.minimum(scaled.n_entries() / self.fewest, 1)
         points = rows @ self.axes
         remainders = (squares - np.square(row_lengths(points))).clip(0) * self.remainder_weight
         points, anchors = points @ self.whitening, self.anchors @ self.whitening

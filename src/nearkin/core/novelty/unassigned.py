@@ -16,7 +16,7 @@ ASSIGNED, NO_VALUES, ISOLATED, UNTIED, UNLIKE = range(5)
 # Each completes "They are unassigned because they".
 REASONS = {
     NO_VALUES: "have no value that counts",
-    ISOLATED: "have neither features nor links",
+    ISOLATED: "have no link, and no feature that counts",
     UNTIED: "lie in small components that nothing ties to a cluster",
     UNLIKE: "are unlike anything fitted",
 }
@@ -59,7 +59,8 @@ def lacking_evidence(
 ) -> Array:
     """Each sample's reason, given which have values, and which the edges alone could place.
 
-    A component is small with under 10 nodes, if the largest has over 20 times as many.
+    What counts as a small component grows with the largest one: under 2 nodes beside 36, and
+    under 10 beside 900 or more.
     """
     if adjacency is None or described.all():
         return np.where(described, ASSIGNED, NO_VALUES).astype(np.int8)
@@ -67,6 +68,6 @@ def lacking_evidence(
     sizes = np.bincount(components)
     is_tie = described if links is None else described | (links.sum(axis=1) > 0)
     is_tied = np.bincount(components, is_tie) > 0
-    stands_alone = sizes >= min(10, sizes.max() / 20)
+    stands_alone = sizes >= min(10, np.sqrt(sizes.max()) / 3)
     cases = [is_tied[components], sizes[components] == 1, stands_alone[components] & is_placed]
     return np.select(cases, [ASSIGNED, ISOLATED, ASSIGNED], UNTIED).astype(np.int8)
