@@ -48,11 +48,11 @@ def guided_tables(bench: Bench) -> Page:
     ten gives half its samples.
     "given" and "automatic" say how the number of clusters is set; a sample in a cluster that has no
     label counts as wrong. "unguided" is the fit without labels, with its clusters matched to the
-    classes in the best way. Logistic regression takes the standardised columns. In "wrong", one
-    label of each of the two largest classes is swapped. These tables also served in the design.
+    classes in the best way. Logistic regression takes the standardised columns. These tables also
+    served in the design.
     """
     runs = bench.grid(_tables(), "auto", n_seeds=1, task=_guided_table)
-    yield _with_mean(runs, ["given", "automatic", "wrong", "unguided", "regression"])
+    yield _with_mean(runs, ["given", "automatic", "unguided", "regression"])
 
 
 def guided_graphs(bench: Bench) -> Page:
@@ -62,7 +62,7 @@ def guided_graphs(bench: Bench) -> Page:
     with each row at length 1.
     """
     runs = bench.grid(GRAPH_SUITE, "auto", n_seeds=1, task=_guided_graph)
-    yield _with_mean(runs, ["given", "automatic", "wrong", "unguided", "regression"])
+    yield _with_mean(runs, ["given", "automatic", "unguided", "regression"])
 
 
 def _tables() -> list[Case]:
@@ -140,14 +140,12 @@ def _guided(kind: Any, dataset: Dataset, truth: Array, columns: Array, seed: int
         for name in classes:
             rows = rng.permutation(np.flatnonzero(truth == name))
             known[rows[: np.clip(len(rows) // 2, 1, LABELS_A_CLASS)]] = name
-        given, rest, wrong = known >= 0, (known < 0) & (truth >= 0), known.copy()
-        wrong[[np.argmax(known == name) for name in classes[:2]]] = classes[1::-1]
+        given, rest = known >= 0, (known < 0) & (truth >= 0)
         regression = LogisticRegression(max_iter=300).fit(columns[given], truth[given])
         found.append(
             {
                 "given": score(len(classes), known, rest),
                 "automatic": score("auto", known, rest),
-                "wrong": score(len(classes), wrong, rest),
                 "unguided": accuracy(truth[rest], unguided(len(classes))[0].labels()[rest]),
                 "regression": regression.score(columns[rest], truth[rest]),
             }

@@ -5,12 +5,14 @@ learning on a graph of neighbours (Calder, Cook, Thorpe and Slepcev 2020), and t
 were found without labels. Their verdict then teaches the discriminant, on all the samples.
 """
 
+import warnings
 from dataclasses import dataclass
 
 import faiss
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
 from nearkin.core.cluster.kmeans import cluster_means, squared_distances
 from nearkin.data.dataset import Array
@@ -81,7 +83,11 @@ def spread_in_features(
     for _ in range(5):
         smoothed = 0.3 * probabilities + 0.7 * (graph @ smoothed) / graph.sum(axis=1)[:, None]
         smoothed[labels.rows] = given[labels.rows]
-    return smoothed, metric
+    # Learning from all samples evens out the classes' sizes, and these two do not.
+    trust = _agreement(clusters, labels) ** 4
+    final = (smoothed + _by_regression(points, labels) / 2 + trust * votes[-1]) / (1.5 + trust)
+    final[labels.rows] = given[labels.rows]
+    return final, metric
 
 
 def neighbor_graph(points: Array, n_classes: int) -> sparse.csr_array:
@@ -139,6 +145,24 @@ def _by_clusters(clusters: Array, labels: Labels, guess: Array) -> Array:
     shares = cluster_means(given / np.maximum(given.sum(axis=0), 1), clusters, count)
     shares = shares * np.bincount(clusters)[:, None] + 0.02 * cluster_means(guess, clusters, count)
     return shares[clusters] / shares[clusters].sum(axis=1, keepdims=True)
+
+
+def _agreement(clusters: Array, labels: Labels) -> float:
+    """Dice's coefficient of the labelled pairs that share a cluster, and those of one class."""
+    table = sparse.coo_array((np.ones(len(labels.rows)), (clusters[labels.rows], labels.classes)))
+    counts = table.toarray()
+    both, *each = (np.sum(n * (n - 1)) for n in (counts, counts.sum(axis=0), counts.sum(axis=1)))
+    return float(2 * both / max(sum(each), 1))
+
+
+def _by_regression(points: Array, labels: Labels) -> Array:
+    if labels.n_classes < 2:
+        return np.ones((len(points), 1))
+    points = (points - points.mean(axis=0)) / (np.sqrt(points.var(axis=0).mean()) or 1)
+    # A rough fit will do, and one label a class is no sign of a regression problem.
+    with warnings.catch_warnings(action="ignore"):
+        regression = LogisticRegression(max_iter=60).fit(points[labels.rows], labels.classes)
+    return regression.predict_proba(points)
 
 
 def _self_trained(
