@@ -74,9 +74,8 @@ def test_escaped_ids_are_undone_by_score(nearkin, tables):
 def test_noise_gets_a_warning_everywhere(nearkin, tables):
     np.save("noise.npy", np.random.default_rng(0).normal(size=(150, 30)))
     printed = nearkin("views noise.npy -k 4 --json --quiet")
-    warning, about_seeds = printed.json()["warnings"]
-    assert "depends on the seed" in about_seeds
-    assert "unstable" in warning and warning in printed.err
+    (warning,) = printed.json()["warnings"]
+    assert "may hold no such groups" in warning and warning in printed.err
     assert warning in Path("out/report.html").read_text(encoding="utf-8")
     assert list(read("out/clusters.csv").index[:2]) == ["0", "1"]
 

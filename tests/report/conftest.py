@@ -33,7 +33,7 @@ class Fitted:
             cluster_stability=[0.3, *[0.5] * (n_clusters - 1)],
             view_agreement=dict.fromkeys(views, 0.5),
         )
-        self.diagnose = lambda _: checks
+        self._checks = lambda _: checks
         self.imputation_error = lambda _: {name: {"rows": 0.8, "cells": None} for name in views}
         self.levels_ = [n_clusters]
         self._labels_by_level = lambda: {

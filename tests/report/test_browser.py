@@ -202,6 +202,7 @@ def test_a_long_legend_is_whole(page):
 
 
 def test_nothing_overflows_a_phone_or_paper(page):
+    page.locator("#markers summary:visible").first.click()
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate(FITTED) and page.evaluate(CLIPPED) == []
     assert page.evaluate("document.querySelector('main').scrollWidth") <= 700

@@ -34,7 +34,7 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.reading import Reading
 from nearkin.data.restore import like_input
-from nearkin.estimators.diagnostics import Diagnostics, diagnose
+from nearkin.estimators.diagnostics import Diagnostics, diagnose, from_own_vote, own_vote
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.editing import Editing
 from nearkin.estimators.fittable import check_count, check_fittable
@@ -147,6 +147,9 @@ class Clusterer(
         }
         self._hold(self._predictor().place(dataset, positions=fitted.positions), are_fitted=True)
         self._assign(renumber=True)
+        if (poll := fitted.poll) and known is None:
+            labels = self._clusters.labels(fitted.positions[poll.rows])
+            self._voted = own_vote(poll, labels, self.n_clusters_)
         doubts = [projection.doubts for projection in model.projections]
         warn_of_confounding(dataset.views, doubts, self.labels_)
         self._explain(dataset, fitted)
@@ -167,6 +170,8 @@ class Clusterer(
         fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
         if rows is None:
             return fitted, training
+        if fitted.poll:
+            fitted = replace(fitted, poll=replace(fitted.poll, rows=rows[fitted.poll.rows]))
         if len(rows) < usable.sum():
             return replace(fitted, positions=fitted.model.place(dataset)), training
         back = np.full(len(dataset), -1)
@@ -281,6 +286,12 @@ class Clusterer(
         if self._known is None and not any(edit.startswith(("split", "merged")) for edit in edits):
             return found
         return replace(found, notes=[UNAIDED])  # Another fit differs for that reason, not by seed.
+
+    def _checks(self, dataset: Dataset) -> Diagnostics:
+        """For the report, on the fitted samples. Unedited, a vote knows its own stability."""
+        if self._voted is None:
+            return self._diagnose(dataset)
+        return from_own_vote(self._voted, self._model, self._aligned(dataset), self.labels_)
 
     def _fit_again(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
         return self._fit_method(dataset, n_clusters, seed)

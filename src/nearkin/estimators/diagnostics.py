@@ -1,8 +1,8 @@
 """Evidence about a clustering that needs no labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,7 @@ RESAMPLED_SHARE = 0.8
 JUDGED_ROWS = 5000
 STABLE = 0.5
 SEEDS_AGREE = 0.95
+VOTERS_AGREE = 0.8
 
 # Takes the data, a number of clusters or None, and a seed.
 Refit = Callable[[Dataset, int | None, int], Fitted]
@@ -44,7 +45,8 @@ class Diagnostics:
     view_agreement : dict
         By view, how often neighbours in it share a cluster, from chance (0) to always (1).
     seed_agreement : float
-        The adjusted Rand index with a whole fit from another seed.
+        The adjusted Rand index with a whole fit from another seed. A report that goes by the
+        fit's own vote makes no such fit, and run.json then has null here.
     seed_n_clusters : int
         The number of clusters in that fit.
     notes : list of str
@@ -55,8 +57,8 @@ class Diagnostics:
     stable: bool
     cluster_stability: list[float]
     view_agreement: dict[str, float]
-    seed_agreement: float = 1.0
-    seed_n_clusters: int = 0
+    seed_agreement: float | None = None
+    seed_n_clusters: int | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -88,8 +90,6 @@ def diagnose(
     else:
         stability, by_cluster = poll.stability(labels[poll.rows], n_clusters)
     stability = max(stability, 0.0) if labels.any() else 0.0
-    judged = sample_rows(len(dataset), JUDGED_ROWS, rng)
-    sample = dataset.take(judged) if len(judged) < len(dataset) else dataset
     notes = []
     if seed_agreement < SEEDS_AGREE:
         found = f"{seed_count} clusters" if seed_count != n_clusters else "other clusters"
@@ -97,16 +97,40 @@ def diagnose(
             f"The result depends on the seed: another gives {found} (adjusted Rand index "
             f"{seed_agreement:.2f} of 1). Rely on the clusters with a high stability."
         )
-    by_view = zip(sample.views, project(model.projections, sample), strict=True)
     return Diagnostics(
         stability,
         bool(stability >= STABLE and poll.has_clusters),
         by_cluster.tolist(),
-        {view.name: _view_agreement(p, view.present, labels[judged]) for view, p in by_view},
+        _view_agreements(model, dataset, labels, rng),
         float(seed_agreement),
         seed_count,
         notes,
     )
+
+
+def own_vote(poll: Poll, labels: Array, n_clusters: int) -> dict[str, Any]:
+    """The fields of `Diagnostics` that a fit's vote knows. `labels` are the voting samples'."""
+    stability, by_cluster = poll.stability(labels, n_clusters)
+    stability = max(stability, 0.0) if labels.any() else 0.0
+    return {
+        "stability": stability,
+        "stable": bool(stability >= STABLE and poll.has_clusters),
+        "cluster_stability": by_cluster.tolist(),
+    }
+
+
+def from_own_vote(
+    voted: Mapping[str, Any], model: Model, dataset: Dataset, labels: Array
+) -> Diagnostics:
+    """What `diagnose` finds, as far as that takes no other fit."""
+    agreements = _view_agreements(model, dataset, labels, np.random.default_rng(0))
+    notes = []
+    if voted["stable"] and voted["stability"] < VOTERS_AGREE:
+        notes.append(
+            f"The ways of clustering agree only in part (stability {voted['stability']:.2f} of 1), "
+            "so another seed may give other borders. Rely on the clusters with a high stability."
+        )
+    return Diagnostics(**voted, view_agreement=agreements, notes=notes)
 
 
 def _by_vote(dataset: Dataset, n_clusters: int, seed: int) -> Fitted:
@@ -149,6 +173,15 @@ def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
     shared = sparse.coo_array((np.ones(len(labels)), (labels, again)), shape).toarray()
     either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
     return (shared / np.maximum(either, 1)).max(axis=1)
+
+
+def _view_agreements(
+    model: Model, dataset: Dataset, labels: Array, rng: np.random.Generator
+) -> dict[str, float]:
+    rows = sample_rows(len(dataset), JUDGED_ROWS, rng)
+    sample, labels = dataset.take(rows) if len(rows) < len(dataset) else dataset, labels[rows]
+    by_view = zip(sample.views, project(model.projections, sample), strict=True)
+    return {v.name: _view_agreement(p, v.present & (labels >= 0), labels) for v, p in by_view}
 
 
 def _view_agreement(points: Array, present: Array, labels: Array) -> float:

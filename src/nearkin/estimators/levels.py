@@ -24,6 +24,7 @@ class Levels:
     _clusters: Clusters
     _reasons: Array  # Why each sample is unassigned, or `ASSIGNED`.
     _leaf_sizes: Array | None = None  # In an anonymous model, in place of the samples.
+    _voted: dict[str, Any] | None = None  # The stability of these very clusters, from their vote.
 
     @property
     def levels_(self) -> list[int]:
@@ -129,6 +130,7 @@ class Levels:
         clusters, is_assigned = self._clusters, self._reasons == ASSIGNED
         labels, confidence = clusters.likeliest(self._positions)
         if renumber:
+            self._voted = None
             if len(labels):
                 self._clusters = clusters.by_size(labels[is_assigned])
             else:

@@ -99,7 +99,7 @@ def examine(
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
     has_batches = any(view.batch is not None for view in dataset.views)
-    diagnostics = model.diagnose(dataset) if refit else None
+    diagnostics = model._checks(dataset) if refit else None
     levels = model._labels_by_level()
     return Findings(
         model=model,

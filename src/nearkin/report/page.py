@@ -20,7 +20,7 @@ from nearkin.report.html import write_page
 from nearkin.report.levels import CROSSED_LEVELS, MARKED_VIEWS, describe_levels
 from nearkin.report.personal import is_personal
 from nearkin.report.privacy import GROUP, Cleared, clear
-from nearkin.report.provenance import Paths, call_text, methods_paragraph, seed_of
+from nearkin.report.provenance import Paths, call_text, is_regrouped, methods_paragraph, seed_of
 
 _LEAST_CERTAIN = 10
 _LISTED_FEATURES = 50
@@ -83,6 +83,9 @@ def write_findings(
         n_unassigned=len(dataset) - len(assigned),
         unassigned=model.unassigned_,
         known=model.known_,
+        is_edited=is_regrouped(model),
+        guiding_columns=_guiding_columns(found),
+        scores_known=_scores_known(found),
         doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
         absent={view.name: dataset.ids[~view.present] for view in dataset.views},
         share_complete=dataset.presence().all(axis=1).mean(),
@@ -145,6 +148,24 @@ def _fitted_columns(found: Findings) -> set[str]:
     return {
         n for view in views for n in (*(view.columns or ()), *view.categories) if n in found.sheet
     }
+
+
+def _guiding_columns(found: Findings) -> set[str]:
+    """Those of the sheet that hold the labels which guided the fit, and nothing else."""
+    if (known := found.model.known_) is None:
+        return set()
+    given = set(known["id"])
+    return {
+        n for n, own in found.sheet.items() if set(found.study.dataset.ids[own.notna()]) == given
+    }
+
+
+def _scores_known(found: Findings) -> bool:
+    """Whether a sample that guided the fit counts in the scores."""
+    known, study = found.model.known_, found.study
+    if known is None or study.labels is None:
+        return False
+    return bool(study.labels[study.dataset.ids.isin(known["id"])].notna().any())
 
 
 def _batch_table(found: Findings) -> pd.DataFrame | None:

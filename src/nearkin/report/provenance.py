@@ -62,8 +62,13 @@ def call_text(model: Any) -> str:
         for name, value in settings.items()
         if name not in _LOCAL_SETTINGS and repr(value) != repr(defaults.get(name))
     ]
-    edited = "  # Edited after the fit, as the paragraph says." * ("edits" in model.choices_)
+    edited = "  # Edited after the fit, as the paragraph says." * is_regrouped(model)
     return f"nearkin.{type(model).__name__}({', '.join(changed)}){edited}"
+
+
+def is_regrouped(model: Any) -> bool:
+    """Whether an edit did more than give names."""
+    return any(not edit.startswith("named") for edit in model.choices_.get("edits", ()))
 
 
 def methods_paragraph(found: Findings) -> str:
@@ -75,7 +80,7 @@ def _sentences(found: Findings) -> Iterator[str]:
     method, seed, n_clusters = type(model).__name__, seed_of(model), model.n_clusters_
     seeded = "" if seed is None else f", seed {seed}"
     known = model.known_
-    guidance = "without labels" if known is None else f"guided by the labels of {len(known):,}"
+    guidance = "without labels" if known is None else f"guided by {len(known):,} known labels"
     yield (
         f"We clustered {len(dataset):,} {found.unit} with "
         f"nearkin {nearkin.__version__} ({method}{seeded}), {guidance}."
@@ -89,8 +94,13 @@ def _sentences(found: Findings) -> Iterator[str]:
     yield from _method(found)
     if any(view.batch is not None for view in dataset.views):
         yield "Batch effects were corrected before clustering."
-    if edits := model.choices_.get("edits"):
-        yield f"We then edited the result ({'; '.join(edits)}), which left {n_clusters} clusters."
+    if known is not None:
+        yield "The known labels were then spread to the other samples, and define the clusters."
+    if is_regrouped(model):
+        edits = "; ".join(model.choices_["edits"])
+        yield f"We then edited the result ({edits}), which left {n_clusters} clusters."
+    elif known is not None:
+        yield f"There were {n_clusters} clusters."
     elif not model.n_clusters_scores_:
         yield f"The number of clusters was set to {n_clusters}."
     elif n_clusters == 1:
@@ -124,7 +134,7 @@ def _method(found: Findings) -> Iterator[str]:
         elif dataset.adjacency is not None and choices.get("graph_trust") != 0:
             yield "The features were smoothed along the graph's links."
     if voters := choices.get("voters"):
-        yield f"The clusters are the consensus of many quick clusterings ({len(voters)} kinds)."
+        yield f"Clusters were found by a vote of many quick clusterings ({len(voters)} kinds)."
 
 
 def _evidence(found: Findings) -> Iterator[str]:
@@ -132,7 +142,7 @@ def _evidence(found: Findings) -> Iterator[str]:
     doubt = "" if checks.stable else ", and the clusters did not pass nearkin's test of stability"
     others = "Refits on random subsets"
     if found.model.choices_.get("voters"):
-        others = "Clusterings of several kinds, from another seed,"
+        others = "The closest clustering of each kind"
     yield (
         f"{others} agreed with the result at a mean adjusted Rand index of "
         f"{checks.stability:.2f}{doubt}."
