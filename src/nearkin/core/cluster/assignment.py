@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import default_rng
 from scipy.special import softmax
 
+from nearkin.core.cluster.discriminant import classify
 from nearkin.core.cluster.kmeans import (
     assign,
     cluster_means,
@@ -30,7 +31,8 @@ GROWN_ROWS = 20_000
 class Anchors:
     """The fitted clusters' probabilities are softmax(-squared distances / temperature) @ shares.
 
-    A point goes to the likeliest cluster, and then to the nearest of its anchors, the leaves.
+    A point goes to the likeliest cluster, or to the one that `discriminants` name if there are
+    any, and then to the nearest of its anchors, the leaves.
     """
 
     points: Array  # Means of several samples.
@@ -38,6 +40,7 @@ class Anchors:
     shares: Array  # Anchors by clusters. Each row sums to 1.
     temperature: float
     metric: Array  # Distances are taken after this map.
+    discriminants: Array | None = None
 
     def __len__(self) -> int:
         return len(self.points)
@@ -51,7 +54,8 @@ class Anchors:
         np.exp(nearness.clip(-40, out=nearness), out=nearness)  # Subnormal numbers are slow.
         masses = nearness @ (self.shares + 1e-15)
         masses /= masses.sum(axis=1, keepdims=True)
-        found, firsts = masses.argmax(axis=1), np.unique(self.parents, return_index=True)[1]
+        scores, firsts = self.discriminants, np.unique(self.parents, return_index=True)[1]
+        found = masses.argmax(axis=1) if scores is None else classify(points, scores)
         if (groups == groups[firsts][self.parents]).all():
             return _summed(masses, groups[firsts], n_groups), groups[firsts][found]
         nearness *= (masses / _summed(nearness, self.parents, len(firsts)))[:, self.parents]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.core.cluster.kmeans import assign, cluster_means
+from nearkin.core.cluster.kmeans import cluster_means
 from nearkin.core.rows import in_blocks
 from nearkin.data.dataset import Array
 
@@ -20,19 +20,30 @@ def within_whitening(points: Array, labels: Array, shrinkage: float | None = Non
     return (directions / np.sqrt(spreads.clip(0) + floor)).astype(np.float32)
 
 
+def discriminants(points: Array, labels: Array) -> Array:
+    """Each cluster's linear score, as a column whose last entry is the constant.
+
+    It is highest for the cluster whose mean is nearest after whitening.
+    """
+    metric = within_whitening(points, labels, 1.0)
+    centers = cluster_means(points, labels, labels.max() + 1) @ metric
+    return np.vstack([metric @ centers.T, -np.square(centers).sum(axis=1) / 2])
+
+
+def classify(points: Array, scores: Array) -> Array:
+    return (points @ scores[:-1] + scores[-1]).argmax(axis=1)
+
+
 def extend(points: Array, rows: Array, labels: Array) -> Array:
-    """For every point, the cluster of these `rows` whose mean is nearest after whitening."""
-    metric = within_whitening(points[rows], labels, 1.0)
-    centers = cluster_means(points[rows], labels, labels.max() + 1) @ metric
-    width = max(len(centers), points.shape[1])
-    return in_blocks(lambda block: assign(points[block] @ metric, centers), len(points), width)
+    """The clusters of these `rows`, for every point."""
+    scores = discriminants(points[rows], labels)
+    return in_blocks(lambda block: classify(points[block], scores), len(points), max(scores.shape))
 
 
 def refine(points: Array, labels: Array, steps: int = 2) -> Array:
     """Discriminant refinement: each sample moves to the mean that is nearest after whitening."""
     for _ in range(steps):
-        whitened = points @ within_whitening(points, labels, 1.0)
-        moved = assign(whitened, cluster_means(whitened, labels, labels.max() + 1))
+        moved = classify(points, discriminants(points, labels))
         if (moved == labels).all() or np.count_nonzero(np.bincount(moved)) <= labels.max():
             break
         labels = moved

@@ -1,6 +1,8 @@
 """Merging pieces of a point cloud into larger groups."""
 
 import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
 
 from nearkin.core.cluster.kmeans import cluster_means, squared_distances
 from nearkin.data.dataset import Array
@@ -38,6 +40,17 @@ def merges(points: Array, pieces: Array, power: float, families: Array | None = 
         table[gone] = table[:, gone] = np.inf
         pairs.append((kept, gone))
     return np.array(pairs, int).reshape(-1, 2)
+
+
+def average_merges(distances: Array) -> Array:
+    """The pairs (kept, absorbed) of average linkage."""
+    if len(distances) < 2:
+        return np.zeros((0, 2), int)
+    children = linkage(squareform(distances.clip(0), checks=False), "average")[:, :2].astype(int)
+    names = list(range(len(distances)))
+    for kept in children[:, 0]:
+        names.append(names[kept])
+    return np.array(names)[children]
 
 
 def groups_after(pairs: Array, n_groups: int) -> Array:

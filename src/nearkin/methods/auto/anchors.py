@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.core.cluster.assignment import Anchors
 from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.cluster.discriminant import within_whitening
+from nearkin.core.cluster.discriminant import classify, discriminants, within_whitening
 from nearkin.core.cluster.kmeans import assign, cluster_means, rough_kmeans, squared_distances
-from nearkin.core.cluster.linkage import HALF_WARD, compact, merges
+from nearkin.core.cluster.linkage import HALF_WARD, average_merges, compact, merges
 from nearkin.core.cluster.tree import MOST_LEVELS, Tree
 from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.groups import GROUP_SIZE
@@ -20,6 +21,7 @@ from nearkin.methods.auto.vote import Vote
 
 TEMPERATURES = (1.0, 0.3, 0.1, 0.03, 0.003)
 SLACK = 0.002  # A fidelity that is lower by less than this is as good.
+FEWER_ERRORS = 0.8  # A costlier rule may make at most this share of a simpler one's errors.
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class MicroClusters:
     metric: Array
     members: Array  # Each sample's micro-cluster.
     temperature: float
-    fidelity: float  # The share of the vote's labels that the others' anchors give back.
+    discriminants: Array | None  # Flat borders are steadier, where they are about as faithful.
+    fidelity: float  # The share of the vote's labels that are given back.
 
     @classmethod
     def fit(cls, points: Array, labels: Array, cells: Array, rng: np.random.Generator) -> Self:
@@ -54,21 +57,27 @@ class MicroClusters:
             fidelities[temperature] = _fidelity(labels, found)
         best = max(fidelities.values())
         temperature = next(t for t, value in fidelities.items() if value >= best - SLACK)
-        return cls(points, metric, members, temperature, best)
+        scores = discriminants(points, labels)
+        flat = _fidelity(labels, classify(points, scores))
+        is_flat = 1 - best >= FEWER_ERRORS * (1 - flat)
+        return cls(
+            points, metric, members, temperature, scores if is_flat else None, max(best, flat)
+        )
 
 
 def anchor(vote: Vote, spaces: Sequence[Array], rng: np.random.Generator) -> tuple[int, Clusters]:
     """The space that keeps the vote's clusters best, by its number, and the clusters in it.
 
-    The first is the cheapest to predict with, so another must make a fifth fewer errors.
+    The first is the cheapest to predict with, so another must make fewer errors.
     """
-    labels, found = vote.labels, list[MicroClusters]()
-    cells = _cells(labels, vote.fine)
+    copies = np.unique(np.hstack(spaces).round(5), axis=0, return_inverse=True)[1]
+    labels, found = _commonest(vote.labels, copies), list[MicroClusters]()
+    cells = _cells(labels, _commonest(vote.fine, copies))
     for points in spaces:
         found.append(MicroClusters.fit(points, labels, cells, rng))
         if found[0].fidelity > 1 - SLACK:
             break
-    lead = (1 - found[0].fidelity) / 5
+    lead = (1 - found[0].fidelity) * (1 - FEWER_ERRORS)
     number = int(np.argmax([one.fidelity - lead * bool(at) for at, one in enumerate(found)]))
     micro, count = found[number], int(labels.max()) + 1
     members, n_leaves = micro.members, int(micro.members.max()) + 1
@@ -83,8 +92,15 @@ def anchor(vote: Vote, spaces: Sequence[Array], rng: np.random.Generator) -> tup
         (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32),
         micro.temperature,
         micro.metric.astype(np.float32),
+        micro.discriminants,
     )
     return number, Clusters.of(assignment, _tree(vote, members, parents), parents, count)
+
+
+def _commonest(labels: Array, copies: Array) -> Array:
+    """Dithering lets a vote part identical samples, which no model can."""
+    counts = sparse.csr_array((np.ones(len(labels)), (copies, labels)))
+    return compact(counts.toarray().argmax(axis=1)[copies])
 
 
 def _cells(labels: Array, fine: Array) -> Array:
@@ -113,7 +129,11 @@ def _tree(vote: Vote, members: Array, parents: Array) -> Tree:
     weights, n_leaves, count = vote.weights(None), len(parents), int(parents.max()) + 1
     by_leaf = neighbor_matrix(members[:, None], n_leaves).T.tocsr()
     together = vote.ballots.togetherness(weights, by_leaf)
-    tree = Tree(merges(together, members, HALF_WARD, parents), [])
+    inner = merges(together, members, HALF_WARD, parents)[: n_leaves - count]
+    roots = np.setdiff1d(np.arange(n_leaves), inner[:, 1])
+    roots, by_cluster = roots[np.argsort(parents[roots])], cluster_means(together.T, parents, count)
+    outer = average_merges(1 - cluster_means(by_cluster.T, parents[members], count))
+    tree = Tree(np.vstack([inner, roots[outer]]), [])
     counts = sorted({min(n, n_leaves) for n in (*range(2, 13), *vote.ballots.counts.tolist())})
     agreement = [vote.ballots.agreement(tree.groups(number)[members]) for number in counts]
     support = np.bincount(np.argmax(agreement, axis=0), weights * np.max(agreement, axis=0))

@@ -70,7 +70,7 @@ class Communities:
 
     def add_edges(self, weight: float) -> None:
         self.voters += [replace(voter, weight=weight * voter.weight) for voter in self._of_edges]
-        if (labels := self._pieces()) is not None:
+        if (labels := self._pieces()) is not None and not self._are_islands(labels):
             nowhere = np.zeros((len(labels), 0))  # They are parted without any coordinates.
             self.voters.append(Voter("the graph's separate pieces", labels, weight, nowhere))
 
@@ -130,6 +130,15 @@ class Communities:
         for labels in filter(np.any, chain(*chains)):
             if (clean := cleanness(links, labels)) > 1:  # Else it is no better than chance.
                 yield Voter(name, labels, weight * clean * 2 / runs, setting="view_weights=0")
+
+    def _are_islands(self, pieces: Array) -> bool:
+        """Whether the other pieces are smaller than the real communities within the largest."""
+        sizes = np.bincount(pieces)
+        own = np.flatnonzero(pieces == sizes.argmax())
+        edges, inner = self.edges[own][:, own], (voter.labels[own] for voter in self._of_edges)
+        real = [labels for labels in map(compact, inner) if edges_pay_for(labels, edges, self.rng)]
+        typical = min((np.bincount(labels)[labels].mean() for labels in real), default=0)
+        return bool(len(sizes) != self.n_clusters and np.sort(sizes)[-2] < typical)
 
     def _pieces(self) -> Array | None:
         """The connected components, unless they are one continent with islands. Strays join it."""

@@ -49,7 +49,9 @@ class Evidence:
 def edges_pay_for(labels: Array, adjacency: sparse.csr_array, rng: np.random.Generator) -> bool:
     """Whether the clusters save more in describing the edges than they cost. By chance none do."""
     rows = sample_rows(len(labels), SETTINGS.training_rows, rng)
-    return edge_gain(adjacency[rows], rows, labels) > entropy(labels[rows])
+    # Each pair of clusters has a rate of its own, which gains half a nat by chance.
+    chance = labels.max() * (labels.max() + 1) / 4 / len(labels)
+    return bool(edge_gain(adjacency[rows], rows, labels) > entropy(labels[rows]) + chance)
 
 
 def _occurrences(view: View) -> sparse.csr_array:

@@ -22,7 +22,7 @@ from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.voters import Voter, leading
 
 SPECK = 0.1  # A group below this share of a cluster's mean size is not split off for itself.
-COARSEST = 6  # A voter with fewer clusters has less say in the choice of the level.
+COARSEST = 4  # A voter with fewer clusters has less say in the choice of the level.
 COARSE = 0.05  # The say, in the probabilities, of a voter with fewer clusters than the result.
 
 
