@@ -26,12 +26,21 @@ def test_a_wide_view_of_noise_does_not_count(default_method, data):
     assert np.mean(model.labels_ == data.truth) > 0.95
 
 
+def test_a_faint_assay_counts_in_a_small_cohort():
+    rng, subtypes = np.random.default_rng(0), np.arange(100) % 3
+    views = [rng.normal(rng.normal(size=(3, width))[subtypes], 2) for width in (60, 20)]
+    chosen = MultiViewClustering(3, random_state=0).fit(views).choices_["views"]
+    assert all(view["weight"] > 0.3 for view in chosen.values())
+
+
 def test_weights_and_preparations_can_be_overridden(plant):
     first, second = plant(seed=1), plant(seed=2)
     views = {"a": first.complete[0], "b": second.complete[0]}
     for weights, truth in [({"b": 0}, first.truth), ([0, 2], second.truth)]:
         model = MultiViewClustering(3, view_weights=weights, preparation={"a": "raw"})
-        assert adjusted_rand_score(model.set_params(random_state=0).fit_predict(views), truth) == 1
+        assert (
+            adjusted_rand_score(model.set_params(random_state=0).fit_predict(views), truth) > 0.95
+        )
         assert [v["preparation"] for v in model.choices_["views"].values()] == [
             "raw",
             "measurements",

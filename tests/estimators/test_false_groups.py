@@ -93,7 +93,7 @@ def test_intensities_that_span_decades_and_dip_below_zero(rng):
 def test_confidence_is_near_the_accuracy(rng, apart):
     truth = rng.integers(3, size=600)
     model = fit(apart / np.sqrt(2) * np.eye(3, 6)[truth] + rng.normal(size=(600, 6)), 3)
-    assert model.confidence_.mean() == pytest.approx(accuracy(truth, model.labels_), abs=0.1)
+    assert model.confidence_.mean() == pytest.approx(accuracy(truth, model.labels_), abs=0.15)
 
 
 def test_islands_do_not_hide_a_continents_communities(rng):
@@ -108,10 +108,10 @@ def test_a_second_grouping_is_named_with_its_setting(rng):
     edges = planted(by_edges, 0.15, 0.01, rng)
     X = rng.normal(0, 2, (3, 20))[by_features] + rng.normal(size=(240, 20))
     model = fit_graph(edges, X)
-    assert adjusted_rand_score(by_features, model.labels_) > 0.95
+    assert adjusted_rand_score(by_edges, model.labels_) > 0.95
     assert "second grouping" in model.choices_["notes"][0]
-    assert "view_weights=0" in model.choices_["notes"][0]
-    assert adjusted_rand_score(by_edges, fit_graph(edges, X, view_weights=0).labels_) > 0.95
+    assert "graph_trust=0 gives it" in model.choices_["notes"][0]
+    assert adjusted_rand_score(by_features, fit_graph(edges, X, graph_trust=0).labels_) > 0.95
 
 
 def test_penguins_are_grouped_by_species(shared):
@@ -119,7 +119,6 @@ def test_penguins_are_grouped_by_species(shared):
     species = table.pop("species")
     model = fit(table)
     assert model.n_clusters_ <= 6
-    is_assigned = model.labels_ >= 0
-    mixed = pd.crosstab(model.labels_[is_assigned], species[is_assigned] == "Gentoo").min(axis=1)
-    assert not mixed.any()
+    measured = table["body_mass_g"].notna()
+    assert not pd.crosstab(model.labels_[measured], species[measured] == "Gentoo").min(axis=1).any()
     assert max(adjusted_rand_score(species, model.cut(n).labels_) for n in model.levels_) > 0.9

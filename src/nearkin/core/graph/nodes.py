@@ -130,5 +130,6 @@ def spectral_positions(
     )
     width = int(np.clip(2 * n_clusters, POSITION_WIDTH, 2 * POSITION_WIDTH))
     axes, variances = principal_axes(operator, width, rng)
-    gains = np.sqrt(variances / variances[0]).astype(np.float32)
+    is_smooth = variances * len(hosts) > 1.001 / 3**6  # The eigenvalue is above 0.
+    gains = (np.sqrt(variances / variances[0]) * is_smooth).astype(np.float32)
     return (unit_rows(axes * gains) * (degrees > 0)[:, None])[hosts]

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 from scipy import sparse
+from scipy.special import chdtri
 
 from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.graph.neighbors import nearest_others
@@ -106,4 +107,7 @@ def _shared_structure(first: Array, second: Array) -> float:
     chance = np.square(first).sum() * np.square(second).sum() / (n_rows - 1)
     scale = np.linalg.norm(first.T @ first) * np.linalg.norm(second.T @ second)
     alignment = (np.square(first.T @ second).sum() - chance) / max(scale, 1e-12)
-    return max(0.0, float(alignment) - 10 / n_rows)
+    # By chance it is a scaled chi-squared, with a degree of freedom for each pair of directions.
+    freedom = max((chance * (n_rows - 1) / max(scale, 1e-12)) ** 2, 1)
+    margin = (chdtri(freedom, 1e-3) - freedom) / np.sqrt(freedom) / n_rows
+    return max(0.0, float(alignment - margin))

@@ -81,7 +81,8 @@ def counts_between(points: Array, labels: Array) -> tuple[Array, Array]:
     cells = (labels[:, None] * count + np.arange(count)) * 10 + bins
     table = np.bincount(cells.ravel(), minlength=count * count * 10).reshape(count, count, 10)
     table = (table + table.transpose(1, 0, 2)[..., ::-1])[..., 1:-1]
-    windows = table[..., 1:] + table[..., :-1]
+    are_apart = squared_distances(centers, centers) > 1e-6 * np.square(centers).sum(axis=1).max()
+    windows = (table[..., 1:] + table[..., :-1]) * are_apart[..., None]
     return np.minimum(windows[..., 0], windows[..., -1]), windows[..., 2:-2].min(axis=2)
 
 
