@@ -15,3 +15,8 @@ def shared():
     if not (folder / "files").is_dir():
         pytest.skip("no real data: set NEARKIN_DATA to the folder that holds data/ and files/")
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that no core waits for it at the end."""
+    items.sort(key=lambda item: not item.name.startswith("test_the_site_builds"))

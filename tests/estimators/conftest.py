@@ -10,7 +10,7 @@ from scipy import sparse
 import nearkin
 
 FEW_EPOCHS = {
-    "ACTIVE": {"stage_one_epochs": 4, "stage_two_epochs": 2, "fine_tune_epochs": 1},
+    "ACTIVE": {"stage_one_epochs": 2, "stage_two_epochs": 1, "fine_tune_epochs": 1},
     "CCGC": {"warmup_epochs": 3, "guided_epochs": 5, "n_restarts": 1},
 }
 VIEW_METHODS = ["MultiViewClustering", "ACTIVE"]
