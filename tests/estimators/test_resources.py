@@ -10,6 +10,8 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin import GraphClustering, MultiViewClustering
+from nearkin.core.impute import means
+from nearkin.core.novelty import novelty, typical
 from nearkin.core.preprocessing import projection
 from nearkin.evaluation import make_planted_graph
 from nearkin.methods.auto.settings import SETTINGS
@@ -24,7 +26,8 @@ def peak_bytes(function):
         tracemalloc.stop()
 
 
-def test_wide_sparse_input_is_never_made_dense(method):
+def test_wide_sparse_input_is_never_made_dense(method, monkeypatch):
+    monkeypatch.setitem(vars(SETTINGS), "voting_rows", 200)
     n_rows, n_columns = 2000, 20_000
     rng = np.random.default_rng(0)
     _, adjacency, truth = make_planted_graph(n_rows, 3, n_features=1, random_state=0)
@@ -44,8 +47,13 @@ def test_a_memory_mapped_view_equals_one_in_memory(method, data, tmp_path):
 
 
 def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(projection, "FIT_CELLS", 0)  # Sample it as if it were far larger.
-    _, adjacency, truth = make_planted_graph(40_000, 2, n_features=1, random_state=0)
+    # Sample it as if it were far larger.
+    monkeypatch.setattr(projection, "FIT_CELLS", 0)
+    monkeypatch.setattr(means, "KEPT_CELLS", 0)
+    monkeypatch.setattr(novelty, "COMPARED_CELLS", 0)
+    monkeypatch.setattr(typical, "LEARNED_CELLS", 0)
+    monkeypatch.setitem(vars(SETTINGS), "voting_rows", 200)
+    _, adjacency, truth = make_planted_graph(32_000, 2, n_features=1, random_state=0)
     rng = np.random.default_rng(0)
     X = (rng.normal(size=(2, 1500)) > 0)[truth] * np.int8(3)
     np.save(tmp_path / "view.npy", X + rng.integers(-5, 5, X.shape, np.int8))

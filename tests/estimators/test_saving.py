@@ -1,5 +1,6 @@
 import json
 import pickle
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from scipy.spatial.distance import cdist
 import nearkin
 from nearkin.data.errors import InputError
 from nearkin.persistence import archive
+
+SAVED = Path(__file__).parents[1] / "persistence/format_3/partial.nearkin"
 
 
 def reloaded(model, folder):
@@ -63,11 +66,11 @@ def test_a_loaded_model_of_edges_alone_takes_links(graph_method, data, tmp_path)
     )
 
 
-def test_what_belongs_to_one_run_is_not_saved(method, data, tmp_path):
-    model = method.make(random_state=np.random.default_rng(0))
+def test_what_belongs_to_one_run_is_not_saved(method, tmp_path):
+    model = copy(method.fitted).set_params(random_state=np.random.default_rng(0))
     if "callback" in model.get_params():
         model.set_params(callback=lambda epoch: None)
-    loaded = reloaded(model.fit(data.views, **method.graph(data.adjacency)), tmp_path)
+    loaded = reloaded(model, tmp_path)
     assert loaded.random_state is None
     assert loaded.get_params().get("callback") is None
 
@@ -85,17 +88,17 @@ def flip_a_late_bit(content):
         pytest.param(lambda content: pickle.dumps([1]), id="a pickle"),
     ],
 )
-def test_a_damaged_file_is_refused(method, tmp_path, damage):
-    method.fitted.save(path := tmp_path / "model.nearkin")
-    path.write_bytes(damage(path.read_bytes()))
+def test_a_damaged_file_is_refused(tmp_path, damage):
+    (path := tmp_path / "model.nearkin").write_bytes(damage(SAVED.read_bytes()))
     with pytest.raises(InputError, match=r"model\.nearkin is damaged"):
         nearkin.load(path)
 
 
-def test_a_newer_file_is_refused(method, tmp_path, monkeypatch):
+def test_a_newer_file_is_refused(tmp_path, monkeypatch):
+    model = nearkin.load(SAVED)
     with monkeypatch.context() as patch:
         patch.setattr(archive, "VERSION", archive.VERSION + 1)
-        method.fitted.save(tmp_path / "model.nearkin")
+        model.save(tmp_path / "model.nearkin")
     with pytest.raises(InputError, match=r"newer.*Upgrade"):
         nearkin.load(tmp_path / "model.nearkin")
 

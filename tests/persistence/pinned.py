@@ -5,6 +5,7 @@ installed nearkin. The files of a released format are never made again.
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,8 +15,17 @@ from scipy import sparse
 
 import nearkin
 
-# They are large, and hold nothing that other cases of later formats lack.
-ONLY_IN_FORMAT_1 = ("approximate_index", "ccgc_paper", "ccgc_without_features")
+# They are large or slow, and hold nothing that other cases of the present format lack.
+ONLY_IN_OLD_FORMATS = (
+    "approximate_index",
+    "ccgc_paper",
+    "ccgc_without_features",
+    "inexact_index",
+    "dense",
+    "categorical",
+    "chosen_preparations",
+    "graph_with_faint_features",
+)
 
 
 @dataclass
@@ -25,7 +35,8 @@ class Case:
     asked: dict
     linked: dict | None = None
     parameters: dict = field(default_factory=dict)
-    cut: int | None = None
+    edit: Callable = lambda model: model
+    anonymous: bool = False
 
 
 def cases():
@@ -57,6 +68,35 @@ def cases():
     cells = rng.normal(size=(300, 12)) + 3 * rng.normal(size=(3, 12))[lanes[1]]
     cells += 0.6 * rng.normal(size=(2, 3, 12))[lanes]
     one_telling = np.c_[truth + 0.01 * rng.normal(size=70), rng.normal(size=(70, 6))]
+
+    topics = np.array(
+        [
+            ["goal", "striker", "penalty", "referee", "league", "keeper", "stadium"],
+            ["vaccine", "trial", "dose", "patient", "clinic", "fever", "surgeon"],
+            ["market", "shares", "profit", "bank", "trader", "bonds", "inflation"],
+        ]
+    )
+    texts = ["The {} and the {}, {}; a {} for {}.".format(*rng.choice(topics[t], 5)) for t in truth]
+    notes = pd.DataFrame({"abstract": texts}, table.index)
+    typed = table.assign(
+        joined=pd.Timestamp("2020-01-01")
+        + pd.to_timedelta(300 * truth + rng.randint(99, size=70), "D"),
+        member=rng.rand(70) < 0.2 + 0.3 * truth,
+        tags=[";".join(sorted(set(rng.choice(topics[t, :3], 2)))) for t in truth],
+        visits=np.where(rng.rand(70) < 0.1, np.nan, rng.poisson(3 + 4 * truth)),
+    )
+    known = np.where(old < 14, np.array(["u", "v", "w"])[truth[old]], None)
+    strange = wide + 40 * (np.arange(70) == 69)[:, None]
+
+    def guided(case):
+        return replace(case, fitted_on=case.fitted_on | {"known": known})
+
+    def edited(case):
+        def edit(model):
+            model = model.rename({0: "u", 1: "v"}).split("u", n_clusters=2, **case.fitted_on)
+            return model.split("v", n_clusters=2).merge(["u.1", "v.2"])
+
+        return replace(case, edit=edit)
 
     def rows(views, at):
         return [v.iloc[at] if isinstance(v, pd.DataFrame) else v[at] for v in views] or None
@@ -103,7 +143,7 @@ def cases():
         "many_views": replace(tables("MultiViewClustering", *many), parameters={"view_weights": 1}),
         "binary": tables("MultiViewClustering", mutations, narrow),
         "plain_columns": tables("MultiViewClustering", one_telling),
-        "finer_cut": replace(tables("MultiViewClustering", wide, partial), cut=7),
+        "finer_cut": replace(tables("MultiViewClustering", wide, partial), edit=lambda m: m.cut(7)),
         "paired_batches": Case(
             "MultiViewClustering",
             *({"X": [cells[at]], "batch": lanes[0][at]} for at in (slice(260), slice(260, None))),
@@ -111,19 +151,36 @@ def cases():
         "tissue": tables(
             "SpatialClustering", wide, partial, coordinates=5 * places, section=section
         ),
+        # From format 3 on.
+        "text": tables("MultiViewClustering", notes),
+        "column_types": tables("MultiViewClustering", typed),
+        "guided": guided(tables("MultiViewClustering", wide)),
+        "guided_graph": guided(graph("GraphClustering", words)),
+        "edited": edited(tables("MultiViewClustering", wide, partial)),
+        "edited_graph": edited(graph("GraphClustering", words)),
+        "anonymous": replace(
+            tables("MultiViewClustering", strange, partial), edit=lambda m: m.cut(4), anonymous=True
+        ),
     }
 
 
 def outputs(model, case):
     """Every answer of the model, as arrays by name."""
     found = {"labels_": model.labels_, "confidence_": model.confidence_}
+    methods = ["predict", "predict_proba", "transform"]
+    if model._novelty is not None:  # From format 3 on.
+        methods.append("novelty")
+        found |= {"names": model.cluster_names_, "levels": model.levels_}
     for prefix, arguments in (("", case.asked), ("linked_", case.linked)):
-        for method in ("predict", "predict_proba", "transform") if arguments else ():
+        for method in methods if arguments else ():
             found[prefix + method] = getattr(model, method)(**arguments)
     if case.asked["X"] is not None:
         for number, view in enumerate(model.impute(**case.asked)):
-            is_frame = isinstance(view, pd.DataFrame)
-            found[f"impute_{number}"] = (pd.get_dummies(view) if is_frame else view) * 1.0
+            if isinstance(view, pd.DataFrame):
+                view = pd.get_dummies(
+                    view.astype(dict.fromkeys(view.select_dtypes("datetime"), str))
+                )
+            found[f"impute_{number}"] = view * 1.0
     return {name: np.asarray(values) for name, values in found.items()}
 
 
@@ -131,6 +188,8 @@ def check_pinned(path, case, model=None):
     found = outputs(model or nearkin.load(path), case)
     with np.load(path.with_suffix(".npz")) as pinned:
         assert set(found) == set(pinned)
+        if "names" in found:
+            assert found.pop("names").tolist() == pinned["names"].tolist()
         for name, values in found.items():
             np.testing.assert_allclose(values, pinned[name], 1e-3, 1e-3, err_msg=f"{path}: {name}")
 
@@ -139,10 +198,12 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
     for name, case in cases().items():
-        if (folder / f"{name}.nearkin").exists() or name in ONLY_IN_FORMAT_1:
+        if (folder / f"{name}.nearkin").exists() or name in ONLY_IN_OLD_FORMATS:
             continue
         model = getattr(nearkin, case.estimator)(3, random_state=0, **case.parameters)
-        model.fit(**case.fitted_on)
-        model = model.cut(case.cut) if case.cut else model
-        model.save(folder / f"{name}.nearkin")
-        np.savez_compressed(folder / f"{name}.npz", **outputs(model, case))
+        model = case.edit(model.fit(**case.fitted_on))
+        model.save(folder / f"{name}.nearkin", anonymous=case.anonymous)
+        answers = outputs(model, case)
+        if case.anonymous:
+            answers |= dict.fromkeys(("labels_", "confidence_"), np.zeros(0))
+        np.savez_compressed(folder / f"{name}.npz", **answers)

@@ -112,10 +112,10 @@ def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch)
 
 def test_a_sample_adds_few_bytes_and_past_the_limit_none(tmp_path, made_up, monkeypatch):
     monkeypatch.setattr(maps, "MAX_POINTS", 200)
-    monkeypatch.setattr(explorer, "MOST_LISTED", 5000)
-    paths = [made_up.write(tmp_path / f"{n}.html", n) for n in (1000, 5000, 20_000)]
+    monkeypatch.setattr(explorer, "MOST_LISTED", 2000)
+    paths = [made_up.write(tmp_path / f"{n}.html", n) for n in (1000, 2000, 5000)]
     small, listed, large = (path.stat().st_size for path in paths)
-    assert listed - small < 40 * 4000 and large < small + 10_000
+    assert listed - small < 40 * 1000 and large < small + 10_000
     assert "save-members" in body(paths[1]) and "save-members" not in body(paths[2])
     assert "know only the nodes on the map" in body(paths[2])
 
