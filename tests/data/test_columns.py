@@ -192,3 +192,24 @@ def test_classes_are_no_feature_and_incomes_are_no_ids():
         {"income": rng.permutation(90_000)[:N] + 9000, "x": AMOUNTS, "label": SCALE}
     )
     assert as_dataset(frame).views[0].columns == ("income", "x")
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{}mg/l", "{} °C"])
+def test_numbers_may_share_a_unit(form, read):
+    dataset = read(amount=[None, *map(form.format, AMOUNTS[1:])])
+    assert_allclose(dataset.views[0].values[:, -1], [nan, *AMOUNTS[1:]])
+
+
+def test_a_number_in_another_unit_is_not_taken_for_the_fitted_one():
+    reading = as_dataset(pd.DataFrame({"x": SCALE, "w": [f"{a} kg" for a in AMOUNTS]})).reading
+    with pytest.warns(UserWarning, match="'150 lb'"):
+        new = as_dataset(pd.DataFrame({"x": [1, 2], "w": ["70 kg", "150 lb"]}), reading=reading)
+    assert_array_equal(new.views[0].values[:, 1], [70, nan])
+    with pytest.raises(InputError, match=r"X.iloc\[\[0\]\]"):
+        as_dataset(pd.Series({"x": 1, "w": "70 kg"}, name=0), reading=reading)
+
+
+@pytest.mark.parametrize("X", ["a.csv", ["a.csv", "data/b.tsv"], {"rna": "a.h5ad"}])
+def test_the_names_of_files_are_not_clustered(X):
+    with pytest.raises(InputError, match="names files"):
+        as_dataset(X)

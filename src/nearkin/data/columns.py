@@ -30,11 +30,13 @@ from nearkin.data.wording import listing
 
 MAX_LEVELS = 100
 FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
+FEW_AMOUNTS = 10  # So few amounts with a unit, as doses are, stay a category.
 STRAY_SHARE = 0.05
 LOOKED_AT = 2000  # Distinct cells.
 ASKED = "as asked"
 _REPEATS = "words that repeat"
 _ALLELES = re.compile(r"[a-z]|(?:([a-z])/?\1)+")
+_UNIT = re.compile(r"[-+]?[\d.,]*\d( [^\d\s]\S*|[a-zµ°][^\d\s]*)")
 _CODES = Column("name", "long numbers that all differ, as codes do")
 
 
@@ -107,6 +109,8 @@ def decide(
     if np.mean([is_date(text) for text in words[:: len(words) // LOOKED_AT + 1]]) > 0.8:
         day_first, how = day_order(distinct)
         return Column("date", f"dates{how}", day_first=day_first)
+    if len(distinct) > FEW_AMOUNTS and (unit := _shared_unit(some)):
+        return Column("number", f"read the numbers without their unit {unit!r}", unit=unit)
     separator = find_separator(some)
     if separator and any(separator in word for word in others):
         return _list(name, words, separator)
@@ -149,6 +153,12 @@ def _are_strays(words: list[str], numbers: Array, n_unread: int) -> bool:
     distinct = set(words)
     n_values = len(set(numbers[:LOOKED_AT]))
     return len(distinct) <= FEW_LEVELS < n_values and not any(map(has_digit, distinct))
+
+
+def _shared_unit(texts: Array) -> str:
+    """What follows the number in nearly all of these cells, if none has another unit."""
+    units = [match[1].strip() for text in texts if (match := _UNIT.fullmatch(text))]
+    return units[0] if len(set(units)) == 1 and len(units) > 0.8 * len(texts) else ""
 
 
 def _is_code(name: str, numbers: Array) -> bool:

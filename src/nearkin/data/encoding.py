@@ -10,6 +10,7 @@ import pandas as pd
 
 from nearkin.data.cells import (
     NO_WORD,
+    as_names,
     as_words,
     clean,
     folded,
@@ -35,9 +36,11 @@ def encode(
     """The view of its numbers, dates, categories and lists, and then one for each text."""
     fitted = pd.Index(table.fitted)
     if len(missing := fitted.difference(frame.columns)):
+        cure = "Add them, empty if their values are unknown."
+        if frame.shape[1] == 1 and missing.isin(frame.index).all():
+            cure = "Pass one sample as a table of one row, such as X.iloc[[0]]."
         raise InputError(
-            f"{place} lacks columns that the model was fitted on: {listing(missing)}. Add them, "
-            "empty if their values are unknown."
+            f"{place} lacks columns that the model was fitted on: {listing(missing)}. {cure}"
         )
     own = {n: column for n, column in table.columns.items() if column.view}
     views = [_own_view(frame[own_name], column) for own_name, column in own.items()]
@@ -61,6 +64,8 @@ def as_floats(frame: pd.DataFrame) -> Any:
 
 
 def as_numbers(cells: pd.Series, column: Column, decimal: str | None, place: str) -> Array:
+    if column.unit:
+        cells = pd.Series(as_names(cells)).str.removesuffix(column.unit)
     values, strays = parse_numbers(cells, decimal, place)
     if len(strays):
         stand_ins = {s: column.floor if is_below_limit(s) else past_limit(s) for s in set(strays)}

@@ -20,6 +20,7 @@ class Column:
     floor: float | None = None  # The number that stands in for "<LOD".
     separator: str = ""  # Between a list's answers.
     day_first: bool = False
+    unit: str = ""  # After each of its numbers.
     view: str = ""  # The name of its own view, if it has one.
 
 

@@ -1,12 +1,16 @@
 """The first step: other libraries' containers, unpacked into matrices and pandas frames."""
 
+import re
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+from nearkin.data.errors import InputError
 
 
 def is_instance(data: Any, package: str, class_name: str) -> bool:
@@ -58,6 +62,12 @@ def named_views(X: Any) -> dict[str, Any]:
     """Each view of X under its name, as the user holds it. X is no NetworkX or igraph graph."""
     if X is None:
         return {}
+    given = X.values() if isinstance(X, Mapping) else X if isinstance(X, list | tuple) else [X]
+    if given and all(map(_is_path, given)):
+        raise InputError(
+            "X names files. Read them first, as with pandas.read_csv, or give them to the command "
+            "`nearkin views`."
+        )
     if is_mudata(X):
         return dict(X.mod)
     if is_geometric(X):
@@ -95,6 +105,11 @@ def from_tensor(data: Any) -> Any:
     entries = tensor.to_sparse_coo().coalesce()
     where = tuple(entries.indices().numpy())
     return sparse.csr_array((entries.values().numpy(), where), shape=tuple(entries.shape))
+
+
+def _is_path(item: Any) -> bool:
+    is_named = isinstance(item, str) and re.fullmatch(r"\S+\.[a-z]\w{1,6}", item)
+    return isinstance(item, PathLike) or bool(is_named)
 
 
 def _is_table(item: Any) -> bool:
