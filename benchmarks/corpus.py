@@ -1,6 +1,6 @@
-"""The default method on the whole corpus, beside k-means, Leiden and HDBSCAN, and its ablation.
+"""The default method on the whole corpus, beside k-means, Leiden and HDBSCAN.
 
-python -m benchmarks.corpus [--ablation] [--jobs N] [KIND or NAME ...]
+python -m benchmarks.corpus [--jobs N] [KIND or NAME ...]
 """
 
 import argparse
@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.ablation import ABLATIONS
 from benchmarks.corpus_peers import by_hdbscan, by_kmeans, by_leiden, peer_points
 from benchmarks.harness.cases import ROOT
 from benchmarks.harness.corpus import KINDS, Labelled, corpus_index, read_labelled
@@ -36,11 +35,7 @@ raw points of shapes, on 30 components of depth-normalised log counts, and on 10
 TF-IDF at length 1. Several views stand side by side at equal variance. Leiden is igraph's, at
 resolution 1, on up to 15 neighbours or on a graph's own edges. K-means and HDBSCAN are
 scikit-learn's, and are not run on graphs."""
-ABLATION = """# What each part of the default method adds
-
-The change in mean ARI times 100 on [the corpus](corpus.md), at seed 0, when one part is left out:
-with the number of clusters given, then automatic. A dash means that the kind of data has no such
-part. On kinds with few sets, a change of a point or two can be chance."""
+Task = Callable[[str, str], dict[str, float]]
 GIVEN, AUTOMATIC = "nearkin, given", "nearkin, automatic"
 
 
@@ -78,22 +73,12 @@ def compare(kind: str, name: str) -> dict[str, float]:
     }
 
 
-def ablate(kind: str, name: str) -> dict[str, float]:
-    data, row = read_labelled(kind, name), {}
-    for title, (kinds, without) in ABLATIONS.items():
-        if kind in kinds:
-            with without():
-                row[f"{title}|given"] = ari(data, fit(data, data.n_classes).labels_)
-                row[f"{title}|automatic"] = ari(data, fit(data, "auto").labels_)
-    return row
-
-
 def comparison_page(sets: pd.DataFrame) -> Iterator[Block]:
     methods = sets.filter([GIVEN, "k-means, given", AUTOMATIC, "Leiden", "HDBSCAN"]).columns
     yield INTRODUCTION
     for title, rows in {"All sets": sets, "The held-out sets": sets[sets["held_out"]]}.items():
         by_kind = rows.groupby("kind", sort=False)
-        means = by_kind[methods].mean().round(1).fillna("-")
+        means = by_kind[methods].mean().round(1).astype("string").fillna("-")
         yield from (f"## {title}", means.assign(sets=by_kind.size()).reset_index())
     yield "## Losses"
     for ours, peer in [(GIVEN, "k-means, given"), (AUTOMATIC, "Leiden"), (GIVEN, "Leiden")]:
@@ -114,43 +99,24 @@ def comparison_page(sets: pd.DataFrame) -> Iterator[Block]:
     yield (
         table.round(dict.fromkeys(methods, 0) | {"seconds": 1})
         .convert_dtypes()
-        .astype(object)
+        .astype("string")
         .fillna("-")
     )
 
 
-def ablation_page(sets: pd.DataFrame) -> Iterator[Block]:
-    means = sets.drop(columns=["name", "family", "held_out"]).groupby("kind", sort=False).mean()
-
-    def change(title: str, kind: str) -> str:
-        own = means.loc[kind]
-        pair = [
-            own.get(f"{title}|{how}", np.nan) - own[f"|{how}"] for how in ("given", "automatic")
-        ]
-        return "-" if np.isnan(pair[0]) else "{:+.1f} / {:+.1f}".format(*pair)
-
-    yield ABLATION
-    yield pd.DataFrame(
-        {"without": title} | {kind: change(title, kind) for kind in means.index}
-        for title in filter(None, ABLATIONS)
-    )
-
-
-def _quietly(task: Callable[[str, str], dict[str, float]], kind: str, name: str) -> Any:
+def _quietly(task: Task, kind: str, name: str) -> Any:
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         return task(kind, name)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.corpus")
+def main(module: str, task: Task, page: Callable[[pd.DataFrame], Iterator[Block]]) -> None:
+    parser = argparse.ArgumentParser(f"python -m benchmarks.{module}")
     parser.add_argument("only", nargs="*", help="print these kinds or sets, and write no page")
-    parser.add_argument("--ablation", action="store_true", help="leave out each part in turn")
     parser.add_argument("--jobs", type=int, default=1, help="sets at a time (default 1)")
     options, sets = parser.parse_args(), corpus_index()
     sets = sets.sort_values("kind", key=lambda kinds: kinds.map(KINDS.index), kind="stable")
     if options.only:
         sets = sets[sets[["kind", "name"]].isin(options.only).any(axis=1)]
-    task, page = (ablate, ablation_page) if options.ablation else (compare, comparison_page)
     with ProcessPoolExecutor(options.jobs) as pool:
         rows = list(pool.map(_quietly, [task] * len(sets), sets["kind"], sets["name"]))
     blocks = list(page(sets.join(pd.DataFrame(rows, sets.index))))
@@ -159,10 +125,9 @@ def main() -> None:
             *(b if isinstance(b, str) else b.to_string(index=False) for b in blocks[1:]), sep="\n"
         )
         return
-    flag, name = (" --ablation", "corpus_ablation") if options.ablation else ("", "corpus")
-    blocks.append(f"Command: `python -m benchmarks.corpus{flag}`. Machine: {describe_machine()}.")
-    print(write_page(ROOT / f"benchmarks/results/{name}.md", blocks))
+    blocks.append(f"Command: `python -m benchmarks.{module}`. Machine: {describe_machine()}.")
+    print(write_page(ROOT / f"benchmarks/results/{module}.md", blocks))
 
 
 if __name__ == "__main__":
-    main()
+    main("corpus", compare, comparison_page)

@@ -95,6 +95,8 @@ class Communities:
 
     def among(self, rows: Array) -> list[Voter]:
         """The voters on these nodes. They abstain on islands, which any of them sets apart."""
+        if not self.voters:
+            return []
         sizes = np.bincount(self.components)
         is_voted = sizes[self.components[rows]] >= SETTINGS.margin * sizes.max()
         voters = []

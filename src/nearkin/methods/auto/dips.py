@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr, ndtri
 
 from nearkin.core.cluster.kmeans import cluster_means, membership, squared_distances
 from nearkin.data.dataset import Array
@@ -61,6 +62,19 @@ def is_flat(points: Array, labels: Array, parents: Array | None = None) -> bool:
     is_dense = DEPTH * middles.sum() > sides.sum()
     is_shown = dip(middles.sum(), sides.sum() / (2 * DEPTH)) > SETTINGS.significance
     return bool(is_dense and is_shown and dip(sides, middles).max() < SETTINGS.significance)
+
+
+def has_deep_split(points: Array, labels: Array, parents: Array, n_tests: int) -> bool:
+    """Whether a deep dip parts two clusters of one parent, as one of so many tests."""
+    sides, middles = to_nearest(points, labels, parents)
+    return bool(
+        ((dip(sides, middles) > beyond_chance(n_tests)) & (sides > DEPTH**2 * middles)).any()
+    )
+
+
+def beyond_chance(n_tests: int) -> float:
+    """The standard errors that are significant for the best of so many tests."""
+    return float(-ndtri(ndtr(-SETTINGS.significance) / max(n_tests, 1)))
 
 
 def counts_between(points: Array, labels: Array) -> tuple[Array, Array]:

@@ -71,7 +71,11 @@ def plain_spaces(
     if 0 < np.count_nonzero(standard.gains * is_number) < np.count_nonzero(standard.gains):
         numbers = replace(standard, gains=standard.gains * is_number)
         yield components("the numbers without the categories", numbers, weight)[:2]
-    if not overrides.preparations:
+    if not counted.isdisjoint(BY_DEPTH):  # The voting rows alone are too few for sparse counts.
+        at = int(weights.argmax())
+        points = prepared.projections[at].components(sample.views[at])[:, : SETTINGS.width]
+        yield Space("the principal components", points, 2, seen, is_linear=True), None
+    elif not overrides.preparations:
         own_units = _scale(known, weights, chosen, keeps_units=True)
         space, scale, _ = components("the columns in their own units", own_units, 1)
         yield space, scale

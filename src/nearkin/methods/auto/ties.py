@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import norm
 
 from nearkin.core.preprocessing.categories import category_columns, levels_of
 from nearkin.core.preprocessing.views import Overrides
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.ordering import first_copies
-from nearkin.methods.auto.dips import has_dip
+from nearkin.methods.auto.dips import beyond_chance, has_dip
 from nearkin.methods.auto.plain import standard_columns
 from nearkin.methods.auto.settings import SETTINGS
 
@@ -69,8 +68,7 @@ def without_idle_codes(
             own = starts[number] + np.flatnonzero(np.isin(scale.columns[number], columns))
             errors = np.sqrt(squares[:, own].T @ squares) + 1e-12
             relations = np.delete(np.abs(table[:, own].T @ table) / errors, own, axis=1)
-            chance = norm.isf(norm.sf(SETTINGS.significance) / max(relations.size, 1))
-            if varies[own].any() and relations.max(initial=0) < chance:
+            if varies[own].any() and relations.max(initial=0) < beyond_chance(relations.size):
                 idle[columns], varies[own] = True, False
                 names.append(name)
         views[number] = _zeroed(views[number], idle)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.rows import covering_rows
 from nearkin.data.dataset import Array
 from nearkin.methods.auto.ballots import Ballots
-from nearkin.methods.auto.dips import is_flat
+from nearkin.methods.auto.dips import has_deep_split, is_flat
 from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.voters import Voter, leading
 
@@ -145,6 +146,10 @@ def _with_dips(
     points, parents = np.asarray(voter.parted)[voted], voter.labels[voted]
     if best > count and (not points.size or is_flat(points, levels[best][voted], parents)):
         return {number: score - (number > count) for number, score in scores.items()}
+    finer = [number for number in scores if number >= best and points.size]
+    for coarse, fine in reversed(list(pairwise(finer))):
+        if has_deep_split(points, levels[fine][voted], levels[coarse][voted], len(finer)):
+            return {number: score - (number < fine) for number, score in scores.items()}
     return scores
 
 
