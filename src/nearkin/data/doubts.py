@@ -84,4 +84,4 @@ def level_notes(view: View, place: str) -> list[str]:
 
 
 def _is_measured(view: View) -> bool:
-    return not isinstance(view.values, LazyRows) and view.kind != "words" and view.present.any()
+    return not (isinstance(view.values, LazyRows) or view.kind == "words" or not view.present.any())

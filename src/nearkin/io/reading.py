@@ -94,7 +94,7 @@ def read_new(
     where = (to_old.row, fitted_rows[old][to_old.col])
     links = csr_array((to_old.data, where), shape=(len(new), len(fitted_ids)))
     metadata, labels = (None if x is None else x.iloc[new] for x in (study.metadata, study.labels))
-    note = f"{edges}: {len(old):,} of its nodes were fitted, and only anchor the new ones."
+    note = f"{edges}: {links.nnz:,} more edges tie the new nodes to {len(old):,} of the fitted."
     dataset = replace(dataset, adjacency=adjacency).take(new)
     return Study(dataset, metadata, labels, (*study.notes, note)), links
 

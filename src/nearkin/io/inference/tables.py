@@ -54,7 +54,7 @@ def from_table(table: Table, source: Source) -> list[Table]:
     if (position := id_position(table)) is not None:
         _take_ids(table, position)
     elif table.role == "features" and options.id_column != "none" and not options.transpose:
-        table.note("it has no column of ids. If it has, pass --id-column.")
+        table.note("no column seems to hold ids. To name one, pass --id-column.")
     if table.role == "features":
         table.values = without_missing(table.values, words)
         return [table]
