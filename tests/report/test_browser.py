@@ -55,6 +55,8 @@ def test_the_tables_say_what_is_true_and_users_text_stays_text(page, made_up):
     assert cells(".cross-table td") == [made_up.link, "0", "20", "b", "20", "0"]
     assert cells("#clusters td:has(.tag)") == ["0  unstable"]
     assert cells("#sheet td:has(.tag)")[0].startswith("b also a feature")
+    assert "before the labels guided it" in cells("#evidence")[0]
+    assert "guided the fit are scored too" in " ".join(cells("#labels")[0].split())
     assert cells("#voters td") == ["k-means", "100%", "0.75"]
     assert cells("#contradicted td") == [made_up.markup, made_up.link, "b"]
     assert cells("#least-certain td:first-child")[:2] == [made_up.markup, "=1+1"]

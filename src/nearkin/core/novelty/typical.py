@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.cluster.kmeans import assign, cluster_means, rough_kmeans, squared_distances
+from nearkin.core.cluster.kmeans import assign, cluster_means, rough_kmeans
 from nearkin.core.groups import GROUP_SIZE
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.batches import centered
@@ -153,7 +153,7 @@ class Typical:
         points = rows @ self.axes
         remainders = (squares - np.square(row_lengths(points))).clip(0) * self.remainder_weight
         points, anchors = points @ self.whitening, self.anchors @ self.whitening
-        nearest = squared_distances(points, anchors).argmin(axis=1)
+        nearest = assign(points, anchors)
         distances = np.square(row_lengths(points - anchors[nearest]))
         return np.c_[(distances + remainders) * seen, nearest]
 
