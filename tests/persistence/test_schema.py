@@ -16,7 +16,8 @@ from tests.persistence.pinned import cases, check_pinned
 FOLDER = Path(__file__).parent
 CASES = cases()
 PINS = sorted(FOLDER.glob("format_*/*.nearkin"))
-CODES = ("ASSIGNED", "NO_VALUES", "ISOLATED", "UNTIED", "UNLIKE")  # Part of the format.
+# The codes that a file stores, and the documented length of `levels_`.
+FIXED = ("ASSIGNED", "NO_VALUES", "ISOLATED", "UNTIED", "UNLIKE", "MOST_LEVELS")
 
 
 @pytest.mark.parametrize("name", ["categorical", "graph", "tissue"])
@@ -56,7 +57,7 @@ def change_the_constants(monkeypatch, factor):
     )
     for module in [module for name, module in sys.modules.items() if name.startswith(layers)]:
         for name, value in list(vars(module).items()):
-            if name.isupper() and name not in CODES:
+            if name.isupper() and name not in FIXED:
                 monkeypatch.setattr(module, name, changed(value, factor))
             elif is_dataclass(value) and getattr(value, "__module__", "") == module.__name__:
                 defaults = changed(value.__init__.__defaults__, factor)

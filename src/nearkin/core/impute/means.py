@@ -34,12 +34,16 @@ GROUPING_AXES = 16
 
 
 def reference_of(
-    dataset: Dataset, projections: Sequence[Projection], size: int = GROUP_SIZE
+    dataset: Dataset,
+    projections: Sequence[Projection],
+    size: int = GROUP_SIZE,
+    kept: tuple[int, int, int] | None = None,
 ) -> Reference:
     """A bounded sample of each view's rows, as means of at least `size` of them."""
     if not dataset.views:
         return Reference((), None)
-    rows, near = _kept_rows(dataset), None
+    kept = kept or (KEPT_CELLS, FEWEST_ROWS, MOST_ROWS)
+    rows, near = _kept_rows(dataset, *kept), None
     sample = replace(dataset, adjacency=None).take(rows)
     if dataset.adjacency is None:
         points = project(projections, sample)
@@ -66,6 +70,7 @@ def reference_of(
         tunes_in_units=True,
         narrow=64,
         above_noise=True,
+        kept=kept,
     )
     if near is not None:
         near = _mean_weights(groups, np.ones(len(rows), bool), size) @ near
@@ -86,7 +91,7 @@ def best_examples(
     are_more = np.minimum(given, reference.settings.examples) >= 2 * kept
     if not (are_more.all() and given.diagonal().all()):
         return reference
-    own = reference_of(dataset, projections, size=1)
+    own = reference_of(dataset, projections, size=1, kept=reference.settings.kept)
     # The range, and which columns hold whole numbers, stay those of the fit.
     columns = tuple(
         replace(facts, is_whole=fitted.is_whole)
@@ -100,13 +105,13 @@ def _usable(present: Array) -> Array:
     return present.T.astype(np.float32) @ present
 
 
-def _kept_rows(dataset: Dataset) -> Array:
+def _kept_rows(dataset: Dataset, cells: int, fewest: int, most: int) -> Array:
     """Those that have another view too come first. All views draw from one order."""
     draws = np.random.default_rng(0).random(len(dataset))
     order = np.lexsort((draws, dataset.presence().sum(axis=1) < 2))
-    limits = (KEPT_CELLS // view.values.shape[1] for view in dataset.views)
+    limits = (cells // view.values.shape[1] for view in dataset.views)
     chosen = [
-        order[view.present[order]][: np.clip(limit, FEWEST_ROWS, MOST_ROWS)]
+        order[view.present[order]][: np.clip(limit, fewest, most)]
         for view, limit in zip(dataset.views, limits, strict=True)
     ]
     return np.unique(np.concatenate(chosen))

@@ -33,6 +33,7 @@ class ImputeSettings:
     narrow: int = 0  # Up to this many columns, the nearest examples help to fill a cell.
     nearest: int = 6
     above_noise: bool = False  # Whether a factor must be stronger than any that chance makes.
+    kept: tuple[int, int, int] = (1 << 23, 600, 4500)  # A view's cells, and fewest and most rows.
 
 
 @dataclass(frozen=True)
