@@ -1,6 +1,8 @@
 """The whole command, from files to an output folder, beside an earlier release in the same run.
 
 python -m benchmarks.command [--only WORKLOAD ...] [--against COMMIT] [--scale SHARE]
+
+The earlier release needs CleverCSV, which benchmarks/requirements.txt lists.
 """
 
 import argparse
@@ -110,7 +112,8 @@ print(json.dumps([used.ru_utime + used.ru_stime, used.ru_maxrss]))
 def run(source: Path, inputs: list[Path], labels: np.ndarray, out: Path) -> dict[str, object]:
     """`nearkin views` with its defaults, from the code in `source`."""
     command = [sys.executable, "-m", "nearkin", "views", *inputs, "-o", out, "--quiet"]
-    start, environment = perf_counter(), os.environ | {"PYTHONPATH": str(source)}
+    paths = os.pathsep.join(filter(None, [str(source), os.environ.get("PYTHONPATH")]))
+    start, environment = perf_counter(), os.environ | {"PYTHONPATH": paths}
     printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *command], env=environment)
     seconds, (cpu_seconds, peak) = perf_counter() - start, json.loads(printed)
     found = pd.read_csv(out / "clusters.csv")
