@@ -36,10 +36,8 @@ SPACES = {  # By a word of the voters' names.
     "the partly whitened spaces": "whitened",
     "the principal components of counts": "principal",
     "the directions with a dip": "dip",
-    "the numbers without the categories": "without the categories",
     "each view alone": "view '",
     "the second round": "discriminant",
-    "the features alone or smoothed a little": "features alone|a little",
     "the edges' communities": "communities",
     "the edges joined with neighbours": "joined",
     "the positions by the edges alone": "edges alone",
@@ -77,7 +75,7 @@ def ablate(kind: str, name: str) -> dict[str, float]:
 
     whole, by_means = scores(voters), {id(voter) for _, found in centroids for voter in found}
     changed = {
-        title: without(lambda voter, words=words: any(w in voter.name for w in words.split("|")))
+        title: without(lambda voter, words=words: words in voter.name)
         for title, words in SPACES.items()
     }
     changed["k-means"] = without(lambda voter: id(voter) in by_means)

@@ -57,6 +57,14 @@ def test_a_finer_level_finds_a_rare_type_and_a_coarser_one_the_families():
     assert rare >= 14
 
 
+def test_types_within_lineages_are_found_where_dips_part_them():
+    rng = np.random.default_rng(0)
+    types = np.repeat(np.arange(8), 120)
+    X = 20 * np.eye(4, 12)[types // 2] + 4 * np.eye(8, 12, 4)[types]
+    labels = MultiViewClustering(random_state=0).fit_predict(X + rng.normal(size=X.shape))
+    assert adjusted_rand_score(types, labels) > 0.95
+
+
 def test_any_number_up_to_the_distinct_samples():
     X = np.random.default_rng(0).normal(size=(300, 20))
     model = MultiViewClustering(2, random_state=0).fit(X)

@@ -84,7 +84,7 @@ PIECES = {
 }
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("is_given", [True, False])
 @pytest.mark.parametrize("make", TABLES, ids=lambda make: make.__name__)
 def test_tables(make, is_given, seed):

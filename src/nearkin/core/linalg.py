@@ -62,6 +62,8 @@ class Reduction:
         sample = unit_rows(points[sample_rows(len(points), FIT_ROWS, rng)])
         mean = sample.mean(axis=0)
         axes, variances = principal_axes(sample - mean, width, rng)
+        if variances[0] < 1e-10:  # All have one direction. Centred, rounding would give others.
+            return cls(0 * mean, mean[:, None])
         return cls(mean, axes * (variances**-whitening).astype(np.float32))
 
     def __call__(self, points: Array) -> Array:

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from nearkin.core.linalg import principal_axes
 from nearkin.core.model.views import Scale
-from nearkin.core.preprocessing.categories import category_columns, even_categories
+from nearkin.core.preprocessing.categories import even_categories
 from nearkin.core.preprocessing.scaling import Scaling, column_moments
 from nearkin.core.preprocessing.views import Overrides, Prepared
 from nearkin.core.rows import dense
@@ -66,11 +66,6 @@ def plain_spaces(
         return
     if not is_skewed:
         yield _half_whitened(space), None
-    views = zip(sample.views, scale.columns, strict=True)
-    is_number = ~np.hstack([category_columns(view)[used] for view, used in views])
-    if 0 < np.count_nonzero(standard.gains * is_number) < np.count_nonzero(standard.gains):
-        numbers = replace(standard, gains=standard.gains * is_number)
-        yield components("the numbers without the categories", numbers, weight)[:2]
     if not counted.isdisjoint(BY_DEPTH):  # The voting rows alone are too few for sparse counts.
         at = int(weights.argmax())
         points = prepared.projections[at].components(sample.views[at])[:, : SETTINGS.width]

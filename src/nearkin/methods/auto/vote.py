@@ -144,12 +144,12 @@ def _with_dips(
     scores = {number: score - (number < count) for number, score in scores.items()}
     best = max(scores, key=scores.__getitem__)
     points, parents = np.asarray(voter.parted)[voted], voter.labels[voted]
-    if best > count and (not points.size or is_flat(points, levels[best][voted], parents)):
-        return {number: score - (number > count) for number, score in scores.items()}
     finer = [number for number in scores if number >= best and points.size]
     for coarse, fine in reversed(list(pairwise(finer))):
         if has_deep_split(points, levels[fine][voted], levels[coarse][voted], len(finer)):
             return {number: score - (number < fine) for number, score in scores.items()}
+    if best > count and (not points.size or is_flat(points, levels[best][voted], parents)):
+        return {number: score - (number > count) for number, score in scores.items()}
     return scores
 
 
