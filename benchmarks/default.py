@@ -1,4 +1,4 @@
-"""The default method beyond its suite scores: gaps, nuisances, prediction and automatic choices."""
+"""The default method beyond its suite scores: prediction, seeds, noise and nuisances."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import (
-    FURTHER_SETS,
     GRAPH_SUITE,
     VIEW_SUITE,
     Bench,
@@ -30,7 +29,6 @@ from nearkin.io.reading import read_graph, read_views
 
 SUITES = (*VIEW_SUITE, *GRAPH_SUITE)
 FEATURELESS = (Case("cora"), Case("citeseer"), Case("amap"))
-IMPUTED = (VIEW_SUITE[0], VIEW_SUITE[8], VIEW_SUITE[3])
 BOOKS = Case("political books")
 
 
@@ -56,63 +54,20 @@ def prediction(bench: Bench) -> Page:
     yield table.round(1).reset_index()
 
 
-def confident_half(run: Run) -> Result:
-    dataset, truth = run.case.load(run.seed)
-    model, result = fit_model(run, dataset, truth)
-    half = np.argsort(-model.confidence_)[: len(truth) // 2]
-    return result | {"half": accuracy(truth[half], model.labels_[half])}
-
-
-def confidence(bench: Bench) -> Page:
-    """The more confident half
-
-    Its ACC less that of all nodes, on the graph suite.
-    """
-    runs = bench.grid(GRAPH_SUITE, "auto", n_seeds=3, task=confident_half)
-    gain = 100 * (runs["half"] - runs["acc"]).mean()
-    yield f"The mean gain is **{gain:.1f}**."
-
-
-def count_clusters(run: Run) -> Result:
-    dataset, truth = run.case.load(run.seed)
-    model, result = fit_model(run, dataset, truth, n_clusters="auto")
-    return result | {"found": model.n_clusters_, "classes": len(np.unique(truth))}
-
-
-def counts(bench: Bench) -> Page:
-    """The automatic number of clusters
-
-    The counts of three seeds, and the mean ARI with that count and with the number of classes. A
-    count is close if it is within 1, or 25%, of the number of classes.
-    """
-    cases = (*SUITES, *FURTHER_SETS)
-    runs = bench.grid(cases, "auto", n_seeds=3, task=count_clusters)
-    found = runs.groupby(["case", "classes"], sort=False)["found"]
-    table = found.agg(lambda counts: ", ".join(map(str, counts))).reset_index()
-    for title, own in {"automatic": runs, "given": bench.grid(cases, "auto", n_seeds=3)}.items():
-        table[f"ARI, {title}"] = (100 * means(own, "ari")["auto"]).round(1).to_numpy()
-    table["ratio"] = (table["ARI, automatic"] / table["ARI, given"]).round(2)
-    yield table
-    close = (runs["found"] - runs["classes"]).abs() <= np.maximum(1, runs["classes"] / 4)
-    yield f"**{close.mean():.0%}** of the counts are close."
-
-
 def two_seeds(run: Run) -> Result:
-    """A task: fits of the same data from two seeds, and what `diagnose` says of the first."""
+    """A task: fits of the same data from two seeds."""
     dataset, truth = run.case.load(run.seed)
     first, second = (fit_model(run, dataset, truth, random_state=seed)[0] for seed in (0, 1))
-    agreement = adjusted_rand_score(first.labels_, second.labels_)
-    return {"agreement": agreement, "warned": bool(first.diagnose(dataset).notes)}
+    return {"agreement": adjusted_rand_score(first.labels_, second.labels_)}
 
 
 def seeds(bench: Bench) -> Page:
     """Agreement between seeds
 
-    The ARI between two fits of the same data, with the number of clusters given, and whether
-    `diagnose` warns that the result depends on the seed.
+    The ARI between two fits of the same data, with the number of clusters given.
     """
     runs = bench.grid(SUITES, "auto", n_seeds=1, task=two_seeds)
-    yield runs[["case", "agreement", "warned"]].round(2)
+    yield runs[["case", "agreement"]].round(2)
     yield f"The mean is **{runs['agreement'].mean():.2f}**."
 
 
@@ -220,31 +175,5 @@ def nuisances(bench: Bench) -> Page:
     yield table.round(1).reset_index()
 
 
-def fill_views(run: Run) -> Result:
-    """A task: the imputed rows' RMSE over that of the column means, as a mean over the views."""
-    dataset, truth = run.case.load(run.seed)
-    model, result = fit_model(run, dataset, truth)
-    whole, ratios = Case(run.case.name).load(run.seed)[0], []
-    for view, filled, true in zip(
-        dataset.views, model.impute(dataset).views, whole.views, strict=True
-    ):
-        values, absent = dense(true.values), ~view.present
-        guesses = filled.values[absent], values[view.present].mean(axis=0)
-        ours, by_mean = (np.linalg.norm(guess - values[absent]) for guess in guesses)
-        ratios.append(ours / by_mean)
-    return result | {"ratio": float(np.mean(ratios))}
-
-
-def imputation(bench: Bench) -> Page:
-    """Imputation
-
-    The RMSE of the imputed rows in the original units, over that of filling with the column means,
-    as a mean over the views.
-    """
-    runs = bench.grid(IMPUTED, "auto", n_seeds=3, task=fill_views)
-    yield means(runs, "ratio")["auto"].round(3).reset_index(name="ratio")
-
-
 if __name__ == "__main__":
-    experiments = (prediction, confidence, counts, seeds, noise, featureless, nuisances, imputation)
-    main(*experiments, preload=["nearkin.estimators.auto"])
+    main(prediction, seeds, noise, featureless, nuisances, preload=["nearkin.estimators.auto"])

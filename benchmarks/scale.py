@@ -123,14 +123,8 @@ def hard(bench: Bench) -> Page:
     and the cluster of every other node. Peak memory is the whole process's.
     """
     cases = [Case("hard_graph", n_samples=size) for size in (SMALL, LARGE)]
-    runs = bench.run(
-        run
-        for case in cases
-        for run in (
-            Run(case, "auto", task=fit_warm, title="GraphClustering"),
-            Run(case, "MS2CAG", task=fit_rival, limit=RIVAL_SECONDS),
-        )
-    )
+    ours = [Run(case, "auto", task=fit_warm, title="GraphClustering") for case in cases]
+    runs = bench.run([*ours, Run(cases[0], "MS2CAG", task=fit_rival, limit=RIVAL_SECONDS)])
     outcomes = [
         acc_nmi(runs[row : row + 1]) if status == DONE else status
         for row, status in enumerate(runs["status"])

@@ -23,9 +23,9 @@ class MultiViewClustering(ViewClusterer):
     """Cluster samples that are described by several tables, and absent from some.
 
     Each view is scaled as suits its values and reduced to its principal components. Absent views
-    are predicted from present ones, the joined features are smoothed along a graph of nearest
-    neighbours, and the result is clustered. No step needs labels or PyTorch, and time and memory
-    grow linearly with the samples.
+    are predicted from present ones. Many quick clusterings, of the features scaled and smoothed in
+    several ways, then vote. No step needs labels or PyTorch, and time and memory grow linearly
+    with the samples.
 
     Views may be Dask arrays, dense or sparse. The model is then learned on a bounded sample and
     applied to each block, and ``predict``, ``predict_proba`` and ``transform`` return Dask arrays.
@@ -104,9 +104,9 @@ class MultiViewClustering(ViewClusterer):
 class GraphClustering(GraphClusterer):
     """Cluster the nodes of a graph by their edges and by whatever features they have.
 
-    The features are prepared as in ``MultiViewClustering``, smoothed along the edges as far as the
-    two agree, and clustered. Where features are absent or say nothing, the nodes' positions in the
-    graph take their place. Time and memory grow linearly with nodes and edges.
+    The features are prepared as in ``MultiViewClustering``, and smoothed along the edges as far as
+    the two agree. Many quick clusterings of them and of the edges then vote. Where features are
+    absent or say nothing, the edges decide. Time and memory grow linearly with nodes and edges.
 
     Parameters
     ----------

@@ -27,7 +27,7 @@ def louvain(
     ends, n_graphs = np.cumsum([one.shape[0] for one in graphs])[:-1], len(graphs)
     # One cloud falls into some four communities for each unit of resolution.
     finest = [count / 4] if count and count / 4 > 2 * resolutions[0] else []
-    labels, found = rng.permutation(graph.shape[0]), []
+    labels, found = rng.permutation(graph.shape[0]), list[list[Array]]()
     merged, tolerance = labels, 1e-3 / n_graphs
     for resolution in [*finest, *resolutions]:
         members = neighbor_matrix(merged[:, None], merged.max() + 1)

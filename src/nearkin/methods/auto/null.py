@@ -58,7 +58,7 @@ def _thin_out(sides: Array, middles: Array) -> bool:
     """Whether each cluster has a dip to its nearest, or all together have a deep one."""
     # Two clusters that are each other's nearest are counted twice.
     pooled = dip(sides.sum() / 2, DEPTH * middles.sum() / 2)
-    return len(sides) > 0 and max(dip(sides, middles).min(), pooled) > SETTINGS.significance
+    return bool(len(sides) and max(dip(sides, middles).min(), pooled) > SETTINGS.significance)
 
 
 def views_are_clustered(
