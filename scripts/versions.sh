@@ -26,4 +26,4 @@ if [[ $bound == lowest ]]; then
         --no-deps --no-annotate --no-header --no-emit-package torch | tee "$venv/pins.txt"
 fi
 uv pip install --quiet --python "$venv" -c "$venv/pins.txt" -e ".[all,test]"
-OMP_NUM_THREADS=1 pytest "$@"
+OMP_NUM_THREADS=1 pytest --all "$@"

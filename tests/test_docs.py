@@ -1,5 +1,6 @@
 """Each page's `sh` and `python` blocks run in order in an empty folder, and the site builds."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +14,7 @@ ROOT = Path(__file__).parents[1]
 EXAMPLES = {
     page.relative_to(ROOT).as_posix(): text
     for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-    # Building the site runs the worked examples.
-    if BLOCK.search(text := page.read_text(encoding="utf-8")) and page.stem not in WORKED_EXAMPLES
+    if BLOCK.search(text := page.read_text(encoding="utf-8"))
 }
 
 
@@ -39,6 +39,17 @@ def test_a_broken_example_is_noticed(text, error, tmp_path, monkeypatch):
         run_blocks(text, "a page")
 
 
+def test_every_link_leads_to_a_file():
+    for page in [
+        *ROOT.glob("*.md"),
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("benchmarks/results/*.md"),
+    ]:
+        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+@pytest.mark.slow
 def test_the_site_builds_with_its_references_and_plots(tmp_path):
     """A broken link or a malformed docstring is a warning, and so fails the build."""
     subprocess.run([sys.executable, "-m", "scripts.build_site", tmp_path], cwd=ROOT, check=True)

@@ -28,6 +28,7 @@ def score(data):
     return adjusted_rand_score(TYPES, data.obs["nearkin"][cells().obs_names])
 
 
+@pytest.mark.slow
 def test_scanpy_goes_on_from_the_result(tmp_path):
     scanpy = pytest.importorskip("scanpy")
     adata = cells()

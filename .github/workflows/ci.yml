@@ -19,7 +19,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: bash .ci/run
+      - run: bash .ci/run --all
 
   # The newest anndata, mudata and pandas need a newer Python than the oldest that is supported.
   newest:

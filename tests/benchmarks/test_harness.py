@@ -42,6 +42,7 @@ def test_shuffling_keeps_each_node_with_its_features_edges_and_class(tmp_path, m
     assert (dataset.adjacency != adjacency[order][:, order]).nnz == 0
 
 
+@pytest.mark.slow
 def test_equal_runs_are_fitted_once_unless_redone(make_bench):
     runs = [SMALL, replace(SMALL, title="again"), replace(SMALL, params={"n_clusters": 2})]
     first = make_bench().run(runs)

@@ -69,6 +69,7 @@ def test_a_damaged_block_is_one_message(nearkin):
     assert not Path("out/clusters.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_this_machines_labels(nearkin, cluster):
     line = "views rna.zarr protein.zarr -k 3 --no-report"
     nearkin(f"{line} -o here")
@@ -79,6 +80,7 @@ def test_a_cluster_gives_this_machines_labels(nearkin, cluster):
     assert json.loads(Path("there/run.json").read_text())["scheduler"] == cluster.scheduler_address
 
 
+@pytest.mark.slow
 def test_a_worker_may_die_in_mid_run(cluster, tmp_path):
     def die_on_second_reading(block, block_id=None):
         """The first reading is for the sample, and the second for the labels."""

@@ -11,6 +11,8 @@ from rich.progress import Progress
 
 from nearkin.methods.active.settings import FAST, PRESETS
 
+pytestmark = pytest.mark.sweep
+
 pytest.importorskip("torch")
 
 ACTIVE = (
@@ -51,6 +53,7 @@ def test_a_stopped_run_resumes_to_the_same_result(nearkin, request, monkeypatch,
     assert not Path("out/training.checkpoint").exists()
 
 
+@pytest.mark.slow
 def test_under_torchrun_one_rank_prints_and_writes(network):
     launch = "-m torch.distributed.run --nproc-per-node 2 --standalone --local-addr 127.0.0.1"
     command = [sys.executable, *f"{launch} -m nearkin {CCGC} --no-report --json".split()]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.sweep, pytest.mark.filterwarnings("error")]
 
 
 def with_scattered_gaps(view):

@@ -11,6 +11,8 @@ from nearkin import MultiViewClustering
 from nearkin.analysis.batches import batch_effects
 from nearkin.data.convert import as_dataset
 
+pytestmark = pytest.mark.sweep
+
 CANNOT_TELL = "cannot be told apart"
 # A row per batch: the cells of each type.
 DESIGNS = {

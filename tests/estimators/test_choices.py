@@ -7,6 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from nearkin import GraphClustering, MultiViewClustering
 
+pytestmark = pytest.mark.sweep
+
 
 @pytest.mark.parametrize("count", [2, 5])
 def test_the_number_of_clusters_is_found(method, plant, count):

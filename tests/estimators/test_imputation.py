@@ -9,6 +9,8 @@ from nearkin import GraphClustering, MultiViewClustering, load
 from nearkin.core.rows import dense
 from nearkin.evaluation import make_planted_graph, make_planted_views, score, simulate_missing
 
+pytestmark = pytest.mark.sweep
+
 
 def relative_error(filled, given, complete):
     gaps = np.isnan(given)

@@ -12,6 +12,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
+pytestmark = pytest.mark.sweep
+
 
 def test_finds_easy_clusters_and_numbers_them_by_falling_size(method, data):
     labels = method.fitted.labels_

@@ -12,6 +12,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from nearkin import GraphClustering, MultiViewClustering, load
 
+pytestmark = pytest.mark.sweep
+
 SEEDS = range(3)
 
 

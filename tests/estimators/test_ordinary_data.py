@@ -11,6 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 from nearkin import GraphClustering, MultiViewClustering
 from nearkin.evaluation import make_planted_graph, make_planted_views, score
 
+pytestmark = pytest.mark.sweep
+
 
 def accuracy(X, truth, **arguments):
     kind = GraphClustering if "adjacency" in arguments else MultiViewClustering

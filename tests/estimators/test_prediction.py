@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin.data.errors import InputError
 
+pytestmark = pytest.mark.sweep
+
 OLD, NEW = slice(0, 90), slice(90, 120)
 
 

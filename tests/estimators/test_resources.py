@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
@@ -15,6 +16,8 @@ from nearkin.core.novelty import novelty, typical
 from nearkin.core.preprocessing import projection
 from nearkin.evaluation import make_planted_graph
 from nearkin.methods.auto.settings import SETTINGS
+
+pytestmark = pytest.mark.sweep
 
 
 def peak_bytes(function):
@@ -46,6 +49,7 @@ def test_a_memory_mapped_view_equals_one_in_memory(method, data, tmp_path):
     assert_array_equal(method.fit(views, data.adjacency).embedding_, method.fitted.embedding_)
 
 
+@pytest.mark.slow
 def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
     # Sample it as if it were far larger.
     monkeypatch.setattr(projection, "FIT_CELLS", 0)
@@ -90,6 +94,7 @@ except ImportError as error:
 """
 
 
+@pytest.mark.slow
 def test_the_default_method_needs_no_pytorch():
     lines = subprocess.check_output([sys.executable, "-c", WITHOUT_TORCH], text=True).splitlines()
     assert lines[:2] == ["5", "5"]

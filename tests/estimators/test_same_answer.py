@@ -10,6 +10,8 @@ from sklearn.datasets import load_digits
 from nearkin import GraphClustering, MultiViewClustering
 from nearkin.methods.auto.settings import SETTINGS
 
+pytestmark = pytest.mark.sweep
+
 
 @pytest.mark.parametrize("training_rows", [150, 20_000])
 def test_row_order_changes_nothing_for_views(monkeypatch, training_rows):
@@ -52,6 +54,7 @@ def test_one_correlated_gaussian_is_one_cluster_and_never_stable(data):
         assert not MultiViewClustering(2, random_state=0).fit(X).diagnose(X).stable
 
 
+@pytest.mark.slow
 def test_breast_tumours_are_stable_and_their_gaussian_twins_are_not(shared):
     X = pd.read_csv(shared / "files/views/tcga_breast/mrna.csv", index_col=0).to_numpy()
     tables = [X, *gaussians_like(X, 3)]

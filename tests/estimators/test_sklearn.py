@@ -12,6 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from nearkin import ACTIVE, CCGC, GraphClustering, MultiViewClustering
 from nearkin.data.convert import as_dataset
 
+pytestmark = pytest.mark.sweep
+
 pytest.importorskip("torch")
 
 

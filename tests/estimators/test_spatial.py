@@ -12,6 +12,8 @@ from nearkin import MultiViewClustering, SpatialClustering
 from nearkin.data.errors import InputError
 from nearkin.methods.spatial.neighbors import tissue_graph
 
+pytestmark = pytest.mark.sweep
+
 PROFILES = np.random.default_rng(0).normal(size=(3, 30))
 SQUARE = np.mgrid[:24, :24].reshape(2, -1).T
 LAYOUTS = {

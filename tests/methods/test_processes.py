@@ -56,6 +56,7 @@ def train_twice():
     main(["views", "0.csv", "1.csv", "-k", "3", "--method", "active", "--device", "cpu"])
 
 
+@pytest.mark.slow
 def test_two_processes_have_the_gradients_of_one_and_write_nothing_if_one_dies(tmp_path):
     for number, view in enumerate(VIEWS):
         frame = pd.DataFrame(view).add_prefix("gene").add_prefix("s", axis=0).dropna()

@@ -7,6 +7,8 @@ import pytest
 
 from nearkin.data.errors import InputError
 
+pytestmark = pytest.mark.sweep
+
 
 @pytest.fixture(params=["active", "ccgc"])
 def fit(request, active, ccgc, monkeypatch):

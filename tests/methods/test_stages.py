@@ -6,6 +6,8 @@ import pytest
 from nearkin import ACTIVE, CCGC, load
 from nearkin.evaluation import accuracy, make_planted_graph, make_planted_views
 
+pytestmark = pytest.mark.sweep
+
 PRESETS = pytest.mark.parametrize("preset", ["paper", "fast"])
 JOINT = {"total", "reconstruction", "contrast", "consistency"}
 # For each stage: its switch, its epochs in the fixtures, and its losses.

@@ -65,6 +65,7 @@ def change_the_constants(monkeypatch, factor):
 
 
 @pytest.mark.parametrize("factor", [0.001, 3])
+@pytest.mark.slow
 def test_no_constant_of_the_code_moves_a_saved_model(factor, monkeypatch):
     change_the_constants(monkeypatch, factor)
     assert neighbors.PROBED_LISTS != 8

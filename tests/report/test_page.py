@@ -110,6 +110,7 @@ def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch)
     assert "It has 5 of the 500" in body(path)
 
 
+@pytest.mark.slow
 def test_a_sample_adds_few_bytes_and_past_the_limit_none(tmp_path, made_up, monkeypatch):
     monkeypatch.setattr(maps, "MAX_POINTS", 200)
     monkeypatch.setattr(explorer, "MOST_LISTED", 2000)

@@ -20,6 +20,7 @@ from nearkin.data.wording import listing
 from nearkin.estimators.saving import obstacle_to_anonymity
 from nearkin.evaluation.runs import TRAINED, make_estimator
 from nearkin.io import results
+from nearkin.methods.auto.null import NOTES
 from nearkin.report.findings import TABLES, Findings, examine
 from nearkin.report.page import write_findings
 
@@ -140,7 +141,8 @@ def _without_known(job: Job, study: Study) -> Study:
 
 def _tell(terminal: Terminal, found: Findings) -> None:
     for note in found.model.choices_.get("notes", ()):
-        terminal.note(note)
+        if note != NOTES["none"]:  # The summary says so, and names the flag.
+            terminal.note(note)
     if (known := found.model.known_) is not None and known["contradicted"].any():
         terminal.warn(
             f"The data contradicts {known['contradicted'].sum():,} of the {len(known):,} known "

@@ -115,7 +115,7 @@ def _remarks(record: dict[str, Any]) -> Iterator[str]:
     for reason, count in record["unassigned"].items():
         yield f"\nUnassigned (cluster -1): {count:,} of the samples, which {reason}."
     if record["n_clusters"] == 1 and record.get("settings", {}).get("n_clusters") == "auto":
-        yield "\nThe samples form one group. -k N divides it all the same."
+        yield "\nNo clusters were found: the samples form one group. -k N divides it all the same."
     if len(levels := record.get("levels", ())) > 1:
         yield f"\nlevels.csv has the same samples in {', '.join(map(str, levels))} clusters."
 

@@ -6,6 +6,8 @@ from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
 
+pytestmark = pytest.mark.sweep
+
 
 def summary(study):
     """The number of samples, the width and the samples of each view, and the number of classes."""
