@@ -85,3 +85,12 @@ def test_nodes_that_nothing_ties_to_a_cluster(graph_method, data):
     links = np.zeros((2, 125))
     links[0, np.flatnonzero(model.labels_ == 1)[:5]] = 1
     assert model.predict(None, links=links).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize("n_fitted", [120, 300])
+def test_new_texts_of_known_topics_are_assigned(n_fitted):
+    rng = np.random.default_rng(0)
+    topics = rng.dirichlet(np.full(3000, 0.2), 4)
+    counts = rng.multinomial(150, topics[np.arange(n_fitted + 200) % 4])
+    model = nearkin.MultiViewClustering(4, random_state=0).fit(counts[:n_fitted])
+    assert np.mean(model.predict(counts[n_fitted:]) == -1) <= 0.02

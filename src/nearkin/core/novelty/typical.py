@@ -86,7 +86,9 @@ class Typical:
         # A row lies nearer to what was learned with it than any new row will.
         for fold in range(FOLDS if len(rows) >= 2 * FOLDS else 0):
             fitted = cls._learn(scaled.take(np.flatnonzero(folds != fold)), rng)
-            held_out += fitted._measure(scaled.take(np.flatnonzero(folds == fold)))[:, 0].tolist()
+            measures = fitted._measure(scaled.take(np.flatnonzero(folds == fold)))
+            # Each fit has a unit of its own, which shrinks as it has more rows.
+            held_out += (measures[:, 0] / fitted.remainder_weight).tolist()
             if len(held_out) >= ENOUGH_HELD_OUT:
                 break
         else:
@@ -94,7 +96,7 @@ class Typical:
         if not held_out:
             return fitted
         # The columns were scaled with the held-out rows, which drew those in a little too.
-        distances = np.array(held_out) * (1 + 6 / len(rows))
+        distances = np.array(held_out) * fitted.remainder_weight * (1 + 6 / len(rows))
         middle, edge = np.quantile(distances, [0.5, USUAL_SHARE])
         # The fewer the rows, the less surely their edge is known.
         farthest = edge + (edge - middle) * (0.1 + 20 / len(held_out))
