@@ -14,6 +14,7 @@ from nearkin.methods.auto.ballots import Ballots
 from nearkin.methods.auto.description import edge_gain, word_gain
 from nearkin.methods.auto.dips import weakest_dip
 from nearkin.methods.auto.louvain import louvain
+from nearkin.methods.auto.null import is_clustered
 from nearkin.methods.auto.voters import Space, Voter
 
 
@@ -81,6 +82,12 @@ def test_graphs_side_by_side_keep_their_own_resolution(rng):
         theirs = nx.community.louvain_communities(network, seed=0)
         found, best = (nx.community.modularity(network, each) for each in (ours, theirs))
         assert found > best - 0.03
+
+
+def test_many_faint_clusters_are_told_from_one_cloud_with_their_covariance(rng):
+    points = 2.1 * np.eye(12, 20)[rng.integers(12, size=2000)] + rng.normal(size=(2000, 20))
+    assert is_clustered(points, rng)
+    assert not is_clustered(rng.multivariate_normal(np.zeros(20), np.cov(points.T), 2000), rng)
 
 
 def test_a_sample_covers_a_rare_group(rng):

@@ -20,7 +20,7 @@ Structure = Literal["clusters", "continuum", "none"]
 
 NULL_DRAWS = 12
 NULL_ROWS = 1000
-NULL_WIDTH = 6  # Any clusters show first in the leading components.
+NULL_WIDTH = 6  # Most clusters show first in the leading components.
 NOTES = {
     "none": "No clusters were found: the samples are no more grouped than chance would leave them. "
     "To split them all the same, give a number of clusters, or take a finer level.",
@@ -115,16 +115,25 @@ def is_clustered(points: Array, rng: np.random.Generator) -> bool:
     """
     if len(points) < 2 * SETTINGS.least_group:
         return False
-    points = points[sample_rows(len(points), NULL_ROWS, rng)]
+    if _is_tighter(
+        points[sample_rows(len(points), NULL_ROWS, rng)], NULL_WIDTH, (2, 4, 8, 16), rng
+    ):
+        return True
+    # Many faint clusters spread over more components, and it takes more rows to show them.
+    is_large = len(points) > NULL_ROWS and points.shape[1] > NULL_WIDTH
+    return is_large and _is_tighter(points, 2 * NULL_WIDTH, (8, 16), rng)
+
+
+def _is_tighter(points: Array, width: int, counts: Sequence[int], rng: np.random.Generator) -> bool:
     points = points - points.mean(axis=0)
-    leading = points @ principal_axes(points, NULL_WIDTH, rng)[0]
+    leading = points @ principal_axes(points, width, rng)[0]
     scores, sizes, _ = np.linalg.svd(leading, full_matrices=False)
     if sizes[0] < 1e-6:
         return False
     noise = rng.standard_normal((NULL_DRAWS, *scores.shape))
     rotated = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0]
     clouds = (np.concatenate([scores[None], rotated]) * sizes / sizes[0]).astype(np.float32)
-    counts = [count for count in (2, 4, 8, 16) if count * SETTINGS.least_group <= len(points)]
+    counts = [count for count in counts if count * SETTINGS.least_group <= len(points)]
     found, *chance = np.mean([_log_scatters(clouds, count, rng) for count in counts], axis=0)
     return bool(np.mean(chance) - found > SETTINGS.significance * np.std(chance) + SETTINGS.margin)
 
