@@ -62,16 +62,29 @@ def time_products(run: Run) -> Result:
 
 
 def million(bench: Bench) -> Page:
-    """The four estimators at 100,000 and 1,000,000 samples
+    """The default estimators at 100,000 and 1,000,000 samples
 
     Planted data with 20 clusters, the number given. Times are wall seconds. The unit "products" is
     one SciPy `adjacency @ features` at a million nodes, timed in the same run. Peak memory is the
     whole process's, with the input and its generation.
     """
+    yield from _million(bench, ("GraphClustering", "MultiViewClustering"))
+
+
+def trained(bench: Bench) -> Page:
+    """ACTIVE and CCGC at 100,000 and 1,000,000 samples
+
+    The data and the units are those of [the default estimators](scale_million.md).
+    """
+    yield from _million(bench, ("CCGC", "ACTIVE"))
+
+
+def _million(bench: Bench, names: tuple[str, ...]) -> Page:
     graph = Case("planted_graph", n_samples=LARGE)
     products = bench.run([Run(graph, "auto", task=time_products)])["products"][0]
     unit, rows = products["SciPy, 128 columns"], []
-    for name, (data, method) in ESTIMATORS.items():
+    for name in names:
+        data, method = ESTIMATORS[name]
         cases = [Case(data, n_samples=size) for size in (SMALL, LARGE)]
         small, large = bench.run(Run(case, method, task=fit_warm) for case in cases).itertuples()
         untrained = "-"
@@ -119,19 +132,19 @@ def hard(bench: Bench) -> Page:
 
     Twenty clusters, the number given, of which the largest is ten times the smallest. Degrees are
     log-normal with a mean of 20, and about a quarter of the edges lie within a cluster. The
-    ceilings are what Bayes' rule scores on the smaller graph when it is told the clusters' means
-    and the cluster of every other node. Peak memory is the whole process's.
+    ceilings are what Bayes' rule scores when it is told the clusters' means and the
+    cluster of every other node. Peak memory is the whole process's.
     """
-    cases = [Case("hard_graph", n_samples=size) for size in (SMALL, LARGE)]
-    ours = [Run(case, "auto", task=fit_warm, title="GraphClustering") for case in cases]
-    runs = bench.run([*ours, Run(cases[0], "MS2CAG", task=fit_rival, limit=RIVAL_SECONDS)])
+    case = Case("hard_graph", n_samples=SMALL)
+    ours = Run(case, "auto", task=fit_warm, title="GraphClustering")
+    runs = bench.run([ours, Run(case, "MS2CAG", task=fit_rival, limit=RIVAL_SECONDS)])
     outcomes = [
         acc_nmi(runs[row : row + 1]) if status == DONE else status
         for row, status in enumerate(runs["status"])
     ]
     costs = runs[["seconds", "cpu_seconds", "peak_mb"]].round(1).fillna("-")
     yield runs[["case", "method"]].assign(**{"ACC/NMI": outcomes}).join(costs)
-    best = bench.run([Run(cases[0], "ceilings", task=ceilings)])["ceilings"][0]
+    best = bench.run([Run(case, "ceilings", task=ceilings)])["ceilings"][0]
     yield (100 * pd.Series(best)).round(1).rename_axis("evidence").reset_index(name="ceiling ACC")
 
 
@@ -159,4 +172,4 @@ def neighbors(bench: Bench) -> Page:
 
 
 if __name__ == "__main__":
-    main(million, hard, neighbors, threads=2)
+    main(million, trained, hard, neighbors, threads=2)

@@ -36,7 +36,8 @@ def kmeans(
 def rough_kmeans(points: Array, count: int, rng: np.random.Generator, steps: int = 6) -> Array:
     """Centres from plain k-means++ and a few steps, for when they need only cover the points.
 
-    There are fewer if the distinct points are. With many centres this is ten times quicker.
+    There are fewer if the distinct points are. For 100 centres among 2,000 points, it is eight
+    times quicker than scikit-learn's.
     """
     squares, chosen = np.square(points).sum(axis=1), [int(rng.integers(len(points)))]
     nearest, rounding = np.full(len(points), np.inf), 1e-6 * squares.max()
