@@ -18,6 +18,7 @@ EXAMPLES = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

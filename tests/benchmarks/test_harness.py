@@ -55,6 +55,7 @@ def test_equal_runs_are_fitted_once_unless_redone(make_bench):
     assert redone["seconds"][0] == redone["seconds"][1] != first["seconds"][0]
 
 
+@pytest.mark.slow
 def test_runs_of_older_code_are_noticed_and_can_be_redone(make_bench, tmp_path):
     run = replace(SMALL, method="auto", params={"n_clusters": 3})
     make_bench().run([run])

@@ -28,6 +28,7 @@ CCGC = (
 @pytest.mark.parametrize(
     ("line", "files"), [(ACTIVE, "tables"), (CCGC, "network")], ids=["active", "ccgc"]
 )
+@pytest.mark.slow
 def test_a_stopped_run_resumes_to_the_same_result(nearkin, request, monkeypatch, line, files):
     request.getfixturevalue(files)
     monkeypatch.setitem(PRESETS, "fast", replace(FAST, steps_per_epoch=2))

@@ -45,6 +45,7 @@ def test_every_method_meets_the_same_gaps_for_each_case_and_seed(spy):
 
 
 @pytest.mark.parametrize("method", ["auto", "kmeans", "active"])
+@pytest.mark.sweep
 def test_named_methods_find_planted_views(method):
     if method == "active":
         pytest.importorskip("torch")
