@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from nearkin.core.cluster.discriminant import classify
 from nearkin.core.cluster.kmeans import (
-    assign,
+    assign_to_large,
     cluster_means,
     kmeans,
     rough_kmeans,
@@ -105,8 +105,7 @@ class Centers:
             count = min(count, max(len(own) // least, 1))
             centers = np.unique(own if count >= len(own) else rough_kmeans(own, count, rng), axis=0)
             own, centers = own.astype(float), centers.astype(float)
-            sizes = np.bincount(assign(own, centers), minlength=len(centers))
-            nearest = compact(assign(own, centers[sizes >= min(least, sizes.max())]))
+            nearest = compact(assign_to_large(own, centers, least))
             pieces[labels == name] = nearest + len(parents)
             leaves.append(cluster_means(own, nearest, nearest.max() + 1).astype(points.dtype))
             parents += [name] * len(leaves[-1])

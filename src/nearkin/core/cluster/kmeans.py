@@ -64,6 +64,12 @@ def assign(points: Array, centers: Array) -> Array:
     return (nearness - np.square(centers).sum(axis=1) / 2).argmax(axis=1)
 
 
+def assign_to_large(points: Array, centers: Array, least: int) -> Array:
+    """As `assign`, among the centres that get `least` points, or else as many as any does."""
+    sizes = np.bincount(assign(points, centers), minlength=len(centers))
+    return assign(points, centers[sizes >= min(least, sizes.max())])
+
+
 def cluster_means(points: Array, labels: Array, n_clusters: int) -> Array:
     """Zeros for a cluster without members."""
     sizes = np.bincount(labels, minlength=n_clusters).astype(points.dtype)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.rows import BLOCK_CELLS, in_threads
+from nearkin.core.rows import BLOCK_CELLS, in_threads, sample_rows
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import row_slices
 
@@ -69,6 +69,14 @@ def without_leaves(edges: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
     hosts[leaves[is_cut]] = stems[is_cut]
     kept = sparse.diags_array((hosts == np.arange(len(hosts))).astype(edges.dtype))
     return sparse.csr_array(kept @ edges @ kept), hosts
+
+
+def sample_edges(
+    adjacency: sparse.csr_array, limit: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The sources and the targets of at most `limit` of the stored edges."""
+    drawn = sample_rows(adjacency.nnz, limit, rng)
+    return np.searchsorted(adjacency.indptr, drawn, side="right") - 1, adjacency.indices[drawn]
 
 
 def neighbor_matrix(neighbors: Array, n_columns: int) -> sparse.csr_array:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.cluster.kmeans import assign, cluster_means, rough_kmeans
+from nearkin.core.cluster.kmeans import assign, assign_to_large, cluster_means, rough_kmeans
 from nearkin.core.groups import GROUP_SIZE
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.batches import centered
@@ -115,8 +115,7 @@ class Typical:
         axes, variances = principal_axes(rows, int(np.clip(n_rows // 3, 1, WIDTH)), rng, 1)
         points = rows @ axes
         centers = rough_kmeans(points, int(np.clip(n_rows // 4, 1, ANCHORS)), rng, steps=3)
-        sizes = np.bincount(assign(points, centers), minlength=len(centers))
-        labels = assign(points, centers[sizes >= min(GROUP_SIZE, sizes.max())])
+        labels = assign_to_large(points, centers, GROUP_SIZE)
         anchors = cluster_means(points, labels, labels.max() + 1)
         within = (points - anchors[labels]).astype(float)
         spreads, directions = np.linalg.eigh(within.T @ within / n_rows)

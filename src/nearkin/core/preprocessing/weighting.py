@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
 
-from nearkin.core.graph.matrices import neighbor_matrix
+from nearkin.core.graph.matrices import neighbor_matrix, sample_edges
 from nearkin.core.graph.neighbors import nearest_others
 from nearkin.core.linalg import FIT_ROWS
 from nearkin.core.preprocessing.projection import Projection
@@ -85,9 +85,7 @@ def edge_agreement(
     points: Array, adjacency: sparse.csr_array, rng: np.random.Generator, errors: float = -3
 ) -> float:
     """The correlation of the points along edges, plus so many standard errors, or 0."""
-    edges = sample_rows(adjacency.nnz, 50_000, rng)
-    sources = np.searchsorted(adjacency.indptr, edges, side="right") - 1
-    first, second = points[sources], points[adjacency.indices[edges]]
+    first, second = (points[end] for end in sample_edges(adjacency, 50_000, rng))
     known = first.any(axis=1) & second.any(axis=1)
     if known.sum() < 4:
         return 0.0

@@ -10,7 +10,12 @@ from scipy import sparse
 from nearkin.core.cluster.assignment import Anchors
 from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.cluster.discriminant import classify, discriminants, within_whitening
-from nearkin.core.cluster.kmeans import assign, cluster_means, rough_kmeans, squared_distances
+from nearkin.core.cluster.kmeans import (
+    assign_to_large,
+    cluster_means,
+    rough_kmeans,
+    squared_distances,
+)
 from nearkin.core.cluster.linkage import HALF_WARD, average_merges, compact, merges
 from nearkin.core.cluster.tree import MOST_LEVELS, Tree
 from nearkin.core.graph.matrices import neighbor_matrix
@@ -113,9 +118,7 @@ def _cells(labels: Array, fine: Array) -> Array:
 
 
 def _micro_clusters(points: Array, count: int, rng: np.random.Generator) -> Array:
-    centers = rough_kmeans(points, count, rng, steps=3)
-    sizes = np.bincount(assign(points, centers), minlength=len(centers))
-    return assign(points, centers[sizes >= min(GROUP_SIZE, sizes.max())])
+    return assign_to_large(points, rough_kmeans(points, count, rng, steps=3), GROUP_SIZE)
 
 
 def _fidelity(labels: Array, found: Array) -> float:

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from nearkin.core.graph.matrices import ThreadedProduct
-from nearkin.core.rows import sample_rows
+from nearkin.core.graph.matrices import ThreadedProduct, sample_edges
 from nearkin.data.dataset import Array
 
 ROUNDS = 60
@@ -23,8 +22,7 @@ def propagate(
     """Nodes by clusters: probabilities, starting from `labels`. `features` may have no columns."""
     edges = adjacency.sign()
     product, degrees = ThreadedProduct(edges), np.diff(edges.indptr).astype(np.float32)[:, None]
-    drawn = sample_rows(edges.nnz, SAMPLED, rng)
-    ends = np.searchsorted(edges.indptr, drawn, side="right") - 1, edges.indices[drawn]
+    ends = sample_edges(edges, SAMPLED, rng)
     count, scatter = labels.max() + 1, features[ends[0]].var(axis=0).mean() if features.size else 1
     beliefs = (np.eye(count, dtype=np.float32)[labels] + 1 / count) / 2
     kept, heard = 0.1, np.zeros_like(beliefs)

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from nearkin.core.graph.matrices import sample_edges
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.weighting import own_support
@@ -94,8 +95,7 @@ def _edges_are_flat(edges: sparse.csr_array, labels: Array, rng: np.random.Gener
     Its degrees are even, and edges between clusters lie in far more triangles than chance gives,
     and nearly half as many as those within clusters do.
     """
-    drawn = sample_rows(edges.nnz, 5000, rng)
-    ends = np.searchsorted(edges.indptr, drawn, side="right") - 1, edges.indices[drawn]
+    ends = sample_edges(edges, 5000, rng)
     first, second = (edges[end] > 0 for end in ends)
     shared = (first * second).sum(axis=1) / (first + second).sum(axis=1)
     is_cut = labels[ends[0]] != labels[ends[1]]
