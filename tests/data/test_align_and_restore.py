@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from nearkin.data.align import align, reading_of, schema_of
+from nearkin.data.align import align, reading_of
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.data.restore import like_input
@@ -13,11 +13,10 @@ CLINIC = pd.DataFrame(
 )
 GENES = pd.DataFrame({"g1": np.arange(10.0), "g2": -np.arange(10.0)}, index=CLINIC.index)
 FITTED = as_dataset({"clinic": CLINIC, "genes": GENES})
-SCHEMAS = [schema_of(view) for view in FITTED.views]
 
 
 def read(new, reading=FITTED.reading):
-    return align(as_dataset(new, reading=reading), SCHEMAS)
+    return align(as_dataset(new, reading=reading), FITTED.views)
 
 
 def fill(X):
@@ -26,7 +25,7 @@ def fill(X):
     return like_input(X, dataset, filled)
 
 
-@pytest.mark.parametrize("reading", [FITTED.reading, reading_of(SCHEMAS)])
+@pytest.mark.parametrize("reading", [FITTED.reading, reading_of(FITTED.views)])
 @pytest.mark.parametrize("n_rows", [1, 2, 5, 10])
 def test_any_number_of_new_rows_is_encoded_as_in_the_fit(n_rows, reading):
     new = CLINIC.iloc[:n_rows, ::-1].assign(extra=1)
@@ -66,6 +65,13 @@ def test_frames_come_back_joined_and_decoded_with_their_text():
     pd.testing.assert_frame_equal(restored["genes"], GENES)
     pd.testing.assert_frame_equal(restored["clinic"].iloc[:9], clinic)
     assert restored["clinic"].loc["p9"].fillna("").tolist() == [0.75, "A", "", True]
+
+
+def test_durations_come_back_as_they_were_written():
+    laps = [f"{row}:{row + 10}" for row in range(1, 20)]
+    with pytest.warns(UserWarning, match="read 1:30 as 90"):
+        restored = fill(pd.DataFrame({"x": 0.5, "lap": [None, *laps]}))
+    assert list(restored["lap"]) == ["0:01", *laps]
 
 
 def test_arrays_come_back_in_their_container():

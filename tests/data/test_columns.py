@@ -52,6 +52,7 @@ KINDS = {
     "levels": (rng.choice(["low", "high"], N), "category"),
     "a count with an open end": (rng.choice(["0", "1", "2", "3+"], N), "category"),
     "ranges": (rng.choice(["<18", "18-65", ">65"], N), "category"),
+    "titres": (rng.choice(["1:10", "1:20", "1:40", "1:80"], N), "category"),
     "two bounds": (rng.choice(["<18", ">=18"], N), "category"),
     "levels with commas": (rng.choice(["Yes, often", "Yes, once", "No, never"], N), "category"),
     "long levels": (rng.choice(["I agree with it", "I do not agree with it"], N), "category"),
@@ -90,6 +91,15 @@ NUMBERS = {
     "below a limit": (with_every(AMOUNTS, 3, "<0.3"), with_every(AMOUNTS, 3, 0.15)),
     "above a limit": (with_every(AMOUNTS, 9, "> 20"), with_every(AMOUNTS, 9, 20)),
     "no limit named": (with_every(SCALE, 4, "<LOD"), with_every(SCALE, 4, 0.5)),
+    "minutes": ([f"{row // 60}:{row % 60:02}" for row in range(N)], range(N)),
+    "around an hour": (
+        [f"1:00:{s:02}" for s in range(60)] + ["59:30"] * 60,
+        [*range(3600, 3660)] + [3570] * 60,
+    ),
+    "as pandas writes them": (
+        list(map(str, DAYS - DAYS.min())),
+        (DAYS - DAYS.min()).dt.days * 86_400,
+    ),
     "a stray word": (with_every(SCALE, N, "rotary"), with_every(SCALE, N, nan)),
     "a word on a scale": (with_every(SCALE, 4, "no idea"), with_every(SCALE, 4, nan)),
     "a common word": (with_every(AMOUNTS, 4, "refused"), with_every(AMOUNTS, 4, nan)),

@@ -109,6 +109,15 @@ def test_id_columns_that_share_nothing_are_named_and_not_joined_on():
     assert "patient_id" not in dataset.views[0].columns
 
 
+def test_new_samples_with_one_view_each_are_not_paired_by_position():
+    first, second = (pd.DataFrame({"id": list("pqrs"), name: [1.5, 2, 3, 4]}) for name in "xy")
+    new = as_dataset(
+        [first[:2], second[2:].reset_index(drop=True)], reading=as_dataset([first, second]).reading
+    )
+    assert list(new.ids) == list("pqrs")
+    assert new.presence().sum(axis=1).tolist() == [1, 1, 1, 1]
+
+
 @pytest.mark.parametrize(("last", "message"), [("b", "duplicate ids.*'b'"), (None, "no id in")])
 def test_a_repeated_or_missing_id_is_refused(last, message):
     frames = [pd.DataFrame({"id": ids, "x": range(5)}) for ids in ([*"abcde"], [*"edcb", last])]

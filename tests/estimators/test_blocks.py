@@ -12,7 +12,6 @@ from sklearn.metrics import adjusted_rand_score
 
 import nearkin
 from nearkin.data import blocks
-from nearkin.data.align import schema_of
 from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.estimators import blocks as sampling
@@ -115,7 +114,5 @@ def test_faiss_takes_one_core_in_each_of_dasks_threads():
 
     dataset = as_dataset(da.ones((6, 2), chunks=3), lazy=True)
     with ThreadPoolExecutor(2, initializer=faiss.omp_set_num_threads, initargs=(4,)) as pool:
-        counts = sampling.in_each_block(threads, [schema_of(dataset.views[0])], dataset).compute(
-            pool=pool
-        )
+        counts = sampling.in_each_block(threads, dataset.views, dataset).compute(pool=pool)
     assert (counts == 1).all()

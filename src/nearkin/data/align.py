@@ -1,7 +1,8 @@
 """New data put into the views and columns that a model was fitted on."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,28 +10,13 @@ from scipy import sparse
 
 from nearkin.data.dataset import Dataset, View
 from nearkin.data.errors import InputError
-from nearkin.data.frames import level_columns
-from nearkin.data.matrices import observed_rows
-from nearkin.data.reading import Column, Reading, TableReading
+from nearkin.data.matrices import missing_cells
+from nearkin.data.reading import Column, Reading, TableReading, level_columns
 from nearkin.data.sources import default_name
 from nearkin.data.wording import listing
 
 
-@dataclass(frozen=True)
-class Schema:
-    """What a model remembers of a view's shape."""
-
-    name: str
-    n_columns: int
-    columns: tuple[str, ...] | None = None
-    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-
-
-def schema_of(view: View) -> Schema:
-    return Schema(view.name, int(view.values.shape[1]), view.columns, dict(view.categories))
-
-
-def reading_of(views: Sequence[View | Schema]) -> Reading:
+def reading_of(views: Sequence[View]) -> Reading:
     """The reading that the views imply, for a model or a data set that has none of its own."""
     tables = {}
     for view in views:
@@ -71,50 +57,44 @@ def match_tables(given: Mapping[str, Collection[str]], reading: Reading) -> dict
     return matches
 
 
-def align(dataset: Dataset, schemas: Sequence[Schema]) -> Dataset:
-    """The data set with exactly the schemas' views and columns. A view not given is absent."""
-    fitted = Reading({schema.name: TableReading(schema.columns) for schema in schemas})
-    fitted_name = match_tables({view.name: view.columns or () for view in dataset.views}, fitted)
-    found = {fitted_name[view.name]: view for view in dataset.views}
-    views = tuple(
-        _align_view(found[schema.name], schema)
-        if schema.name in found
-        else _absent_view(schema, len(dataset))
-        for schema in schemas
-    )
-    return replace(dataset, views=views)
+def align(dataset: Dataset, fitted: Sequence[View]) -> Dataset:
+    """The data set with exactly the fitted views and columns. A view not given is absent."""
+    reading = Reading({view.name: TableReading(view.columns) for view in fitted})
+    fitted_name = match_tables({view.name: view.columns or () for view in dataset.views}, reading)
+    given = {fitted_name[view.name]: view for view in dataset.views}
+    views = []
+    for like in fitted:
+        nothing = sparse.csr_array((len(dataset), like.values.shape[1]), dtype=np.float32)
+        view = given.get(like.name) or View(like.name, nothing, np.zeros(len(dataset), bool))
+        view = _with_columns(view, like.columns, like.values.shape[1])
+        views.append(
+            replace(view, name=like.name, columns=like.columns, categories=like.categories)
+        )
+    return replace(dataset, views=tuple(views))
 
 
-def _absent_view(schema: Schema, n_samples: int) -> View:
-    values = sparse.csr_array((n_samples, schema.n_columns), dtype=np.float32)
-    absent = np.zeros(n_samples, dtype=bool)
-    return View(schema.name, values, absent, schema.columns, schema.categories)
-
-
-def _align_view(view: View, schema: Schema) -> View:
-    columns = None if schema.columns is None else tuple(schema.columns)
-    aligned = replace(view, name=schema.name, columns=columns, categories=schema.categories)
-    if view.columns is None or columns is None:
-        if view.values.shape[1] != schema.n_columns:
+def _with_columns(view: View, columns: Sequence[str] | None, width: int) -> View:
+    if view.columns is None or columns is None or view.columns == columns:
+        if view.values.shape[1] != width:
             raise InputError(
                 f"View {view.name!r}: X has {view.values.shape[1]} features, but the model is "
-                f"expecting {schema.n_columns} features as input."
+                f"expecting {width} features as input."
             )
-        return aligned
-    if view.columns == columns:
-        return aligned
+        return view
     positions = pd.Index(view.columns).get_indexer(columns)
     if view.kind == "listed":
         zeros = sparse.csr_array((len(view.present), 1))  # The column at position -1.
         values = sparse.hstack([sparse.csr_array(view.values), zeros], format="csr")[:, positions]
-        return replace(aligned, values=values if sparse.issparse(view.values) else values.toarray())
-    if (positions < 0).any():
-        raise InputError(
-            f"View {view.name!r} lacks columns that the model was fitted on: "
-            f"{listing(np.array(columns)[positions < 0])}. Add them, empty if their values are "
-            "unknown."
-        )
+        return replace(view, values=values if sparse.issparse(view.values) else values.toarray())
+    check_columns(view.columns, columns, f"View {view.name!r}")
     values = view.values[:, positions]
-    if isinstance(values, sparse.csr_array):
-        return replace(aligned, values=values.sorted_indices())
-    return replace(aligned, values=values, present=view.present & observed_rows(values))
+    view = replace(view, values=values.sorted_indices() if sparse.issparse(values) else values)
+    return replace(view, present=view.present & (missing_cells(view) < width))
+
+
+def check_columns(given: Any, fitted: Sequence[str], place: str) -> None:
+    if len(missing := pd.Index(fitted).difference(given, sort=False)):
+        raise InputError(
+            f"{place} lacks columns that the model was fitted on: {listing(missing)}. Add them, "
+            "empty if their values are unknown."
+        )

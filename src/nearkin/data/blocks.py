@@ -4,7 +4,7 @@ A data set of such views is joined, and has rows taken from it, as any other. It
 yet know of rows of NaN. `load` and `map_blocks` check each block as it is read.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryFile
@@ -14,8 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, Matrix
-from nearkin.data.lazy import LazyRows, row_array
-from nearkin.data.matrices import as_matrix, matrix_view, row_slices
+from nearkin.data.lazy import LazyRows
+from nearkin.data.matrices import as_matrix, matrix_view, row_slices, spread
 
 FEWEST_ROWS, MOST_ROWS = 2000, 100_000  # Of a block, whatever the chunks are.
 MEMORY_BYTES = 1 << 28  # The most that is fetched at once, or kept of a result in memory.
@@ -27,18 +27,11 @@ def is_lazy(dataset: Dataset) -> bool:
 
 def load(dataset: Dataset) -> Dataset:
     """The data set in memory."""
-    if not is_lazy(dataset):
-        return dataset
-    import dask
-
-    outline, pieces = _outline(dataset)
-    return _filled(outline, dask.compute(pieces)[0])
+    return _delayed(dataset).compute() if is_lazy(dataset) else dataset
 
 
 def spool(dataset: Dataset) -> Dataset:
     """As `load`, but a large dense view goes to a memory-mapped temporary file."""
-    if not is_lazy(dataset):
-        return dataset
     views = []
     for view in dataset.views:
         alone = Dataset(dataset.ids, (view,))
@@ -58,11 +51,13 @@ def map_blocks(function: Callable[[Dataset], Array], dataset: Dataset, like: Arr
     from dask import delayed
 
     shared = delayed(partial(function), traverse=False)  # It reaches each worker only once.
-    blocks = []
-    for rows in _block_rows(dataset):
-        outline, pieces = _outline(dataset.take(rows))
-        task = delayed(partial(_apply, outline))(shared, pieces)
-        blocks.append(da.from_delayed(task, (len(outline), *like.shape[1:]), meta=like[:0]))
+    lazy = (view.values for view in dataset.views if isinstance(view.values, LazyRows))
+    chunk_rows = min(int(np.diff(values.bounds).max()) for values in lazy)
+    step = min(chunk_rows * -(-FEWEST_ROWS // chunk_rows), MOST_ROWS)
+    blocks = [
+        da.from_delayed(shared(_delayed(block)), (len(block), *like.shape[1:]), meta=like[:0])
+        for block in map(dataset.take, row_slices(len(dataset), 1, step))
+    ]
     return da.concatenate(blocks)
 
 
@@ -70,9 +65,10 @@ def gather(array: Any) -> Array:
     """A dense Dask array, computed into memory or, if it is large, into a temporary file."""
     if array.nbytes <= MEMORY_BYTES:
         return array.compute()
+    block_bytes = max(array.chunks[0]) * array.shape[1] * array.dtype.itemsize
     with TemporaryFile() as file:
-        for part in _waves(array):
-            np.ascontiguousarray(part.compute()).tofile(file)
+        for blocks in row_slices(array.numblocks[0], block_bytes, MEMORY_BYTES // 2):
+            np.ascontiguousarray(array.blocks[blocks].compute()).tofile(file)
         file.flush()
         return np.memmap(file, array.dtype, "r", shape=array.shape)
 
@@ -96,58 +92,40 @@ def _row_bytes(values: Any) -> int:
     return values.shape[1] * (4 if values.dtype == np.float32 else 8)
 
 
-def _waves(array: Any) -> Iterator[Any]:
-    block_bytes = max(array.chunks[0]) * array.shape[1] * array.dtype.itemsize
-    for blocks in row_slices(array.numblocks[0], block_bytes, MEMORY_BYTES // 2):
-        yield array.blocks[blocks]
+def _delayed(dataset: Dataset) -> Any:
+    """A task that gives the data set in memory. It depends only on the chunks that it needs."""
+    from dask import delayed
+
+    views, pieces = [], []
+    for view in dataset.views:
+        values: Any = view.values
+        pieces.append(values.pieces() if isinstance(values, LazyRows) else [])
+        if isinstance(values, LazyRows):
+            values = sparse.csr_array(values.shape, dtype=np.float32)
+        views.append(replace(view, values=values, ids=None))
+    return delayed(partial(_filled, replace(dataset, views=tuple(views))))(pieces)
 
 
-def _block_rows(dataset: Dataset) -> list[slice]:
-    lazy = (view.values for view in dataset.views if isinstance(view.values, LazyRows))
-    chunk_rows = min(int(np.diff(values.bounds).max()) for values in lazy)
-    step = min(chunk_rows * -(-FEWEST_ROWS // chunk_rows), MOST_ROWS)
-    return row_slices(len(dataset), 1, step)
-
-
-def _outline(dataset: Dataset) -> tuple[Dataset, dict[int, list[Any]]]:
-    """The data set with empty matrices for its lazy views, and the tasks that read those."""
-    views, pieces = list(dataset.views), {}
-    for position, view in enumerate(views):
-        if isinstance(view.values, LazyRows):
-            pieces[position] = view.values.pieces()
-            views[position] = replace(view, values=sparse.csr_array(view.values.shape, dtype="f"))
-    return replace(dataset, views=tuple(views)), pieces
-
-
-def _apply(outline: Dataset, function: Callable[[Dataset], Array], pieces: Any) -> Array:
-    return function(_filled(outline, pieces))
-
-
-def _filled(outline: Dataset, pieces: dict[int, list[Any]]) -> Dataset:
-    views = list(outline.views)
-    for position, parts in pieces.items():
+def _filled(outline: Dataset, pieces: list[list[tuple[Array, Any]]]) -> Dataset:
+    views = []
+    for view, parts in zip(outline.views, pieces, strict=True):
         if parts:
-            view = views[position]
             place = f"View {view.name!r}"
             values = _stacked(parts, len(outline), place)
             read = matrix_view(view.name, values, place, view.columns, outline.ids)
-            views[position] = replace(view, values=read.values, present=view.present & read.present)
+            view = replace(view, values=read.values, present=view.present & read.present)
+        views.append(view)
     return replace(outline, views=tuple(views))
 
 
-def _stacked(parts: list[tuple[Any, Any]], n_rows: int, place: str) -> Matrix:
-    slots = np.concatenate([row_array(where) for where, _ in parts])
-    matrices = [as_matrix(values, place) for _, values in parts]
-    if len(parts) == 1 and np.array_equal(slots, np.arange(n_rows)):
-        return matrices[0]
-    if any(map(sparse.issparse, matrices)):
-        rows = sparse.vstack(list(map(sparse.csr_array, matrices)), format="csr")
-        placing = np.ones(len(slots), rows.dtype), (slots, np.arange(len(slots)))
-        return sparse.csr_array(placing, (n_rows, len(slots))) @ rows
-    stacked = np.full((n_rows, matrices[0].shape[1]), np.nan, matrices[0].dtype)
-    for (where, _), values in zip(parts, matrices, strict=True):
-        stacked[row_array(where)] = values
-    return stacked
+def _stacked(parts: list[tuple[Array, Any]], n_rows: int, place: str) -> Matrix:
+    slots = np.concatenate([where for where, _ in parts])
+    values, *others = (as_matrix(values, place) for _, values in parts)
+    if others and any(map(sparse.issparse, [values, *others])):
+        values = sparse.vstack(list(map(sparse.csr_array, [values, *others])), format="csr")
+    elif others:
+        values = np.vstack([values, *others])
+    return values if np.array_equal(slots, np.arange(n_rows)) else spread(values, slots, n_rows)
 
 
 def _values_or_nan(dataset: Dataset) -> Array:

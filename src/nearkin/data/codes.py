@@ -1,8 +1,13 @@
 """Numbers that stand for a gap, such as 99 on a scale of 1 to 5."""
 
-import numpy as np
+from dataclasses import replace
 
-from nearkin.data.dataset import Array
+import numpy as np
+import pandas as pd
+
+from nearkin.data.dataset import Array, View
+from nearkin.data.matrices import missing_cells
+from nearkin.data.reading import ASKED, TableReading
 
 _NINES = [9, 99, 999, 9999, 99_999, 999_999, 9_999_999, 99.9, 99.99, 999.9, 999.99, 9999.9]
 _SURVEYS = [77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9997, 9998]  # "Refused" and the like.
@@ -10,33 +15,56 @@ CODES = np.array([sign * code for code in _NINES + _SURVEYS for sign in (1, -1)]
 FAR = 3  # Times the range of the other values.
 
 
-def find_codes(values: Array) -> tuple[dict[int, tuple[float, ...]], dict[int, float]]:
-    """By column: the numbers that can only be codes, and one that may be a code or real."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    ends = np.concatenate([low, high]).astype(float).round(3)
-    # Among many counts some end at 99 by chance, but then about as many end just beside it.
-    near = np.abs(ends[:, None] - (met := CODES[np.isin(CODES, ends)])) <= np.maximum(
-        2, abs(met) / 20
-    )
+def with_codes(table: TableReading, view: View) -> tuple[TableReading, dict[str, float]]:
+    """The decisions with the codes in this view, and by column a number that may be one."""
+    if not isinstance(values := view.values, np.ndarray):
+        return table, {}
+    names, columns = pd.Index(view.columns), dict(table.columns)
+    settled = [
+        n for n, column in columns.items() if column.kind != "number" or column.reason == ASKED
+    ]
+    is_free = names.isin(table.fitted) & ~names.isin(settled)
+    low, high = (end.reduce(values).astype(float) for end in (np.fmin, np.fmax))
+    met, doubts = set[float](), {}
+    for position in np.flatnonzero(is_free)[_end_in_codes(low[is_free], high[is_free])]:
+        name, cells = names[position], values[:, position].astype(float)
+        codes, doubt = _judge(*np.unique(cells[~np.isnan(cells)], return_counts=True))
+        if codes:
+            said = f"read {' and '.join(f'{code:g}' for code in codes)} as a code for a gap"
+            reason = "; ".join(filter(None, [table.column(name).reason, said]))
+            columns[name] = replace(table.column(name), codes=codes, reason=reason)
+            met.update(codes)
+        elif doubt is not None:
+            doubts[name] = doubt
+    # Should new rows hold a code, it counts in every column where it could be nothing else.
+    for code in sorted(met):
+        may_hold = code < 0 or ~(np.nan_to_num(values[:1000]) % 1).any(axis=0)
+        for name in names[is_free & may_hold & _is_far(code, low, high) & (high > low)]:
+            column = columns.get(name, table.column(name))
+            columns[name] = replace(column, codes=tuple(sorted({*column.codes, code})))
+    return replace(table, columns=columns), doubts
+
+
+def without_codes(view: View, table: TableReading) -> View:
+    """The view with gaps for the codes. If its columns have no names, they are the fitted ones."""
+    coded = {name: column.codes for name, column in table.columns.items() if column.codes}
+    names = view.columns or table.features
+    if not (coded and isinstance(view.values, np.ndarray) and len(names) == view.values.shape[1]):
+        return view
+    view = replace(view, values=view.values.astype(float, order="F"))
+    for name, cells in zip(names, view.values.T, strict=True):
+        cells[np.isin(cells, coded.get(name, ()))] = np.nan
+    return replace(view, present=view.present & (missing_cells(view) < len(names)))
+
+
+def _end_in_codes(low: Array, high: Array) -> Array:
+    """Among many counts some end at 99 by chance, but then about as many end just beside it."""
+    ends = np.concatenate([low, high]).round(3)
+    met = CODES[np.isin(CODES, ends)]
+    near = np.abs(ends[:, None] - met) <= np.maximum(2, abs(met) / 20)
     beside = (near & ~np.isin(ends, CODES)[:, None]).sum(axis=0)
     met = met[(ends[:, None] == met).sum(axis=0) > beside * (len(low) > 50)]
-    sure, doubtful = {}, {}
-    for position in np.flatnonzero(np.isin(ends, met).reshape(2, -1).any(axis=0)).tolist():
-        cells = values[:, position].astype(float)
-        levels, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        codes, doubt = _judge(levels, counts)
-        if codes:
-            sure[position] = codes
-        elif doubt is not None:
-            doubtful[position] = doubt
-    return sure, doubtful
-
-
-def out_of_reach(code: float, values: Array) -> Array:
-    """The columns in which a code of their table could be nothing else, should new rows hold it."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    are_whole = ~(np.nan_to_num(values[:1000]) % 1).any(axis=0)
-    return np.flatnonzero(_is_far(code, low, high) & (are_whole | (code < 0)) & (high > low))
+    return np.isin(ends, met).reshape(2, -1).any(axis=0)
 
 
 def _judge(levels: Array, counts: Array) -> tuple[tuple[float, ...], float | None]:

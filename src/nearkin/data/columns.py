@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,13 +17,12 @@ from nearkin.data.cells import (
     parse_numbers,
     past_limit,
 )
-from nearkin.data.codes import find_codes, out_of_reach
 from nearkin.data.dataset import Array
-from nearkin.data.dates import day_order, is_date
+from nearkin.data.dates import CLOCK, day_order, is_date, is_duration
 from nearkin.data.errors import InputError
 from nearkin.data.lists import answers, find_separator
 from nearkin.data.names import MANY_COLUMNS, are_bookkeeping, is_date_name, suggests
-from nearkin.data.reading import Column, Kind
+from nearkin.data.reading import ASKED, Column, Kind
 from nearkin.data.text import is_prose, vocabulary
 from nearkin.data.wording import listing
 
@@ -33,7 +31,6 @@ FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
 FEW_AMOUNTS = 10  # So few amounts with a unit, as doses are, stay a category.
 STRAY_SHARE = 0.05
 LOOKED_AT = 2000  # Distinct cells.
-ASKED = "as asked"
 _REPEATS = "words that repeat"
 _ALLELES = re.compile(r"[a-z]|(?:([a-z])/?\1)+")
 _UNIT = re.compile(r"[-+]?[\d.,]*\d( [^\d\s]\S*|[a-zµ°][^\d\s]*)")
@@ -44,14 +41,17 @@ def decide_columns(
     frame: pd.DataFrame, asked: Mapping[str, Kind], decimal: str | None, place: str
 ) -> dict[str, Column]:
     """The type of each column that is not plain numbers. `asked` has the user's own choices."""
-    names, dtypes = frame.columns, frame.dtypes
-    is_plain = np.array([dtype.kind in "biufc" for dtype in dtypes], bool) & ~names.isin(asked)
-    by_name = are_bookkeeping(names) & ~names.isin(asked)
+    names = frame.columns
+    is_asked, is_plain = (
+        names.isin(asked),
+        np.array([d.kind in "biufc" for d in frame.dtypes], bool),
+    )
+    by_name = are_bookkeeping(names) & ~is_asked
     is_narrow, columns = len(names) <= MANY_COLUMNS, {}
     is_large = np.zeros(len(names), bool)
     if is_narrow:
         is_large[is_plain] = (frame.iloc[:20, is_plain].abs() > 1e7).any()
-    for position in np.flatnonzero(by_name | is_large | ~is_plain):
+    for position in np.flatnonzero(is_asked | by_name | is_large | ~is_plain):
         name, cells = names[position], frame.iloc[:, position]
         if by_name[position] and not isinstance(cells.dtype, pd.CategoricalDtype):
             column = bookkeeping(name)
@@ -87,6 +87,8 @@ def decide(
     place: str = "",
 ) -> Column:
     """The type of one column."""
+    if asked == "id":
+        return Column("id", "the ids")
     if asked == "category":
         return _category(cells, ASKED, place)
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.nunique() <= MAX_LEVELS:
@@ -94,7 +96,7 @@ def decide(
     if cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
         return Column("date", "timestamps")
     if asked == "text":
-        return _text(as_words(cells), ASKED)
+        return _text(name, as_words(cells), ASKED)
     numbers, strays = parse_numbers(cells, decimal, place)
     if strays.empty:
         return Column(reason=ASKED) if asked else _CODES if _is_code(name, numbers) else Column()
@@ -109,6 +111,8 @@ def decide(
     if np.mean([is_date(text) for text in words[:: len(words) // LOOKED_AT + 1]]) > 0.8:
         day_first, how = day_order(distinct)
         return Column("date", f"dates{how}", day_first=day_first)
+    if len(distinct) > FEW_AMOUNTS and np.mean([is_duration(text) for text in some]) > 0.95:
+        return Column("number", "read 1:30 as 90, and 1:00:30 as 3630", unit=CLOCK)
     if len(distinct) > FEW_AMOUNTS and (unit := _shared_unit(some)):
         return Column("number", f"read the numbers without their unit {unit!r}", unit=unit)
     separator = find_separator(some)
@@ -116,33 +120,13 @@ def decide(
         return _list(name, words, separator)
     repeats = len(distinct) <= min(MAX_LEVELS, max(FEW_LEVELS, len(words) // 2))
     if (not repeats or len(distinct) > 25) and is_prose(name, some):
-        return _text(words, "prose")
+        return _text(name, words, "prose")
     if repeats:
         return _category(cells, _REPEATS, place)
     if others and 2 * len(strays) < len(words):
         mixed = f"numbers and many words, such as {others[0][:60]!r}"
         return Column("name", f"{mixed}, which --number-column would read as gaps")
     return Column("name", "names or codes, too varied for categories")
-
-
-def with_codes(
-    columns: Mapping[str, Column], names: pd.Index, values: Array
-) -> tuple[dict[str, Column], dict[str, float]]:
-    """The types with the codes for a gap among these numbers, and those that may be real."""
-    sure, doubtful = find_codes(values)
-    found = dict(columns)
-    free = [found.get(name, Column()).reason != ASKED for name in names] if sure or doubtful else []
-    sure = {position: codes for position, codes in sure.items() if free[position]}
-    for position, codes in sure.items():
-        column = found.get(names[position], Column())
-        said = f"read {' and '.join(f'{code:g}' for code in codes)} as a code for a gap"
-        reason = "; ".join(filter(None, [column.reason, said]))
-        found[names[position]] = replace(column, codes=codes, reason=reason)
-    for code in sorted({code for codes in sure.values() for code in codes}):
-        for name in names[[at for at in out_of_reach(code, values) if free[at]]]:
-            column = found.get(name, Column())
-            found[name] = replace(column, codes=tuple(sorted({*column.codes, code})))
-    return found, {names[at]: code for at, code in doubtful.items() if free[at]}
 
 
 def _are_strays(words: list[str], numbers: Array, n_unread: int) -> bool:
@@ -212,7 +196,7 @@ def _one_spelling(words: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(first.values()))
 
 
-def _text(cells: Array, reason: str) -> Column:
+def _text(name: str, cells: Array, reason: str) -> Column:
     if known := vocabulary(pd.unique(cells[pd.notna(cells)])):
-        return Column("text", reason, known)
+        return Column("text", reason, known, view=name)
     return Column("name", "texts that have no word in common")

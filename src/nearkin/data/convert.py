@@ -13,14 +13,13 @@ import pandas as pd
 
 from nearkin.data.align import reading_of
 from nearkin.data.blocks import spool
-from nearkin.data.dataset import Dataset, View
+from nearkin.data.dataset import Dataset
 from nearkin.data.doubts import level_notes, twin_note, zero_gaps_note, zero_rows_note
 from nearkin.data.errors import InputError
-from nearkin.data.frames import is_numbering
+from nearkin.data.frames import is_numbering, spread_vectors
 from nearkin.data.graphs import as_graph, class_attributes, node_attributes
-from nearkin.data.ids import can_join_on
 from nearkin.data.joining import Graph, empty_rows_note, join
-from nearkin.data.reading import Reading, TableReading
+from nearkin.data.reading import Reading
 from nearkin.data.samples import with_batch, with_presence
 from nearkin.data.sources import (
     as_pandas,
@@ -32,7 +31,7 @@ from nearkin.data.sources import (
     named_views,
 )
 from nearkin.data.text import check_has_text, with_vectors
-from nearkin.data.unpacked import own_views, place_of
+from nearkin.data.unpacked import fit_views, new_views, place_of
 from nearkin.data.wording import listing
 
 
@@ -62,18 +61,8 @@ def as_dataset(
         tables = dict.fromkeys(view.table or view.name for view in X.views)
         dataset = X if graph is None else _with_graph(X, graph)
     else:
-        tables = {name: as_pandas(table) for name, table in named_tables(X, notes).items()}
-        views, decided = own_views(tables, is_graph(X), reading, notes)
-        if not views and graph is None:
-            raise InputError("X holds no view. Pass a matrix, or a list or a dict of matrices.")
-        views = _named_by_columns(views, tables, decided, graph, wary, notes)
-        if len({len(v.ids) for v in views if v.ids is not None and is_numbering(v.ids)}) > 1:
-            notes.append(
-                "DataFrames of different lengths have the default index, so row i of each is taken "
-                "to be the same sample. If it is not, make the ids the index with set_index."
-            )
-        dataset = join(_matched_to_graph(views, graph), graph)
-        dataset = replace(dataset, reading=reading or Reading(decided))
+        tables = named_tables(X, notes)
+        dataset = _joined(flat_tables(tables), is_graph(X), graph, reading, wary, notes)
     if reading is None:
         check_has_text(dataset, text_model)
     dataset = with_vectors(dataset, reading.text_model if reading else text_model)
@@ -99,8 +88,14 @@ def named_tables(X: Any, notes: list[str]) -> dict[str, Any]:
     attributes = node_attributes(X)
     if classes := class_attributes(attributes):
         notes.append(f"The node attributes {listing(classes)} look like labels, and are left out.")
-    features = attributes.drop(columns=classes)
+    features = attributes.drop(columns=classes).rename_axis("node")  # So no column is ids.
     return {default_name(0): features} if features.shape[1] else {}
+
+
+def flat_tables(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are given, with any frame as one of pandas whose cells are single values."""
+    given = {name: as_pandas(table) for name, table in tables.items() if table is not None}
+    return {n: spread_vectors(t) if isinstance(t, pd.DataFrame) else t for n, t in given.items()}
 
 
 def input_columns(dataset: Dataset) -> list[str | None]:
@@ -112,53 +107,39 @@ def input_columns(dataset: Dataset) -> list[str | None]:
     ]
 
 
-def _named_by_columns(
-    views: list[View],
+def _joined(
     tables: Mapping[str, Any],
-    decided: Mapping[str, TableReading],
+    of_nodes: bool,
     graph: Graph | None,
+    reading: Reading | None,
     wary: bool,
     notes: list[str],
-) -> list[View]:
-    keys = {name: table.id_column for name, table in decided.items() if table.id_column}
-    if not (columns := {n: pd.Index(tables[n].rename(columns=str)[k]) for n, k in keys.items()}):
-        return views
-    others = [view.ids for view in views if view.ids is not None and view.table not in columns]
-    names, first = listing(dict.fromkeys(keys.values())), next(iter(columns.values()))
-    if len(decided) == 1 and graph is None and (first.has_duplicates or first.hasnans):
-        notes.append(f"The ids in {names} repeat or have gaps, so the index names the rows.")
-        return views
-    if not can_join_on(columns.values(), others, graph.ids if graph else None):
+) -> Dataset:
+    """`of_nodes` says that the table is a graph's attributes, which need not hold a feature."""
+    if reading is None:
+        views, reading = fit_views(tables, graph, notes, wary)
+    else:
+        views = new_views(tables, graph, notes, reading)
+    for name in () if of_nodes else tables.keys() - {view.table for view in views}:
+        place = place_of(name, tables)
+        raise InputError(f"{place} holds no numbers, categories or prose. Give it some.")
+    if not views and graph is None:
+        raise InputError("X holds no view. Pass a matrix, or a list or a dict of matrices.")
+    named = [view.ids for view in views if view.ids is not None]
+    if len({len(ids) for ids in named if is_numbering(ids)}) > 1:
         notes.append(
-            f"The ids in {names} do not match those of the other views or the graph, so they are "
-            "left out and rows are joined by their index. To choose the ids, use set_index."
+            "DataFrames of different lengths have the default index, so row i of each is taken "
+            "to be the same sample. If it is not, make the ids the index with set_index."
         )
-        return views
-    for view in views:
-        if (ids := columns.get(view.table)) is not None and ids.hasnans:
-            raise InputError(f"{view.place}: some rows have no id in {ids.name!r}. Give them one.")
-    if wary:
-        notes.append(f"Took the ids from {names}, which is no feature. To choose, use set_index.")
-    return [
-        replace(view, ids=columns.get(view.table))
-        if view.table in columns or (view.ids is not None and is_numbering(view.ids))
-        else view
-        for view in views
-    ]
-
-
-def _matched_to_graph(parts: list[View], graph: Graph | None) -> list[View]:
-    if graph is None or graph.ids is None:
-        return parts
-    named = [part.ids for part in parts if part.ids is not None]
-    if len(named) == len(parts) and all(map(is_numbering, named)) and graph.ids.dtype.kind != "i":
-        return [replace(part, ids=None) for part in parts]
-    if named and not any(ids.isin(graph.ids).any() for ids in named):
-        raise InputError(
-            f"The graph's nodes ({listing(graph.ids, 3)}) share no id with the features "
-            f"({listing(named[0], 3)}). Give both the same ids, of the same type."
-        )
-    return parts
+    if named and graph is not None and graph.ids is not None:
+        if all(map(is_numbering, named)) and graph.ids.dtype.kind != "i":
+            views = [replace(view, ids=None) for view in views]
+        elif not any(ids.isin(graph.ids).any() for ids in named):
+            raise InputError(
+                f"The graph's nodes ({listing(graph.ids, 3)}) share no id with the features "
+                f"({listing(named[0], 3)}). Give both the same ids, of the same type."
+            )
+    return replace(join(views, graph), reading=reading)
 
 
 def _with_graph(dataset: Dataset, graph: Graph) -> Dataset:
@@ -176,7 +157,7 @@ def _with_graph(dataset: Dataset, graph: Graph) -> Dataset:
 def _doubts(dataset: Dataset, tables: Mapping[str, Any]) -> list[str]:
     notes = [twin_note(dataset.ids, "The ids") if dataset.ids.dtype.kind == "O" else None]
     for view in dataset.views:
-        place, table = place_of(view.table, tables), tables[view.table]
+        place, table = view.place, tables[view.table]
         notes += [zero_rows_note(view, dataset.ids, place), zero_gaps_note(view, place)]
         notes += level_notes(view, place)
         if is_anndata(table):

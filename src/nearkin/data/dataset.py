@@ -38,7 +38,7 @@ class View:
     kind: Literal["table", "listed", "words", "vectors"] = "table"
     texts: Array | None = None
     table: str = ""  # The name under which the user gave its table.
-    # Until it is joined: the names of its own rows, if they have any, and its place for messages.
+    # That table's own ids, in its own order, if it has any, and its place for messages.
     ids: pd.Index | None = None
     place: str = ""
 

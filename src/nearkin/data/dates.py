@@ -1,4 +1,4 @@
-"""Dates as numbers: days, counted as spreadsheets count them."""
+"""Dates as days, counted as spreadsheets count them, and durations in their smallest unit."""
 
 import re
 import warnings
@@ -16,6 +16,8 @@ _YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.](?:\d\d){1,2}"
 _WORDED = rf"(?:\d\d?[-/ ]{_MONTH}|{_MONTH}(?: \d\d?)?),?[-/ ](?:\d\d){{1,2}}"
 _TIME = r"(?:,?[ T]\d\d?:\d\d[\d:.+\-apmzutc ]*)?"
 _DATE = re.compile(rf"(?i)(?!\d\.\d\d?\.\d\d$)(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WORDED}){_TIME}")
+CLOCK = ":"  # The unit of a column of durations.
+_DURATION = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:\.\d+)?)")
 
 
 def is_date(text: str) -> bool:
@@ -34,6 +36,16 @@ def day_order(texts: Array) -> tuple[bool, str]:
     is_first = max(first) > max(second) if is_shown else seems
     doubt = "" if is_shown else ", as far as they show; if not, write them as 2024-12-31"
     return is_first, f" with the {'day' if is_first else 'month'} first{doubt}"
+
+
+def is_duration(text: str) -> bool:
+    return bool(_DURATION.fullmatch(text))
+
+
+def duration(text: str) -> float | None:
+    """1:30 is 90, whether of seconds or of minutes. Beside 1:02:03, it is mostly seconds."""
+    parts = _DURATION.fullmatch(text)
+    return parts and float(np.array(parts.groups("0"), float) @ [86_400, 3600, 60, 1])
 
 
 def as_days(cells: pd.Series, day_first: bool = False) -> Array:

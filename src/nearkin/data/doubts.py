@@ -1,5 +1,6 @@
 """What is valid input, but probably not what the user meant. Each finding is a sentence."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -20,17 +21,19 @@ def zero_rows_note(view: View, ids: pd.Index | None, place: str, cure: str = CUR
     """Rows that are all zero more often than by chance."""
     if not _is_measured(view):
         return None
-    if not len(empty := np.flatnonzero(view.present & (nonzero_cells(view) == 0))):
+    values, n_rows, rows = view.values, view.present.sum(), np.flatnonzero(view.present)
+    if isinstance(values, np.ndarray):
+        rows = rows[np.fmax.reduce(values, axis=1)[rows] == 0]
+    if not len(empty := rows[nonzero_cells(view.take(rows)) == 0]):
         return None
-    values, n_rows = view.values, view.present.sum()
     parts = [slice(None)] if sparse.issparse(values) else row_blocks(values)
-    blocks = (values[rows][view.present[rows]] != 0 for rows in parts)
+    blocks = (values[part][view.present[part]] != 0 for part in parts)
     by_chance = n_rows * np.prod(1 - sum(block.sum(axis=0) for block in blocks) / n_rows)
     if len(empty) <= by_chance + 4 * np.sqrt(by_chance):
         return None
-    rows = "1 row is" if len(empty) == 1 else f"{len(empty):,} rows are"
+    count = "1 row is" if len(empty) == 1 else f"{len(empty):,} rows are"
     names = listing(empty if ids is None else ids[empty])
-    return f"{place}: {rows} all zero ({names}), and taken as measured. {cure}"
+    return f"{place}: {count} all zero ({names}), and taken as measured. {cure}"
 
 
 def zero_gaps_note(view: View, place: str, cure: str = CURE) -> str | None:
@@ -47,10 +50,12 @@ def zero_gaps_note(view: View, place: str, cure: str = CURE) -> str | None:
     zeros = np.count_nonzero(cells == 0, axis=0)
     if not 0.005 * cells.size < zeros.sum() < 0.6 * cells.size:
         return None
-    others = pd.DataFrame(cells[:, zeros > 0]).replace(0, np.nan)
-    least = others.min()
-    is_far = (least > 3 * others.std()) | ((least > 5) & (least > others.median() / 20))
-    if 2 * zeros[zeros > 0][is_far & (others.nunique() >= 8)].sum() <= zeros.sum():
+    others = np.sort(np.where(cells == 0, np.nan, cells).T)  # Each column's NaN come last.
+    is_varied = (np.diff(others) > 0).sum(axis=1) >= 7
+    others, own = others[is_varied], zeros[is_varied]
+    least, spread = others[:, 0], np.nanstd(others, axis=1, ddof=1)
+    median = np.nanmedian(others, axis=1)
+    if 2 * own[(least > 3 * spread) | ((least > 5) & (least > median / 20))].sum() <= zeros.sum():
         return None
     return (
         f"{place}: {zeros.sum() / cells.size:.0%} of the values are zeros that look like gaps, far "
@@ -60,16 +65,12 @@ def zero_gaps_note(view: View, place: str, cure: str = CURE) -> str | None:
 
 def twin_note(names: Iterable[object], place: str) -> str | None:
     """Names that differ only by case or spaces, and so were probably meant to be one."""
-    first_spelling: dict[str, str] = {}
-    twins = {}
-    for name in names:
-        if isinstance(name, str):
-            first = first_spelling.setdefault(folded(name), name)
-            if first != name:
-                twins[first] = name
-    if not twins:
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(name for name in names if isinstance(name, str)):
+        spellings[folded(name)].append(name[:60])
+    if not (twins := [own for own in spellings.values() if len(own) > 1]):
         return None
-    shown = "; ".join(f"{a[:60]!r} and {b[:60]!r}" for a, b in list(twins.items())[:3])
+    shown = "; ".join(f"{own[0]!r} and {own[-1]!r}" for own in twins[:3])
     more = f", and {len(twins) - 3:,} more" if len(twins) > 3 else ""
     return (
         f"{place}: some names differ only by case or spaces ({shown}{more}), and are kept apart. "

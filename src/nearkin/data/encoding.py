@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nearkin.data.align import check_columns
 from nearkin.data.cells import (
     NO_WORD,
     as_names,
@@ -20,9 +21,9 @@ from nearkin.data.cells import (
     past_limit,
 )
 from nearkin.data.dataset import Array, View
-from nearkin.data.dates import as_days
+from nearkin.data.dates import CLOCK, as_days, duration
 from nearkin.data.errors import InputError
-from nearkin.data.frames import level_columns, unique_names
+from nearkin.data.frames import unique_names
 from nearkin.data.lists import answers
 from nearkin.data.matrices import matrix_view
 from nearkin.data.reading import Column, TableReading
@@ -34,23 +35,16 @@ def encode(
     name: str, frame: pd.DataFrame, table: TableReading, decimal: str | None, place: str
 ) -> list[View]:
     """The view of its numbers, dates, categories and lists, and then one for each text."""
-    fitted = pd.Index(table.fitted)
-    if len(missing := fitted.difference(frame.columns)):
-        cure = "Add them, empty if their values are unknown."
-        if frame.shape[1] == 1 and missing.isin(frame.index).all():
-            cure = "Pass one sample as a table of one row, such as X.iloc[[0]]."
-        raise InputError(
-            f"{place} lacks columns that the model was fitted on: {listing(missing)}. {cure}"
-        )
-    own = {n: column for n, column in table.columns.items() if column.view}
-    views = [_own_view(frame[own_name], column) for own_name, column in own.items()]
-    if len(shared := fitted[~fitted.isin(own)]):
-        cells = frame if frame.columns.equals(shared) else frame[shared]
-        values, columns = _values(cells, table, decimal, place)
-        levels = {n: c.levels for n, c in table.columns.items() if c.kind == "category"}
-        view = matrix_view(name, values, place, columns, frame.index)
-        views.insert(0, replace(view, categories=levels))
-    return views
+    if frame.shape[1] == 1 < len(table.fitted) and set(table.fitted) <= set(frame.index):
+        raise InputError("Pass one sample as a table of one row, such as X.iloc[[0]].")
+    check_columns(frame.columns, table.fitted, place)
+    views = [_own_view(frame[n], column) for n, column in table.columns.items() if column.view]
+    if not (shared := [n for n in table.fitted if not table.column(n).view]):
+        return views
+    values = _values(frame, frame.columns.get_indexer(shared), table, decimal, place)
+    view = matrix_view(name, values, place, unique_names(table.features), frame.index)
+    levels = {n: column.levels for n, column in table.columns.items() if column.kind == "category"}
+    return [replace(view, categories=levels), *views]
 
 
 def as_floats(frame: pd.DataFrame) -> Any:
@@ -68,7 +62,8 @@ def as_numbers(cells: pd.Series, column: Column, decimal: str | None, place: str
         cells = pd.Series(as_names(cells)).str.removesuffix(column.unit)
     values, strays = parse_numbers(cells, decimal, place)
     if len(strays):
-        stand_ins = {s: column.floor if is_below_limit(s) else past_limit(s) for s in set(strays)}
+        read = duration if column.unit == CLOCK else past_limit
+        stand_ins = {s: column.floor if is_below_limit(s) else read(s) for s in set(strays)}
         values[strays.index] = np.array([stand_ins[word] for word in strays], float)
         others = [word for word in strays if stand_ins[word] is None and word not in column.levels]
         if len(others) > max(1, len(values) / 2) and not column.reason:
@@ -77,35 +72,34 @@ def as_numbers(cells: pd.Series, column: Column, decimal: str | None, place: str
                 "numbers when the model was fitted. Correct them, or empty those cells."
             )
         _warn_of_gaps(others, "no number", place)
-    return np.where(np.isin(values, column.codes), np.nan, values) if column.codes else values
+    return values
 
 
 def _values(
-    frame: pd.DataFrame, table: TableReading, decimal: str | None, place: str
-) -> tuple[Any, list[str]]:
+    frame: pd.DataFrame, positions: Array, table: TableReading, decimal: str | None, place: str
+) -> Any:
     """Plain numbers are taken as one block, since a table may have very many."""
-    names = frame.columns
-    is_plain = np.array([d.kind in "biufc" for d in frame.dtypes]) & ~names.isin(table.columns)
+    names = frame.columns[positions]
+    spread = [n for n, column in table.columns.items() if column.kind in ("category", "list")]
+    is_plain = np.array([d.kind in "biufc" for d in frame.dtypes])[positions] & ~names.isin(spread)
     if is_plain.all():
-        return as_floats(frame), list(names)
-    blocks, columns, start = [], [], 0
-    for position in np.flatnonzero(~is_plain).tolist():
-        name, column = names[position], table.column(names[position])
-        if start < position:
-            blocks.append(frame.iloc[:, start:position].to_numpy(float, na_value=np.nan))
-        blocks.append(_block(frame[name], column, decimal, f"{place}, column {name!r}"))
-        is_spread = column.kind in ("category", "list")
-        columns += [
-            *names[start:position],
-            *(level_columns(name, column.levels) if is_spread else [name]),
-        ]
-        start = position + 1
-    blocks.append(frame.iloc[:, start:].to_numpy(float, na_value=np.nan))
-    return np.hstack(blocks), unique_names([*columns, *names[start:]])
+        is_run = (np.diff(positions) == 1).all()  # A slice is no copy.
+        return as_floats(
+            frame.iloc[:, slice(positions[0], positions[-1] + 1) if is_run else positions]
+        )
+    starts = np.cumsum([0, *(len(table.column(name).features(name)) for name in names)])
+    values = np.empty((len(frame), starts[-1]), order="F")
+    values[:, starts[:-1][is_plain]] = frame[names[is_plain]].to_numpy(float, na_value=np.nan)
+    for at in np.flatnonzero(~is_plain):
+        name, own = names[at], slice(starts[at], starts[at + 1])
+        values[:, own] = _block(
+            frame[name], table.column(name), decimal, f"{place}, column {name!r}"
+        )
+    return values
 
 
 def _block(cells: pd.Series, column: Column, decimal: str | None, place: str) -> Array:
-    if column.kind == "number" or (column.kind == "date" and cells.dtype.kind in "iuf"):
+    if column.kind == "number":
         return as_numbers(cells, column, decimal, place)[:, None]
     if column.kind == "date" and cells.dtype.kind == "M":
         return as_days(cells)[:, None]

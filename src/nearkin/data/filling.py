@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 
 from nearkin.data.cells import as_ids, as_words, is_blank, is_text, without_missing
 from nearkin.data.dataset import Array, View
-from nearkin.data.dates import from_days
-from nearkin.data.frames import level_columns, unique_names
+from nearkin.data.dates import CLOCK, from_days
+from nearkin.data.frames import unique_names
 from nearkin.data.reading import Column, TableReading
 from nearkin.data.wording import as_text
 
@@ -52,6 +52,7 @@ def fill_table(
     is_guessed = gaps(view) & ~np.isnan(filled)
     is_plain = np.append((np.abs(filled) < EXACT).all(axis=0), False)[starts]
     is_plain &= [isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes]
+    is_plain &= [table.column(name).kind == "number" for name in names]
     mask, parts = np.zeros((len(rows), len(names)), bool), []
     for dtype in set(dtypes[is_plain]):  # Plain numbers go in blocks, since they may be very many.
         positions = np.flatnonzero(is_plain & (dtypes == dtype))
@@ -61,11 +62,11 @@ def fill_table(
     for position in np.flatnonzero(~is_plain):
         name, original = names[position], given.iloc[:, position]
         cells, column = _over_samples(original, rows), table.column(name)
-        spread = level_columns(name, column.levels) if column.kind in ("category", "list") else []
-        if not column.view and (own := encoded.get_indexer(spread or [name])).min() >= 0:
+        own = encoded.get_indexer(column.features(name))
+        if len(own) and own.min() >= 0:
             lacking = is_guessed[:, own[0]]
             if column.kind != "number":  # A level that the fit never saw stays as it is.
-                told = without_missing(cells.to_frame(), table.flags.get("missing_values", ()))
+                told = without_missing(cells.to_frame(), table.missing)
                 lacking = lacking & (is_blank(told.iloc[:, 0]) | ~view.present)
             cells = _FILLS[column.kind](cells, lacking, filled[:, own], column)
             mask[:, position] = lacking
@@ -107,6 +108,9 @@ def _numbers(cells: pd.Series, lacking: Array, filled: Array, column: Column) ->
     if infer_dtype(cells) == "decimal":
         places = -cells.dropna().iloc[0].as_tuple().exponent
         return _put(cells, lacking, [Decimal(f"{v:.{max(places, 0)}f}") for v in values[lacking]])
+    if column.unit == CLOCK:
+        has_hours = any(str(cell).count(":") > 1 for cell in cells.dropna()[:100])
+        return _put(cells, lacking, [_clock(round(v), has_hours) for v in values[lacking]])
     texts = pd.Series(as_text(cells)).fillna("").str.strip()
     if texts[~lacking].str.lower().isin(["true", "false"]).all() and not lacking.all():
         return pd.Series(values >= 0.5)
@@ -114,6 +118,11 @@ def _numbers(cells: pd.Series, lacking: Array, filled: Array, column: Column) ->
     is_kept = texts.str.match(r"[<>≤≥]|[A-Za-z]|-?\d{16,}$").to_numpy(bool) & ~lacking
     is_kept &= ~np.isnan(values)
     return pd.Series(np.where(is_kept, texts, as_text(values)) if is_kept.any() else values)
+
+
+def _clock(seconds: int, has_hours: bool) -> str:
+    minutes = f"{seconds // 3600}:{seconds // 60 % 60:02}" if has_hours else seconds // 60
+    return f"{minutes}:{seconds % 60:02}"
 
 
 def _levels(cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
@@ -135,7 +144,7 @@ def _lists(cells: pd.Series, lacking: Array, filled: Array, column: Column) -> p
 
 
 def _dates(cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
-    if cells.dtype.kind in "iuf":
+    if cells.dtype.kind in "iuf" and cells.notna().any():
         return _numbers(cells, lacking, filled, column)
     moments = from_days(filled[lacking, 0])
     example = next(iter(cells[~lacking & ~is_blank(cells)]), "")

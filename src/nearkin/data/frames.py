@@ -1,19 +1,23 @@
 """The names and the shapes of a DataFrame's columns."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nearkin.data.dataset import View
 from nearkin.data.sources import from_tensor
 
 
 def is_numbering(index: pd.Index) -> bool:
     """Whether the index is the 0, 1, 2, ... that pandas gives to what has no names."""
     return isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index)))
+
+
+def lacks_ids(index: pd.Index) -> bool:
+    """Whether the index is row numbers, perhaps filtered or shuffled."""
+    return index.name is None and index.dtype.kind == "i"
 
 
 def unique_names(columns: Iterable[Any]) -> list[str]:
@@ -30,8 +34,10 @@ def unique_names(columns: Iterable[Any]) -> list[str]:
     return names
 
 
-def level_columns(column: str, levels: Sequence[str]) -> list[str]:
-    return [f"{column}={level}" for level in levels]
+def with_unique_names(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    frame.columns = unique_names(frame.columns)
+    return frame
 
 
 def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
@@ -39,35 +45,20 @@ def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
     objects = frame.loc[:, (frame.dtypes == np.dtype(object)).to_numpy()]
     if not any(_holds_vectors(cells) for _, cells in objects.items()):
         return frame
-    blocks = []
-    for name, cells in frame.items():
-        if _holds_vectors(cells):
-            known = cells.dropna()
-            if isinstance(known.iloc[0], dict):
-                blocks.append(cells.map(str, "ignore"))
-                continue
-            if isinstance(next((item for cell in known for item in cell), None), str):
-                blocks.append(cells.map(lambda cell: str(list(map(str, cell))), "ignore"))
-                continue
-            elements = pd.DataFrame([np.ravel(from_tensor(cell)) for cell in known], known.index)
-            names = [name] if elements.shape[1] == 1 else [f"{name}_{i}" for i in elements]
-            cells = elements.set_axis(names, axis=1).reindex(frame.index)
-        blocks.append(cells)
-    return pd.concat(blocks, axis=1)
-
-
-def decoded_frame(view: View, ids: pd.Index) -> pd.DataFrame:
-    """A dense view as a table, with each category as one column of its likeliest level."""
-    frame = pd.DataFrame(view.values, index=ids, columns=view.columns)
-    for name, levels in view.categories.items():
-        encoded = level_columns(name, levels)
-        shares = frame[encoded].to_numpy()
-        words = pd.Series(np.array(levels, dtype=object)[shares.argmax(axis=1)], index=ids)
-        frame.insert(frame.columns.get_loc(encoded[0]), name, words.where(shares.max(axis=1) > 0))
-        frame = frame.drop(columns=encoded)
-    return frame
+    return pd.concat([_spread(c) if _holds_vectors(c) else c for _, c in frame.items()], axis=1)
 
 
 def _holds_vectors(cells: pd.Series) -> bool:
     first = next(iter(cells.dropna()), None) if cells.dtype == object else None
     return isinstance(from_tensor(first), list | tuple | set | dict | np.ndarray)
+
+
+def _spread(cells: pd.Series) -> pd.Series | pd.DataFrame:
+    known = cells.dropna()
+    if isinstance(known.iloc[0], dict):
+        return cells.map(str, "ignore")
+    if isinstance(next((item for cell in known for item in cell), None), str):
+        return cells.map(lambda cell: str(list(map(str, cell))), "ignore")
+    elements = pd.DataFrame([np.ravel(from_tensor(cell)) for cell in known], known.index)
+    names = [cells.name] if elements.shape[1] == 1 else [f"{cells.name}_{i}" for i in elements]
+    return elements.set_axis(names, axis=1).reindex(cells.index)

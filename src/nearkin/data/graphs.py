@@ -18,7 +18,10 @@ def as_graph(data: Any, place: str = "adjacency") -> Graph:
     if is_networkx(data):
         return networkx_graph(data, place)
     if is_igraph(data):
-        return _igraph_graph(data, place)
+        weights = data.es["weight"] if data.is_weighted() else [1] * data.ecount()
+        weights = [1 if weight is None else weight for weight in weights]
+        ends = np.array(data.get_edgelist(), int).reshape(-1, 2).T
+        return _listed_graph(data, ends, weights, node_ids(data), place)
     if is_geometric(data):
         sources, targets = np.asarray(from_tensor(data.edge_index))
         weights = from_tensor(getattr(data, "edge_weight", None))
@@ -32,24 +35,13 @@ def networkx_graph(graph: Any, place: str, weight: str | None = "weight") -> Gra
     ids = node_ids(graph)
     edges = pd.DataFrame(list(graph.edges(data=weight or "", default=1)), columns=range(3))
     ends = [ids.get_indexer(pd.Index(edges[end], tupleize_cols=False)) for end in (0, 1)]
-    return _listed_graph(ends, edges[2], graph.is_directed(), ids, place)
+    return _listed_graph(graph, ends, edges[2], ids, place)
 
 
-def _igraph_graph(graph: Any, place: str) -> Graph:
-    ends = np.array(graph.get_edgelist(), int).reshape(-1, 2).T
-    weights = graph.es["weight"] if graph.is_weighted() else np.ones(graph.ecount())
-    weights = pd.Series([1 if weight is None else weight for weight in weights])
-    return _listed_graph(ends, weights, graph.is_directed(), node_ids(graph), place)
-
-
-def _listed_graph(
-    ends: Any, weights: pd.Series, is_directed: bool, ids: pd.Index, place: str
-) -> Graph:
-    weights = pd.to_numeric(weights, errors="coerce")
-    adjacency = from_edges(ends[0], ends[1], weights, len(ids), place)
-    if not is_directed:
-        adjacency = adjacency.maximum(adjacency.T).tocsr()
-    return Graph(adjacency, ids, place)
+def _listed_graph(graph: Any, ends: Any, weights: Any, ids: pd.Index, place: str) -> Graph:
+    sources, targets = ends
+    edges = from_edges(sources, targets, pd.to_numeric(weights, errors="coerce"), len(ids), place)
+    return Graph(edges if graph.is_directed() else edges.maximum(edges.T).tocsr(), ids, place)
 
 
 def from_edges(sources: Any, targets: Any, weights: Any, n_nodes: int, place: str) -> csr_array:

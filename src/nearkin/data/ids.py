@@ -1,6 +1,6 @@
 """Which column of a table holds the ids: by its name, by its cells, or by the other tables."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,14 @@ import pandas as pd
 
 from nearkin.data.cells import as_ids, as_names, has_digit, is_word, text_positions
 from nearkin.data.dataset import Array
-from nearkin.data.dates import is_date
-from nearkin.data.frames import is_numbering
+from nearkin.data.dates import is_date, is_duration
+from nearkin.data.errors import InputError
+from nearkin.data.frames import is_numbering, lacks_ids
 from nearkin.data.lists import find_separator
 from nearkin.data.names import ends_in_id, is_unnamed, suggest, suggests
+from nearkin.data.sources import is_anndata
 from nearkin.data.text import is_prose
+from nearkin.data.wording import listing
 
 LOOKED_AT = 1000  # Rows.
 SURELY_DISTINCT = 20  # Among fewer rows, measurements too may all differ.
@@ -20,8 +23,9 @@ MOSTLY = 0.7  # Ids with a few duplicates are to be refused, and not taken for s
 FEW_SHARED = 3  # Tables with more columns in common measure the same features.
 
 
-def id_columns(frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    """By view, the column that names the samples, where the index does not."""
+def id_columns(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """By frame, the column that names the samples, where the index does not."""
+    frames = {name: table for name, table in tables.items() if isinstance(table, pd.DataFrame)}
     unnamed = {
         n: f for n, f in frames.items() if lacks_ids(f.index) and f.columns.dtype.kind == "O"
     }
@@ -39,8 +43,36 @@ def id_columns(frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     return {name: key for name, key in keys.items() if key is not None}
 
 
-def lacks_ids(index: pd.Index) -> bool:
-    return index.name is None and index.dtype.kind == "i"
+def row_ids(
+    tables: Mapping[str, Any],
+    keys: Mapping[str, Any],
+    nodes: pd.Index | None,
+    notes: list[str],
+    are_proven: bool = False,
+) -> tuple[dict[str, pd.Index | None], bool]:
+    """Each table's ids, or None if it goes by position, and whether the id columns serve.
+
+    They do if they name the same samples as the other tables and the graph's `nodes`.
+    """
+    ids = {name: _index(table) for name, table in tables.items()}
+    columns = {name: pd.Index(tables[name][key]) for name, key in keys.items()}
+    others = [own for name, own in ids.items() if own is not None and name not in keys]
+    first, names = next(iter(columns.values()), None), listing(dict.fromkeys(keys.values()))
+    if first is None:
+        return ids, False
+    if len(tables) == 1 and nodes is None and (first.has_duplicates or first.hasnans):
+        notes.append(f"The ids in {names} repeat or have gaps, so the index names the rows.")
+        return ids, False
+    if not _can_join(list(columns.values()), others, nodes, are_proven):
+        notes.append(
+            f"The ids in {names} do not match those of the other views or the graph, so they are "
+            "left out and rows are joined by their index. To choose the ids, use set_index."
+        )
+        return ids, False
+    for name in (name for name, own in columns.items() if own.hasnans):
+        raise InputError(f"View {name!r}: some rows have no id in {keys[name]!r}. Give them one.")
+    numbered = [name for name, own in ids.items() if own is not None and is_numbering(own)]
+    return ids | dict.fromkeys(numbered) | columns, True
 
 
 def named_column(frame: pd.DataFrame, is_turned: bool = False) -> int | None:
@@ -124,30 +156,34 @@ def has_ids(frame: pd.DataFrame) -> bool:
     return _only_codes(head) is not None if named is None else _are_distinct(_filled(head, named))
 
 
-def can_join_on(columns: Collection[pd.Index], others: list[pd.Index], nodes: Any) -> bool:
-    """Whether the id columns name the same samples as the other frames' indexes and the graph.
+def _index(table: Any) -> pd.Index | None:
+    if is_anndata(table):
+        return table.obs_names
+    return table.index if isinstance(table, pd.DataFrame) else None
 
-    A frame that only numbers its rows can still go by position, unless rows were taken from it.
-    """
-    first = next(iter(columns))
+
+def _can_join(
+    columns: list[pd.Index], others: list[pd.Index], nodes: Any, are_proven: bool
+) -> bool:
+    """A frame that only numbers its rows can still go by position, unless it has lost some."""
+    first = columns[0]
     if nodes is not None and not (all if is_numbering(nodes) else any)(first.isin(nodes)):
         return False
     if any(lacks_ids(ids) and not (is_numbering(ids) and len(ids) == len(first)) for ids in others):
         return False
     named = [*columns, *(ids for ids in others if not lacks_ids(ids))]
-    return len(named) == 1 or all(
-        any(ids.isin(other).any() for other in named if other is not ids) for ids in named
-    )
+    is_met = (any(ids.isin(other).any() for other in named if other is not ids) for ids in named)
+    return are_proven or len(named) == 1 or all(is_met)
 
 
 def _own_key(frame: pd.DataFrame) -> Any:
     """As for a file, except that a column in which most cells repeat is no claim to be ids."""
     n_numberings = count_row_numbers(frame) if frame.size else 0
-    rest = frame.iloc[:, n_numberings:]
+    rest = frame.iloc[:LOOKED_AT, n_numberings:]
     position = None
     if rest.shape[1] > 1 and len(rest):
         position = distinct_column(rest) if (named := named_column(rest)) is None else named
-    if position is not None and _are_distinct(cells := _filled(rest.iloc[:LOOKED_AT], position)):
+    if position is not None and _are_distinct(cells := _filled(rest, position)):
         is_measured = any("." in cell and not is_word(cell) for cell in cells)
         if len(cells) and not is_measured and frame.columns.is_unique:
             return rest.columns[position]
@@ -169,7 +205,7 @@ def _are_distinct(cells: Array) -> bool:
 
 def _are_names(name: str, cells: Array) -> bool:
     """As opposed to prose, lists and dates. Dates in order do name the rows, of a time series."""
-    if is_date(cells[0]):
+    if is_date(cells[0]) or is_duration(cells[0]):
         return _is_unique(cells) and list(cells) == sorted(cells)
     return not (find_separator(cells) or (len(cells) > 5 and is_prose(name, list(cells))))
 

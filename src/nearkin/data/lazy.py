@@ -16,7 +16,7 @@ class LazyRows:
 
     chunks: Sequence[Any]  # Delayed matrices, each of whole rows.
     bounds: Array  # Where each chunk starts, and where the last one ends.
-    positions: range | Array  # -1 is a row that the array lacks.
+    positions: Array  # -1 is a row that the array lacks.
     n_columns: int
 
     @classmethod
@@ -28,45 +28,33 @@ class LazyRows:
         if array.numblocks[1] > 1:
             array = array.rechunk({0: "auto", 1: -1})
         bounds = np.cumsum([0, *array.chunks[0]])
-        return cls(array.to_delayed().ravel(), bounds, range(array.shape[0]), array.shape[1])
+        return cls(array.to_delayed().ravel(), bounds, np.arange(bounds[-1]), array.shape[1])
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.positions), self.n_columns
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        known: Any = self.positions if isinstance(rows, slice) else row_array(self.positions)
-        return replace(self, positions=known[rows])
-
-    def spread(self, rows: Array, n_samples: int) -> Self:
-        positions = np.full(n_samples, -1)
-        positions[rows] = row_array(self.positions)
-        return replace(self, positions=positions)
+        return replace(self, positions=self.positions[rows])
 
     def pieces(self) -> list[Any]:
         """For each chunk that has some of the rows, a task that gives where they go, and them."""
         from dask import delayed
 
-        positions = row_array(self.positions)
-        owners = np.searchsorted(self.bounds, positions, side="right") - 1
+        owners = np.searchsorted(self.bounds, self.positions, side="right") - 1
         pieces = []
         for chunk in np.unique(owners[owners >= 0]):
             slots = np.flatnonzero(owners == chunk)
-            rows = positions[slots] - self.bounds[chunk]
+            rows = self.positions[slots] - self.bounds[chunk]
             pieces.append(delayed(_piece)(self.chunks[chunk], _compact(slots), _compact(rows)))
         return pieces
 
 
-def _piece(chunk: Any, slots: range | Array, rows: range | Array) -> tuple[Any, Any]:
+def _piece(chunk: Any, slots: slice | Array, rows: slice | Array) -> tuple[Array, Any]:
     chunk = chunk.tocsr() if hasattr(chunk, "tocsr") else chunk
-    is_whole = isinstance(rows, range) and len(rows) == chunk.shape[0]
-    return slots, chunk if is_whole else chunk[row_array(rows)]
+    return np.r_[slots], chunk[rows]
 
 
-def row_array(rows: range | Array) -> Array:
-    return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
-
-
-def _compact(rows: Array) -> range | Array:
-    """Consecutive rows as a range, which keeps the graph of tasks small."""
-    return range(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
+def _compact(rows: Array) -> slice | Array:
+    """Consecutive rows as a slice, which keeps the graph of tasks small."""
+    return slice(int(rows[0]), int(rows[-1]) + 1) if (np.diff(rows) == 1).all() else rows

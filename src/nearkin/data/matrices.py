@@ -1,6 +1,7 @@
 """Arrays and sparse matrices as checked views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,16 +30,16 @@ def as_matrix(data: Any, place: str) -> Matrix:
     data = data.compute() if is_dask(data) else from_tensor(data)
     if isinstance(data, np.memmap) and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
         return data
-    if type(data) is np.ndarray and data.ndim == 2 and data.size and data.dtype in ("f4", "f8"):
-        return data
+    is_narrow = isinstance(getattr(data, "dtype", None), np.dtype) and data.dtype.itemsize <= 2
+    floats = [np.float32] if is_narrow else [np.float64, np.float32]
+    if type(data) is np.ndarray and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
+        return data if data.dtype in floats else data.astype(floats[0])
     from sklearn.utils import check_array  # A second to import, which `inspect` need not wait.
 
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float), np.nan)
     if isinstance(data, np.matrix):
         data = np.asarray(data)
-    is_narrow = isinstance(getattr(data, "dtype", None), np.dtype) and data.dtype.itemsize <= 2
-    floats = [np.float32] if is_narrow else [np.float64, np.float32]
     try:
         values = check_array(data, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
     except ValueError as error:
@@ -60,30 +61,47 @@ def matrix_view(
         lazy: Any = LazyRows.of(data, place)
         return View(name, lazy, np.ones(lazy.shape[0], bool), names)
     values = as_matrix(data, place)
-    if cell := _first_infinity(values):
-        row, column = cell
-        raise InputError(
-            f"{place} contains infinity, in row {row if ids is None else ids[row]}, "
-            f"column {column if columns is None else columns[column]}. "
-            "Replace it with a number, or with NaN or an empty cell if the value is unknown."
-        )
-    if sparse.issparse(values):
-        values, present = _drop_nan_rows(values, place)
-    else:
-        present = observed_rows(values)
+    present = np.ones(values.shape[0], bool)
+    for rows, block in _unclean_rows(values):
+        for row, column in np.argwhere(np.isinf(block))[:1]:
+            raise InputError(
+                f"{place} contains infinity, in row {rows[row] if ids is None else ids[rows[row]]}"
+                f", column {column if columns is None else columns[column]}. Replace it with a "
+                "number, or with NaN or an empty cell if the value is unknown."
+            )
+        are_gaps = np.isnan(block)
+        present[rows] = ~are_gaps.all(axis=1)
+        if sparse.issparse(values) and (mixed := are_gaps.any(axis=1) & present[rows]).any():
+            raise InputError(
+                f"{place}: row {rows[mixed][0]} of a sparse matrix holds NaN beside other values. "
+                "Only a dense table can have missing cells: make it dense."
+            )
+    if sparse.issparse(values) and not present.all():
+        values = spread(values[present], np.flatnonzero(present), len(present))
     return View(name, values, present, names)
 
 
-def observed_rows(values: Array) -> Array:
-    return np.concatenate([~np.isnan(values[rows]).all(axis=1) for rows in row_blocks(values)])
+def spread(values: Any, rows: Array, n_rows: int) -> Any:
+    """The values with row i moved to `rows[i]`. The other rows are empty."""
+    if isinstance(values, LazyRows):
+        positions = np.full(n_rows, -1)
+        positions[rows] = values.positions
+        return replace(values, positions=positions)
+    shape = (n_rows, *values.shape[1:])
+    if sparse.issparse(values):
+        entries = values.tocoo()
+        return sparse.csr_array((entries.data, (rows[entries.row], entries.col)), shape)
+    moved = np.full(shape, None, np.result_type(values.dtype, np.float32))  # NaN among floats.
+    moved[rows] = values
+    return moved
 
 
 def missing_cells(view: View) -> Array:
     """The number of empty cells in each row that the view has."""
-    if isinstance(values := view.values, sparse.csr_array):
-        return np.zeros(len(view.present), dtype=int)
-    counts = [np.isnan(values[rows]).sum(axis=1) for rows in row_blocks(values)]
-    return np.concatenate(counts) * view.present
+    counts = np.zeros(len(view.present), int)
+    for rows, block in () if sparse.issparse(view.values) else _unclean_rows(view.values):
+        counts[rows] = np.isnan(block).sum(axis=1)
+    return counts * view.present
 
 
 def nonzero_cells(view: View) -> Array:
@@ -93,31 +111,10 @@ def nonzero_cells(view: View) -> Array:
     return np.concatenate([(np.abs(values[rows]) > 0).sum(axis=1) for rows in row_blocks(values)])
 
 
-def _first_infinity(values: Any) -> tuple[int, int] | None:
-    if sparse.issparse(values):
-        if not len(entries := np.flatnonzero(np.isinf(values.data))):
-            return None
-        row = np.searchsorted(values.indptr, entries[0], side="right") - 1
-        return int(row), int(values.indices[entries[0]])
-    for rows in row_blocks(values):
-        if (infinite := np.isinf(values[rows])).any():
-            row, column = np.argwhere(infinite)[0]
-            return rows.start + int(row), int(column)
-    return None
-
-
-def _drop_nan_rows(values: sparse.csr_array, place: str) -> tuple[sparse.csr_array, Array]:
-    gaps = np.flatnonzero(np.isnan(values.data))
-    rows = np.searchsorted(values.indptr, gaps, side="right") - 1
-    n_gaps = np.bincount(rows, minlength=values.shape[0])
-    present = n_gaps < values.shape[1]
-    if n_gaps[present].any():
-        raise InputError(
-            f"{place}: row {np.flatnonzero(present & (n_gaps > 0))[0]} of a sparse matrix holds "
-            "NaN beside other values. Only a dense table can have missing cells: make it dense."
-        )
-    if len(gaps):
-        values = values.copy()
-        values.data[gaps] = 0
-        values.eliminate_zeros()
-    return values, present
+def _unclean_rows(values: Matrix) -> Iterator[tuple[Array, Array]]:
+    """In dense blocks, the rows that may hold NaN or infinity. A sum clears the others quickly."""
+    with np.errstate(all="ignore"):
+        rows = np.flatnonzero(~np.isfinite(values.sum(axis=1)))
+    for part in row_slices(len(rows), values.shape[1], BLOCK_CELLS):
+        block = values[rows[part]]
+        yield rows[part], block if isinstance(block, np.ndarray) else block.toarray()

@@ -45,7 +45,9 @@ def _hashes(view: View) -> Array:
         cells = sparse.csr_array((_bits(values.data), values.indices, values.indptr), values.shape)
         hashes = cells @ factors
     else:
-        hashes = np.hstack([_bits(values[rows]) @ factors for rows in row_blocks(values)])
+        hashes = np.hstack(
+            [np.einsum("ij,j", _bits(values[rows]), factors) for rows in row_blocks(values)]
+        )
     if view.batch is not None:
         hashes += pd.util.hash_array(np.asarray(view.batch, object))
     return hashes * view.present
@@ -53,5 +55,7 @@ def _hashes(view: View) -> Array:
 
 def _bits(cells: Array) -> Array:
     with np.errstate(over="ignore"):
-        rounded = cells.astype(np.float32) + np.float32(0)  # Adding 0 turns -0 into 0.
-    return np.where(np.isnan(rounded), 1, rounded.view(np.uint32)).astype(np.uint64)
+        rounded = np.add(cells, 0, dtype=np.float32)  # Adding 0 turns -0 into 0.
+    bits = rounded.view(np.uint32)
+    bits[np.isnan(rounded)] = 1
+    return bits

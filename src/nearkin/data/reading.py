@@ -1,11 +1,16 @@
 """What was decided while reading. A model stores it, and reads new samples by it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["id", "number", "category", "list", "date", "text", "name", "label", "ignored"]
 UNFITTED = ("id", "name", "label", "ignored")
+ASKED = "as asked"  # The reason for a type that the user chose.
+
+
+def level_columns(column: str, levels: Sequence[str]) -> list[str]:
+    return [f"{column}={level}" for level in levels]
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,12 @@ class Column:
     day_first: bool = False
     unit: str = ""  # After each of its numbers.
     view: str = ""  # The name of its own view, if it has one.
+
+    def features(self, name: str) -> list[str]:
+        """The columns that it becomes in the view of its table."""
+        if self.view or self.kind in UNFITTED:
+            return []
+        return level_columns(name, self.levels) if self.kind in ("category", "list") else [name]
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,16 @@ class TableReading:
     def fitted(self) -> list[str]:
         """The columns that a fit sees."""
         return [name for name in self.header or () if self.column(name).kind not in UNFITTED]
+
+    @property
+    def features(self) -> list[str]:
+        """The columns of the table's view."""
+        return [own for name in self.header or () for own in self.column(name).features(name)]
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """What the user said stands for a gap."""
+        return tuple(self.flags.get("missing_values", ()))
 
     @property
     def id_column(self) -> str | None:

@@ -12,22 +12,15 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from nearkin.data.align import match_tables, reading_of
-from nearkin.data.convert import named_tables
+from nearkin.data.align import reading_of
+from nearkin.data.convert import flat_tables, named_tables
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.filling import fill_table
-from nearkin.data.frames import decoded_frame, spread_vectors, unique_names
-from nearkin.data.ids import id_columns
+from nearkin.data.frames import lacks_ids, spread_vectors, unique_names
 from nearkin.data.lists import answers
 from nearkin.data.reading import TableReading
-from nearkin.data.sources import (
-    as_pandas,
-    is_anndata,
-    is_mudata,
-    is_view_list,
-    other_frame,
-)
-from nearkin.data.unpacked import header_of
+from nearkin.data.sources import as_pandas, is_anndata, is_mudata, is_view_list, other_frame
+from nearkin.data.unpacked import fitted_names
 
 
 def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
@@ -40,32 +33,25 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         everyone = np.ones(len(dataset), bool)
         views |= {n: replace(views[n], values=v, present=everyone) for n, v in filled.items()}
         return replace(dataset, views=tuple(views.values()))
-    if not (given := named_tables(X, notes=[])):
-        return {name: _unseen(views[name], values, dataset.ids) for name, values in filled.items()}
-    reading = dataset.reading or reading_of(dataset.views)
-    tables = {name: as_pandas(table) for name, table in given.items()}
-    frames = {
-        name: spread_vectors(table)
-        for name, table in tables.items()
-        if isinstance(table, pd.DataFrame)
-    }
-    keys, restored = id_columns(frames), {}
-    columns = {name: header_of(frames.get(name, table)) or () for name, table in tables.items()}
-    for name, own in match_tables(columns, reading).items():
-        table, ids = tables[name], dataset.ids
-        # A table of prose alone has no view under its own name.
-        view = views.get(own) or View(own, np.zeros((len(ids), 0)), np.ones(len(ids), bool), ())
-        values = filled.get(own, view.values)
-        if name in frames:
-            frame = _like_frame(
-                _exact(given[name], table), keys.get(name), ids, view, values, reading.tables[own]
-            )
-            restored[name] = _in_library_of(given[name], frame)
+    reading, ids = dataset.reading or reading_of(dataset.views), dataset.ids
+    given = named_tables(X, notes=[]) or dict.fromkeys(filled)
+    names, restored = fitted_names(dict.fromkeys(given) | flat_tables(given), reading), {}
+    for name, table in given.items():
+        decided = reading.tables[names[name]]
+        view = views.get(names[name]) or _without_columns(dataset, name)
+        values = filled.get(names[name], view.values)
+        if isinstance(frame := _exact(table), pd.DataFrame):
+            restored[name] = _in_library_of(table, _like_frame(frame, ids, view, values, decided))
         elif is_anndata(table):
             restored[name] = _like_anndata(table, replace(view, values=values), ids)
+        elif table is None and view.columns:
+            header = [own for own in decided.header or () if decided.column(own).features(own)]
+            empty = pd.DataFrame(np.nan, ids, header or view.columns)
+            restored[name] = _like_frame(empty, ids, view, values, decided)
         else:
-            restored[name] = _unseen(view, values, ids) if table is None else values
-    restored = {name: restored[name] for name in tables}
+            restored[name] = values
+    if all(table is None for table in given.values()) and not isinstance(X, Mapping | list | tuple):
+        return restored
     if is_mudata(X):
         return _like_mudata(X, restored)
     if isinstance(X, Mapping):
@@ -75,10 +61,16 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
     return next(iter(restored.values()))
 
 
-def _exact(given: Any, table: pd.DataFrame) -> pd.DataFrame:
-    """On the way to pandas, whole numbers with a gap among them became floats."""
-    if not isinstance(frame := other_frame(given), nw.DataFrame):
-        return table
+def _without_columns(dataset: Dataset, table: str) -> View:
+    """A table of prose alone has no view under its own name."""
+    ids = next((view.ids for view in dataset.views if view.table == table), None)
+    return View(table, np.zeros((len(dataset), 0)), np.ones(len(dataset), bool), (), ids=ids)
+
+
+def _exact(table: Any) -> Any:
+    """As `as_pandas`, which would make floats of whole numbers with a gap among them."""
+    if not isinstance(frame := other_frame(table), nw.DataFrame):
+        return as_pandas(table)
     return frame.to_arrow().to_pandas(integer_object_nulls=True)
 
 
@@ -88,10 +80,6 @@ def _in_library_of(given: Any, table: Any) -> Any:
         return table
     arrow = pa.Table.from_pandas(table, preserve_index=False)
     return nw.from_arrow(arrow, backend=frame.implementation).to_native()
-
-
-def _unseen(view: View, values: Any, ids: pd.Index) -> Any:
-    return decoded_frame(replace(view, values=values), ids) if view.columns else values
 
 
 def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
@@ -127,19 +115,16 @@ def _like_mudata(mdata: Any, modalities: Mapping[str, Any]) -> Any:
 
 
 def _like_frame(
-    frame: pd.DataFrame, key: Any, ids: pd.Index, view: View, values: Any, table: TableReading
+    frame: pd.DataFrame, ids: pd.Index, view: View, values: Any, table: TableReading
 ) -> pd.DataFrame:
-    is_keyed = key is not None and frame[key].isin(ids).all()
-    own = pd.Index(frame[key]) if is_keyed else frame.index
-    # A frame joined by position has the row numbers, not the ids, as its index.
-    by_position = len(frame) == len(ids) and not (own.isin(ids).all() and own.is_unique)
-    rows = np.arange(len(ids)) if by_position else own.get_indexer(ids)
-    flat = spread_vectors(frame)
+    own = ids if view.ids is None else view.ids
+    key = own.name if view.ids is not None and lacks_ids(frame.index) else None
+    flat, rows = spread_vectors(frame), own.get_indexer(ids)
     if view.columns is None or not set(unique_names(flat)) & set(table.header or view.columns):
         view = replace(view, columns=tuple(unique_names(n for n in flat if n != key)))
     restored = fill_table(flat, rows, view, values, table)[0]
     restored = restored if flat is frame else _with_vectors(restored, frame, rows)
-    if not is_keyed:
+    if key not in frame:
         return restored.set_axis(ids)
     restored[key] = ids
     return restored.set_axis(frame.index if ids.equals(own) else range(len(ids)))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.frames import is_numbering
+from nearkin.data.frames import is_numbering, lacks_ids
 from nearkin.data.joining import check_unique
 from nearkin.data.sources import as_pandas
 from nearkin.data.wording import as_text, listing
@@ -22,9 +22,8 @@ def by_id(values: Any, ids: pd.Index, place: str) -> Any:
         return values
     if len(values) == len(ids) and (is_numbering(ids) or is_numbering(values.index)):
         return values
-    is_leftover = values.index.name is None and values.index.dtype.kind == "i"
     has_others = ids.name is not None and not values.index.isin(ids).all()
-    if len(values) == len(ids) and is_leftover and has_others:
+    if len(values) == len(ids) and lacks_ids(values.index) and has_others:
         return values  # Row numbers left over from a filter, beside ids from a column.
     check_unique(values.index, place)
     return values.reindex(ids)
@@ -43,13 +42,9 @@ def with_presence(dataset: Dataset, present: Any, names: list[str]) -> Dataset:
             f"present must hold True or False for each sample and view, in shape {shape}; "
             f"it has shape {mask.shape} and dtype {mask.dtype}."
         )
-    views = tuple(
-        replace(
-            view, present=view.present & mask[:, names.index(view.table or view.name)].astype(bool)
-        )
-        for view in dataset.views
-    )
-    return replace(dataset, views=views)
+    has = dict(zip(names, mask.T.astype(bool), strict=True))
+    views = (replace(v, present=v.present & has[v.table or v.name]) for v in dataset.views)
+    return replace(dataset, views=tuple(views))
 
 
 def with_batch(dataset: Dataset, batch: Any) -> Dataset:

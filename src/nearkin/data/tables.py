@@ -1,20 +1,19 @@
-"""One table as views: its columns are typed, unless a fit has done that, and then encoded."""
+"""One table as views: a fit decides the types of its columns, and new samples follow those."""
 
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from nearkin.data.cells import without_missing
-from nearkin.data.columns import ASKED, decide_columns, with_codes
+from nearkin.data.codes import with_codes, without_codes
+from nearkin.data.columns import decide_columns
 from nearkin.data.dataset import View
 from nearkin.data.encoding import encode
-from nearkin.data.frames import unique_names
-from nearkin.data.matrices import observed_rows
-from nearkin.data.reading import Column, Kind, TableReading
+from nearkin.data.frames import with_unique_names
+from nearkin.data.reading import ASKED, Kind, TableReading
 from nearkin.data.wording import listing
 
 MAX_NOTES = 30
@@ -27,56 +26,41 @@ _DONE = {
 }
 
 
-@dataclass(frozen=True)
-class Told:
-    """What is known of a table before its cells are looked at."""
-
-    place: str
-    decimal: str | None = "."
-    missing: tuple[str, ...] = ()  # What stands for a gap.
-    kinds: Mapping[str, Kind] = field(default_factory=dict)
-    settled: Mapping[str, Column] = field(default_factory=dict)  # Such as its id column.
-
-
 def fit_table(
-    name: str, frame: pd.DataFrame, told: Told, taken: Collection[str]
+    name: str,
+    frame: pd.DataFrame,
+    place: str,
+    asked: Mapping[str, Kind],
+    taken: Collection[str],
+    decimal: str | None = ".",
 ) -> tuple[list[View], TableReading, dict[str, float]]:
     """The views, what was decided, and the numbers that may be codes for a gap, by column.
 
-    `taken` has the names that a view of a text must not have.
+    `asked` has the types that are settled, and `taken` the names that a text's view must not have.
     """
-    frame = _cleared(frame, told)
-    undecided = frame.drop(columns=list(told.settled), errors="ignore") if told.settled else frame
-    columns = {**told.settled, **decide_columns(undecided, told.kinds, told.decimal, told.place)}
+    frame = with_unique_names(frame)
+    columns = decide_columns(frame, asked, decimal, place)
     for own, column in columns.items():
-        if column.kind == "text" or column.view:
-            columns[own] = replace(column, view=f"{name}.{own}" if own in (name, *taken) else own)
-    table = TableReading(tuple(frame.columns), columns, decimal=told.decimal or ".")
+        if column.view and own in (name, *taken):
+            columns[own] = replace(column, view=f"{name}.{own}")
+    table = TableReading(tuple(frame.columns), columns, decimal=decimal or ".")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*hold no number")  # The column's reason says it.
-        views = encode(name, frame, table, told.decimal, told.place)
-    if not views or views[0].name != name or not isinstance(values := views[0].values, np.ndarray):
+        views = encode(name, frame, table, decimal, place)
+    if not views or views[0].name != name:
         return views, table, {}
-    names = pd.Index(views[0].columns)
-    numbers = names.isin([own for own in table.fitted if table.column(own).kind == "number"])
-    measured = values if numbers.all() else values[:, numbers]
-    columns, doubts = with_codes(columns, names[numbers], measured)
-    if coded := {own: column.codes for own, column in columns.items() if column.codes}:
-        views[0] = replace(views[0], values=(values := values.astype(float)))
-        for position, codes in zip(names.get_indexer(list(coded)), coded.values(), strict=True):
-            values[np.isin(values[:, position], codes), position] = np.nan
-        views[0] = replace(views[0], present=observed_rows(values))
-    return views, replace(table, columns=columns), doubts
+    table, doubts = with_codes(table, views[0])
+    return [without_codes(views[0], table), *views[1:]], table, doubts
 
 
-def apply_table(name: str, frame: pd.DataFrame, told: Told, table: TableReading) -> list[View]:
+def apply_table(
+    name: str, frame: pd.DataFrame, place: str, table: TableReading, decimal: str | None = "."
+) -> list[View]:
     """The views of new samples, by the fit's decisions."""
+    frame = without_missing(with_unique_names(frame), table.missing)
     if table.header is None:  # The fit saw a matrix, so these are its columns, in order.
-        table = replace(
-            table, header=tuple(n for n in unique_names(frame) if n not in told.settled)
-        )
-    told = replace(told, missing=(*told.missing, *table.flags.get("missing_values", ())))
-    return encode(name, _cleared(frame, told), table, told.decimal, told.place)
+        table = replace(table, header=tuple(frame.columns))
+    return [without_codes(view, table) for view in encode(name, frame, table, decimal, place)]
 
 
 def describe_columns(table: TableReading, place: str, unsaid: Collection[str] = ()) -> list[str]:
@@ -89,10 +73,3 @@ def describe_columns(table: TableReading, place: str, unsaid: Collection[str] = 
         f"{place}: {_DONE.get(kind, 'left out {}: {}').format(listing(names, 8), reason)}."
         for (kind, reason), names in list(groups.items())[:MAX_NOTES]
     ]
-
-
-def _cleared(frame: pd.DataFrame, told: Told) -> pd.DataFrame:
-    """With distinct names, and without what the user says are gaps."""
-    frame = frame.copy(deep=False)
-    frame.columns = unique_names(frame.columns)
-    return without_missing(frame, told.missing)

@@ -1,4 +1,4 @@
-"""Named matrices, frames and AnnData objects as views, each over its own rows."""
+"""Named matrices, frames and AnnData objects as views, each with the ids of its own rows."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -8,88 +8,83 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.align import match_tables
+from nearkin.data.cells import without_missing
+from nearkin.data.codes import without_codes
 from nearkin.data.dataset import View
 from nearkin.data.encoding import as_floats
 from nearkin.data.errors import InputError
-from nearkin.data.frames import is_numbering, spread_vectors, unique_names
-from nearkin.data.ids import id_columns, lacks_ids
+from nearkin.data.frames import is_numbering, lacks_ids, unique_names
+from nearkin.data.ids import id_columns, row_ids
+from nearkin.data.joining import Graph
 from nearkin.data.matrices import matrix_view
-from nearkin.data.reading import Column, Reading, TableReading
+from nearkin.data.reading import Kind, Reading, TableReading
 from nearkin.data.sources import default_name, is_anndata
-from nearkin.data.tables import Told, apply_table, describe_columns, fit_table
+from nearkin.data.tables import apply_table, describe_columns, fit_table
+from nearkin.data.wording import listing
+
+
+def fit_views(
+    tables: Mapping[str, Any], graph: Graph | None, notes: list[str], wary: bool
+) -> tuple[list[View], Reading]:
+    """The views, and what was decided of each table."""
+    keys = id_columns(tables)
+    ids, used = row_ids(tables, keys, graph and graph.ids, notes)
+    if used and wary:
+        names = listing(dict.fromkeys(keys.values()))
+        notes.append(f"Took the ids from {names}, which is no feature. To choose, use set_index.")
+    views, decided = list[View](), {}
+    for name, table in tables.items():
+        place = place_of(name, tables)
+        if _is_matrix(table):
+            own, decided[name] = [_matrix_view(name, table, place)], TableReading(header_of(table))
+        else:
+            asked: dict[str, Kind] = {str(keys[name]): "id"} if name in keys else {}
+            taken = [*tables, *(view.name for view in views)]
+            own, found, doubts = fit_table(name, table, place, asked, taken)
+            decided[name] = replace(found, flags={"id_column": found.id_column} if used else {})
+            notes += describe_columns(found, place, unsaid=("id", "category"))
+            notes += [
+                f"{place}, column {column!r}: {code:g} may be a code for a gap, and was read as a "
+                "real value. If it is a code, replace it with NaN."
+                for column, code in doubts.items()
+            ]
+        views += [replace(view, table=name, ids=ids[name], place=place) for view in own]
+    return views, Reading({view.table: decided[view.table] for view in views})
+
+
+def new_views(
+    tables: Mapping[str, Any], graph: Graph | None, notes: list[str], reading: Reading
+) -> list[View]:
+    """The views of new samples, under the fitted names and by the fit's decisions."""
+    fitted_name = fitted_names(tables, reading)
+    known = {name: reading.tables[fitted_name[name]] for name in tables}
+    keys = {n: key for n, key in id_columns(tables).items() if str(key) not in known[n].fitted}
+    for name, table in tables.items():
+        key = known[name].id_column
+        if isinstance(table, pd.DataFrame) and key in table and lacks_ids(table.index):
+            keys[name] = key
+    # New samples may have one view each, so ids that joined the fitted ones need share nothing.
+    are_proven = all(known[name].flags.get("id_column") == key for name, key in keys.items())
+    ids, views = row_ids(tables, keys, graph and graph.ids, notes, are_proven)[0], []
+    for name, table in tables.items():
+        place, own_name = place_of(name, tables), fitted_name[name]
+        if _is_matrix(table):
+            view = _matrix_view(own_name, table, place, known[name].missing)
+            own = [without_codes(view, known[name])]
+        else:
+            is_spare = name in keys and known[name].header is None
+            table = table.drop(columns=keys[name]) if is_spare else table
+            own = apply_table(own_name, table, place, known[name])
+        views += [replace(view, table=name, ids=ids[name], place=place) for view in own]
+    return views
+
+
+def fitted_names(tables: Mapping[str, Any], reading: Reading) -> dict[str, str]:
+    return match_tables({name: header_of(table) or () for name, table in tables.items()}, reading)
 
 
 def place_of(name: str, tables: Collection[str]) -> str:
     return "X" if list(tables) == [default_name(0)] else f"View {name!r}"
-
-
-def own_views(
-    tables: Mapping[str, Any], of_nodes: bool, reading: Reading | None, notes: list[str]
-) -> tuple[list[View], dict[str, TableReading]]:
-    """The views, and by given name what holds for each table.
-
-    `of_nodes` says that the table is a graph's attributes, which need not hold a feature.
-    """
-    given = {name: table for name, table in tables.items() if table is not None}
-    frames = {n: spread_vectors(t) for n, t in given.items() if isinstance(t, pd.DataFrame)}
-    given, keys = given | frames, {} if of_nodes else id_columns(frames)
-    headers = {name: header_of(table) or () for name, table in given.items()}
-    fitted_name = match_tables(headers, reading) if reading else {}
-    views, decided = list[View](), {}
-    for name, table in given.items():
-        own_name, told = fitted_name.get(name, name), Told(place_of(name, tables))
-        known = reading.tables[own_name] if reading else None
-        if (key := _key(table, keys.get(name), known)) is not None:
-            told = replace(told, settled={str(key): Column("id", "the ids")})
-        if known is not None:
-            own = _new_views(own_name, table, told, known)
-            found = TableReading(columns=told.settled)
-        else:
-            own, found = _first_views(name, table, told, [*given, *(v.name for v in views)], notes)
-        if own:
-            ids = table.obs_names if is_anndata(table) else table.index if name in frames else None
-            views += [replace(view, table=name, ids=ids, place=told.place) for view in own]
-            decided[name] = found
-        elif not of_nodes:
-            raise InputError(f"{told.place} holds no numbers, categories or prose. Give it some.")
-    return views, decided
-
-
-def _first_views(
-    name: str, table: Any, told: Told, taken: list[str], notes: list[str]
-) -> tuple[list[View], TableReading]:
-    if _is_matrix(table):
-        return [_matrix_view(name, table, told.place)], TableReading(header_of(table))
-    views, decided, doubts = fit_table(name, table, told, taken)
-    notes += describe_columns(decided, told.place, unsaid=("id", "category"))
-    notes += [
-        f"{told.place}, column {column!r}: {code:g} may be a code for a gap, and was read as a "
-        "real value. If it is a code, replace it with NaN."
-        for column, code in doubts.items()
-    ]
-    return views, decided
-
-
-def _new_views(name: str, table: Any, told: Told, known: TableReading) -> list[View]:
-    if not _is_matrix(table):
-        return apply_table(name, table, told, known)
-    view = _matrix_view(name, table, told.place)
-    has_codes = known.flags.get("missing_values") or any(c.codes for c in known.columns.values())
-    if not (has_codes and isinstance(view.values, np.ndarray)):
-        return [view]
-    names = view.columns or known.fitted  # The fitted table, as an array, has the same gaps.
-    if len(names) != view.values.shape[1]:
-        return [view]
-    return apply_table(name, pd.DataFrame(view.values, columns=names), told, known)
-
-
-def _key(table: Any, found: Any, known: TableReading | None) -> Any:
-    """The id column: the fitted one, and never one that was fitted as a feature."""
-    if known is None or not isinstance(table, pd.DataFrame):
-        return found
-    if known.id_column in table and lacks_ids(table.index):
-        return known.id_column
-    return None if str(found) in known.fitted else found
 
 
 def header_of(table: Any) -> tuple[str, ...] | None:
@@ -105,12 +100,15 @@ def _is_matrix(table: Any) -> bool:
     return is_numbering(table.columns) and all(d.kind in "biufc" for d in set(table.dtypes))
 
 
-def _matrix_view(name: str, table: Any, place: str) -> View:
+def _matrix_view(name: str, table: Any, place: str, missing: tuple[str, ...] = ()) -> View:
+    values, ids = table, None
     if isinstance(table, pd.DataFrame):
-        return matrix_view(name, as_floats(table), place, None, table.index)
-    if not is_anndata(table):
-        return matrix_view(name, table, place)
-    if table.X is None:
-        raise InputError(f"{place} has no .X. Pass one of its layers or .obsm instead.")
-    values = table.X[:] if table.isbacked else table.X
-    return matrix_view(name, values, place, header_of(table), table.obs_names)
+        values, ids = as_floats(table), table.index
+    elif is_anndata(table):
+        if table.X is None:
+            raise InputError(f"{place} has no .X. Pass one of its layers or .obsm instead.")
+        values, ids = table.X[:] if table.isbacked else table.X, table.obs_names
+    view = matrix_view(name, values, place, header_of(table), ids)
+    if missing and isinstance(view.values, np.ndarray):
+        return matrix_view(name, without_missing(view.values, missing), place, view.columns)
+    return view

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from nearkin.core.rows import sample_rows
-from nearkin.data.align import Schema, align
+from nearkin.data.align import align
 from nearkin.data.blocks import is_lazy, load, map_blocks, row_bytes
-from nearkin.data.dataset import Array, Dataset
+from nearkin.data.dataset import Array, Dataset, View
 
 SAMPLE_BYTES = 200_000_000
 FEWEST_ROWS, MOST_ROWS = 2000, 50_000
@@ -46,7 +46,7 @@ def learning_rows(dataset: Dataset, labelled: pd.Index | None = None) -> Array |
 
 
 def in_each_block(
-    function: Callable[[Dataset], Array], schemas: Sequence[Schema], dataset: Dataset
+    function: Callable[[Dataset], Array], schemas: Sequence[View], dataset: Dataset
 ) -> Any:
     """`function` of the aligned rows, as a Dask array. One row is tried now, to show a mismatch."""
     aligned = partial(_aligned, function, schemas)
@@ -54,7 +54,7 @@ def in_each_block(
 
 
 def _aligned(
-    function: Callable[[Dataset], Array], schemas: Sequence[Schema], block: Dataset
+    function: Callable[[Dataset], Array], schemas: Sequence[View], block: Dataset
 ) -> Array:
     # OpenMP's limit is set for each thread, and Dask's threads already share out the cores.
     if current_thread() is not main_thread():

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.core.impute.reference import Reference
 from nearkin.core.novelty.novelty import Novelty
 from nearkin.core.novelty.unassigned import ASSIGNED
-from nearkin.data.align import Schema, align, schema_of
+from nearkin.data.align import align
 from nearkin.data.blocks import gather, is_lazy
-from nearkin.data.dataset import Array, Dataset
+from nearkin.data.dataset import Array, Dataset, View
 from nearkin.estimators.blocks import in_each_block
 from nearkin.estimators.levels import Levels
 from nearkin.estimators.placing import Placed, Predictor
@@ -29,9 +29,10 @@ class Predicting(Levels):
     _known: dict[str, Array] | None = None  # Each known label, its row, and the favoured class.
     _novelty: Novelty | None = None  # Formats 1 and 2 have none, and find nothing unlike.
 
-    def _schemas(self) -> list[Schema]:
+    def _schemas(self) -> list[View]:
+        """The fitted views, without their rows."""
         check_is_fitted(self)
-        return [schema_of(view) for view in self._reference.views]
+        return [view.take(slice(0)) for view in self._reference.views]
 
     def _aligned(self, dataset: Dataset) -> Dataset:
         return align(dataset, self._schemas())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from nearkin.data.align import align, schema_of
+from nearkin.data.align import align
 from nearkin.data.errors import InputError
 from nearkin.io.options import ReadOptions
 from nearkin.io.reading import read_labels, read_new
@@ -190,5 +190,5 @@ def test_new_samples_need_no_view_in_common(write):
 def test_a_feature_that_new_lists_do_not_name_is_zero(write, views):
     fitted = views(write("f.json", '{"a": [1, 10], "b": [2]}')).dataset
     new = views(write("g.json", '{"c": [10, 99]}')).dataset
-    aligned = align(new, [schema_of(fitted.views[0])])
+    aligned = align(new, fitted.views[:1])
     assert_array_equal(aligned.views[0].values.toarray(), [[0, 0, 1]])

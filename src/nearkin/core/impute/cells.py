@@ -13,7 +13,7 @@ from nearkin.core.impute.nearest import NearestExamples
 from nearkin.core.impute.target import Target
 from nearkin.core.rows import in_blocks, sample_rows
 from nearkin.data.dataset import Array, View
-from nearkin.data.frames import level_columns
+from nearkin.data.reading import level_columns
 
 
 class CellGuess:

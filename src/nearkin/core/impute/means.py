@@ -22,7 +22,6 @@ from nearkin.core.preprocessing.scaling import column_moments
 from nearkin.core.preprocessing.views import project
 from nearkin.data.align import reading_of
 from nearkin.data.dataset import Array, Dataset, Matrix, View
-from nearkin.data.frames import level_columns
 from nearkin.data.reading import TableReading
 
 KEPT_CELLS = 1 << 23
@@ -178,8 +177,7 @@ def _summary(
 
 
 def _level_columns(table: TableReading) -> set[str]:
-    spread = ((n, c) for n, c in table.columns.items() if c.kind in ("category", "list"))
-    return {level for name, column in spread for level in level_columns(name, column.levels)}
+    return set(table.features).difference(table.fitted)
 
 
 def _are_whole(values: Matrix) -> Array:

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.rows import in_blocks
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.frames import level_columns
+from nearkin.data.reading import level_columns
 
 ASSIGNED, NO_VALUES, ISOLATED, UNTIED, UNLIKE = range(5)
 # Each completes "They are unassigned because they".

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nearkin.core.preprocessing.scaling import Scaling, column_moments
 from nearkin.data.dataset import Array, View
-from nearkin.data.frames import level_columns
+from nearkin.data.reading import level_columns
 
 SHARE = 0.5  # Its two ends lie as far apart as any number's, so it gets less than a number has.
 

@@ -21,7 +21,7 @@ from nearkin.data.matrices import matrix_view, nonzero_cells
 from nearkin.data.names import are_bookkeeping
 from nearkin.data.reading import Column, TableReading
 from nearkin.data.sources import is_dask
-from nearkin.data.tables import Told, apply_table, describe_columns, fit_table
+from nearkin.data.tables import apply_table, describe_columns, fit_table
 from nearkin.data.wording import listing
 from nearkin.io.source import BYTES_PER_CELL, BYTES_PER_NAME, check_fits
 from nearkin.io.table import Table
@@ -149,10 +149,10 @@ def _matrix_view(table: Table) -> View:
 def _frame_views(table: Table, taken: Collection[str]) -> list[View]:
     options, frame = table.options, table.values.copy(deep=False)
     frame.index = pd.RangeIndex(1, len(frame) + 1) if table.ids is None else table.ids
-    told = Told(str(table), table.decimal, options.missing_values, options.kinds)
+    frame, name, place = without_missing(frame, options.missing_values), table.name, str(table)
     if options.fitted is not None:
-        return apply_table(table.name, frame, told, options.fitted.tables[table.name])
-    views, decided, doubts = fit_table(table.name, frame, told, taken)
+        return apply_table(name, frame, place, options.fitted.tables[name], table.decimal)
+    views, decided, doubts = fit_table(name, frame, place, options.kinds, taken, table.decimal)
     for column, code in doubts.items():
         raise InputError(
             f"{table}, column {column!r}: {code:g} may be a code for a gap, or a real value. If it "
