@@ -52,7 +52,7 @@ KINDS = {
     "levels": (rng.choice(["low", "high"], N), "category"),
     "a count with an open end": (rng.choice(["0", "1", "2", "3+"], N), "category"),
     "ranges": (rng.choice(["<18", "18-65", ">65"], N), "category"),
-    "titres": (rng.choice(["1:10", "1:20", "1:40", "1:80"], N), "category"),
+    "titres": (["1:10", "1:20", "1:40", "1:80"] * 30, "category"),
     "two bounds": (rng.choice(["<18", ">=18"], N), "category"),
     "levels with commas": (rng.choice(["Yes, often", "Yes, once", "No, never"], N), "category"),
     "long levels": (rng.choice(["I agree with it", "I do not agree with it"], N), "category"),
