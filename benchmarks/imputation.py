@@ -20,6 +20,7 @@ from nearkin.io.options import ReadOptions
 from nearkin.io.reading import read_views
 
 MOST_ROWS, MOST_COLUMNS = 1200, 400
+SCORES = ["nearkin", "KNNImputer", "nearkin, rounded", "KNNImputer, rounded"]
 STUDIES = {
     "scmt": "files/views/scmt/*_*.csv",
     "cll": "files/views/cll/*.csv",
@@ -38,10 +39,10 @@ The error of the filled values over that of column means, so 1 is no gain and lo
 "rows", a fifth of the samples that have several views lose one of them. For "cells", a tenth of
 the observed cells are emptied. nearkin is fitted on what is left, with its default settings.
 KNNImputer, with its own, gets the views side by side, as they are and with standardised columns;
-the table has the better of the two. Both give fractions, as nearkin does for arrays. "rounded" has
-whole numbers in the columns that hold only those, as nearkin gives for tables.
-A study is cut to {MOST_ROWS:,} random samples, and a view to
-{MOST_COLUMNS:,} random columns."""
+the table has the better of the two. Both give fractions, as nearkin does for arrays. For tables,
+nearkin gives whole numbers in columns that hold only those; "rounded" applies that rule to both.
+A study is cut to {MOST_ROWS:,} random samples, and a view to {MOST_COLUMNS:,} random columns.
+The method's constants were chosen with these studies in view."""
 
 
 def study(name: str) -> dict[str, Array]:
@@ -95,28 +96,33 @@ def compare(name: str) -> Iterator[dict[str, object]]:
         for seed in range(3 if len(truth[0]) < 500 and kind == "rows" else 1):
             given = with_gaps(truth, kind, seed)
             ours = nearkin.MultiViewClustering(random_state=0).fit(given).impute(given)
-            fills = (
-                ours,
-                list(map(rounded, ours, given)),
-                by_neighbors(given, False),
-                by_neighbors(given, True),
-            )
+            fills = [ours, by_neighbors(given, False), by_neighbors(given, True)]
+            fills += [list(map(rounded, filled, given)) for filled in fills]
             errors += np.array([list(map(error, truth, given, filled)) for filled in fills])
         ratios = np.sqrt(errors[..., 0] / errors[..., 1])
-        for view, (own, whole, *peers) in zip(views, ratios.T, strict=True):
-            scores = {
-                "nearkin": f"{own:.2f}",
-                "rounded": f"{whole:.2f}",
-                "KNNImputer": f"{min(peers):.2f}",
+        for view, (exact, whole) in zip(views, ratios.T.reshape(-1, 2, 3), strict=True):
+            scores = (exact[0], exact[1:].min(), whole[0], whole[1:].min())
+            yield {
+                "study": name,
+                "view": view,
+                "gaps": kind,
+                **dict(zip(SCORES, scores, strict=True)),
             }
-            yield {"study": name, "view": view, "gaps": kind, **scores}
 
 
 def main() -> None:
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         table = pd.DataFrame(row for name in STUDIES for row in compare(name))
-    command = f"Command: `python -m benchmarks.imputation`. Machine: {describe_machine()}."
-    print(write_page(ROOT / "benchmarks/results/imputation.md", [INTRODUCTION, table, command]))
+    ours, theirs = (table[SCORES[start::2]].to_numpy().round(3) for start in (0, 1))
+    lost = table[(ours > theirs).any(axis=1)]
+    names = "; ".join(f"{row.study} {row.view} {row.gaps}" for row in lost.itertuples()) or "none"
+    blocks = [
+        INTRODUCTION,
+        f"Of {len(table)} cases, KNNImputer is better, rounded or not, on: {names}.",
+        table.assign(**{name: table[name].map("{:.3f}".format) for name in SCORES}),
+        f"Command: `python -m benchmarks.imputation`. Machine: {describe_machine()}.",
+    ]
+    print(write_page(ROOT / "benchmarks/results/imputation.md", blocks))
 
 
 if __name__ == "__main__":

@@ -213,3 +213,12 @@ def test_a_wild_cell_does_not_spoil_the_rest_of_its_row(data):
     new = data.complete[0].copy()
     new[:, 0], new[::2, 1:4] = 1e4, np.nan
     assert relative_error(model.impute(new), new, data.complete[0]) < 1
+
+
+def test_empty_cells_of_a_wide_table_follow_groups_that_outnumber_the_factors():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(40, 80)).repeat(7, axis=0) + rng.normal(0, 0.1, (280, 80))
+    gaps = rng.random(truth.shape) < 0.05
+    given = np.where(gaps, np.nan, truth)
+    filled = MultiViewClustering(2, random_state=0).fit(given).impute(given)
+    assert np.std((filled - truth)[gaps]) < 0.25

@@ -55,7 +55,7 @@ class CellGuess:
     def _with_nearest(
         self, linear: Callable[[Array], Array], examples: Array, scales: Array
     ) -> Callable[[Array], Array]:
-        """In few columns, groups show what no linear factor does. Their units may be shared."""
+        """Like rows show what no linear factor does. The columns may share their unit, or not."""
         settings, width = self.evidence.reference.settings, self.target.width
         sources = [linear] + [
             NearestExamples(examples[:, :width], scale.astype(np.float32), settings.nearest)
@@ -69,7 +69,9 @@ class CellGuess:
             cells = tried.copy()
             cells[:, :width][folds == fold] = np.nan
             np.copyto(unseen, [source(cells) for source in sources], where=folds == fold)
-        trust = _trust(list(unseen), tried[:, :width]).T
+        share = settings.nearest_prior
+        prior = np.array([1 - 2 * share, share, share])
+        trust = _trust(list(unseen), tried[:, :width], prior, settings.prior_rows).T
         return lambda cells: np.einsum("sij,sj->ij", [source(cells) for source in sources], trust)
 
     def _learn_trust(self, residuals: Array, n_rows: int) -> Array:
@@ -79,7 +81,7 @@ class CellGuess:
         folds, unseen = draw_folds(view, len(rows), rng), np.zeros_like(residuals[rows])
         for fold in np.unique(folds):
             np.copyto(unseen, self._from_row(rows, folds == fold), where=folds == fold)
-        return _trust([unseen, *(hop[rows] for hop in self.near)], residuals[rows])
+        return _trust([unseen, *(hop[rows] for hop in self.near)], residuals[rows], np.eye(3)[0])
 
 
 def draw_folds(view: View, n_rows: int, rng: np.random.Generator) -> Array:
@@ -112,12 +114,12 @@ def neighbor_means(adjacency: sparse.csr_array, residuals: Array) -> tuple[Array
     return one_hop, two_hops
 
 
-def _trust(sources: Sequence[Array], truth: Array) -> Array:
-    """Columns by sources: least squares, drawn towards trusting the first source alone."""
+def _trust(sources: Sequence[Array], truth: Array, prior: Array, prior_rows: float = 1) -> Array:
+    """Columns by sources: least squares, drawn towards the prior."""
     given = np.stack(sources, axis=2).astype(float) * ~np.isnan(truth)[..., None]
-    errors = np.nan_to_num(truth - sources[0]).astype(float)
-    ridges = np.square(errors).mean(axis=0)[:, None, None] + 1e-30
+    errors = np.nan_to_num(truth - given @ prior)
+    ridges = prior_rows * np.square(errors).mean(axis=0)[:, None, None] + 1e-30
     grams = np.einsum("ijs,ijt->jst", given, given)
     grams += (ridges + 1e-9 * grams.max(axis=(1, 2), keepdims=True)) * np.eye(len(sources))
     shifts = np.linalg.solve(grams, np.einsum("ijs,ij->js", given, errors)[..., None])
-    return np.eye(len(sources))[0] + shifts[..., 0]
+    return prior + shifts[..., 0]

@@ -67,7 +67,9 @@ def reference_of(
         whole_batches=True,
         level_weight=0.3,
         tunes_in_units=True,
-        narrow=64,
+        narrow=512,
+        nearest_prior=0.15,
+        prior_rows=10,
         above_noise=True,
         kept=kept,
     )

@@ -32,6 +32,10 @@ class ImputeSettings:
     tunes_in_units: bool = False  # Whether columns of great variance count more in the tuning.
     narrow: int = 0  # Up to this many columns, the nearest examples help to fill a cell.
     nearest: int = 6
+    # A source's say is drawn towards a prior, which counts as so many rows. The factors were
+    # fitted on the rows that judge them, which flatters them in a small study.
+    nearest_prior: float = 0
+    prior_rows: float = 1
     above_noise: bool = False  # Whether a factor must be stronger than any that chance makes.
     kept: tuple[int, int, int] = (1 << 23, 600, 4500)  # A view's cells, and fewest and most rows.
 
