@@ -100,6 +100,8 @@ NUMBERS = {
         list(map(str, DAYS - DAYS.min())),
         (DAYS - DAYS.min()).dt.days * 86_400,
     ),
+    "a few over a minute": (with_every(AMOUNTS, 40, "1:02.5"), with_every(AMOUNTS, 40, 62.5)),
+    "a spreadsheet's error": (with_every(AMOUNTS, 4, "#DIV/0!"), with_every(AMOUNTS, 4, nan)),
     "a stray word": (with_every(SCALE, N, "rotary"), with_every(SCALE, N, nan)),
     "a word on a scale": (with_every(SCALE, 4, "no idea"), with_every(SCALE, 4, nan)),
     "a common word": (with_every(AMOUNTS, 4, "refused"), with_every(AMOUNTS, 4, nan)),
@@ -208,6 +210,13 @@ def test_classes_are_no_feature_and_incomes_are_no_ids():
 def test_numbers_may_share_a_unit(form, read):
     dataset = read(amount=[None, *map(form.format, AMOUNTS[1:])])
     assert_allclose(dataset.views[0].values[:, -1], [nan, *AMOUNTS[1:]])
+
+
+def test_words_among_numbers_with_a_unit_are_named_in_the_fit():
+    with pytest.warns(UserWarning, match=r"12 of its cells .*'refused'"):
+        as_dataset(
+            pd.DataFrame({"x": SCALE, "w": with_every(map("{} kg".format, AMOUNTS), 10, "refused")})
+        )
 
 
 def test_a_number_in_another_unit_is_not_taken_for_the_fitted_one():

@@ -87,8 +87,8 @@ def _with_columns(view: View, columns: Sequence[str] | None, width: int) -> View
         values = sparse.hstack([sparse.csr_array(view.values), zeros], format="csr")[:, positions]
         return replace(view, values=values if sparse.issparse(view.values) else values.toarray())
     check_columns(view.columns, columns, f"View {view.name!r}")
-    values = view.values[:, positions]
-    view = replace(view, values=values.sorted_indices() if sparse.issparse(values) else values)
+    taken: Any = view.values[:, positions]
+    view = replace(view, values=taken.sorted_indices() if sparse.issparse(taken) else taken)
     return replace(view, present=view.present & (missing_cells(view) < width))
 
 

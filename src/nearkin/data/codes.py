@@ -64,7 +64,7 @@ def _end_in_codes(low: Array, high: Array) -> Array:
     near = np.abs(ends[:, None] - met) <= np.maximum(2, abs(met) / 20)
     beside = (near & ~np.isin(ends, CODES)[:, None]).sum(axis=0)
     met = met[(ends[:, None] == met).sum(axis=0) > beside * (len(low) > 50)]
-    return np.isin(ends, met).reshape(2, -1).any(axis=0)
+    return np.isin(ends[: len(low)], met) | np.isin(ends[len(low) :], met)
 
 
 def _judge(levels: Array, counts: Array) -> tuple[tuple[float, ...], float | None]:

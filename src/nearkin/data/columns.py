@@ -102,6 +102,8 @@ def decide(
         return Column(reason=ASKED) if asked else _CODES if _is_code(name, numbers) else Column()
     is_limit = {word: is_below_limit(word) or past_limit(word) is not None for word in set(strays)}
     others = [word for word in strays if not is_limit[word]]
+    if _are_durations(others, numbers):
+        return Column("number", "read 1:30 as 90, and 1:00:30 as 3630", unit=CLOCK)
     if asked or _are_strays(others, numbers, len(strays)):
         return _untidy(numbers, any(is_limit.values()), others)
     words = as_words(cells)
@@ -111,8 +113,6 @@ def decide(
     if np.mean([is_date(text) for text in words[:: len(words) // LOOKED_AT + 1]]) > 0.8:
         day_first, how = day_order(distinct)
         return Column("date", f"dates{how}", day_first=day_first)
-    if len(distinct) > FEW_AMOUNTS and np.mean([is_duration(text) for text in some]) > 0.95:
-        return Column("number", "read 1:30 as 90, and 1:00:30 as 3630", unit=CLOCK)
     if len(distinct) > FEW_AMOUNTS and (unit := _shared_unit(some)):
         return Column("number", f"read the numbers without their unit {unit!r}", unit=unit)
     separator = find_separator(some)
@@ -130,13 +130,22 @@ def decide(
 
 
 def _are_strays(words: list[str], numbers: Array, n_unread: int) -> bool:
-    """Whether the words are few, or say that there is no value. "3+" and "1;3" do not say that."""
+    """Whether the words are few, or say that there is no value, as "#DIV/0!" does and "3+" not."""
     numbers = numbers[np.isfinite(numbers)]
     if len(words) <= max(1, STRAY_SHARE * (len(numbers) + n_unread)):
         return len(numbers) > 2 * bool(words)
     distinct = set(words)
     n_values = len(set(numbers[:LOOKED_AT]))
-    return len(distinct) <= FEW_LEVELS < n_values and not any(map(has_digit, distinct))
+    return len(distinct) <= FEW_LEVELS < n_values and not any(
+        has_digit(word) and word[0] != "#" for word in distinct
+    )
+
+
+def _are_durations(words: list[str], numbers: Array) -> bool:
+    """Those under a minute may be plain numbers. Titres, such as 1:40, have few values."""
+    distinct = set(words[:LOOKED_AT])
+    n_values = len(distinct) + len(set(numbers[np.isfinite(numbers)][:LOOKED_AT]))
+    return n_values > FEW_AMOUNTS and sum(map(is_duration, distinct)) > 0.9 * len(distinct)
 
 
 def _shared_unit(texts: Array) -> str:

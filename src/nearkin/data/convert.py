@@ -18,6 +18,7 @@ from nearkin.data.doubts import level_notes, twin_note, zero_gaps_note, zero_row
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering, spread_vectors
 from nearkin.data.graphs import as_graph, class_attributes, node_attributes
+from nearkin.data.ids import id_columns
 from nearkin.data.joining import Graph, empty_rows_note, join
 from nearkin.data.reading import Reading
 from nearkin.data.samples import with_batch, with_presence
@@ -88,7 +89,7 @@ def named_tables(X: Any, notes: list[str]) -> dict[str, Any]:
     attributes = node_attributes(X)
     if classes := class_attributes(attributes):
         notes.append(f"The node attributes {listing(classes)} look like labels, and are left out.")
-    features = attributes.drop(columns=classes).rename_axis("node")  # So no column is ids.
+    features = attributes.drop(columns=classes)
     return {default_name(0): features} if features.shape[1] else {}
 
 
@@ -116,10 +117,11 @@ def _joined(
     notes: list[str],
 ) -> Dataset:
     """`of_nodes` says that the table is a graph's attributes, which need not hold a feature."""
+    keys, nodes = {} if of_nodes else id_columns(tables), graph.ids if graph else None
     if reading is None:
-        views, reading = fit_views(tables, graph, notes, wary)
+        views, reading = fit_views(tables, keys, nodes, notes, wary)
     else:
-        views = new_views(tables, graph, notes, reading)
+        views = new_views(tables, keys, nodes, notes, reading)
     for name in () if of_nodes else tables.keys() - {view.table for view in views}:
         place = place_of(name, tables)
         raise InputError(f"{place} holds no numbers, categories or prose. Give it some.")
@@ -131,12 +133,12 @@ def _joined(
             "DataFrames of different lengths have the default index, so row i of each is taken "
             "to be the same sample. If it is not, make the ids the index with set_index."
         )
-    if named and graph is not None and graph.ids is not None:
-        if all(map(is_numbering, named)) and graph.ids.dtype.kind != "i":
+    if named and nodes is not None:
+        if all(map(is_numbering, named)) and nodes.dtype.kind != "i":
             views = [replace(view, ids=None) for view in views]
-        elif not any(ids.isin(graph.ids).any() for ids in named):
+        elif not any(ids.isin(nodes).any() for ids in named):
             raise InputError(
-                f"The graph's nodes ({listing(graph.ids, 3)}) share no id with the features "
+                f"The graph's nodes ({listing(nodes, 3)}) share no id with the features "
                 f"({listing(named[0], 3)}). Give both the same ids, of the same type."
             )
     return replace(join(views, graph), reading=reading)
@@ -146,9 +148,7 @@ def _with_graph(dataset: Dataset, graph: Graph) -> Dataset:
     if not dataset.views:
         return join([], graph)
     ids = None if is_numbering(dataset.ids) else dataset.ids
-    joined = join(
-        [replace(view, ids=ids, place=f"View {view.name!r}") for view in dataset.views], graph
-    )
+    joined = join([replace(view, ids=ids, place="X") for view in dataset.views], graph)
     if len(joined) != len(dataset):
         raise InputError("adjacency has nodes that are not samples of the data set. Remove them.")
     return replace(dataset, ids=joined.ids, adjacency=joined.adjacency)
@@ -161,16 +161,10 @@ def _doubts(dataset: Dataset, tables: Mapping[str, Any]) -> list[str]:
         notes += [zero_rows_note(view, dataset.ids, place), zero_gaps_note(view, place)]
         notes += level_notes(view, place)
         if is_anndata(table):
-            notes.append(_unused_matrices_note(table, place))
+            unused = [f".layers[{name!r}]" for name in table.layers if name is not None]
+            if unused := unused + [".raw"] * (table.raw is not None):
+                notes.append(
+                    f"{place}: used .X, and not {' or '.join(unused)}. To choose, call "
+                    "nearkin.tl.cluster(adata, layer=...), or pass adata.raw.to_adata()."
+                )
     return [note for note in notes if note]
-
-
-def _unused_matrices_note(adata: Any, place: str) -> str | None:
-    unused = [f".layers[{name!r}]" for name in adata.layers if name is not None]
-    unused += [] if adata.raw is None else [".raw"]
-    if not unused:
-        return None
-    return (
-        f"{place}: used .X, and not {' or '.join(unused)}. To choose, call "
-        "nearkin.tl.cluster(adata, layer=...), or pass adata.raw.to_adata()."
-    )

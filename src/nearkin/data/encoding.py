@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from nearkin.data.align import check_columns
 from nearkin.data.cells import (
@@ -27,7 +28,7 @@ from nearkin.data.frames import unique_names
 from nearkin.data.lists import answers
 from nearkin.data.matrices import matrix_view
 from nearkin.data.reading import Column, TableReading
-from nearkin.data.text import count_words, words
+from nearkin.data.text import words
 from nearkin.data.wording import as_text, listing
 
 
@@ -35,13 +36,14 @@ def encode(
     name: str, frame: pd.DataFrame, table: TableReading, decimal: str | None, place: str
 ) -> list[View]:
     """The view of its numbers, dates, categories and lists, and then one for each text."""
-    if frame.shape[1] == 1 < len(table.fitted) and set(table.fitted) <= set(frame.index):
+    fitted = table.fitted
+    if frame.shape[1] == 1 < len(fitted) and set(fitted) <= set(frame.index):
         raise InputError("Pass one sample as a table of one row, such as X.iloc[[0]].")
-    check_columns(frame.columns, table.fitted, place)
+    check_columns(frame.columns, fitted, place)
     views = [_own_view(frame[n], column) for n, column in table.columns.items() if column.view]
-    if not (shared := [n for n in table.fitted if not table.column(n).view]):
+    if not (shared := [n for n in fitted if not table.column(n).view]):
         return views
-    values = _values(frame, frame.columns.get_indexer(shared), table, decimal, place)
+    values = _values(_selected(frame, shared), table, decimal, place)
     view = matrix_view(name, values, place, unique_names(table.features), frame.index)
     levels = {n: column.levels for n, column in table.columns.items() if column.kind == "category"}
     return [replace(view, categories=levels), *views]
@@ -71,25 +73,28 @@ def as_numbers(cells: pd.Series, column: Column, decimal: str | None, place: str
                 f"{place} holds words, such as {listing(dict.fromkeys(others), 3)}, but held "
                 "numbers when the model was fitted. Correct them, or empty those cells."
             )
-        _warn_of_gaps(others, "no number", place)
+        _warn_of_gaps(others, "no such number" if column.unit else "no number", place)
     return values
 
 
-def _values(
-    frame: pd.DataFrame, positions: Array, table: TableReading, decimal: str | None, place: str
-) -> Any:
+def _selected(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    frame.drop(columns=frame.columns.difference(names), inplace=True)  # Only this copies no cell.
+    return frame if list(frame.columns) == names else frame[names]
+
+
+def _values(frame: pd.DataFrame, table: TableReading, decimal: str | None, place: str) -> Any:
     """Plain numbers are taken as one block, since a table may have very many."""
-    names = frame.columns[positions]
+    names = frame.columns
     spread = [n for n, column in table.columns.items() if column.kind in ("category", "list")]
-    is_plain = np.array([d.kind in "biufc" for d in frame.dtypes])[positions] & ~names.isin(spread)
+    is_plain = np.array([d.kind in "biufc" for d in frame.dtypes]) & ~names.isin(spread)
     if is_plain.all():
-        is_run = (np.diff(positions) == 1).all()  # A slice is no copy.
-        return as_floats(
-            frame.iloc[:, slice(positions[0], positions[-1] + 1) if is_run else positions]
-        )
+        return as_floats(frame)
     starts = np.cumsum([0, *(len(table.column(name).features(name)) for name in names)])
     values = np.empty((len(frame), starts[-1]), order="F")
-    values[:, starts[:-1][is_plain]] = frame[names[is_plain]].to_numpy(float, na_value=np.nan)
+    values[:, starts[:-1][is_plain]] = _selected(frame, list(names[is_plain])).to_numpy(
+        float, na_value=np.nan
+    )
     for at in np.flatnonzero(~is_plain):
         name, own = names[at], slice(starts[at], starts[at + 1])
         values[:, own] = _block(
@@ -145,6 +150,8 @@ def _warn_of_gaps(cells: Any, what: str, place: str) -> None:
 
 
 def _own_view(cells: pd.Series, column: Column) -> View:
+    from sklearn.feature_extraction.text import CountVectorizer
+
     texts = as_words(as_text(cells))
     rows, distinct = pd.factorize(texts)
     is_text = column.kind == "text"
@@ -153,6 +160,7 @@ def _own_view(cells: pd.Series, column: Column) -> View:
     def split(cell: str) -> list[str]:
         return [known.get(folded(part), "") for part in answers(cell, column.separator)]
 
-    counts = count_words([*distinct, ""], column.levels, words if is_text else split)[rows]
+    counter = CountVectorizer(analyzer=words if is_text else split, vocabulary=column.levels)
+    counts = csr_array(counter.transform([*distinct, ""]), dtype=np.float32)[rows]
     view = View(column.view, counts, np.diff(counts.indptr) > 0, column.levels, kind="listed")
     return replace(view, kind="words", texts=texts) if is_text else view

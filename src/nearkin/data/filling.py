@@ -61,7 +61,7 @@ def fill_table(
         parts.append(pd.DataFrame(block.astype(dtype, copy=False), columns=positions))
     for position in np.flatnonzero(~is_plain):
         name, original = names[position], given.iloc[:, position]
-        cells, column = _over_samples(original, rows), table.column(name)
+        cells, column = over_samples(original, rows), table.column(name)
         own = encoded.get_indexer(column.features(name))
         if len(own) and own.min() >= 0:
             lacking = is_guessed[:, own[0]]
@@ -76,7 +76,7 @@ def fill_table(
     return pd.concat(parts, axis=1).sort_index(axis=1).set_axis(given.columns, axis=1), mask
 
 
-def _over_samples(cells: pd.Series, rows: Array) -> pd.Series:
+def over_samples(cells: pd.Series, rows: Array) -> pd.Series:
     """In a type that can hold a gap without losing a digit."""
     if isinstance(cells.dtype, pd.SparseDtype):
         cells = cells.sparse.to_dense()
@@ -102,15 +102,14 @@ def _put(cells: pd.Series, lacking: Array, guesses: Any) -> pd.Series:
 def _numbers(cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
     values, kind = filled[:, 0], cells.dtype.kind
     if kind == "m":
-        return _put(cells, lacking, pd.to_timedelta(values[lacking], "D").round("s").to_numpy())
+        return _put(cells, lacking, pd.to_timedelta(values[lacking], "D").round("ms").to_numpy())
+    if column.unit == CLOCK and (kind == "O" or lacking.all()):
+        return _put(cells, lacking, [_clock(round(value)) for value in values[lacking]])
     if kind in "iubf":
         return _put(cells, lacking, values[lacking] if kind == "f" else np.rint(values[lacking]))
     if infer_dtype(cells) == "decimal":
         places = -cells.dropna().iloc[0].as_tuple().exponent
         return _put(cells, lacking, [Decimal(f"{v:.{max(places, 0)}f}") for v in values[lacking]])
-    if column.unit == CLOCK:
-        has_hours = any(str(cell).count(":") > 1 for cell in cells.dropna()[:100])
-        return _put(cells, lacking, [_clock(round(v), has_hours) for v in values[lacking]])
     texts = pd.Series(as_text(cells)).fillna("").str.strip()
     if texts[~lacking].str.lower().isin(["true", "false"]).all() and not lacking.all():
         return pd.Series(values >= 0.5)
@@ -120,8 +119,8 @@ def _numbers(cells: pd.Series, lacking: Array, filled: Array, column: Column) ->
     return pd.Series(np.where(is_kept, texts, as_text(values)) if is_kept.any() else values)
 
 
-def _clock(seconds: int, has_hours: bool) -> str:
-    minutes = f"{seconds // 3600}:{seconds // 60 % 60:02}" if has_hours else seconds // 60
+def _clock(seconds: int) -> str:
+    minutes = f"{seconds // 3600}:{seconds // 60 % 60:02}" if seconds >= 3600 else seconds // 60
     return f"{minutes}:{seconds % 60:02}"
 
 

@@ -179,7 +179,8 @@ def _can_join(
 def _own_key(frame: pd.DataFrame) -> Any:
     """As for a file, except that a column in which most cells repeat is no claim to be ids."""
     n_numberings = count_row_numbers(frame) if frame.size else 0
-    rest = frame.iloc[:LOOKED_AT, n_numberings:]
+    rest = frame.iloc[:LOOKED_AT]
+    rest = rest.iloc[:, n_numberings:] if n_numberings else rest
     position = None
     if rest.shape[1] > 1 and len(rest):
         position = distinct_column(rest) if (named := named_column(rest)) is None else named

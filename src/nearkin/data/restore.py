@@ -15,7 +15,7 @@ from scipy import sparse
 from nearkin.data.align import reading_of
 from nearkin.data.convert import flat_tables, named_tables
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.filling import fill_table
+from nearkin.data.filling import fill_table, over_samples
 from nearkin.data.frames import lacks_ids, spread_vectors, unique_names
 from nearkin.data.lists import answers
 from nearkin.data.reading import TableReading
@@ -34,7 +34,8 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         views |= {n: replace(views[n], values=v, present=everyone) for n, v in filled.items()}
         return replace(dataset, views=tuple(views.values()))
     reading, ids = dataset.reading or reading_of(dataset.views), dataset.ids
-    given = named_tables(X, notes=[]) or dict.fromkeys(filled)
+    tables = named_tables(X, notes=[])
+    given = tables or dict.fromkeys(filled)
     names, restored = fitted_names(dict.fromkeys(given) | flat_tables(given), reading), {}
     for name, table in given.items():
         decided = reading.tables[names[name]]
@@ -50,7 +51,7 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
             restored[name] = _like_frame(empty, ids, view, values, decided)
         else:
             restored[name] = values
-    if all(table is None for table in given.values()) and not isinstance(X, Mapping | list | tuple):
+    if not tables:
         return restored
     if is_mudata(X):
         return _like_mudata(X, restored)
@@ -118,7 +119,7 @@ def _like_frame(
     frame: pd.DataFrame, ids: pd.Index, view: View, values: Any, table: TableReading
 ) -> pd.DataFrame:
     own = ids if view.ids is None else view.ids
-    key = own.name if view.ids is not None and lacks_ids(frame.index) else None
+    key = view.ids.name if view.ids is not None and lacks_ids(frame.index) else None
     flat, rows = spread_vectors(frame), own.get_indexer(ids)
     if view.columns is None or not set(unique_names(flat)) & set(table.header or view.columns):
         view = replace(view, columns=tuple(unique_names(n for n in flat if n != key)))
@@ -136,13 +137,10 @@ def _with_vectors(restored: pd.DataFrame, frame: pd.DataFrame, rows: Array) -> p
     for name, cells in frame.items():
         flat = spread_vectors(given := cells.to_frame())
         column = restored[flat.columns[0]]
-        if flat is not given:
-            if flat.dtypes.iloc[0].kind in "iuf":
-                column = pd.Series(list(restored[flat.columns].to_numpy()))
-            else:
-                own = cells.reset_index(drop=True).reindex(rows).reset_index(drop=True)
-                column = own.where(
-                    own.notna(), column.map(partial(answers, separator=","), "ignore")
-                )
+        if flat is not given and flat.dtypes.iloc[0].kind in "iuf":
+            column = pd.Series(list(restored[flat.columns].to_numpy()))
+        elif flat is not given:
+            guesses = column.map(partial(answers, separator=","), "ignore")
+            column = over_samples(cells, rows).combine_first(guesses)
         columns.append(column.rename(name))
     return pd.concat(columns, axis=1)

@@ -1,7 +1,9 @@
 """The first step: other libraries' containers, unpacked into matrices and pandas frames."""
 
 import re
+import sys
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -13,32 +15,16 @@ from scipy import sparse
 from nearkin.data.errors import InputError
 
 
-def is_instance(data: Any, package: str, class_name: str) -> bool:
-    """`isinstance` for a class that need not be installed."""
-    return any(
-        cls.__name__ == class_name and cls.__module__.partition(".")[0] == package
-        for cls in type(data).__mro__
-    )
+def _is_instance(package: str, name: str, data: Any) -> bool:
+    """`isinstance` for a class that need not be installed. If it is not loaded, nothing is one."""
+    return isinstance(data, getattr(sys.modules.get(package), name, ()))
 
 
-def is_anndata(data: Any) -> bool:
-    return is_instance(data, "anndata", "AnnData")
-
-
-def is_mudata(data: Any) -> bool:
-    return is_instance(data, "mudata", "MuData")
-
-
-def is_dask(data: Any) -> bool:
-    return is_instance(data, "dask", "Array")
-
-
-def is_networkx(data: Any) -> bool:
-    return is_instance(data, "networkx", "Graph")
-
-
-def is_igraph(data: Any) -> bool:
-    return is_instance(data, "igraph", "Graph")
+is_anndata = partial(_is_instance, "anndata", "AnnData")
+is_mudata = partial(_is_instance, "mudata", "MuData")
+is_dask = partial(_is_instance, "dask.array", "Array")
+is_networkx = partial(_is_instance, "networkx", "Graph")
+is_igraph = partial(_is_instance, "igraph", "Graph")
 
 
 def is_geometric(data: Any) -> bool:

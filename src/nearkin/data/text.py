@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import InputError, import_extra
@@ -50,13 +49,6 @@ def vocabulary(texts: Iterable[str]) -> tuple[str, ...]:
     counts, common = Counter(word for text in texts for word in set(words(text))), _stop_words()
     kept = sorted((-n, word) for word, n in counts.items() if n > 1 and word not in common)
     return tuple(sorted(word for _, word in kept[:MAX_WORDS]))
-
-
-def count_words(texts: Iterable[str], known: Sequence[str], split: Any) -> csr_array:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    counter = CountVectorizer(analyzer=split, vocabulary=known, dtype=np.float32)
-    return csr_array(counter.transform(texts))
 
 
 def with_vectors(dataset: Dataset, model_name: str | None) -> Dataset:

@@ -28,14 +28,11 @@ _SECTIONS = re.compile(
 def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> Dataset:
     """Check and attach the positions. With AnnData or MuData as `X`, either may be a name in it."""
     holders = [h for h in (X, *named_views(X).values()) if is_anndata(h) or is_mudata(h)]
-    if isinstance(coordinates, str):
-        coordinates = _named(holders, "obsm", coordinates)
-    elif coordinates is None and (coordinates := dataset.coordinates) is None:
-        keys = [key for key in KEYS if any(key in holder.obsm for holder in holders)]
-        coordinates = _named(holders, "obsm", keys[0]) if keys else None
-        _check_same_spots(
-            [h for h in holders if keys and is_anndata(h) and keys[0] in h.obsm], keys
-        )
+    coordinates = dataset.coordinates if coordinates is None else coordinates
+    usual = next((key for key in KEYS if any(key in holder.obsm for holder in holders)), None)
+    if isinstance(key := usual if coordinates is None else coordinates, str):
+        coordinates = _named(holders, "obsm", key)
+        _check_same_spots([h for h in holders if is_anndata(h) and key in h.obsm], key)
     if isinstance(section, str):
         section = _named(holders, "obs", section)
     section = dataset.section if section is None else section
@@ -109,11 +106,11 @@ def _named(holders: list[Any], slot: str, name: str) -> Any:
     return joined if slot == "obsm" else joined[0]
 
 
-def _check_same_spots(views: list[Any], keys: list[str]) -> None:
+def _check_same_spots(views: list[Any], key: str) -> None:
     """Every Visium slide has the same barcodes, so two slides would be joined as two views."""
     for first, other in combinations(views, 2):
         if first.var_names.isin(other.var_names).mean() > 0.5:
-            here, there = (_named([view], "obsm", keys[0]) for view in (first, other))
+            here, there = (_named([view], "obsm", key) for view in (first, other))
             common = here.index.intersection(there.index)
             if not np.array_equal(here.loc[common], there.loc[common]):
                 raise InputError(

@@ -14,21 +14,22 @@ from nearkin.data.dataset import View
 from nearkin.data.encoding import as_floats
 from nearkin.data.errors import InputError
 from nearkin.data.frames import is_numbering, lacks_ids, unique_names
-from nearkin.data.ids import id_columns, row_ids
-from nearkin.data.joining import Graph
+from nearkin.data.ids import row_ids
 from nearkin.data.matrices import matrix_view
 from nearkin.data.reading import Kind, Reading, TableReading
 from nearkin.data.sources import default_name, is_anndata
 from nearkin.data.tables import apply_table, describe_columns, fit_table
 from nearkin.data.wording import listing
 
+Tables = Mapping[str, Any]
+Keys = Mapping[str, Any]  # By table, the column that seems to hold its ids.
+
 
 def fit_views(
-    tables: Mapping[str, Any], graph: Graph | None, notes: list[str], wary: bool
+    tables: Tables, keys: Keys, nodes: Any, notes: list[str], wary: bool
 ) -> tuple[list[View], Reading]:
     """The views, and what was decided of each table."""
-    keys = id_columns(tables)
-    ids, used = row_ids(tables, keys, graph and graph.ids, notes)
+    ids, used = row_ids(tables, keys, nodes, notes)
     if used and wary:
         names = listing(dict.fromkeys(keys.values()))
         notes.append(f"Took the ids from {names}, which is no feature. To choose, use set_index.")
@@ -53,19 +54,19 @@ def fit_views(
 
 
 def new_views(
-    tables: Mapping[str, Any], graph: Graph | None, notes: list[str], reading: Reading
+    tables: Tables, keys: Keys, nodes: Any, notes: list[str], reading: Reading
 ) -> list[View]:
     """The views of new samples, under the fitted names and by the fit's decisions."""
     fitted_name = fitted_names(tables, reading)
     known = {name: reading.tables[fitted_name[name]] for name in tables}
-    keys = {n: key for n, key in id_columns(tables).items() if str(key) not in known[n].fitted}
+    keys = {n: key for n, key in keys.items() if str(key) not in known[n].fitted}
     for name, table in tables.items():
         key = known[name].id_column
         if isinstance(table, pd.DataFrame) and key in table and lacks_ids(table.index):
             keys[name] = key
     # New samples may have one view each, so ids that joined the fitted ones need share nothing.
     are_proven = all(known[name].flags.get("id_column") == key for name, key in keys.items())
-    ids, views = row_ids(tables, keys, graph and graph.ids, notes, are_proven)[0], []
+    ids, views = row_ids(tables, keys, nodes, notes, are_proven)[0], []
     for name, table in tables.items():
         place, own_name = place_of(name, tables), fitted_name[name]
         if _is_matrix(table):
@@ -79,7 +80,7 @@ def new_views(
     return views
 
 
-def fitted_names(tables: Mapping[str, Any], reading: Reading) -> dict[str, str]:
+def fitted_names(tables: Tables, reading: Reading) -> dict[str, str]:
     return match_tables({name: header_of(table) or () for name, table in tables.items()}, reading)
 
 
