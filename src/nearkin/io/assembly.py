@@ -119,11 +119,10 @@ def joined(
     if options.fitted is None:
         check_has_text(dataset, options.text_model)
     dataset = with_vectors(dataset, (options.fitted or options).text_model)
-    frames = {
-        table.name: table.whole.set_axis(dataset.ids if table.ids is None else table.ids)
-        for table in views
-        if table.whole is not None
-    }
+    frames = {table.name: table.whole for table in views if table.whole is not None}
+    for table in views:
+        if table.whole is not None:
+            table.whole.index = dataset.ids if table.ids is None else table.ids
     return Study(dataset, metadata, labels, tuple(dict.fromkeys(of_files + notes)), frames)
 
 

@@ -5,9 +5,9 @@ import gzip
 import io
 import lzma
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, TextIO
 from zipfile import ZipFile
 
 import h5py
@@ -53,13 +53,21 @@ class Source:
     def note(self, text: str) -> None:
         self.notes.append(f"{self}: {text}")
 
+    def assume(self, **flags: Any) -> None:
+        """Go on as if these flags were given, unless the user gave them. A model remembers them."""
+        unset = {name: own for name, own in flags.items() if getattr(self.options, name) is None}
+        self.options = replace(self.options, **unset)
+
     def open(self) -> IO[bytes]:
         return (self._opener or open)(self.path, "rb")
 
-    def text(self) -> str:
+    def text(self) -> TextIO:
+        return io.TextIOWrapper(self.open(), self.encoding)
+
+    def whole_text(self) -> str:
         check_fits(BYTES_PER_BYTE * self.size(), self)
-        with io.TextIOWrapper(self.open(), self.encoding) as stream:
-            return stream.read().lstrip("\ufeff")
+        with self.text() as text:
+            return text.read().lstrip("\ufeff")
 
     def size(self) -> float:
         """The bytes without their compression, estimated from the start of the file."""

@@ -102,9 +102,15 @@ class Table:
 
     def drop(self, leaving: Array) -> None:
         """Remove the columns where `leaving` is True."""
-        if leaving.any():
+        if self.is_frame and 0 < leaving.sum() < 10:  # Only `del` keeps pandas 2 from copying.
+            frame, names = self.values.copy(deep=False), self.names[~leaving]
+            frame.columns = range(len(leaving))
+            for position in np.flatnonzero(leaving):
+                del frame[position]
+            self.values, frame.columns = frame, names
+        elif leaving.any():
             self.values = self.select(~leaving)
-            self.columns = None if self.columns is None else self.columns[~leaving]
+        self.columns = None if self.columns is None else self.columns[~leaving]
 
 
 def with_role(tables: list[Table], role: Role) -> list[Table]:

@@ -1,201 +1,212 @@
 """Tables in text: CSV, TSV and their relatives.
 
-Arrow parses every cell. It knows nothing of comments, short rows or aligned columns, so a file
-that has those is first rewritten as plain CSV.
+Arrow parses every cell. It knows nothing of comments, short rows or aligned columns, so the lines
+are evened out on their way to it.
 """
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice, takewhile
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
-from nearkin.data.cells import clean, is_word
+from nearkin.data.cells import NO_NUMBER, clean, is_word
 from nearkin.data.errors import InputError
 from nearkin.data.names import suggests
 from nearkin.data.text import is_prose
 from nearkin.data.wording import listing
-from nearkin.io.formats.parsing import as_frame, is_regular, parse, parse_wide
-from nearkin.io.inference.header import HEAD_ROWS, WIDE, Layout, Numbered, Row, find_layout, reach
+from nearkin.io.inference.header import HEAD_ROWS, Layout, Row, find_layout
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.io.table import Table
 
 MAX_LINE = 32_000_000  # Characters, of a line or of a cell.
-_NO_DELIMITER = "\x1f"
 # GEO describes a series matrix in lines that start with "!", and QIIME the columns of a sheet.
-_COMMENT = re.compile(r"[#%][#%\s]|[#%]$|```|![Ss](eries|ample)_|#q2:")
+_NO_ROW = re.compile(r"[#%][#%\s]|[#%]?$|```|![Ss](eries|ample)_|#q2:| +$")
 # NetworkX ends each line of an edge list with a dictionary.
 _EDGE_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$")
+
+Record = tuple[int, str, int]  # The number of a line, its text, and its cells: 0 for a comment.
 
 
 def load_text(source: Source) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    with closing(_lines(source)) as lines:
-        first = next(lines, "")
-        sample = list(islice(filter(_is_content, chain([first], lines)), HEAD_ROWS))
-    if first.startswith("% bip ") and source.options.bipartite is None:  # So KONECT marks them.
-        source.options = replace(source.options, bipartite=True)
-    delimiter = _delimiter(sample, source.suffix)
-    if delimiter == _NO_DELIMITER and source.suffix not in (".csv", ".tsv"):
-        source.note("each line is read as one text.")
-        frame = pd.DataFrame({"text": list(filter(str.strip, source.text().split("\n")))})
-        return Table(source, frame, columns=frame.columns, oriented=False)
-    layout = find_layout(_rows(source, delimiter), source, _last_comment(source, delimiter))
-    n_rows = source.size() * len(sample) / sum(map(len, sample))
-    check_fits(n_rows * len(layout.names) * BYTES_PER_CELL, source)
-    if not any(f'{delimiter} "' in line or _has_ragged_spaces(line, delimiter) for line in sample):
-        if len(layout.names) >= WIDE:
-            with suppress(ValueError), closing(_lines(source)) as lines:
-                frame = parse_wide(islice(lines, layout.n_above, None), layout, delimiter)
-                return _as_table(frame, layout, source)
-        with suppress(pa.ArrowInvalid), source.open() as stream:
-            parsed = parse(stream, layout, delimiter, source.encoding, layout.n_above)
-            if is_regular(parsed):
-                return _as_table(as_frame(parsed), layout, source)
-    comments: dict[int, str] = {}
-    table = tidy_table(_rows(source, delimiter, comments), layout, source)
-    if below := [comment for line, comment in comments.items() if line > layout.n_above]:
-        source.note(f"skipped the comments {listing(below, 2)}.")
-    return table
+    with source.text() as text:
+        above = "".join(takewhile(_NO_ROW.match, _lines(text, source)))
+        if above.startswith("% bip "):  # So KONECT marks them.
+            source.assume(bipartite=True)
+        filled = (line for line in _lines(text, source) if line.strip() and not _NO_ROW.match(line))
+        sample = list(islice(filled, HEAD_ROWS))
+        if not (delimiter := _delimiter(sample, source.suffix)):
+            source.note("each line is read as one text.")
+            frame = pd.DataFrame({"text": list(filter(None, map(clean, _lines(text, source))))})
+            return Table(source, frame, columns=frame.columns, oriented=False)
+        records = _records(text, delimiter, source)
+        head = ((number, _cells([line], delimiter)) for number, line, width in records if width)
+        layout = find_layout(head, source, _commented_header(above, delimiter))
+        n_rows = source.size() * len(sample) / sum(map(len, sample))
+        check_fits(n_rows * len(layout.names) * BYTES_PER_CELL, source)
+        return parse(_evened(text, layout, delimiter, source), layout, delimiter, source)
 
 
-def _lines(source: Source) -> Generator[str, None, None]:
-    with io.TextIOWrapper(source.open(), source.encoding) as text:
-        for line in iter(partial(text.readline, MAX_LINE), ""):
-            if len(line) == MAX_LINE:
-                raise InputError(
-                    f"{source} has a line of over {MAX_LINE:,} characters, which is the limit. "
-                    "Save the table with its longer side as the rows."
-                )
-            yield line.lstrip("\ufeff").replace("\0", "")
+def parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source) -> Table:
+    """The table of lines that all have the layout's width."""
+    keys, data = list(map(str, range(len(layout.names)))), io.BytesIO()
+    data.writelines(map(str.encode, lines))
+    data.write(b"\n")  # Arrow refuses an empty file.
+
+    def read(numbers: list[int], gaps: set[str]) -> pa.Table:
+        types = {keys[position]: pa.float64() for position in numbers}
+        return arrow_csv.read_csv(
+            pa.py_buffer(data.getvalue()),
+            # Each block makes an array per column, so a wide table needs large ones.
+            arrow_csv.ReadOptions(column_names=keys, block_size=max(1 << 22, len(keys) << 12)),
+            arrow_csv.ParseOptions(delimiter=delimiter),
+            arrow_csv.ConvertOptions(
+                column_types=types | {keys[position]: pa.string() for position in layout.text},
+                null_values=list(gaps),
+                decimal_point=layout.decimal or ".",
+            ),
+        )
+
+    try:  # Left to find the types itself, Arrow takes 3 to 6 times as long on a wide table.
+        parsed = read(layout.numbers, layout.gaps)
+    except pa.ArrowInvalid:  # There are words among the numbers after all.
+        parsed = read([], NO_NUMBER)
+    data.close()
+    frame = _as_frame(parsed)
+    frame.columns = layout.names
+    columns = frame.columns if layout.has_header else None
+    return Table(source, frame, columns=columns, oriented=False, decimal=layout.decimal)
 
 
-def _is_content(line: str) -> bool:
-    return bool(line.strip()) and not _COMMENT.match(line)
+def as_line(cells: Row, delimiter: str) -> str:
+    quoted = ('"' + cell.replace('"', '""').replace("\n", " ") + '"' for cell in cells)
+    return delimiter.join(quoted) + "\n"
 
 
-def _delimiter(sample: list[str], suffix: str) -> str:
-    """The mark that gives most rows one width. Of equals, the one that cells hold least often."""
-    lines = [_EDGE_DATA.sub("", line.rstrip("\n")) + "\n" for line in sample]
+def _as_frame(parsed: pa.Table) -> pd.DataFrame:
+    types = {
+        n: pa.float64() for n, kind in enumerate(parsed.schema.types) if pa.types.is_null(kind)
+    }
+    for position, kind in enumerate(parsed.schema.types):
+        # With a gap among them they would be floats, and long ones would lose digits.
+        has_gaps = pa.types.is_int64(kind) and parsed[position].null_count
+        if has_gaps and pc.max(pc.abs(parsed[position])).as_py() >= 2**53:
+            types[position] = pa.string()
+    if types:
+        fields = (f.with_type(types.get(n, f.type)) for n, f in enumerate(parsed.schema))
+        parsed = parsed.cast(pa.schema(fields))
+    return parsed.to_pandas(date_as_object=False)
+
+
+def _lines(text: TextIO, source: Source) -> Iterator[str]:
+    """From the start of the file."""
+    text.seek(0)
+    for line in iter(partial(text.readline, MAX_LINE), ""):
+        if len(line) == MAX_LINE:
+            raise InputError(
+                f"{source} has a line of over {MAX_LINE:,} characters, which is the limit. "
+                "Save the table with its longer side as the rows."
+            )
+        yield line.lstrip("\ufeff").replace("\0", "")
+
+
+def _delimiter(sample: list[str], suffix: str) -> str | None:
+    """The mark that gives most rows one width, or None for prose. A space must be far better."""
+    lines, is_table = [_EDGE_DATA.sub("", line) for line in sample], suffix in (".csv", ".tsv")
     # In a CSV file of one column, a space belongs to the words.
-    words = (word for line in lines[1:] for word in line[:400].split())
-    is_spaced = suffix not in (".csv", ".tsv") or not any(map(is_word, words))
+    has_words = is_table and any(is_word(word) for line in lines[1:] for word in line[:400].split())
     shares = {}
-    for mark in "\t;|," + " " * is_spaced:
+    for mark in "\t;|," if has_words else "\t;|, ":
         own = lines if any(mark in line for line in lines) else []
         widths = [len(row) for row in csv.reader(own, delimiter=mark, skipinitialspace=True)]
         even = Counter(width for width in widths if width > 1)
         shares[mark] = (even.total() + max(even.values(), default=0)) / max(2 * len(widths), 1)
     best = max(shares, key=lambda mark: shares[mark] * (0.6 if mark == " " else 1))
     if shares["\t"] < 0.5 and shares[best] < 0.9 and is_prose("", lines):
-        return _NO_DELIMITER
+        return "\x1f" if is_table else None  # One column, below its header.
     return best if shares[best] > 0.3 else ","
 
 
-def _has_ragged_spaces(line: str, delimiter: str) -> bool:
-    return delimiter == " " and bool(re.search(r"^ |  |\t|\}$", line))
-
-
-def _rows(
-    source: Source, delimiter: str, comments: dict[int, str] | None = None
-) -> Iterator[Numbered]:
-    """Every row, with nothing in it for a blank line or a comment, which `comments` gathers."""
-    last = 0
-
-    def lines() -> Iterator[str]:
-        number = 0
-        for number, line in enumerate(_lines(source), 1):
-            if number > last + 1:  # Within a quoted cell.
-                yield line
-            elif not _is_content(line) or (delimiter == " " and line.lstrip()[0] in "#%"):
-                if comments is not None and line.strip():
-                    comments[number] = line.strip()
-                yield ""
-            else:
-                yield (
-                    " ".join(_EDGE_DATA.sub(_edge_weight, line).split())
-                    if delimiter == " "
-                    else line
-                )
-        if number > last:
-            raise csv.Error
-
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            last = reader.line_num
-            yield last, row
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {last + 1}: a quote does not close. Correct it, or copy it again."
-        ) from error
-
-
-def _edge_weight(match: re.Match[str]) -> str:
-    return f" {match[1] or 1}"
-
-
-def _last_comment(source: Source, delimiter: str) -> Row:
+def _commented_header(above: str, delimiter: str) -> Row:
     """The comment just above the table, which is where NumPy writes a header."""
-    comment = ""
-    with closing(_lines(source)) as lines:
-        while (line := next(lines, "")) and not _is_content(line):
-            comment = line
+    comment = above.removesuffix("\n").rpartition("\n")[2]
     row = [clean(cell) for cell in comment.lstrip("#% ").strip().split(delimiter)]
     is_remark = delimiter == " " and not any(suggests(c, "id", "source", "class") for c in row)
     return row if all(map(is_word, row)) and not is_remark else []
 
 
-def tidy_table(rows: Iterable[Numbered], layout: Layout, source: Source) -> Table:
-    """Rewrite irregular rows as plain CSV, so that one parser reads every number."""
-    width, short, last = len(layout.names), [], 0
-    buffer = io.BytesIO()
-    text = io.TextIOWrapper(buffer, "utf-8", newline="", write_through=True)
-    writer = csv.writer(text)
-    for line, row in rows:
-        if line <= layout.n_above or not row:
-            continue
-        if len(row) == 1 < width == len(row[0].split()):  # Spaces typed in place of tabs.
-            row = row[0].split()
-        if len(row) > width and reach([cell.strip() for cell in row]) > width:
-            raise InputError(
-                f"{source}, line {line}: {len(row)} cells, but the table has {width} columns. "
-                "Remove the extra ones, or put quotes around a cell that holds the separator."
-            )
-        if len(row) < width:
-            short.append(line)
-        writer.writerow(
-            [cell.replace("\n", " ") for cell in row[:width]] + [""] * (width - len(row))
-        )
-        last = line
-    if short == [last]:
+def _cells(lines: Iterable[str], delimiter: str) -> Row:
+    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+
+
+def _records(text: TextIO, delimiter: str, source: Source) -> Iterator[Record]:
+    """Each row on one line, on which every delimiter outside quotes parts two cells."""
+    lines = enumerate(_lines(text, source), 1)
+
+    def until_closed(number: int, line: str) -> Iterator[str]:
+        yield line
+        yield from (more for _, more in lines)
         raise InputError(
-            f"{source}, line {last}: the last row has fewer cells than the others, so the file "
-            "seems cut off. Copy it again, or complete or remove that row."
+            f"{source}, line {number}: a quote does not close. Correct it, or copy it again."
         )
-    if len(short) == 1 and source.role == "features":  # Many are a way of writing, one is a slip.
+
+    for number, line in lines:
+        if delimiter == " ":
+            line = " ".join(line.split()) + "\n"
+            if line.endswith("}\n"):
+                line = _EDGE_DATA.sub(lambda match: f" {match[1] or 1}", line)
+        if _NO_ROW.match(line) or (delimiter == " " and line[0] in "#%"):
+            yield number, line, 0
+        elif '"' in line and not _is_simply_quoted(line, delimiter):
+            cells = _cells(until_closed(number, line), delimiter)
+            yield number, as_line(cells, delimiter), len(cells)
+        else:
+            yield number, line, line.count(delimiter) + 1
+
+
+def _is_simply_quoted(line: str, delimiter: str) -> bool:
+    parts = line.split('"')
+    is_closed = len(parts) % 2 == 1
+    return is_closed and delimiter not in "".join(parts[1::2]) and f'{delimiter} "' not in line
+
+
+def _evened(text: TextIO, layout: Layout, delimiter: str, source: Source) -> Iterator[str]:
+    """The rows of data, each with a cell for every column."""
+    n_columns, short, comments, last = len(layout.names), [], [], 0
+    for number, line, width in _records(text, delimiter, source):
+        if number <= layout.n_above:
+            continue
+        if width != n_columns:
+            if not width or line.isspace():
+                comments += filter(None, [line.strip()])
+                continue
+            cells = line.split() if width == 1 else []  # Spaces typed in place of tabs.
+            cells = cells if len(cells) == n_columns else _cells([line], delimiter)
+            if any(map(str.strip, cells[n_columns:])):
+                raise InputError(
+                    f"{source}, line {number}: {width} cells, but the table has {n_columns} "
+                    "columns. Remove the extra ones, or quote a cell that holds the separator."
+                )
+            short += [number] * (len(cells) < n_columns)
+            line = as_line(cells[:n_columns] + [""] * (n_columns - len(cells)), delimiter)
+        last = number
+        yield line
+    # Many short rows are a way of writing, and one is a slip.
+    if short == [last] or (len(short) == 1 and source.role == "features"):
         raise InputError(
             f"{source}, line {short[0]}: the row has fewer cells than the others. Add the missing "
-            "ones, empty if their values are unknown."
+            "ones, empty if their values are unknown; or if the file is cut off, copy it again."
         )
     if short:
-        source.note(
-            f"{len(short):,} short rows, the first on line {short[0]}, were read as ending in "
-            "empty cells."
-        )
-    buffer.write(b"\n")  # Arrow refuses a stream with nothing in it.
-    buffer.seek(0)
-    return _as_table(as_frame(parse(buffer, layout, ",", "utf-8", 0)), layout, source)
-
-
-def _as_table(frame: pd.DataFrame, layout: Layout, source: Source) -> Table:
-    frame.columns = layout.names
-    columns = frame.columns if layout.has_header else None
-    return Table(source, frame, columns=columns, oriented=False, decimal=layout.decimal)
+        source.note(f"{len(short):,} short rows, from line {short[0]} on, end in empty cells.")
+    if comments:
+        source.note(f"skipped the comments {listing(comments, 2)}.")

@@ -26,7 +26,7 @@ def load_gml(source: Source) -> Any:
     import networkx
 
     # NetworkX refuses a repeated edge unless the file announces that it has some.
-    text = re.sub(r"(?m)^\s*multigraph\s+\d", "", source.text())
+    text = re.sub(r"(?m)^\s*multigraph\s+\d", "", source.whole_text())
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     network = networkx.parse_gml(text, label=None)
     names = [name for _, name in network.nodes(data="label")]
@@ -39,7 +39,7 @@ def load_sif(source: Source) -> Any:
     """A line is a node, a kind of link and the nodes it links to. A repeated link counts once."""
     import networkx
 
-    text, network = source.text(), networkx.MultiDiGraph()
+    text, network = source.whole_text(), networkx.MultiDiGraph()
     delimiter = "\t" if "\t" in text else None
     for line in filter(str.strip, text.splitlines()):
         node, *rest = map(clean, line.split(delimiter))

@@ -1,8 +1,7 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from nearkin.data.cells import decimal_mark
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.formats.delimited import tidy_table
+from nearkin.io.formats.delimited import as_line, parse
 from nearkin.io.inference.header import HEAD_ROWS, find_layout, reach
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits, zipped_size
 from nearkin.io.table import Table
@@ -18,27 +17,30 @@ from nearkin.io.table import Table
 
 def load_workbook(source: Source) -> Table:
     check_fits(3 * zipped_size(source.path), source)
-    with _opened(source, data_only=False) as book:
-        name = _sheet_name(book, source)
-        stored = list(book[name].rows)
-    cells = [[cell.value for cell in row] for row in stored]
+    stored = _sheet(source, data_only=False)
     if formulas := {cell.coordinate for cell in chain(*stored) if cell.data_type == "f"}:
-        cells = _saved_values(source, name, formulas)
-    texts = (cell for cell in chain(*cells[:HEAD_ROWS]) if isinstance(cell, str))
+        stored = _sheet(source, data_only=True)
+        empty = (cell for cell in chain(*stored) if cell.value is None and cell.data_type == "n")
+        # A program that writes a formula need not work it out.
+        if unsaved := [at for cell in empty if (at := getattr(cell, "coordinate", "")) in formulas]:
+            source.note(
+                f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, 3)}), and are "
+                "read as gaps. To have them worked out, open the file in a spreadsheet and save it."
+            )
+    texts = (cell.value for cell in chain(*stored[:HEAD_ROWS]) if isinstance(cell.value, str))
     mark = source.options.decimal or decimal_mark(texts) or "."
-    rows = [[_text(cell, mark) for cell in row] for row in cells]
+    rows = [[_text(cell.value, mark) for cell in row] for row in stored]
     while rows and not any(rows[-1]):
         rows.pop()
     width = max(map(reach, rows), default=0)
     check_fits(len(rows) * width * BYTES_PER_CELL, source)
-    padded = [(line, (row + [""] * width)[:width]) for line, row in enumerate(rows, 1)]
-    if len(book.sheetnames) > 1:
-        source.note(f"read the sheet {name!r}.")
-    return tidy_table(padded, replace(find_layout(padded, source, []), decimal=mark), source)
+    rows = [(row + [""] * width)[:width] for row in rows]
+    layout = replace(find_layout(enumerate(rows, 1), source, []), decimal=mark)
+    return parse((as_line(row, ",") for row in rows[layout.n_above :]), layout, ",", source)
 
 
-@contextmanager
-def _opened(source: Source, data_only: bool) -> Iterator[Any]:
+def _sheet(source: Source, data_only: bool) -> list[Any]:
+    """The rows of the sheet that --sheet names, or of the only one with a table."""
     import openpyxl
 
     with (
@@ -47,34 +49,17 @@ def _opened(source: Source, data_only: bool) -> Iterator[Any]:
     ):
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs state them wrongly.
-        yield book
-
-
-def _saved_values(source: Source, name: str, formulas: set[str]) -> list[list[Any]]:
-    """A program that writes a formula need not work it out."""
-    with _opened(source, data_only=True) as book:
-        stored = list(book[name].rows)
-    empty = (cell for cell in chain(*stored) if cell.value is None and cell.data_type == "n")
-    if unsaved := [at for cell in empty if (at := getattr(cell, "coordinate", "")) in formulas]:
-        source.note(
-            f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, 3)}), and are read "
-            "as gaps. To have them worked out, open the file in a spreadsheet and save it."
-        )
-    return [[cell.value for cell in row] for row in stored]
-
-
-def _sheet_name(book: Any, source: Source) -> str:
-    wanted = source.options.sheet
-    names = [sheet.title for sheet in book.worksheets]
-    if wanted and wanted in names:
-        return wanted
-    tables = names if wanted else [name for name in names if _is_table(book[name])]
-    if len(tables) > 1:
-        raise InputError(
-            f"{source} has the sheets {listing(tables, 20)}. Choose one with --sheet, or save "
-            "each as a file of its own."
-        )
-    return (tables or names)[0]
+        names, wanted = [sheet.title for sheet in book.worksheets], source.options.sheet
+        tables = [n for n in names if (n == wanted if wanted else _is_table(book[n]))]
+        if len(names) > 1 and (len(tables) > 1 or (wanted and not tables)):
+            raise InputError(
+                f"{source} has the sheets {listing(tables or names, 20)}. Choose one with --sheet, "
+                "or save each as a file of its own."
+            )
+        name = (tables or names)[0]
+        if len(names) > 1:
+            source.note(f"read the sheet {name!r}.")
+        return list(book[name].rows)
 
 
 def _is_table(sheet: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
+from itertools import chain, islice, pairwise, takewhile
 from statistics import median_low
 
 import numpy as np
@@ -31,6 +31,8 @@ class Layout:
     n_above: int  # Lines above the data.
     decimal: str | None
     text: list[int]  # The columns that may hold ids or classes, which must stay as written.
+    numbers: list[int]  # In a wide table, the columns that start with no word.
+    gaps: set[str]  # What stands for a gap among numbers.
 
 
 def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layout:
@@ -72,7 +74,12 @@ def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layou
     decimal = options.decimal or decimal_mark(samples)
     if not decimal and options.fitted:  # A few new rows need not show their mark.
         decimal = max((table.decimal for table in options.fitted.tables.values()), default=None)
-    return Layout(names, has_header, n_above, decimal, _name_columns(names, options))
+    numbers, gaps = [], NO_NUMBER
+    if len(names) >= WIDE and body:
+        words = set(filter(is_word, {c for row in body for c in _ends(row, len(names))}))
+        numbers = [n for n, cell in enumerate(body[0][: len(names)]) if cell not in words]
+        gaps = NO_NUMBER.intersection(chain(["", "NA"], *body))
+    return Layout(names, has_header, n_above, decimal, _name_columns(names, options), numbers, gaps)
 
 
 def _name_columns(names: Row, options: ReadOptions) -> list[int]:

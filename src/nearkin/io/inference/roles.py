@@ -57,7 +57,7 @@ def set_aside(table: Table) -> Table | None:
     if table.id_name and not table.turned:
         columns[table.id_name] = Column("id", "the ids")
     if table.is_frame:
-        table.whole = table.values
+        table.whole = table.values.copy(deep=False)
         by_name = are_bookkeeping(names) & ~flagged
         by_name &= ~names.isin([*options.kinds, *options.fitted_columns])
         columns |= {name: bookkeeping(name) for name in names[by_name]}
