@@ -13,8 +13,7 @@ from scipy import sparse
 from nearkin.core.rows import dense
 from nearkin.data.blocks import is_lazy, load
 from nearkin.data.errors import InputError
-from nearkin.io import blocks
-from nearkin.io.formats import lazy
+from nearkin.io.formats import lazy, parquet, scverse
 from nearkin.io.options import ReadOptions
 from nearkin.io.reading import read_graph, read_views
 
@@ -30,7 +29,7 @@ FRAME = pd.DataFrame(VALUES, pd.Index(IDS), COLUMNS)
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(lazy, "CHUNK_CELLS", 60)
-    monkeypatch.setattr(blocks, "FOLDER_BYTES", 0)
+    monkeypatch.setattr(parquet, "FOLDER_BYTES", 0)
 
 
 def read(path, **options):
@@ -58,7 +57,7 @@ def test_anndata(kind, container, tmp_path):
 def test_mudata_that_is_too_large_comes_in_blocks_unasked(tmp_path, monkeypatch):
     parts = {"rna": anndata.AnnData(FRAME), "adt": anndata.AnnData(FRAME[:9:-1].add_prefix("p"))}
     pytest.importorskip("mudata").MuData(parts).write(tmp_path / "cells.h5mu")
-    monkeypatch.setattr(blocks, "memory", lambda: 100)
+    monkeypatch.setattr(scverse, "memory", lambda: 100)
     rna, adt = read(tmp_path / "cells.h5mu").dataset.views
     assert_array_equal(adt.values[10:], rna.values[10:])
     assert not adt.present[:10].any()
@@ -134,7 +133,7 @@ def test_a_parquet_folder(frame, ids, tmp_path):
 
 @pytest.mark.parametrize("backed", [False, True])
 def test_a_folder_that_spark_wrote_reads_as_one_file(backed, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "FOLDER_BYTES", 10**6)
+    monkeypatch.setattr(parquet, "FOLDER_BYTES", 10**6)
     prices = [Decimal(row) / 4 for row in range(36)]
     frame = pd.DataFrame({"id": IDS, "price": prices, "vector": list(VALUES[:, :2])})
     frame.loc[3, "vector"], folder = None, tmp_path / "sales"

@@ -8,30 +8,21 @@ import pandas as pd
 from nearkin.data.align import match_tables
 from nearkin.data.blocks import spool
 from nearkin.data.cells import blank_rows
-from nearkin.data.columns import MAX_LEVELS
-from nearkin.data.dataset import Dataset, Study, View
+from nearkin.data.dataset import Study
 from nearkin.data.doubts import twin_note
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.joining import Graph, empty_rows_note, join
-from nearkin.data.samples import with_batch
 from nearkin.data.text import check_has_text, with_vectors
 from nearkin.data.wording import listing
-from nearkin.io.inference.matching import (
-    check_shared_ids,
-    doubt_spellings,
-    match_id_columns,
-    match_kinds,
-    match_nodes,
-    sort_unordered,
-)
+from nearkin.io.inference import matching, spelling
+from nearkin.io.inference.distances import weigh
 from nearkin.io.inference.orientation import orient
-from nearkin.io.inference.roles import as_views, set_aside
-from nearkin.io.inference.spelling import cut_ids, join_spellings
+from nearkin.io.inference.roles import add_views, set_aside
 from nearkin.io.inference.tables import check_ids
 from nearkin.io.options import ReadOptions
 from nearkin.io.remembered import remember
-from nearkin.io.sheets import aligned, gather_sheets
+from nearkin.io.sheets import gather_sheets, with_batches
 from nearkin.io.table import Table, with_role
 
 
@@ -40,153 +31,100 @@ def assemble(
 ) -> Study:
     """`is_new` is for samples to predict, whose views need no sample in common.
 
-    With `lazy`, what comes in blocks is left unread.
+    With `lazy`, what comes in blocks is left unread. The columns set aside join `tables`.
     """
-    return joined(tables, settle(tables, options, is_new), options, is_new, lazy)
-
-
-def settle(
-    tables: list[Table], options: ReadOptions, is_new: bool = False
-) -> dict[Table, list[View]]:
-    """Decide what each table's samples and features are. The columns set aside join `tables`."""
-    features, as_written = with_role(tables, "features"), [table.names for table in tables]
-    match_kinds(tables)
-    match_id_columns(tables)
-    orient(tables)
-    for table in features:
-        check_ids(table)
-    cut_ids(tables)
-    join_spellings(tables, options.match_ids)
-    sort_unordered(tables)
-    _drop_empty_rows(features + with_role(tables, "graph"))
+    features, graphs = with_role(tables, "features"), with_role(tables, "graph")
+    as_written = {name for table in tables for name in table.names}
+    _settle_samples(tables, options)
     if not (is_new or options.fitted):
         _check_flags_used(tables, as_written, options)
     tables += [sheet for table in features if (sheet := set_aside(table))]
-    names = unique_names(table.name or table.source.name for table in features)
-    if options.fitted is not None:
-        given = {
-            n: table.names
-            for n, table in zip(names, features, strict=True)
-            if table.values.shape[1]
-        }
-        matches = match_tables(given, options.fitted)
-        names = [matches.get(name, name) for name in names]
-    views: dict[Table, list[View]] = {}
-    for table, name in zip(features, names, strict=True):
-        table.name = name
-        if own := as_views(table, [*names, *(view.name for own in views.values() for view in own)]):
-            views[table] = own
-    return views
-
-
-def joined(
-    tables: list[Table],
-    views: dict[Table, list[View]],
-    options: ReadOptions,
-    is_new: bool = False,
-    lazy: bool = False,
-) -> Study:
-    """The study of settled tables."""
-    graphs, sheets = with_role(tables, "graph"), with_role(tables, "sheet")
-    places = ", ".join(dict.fromkeys(map(str, with_role(tables, "features"))))
-    if not views and not graphs:
+    _settle_views(features, options)
+    fitted, places = [t for t in features if t.views], ", ".join(dict.fromkeys(map(str, features)))
+    if not fitted and not graphs:
         raise InputError(
             f"{places}: no column of numbers, categories or prose is left to cluster. Name "
             "one with --category-column or --text-column, or see `nearkin inspect`."
         )
-    notes = []
-    loose = [t.name for t in views if t.ids is None and not t.oriented]
-    if loose and len(views) > 1:
-        notes.append(f"Joined by position, for want of ids: {listing(loose)}.")
-    if graphs:
-        match_nodes(graphs[0], list(views), is_new)
-    elif not is_new:
-        check_shared_ids(list(views))
+    loose = [table.name for table in fitted if table.ids is None and not table.oriented]
+    notes = [f"Joined by position, for want of ids: {listing(loose)}."] * bool(loose and fitted[1:])
+    for graph in graphs:
+        weigh(graph)
+        matching.match_nodes(graph, fitted, is_new)
+        notes += filter(None, [twin_note(() if graph.ids is None else graph.ids, str(graph))])
+    if not (graphs or is_new):
+        matching.check_shared_ids(fitted)
     if options.match_ids != "exact":
-        doubt_spellings(tables)
-    parts = [view for own in views.values() for view in own]
-    dataset = join(parts, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
-    dataset = replace(dataset, reading=options.fitted or remember([*views, *graphs], options))
+        spelling.doubt_spellings(tables)
+
+    views = [replace(view, ids=table.ids) for table in fitted for view in table.views]
+    dataset = join(views, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
+    dataset = replace(dataset, reading=options.fitted or remember(fitted + graphs, options))
     dataset = dataset if lazy else spool(dataset)
-    notes += empty_rows_note(dataset, places)
-    metadata, labels = gather_sheets(sheets, dataset.ids, options)
-    if labels is not None and not options.label_column:
-        notes.append(f"The labels in {labels.name!r} serve only to score and colour.")
-    if options.batch:
-        dataset = _with_batches(dataset, list(views), sheets, metadata, options)
-    notes += _twin_notes(graphs, metadata)
-    of_files = [note for table in tables for note in table.source.notes]
+    metadata, labels = gather_sheets(with_role(tables, "sheet"), dataset.ids, options, notes)
+    dataset = with_batches(dataset, tables, metadata, options) if options.batch else dataset
     if options.fitted is None:
         check_has_text(dataset, options.text_model)
     dataset = with_vectors(dataset, (options.fitted or options).text_model)
-    frames = {table.name: table.whole for table in views if table.whole is not None}
-    for table in views:
+    frames = {}
+    for table in fitted:
         if table.whole is not None:
             table.whole.index = dataset.ids if table.ids is None else table.ids
-    return Study(dataset, metadata, labels, tuple(dict.fromkeys(of_files + notes)), frames)
-
-
-def _drop_empty_rows(tables: list[Table]) -> None:
-    """In a table without ids, an empty row is a sample only where another file has one there."""
-    blanks = [
-        blank_rows(t.values) if t.ids is None and t.is_frame else np.zeros(t.values.shape[0], bool)
-        for t in tables
+            frames[table.name] = table.whole
+    notes = [
+        *(n for t in tables for n in t.source.notes),
+        *notes,
+        *empty_rows_note(dataset, places),
     ]
-    for table, blank in zip(tables, blanks, strict=True):
-        if blank.any():
-            alike = [other for other in blanks if len(other) == len(blank)]
-            table.values = table.values[~np.logical_and.reduce(alike)]
+    return Study(dataset, metadata, labels, tuple(dict.fromkeys(notes)), frames)
 
 
-def _twin_notes(graphs: list[Table], metadata: pd.DataFrame | None) -> list[str]:
-    names = {str(graph): graph.ids for graph in graphs if graph.ids is not None}
-    for name, cells in () if metadata is None else metadata.items():
-        if cells.dtype.kind == "O" and len(levels := cells.unique()) <= MAX_LEVELS:
-            names[f"Column {name!r}"] = levels
-    return [note for place, own in names.items() if (note := twin_note(own, place))]
-
-
-def _check_flags_used(
-    tables: list[Table], as_written: list[pd.Index], options: ReadOptions
-) -> None:
-    """A misspelt name would leave its column among the features."""
-    names = [table.names for table in tables if table.role != "coordinates"]
-    for flag, given in {
-        **{flag: [name] for flag, name in options.roles.items()},
-        "--ignore-column": [name for table in tables for name in table.options.ignore_columns],
-        **{
-            f"--{kind}-column": [name]
-            for table in tables
-            for name, kind in table.options.kinds.items()
-            if not any(name in own for own in names)
-        },
-    }.items():
-        known = names + as_written if flag == "--ignore-column" else names
-        if unknown := [name for name in given if not any(name in own for own in known)]:
-            offered = dict.fromkeys(name for own in names for name in own)
-            raise InputError(
-                f"{flag}: no view and no sample sheet has a column {unknown[0]!r}. The columns are "
-                f"{listing(offered, 12) or 'unnamed'}. Correct the name, or pass the sheet that "
-                "has it with --metadata."
-            )
-
-
-def _with_batches(
-    dataset: Dataset,
-    features: list[Table],
-    sheets: list[Table],
-    metadata: pd.DataFrame | None,
-    options: ReadOptions,
-) -> Dataset:
-    """A view's own column of batches comes before the sample sheet's."""
-    column = options.batch
-    if metadata is None or column not in metadata:
-        if options.fitted and options.fitted.flags.get("batch") == column:
-            return dataset  # The model warns that it was fitted with batches.
-        raise InputError(f"--batch: no file has a column {column!r}. Pass one with --metadata.")
-    own = {(s.source, s.part): aligned(s, dataset.ids) for s in sheets if column in s.names}
-    batches = {
-        table.name: own.get((table.source, table.part), metadata)[column].to_numpy()
-        for table in features
+def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
+    """Which side of each table holds the samples, and under which ids."""
+    matching.match_id_columns(tables)
+    orient(tables)
+    for table in with_role(tables, "features"):
+        check_ids(table)
+    spelling.cut_ids(tables)
+    if options.match_ids != "exact":
+        spelling.join_spellings(tables, is_loose=options.match_ids == "loose")
+    matching.sort_unordered(tables)
+    # In a table without ids, an empty row is a sample only where another file has one there.
+    blanks = {
+        t: blank_rows(t.values)
+        if t.ids is None and t.is_frame
+        else np.zeros(t.values.shape[0], bool)
+        for t in tables
+        if t.role in ("features", "graph")
     }
-    return with_batch(dataset, batches)
+    for table, blank in blanks.items():
+        if blank.any():
+            table.take(~np.all([own for own in blanks.values() if len(own) == len(blank)], axis=0))
+
+
+def _settle_views(features: list[Table], options: ReadOptions) -> None:
+    """Name each table, after the fitted one that it continues if any, and encode its columns."""
+    names = unique_names(table.name or table.source.name for table in features)
+    if options.fitted is not None:
+        given = {n: t.names for n, t in zip(names, features, strict=True) if t.values.shape[1]}
+        matches = match_tables(given, options.fitted)
+        names = [matches.get(name, name) for name in names]
+    for table, name in zip(features, names, strict=True):
+        table.name = name
+        add_views(table, [*names, *(view.name for other in features for view in other.views)])
+
+
+def _check_flags_used(tables: list[Table], as_written: set[str], options: ReadOptions) -> None:
+    """A misspelt name would leave its column among the features."""
+    names = pd.Index([]).append([table.names for table in tables if table.role != "coordinates"])
+    wanted = list(options.roles.items())
+    for own in (table.options for table in tables):
+        wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
+        wanted += [("--ignore-column", n) for n in own.ignore_columns if n not in as_written]
+    for flag, name in wanted:
+        if name not in names:
+            raise InputError(
+                f"{flag}: no view and no sample sheet has a column {name!r}. The columns are "
+                f"{listing(names.unique(), 12) or 'unnamed'}. Correct the name, or pass the sheet "
+                "that has it with --metadata."
+            )

@@ -1,23 +1,24 @@
 """How files would be read, as plain facts. It goes on past an error as far as it can."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from nearkin.data.dataset import View
-from nearkin.data.errors import InputError
+from nearkin.data.errors import InputError, MissingExtraError
 from nearkin.data.lazy import LazyRows
 from nearkin.data.matrices import missing_cells, nonzero_cells
 from nearkin.data.tables import describe_columns
-from nearkin.io.assembly import joined, settle
-from nearkin.io.loading import load, seems_a_graph
+from nearkin.io.assembly import assemble
+from nearkin.io.inference.edges import seems_edges
+from nearkin.io.loading import load, read_raw
 from nearkin.io.options import ReadOptions
 from nearkin.io.reading import sources
 from nearkin.io.sections import stack_sections
-from nearkin.io.source import Role
-from nearkin.io.table import Table
+from nearkin.io.source import Source
+from nearkin.io.table import Table, with_role
 
 _EDGE_FLAGS = ("source", "target", "weight", "bipartite", "distances")
 
@@ -27,36 +28,26 @@ def inspect_files(
 ) -> dict[str, Any]:
     """By file what was read and assumed; then the ids in common, the joined size and the errors."""
     options = replace(options, text_model=None)
-    roles: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
-    files = sources(roles + [(path, "features") for path in paths], options)
-    if not graph:
-        offered = [source for source in files if source.role == "features"]
-        flagged = (s for s in offered if any(getattr(s.options, name) for name in _EDGE_FLAGS))
-        if found := next(chain(filter(seems_a_graph, offered), flagged), None):
-            found.role = "graph"
+    files = sources(options, graph=[graph], features=paths)
+    offered = [source for source in files if source.role == "features" and not graph]
+    flagged = (s for s in offered if any(getattr(s.options, name) for name in _EDGE_FLAGS))
+    if found := next(filter(_seems_a_graph, offered), None) or next(flagged, None):
+        found.role = "graph"
     tables: list[Table] = []
-    errors = []
+    errors, study = [], None
     for source in files:
         try:
             tables += load(source, tables)
         except InputError as error:
             errors.append(str(error))
-    views, study = {}, None
     try:
-        if not any(source.role == "graph" for source in files):
-            stacked = stack_sections(tables) or tables
-            merged = {table.source for table in tables} - {table.source for table in stacked}
-            tables, files = stacked, [source for source in files if source not in merged]
-        views = settle(tables, options, is_new=bool(errors))
-        study = None if errors else joined(tables, views, options, lazy=True)
+        tables = tables if graph or found else stack_sections(tables) or tables
+        study = assemble(tables, options, is_new=bool(errors), lazy=True)
     except InputError as error:
-        errors.append(str(error))
+        errors = errors or [str(error)]  # With a file unread, the others need not go together.
     shown = [table for table in tables if table.values.shape[1] or table.role == "features"]
     named = {
-        str(table): table.ids
-        for table in shown
-        if table.ids is not None
-        and (table.role in ("features", "graph") or table.source.role == "sheet")
+        str(t): t.ids for t in shown if t.ids is not None and t.role in ("features", t.source.role)
     }
     of_files = {note for source in files for note in source.notes}
     of_types = {note for t in tables if t.reading for note in describe_columns(t.reading, str(t))}
@@ -64,7 +55,7 @@ def inspect_files(
         "files": [
             {
                 "file": str(source),
-                "tables": [_facts(t, views.get(t, [])) for t in shown if t.source is source],
+                "tables": [_facts(table) for table in shown if table.source is source],
                 "notes": [note for note in dict.fromkeys(source.notes) if note not in of_types],
             }
             for source in files
@@ -73,14 +64,29 @@ def inspect_files(
             place: {other: int(ids.isin(theirs).sum()) for other, theirs in named.items()}
             for place, ids in named.items()
         },
-        "n_samples": study and len(study.dataset),
+        "n_samples": len(study.dataset) if study and not errors else None,
         "notes": [note for note in study.notes if note not in of_files] if study else [],
         "errors": errors,
     }
 
 
-def _facts(table: Table, views: list[View]) -> dict[str, Any]:
-    view = views[0] if views else None
+def _seems_a_graph(source: Source) -> bool:
+    if source.suffix in (".cites", ".gml", ".graphml", ".sif"):
+        return True
+    if source.path.is_dir() or source.suffix in (".h5", ".h5ad", ".h5mu", ".json", ".content"):
+        return False
+    # Whatever stops it here is said when it is loaded.
+    with suppress(InputError, MissingExtraError), warnings.catch_warnings(action="ignore"):
+        raw, interpret = read_raw(trial := replace(source, role="graph", notes=[]))
+        if isinstance(raw, Table):
+            return seems_edges(raw)
+        graphs = with_role(interpret(raw, trial), "graph")
+        return any(graph.part or graph.values.shape == raw.shape for graph in graphs)
+    return False
+
+
+def _facts(table: Table) -> dict[str, Any]:
+    view = table.views[0] if table.views else None
     names = table.names if view is None else view.columns or ()
     facts = {
         "role": table.role,
@@ -93,17 +99,15 @@ def _facts(table: Table, views: list[View]) -> dict[str, Any]:
         "column_names": list(map(str, names[:8])),
     }
     if table.role == "features" and table.reading is not None:
-        place = {
-            name: at for at, name in enumerate(table.names if table.whole is None else table.whole)
-        }
         types = {
             n: {"type": c.kind, "reason": c.reason}
             for n, c in table.reading.columns.items()
             if c.reason
         }
-        facts["types"] = dict(sorted(types.items(), key=lambda item: place.get(item[0], -1)))
+        order = [table.id_name, *(table.names if table.whole is None else table.whole)]
+        facts["types"] = {name: types[name] for name in order if name in types} | types
         facts["plain_numbers"] = len(set(table.reading.fitted) - set(types))
-        facts["text_views"] = {own.name: own.values.shape[1] for own in views[1:]}
+        facts["text_views"] = {own.name: own.values.shape[1] for own in table.views[1:]}
     if table.role == "graph":
         links = table.values.astype(bool)
         facts["edges"] = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from nearkin.io.options import ReadOptions
 from nearkin.io.remembered import load_as_fitted
 from nearkin.io.sections import SECTION, stack_sections
 from nearkin.io.sheets import aligned, label_of
-from nearkin.io.source import ASIDE, Role, Source
+from nearkin.io.source import ASIDE, Source
 from nearkin.io.table import Table, with_role
 from nearkin.io.tissue import given_coordinates, own_coordinates, positions_of
 
@@ -41,9 +42,7 @@ def read_tissue(
 ) -> Study:
     """Views with the samples' positions, NaN where unknown and None without any, and sections."""
     options = replace(options, section=section)
-    files: list[tuple[Path, Role]] = [(path, "features") for path in paths]
-    files += [(coordinates, "coordinates")] if coordinates else []
-    tables = load_all(sources(files, options))
+    tables = _load(sources(options, features=paths, coordinates=[coordinates]))
     given = [table for table in tables if table.source.role == "coordinates"]
     tables = [table for table in tables if table not in given]
     tables += own_coordinates(tables)
@@ -104,7 +103,7 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
 
     Without `column`: the only column, or the one called "cluster" or named like a label.
     """
-    (source,) = sources([(path, "sheet")], replace(options, label_column=column, metadata=None))
+    (source,) = sources(replace(options, label_column=column, metadata=path))
     sheets = load(source)
     cut_ids(sheets)
     names = [name for sheet in sheets for name in sheet.names]
@@ -130,23 +129,21 @@ def labels_for(ids: pd.Index, labels: pd.Series, place: str) -> tuple[pd.Series,
     return aligned(sheet, ids).iloc[:, 0], sheet.source.notes
 
 
-def sources(files: Sequence[tuple[Path, Role]], options: ReadOptions) -> list[Source]:
+def sources(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Source]:
     """The sample sheet and the files, each with the options that hold for it."""
+    roles: dict[Any, Sequence[Path | None]] = {"sheet": [options.metadata], **by_role}
+    files = [(Path(path), role) for role, paths in roles.items() for path in paths if path]
     if not files:
         raise InputError("There is nothing to read. Name at least one file.")
-    files = [(options.metadata, "sheet"), *files] if options.metadata else files
-    options.check_files([Path(path) for path, _ in files])
-    found = [
-        Source(Path(path), role, options.of(Path(path), role in ASIDE), len(files) == 1)
-        for path, role in files
-    ]
+    options.check_files([path for path, _ in files])
+    found = [Source(p, role, options.of(p, role in ASIDE), len(files) == 1) for p, role in files]
     is_annotated = any(source.suffix in (".h5ad", ".h5mu", ".zarr") for source in found)
     if (options.layer or options.obsm) and not is_annotated:
         raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
     return found
 
 
-def load_all(files: list[Source]) -> list[Table]:
+def _load(files: list[Source]) -> list[Table]:
     tables: list[Table] = []
     for source in files:
         tables += load_as_fitted(source, tables)
@@ -154,6 +151,5 @@ def load_all(files: list[Source]) -> list[Table]:
 
 
 def _tables(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> list[Table]:
-    files: list[tuple[Path, Role]] = [(graph, "graph")] if graph else []
-    tables = load_all(sources(files + [(path, "features") for path in paths], options))
+    tables = _load(sources(options, graph=[graph], features=paths))
     return tables if graph else stack_sections(tables) or tables

@@ -1,5 +1,6 @@
 """Several files as the sections of one tissue, or as runs of one assay."""
 
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.sources import is_dask
 from nearkin.data.wording import listing
@@ -19,41 +19,38 @@ SECTION = "section"
 
 
 def stack_sections(tables: list[Table]) -> list[Table] | None:
-    """Files that measure the same features on other samples, as one. None for any others."""
+    """Files that measure the same features on other samples, as one. None for any others.
+
+    Their views and positions are stacked. Their sheets are joined by id, as any others are.
+    """
     features = with_role(tables, "features")
     files = {view.source: [v for v in features if v.source is view.source] for view in features}
-    firsts = [views[0] for views in files.values()]
     if len(files) < 2 or any(is_dask(view.values) for view in features):
         return None
+    kinds, firsts = _kinds(list(files.values())), [views[0] for views in files.values()]
     points = [_points(view, with_role(tables, "coordinates")) for view in firsts]
-    kinds = _kinds(list(files.values()))
     if not kinds or not _are_sections(kinds[0], points):
         return None
-    source, sizes = firsts[0].source, [view.values.shape[0] for view in firsts]
-    names = _distinct_names(list(files))
-    if any(
-        not pd.Index(_ids(v)).equals(pd.Index(_ids(f)))
-        for k in kinds
-        for v, f in zip(k, firsts, strict=True)
-    ):
-        raise InputError(
-            f"{listing(names)} are sections whose modalities differ in their samples. Join the "
-            "files first, or choose one modality with --variable."
-        )
-    sections = pd.Index(np.repeat(names, sizes), dtype=object)
-    ids = pd.Index(np.concatenate([_ids(view) for view in firsts]), dtype=object)
-    ids = sections + ":" + ids if ids.has_duplicates else ids
-    stacked = [_stacked_view(views, ids) for views in kinds]
-    sheet = _stacked([_sheet(view, with_role(tables, "sheet")) for view in firsts])
+    names = dict(zip(files, _distinct_names(list(files)), strict=True))
+    recur = _ids(firsts[0]).append([_ids(view) for view in firsts[1:]]).has_duplicates
+    own = [table for table in tables if table.source in files]
+    for table in own:
+        table.ids = f"{names[table.source]}:" * recur + _ids(table)
+    stacked = [_stacked(views) for views in kinds]
+    source, n_shared = firsts[0].source, sum(len(view.names) for view in stacked)
+    source.notes.append(
+        f"{listing(names.values())} are sections, with {n_shared:,} features in common."
+    )
     if source.options.section is None:
-        sheet[SECTION] = sections
-    stacked.append(Table(source, sheet, ids, role="sheet"))
-    if all(own is not None for own in points):
-        stacked.append(Table(source, _stacked(points), ids, role="coordinates"))
-    source.notes += [note for view in firsts[1:] for note in view.source.notes]
-    n_shared = sum(len(view.names) for view in stacked[: len(kinds)])
-    source.notes.append(f"{listing(names)} are sections, with {n_shared:,} features in common.")
-    return [*(table for table in tables if table.source.role == "sheet"), *stacked]
+        sections = pd.concat(
+            pd.Series(names[view.source], view.ids, name=SECTION) for view in features
+        )
+        sections = sections[~sections.index.duplicated()]
+        stacked.append(Table(source, sections.to_frame(), sections.index, role="sheet"))
+    if all(places is not None for places in points):
+        ids = _ids(firsts[0]).append([view.ids for view in firsts[1:]])
+        stacked.append(Table(source, pd.concat(points), ids, role="coordinates"))
+    return [*(t for t in tables if t.source.role == "sheet"), *stacked, *with_role(own, "sheet")]
 
 
 def _kinds(files: list[list[Table]]) -> list[list[Table]]:
@@ -64,20 +61,15 @@ def _kinds(files: list[list[Table]]) -> list[list[Table]]:
     return [[own[name] for own in named] for name in named[0] if all(name in own for own in named)]
 
 
-def _are_sections(views: list[Table], points: list[pd.DataFrame | None]) -> bool:
+def _are_sections(views: list[Table], points: list[Any]) -> bool:
     """Ids do not tell: every Visium slide has the same barcodes."""
     share = len(_shared(views)) / max(1, *(len(view.names) for view in views))
     if any(own is None for own in points):
         return share > 0.5 and all(view.source.has_barcodes for view in views)
+    here, there = points[0].align(points[1], join="inner")
+    are_same_spots = len(here) and np.allclose(here, there, equal_nan=True)
     # Each slide may have been cut down to its own variable genes.
-    return share > (0.5 if _are_same_spots(views, points) else 0.1)
-
-
-def _are_same_spots(views: list[Table], points: list[Any]) -> bool:
-    here, there = (own.set_axis(_ids(view)) for view, own in zip(views[:2], points, strict=False))
-    both = here[~here.index.duplicated()].join(there, how="inner", rsuffix="2").to_numpy(float)
-    half = here.shape[1]
-    return len(both) > 0 and np.allclose(both[:, :2], both[:, half : half + 2], equal_nan=True)
+    return share > (0.5 if are_same_spots else 0.1)
 
 
 def _shared(views: list[Table]) -> pd.Index:
@@ -85,29 +77,18 @@ def _shared(views: list[Table]) -> pd.Index:
     return reduce(lambda first, second: first[first.isin(second)], columns)
 
 
-def _ids(view: Table) -> Any:
-    return np.arange(view.values.shape[0]).astype(str) if view.ids is None else view.ids
+def _ids(table: Table) -> pd.Index:
+    return pd.RangeIndex(table.values.shape[0]).astype(str) if table.ids is None else table.ids
 
 
 def _points(view: Table, coordinates: list[Table]) -> pd.DataFrame | None:
-    """Its own positions, or for a slide those of the grid that all slides share."""
+    """By id, its own positions, or for a slide those of the grid that all slides share."""
     given = [table for table in coordinates if table.source.role == "coordinates"]
     own = [table for table in coordinates if table.source is view.source]
     if not (found := given * view.source.has_barcodes if given else own):
         return None
-    points = _over_rows(found[0], view)
+    points = aligned(replace(found[0], ids=_ids(found[0])), _ids(view))
     return points.set_axis(list("xyz")[: points.shape[1]], axis=1)
-
-
-def _sheet(view: Table, sheets: list[Table]) -> pd.DataFrame:
-    own = [_over_rows(sheet, view) for sheet in sheets if sheet.source is view.source]
-    joined = pd.concat([pd.DataFrame(index=range(view.values.shape[0])), *own], axis=1)
-    return joined.loc[:, ~joined.columns.duplicated()]
-
-
-def _over_rows(table: Table, view: Table) -> pd.DataFrame:
-    is_alike = view.ids is None or view.ids.equals(table.ids)
-    return (table.values if is_alike else aligned(table, view.ids)).reset_index(drop=True)
 
 
 def _distinct_names(sources: list[Source]) -> list[str]:
@@ -117,23 +98,18 @@ def _distinct_names(sources: list[Source]) -> list[str]:
     return next((n for n in levels if len(set(n)) == len(n)), unique_names(levels[0]))
 
 
-def _stacked_view(views: list[Table], ids: pd.Index) -> Table:
-    shared, first = _shared(views), views[0]
-    parts = [
-        (view.values.iloc if view.is_frame else view.values)[
-            :, pd.Index(unique_names(view.names)).get_indexer(shared)
-        ]
-        for view in views
-    ]
-    name = first.name if all(view.name == first.name for view in views) else ""
-    return Table(
-        first.source, _stacked(parts), ids, shared, name=name or "sections", decimal=first.decimal
-    )
-
-
-def _stacked(parts: list[Any]) -> Any:
-    if all(isinstance(part, pd.DataFrame) for part in parts):
-        return pd.concat(parts, ignore_index=True)
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack([sparse.csr_array(part) for part in parts])
-    return np.vstack(parts)
+def _stacked(views: list[Table]) -> Table:
+    shared, first, parts = _shared(views), views[0], []
+    for view in views:
+        positions = pd.Index(unique_names(view.names)).get_indexer(shared)
+        parts.append((view.values.iloc if view.is_frame else view.values)[:, positions])
+    if all(view.is_frame for view in views):
+        values = pd.concat(parts, ignore_index=True)
+    elif any(map(sparse.issparse, parts)):
+        values = sparse.vstack([sparse.csr_array(part) for part in parts])
+    else:
+        values = np.vstack(parts)
+    ids = _ids(first).append([view.ids for view in views[1:]])
+    name = (first.name if all(view.name == first.name for view in views) else "") or "sections"
+    part = "with the other sections"
+    return Table(first.source, values, ids, shared, name=name, part=part, decimal=first.decimal)

@@ -1,6 +1,7 @@
 """The one container between a file and a data set."""
 
 import shlex
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.dataset import Array
+from nearkin.data.dataset import Array, View
 from nearkin.data.errors import InputError
 from nearkin.data.reading import TableReading
 from nearkin.data.wording import listing
@@ -43,6 +44,7 @@ class Table:
     label: str | None = None  # The column of a sheet's classes, or of a graph's weights.
     reading: TableReading | None = None  # What was decided of its columns.
     whole: pd.DataFrame | None = None  # Its frame before any column was set aside.
+    views: tuple[View, ...] = ()  # Its columns, encoded.
 
     def __str__(self) -> str:
         return f"{self.source}, {self.part}" if self.part else str(self.source)
@@ -56,6 +58,10 @@ class Table:
         return isinstance(self.values, pd.DataFrame)
 
     @property
+    def may_turn(self) -> bool:
+        return self.role == "features" and not self.oriented
+
+    @property
     def names(self) -> pd.Index:
         """What a flag can call its columns."""
         if self.is_frame:
@@ -64,6 +70,9 @@ class Table:
 
     def note(self, text: str) -> None:
         self.source.notes.append(f"{self}: {text}")
+
+    def warn(self, text: str) -> None:
+        warnings.warn(f"{self}: {text}", stacklevel=2)
 
     def flag(self, name: str, value: str = "") -> str:
         """How to give an option to this file and no other."""
@@ -110,7 +119,8 @@ class Table:
             self.values, frame.columns = frame, names
         elif leaving.any():
             self.values = self.select(~leaving)
-        self.columns = None if self.columns is None else self.columns[~leaving]
+        if self.columns is not None and leaving.any():
+            self.columns = self.columns[~leaving]
 
 
 def with_role(tables: list[Table], role: Role) -> list[Table]:

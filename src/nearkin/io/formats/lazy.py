@@ -16,13 +16,6 @@ CHANCE_ZEROS = 64  # So few cells, as at a matrix's corner, may well all be zero
 _SPARSE = ("csr_matrix", "csc_matrix")
 
 
-def open_zarr(source: Source) -> Any:
-    import_extra("dask", f"Reading {source}")
-    import zarr
-
-    return zarr.open(source.path.resolve(), mode="r")
-
-
 def is_matrix(stored: Any) -> bool:
     return stored.attrs.get("encoding-type") in _SPARSE or getattr(stored, "ndim", 0) == 2
 

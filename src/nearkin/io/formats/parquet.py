@@ -1,4 +1,4 @@
-"""A Parquet file, or a folder of them as one table."""
+"""A Parquet file, or a folder of them as one table, which comes in blocks if it is large."""
 
 import re
 from pathlib import Path
@@ -9,39 +9,36 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nearkin.data.cells import as_ids
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError, import_extra
 from nearkin.data.frames import spread_vectors
+from nearkin.data.names import are_bookkeeping
 from nearkin.data.wording import listing
+from nearkin.io.inference.roles import as_sheet
+from nearkin.io.inference.tables import id_position
 from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.io.table import Table
 
-
-def load_parquet(source: Source) -> Table:
-    dataset = open_parquet(source)
-    check_fits(dataset.count_rows() * len(dataset.schema) * BYTES_PER_CELL, source)
-    frame = as_frame(dataset.to_table())
-    return Table(source, frame, columns=frame.columns, oriented=False)
+FOLDER_BYTES = 1 << 28  # A smaller folder is read whole.
+HEAD_ROWS = 1000
+_INDEX_NAMES = ("__index_level_0__", "__null_dask_index__")
 
 
-def as_frame(table: pa.Table) -> pd.DataFrame:
-    """With a stored index as its first columns, and a column for each element of a list."""
-    # As floats, long ids with a gap among them would lose digits.
-    frame = table.to_pandas(integer_object_nulls=True, date_as_object=False)
-    index = frame.index
-    # Unnamed row numbers are what pandas leaves behind after a filter or a shuffle.
-    is_leftover = index.dtype.kind == "i" and index.name in (None, "__null_dask_index__")
-    frame = frame.reset_index(
-        drop=is_leftover, names=[name or "" for name in index.names], allow_duplicates=True
-    )
-    return spread_vectors(frame).rename(columns=str)
+def load_parquet(source: Source) -> Table | list[Table]:
+    dataset = _open(source)
+    source.assume(header=True)
+    n_rows, head = dataset.count_rows(), dataset.head(HEAD_ROWS)
+    widths = _number_widths(head)
+    is_large = source.options.backed or 8 * n_rows * sum(widths.values()) > FOLDER_BYTES
+    if is_large and n_rows and source.path.is_dir() and source.role == "features":
+        return _in_blocks(dataset, _as_table(head, source), widths)
+    check_fits(n_rows * len(dataset.schema) * BYTES_PER_CELL, source)
+    return _as_table(dataset.to_table(), source)
 
 
 def parquet_files(folder: Path) -> list[str]:
-    """In the order of their numbers, which puts part.2 before part.10.
-
-    Names that start with "_" or "." are a writer's own, as Spark's _temporary/ is.
-    """
+    """In the order of their numbers, without a writer's own, such as Spark's _temporary/."""
     import pyarrow.dataset as ds
 
     def order(path: str) -> list[Any]:
@@ -51,7 +48,7 @@ def parquet_files(folder: Path) -> list[str]:
     return sorted((file for file in files if file.endswith((".parquet", ".pq"))), key=order)
 
 
-def open_parquet(source: Source) -> Any:
+def _open(source: Source) -> Any:
     """An Arrow data set. Subfolders named COLUMN=VALUE, as Hive's are, give further columns."""
     import pyarrow.dataset as ds
 
@@ -70,58 +67,83 @@ def open_parquet(source: Source) -> Any:
     return ds.dataset(files, schema, partitioning="hive", partition_base_dir=base)
 
 
-def number_widths(head: pa.Table) -> dict[str, int | None]:
-    """The columns of numbers, each with None, or with the length of its lists."""
-    widths: dict[str, int | None] = {}
-    for field in head.schema:
-        is_list = pa.types.is_nested(field.type) and hasattr(field.type, "value_type")
-        kind = field.type.value_type if is_list else field.type
-        tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
-        if any(test(kind) for test in tests):
-            lengths = pc.list_value_length(head[field.name]) if is_list else None
-            widths[field.name] = None if lengths is None else pc.max(lengths).as_py() or 0
-    return widths
+def _as_table(stored: pa.Table, source: Source) -> Table:
+    """With a stored index as its first columns, and a column for each element of a list."""
+    # As floats, long ids with a gap among them would lose digits.
+    frame = stored.to_pandas(integer_object_nulls=True, date_as_object=False)
+    # Unnamed row numbers are what pandas leaves behind after a filter or a shuffle.
+    is_leftover = frame.index.dtype.kind == "i" and frame.index.name in (None, *_INDEX_NAMES)
+    names = [name or "" for name in frame.index.names]
+    frame = frame.reset_index(drop=is_leftover, names=names, allow_duplicates=True)
+    frame = spread_vectors(frame).rename(columns=str)
+    return Table(source, frame, columns=frame.columns, oriented=False)
 
 
-def lazy_numbers(dataset: Any, widths: dict[str, int | None], source: Source) -> Any:
-    """These columns as a Dask array, with a chunk for each row group."""
+def _number_widths(head: pa.Table) -> dict[str, int]:
+    """How many numbers a cell holds, for each column of numbers or of lists of them."""
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
+    return {
+        name: (pc.max(pc.list_value_length(cells)).as_py() or 0) if _are_lists(cells) else 1
+        for name, cells in zip(head.column_names, head.columns, strict=True)
+        if any(test(cells.type.value_type if _are_lists(cells) else cells.type) for test in tests)
+    }
+
+
+def _are_lists(cells: Any) -> bool:
+    return pa.types.is_nested(cells.type) and hasattr(cells.type, "value_type")
+
+
+def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]:
+    """The numbers as a Dask array. The other columns are read whole, as its ids and its sheet."""
+    source, options = head.source, head.options
     import_extra("dask", f"Reading {source} in blocks")
     import dask.array as da
     from dask import delayed
 
-    kinds = [dataset.schema.field(name).type for name in widths]
-    is_single = all(getattr(kind, "value_type", kind).bit_width <= 32 for kind in kinds)
-    dtype, n_columns = (
-        np.float32 if is_single else float,
-        sum(w or w is None for w in widths.values()),
+    key = (
+        None if (position := id_position(head)) is None else head.names[position] or _INDEX_NAMES[0]
     )
-    shared, chunks = delayed((dataset.schema, widths), traverse=False), []
-    for file in dataset.get_fragments():
-        for group in file.split_by_row_group():
-            if n_rows := group.row_groups[0].num_rows:
-                task = delayed(_row_group)(group, shared, dtype)
-                chunks.append(da.from_delayed(task, (n_rows, n_columns), dtype))
-    return da.concatenate(chunks)
+    names = pd.Index(dataset.schema.names).difference([key, *_INDEX_NAMES], sort=False)
+    is_aside = names.isin([*options.roles.values(), *options.ignore_columns]) | are_bookkeeping(
+        names
+    )
+    widths = {name: widths[name] for name in names[~is_aside] if name in widths}
+    if options.transpose or names.isin(options.category_columns).any() or not widths:
+        raise InputError(
+            f"{source} is read in blocks, so it cannot be transposed, and only its columns of "
+            "numbers are fitted. Pass any categories in a file of their own, with the ids."
+        )
+    columns = [n if w == 1 else f"{n}_{i}" for n, w in widths.items() for i in range(w)]
+    kinds = (dataset.schema.field(name).type for name in widths)
+    dtype = "f4" if all(getattr(k, "value_type", k).bit_width <= 32 for k in kinds) else "f8"
+    shared = delayed((dataset.schema, widths), traverse=False)
+    chunks = [
+        da.from_delayed(delayed(_row_group)(group, shared, dtype), (n_rows, len(columns)), dtype)
+        for file in dataset.get_fragments()
+        for group in file.split_by_row_group()
+        if (n_rows := group.row_groups[0].num_rows)
+    ]
+    aside = [name for name in names if name not in widths]
+    rest = dataset.to_table(aside if key is None else [key, *aside])
+    sheet = rest.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    ids = None if key is None else pd.Index(as_ids(sheet.pop(key)), dtype=object)
+    view = Table(source, da.concatenate(chunks), ids, pd.Index(columns))
+    if aside:
+        view.note(f"left out {listing(aside, 10)}: in blocks, only measured numbers are fitted.")
+    return [view, as_sheet(view, sheet)]
 
 
-def _row_group(group: Any, shared: tuple[pa.Schema, dict[str, int | None]], dtype: Any) -> Array:
+def _row_group(group: Any, shared: tuple[pa.Schema, dict[str, int]], dtype: str) -> Array:
     schema, widths = shared
-    table, columns = group.to_table(schema, columns=list(widths), use_threads=False), []
-    for name, width in widths.items():
-        cells = table[name]
-        if width is None:
-            columns.append(_floats(cells, dtype)[None])
-            continue
-        lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
-        if lengths.max() > width:
-            raise InputError(
-                f"Column {name!r}: some lists are longer than those of the first rows."
-            )
-        block = np.full((len(cells), width), np.nan, dtype)
-        block[np.arange(width) < lengths[:, None]] = _floats(pc.list_flatten(cells), dtype)
-        columns.append(block.T)
-    return np.vstack(columns).T
-
-
-def _floats(cells: Any, dtype: Any) -> Array:
-    return cells.cast(pa.from_numpy_dtype(dtype), safe=False).to_numpy()
+    table, blocks = group.to_table(schema, columns=list(widths), use_threads=False), []
+    for (name, width), cells in zip(widths.items(), table.columns, strict=True):
+        numbers = pc.list_flatten(cells) if _are_lists(cells) else cells
+        block = numbers = numbers.cast(pa.from_numpy_dtype(dtype), safe=False).to_numpy()
+        if _are_lists(cells):
+            lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+            if lengths.max() > width:
+                raise InputError(f"Column {name!r}: later lists are longer than the first ones.")
+            block = np.full((len(cells), width), np.nan, dtype)
+            block[np.arange(width) < lengths[:, None]] = numbers
+        blocks.append(block.T)
+    return np.vstack(blocks).T

@@ -1,11 +1,8 @@
 """Edges whose numbers are distances: noticed, and turned into weights."""
 
-import warnings
-
 import numpy as np
 from scipy.sparse import csr_array
 
-from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.names import suggests
 from nearkin.io.table import Table
@@ -24,10 +21,6 @@ def weigh(graph: Table) -> None:
         graph.note("the distances were turned into weights, on the scale of each node's nearest.")
     elif graph.options.distances is None:
         _check(graph)
-    _note_direction(graph)
-
-
-def _note_direction(graph: Table) -> None:
     probe = np.random.default_rng(0).random(graph.values.shape[0])
     if not np.allclose(graph.values @ probe, probe @ graph.values, rtol=1e-6, atol=0):
         graph.note("the direction of the edges is not used. A pair linked both ways counts twice.")
@@ -59,13 +52,13 @@ def _weights(graph: Table) -> csr_array:
 def _check(graph: Table) -> None:
     cure = "Pass --distances if smaller numbers mean closer nodes, or else --no-distances."
     agreement = _agreement(graph.values)
-    said = f"{graph} has a number for every pair of nodes and zeros on its diagonal"
+    said = "it has a number for every pair of nodes and zeros on its diagonal"
     if agreement is not None and agreement > 0.5 and _could_be_metric(graph.values):
-        raise InputError(f"{said}, and looks like distances. {cure}")
+        raise InputError(f"{graph}: {said}, and looks like distances. {cure}")
     if suggests(graph.label or graph.part, "distance"):
-        warnings.warn(f"{graph}: the weights are named like distances. {cure}", stacklevel=2)
+        graph.warn(f"the weights are named like distances. {cure}")
     elif agreement is not None and agreement > -0.3:
-        warnings.warn(f"{said}, as distances do. They were read as weights. {cure}", stacklevel=2)
+        graph.warn(f"{said}, as distances do. They were read as weights. {cure}")
     elif agreement is not None:
         graph.note("larger numbers are read as stronger links. If not, pass --distances.")
 
@@ -84,6 +77,7 @@ def _agreement(adjacency: csr_array) -> float | None:
     if n_nodes < 4 or adjacency.nnz < 0.4 * n_nodes * (n_nodes - 1) or adjacency.diagonal().any():
         return None
     from scipy.spatial.distance import pdist, squareform  # Slow to import.
+    from scipy.stats import spearmanr
 
     step = n_nodes // LOOKED_AT + 1
     matrix = adjacency[::step][:, ::step].toarray().astype(float)
@@ -92,8 +86,4 @@ def _agreement(adjacency: csr_array) -> float | None:
     if np.mean(numbers > 0) < 0.8 or len(np.unique(numbers)) < 4:
         return None
     differences = pdist(matrix, "sqeuclidean") - 2 * numbers**2  # Not in their own two columns.
-    return float(np.corrcoef(_ranks(numbers), _ranks(differences))[0, 1])
-
-
-def _ranks(values: Array) -> Array:
-    return np.searchsorted(np.sort(values), values)
+    return float(spearmanr(numbers, differences).statistic)

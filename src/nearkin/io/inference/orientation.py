@@ -1,51 +1,39 @@
 """Whether the samples of each table are its rows or its columns."""
 
-import warnings
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
-from nearkin.data.cells import NO_NUMBER, as_names, is_word, parse_numbers, text_positions
+from nearkin.data.cells import as_names, is_blank, is_word, parse_numbers, text_positions
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.names import (
-    are_genes,
-    are_specimens,
-    matches,
-    quantities,
-    suggest,
-    suggests,
-)
+from nearkin.data.names import are_genes, are_specimens, matches, quantities, suggest, suggests
 from nearkin.data.wording import listing
-from nearkin.io.inference.matching import as_row_numbers, overlap
-from nearkin.io.inference.spelling import are_alike
+from nearkin.io.inference.matching import numbering
+from nearkin.io.inference.spelling import are_alike, overlap
 from nearkin.io.table import Table, with_role
-
-Names = list[pd.Index | None]
 
 
 def orient(tables: list[Table]) -> None:
-    """Turn the tables that the user says to, or whose samples only match the others' that way."""
-    loose = [table for table in with_role(tables, "features") if not table.oriented]
-    for table in loose:
+    """Settle one table after another, the surest first, each by those that are settled."""
+    for table in (table for table in tables if table.may_turn):
         if table.columns is not None and (fitted := table.options.fitted_columns):
-            across, down = (
-                0 if x is None else x.isin(fitted).sum() for x in (table.columns, table.ids)
-            )
-            if across != down:
+            across = table.columns.isin(fitted).sum()
+            if across != (down := 0 if table.ids is None else table.ids.isin(fitted).sum()):
                 table.source.options = replace(table.options, transpose=bool(down > across))
         if table.options.transpose:
             turn(table)
-    undecided = [table for table in loose if table.options.transpose is None]
-    turned: list[Table] = []
-    for table in sorted(undecided, key=lambda table: not _is_named_for_features(table)):
-        if _is_turned(table, tables, undecided, turned):
-            turned.append(table)
-    for table in turned + _turned_by_size(tables, undecided):
-        table.note(f"the samples are the columns. If not, pass {table.flag('no-transpose')}.")
-        turn(table)
+    undecided = [table for table in tables if table.may_turn and table.options.transpose is None]
+    undecided.sort(key=lambda table: not _is_named_for_features(table))
+    stated = [table.ids for table in tables if table not in undecided]
+    by_size = _turned_by_size(tables, undecided)
+    for table in undecided:
+        others = [other for other in tables if other is not table]
+        if table in by_size or _is_turned(table, stated, others, undecided):
+            table.note(f"the samples are the columns. If not, pass {table.flag('no-transpose')}.")
+            turn(table)
 
 
 def turn(table: Table) -> None:
@@ -79,55 +67,44 @@ def _turned_frame(table: Table) -> pd.DataFrame:
 
 
 def _is_turned(
-    table: Table, tables: list[Table], undecided: list[Table], turned: list[Table]
+    table: Table, stated: list[pd.Index | None], others: list[Table], undecided: list[Table]
 ) -> bool:
-    """The files whose samples are known come first, then its own names, then the other tables."""
-    rows, columns = table.ids, table.columns
-    known = [other.ids for other in tables if other not in undecided]
-    if _among(rows, known):
+    """The `stated` ids of samples come first, then its own names, then the other tables."""
+    rows, columns, options = table.ids, table.columns, table.options
+    if columns is None or overlap(rows, *stated):
         return False
-    if _among(columns, known):
+    if overlap(columns, *stated):
         return True
-    if overlap(columns, pd.Index(table.options.roles.values())):
+    if columns.isin(options.roles.values()).any():
         return False
-    others = [other for other in undecided if other is not table]
-    samples = [other.columns if other in turned else other.ids for other in others]
-    if rows is None or columns is None:
-        return _among(columns, samples)
+    samples = [other.ids for other in others]
+    tops = [other.columns for other in others if other in undecided and not other.turned]
+    if rows is None:
+        return overlap(columns, *samples)
+    rows_match, columns_match = overlap(rows, *samples), overlap(columns, *samples, *tops)
+    is_chosen, says_samples = table.id_name == options.id_column, suggests(table.id_name, "samples")
     if _is_named_for_features(table) or _lists_genes(rows, columns):
-        by_position = any(t.ids is None for t in (*others, *with_role(tables, "graph")))
-        return _features_are_rows(table, others, samples, by_position)
-    says_samples = suggests(table.id_name, "samples")
-    if not _among(rows, samples):
-        if not says_samples and _among(columns, samples + [other.columns for other in others]):
-            return _is_better_turned(table, [other for other in others if other not in turned])
-        known += [] if says_samples else samples
-        if _alike(table, columns, known) and not _alike(table, rows, known):
+        by_position = any(t.ids is None and (t in undecided or t.role == "graph") for t in others)
+        is_turned = columns_match and not rows_match
+        if not is_chosen:  # Genes are the samples only if nothing else can be joined.
+            is_turned = columns_match or not (by_position or rows_match) or are_specimens(columns)
+            is_turned = is_turned or are_alike(columns, tops, options.id_pattern)
+        if not (is_turned and (suggests(table.id_name, "gene") or quantities(columns))):
+            _doubt(table, is_turned, "its rows are named like genes or other features")
+        return is_turned
+    if not rows_match:
+        if columns_match and not says_samples:
+            return _is_better_turned(table, [o for o in others if o in undecided and not o.turned])
+        sides, pattern = stated if says_samples else samples, options.id_pattern
+        if are_alike(columns, sides, pattern) and not are_alike(rows, sides, pattern):
             return True
-    is_told = says_samples or table.id_name == table.options.id_column
-    if not is_told and len(rows) > len(columns) and _are_numbered(columns).sum() > 5:
-        if _among(rows, samples) and _among(columns, [other.columns for other in others]):
+    numbered = columns[_are_numbered(columns)]
+    if not (is_chosen or says_samples) and len(rows) > len(columns) and len(numbered) > 5:
+        if rows_match and overlap(columns, *tops):
             _doubt(table, False, "both its rows and its columns match those of another file")
-        elif quantities(columns[_are_numbered(columns)]):
+        elif quantities(numbered):
             _doubt(table, False, "its columns are named like one quantity in many samples")
     return False
-
-
-def _features_are_rows(
-    table: Table, others: list[Table], samples: Names, by_position: bool
-) -> bool:
-    """For rows named like genes: unless the user calls them ids, or only they can be joined."""
-    tops = [other.columns for other in others]
-    rows_match, columns_match = _among(table.ids, samples), _among(table.columns, samples + tops)
-    if table.id_name == table.options.id_column:
-        is_turned = columns_match and not rows_match
-    else:
-        is_turned = columns_match or not (by_position or rows_match) or are_specimens(table.names)
-        is_turned = is_turned or _alike(table, table.columns, tops)
-    is_sure = suggests(table.id_name, "gene") or bool(quantities(table.names))
-    if not (is_turned and is_sure):
-        _doubt(table, is_turned, "its rows are named like genes or other features")
-    return is_turned
 
 
 def _is_better_turned(table: Table, others: list[Table]) -> bool:
@@ -139,14 +116,6 @@ def _is_better_turned(table: Table, others: list[Table]) -> bool:
                 _doubt(table, True, f"its rows are the columns of {other}, and the reverse")
             return bool(ours >= theirs)
     return True
-
-
-def _among(names: pd.Index | None, sides: Names) -> bool:
-    return any(overlap(names, side) for side in sides)
-
-
-def _alike(table: Table, names: pd.Index | None, sides: Names) -> bool:
-    return any(are_alike(names, side, table.options.id_pattern) for side in sides)
 
 
 def _is_named_for_features(table: Table) -> bool:
@@ -166,45 +135,39 @@ def _are_numbered(names: pd.Index) -> Array:
 
 
 def _doubt(table: Table, is_turned: bool, reason: str) -> None:
-    rows, columns = (listing(() if x is None else x, 3) for x in (table.ids, table.columns))
-    sides = [f"rows ({rows})", f"columns ({columns})"]
-    flags = [table.flag("no-transpose"), table.flag("transpose")]
-    warnings.warn(
-        f"{table}: {reason}. Its {sides[is_turned]} were taken for the samples: confirm that with "
-        f"{flags[is_turned]}, or pass {flags[not is_turned]} to take its {sides[not is_turned]}.",
-        stacklevel=2,
+    side, names = ("columns", table.columns) if is_turned else ("rows", table.ids)
+    table.warn(
+        f"{reason}. Its {side} ({listing(names, 3)}) were taken for the samples. Settle that with "
+        f"{table.flag('transpose')} for the columns, or {table.flag('no-transpose')} for the rows."
     )
 
 
 def _turned_by_size(tables: list[Table], undecided: list[Table]) -> list[Table]:
+    """The matrices without names of which only the columns are as many as the samples."""
     bare = [table for table in undecided if table.ids is None and table.columns is None]
     sizes = [table.values.shape[0] for table in with_role(tables, "features") if table not in bare]
     for graph in with_role(tables, "graph") if bare else ():
-        n_nodes = graph.values.shape[0]
-        if graph.ids is not None and as_row_numbers(graph.ids, n_nodes) is None:
+        if graph.ids is not None and numbering(graph.ids, len(graph.ids)) is None:
             return []  # An edge list that leaves nodes out does not say how many there are.
-        sizes.append(n_nodes)
+        sizes.append(graph.values.shape[0])
     shapes = [table.values.shape for table in bare]
-    for n_samples in sizes or (shapes[0] if shapes else ()):
-        if all(n_samples in shape for shape in shapes):
-            # Equally wide matrices of different lengths are more likely a mistake.
-            is_even = not sizes and len({width for _, width in shapes}) == 1
-            if is_even and n_samples < min(shapes)[0]:
-                return []
-            return [table for table in bare if table.values.shape[0] != n_samples]
-    return []
+    if shapes and not sizes:
+        n_rows, width = shapes[0]  # Tall matrices that differ in length are more likely a mistake.
+        is_even = all(own[1] == width < own[0] for own in shapes)
+        sizes = [n_rows] if is_even else [n_rows, width]
+    n_samples = next((n for n in sizes if all(n in shape for shape in shapes)), None)
+    return [table for table in bare if n_samples not in (None, table.values.shape[0])]
 
 
 def _keep_samples(table: Table) -> None:
     """Drop the columns that describe the features, and so would become samples."""
     names, is_chosen = table.names, table.options.columns is not None
     leaving = names.isin(table.options.ignore_columns) | _annotations(table.values)
-    runs = quantities(names[~leaving])
-    if len(runs) > 1:
-        said = f"{table} has several quantities for each sample: {listing(runs)}."
+    if len(runs := quantities(names[~leaving])) > 1:
+        said = f"it has several quantities for each sample: {listing(runs)}."
         if not is_chosen:
-            raise InputError(f"{said} Keep one, as with {table.flag('columns', runs[0])}.")
-        warnings.warn(f"{said} Each column was taken for a sample.", stacklevel=2)
+            raise InputError(f"{table}: {said} Keep one, as with {table.flag('columns', runs[0])}.")
+        table.warn(f"{said} Each column was taken for a sample.")
     if runs and not is_chosen:
         leaving |= ~np.array([fnmatchcase(name, runs[0].replace("[", "[[]")) for name in names])
     if leaving.any():
@@ -214,23 +177,17 @@ def _keep_samples(table: Table) -> None:
         raise InputError(f"{table} has a column with no name. Give the sample an id.")
     odd = table.names[~_are_numbered(table.names)]
     if 0 < 3 * len(odd) < len(table.names) and not (is_chosen or runs):
-        warnings.warn(
-            f"{table}: the columns {listing(odd)} are named unlike the others, and were taken for "
-            "samples too. If they describe the features, leave them out with --ignore-column, or "
-            "name the samples with --columns.",
-            stacklevel=2,
+        table.warn(
+            f"the columns {listing(odd)} are named unlike the others, and were taken for samples "
+            "too. If they describe the features, leave them out with --ignore-column."
         )
 
 
 def _annotations(frame: pd.DataFrame) -> Array:
     """The columns so named, and words among numbers."""
-    are_words = np.zeros(frame.shape[1], dtype=bool)
+    are_named, are_words = suggest(frame.columns, "annotation"), np.zeros(frame.shape[1], bool)
     for position in text_positions(frame):
         cells = frame.iloc[:, position]
-        head = as_names(cells[:20])
-        head = head if any(head) else as_names(cells[cells.notna() & (cells != "")][:20])
-        filled = [cell for cell in head if cell not in NO_NUMBER]
-        are_words[position] = 2 * sum(map(is_word, filled)) > len(filled)
-    are_named = suggest(frame.columns, "annotation")
-    is_rare = 2 * are_words[~are_named].sum() < (~are_named).sum()
-    return are_named | (are_words & is_rare)
+        head = as_names(cells[~is_blank(cells)][:20])
+        are_words[position] = 2 * sum(map(is_word, head)) > len(head)
+    return are_named | (are_words & (2 * are_words[~are_named].sum() < (~are_named).sum()))

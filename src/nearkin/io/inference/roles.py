@@ -92,29 +92,24 @@ def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
     return replace(table, values=frame, columns=frame.columns, role="sheet")
 
 
-def as_views(table: Table, taken: Collection[str]) -> list[View]:
-    """The views of a table, over its own rows. A text's view gets none of the `taken` names."""
+def add_views(table: Table, taken: Collection[str]) -> None:
+    """Encode the table's columns. The view of a text gets none of the `taken` names."""
     if not table.values.shape[0]:
         raise InputError(f"{table} has no rows of data. Export it again.")
     if not table.values.shape[1]:
-        return []
+        return
     if is_dask(table.values) and (table.options.missing_values or table.options.zero_rows):
         raise InputError(
             f"{table} is read in blocks, and --missing-value and --zero-rows do not apply to that. "
             "Save it with NaN for the missing values."
         )
     if table.ids is not None and table.ids.equals(table.columns):
-        table.note(
-            "its rows and columns have the same names. If it is a graph, use `nearkin graph`."
-        )
-    if table.names.has_duplicates:
-        repeated = table.names[table.names.duplicated()].unique()
-        table.note(
-            f"features that share a name are all kept, and numbered: {listing(repeated, 3)}."
-        )
+        table.note("its rows and columns have the same names. For a graph, use `nearkin graph`.")
+    if len(repeated := table.names[table.names.duplicated()].unique()):
+        table.note(f"features of one name are all kept, and numbered: {listing(repeated, 3)}.")
     views = _frame_views(table, taken) if table.is_frame else [_matrix_view(table)]
     views = [_with_zeros_judged(view, table) for view in views]
-    return [replace(view, table=table.name, ids=table.ids, place=str(table)) for view in views]
+    table.views = tuple(replace(view, table=table.name, place=str(table)) for view in views)
 
 
 def _with_zeros_judged(view: View, table: Table) -> View:

@@ -22,7 +22,6 @@ from nearkin.data.names import suggests
 from nearkin.data.wording import listing
 from nearkin.io.escape import escape, unescape
 from nearkin.io.inference.adjacency import adjacency_table
-from nearkin.io.inference.cosmx import join_field_ids
 from nearkin.io.inference.edges import edge_table
 from nearkin.io.inference.long import from_long, long_columns
 from nearkin.io.inference.orientation import turn
@@ -40,7 +39,7 @@ def from_table(table: Table, source: Source) -> list[Table]:
     if table.role == "graph":
         return [adjacency_table(table) or edge_table(table)]
     _drop_spare_columns(table)
-    join_field_ids(table)
+    _join_field_ids(table)
     if table.role == "sheet" or options.long in (None, "none"):
         _drop_row_numbers(table)
     # Numbers wait until the columns of classes are set aside.
@@ -50,7 +49,7 @@ def from_table(table: Table, source: Source) -> list[Table]:
         return from_long(table, positions)
     if table.columns is None and options.header is None:
         table.note("the first row is data. If it is a header, pass --header.")
-        source.options = replace(options, header=False)
+        source.assume(header=False)
     if (position := id_position(table)) is not None:
         _take_ids(table, position)
     elif table.role == "features" and options.id_column != "none" and not options.transpose:
@@ -137,6 +136,22 @@ def _drop_spare_columns(table: Table) -> None:
     spare = np.arange(width) == width - 1 if table.columns is None else table.names == ""
     spare[spare] = [is_blank(cells).all() for _, cells in table.select(spare).items()]
     table.drop(spare)
+
+
+def _join_field_ids(table: Table) -> None:
+    """CosMx numbers its cells afresh in each field of view, and cell 0 is what lies between."""
+    frame, options = table.values, table.options
+    if not {"fov", "cell_ID"} <= set(table.names) or options.id_column not in (None, "cell_ID"):
+        return
+    fields, cells = (as_ids(frame[name]) for name in ("fov", "cell_ID"))
+    table.note("each id joins 'fov' and 'cell_ID', as in 1_25.")
+    table.values = frame.assign(cell_ID=fields + "_" + cells)
+    table.source.assume(id_column="cell_ID")
+    if table.role == "features" and "fov" not in options.roles.values():
+        table.drop(table.names == "fov")
+    if (are_cells := cells != "0").any() and not are_cells.all():
+        table.note(f"left out {(~are_cells).sum():,} rows of cell 0, which is no cell.")
+        table.take(are_cells)
 
 
 def _drop_row_numbers(table: Table) -> None:

@@ -29,8 +29,10 @@ def from_array(array: Any, source: Source) -> list[Table]:
     if array.dtype.names:
         frame = pd.DataFrame(np.asarray(array))
         return [Table(source, frame, columns=frame.columns, oriented=False)]
-    if array.dtype.kind in "US" and array.ndim == 1:
-        return [Table(source, pd.DataFrame({"label": array.astype(str)}), role="sheet")]
+    is_vector = isinstance(array, np.ndarray) and array.size == max(array.shape, default=0)
+    if is_vector and (source.role == "sheet" or array.dtype.kind in "US"):
+        labels = array.ravel().astype(str if array.dtype.kind == "S" else array.dtype)
+        return [Table(source, pd.DataFrame({"label": labels}), role="sheet", label="label")]
     matrix = array[:, None] if array.ndim == 1 else array
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(
