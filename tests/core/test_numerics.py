@@ -35,7 +35,7 @@ def test_blocks_start_no_threads_inside_a_worker_thread(monkeypatch):
     monkeypatch.setattr(rows.faiss, "omp_get_max_threads", lambda: 4)
 
     def threads_used():
-        return set(rows.in_blocks(lambda _: np.array([get_ident()]), 8, 1, max_threads=4))
+        return set(rows.in_blocks(lambda _: np.array([get_ident()]), 8, 1))
 
     assert len(threads_used()) > 1
     with ThreadPoolExecutor(1) as pool:

@@ -12,7 +12,7 @@ from nearkin.core.graph.matrices import neighbor_matrix, without_leaves
 from nearkin.core.rows import covering_rows
 from nearkin.methods.auto.ballots import Ballots
 from nearkin.methods.auto.description import edge_gain, word_gain
-from nearkin.methods.auto.dips import weakest_dip
+from nearkin.methods.auto.dips import are_parted
 from nearkin.methods.auto.louvain import louvain
 from nearkin.methods.auto.null import is_clustered
 from nearkin.methods.auto.voters import Space, Voter
@@ -43,12 +43,12 @@ def test_one_mode_has_no_dip_and_two_have(rng, law, width):
     points = getattr(rng, law)(size=(400, width))
     labels = (points[:, 0] > np.median(points[:, 0])).astype(int)
 
-    def depth(points):
+    def has_dip(points):
         graph = Space("", points).graph
-        return weakest_dip(points, labels, graph.minimum(graph.T).tocoo())
+        return are_parted(points, labels, graph.minimum(graph.T).tocoo())
 
-    assert depth(points) < 3
-    assert depth(points + 12 * points.std() * labels[:, None]) > 8
+    assert not has_dip(points)
+    assert has_dip(points + 12 * points.std() * labels[:, None])
 
 
 @pytest.fixture

@@ -24,9 +24,11 @@ def principal_axes(
     """
     n_rows, n_columns = centered.shape
     trial_width = min(width + 16, n_rows)
-    if n_columns <= 2 * trial_width:
-        basis = np.eye(n_columns, dtype=np.float32)
-    elif isinstance(centered, np.ndarray) and 50 * n_rows < n_columns and n_rows <= 8 * trial_width:
+    is_dense, basis = isinstance(centered, np.ndarray), None
+    # The columns' own products cost a tall, dense table less than the iteration does.
+    if n_columns <= 2 * trial_width or (is_dense and n_columns <= min(n_rows / 4, 6 * trial_width)):
+        scores = centered if is_dense else dense(centered @ np.eye(n_columns, dtype=np.float32))
+    elif is_dense and 50 * n_rows < n_columns and n_rows <= 8 * trial_width:
         # The rows' own products give the axes in two passes over a very wide table.
         squares, vectors = np.linalg.eigh((centered @ centered.T).astype(float))
         kept = np.flatnonzero(squares >= 1e-6 * squares[-1])[-width:]
@@ -36,11 +38,13 @@ def principal_axes(
         basis = _orthonormal(centered.T @ rng.standard_normal((n_rows, trial_width), np.float32))
         for _ in range(power_steps):
             basis = _orthonormal(centered.T @ (centered @ basis))
-    scores = dense(centered @ basis)
+    if basis is not None:
+        scores = dense(centered @ basis)
     variances, rotation = np.linalg.eigh((scores.T @ scores).astype(float) / n_rows)
     rank = int(np.count_nonzero(variances > max(1e-6 * variances[-1], 1e-12)))
     leading = slice(None, -1 - max(1, min(width, rank)), -1)
-    return basis @ rotation[:, leading].astype(np.float32), np.maximum(variances[leading], 1e-12)
+    axes = rotation[:, leading].astype(np.float32)
+    return axes if basis is None else basis @ axes, np.maximum(variances[leading], 1e-12)
 
 
 def _orthonormal(vectors: Array) -> Array:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from threading import current_thread, main_thread
 from typing import TypeVar
 
 import faiss
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from nearkin.data.dataset import Array, Matrix
 from nearkin.data.matrices import row_slices
@@ -16,11 +18,20 @@ from nearkin.data.openmp import keep_runtimes_apart
 keep_runtimes_apart()  # The user may have imported PyTorch already.
 
 BLOCK_CELLS = 1 << 21
+SPARSE = 10  # A sparse matrix with fewer cells than this for each entry is worked on as dense.
+BLOCK_THREADS = 4  # Each holds a block in memory.
 T = TypeVar("T")
 
 
 def dense(values: Matrix) -> Array:
     return values.toarray() if isinstance(values, sparse.csr_array) else np.asarray(values)
+
+
+def row_cells(values: Matrix) -> int:
+    """A bound on the numbers that a scaled row takes. Only sparse words stay much smaller."""
+    if isinstance(values, sparse.csr_array):
+        return min(values.shape[1], SPARSE * (values.nnz // max(values.shape[0], 1)) + 1)
+    return values.shape[1]
 
 
 def row_lengths(points: Array) -> Array:
@@ -50,10 +61,13 @@ def covering_rows(groups: Array, limit: int, rng: np.random.Generator, least: in
 
 
 def in_blocks(
-    function: Callable[[slice], Array], n_rows: int, row_cells: int, max_threads: int = 1
+    function: Callable[[slice], Array],
+    n_rows: int,
+    cells: int,
+    max_threads: int = BLOCK_THREADS,
 ) -> Array:
-    """Stack `function` over blocks of rows, when a row needs `row_cells` numbers of work space."""
-    head, *rest = row_slices(n_rows, row_cells, BLOCK_CELLS)
+    """Stack `function` over blocks of rows, when a row needs `cells` numbers of work space."""
+    head, *rest = row_slices(n_rows, cells, BLOCK_CELLS)
     first = function(head)
     if not rest:
         return first
@@ -63,13 +77,21 @@ def in_blocks(
     def fill(rows: slice) -> None:
         result[rows] = function(rows)
 
-    # Dask's threads already share out the cores, and each further one would keep memory of its own.
-    in_threads(fill, rest, max_threads if current_thread() is main_thread() else 1)
+    in_threads(fill, rest, max_threads)
     return result
 
 
 def in_threads(function: Callable[[T], None], items: Sequence[T], max_threads: int) -> None:
-    """For work in which NumPy and SciPy use one core. It follows the OpenMP thread limit."""
-    n_threads = min(max_threads, faiss.omp_get_max_threads())
-    with ThreadPoolExecutor(n_threads) as pool:
-        list((pool.map if n_threads > 1 else map)(function, items))
+    """For work in NumPy and SciPy, much of which uses one core. It follows the OpenMP limit."""
+    n_threads = min(max_threads, faiss.omp_get_max_threads(), len(items))
+    # Other threads, such as Dask's, already share out the cores.
+    if n_threads < 2 or current_thread() is not main_thread():
+        list(map(function, items))
+        return
+    with thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(function, items))
+
+
+@cache
+def thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

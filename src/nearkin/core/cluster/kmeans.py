@@ -1,15 +1,13 @@
 """K-means, and the arithmetic of points and centres."""
 
 import warnings
-from functools import cache
 
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
-from nearkin.core.rows import sample_rows
+from nearkin.core.rows import sample_rows, thread_pools
 from nearkin.data.dataset import Array
 
 KMEANS_ROWS = 10_000
@@ -28,7 +26,7 @@ def kmeans(
     if start is not None:
         model.set_params(init=start, n_init=1)
     # One thread sums in one order, so that the result is the same in every run.
-    with _thread_pools().limit(limits=1), warnings.catch_warnings():
+    with thread_pools().limit(limits=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct points than clusters.
         return model.fit(sample).cluster_centers_
 
@@ -61,7 +59,8 @@ def squared_distances(points: Array, centers: Array) -> Array:
 
 def assign(points: Array, centers: Array) -> Array:
     nearness = points @ centers.T  # A point's own squared length cancels.
-    return (nearness - np.square(centers).sum(axis=1) / 2).argmax(axis=1)
+    nearness -= np.square(centers).sum(axis=1) / 2
+    return nearness.argmax(axis=1)
 
 
 def assign_to_large(points: Array, centers: Array, least: int) -> Array:
@@ -82,8 +81,3 @@ def membership(labels: Array, n_clusters: int) -> Array | sparse.csc_array:
         return (np.arange(n_clusters)[:, None] == labels).astype(np.float32)
     ones, starts = np.ones(len(labels), np.float32), np.arange(len(labels) + 1)
     return sparse.csc_array((ones, labels, starts), (n_clusters, len(labels)))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -66,8 +66,8 @@ class NeighborIndex:
         index.is_trained, index.nprobe = True, self.probes
         points = np.ascontiguousarray(reference, np.float32)
         add_preassigned(index, points, np.asarray(self.lists, np.int64))
-        found = in_blocks(
-            lambda rows: index.search(queries[rows], k)[1], len(queries), reference.shape[1]
+        found = in_blocks(  # FAISS has threads of its own.
+            lambda rows: index.search(queries[rows], k)[1], *queries.shape, max_threads=1
         )
         if (lost := found[:, 0] < 0).any():
             found[lost] = exact_search(queries[lost], reference, k)
@@ -107,10 +107,21 @@ def nearest_others(points: Array, present: Array, k: int, exact: Search = exact_
 
 
 def closest_others(points: Array, k: int) -> Array:
-    """Each of a bounded number of points' `k` nearest others, whatever the points' lengths."""
-    points = np.ascontiguousarray(points - points.mean(axis=0), np.float32)
-    found = faiss.knn(points, points, k + 1)[1]
-    return first_kept(found, found != np.arange(len(points))[:, None], k)
+    """Each of a bounded number of points' `k` nearest others, whatever the points' lengths.
+
+    For 2,000 points, selecting by NumPy takes a third of the time that FAISS's heaps do.
+    """
+    points = (points - points.mean(axis=0)).astype(np.float32)
+    halves = np.square(points).sum(axis=1) / 2
+
+    def block(rows: slice) -> Array:
+        distances = points[rows] @ -points.T  # A point's own squared length cancels.
+        distances += halves
+        np.fill_diagonal(distances[:, rows], np.inf)
+        found = np.argpartition(distances, k - 1)[:, :k]
+        return np.take_along_axis(found, np.take_along_axis(distances, found, 1).argsort(), 1)
+
+    return in_blocks(block, len(points), 8 * len(points))  # Small blocks stay in the cache.
 
 
 def first_kept(candidates: Array, keep: Array, k: int) -> Array:

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.core.novelty.typical import TALLIES, Scaled, Typical
+from nearkin.core.novelty.typical import Scaled, Typical
 from nearkin.core.preprocessing.projection import Projection
+from nearkin.core.preprocessing.scaling import BY_DEPTH
 from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.wording import listing
@@ -88,7 +89,7 @@ def _compared_rows(view: View) -> Array:
 
 def _usual_ranges(projection: Projection, view: View) -> Array | None:
     """Counts and words have none, since their depth is divided out. Each end is a mean of 3."""
-    if projection.scaling.preparation in TALLIES:
+    if projection.scaling.preparation in BY_DEPTH:
         return None
     cells = dense(view.values[_compared_rows(view)]).astype(float)
     cells = np.sort(np.where(cells == 0, np.nan, cells), axis=0)

@@ -16,7 +16,8 @@ from nearkin.core.groups import GROUP_SIZE
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.batches import centered
 from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.rows import in_blocks, row_lengths, sample_rows
+from nearkin.core.preprocessing.scaling import BY_DEPTH
+from nearkin.core.rows import in_blocks, row_cells, row_lengths, sample_rows
 from nearkin.data.dataset import Array, Matrix, View
 
 WIDTH = 48
@@ -27,7 +28,6 @@ FOLDS = 4
 ENOUGH_HELD_OUT = 400
 SHRINKAGE = 0.1
 USUAL_SHARE = 0.99
-TALLIES = ("words", "counts")
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Scaled:
 
     def n_entries(self) -> Array:
         """Each row's cells that are not 0."""
+        if isinstance(self.values, sparse.csr_array):
+            return self.values.count_nonzero(axis=1)
         return (abs(self.values) > 0).sum(axis=1)
 
     def squares(self) -> Array:
@@ -104,7 +106,7 @@ class Typical:
         limits = np.full(len(fitted.anchors), max(farthest, 1.0))
         fewest = (
             np.quantile(scaled.n_entries(), 0.05)
-            if projection.scaling.preparation in TALLIES
+            if projection.scaling.preparation in BY_DEPTH
             else 0
         )
         return replace(fitted, usual=usual, limits=limits, fewest=float(fewest))
@@ -128,27 +130,21 @@ class Typical:
         """Samples by 2: the squared distance and the nearest anchor. NaN for an absent sample."""
         rows, found = np.flatnonzero(view.present), np.full((len(view.present), 2), np.nan)
         if len(rows):
-            values = view.values
-            is_sparse = projection.scaling.preparation in TALLIES
-            cells = values.nnz // len(rows) if is_sparse and hasattr(values, "nnz") else None
             found[rows] = in_blocks(
                 lambda part: self._measure(Scaled.of(projection, view, rows[part], self.reach)),
                 len(rows),
-                len(self.anchors) + (len(self.axes) if cells is None else cells),
-                max_threads=4,
+                len(self.anchors) + row_cells(view.values),
             )
         return found
 
     def _measure(self, scaled: Scaled) -> Array:
         rows, seen = scaled.centered(), np.ones(len(scaled.batches))
-        if not isinstance(scaled.values, np.ndarray):
-            squares = scaled.squares()
-        else:
+        if isinstance(scaled.values, np.ndarray):
             gaps = np.isnan(scaled.values)
             if len(holed := np.flatnonzero(gaps.any(axis=1))):
                 rows[holed] = self._completed(rows[holed], gaps[holed])
                 seen[holed] = 1 - gaps[holed].mean(axis=1)  # A guess must not make a row novel.
-            squares = np.square(row_lengths(rows))
+        squares = np.square(row_lengths(rows)) if isinstance(rows, np.ndarray) else scaled.squares()
         if self.fewest:  # A short text or a shallow cell lies far out by its noise alone.
             seen *= np.minimum(scaled.n_entries() / self.fewest, 1)
         points = rows @ self.axes

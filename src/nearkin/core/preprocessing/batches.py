@@ -15,7 +15,7 @@ from scipy.sparse.linalg import aslinearoperator
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.pairing import Cloud, Pairing, shrunk
 from nearkin.core.preprocessing.scaling import column_moments
-from nearkin.core.rows import sample_rows
+from nearkin.core.rows import SPARSE, sample_rows
 from nearkin.data.dataset import Array, Matrix
 
 WITHIN_AXES = 24
@@ -157,15 +157,22 @@ class _Batch:
 
 
 def centered(scaled: Matrix, means: Array, batch_rows: Array) -> Any:
-    """The rows less their batch's mean, with missing cells at 0: an operator if they are sparse."""
-    if isinstance(scaled, sparse.csr_array):
+    """The rows less their batch's mean, with missing cells at 0: an operator if they are sparse.
+
+    Callers pass a bounded block. Where a tenth of it is filled, dense products are the quicker.
+    """
+    if isinstance(scaled, sparse.csr_array) and SPARSE * scaled.nnz < np.prod(scaled.shape):
         members = sparse.eye_array(len(means), dtype=np.float32, format="csr")[batch_rows]
         shifts = aslinearoperator(members) @ aslinearoperator(means.astype(np.float32))
-        return aslinearoperator(scaled.astype(np.float32)) - shifts
-    means = means.astype(scaled.dtype)
-    rows = (scaled - (means if len(means) == 1 else means[batch_rows])).astype(np.float32)
-    rows[np.isnan(rows)] = 0
-    return rows
+        return aslinearoperator(scaled.astype(np.float32, copy=False)) - shifts
+    origins = means.astype(scaled.dtype)[batch_rows if len(means) > 1 else 0]
+    if isinstance(scaled, sparse.csr_array):
+        rows = scaled.toarray()
+        rows -= origins
+    else:
+        rows = scaled - origins
+        rows[np.isnan(rows)] = 0
+    return np.asarray(rows, np.float32)
 
 
 def column_gains(scaled: Matrix, members: Collection[Array]) -> Array:

@@ -7,7 +7,6 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.linalg import aslinearoperator
 
 from nearkin.core.linalg import FIT_ROWS, principal_axes
 from nearkin.core.preprocessing.batches import Atlas, centered, column_gains
@@ -15,12 +14,11 @@ from nearkin.core.preprocessing.categories import even_categories, levels_of
 from nearkin.core.preprocessing.confounding import warn_of_doubts
 from nearkin.core.preprocessing.drift import Drifts
 from nearkin.core.preprocessing.scaling import UNSCALED, Scaling, choose_preparation, column_moments
-from nearkin.core.rows import in_blocks, row_lengths, sample_rows, unit_rows
+from nearkin.core.rows import in_blocks, row_cells, row_lengths, sample_rows, unit_rows
 from nearkin.data.dataset import Array, Matrix, View
 
 FIT_CELLS = 1 << 25
 BATCH_ROWS = 300
-THREADS = 4  # Each holds a block in memory.
 NARROW = 8
 LEVELLED = 5
 BY_KIND = {"words": "words", "vectors": "components"}
@@ -49,7 +47,7 @@ class Projection:
         rng: np.random.Generator,
         levelled: bool = True,
     ) -> Self:
-        limit = int(np.clip(FIT_CELLS // _row_cells(view.values), 2000, FIT_ROWS))
+        limit = int(np.clip(FIT_CELLS // row_cells(view.values), 2000, FIT_ROWS))
         sample = view.take(_fit_rows(view, limit, rng))
         preparation = preparation or BY_KIND.get(view.kind) or choose_preparation(sample.values)
         scaling = even_categories(Scaling.fit(sample.values, preparation), sample)
@@ -63,7 +61,8 @@ class Projection:
             fitted = fitted._with_origins(scaled, sample.batch, rng)
         if width is None:
             return fitted
-        rows = centered(scaled, fitted.means, fitted.batch_rows(sample))
+        batch_rows = fitted.batch_rows(sample)
+        rows = centered(scaled, fitted.means, batch_rows)
         spread = column_moments(scaled if sparse.issparse(scaled) else rows)[1]
         edge = _noise_edge(spread, sample)
         axes, variances = principal_axes(rows, width, rng)
@@ -73,8 +72,10 @@ class Projection:
             explained = axes[:, signals] ** 2 @ variances[signals] / np.maximum(spread, 1e-12)
             useful = _above_chance(explained, signals.sum(), rows.shape[0])
             if 0 < useful.mean() < 0.5:
-                only_useful = aslinearoperator(sparse.diags_array(useful.astype(np.float32)))
-                axes, variances = principal_axes(aslinearoperator(rows) @ only_useful, width, rng)
+                rows = centered(scaled[:, useful], fitted.means[:, useful], batch_rows)
+                own, variances = principal_axes(rows, width, rng)
+                axes = np.zeros((len(useful), len(variances)), np.float32)
+                axes[useful] = own
                 edge = _noise_edge(spread * useful, sample)
         if view.kind == "words":
             (axes, variances), levelled = _word_vectors(scaled, rows, axes, rng), False
@@ -105,7 +106,7 @@ class Projection:
             is_dense = isinstance(values, np.ndarray)
             return values if is_dense else values @ np.eye(width, dtype=np.float32)
 
-        points = in_blocks(project, len(rows), max(width, _row_cells(view.values)), THREADS)
+        points = in_blocks(project, len(rows), max(width, row_cells(view.values)))
         if len(rows) == len(view.present):
             return points
         everyone = np.zeros((len(view.present), points.shape[1]), np.float32)
@@ -192,13 +193,6 @@ def _fit_rows(view: View, limit: int, rng: np.random.Generator) -> Array:
         return chosen
     share = int(np.clip(2 * limit // len(batches), 1, BATCH_ROWS))
     return np.unique(np.hstack([chosen, *(sample_rows(r, share, rng) for r in batches.values())]))
-
-
-def _row_cells(values: Matrix) -> int:
-    """A bound on the numbers that a scaled row takes. Only sparse words stay much smaller."""
-    if isinstance(values, sparse.csr_array):
-        return min(values.shape[1], 10 * (values.nnz // max(values.shape[0], 1)) + 1)
-    return values.shape[1]
 
 
 def _word_vectors(

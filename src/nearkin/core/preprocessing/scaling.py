@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.rows import dense
+from nearkin.core.rows import dense, in_blocks
 from nearkin.data.dataset import Array, Matrix
 
 PREPARATIONS = (
@@ -22,6 +22,7 @@ PREPARATIONS = (
 )
 # Dividing by the deviation would let rare flags and the last, noisy components lead.
 UNSCALED = ("binary", "components", "raw")
+BY_DEPTH = ("counts", "words")  # A row's total is divided out.
 CLIPPED = ("amounts", "intensities", "measurements")
 GLIMPSED_ROWS = 3000
 
@@ -94,7 +95,7 @@ class Scaling:
             return cls(preparation, unit, low, high, np.ones(values.shape[1]))
         if preparation in CLIPPED:
             low, high = _fences(_glimpse(values))
-            values = np.clip(values, low, high)
+            values = _clipped(values, low, high)
         deviations = spreads = np.sqrt(column_moments(values)[1])
         if preparation != "standard":
             # A column that is rarely off its usual value has a wide range for its deviation.
@@ -105,11 +106,11 @@ class Scaling:
     def __call__(self, values: Matrix) -> Matrix:
         values = _compress(values, self.preparation, self.unit)
         if self.preparation in CLIPPED:
-            values = np.clip(values, self.low.astype(values.dtype), self.high.astype(values.dtype))
+            values = _clipped(values, self.low, self.high)
         weights = self.weights.astype(values.dtype)
         if not isinstance(values, sparse.csr_array):
             return values * weights
-        values = _with_cells(values, values.data * weights[values.indices])
+        values = _with_cells(values, values.data * weights.take(values.indices))
         if self.preparation == "words":
             values = _divide_rows(
                 values, np.sqrt(_with_cells(values, _cells(values) ** 2).sum(axis=1))
@@ -130,7 +131,15 @@ def _compress(values: Matrix, preparation: str, unit: float) -> Matrix:
         values = dense(values)
         return np.copysign(np.sqrt(np.abs(values)), values) if preparation == "amounts" else values
     cells = _cells(values)
-    return _with_cells(values, np.copysign(np.log1p(np.abs(cells) / unit), cells))
+    logs = np.abs(cells)
+    logs /= unit
+    return _with_cells(values, np.copysign(np.log1p(logs, out=logs), cells, out=logs))
+
+
+def _clipped(values: Any, low: Array, high: Array) -> Array:
+    """Three times as quick as `np.clip` with limits for each column."""
+    raised = np.maximum(values, low.astype(values.dtype))
+    return np.minimum(raised, high.astype(values.dtype), out=raised)
 
 
 def column_moments(values: Matrix) -> tuple[Array, Array]:
@@ -140,20 +149,26 @@ def column_moments(values: Matrix) -> tuple[Array, Array]:
         squares = np.bincount(values.indices, values.data.astype(float) ** 2, values.shape[1])
         variances = squares / values.shape[0] - means**2
     else:
-        gaps = np.isnan(values)
-        counts, deviations = np.maximum(len(values) - gaps.sum(axis=0), 1), values.astype(float)
-        deviations[gaps] = 0
-        deviations -= (means := deviations.sum(axis=0) / counts)
-        deviations[gaps] = 0
-        variances = np.einsum("ij,ij->j", deviations, deviations) / counts
+        means, variances = in_blocks(
+            lambda columns: _dense_moments(values[:, columns]), *values.shape[::-1]
+        ).T
     return means, np.where(variances > 1e-13 * means**2, variances, 0)
+
+
+def _dense_moments(values: Array) -> Array:
+    gaps, deviations = np.isnan(values), values.astype(float)
+    np.copyto(deviations, 0, where=gaps)
+    counts = np.maximum(len(values) - gaps.sum(axis=0), 1)
+    deviations -= (means := deviations.sum(axis=0) / counts)
+    np.copyto(deviations, 0, where=gaps)
+    return np.c_[means, np.einsum("ij,ij->j", deviations, deviations) / counts]
 
 
 def _typical_cell(values: Matrix, preparation: str) -> float:
     if preparation == "intensities":  # Up to a few times the noise, the scale stays linear.
         below = _cells(values)[_cells(values) < 0]
         return float(-5 * np.median(below)) if len(below) else 1.0
-    if preparation not in ("words", "counts"):
+    if preparation not in BY_DEPTH:
         return 1.0
     cells = _cells(_divide_rows(values, _depths(values)) if preparation == "counts" else values)
     sizes = np.abs(cells[np.abs(cells) > 0])

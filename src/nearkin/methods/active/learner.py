@@ -155,7 +155,7 @@ class Learner:
             similarities = torch.as_tensor(queries[rows], device=pool.device) @ pool.T
             return similarities.topk(k).indices.cpu().numpy()
 
-        return in_blocks(block, len(queries), len(reference))
+        return in_blocks(block, len(queries), len(reference), max_threads=1)
 
     def _batches(self, rng: np.random.Generator) -> list[Array]:
         return batches(

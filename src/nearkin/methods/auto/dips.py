@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtr, ndtri
 
-from nearkin.core.cluster.kmeans import cluster_means, membership, squared_distances
+from nearkin.core.cluster.kmeans import cluster_means, squared_distances
 from nearkin.data.dataset import Array
 from nearkin.methods.auto.settings import SETTINGS
 
@@ -16,28 +16,30 @@ def dip(sides: Array, middle: Array) -> Array:
     return np.sqrt(2) * (np.sqrt(sides) - np.sqrt(middle))
 
 
-def weakest_dip(points: Array, labels: Array, mutual: sparse.coo_array) -> float:
-    """The shallowest dip between a cluster and the two that it touches most.
+def are_parted(points: Array, labels: Array, mutual: sparse.coo_array) -> bool:
+    """Whether dips part each cluster from the two that it touches most.
 
     A dip shows along the line between the means or, for curved clusters, in few `mutual` nearest
     neighbours across the border, against those across the middle of either cluster.
     """
-    sizes = np.bincount(labels)
-    centers = cluster_means(points, labels, len(sizes))
-    sides, middles = counts_between(points, labels)
-    halves = _halves(points - centers[labels], labels)
-    across = _bordering(mutual, labels, len(sizes))
-    inside = _bordering(mutual, 2 * labels + halves, 2 * len(sizes))[::2, 1::2].diagonal()
-    inside = np.minimum.outer(inside, inside)
-    # A bent curve has a dip on the straight line, but as many neighbours there as anywhere.
-    is_straight = (2 * DEPTH * across <= inside) | (points.shape[1] == 1)
-    on_line = dip(sides, DEPTH * middles) * is_straight
-    dips = np.maximum(on_line, dip(inside, 2 * DEPTH * across))
+    count = int(labels.max()) + 1
+    centers, across = cluster_means(points, labels, count), _bordering(mutual, labels, count)
     distances = squared_distances(centers, centers)
     closeness = across - distances / (distances.max() + 1e-12)
     np.fill_diagonal(closeness, -np.inf)
-    touched = np.argsort(-closeness, axis=1)[:, : min(2, len(sizes) - 1)]
-    return float(np.take_along_axis(dips, touched, axis=1).min())
+    touched = np.arange(count)[:, None], np.argsort(-closeness, axis=1)[:, : min(2, count - 1)]
+
+    halves = _halves(points - centers[labels], labels)
+    inside = _bordering(mutual, 2 * labels + halves, 2 * count)[::2, 1::2].diagonal()
+    inside, across = np.minimum.outer(inside, inside)[touched], 2 * DEPTH * across[touched]
+    is_open = dip(inside, across) <= SETTINGS.significance
+    # A bent curve has a dip on the straight line, but as many neighbours there as anywhere.
+    if points.shape[1] > 1 and (across > inside)[is_open].any():
+        return False
+    if not is_open.any():
+        return True
+    sides, middles = counts_between(points, labels)
+    return bool((dip(sides, DEPTH * middles)[touched] > SETTINGS.significance)[is_open].all())
 
 
 def to_nearest(points: Array, labels: Array, parents: Array | None = None) -> tuple[Array, Array]:
@@ -127,7 +129,9 @@ def _halves(residuals: Array, labels: Array) -> Array:
 def _bordering(graph: sparse.coo_array, labels: Array, count: int) -> Array:
     """For each two groups, half the number of samples with a neighbour in the other."""
     crosses = labels[graph.row] != labels[graph.col]
-    reaches = np.zeros((len(labels), count), np.float32)
-    reaches[graph.row[crosses], labels[graph.col[crosses]]] = 1
-    table = membership(labels, count) @ reaches
+    # Each sample once for each other group that it has a neighbour in.
+    rows, others = np.divmod(
+        np.unique(graph.row[crosses] * count + labels[graph.col[crosses]]), count
+    )
+    table = np.bincount(labels[rows] * count + others, minlength=count**2).reshape(count, count)
     return (table + table.T) / 2

@@ -11,15 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from nearkin.core.linalg import principal_axes
 from nearkin.core.model.views import Scale
 from nearkin.core.preprocessing.categories import even_categories
-from nearkin.core.preprocessing.scaling import Scaling, column_moments
+from nearkin.core.preprocessing.scaling import BY_DEPTH, Scaling, column_moments
 from nearkin.core.preprocessing.views import Overrides, Prepared
 from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.methods.auto.dips import has_dip
 from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.voters import Space
-
-BY_DEPTH = ("counts", "words")
 
 
 def plain_spaces(

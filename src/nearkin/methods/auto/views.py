@@ -15,13 +15,14 @@ from nearkin.core.model.maps import Linear
 from nearkin.core.model.model import Model, Step
 from nearkin.core.model.views import Fuse
 from nearkin.core.preprocessing.fusion import JOINED_WIDTH, PAIRWISE_VIEWS, Fusion
+from nearkin.core.preprocessing.scaling import BY_DEPTH
 from nearkin.core.preprocessing.views import Overrides, Prepared, prepare, project
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.wording import listing
 from nearkin.methods.auto.anchors import anchor
 from nearkin.methods.auto.null import find_structure
-from nearkin.methods.auto.plain import BY_DEPTH, plain_spaces
+from nearkin.methods.auto.plain import plain_spaces
 from nearkin.methods.auto.result import result
 from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.ties import distinct_rows, dithered, without_idle_codes

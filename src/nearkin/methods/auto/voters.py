@@ -15,7 +15,7 @@ from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.graph.neighbors import closest_others
 from nearkin.core.rows import covering_rows, sample_rows, unit_rows
 from nearkin.data.dataset import Array
-from nearkin.methods.auto.dips import weakest_dip
+from nearkin.methods.auto.dips import are_parted
 from nearkin.methods.auto.louvain import louvain
 from nearkin.methods.auto.settings import SETTINGS
 
@@ -151,7 +151,7 @@ def _weighed(space: Space, found: Iterable[Array]) -> list[Voter]:
         is_parted = (
             mutual is not None
             and np.bincount(labels).min() >= SETTINGS.least_group
-            and weakest_dip(space.own, labels, mutual) > SETTINGS.significance
+            and are_parted(space.own, labels, mutual)
         )
         weight, parted = space.weight * cleanness(edges, labels), None
         if is_parted:
