@@ -17,8 +17,8 @@ class Settings:
     n_neighbors: int = 10
     decay: float = 0.9
     hops: int = 20
-    # In a large graph the hops are most of the time, and the second ten change little.
-    large_graph_hops: int = 10
+    # In a large graph the hops are most of the time, and five do as well as ten.
+    large_graph_hops: int = 5
     # Where a node's own features are noise, these last hops let its neighbours speak for it.
     noisy_hops: int = 2
     # The voters, from fine to coarse.

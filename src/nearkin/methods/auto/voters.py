@@ -68,7 +68,7 @@ def voting_rows(
     drawn = sample_rows(len(rows), max(SETTINGS.training_rows, limit), rng)
     if len(drawn) <= limit:
         return drawn
-    near = points[rows[drawn], : SETTINGS.width]
+    near = points[rows[drawn]]
     groups = assign(near, rough_kmeans(near, 100, rng, steps=1))
     return drawn[covering_rows(groups, limit, rng, least)]
 
