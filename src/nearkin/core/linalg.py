@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearkin.core.rows import dense, in_blocks, sample_rows, unit_rows
+from nearkin.core.rows import dense, in_blocks, one_thread, sample_rows, unit_rows
 from nearkin.data.dataset import Array
 
 FIT_ROWS = 20_000
@@ -30,7 +30,7 @@ def principal_axes(
         scores = centered if is_dense else dense(centered @ np.eye(n_columns, dtype=np.float32))
     elif is_dense and 50 * n_rows < n_columns and n_rows <= 8 * trial_width:
         # The rows' own products give the axes in two passes over a very wide table.
-        squares, vectors = np.linalg.eigh((centered @ centered.T).astype(float))
+        squares, vectors = _eigh(centered @ centered.T)
         kept = np.flatnonzero(squares >= 1e-6 * squares[-1])[-width:]
         lengths = np.sqrt(np.maximum(squares[kept], 1e-30))
         basis = centered.T @ (vectors[:, kept] / lengths).astype(np.float32)
@@ -40,7 +40,7 @@ def principal_axes(
             basis = _orthonormal(centered.T @ (centered @ basis))
     if basis is not None:
         scores = dense(centered @ basis)
-    variances, rotation = np.linalg.eigh((scores.T @ scores).astype(float) / n_rows)
+    variances, rotation = _eigh(scores.T @ scores / n_rows)
     rank = int(np.count_nonzero(variances > max(1e-6 * variances[-1], 1e-12)))
     leading = slice(None, -1 - max(1, min(width, rank)), -1)
     axes = rotation[:, leading].astype(np.float32)
@@ -52,7 +52,14 @@ def _orthonormal(vectors: Array) -> Array:
     vectors = vectors.astype(float)
     gram = vectors.T @ vectors
     gram[np.diag_indices_from(gram)] += 1e-13 * np.trace(gram) + 1e-30
-    return (vectors @ np.linalg.inv(np.linalg.cholesky(gram)).T).astype(np.float32)
+    with one_thread():
+        inverse = np.linalg.inv(np.linalg.cholesky(gram))
+    return (vectors @ inverse.T).astype(np.float32)
+
+
+@one_thread()
+def _eigh(products: Array) -> tuple[Array, Array]:
+    return np.linalg.eigh(products.astype(float))
 
 
 @dataclass(frozen=True)

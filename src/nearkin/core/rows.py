@@ -1,7 +1,8 @@
 """Row-wise helpers that keep memory bounded."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from threading import current_thread, main_thread
 from typing import TypeVar
@@ -88,10 +89,19 @@ def in_threads(function: Callable[[T], None], items: Sequence[T], max_threads: i
     if n_threads < 2 or current_thread() is not main_thread():
         list(map(function, items))
         return
-    with thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(n_threads) as pool:
+    with one_thread("blas"), ThreadPoolExecutor(n_threads) as pool:
         list(pool.map(function, items))
 
 
+@contextmanager
+def one_thread(libraries: str | None = None) -> Iterator[None]:
+    """For small matrices, on which threads mostly wait for each other. It may be a decorator."""
+    # BLAS has one limit for the whole process, which two threads would restore in the wrong order.
+    libraries = libraries if current_thread() is main_thread() else "openmp"
+    with _thread_pools().limit(limits=1, user_api=libraries):
+        yield
+
+
 @cache
-def thread_pools() -> ThreadpoolController:
+def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

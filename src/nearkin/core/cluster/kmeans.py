@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from nearkin.core.rows import sample_rows, thread_pools
+from nearkin.core.rows import one_thread, sample_rows
 from nearkin.data.dataset import Array
 
 KMEANS_ROWS = 10_000
@@ -26,11 +26,12 @@ def kmeans(
     if start is not None:
         model.set_params(init=start, n_init=1)
     # One thread sums in one order, so that the result is the same in every run.
-    with thread_pools().limit(limits=1), warnings.catch_warnings():
+    with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct points than clusters.
         return model.fit(sample).cluster_centers_
 
 
+@one_thread()
 def rough_kmeans(points: Array, count: int, rng: np.random.Generator, steps: int = 6) -> Array:
     """Centres from plain k-means++ and a few steps, for when they need only cover the points.
 

@@ -20,6 +20,7 @@ from nearkin.core.cluster.linkage import HALF_WARD, average_merges, compact, mer
 from nearkin.core.cluster.tree import MOST_LEVELS, Tree
 from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.groups import GROUP_SIZE
+from nearkin.core.rows import one_thread
 from nearkin.data.dataset import Array
 from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.vote import Vote
@@ -70,6 +71,7 @@ class MicroClusters:
         )
 
 
+@one_thread()
 def anchor(vote: Vote, spaces: Sequence[Array], rng: np.random.Generator) -> tuple[int, Clusters]:
     """The space that keeps the vote's clusters best, by its number, and the clusters in it.
 

@@ -129,9 +129,8 @@ def _halves(residuals: Array, labels: Array) -> Array:
 def _bordering(graph: sparse.coo_array, labels: Array, count: int) -> Array:
     """For each two groups, half the number of samples with a neighbour in the other."""
     crosses = labels[graph.row] != labels[graph.col]
-    # Each sample once for each other group that it has a neighbour in.
-    rows, others = np.divmod(
-        np.unique(graph.row[crosses] * count + labels[graph.col[crosses]]), count
-    )
+    reaches = np.zeros((len(labels), count), bool)
+    reaches[graph.row[crosses], labels[graph.col[crosses]]] = True
+    rows, others = np.divmod(np.flatnonzero(reaches), count)
     table = np.bincount(labels[rows] * count + others, minlength=count**2).reshape(count, count)
     return (table + table.T) / 2

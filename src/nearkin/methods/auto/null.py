@@ -10,7 +10,7 @@ from nearkin.core.graph.matrices import sample_edges
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.weighting import own_support
-from nearkin.core.rows import sample_rows
+from nearkin.core.rows import one_thread, sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.description import edges_pay_for
 from nearkin.methods.auto.dips import DEPTH, dip, is_flat, to_nearest
@@ -30,6 +30,7 @@ NOTES = {
 }
 
 
+@one_thread()
 def find_structure(
     vote: Vote,
     projections: Sequence[Projection],

@@ -15,7 +15,7 @@ from nearkin.core.cluster.kmeans import membership
 from nearkin.core.cluster.linkage import compact
 from nearkin.core.cluster.measures import silhouette
 from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.rows import covering_rows
+from nearkin.core.rows import covering_rows, one_thread
 from nearkin.data.dataset import Array
 from nearkin.methods.auto.ballots import Ballots
 from nearkin.methods.auto.dips import has_deep_split, is_flat
@@ -36,6 +36,7 @@ class Vote:
     fine: Array  # A far finer level of the same tree.
 
     @classmethod
+    @one_thread()
     def hold(
         cls, voters: list[Voter], points: Array, count: int | None, rng: np.random.Generator
     ) -> Self:

@@ -13,7 +13,7 @@ from nearkin.core.cluster.linkage import HALF_WARD, compact, groups_after, merge
 from nearkin.core.cluster.measures import silhouette
 from nearkin.core.graph.matrices import neighbor_matrix
 from nearkin.core.graph.neighbors import closest_others
-from nearkin.core.rows import covering_rows, sample_rows, unit_rows
+from nearkin.core.rows import covering_rows, one_thread, sample_rows, unit_rows
 from nearkin.data.dataset import Array
 from nearkin.methods.auto.dips import are_parted
 from nearkin.methods.auto.louvain import louvain
@@ -73,6 +73,7 @@ def voting_rows(
     return drawn[covering_rows(groups, limit, rng, least)]
 
 
+@one_thread()
 def neighbor_voters(
     spaces: Sequence[Space], count: int | None, rng: np.random.Generator
 ) -> list[Voter]:
@@ -90,6 +91,7 @@ def neighbor_voters(
     return voters
 
 
+@one_thread()
 def centroid_voters(
     space: Space, count: int | None, rng: np.random.Generator, merging: bool = True
 ) -> list[Voter]:
@@ -102,6 +104,7 @@ def centroid_voters(
     return _weighed(space, found)
 
 
+@one_thread()
 def partition(points: Array, count: int, rng: np.random.Generator) -> Array:
     """One quick clustering: of a few runs of k-means, the one with the best silhouette."""
     near = leading(points, count)
