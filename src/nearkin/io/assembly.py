@@ -13,6 +13,7 @@ from nearkin.data.doubts import twin_note
 from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.joining import Graph, empty_rows_note, join
+from nearkin.data.names import suggests
 from nearkin.data.text import check_has_text, with_vectors
 from nearkin.data.wording import listing
 from nearkin.io.inference import matching, spelling
@@ -121,6 +122,15 @@ def _check_flags_used(tables: list[Table], as_written: set[str], options: ReadOp
     for own in (table.options for table in tables):
         wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
         wanted += [("--ignore-column", n) for n in own.ignore_columns if n not in as_written]
+    found = {None, "none", *(table.id_name for table in tables)}
+    for table in tables:
+        if table.may_turn and table.is_frame and (name := table.options.id_column) not in found:
+            table.note(f"it has no column {name!r}.")
+            if table.ids is None or not suggests(table.id_name, "first", "id", "gene"):
+                raise InputError(
+                    f"{table} has no column {name!r}. Correct --id-column, or give it to one "
+                    "file, as in --for FILE:id-column=NAME. `nearkin inspect` shows the columns."
+                )
     for flag, name in wanted:
         if name not in names:
             raise InputError(

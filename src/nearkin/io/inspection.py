@@ -37,7 +37,7 @@ def inspect_files(
     errors, study = [], None
     for source in files:
         try:
-            tables += load(source, tables)
+            tables += load(source)
         except InputError as error:
             errors.append(str(error))
     try:

@@ -3,7 +3,7 @@
 import csv
 import lzma
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -50,10 +50,8 @@ UNSUPPORTED = (
 _DAMAGED_TEXT = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.ArrowInvalid)
 
 
-def load(source: Source, earlier: Sequence[Table] = ()) -> list[Table]:
+def load(source: Source) -> list[Table]:
     """What the file has to offer in its role."""
-    # An --id-column that has been found need not be in the other files too.
-    source.needs_id_column = all(table.id_name != source.options.id_column for table in earlier)
     raw, interpret = read_raw(source)
     tables = raw if isinstance(raw, list) else interpret(raw, source)
     if pattern := source.options.columns:

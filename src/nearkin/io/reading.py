@@ -135,8 +135,10 @@ def sources(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Sour
     files = [(Path(path), role) for role, paths in roles.items() for path in paths if path]
     if not files:
         raise InputError("There is nothing to read. Name at least one file.")
-    options.check_files([path for path, _ in files])
-    found = [Source(p, role, options.of(p, role in ASIDE), len(files) == 1) for p, role in files]
+    paths = [path for path, _ in files]
+    found = [
+        Source(p, role, options.of(p, role in ASIDE, paths), len(files) == 1) for p, role in files
+    ]
     is_annotated = any(source.suffix in (".h5ad", ".h5mu", ".zarr") for source in found)
     if (options.layer or options.obsm) and not is_annotated:
         raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
@@ -144,10 +146,7 @@ def sources(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Sour
 
 
 def _load(files: list[Source]) -> list[Table]:
-    tables: list[Table] = []
-    for source in files:
-        tables += load_as_fitted(source, tables)
-    return tables
+    return [table for source in files for table in load_as_fitted(source)]
 
 
 def _tables(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> list[Table]:

@@ -34,7 +34,6 @@ class Source:
     role: Role
     options: ReadOptions
     is_alone: bool = True  # No other file is read with it.
-    needs_id_column: bool = True  # No other file has shown that --id-column is spelt right.
     has_barcodes: bool = False  # It is one run of a 10x Genomics assay.
     notes: list[str] = field(default_factory=list)
 

@@ -66,6 +66,12 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
     for name, keys in zip(names[[0, 1, -1]], (owners, features, views), strict=True):
         if doubt := twin_note(pd.unique(keys), f"column {name!r}"):
             table.warn(doubt)
+    is_named = suggests(names[0], "samples") or suggests(names[1], *_ROLES[1])
+    if not (is_named or table.options.long):
+        other = table.flag("long", ",".join([names[1], names[0], *names[2:]]))
+        table.warn(
+            f"{names[0]!r} was taken for the samples. If they are {names[1]!r}, pass {other}."
+        )
     table.source.options = replace(table.options, long=",".join(names))  # For the model.
     tables = []
     for view in pd.unique(views[filled]):
@@ -149,40 +155,38 @@ def _amounts(cells: pd.Series, table: Table) -> Array:
 
 
 def _by_names(table: Table) -> list[int]:
-    """If the samples or the features have a usual name, other columns fill the roles left."""
-    free = list(range(len(table.names)))
+    """If some columns have usual names, the others fill the roles that are left, in order."""
+    names, free = table.names, list(range(len(table.names)))
 
     def take(*roles: str) -> int | None:
-        named = [at for at in free if suggests(table.names[at], *roles)]
+        named = [at for at in free if suggests(names[at], *roles)]
         return free.pop(free.index(named[0])) if named else None
 
     sample, feature, value, view = (take(*roles) for roles in _ROLES)
+    if sample is None and feature is None:
+        return [0, 1, 2] if value == 2 == len(names) - 1 and _repeats(table, 0) else []
     is_sure = None not in (sample, feature, value) and not free
     found = [sample, feature, take("quantity") if value is None else value]
-    if (sample is None and feature is None) or found.count(None) not in (0, len(free)):
+    if found.count(None) not in (0, len(free)):
         return []
-    positions = [free.pop(0) if at is None else at for at in found] + [view] * (view is not None)
-    keys = table.values.iloc[:, positions[:2] + positions[3:]]
-    is_long = _repeats(table, positions[0]) and (
-        (suggests(table.names[positions[1]], "feature") and positions[1] == 1)
-        or (_repeats(table, positions[1]) and keys.duplicated().mean() < 0.2)
-    )
-    has_values = found[2] is not None or has_numbers(
-        table.values.iloc[:, positions[2]], table.decimal
-    )
-    return positions if is_sure or (is_long and has_values) else []
+    sample, feature, value = (free.pop(0) if at is None else at for at in found)
+    views = [] if view is None else [view]
+    has_values = value in found or has_numbers(table.values.iloc[:, value], table.decimal)
+    if not (is_sure or (has_values and _repeats(table, sample))):
+        return []
+    is_usual = is_sure or (feature == 1 and suggests(names[1], "feature"))
+    are_keys = table.values.iloc[:, [sample, feature, *views]].duplicated().mean() < 0.2
+    is_long = is_usual or (are_keys and _repeats(table, feature))
+    return [sample, feature, value, *views] if is_long else []
 
 
 def _grid(table: Table) -> list[int]:
     """Two columns whose pairs occur equally often, and the one measurement beside them."""
-    if len(table.names) == 3 and suggests(table.names[2], "amount") and _repeats(table, 0):
-        return [0, 1, 2]
     head = table.values.iloc[:100_000].set_axis(range(len(table.names)), axis=1)
     numbers = [position for position in head if has_numbers(head[position], table.decimal)]
-    if (
-        head.shape[1] - len(numbers) < 2
-        or ((levels := head.nunique()).drop(numbers) == len(head)).any()
-    ):
+    if head.shape[1] - len(numbers) < 2:
+        return []
+    if ((levels := head.nunique()).drop(numbers) == len(head)).any():  # Each row has its own id.
         return []
     measured = [n for n in numbers if levels[n] > 10 or len(numbers) == 1]
     keys = [n for n in head if n not in numbers and 2 < levels[n] <= len(head) / 2]

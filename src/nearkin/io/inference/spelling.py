@@ -1,7 +1,8 @@
 """Ids that name the same sample, but are spelt differently."""
 
 import re
-from itertools import product
+from itertools import islice, product
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -59,32 +60,26 @@ def join_spellings(tables: list[Table], is_loose: bool) -> None:
     first, *others = named.values() or [pd.Index([])]
     if all(ids.equals(first) or ids.isin(first).all() for ids in others):
         return
-    every = pd.concat(
-        [ids.to_series().drop_duplicates() for ids in named.values()], keys=range(len(named))
-    )
-    cells = pd.DataFrame({"id": every.to_numpy(), "table": every.index.codes[0]})
-    cells["r"] = _rewritten(cells["id"], _AS_IN_R)
-    cells["key"] = _loosened(cells["id"]) if is_loose else cells["r"]
-    # Two spellings in one file are two samples.
-    cells = cells[~cells["key"].isin(cells["key"][cells.duplicated(["table", "key"])])]
-    is_plain = cells["id"] == cells["r"]  # Such an id gives way to one that R would rewrite.
-    cells["kept"] = (
-        cells.iloc[is_plain.argsort(kind="stable")].groupby("key")["id"].transform("first")
-    )
-    cells = cells[(cells["id"] != cells["kept"]) & (is_plain | is_loose)]
-    for number, table in enumerate(named):
-        if len(own := cells[cells["table"] == number]):
-            respelt = dict(zip(own["id"], own["kept"], strict=True))
-            table.ids = pd.Index([respelt.get(name, name) for name in named[table]])
-            said = f"{len(own):,} ids were joined to those of another file"
-            said += f" ({_pairs(own['id'], own['kept'])})"
+    every = first.append(others).unique()
+    as_in_r = _rewritten(every, _AS_IN_R)
+    keys = _loosened(every) if is_loose else as_in_r
+    twins = pd.DataFrame({"id": every, "key": keys, "is_plain": every == as_in_r})
+    # The spelling to keep comes first: one that R would have rewritten.
+    twins = twins[keys.duplicated(keep=False)].sort_values("is_plain", kind="stable")
+    for ids in named.values():  # Two spellings in one file are two samples.
+        own = twins.loc[twins["id"].isin(ids), "key"]
+        twins = twins[~twins["key"].isin(own[own.duplicated()])]
+    kept = twins.groupby("key")["id"].transform("first").set_axis(twins["id"])
+    respelt = kept[(kept != kept.index) & (twins["is_plain"].to_numpy() | is_loose)].to_dict()
+    for table, ids in named.items():
+        if len(changed := ids[ids.isin(respelt)]):
+            table.ids = pd.Index([respelt.get(name, name) for name in ids])
+            shown = _pairs(changed, map(respelt.get, changed))
+            said = f"{len(changed):,} ids were joined to those of another file ({shown})"
             if is_loose:
                 table.note(f"{said}.")
             else:
-                table.warn(
-                    f"{said}, from which they differ only as R rewrites names. If they are other "
-                    "samples, pass --match-ids exact."
-                )
+                table.warn(f"{said}, as R rewrites names. If they differ, pass --match-ids exact.")
 
 
 def doubt_spellings(tables: list[Table]) -> None:
@@ -143,13 +138,13 @@ def _loosened(ids: pd.Index) -> pd.Index:
     return _rewritten([name.lower() for name in ids], _LOOSELY)
 
 
-def _rewritten(ids: pd.Index, rules: dict[str, str]) -> pd.Index:
+def _rewritten(ids: Any, rules: dict[str, str]) -> pd.Index:
     keys = pa.array(ids, pa.string())
     for pattern, replacement in rules.items():
         keys = pc.replace_substring_regex(keys, pattern, replacement)
     return pd.Index(keys.to_numpy(zero_copy_only=False))
 
 
-def _pairs(first: pd.Series, second: pd.Series) -> str:
-    pairs = zip(first.iloc[:2], second.iloc[:2], strict=True)
+def _pairs(first: Any, second: Any) -> str:
+    pairs = islice(zip(first, second, strict=True), 2)
     return "; ".join(f"{ours[:60]!r} and {theirs[:60]!r}" for ours, theirs in pairs)

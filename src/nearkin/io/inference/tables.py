@@ -19,7 +19,6 @@ from nearkin.data.errors import InputError
 from nearkin.data.frames import unique_names
 from nearkin.data.ids import count_row_numbers, distinct_column, has_ids, named_column
 from nearkin.data.names import suggests
-from nearkin.data.wording import listing
 from nearkin.io.escape import escape, unescape
 from nearkin.io.inference.adjacency import adjacency_table
 from nearkin.io.inference.edges import edge_table
@@ -72,18 +71,9 @@ def id_position(table: Table) -> int | None:
     if options.id_column == "none" or len(names) < 2:
         return None
     fitted = set() if is_sheet else options.fitted_columns
-    position = named_column(table.values, bool(options.transpose))
-    if options.id_column and table.source.needs_id_column and not (is_sheet or fitted):
-        if position is None:
-            raise InputError(
-                f"{table} has no column {options.id_column!r}, only {listing(names)}. "
-                "Correct --id-column, or give it to one file, as in --for FILE:id-column=NAME."
-            )
-        table.note(f"it has no column {options.id_column!r}.")
-    elif position is not None:
+    if (position := named_column(table.values, bool(options.transpose))) is not None:
         return None if names[position] in fitted else position
-    else:
-        position = distinct_column(table.values, is_sheet)
+    position = distinct_column(table.values, is_sheet)
     has_role = (*options.roles.values(), *options.kinds, *options.ignore_columns, *fitted)
     if position is None or names[position] in has_role:
         return None
