@@ -68,7 +68,8 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
-def test_every_spelling_gives_the_clean_table(text, write, views):
+def test_every_spelling_gives_the_clean_table(text, write, views, monkeypatch):
+    monkeypatch.setattr("nearkin.io.formats.delimited.BLOCK", 24)  # Some are plain, and some not.
     dataset = views(write("trial.txt", text)).dataset
     assert list(dataset.ids) == IDS
     assert dataset.views[0].columns == ("dose", "count", "sex=f", "sex=m")
@@ -213,6 +214,26 @@ def test_an_ambiguous_comma_is_settled_by_the_user(write, views):
     assert_array_equal(views(path, decimal=".").dataset.views[0].values, [[1234], [2500]])
 
 
+def test_rows_are_evened_out_anywhere_in_a_long_file(write, views, monkeypatch):
+    monkeypatch.setattr("nearkin.io.formats.delimited.BLOCK", 64)
+    rows = [f"s{n},{n}.5,{'ab'[n % 2]}" for n in range(200)]
+    rows[90], rows[120], rows[150] = "s90,90.5", "# a, b, c\ns120,120.5,a", "s150,150.5"
+    rows[170] = '"s170' + "\n,," * 60 + '",170.5,a'
+    study = views(write("x.csv", "\n".join(["id,x,kind", *rows])))
+    assert_array_equal(study.dataset.views[0].values[:, 0], np.arange(200) + 0.5)
+    assert study.dataset.ids[170] == "s170" + " ,," * 60
+    assert "2 short rows, from line 92" in study.notes[0] and "'# a, b, c'" in study.notes[1]
+    with pytest.raises(InputError, match="line 263: 4 cells"):
+        views(write("x.csv", "\n".join(["id,x,kind", *rows, "t,1,a,b"])))
+
+
+def test_a_word_deep_in_a_wide_table_of_numbers_is_a_gap(measured, views):
+    frame = measured([f"s{n}" for n in range(45)], [f"g{n}" for n in range(1000)])
+    frame.astype({"g500": object}).replace({"g500": {frame.iloc[44, 500]: "n.d."}}).to_csv("x.csv")
+    frame.iloc[44, 500] = nan
+    assert_array_equal(views("x.csv").dataset.views[0].values, frame)
+
+
 LONG = "id,x,y\n" + "".join(f"s{i},{i}.5,1\n" for i in range(100))
 
 
@@ -291,6 +312,7 @@ def test_a_missing_file_and_a_folder_are_named(views):
     ],
 )
 def test_input_past_a_limit_is_refused(limit, value, message, write, views, monkeypatch):
+    monkeypatch.setattr("nearkin.io.formats.delimited.BLOCK", 1)
     monkeypatch.setattr(f"nearkin.io.{limit}", value)
     with pytest.raises(InputError, match=message):
         views(write("x.csv.gz", gzip.compress(LONG.encode())))

@@ -9,8 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import islice, takewhile
+from itertools import chain, islice, repeat, takewhile
 from typing import TextIO
 
 import pandas as pd
@@ -28,6 +27,7 @@ from nearkin.io.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.io.table import Table
 
 MAX_LINE = 32_000_000  # Characters, of a line or of a cell.
+BLOCK = 1 << 16  # Characters.
 # GEO describes a series matrix in lines that start with "!", and QIIME the columns of a sheet.
 _NO_ROW = re.compile(r"[#%][#%\s]|[#%]?$|```|![Ss](eries|ample)_|#q2:| +$")
 # NetworkX ends each line of an edge list with a dictionary.
@@ -39,8 +39,8 @@ Record = tuple[int, str, int]  # The number of a line, its text, and its cells: 
 def load_text(source: Source) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     with source.text() as text:
-        above = "".join(takewhile(_NO_ROW.match, _lines(text, source)))
-        if above.startswith("% bip "):  # So KONECT marks them.
+        above = list(takewhile(_NO_ROW.match, _lines(text, source))) or [""]
+        if above[0].startswith("% bip "):  # So KONECT marks them.
             source.assume(bipartite=True)
         filled = (line for line in _lines(text, source) if line.strip() and not _NO_ROW.match(line))
         sample = list(islice(filled, HEAD_ROWS))
@@ -50,8 +50,8 @@ def load_text(source: Source) -> Table:
             return Table(source, frame, columns=frame.columns, oriented=False)
         records = _records(text, delimiter, source)
         head = ((number, _cells([line], delimiter)) for number, line, width in records if width)
-        layout = find_layout(head, source, _commented_header(above, delimiter))
-        n_rows = source.size() * len(sample) / sum(map(len, sample))
+        layout = find_layout(head, source, _commented_header(above[-1], delimiter))
+        n_rows = source.size() * len(sample) / len("\n".join(sample))
         check_fits(n_rows * len(layout.names) * BYTES_PER_CELL, source)
         return parse(_evened(text, layout, delimiter, source), layout, delimiter, source)
 
@@ -59,15 +59,15 @@ def load_text(source: Source) -> Table:
 def parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source) -> Table:
     """The table of lines that all have the layout's width."""
     keys, data = list(map(str, range(len(layout.names)))), io.BytesIO()
-    data.writelines(map(str.encode, lines))
+    longest = max((data.write(f"{line}\n".encode()) for line in lines), default=0)
     data.write(b"\n")  # Arrow refuses an empty file.
+    block_size = max(1 << 22, len(keys) << 10, 2 * longest)  # Each makes an array per column.
 
     def read(numbers: list[int], gaps: set[str]) -> pa.Table:
         types = {keys[position]: pa.float64() for position in numbers}
         return arrow_csv.read_csv(
             pa.py_buffer(data.getvalue()),
-            # Each block makes an array per column, so a wide table needs large ones.
-            arrow_csv.ReadOptions(column_names=keys, block_size=max(1 << 22, len(keys) << 12)),
+            arrow_csv.ReadOptions(column_names=keys, block_size=block_size),
             arrow_csv.ParseOptions(delimiter=delimiter),
             arrow_csv.ConvertOptions(
                 column_types=types | {keys[position]: pa.string() for position in layout.text},
@@ -82,6 +82,8 @@ def parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source) 
         parsed = read([], NO_NUMBER)
     data.close()
     frame = _as_frame(parsed)
+    del parsed
+    pa.default_memory_pool().release_unused()
     frame.columns = layout.names
     columns = frame.columns if layout.has_header else None
     return Table(source, frame, columns=columns, oriented=False, decimal=layout.decimal)
@@ -89,7 +91,7 @@ def parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source) 
 
 def as_line(cells: Row, delimiter: str) -> str:
     quoted = ('"' + cell.replace('"', '""').replace("\n", " ") + '"' for cell in cells)
-    return delimiter.join(quoted) + "\n"
+    return delimiter.join(quoted)
 
 
 def _as_frame(parsed: pa.Table) -> pd.DataFrame:
@@ -107,16 +109,20 @@ def _as_frame(parsed: pa.Table) -> pd.DataFrame:
     return parsed.to_pandas(date_as_object=False)
 
 
-def _lines(text: TextIO, source: Source) -> Iterator[str]:
-    """From the start of the file."""
+def _blocks(text: TextIO, source: Source) -> Iterator[list[str]]:
+    """The lines from the start of the file, some at a time."""
     text.seek(0)
-    for line in iter(partial(text.readline, MAX_LINE), ""):
-        if len(line) == MAX_LINE:
+    while block := text.read(BLOCK):
+        if len(rest := text.readline(MAX_LINE)) == MAX_LINE:
             raise InputError(
                 f"{source} has a line of over {MAX_LINE:,} characters, which is the limit. "
                 "Save the table with its longer side as the rows."
             )
-        yield line.lstrip("\ufeff").replace("\0", "")
+        yield (block + rest).replace("\ufeff", "").replace("\0", "").removesuffix("\n").split("\n")
+
+
+def _lines(text: TextIO, source: Source) -> Iterator[str]:
+    return chain.from_iterable(_blocks(text, source))
 
 
 def _delimiter(sample: list[str], suffix: str) -> str | None:
@@ -136,9 +142,8 @@ def _delimiter(sample: list[str], suffix: str) -> str | None:
     return best if shares[best] > 0.3 else ","
 
 
-def _commented_header(above: str, delimiter: str) -> Row:
+def _commented_header(comment: str, delimiter: str) -> Row:
     """The comment just above the table, which is where NumPy writes a header."""
-    comment = above.removesuffix("\n").rpartition("\n")[2]
     row = [clean(cell) for cell in comment.lstrip("#% ").strip().split(delimiter)]
     is_remark = delimiter == " " and not any(suggests(c, "id", "source", "class") for c in row)
     return row if all(map(is_word, row)) and not is_remark else []
@@ -148,22 +153,25 @@ def _cells(lines: Iterable[str], delimiter: str) -> Row:
     return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
 
 
-def _records(text: TextIO, delimiter: str, source: Source) -> Iterator[Record]:
+def _records(
+    text: TextIO, delimiter: str, source: Source, layout: Layout | None = None
+) -> Iterator[Record]:
     """Each row on one line, on which every delimiter outside quotes parts two cells."""
-    lines = enumerate(_lines(text, source), 1)
+    lines = _numbered(_blocks(text, source), delimiter, layout)
 
     def until_closed(number: int, line: str) -> Iterator[str]:
-        yield line
-        yield from (more for _, more in lines)
+        yield line + "\n"
+        yield from (more + "\n" for _, more in lines)
         raise InputError(
             f"{source}, line {number}: a quote does not close. Correct it, or copy it again."
         )
 
     for number, line in lines:
+        if layout and "\n" in line:  # A whole block.
+            yield number, line, len(layout.names)
+            continue
         if delimiter == " ":
-            line = " ".join(line.split()) + "\n"
-            if line.endswith("}\n"):
-                line = _EDGE_DATA.sub(lambda match: f" {match[1] or 1}", line)
+            line = " ".join(_EDGE_DATA.sub(lambda match: f" {match[1] or 1}", line).split())
         if _NO_ROW.match(line) or (delimiter == " " and line[0] in "#%"):
             yield number, line, 0
         elif '"' in line and not _is_simply_quoted(line, delimiter):
@@ -171,6 +179,23 @@ def _records(text: TextIO, delimiter: str, source: Source) -> Iterator[Record]:
             yield number, as_line(cells, delimiter), len(cells)
         else:
             yield number, line, line.count(delimiter) + 1
+
+
+def _numbered(
+    blocks: Iterable[list[str]], delimiter: str, layout: Layout | None
+) -> Iterator[tuple[int, str]]:
+    """Each line with its number, or a whole block if its lines are plain and of the right width."""
+    marks = [*'"#%!`', *(("  ", "\t", "\n ", " \n", "}") if delimiter == " " else ())]
+    number = 1
+    for lines in blocks:
+        block, counts = "\n".join(lines), set(map(str.count, lines, repeat(delimiter)))
+        is_even = layout and number > layout.n_above and counts == {len(layout.names) - 1} != {0}
+        padded = f"\n{block}\n"
+        if is_even and not any(mark in padded for mark in marks):
+            yield number, block
+        else:
+            yield from enumerate(lines, number)
+        number += len(lines)
 
 
 def _is_simply_quoted(line: str, delimiter: str) -> bool:
@@ -182,7 +207,7 @@ def _is_simply_quoted(line: str, delimiter: str) -> bool:
 def _evened(text: TextIO, layout: Layout, delimiter: str, source: Source) -> Iterator[str]:
     """The rows of data, each with a cell for every column."""
     n_columns, short, comments, last = len(layout.names), [], [], 0
-    for number, line, width in _records(text, delimiter, source):
+    for number, line, width in _records(text, delimiter, source, layout):
         if number <= layout.n_above:
             continue
         if width != n_columns:
