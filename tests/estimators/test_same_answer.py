@@ -5,7 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.datasets import load_digits
+from sklearn.metrics import adjusted_rand_score
 
 from nearkin import GraphClustering, MultiViewClustering
 from nearkin.methods.auto.settings import SETTINGS
@@ -85,6 +87,17 @@ def test_principal_components_keep_their_scale_and_their_weight(data):
     assert model.choices_["views"]["pca"] == {"preparation": "components", "weight": 1}
     assert "'noise' does not count" in model.choices_["notes"][0]
     assert np.mean(model.labels_ == data.truth) > 0.95
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_rows_of_length_one_vote_only_by_their_directions(rng, container):
+    truth = rng.integers(4, size=200)
+    points = rng.normal(size=(4, 48))[truth] + rng.normal(size=(200, 48))
+    points = (points / np.linalg.norm(points, axis=1, keepdims=True)).round(3)
+    model = MultiViewClustering(random_state=0).fit({"text": container(points)})
+    assert model.choices_["views"]["text"]["preparation"] == "embeddings"
+    assert not any("columns" in voter["name"] for voter in model.choices_["voters"])
+    assert adjusted_rand_score(truth, model.labels_) == 1
 
 
 def test_mutations_count_only_where_another_view_bears_them_out(data):

@@ -16,8 +16,9 @@ ENTRIES = {
             How values are scaled: one choice for all views, or one by view. "auto" chooses among
             "words" (wide and sparse), "counts" (rows that differ in depth), "binary" (0 or 1),
             "amounts" (other values from 0), "intensities" (spanning decades, with noise about 0),
-            "components" (principal components already) and "measurements". "standard" only
-            divides by the deviation, and "raw" leaves the values as they are.
+            "components" (principal components already), "embeddings" (rows of length 1) and
+            "measurements". "standard" only divides by the deviation, and "raw" leaves the values
+            as they are.
         """,
     "text_model": """
         text_model : str, optional

@@ -16,12 +16,13 @@ PREPARATIONS = (
     "amounts",
     "intensities",
     "components",
+    "embeddings",
     "measurements",
     "standard",
     "raw",
 )
 # Dividing by the deviation would let rare flags and the last, noisy components lead.
-UNSCALED = ("binary", "components", "raw")
+UNSCALED = ("binary", "components", "embeddings", "raw")
 BY_DEPTH = ("counts", "words")  # A row's total is divided out.
 CLIPPED = ("amounts", "intensities", "measurements")
 GLIMPSED_ROWS = 3000
@@ -35,6 +36,8 @@ def choose_preparation(values: Matrix) -> str:
     if values.shape[1] >= 100 and np.count_nonzero(cells) < 0.15 * n_cells:
         return "words"
     if (cells < 0).any():
+        if values.shape[1] >= 20 and _have_length_one(values):
+            return "embeddings"
         if _are_intensities(cells):
             return "intensities"
         return "components" if _are_components(values) else "measurements"
@@ -48,6 +51,11 @@ def choose_preparation(values: Matrix) -> str:
 def _glimpse(values: Matrix) -> Matrix:
     """Enough rows to show what the values are like."""
     return values[:: max(values.shape[0] // GLIMPSED_ROWS, 1)]
+
+
+def _have_length_one(values: Matrix) -> bool:
+    squares = _with_cells(values, np.square(np.nan_to_num(_cells(values)), dtype=float))
+    return bool(np.quantile(np.abs(squares.sum(axis=1) - 1), 0.9) < 0.02)
 
 
 def _are_intensities(cells: Array) -> bool:

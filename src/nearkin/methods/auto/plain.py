@@ -33,12 +33,13 @@ def plain_spaces(
     """
     weights, present = prepared.weights, sample.presence()
     complete = np.asarray(present[:, weights > 0].all(axis=1))
-    is_prose = any(view.kind == "words" for view in sample.views)  # Its commonest words say least.
-    if is_prose or complete.sum() < 2 * SETTINGS.least_group:
-        return
-    seen, known = None if complete.all() else complete, sample.take(complete)
     chosen = [projection.scaling.preparation for projection in prepared.projections]
     counted = {name for name, weight in zip(chosen, weights, strict=True) if weight}
+    # A single column of these means little: only a row's direction does.
+    is_directional = "embeddings" in counted or any(view.kind == "words" for view in sample.views)
+    if is_directional or complete.sum() < 2 * SETTINGS.least_group:
+        return
+    seen, known = None if complete.all() else complete, sample.take(complete)
     is_skewed = not counted.isdisjoint((*BY_DEPTH, "intensities"))
 
     def components(name: str, scale: Scale, weight: float) -> tuple[Space, Scale, Array]:
