@@ -89,12 +89,13 @@ def test_principal_components_keep_their_scale_and_their_weight(data):
     assert np.mean(model.labels_ == data.truth) > 0.95
 
 
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_rows_of_length_one_vote_only_by_their_directions(rng, container):
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+def test_rows_of_length_one_vote_only_by_their_directions(stored):
+    rng = np.random.default_rng(0)
     truth = rng.integers(4, size=200)
     points = rng.normal(size=(4, 48))[truth] + rng.normal(size=(200, 48))
     points = (points / np.linalg.norm(points, axis=1, keepdims=True)).round(3)
-    model = MultiViewClustering(random_state=0).fit({"text": container(points)})
+    model = MultiViewClustering(random_state=0).fit({"text": stored(points)})
     assert model.choices_["views"]["text"]["preparation"] == "embeddings"
     assert not any("columns" in voter["name"] for voter in model.choices_["voters"])
     assert adjusted_rand_score(truth, model.labels_) == 1

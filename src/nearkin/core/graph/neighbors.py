@@ -67,7 +67,7 @@ class NeighborIndex:
         points = np.ascontiguousarray(reference, np.float32)
         add_preassigned(index, points, np.asarray(self.lists, np.int64))
         found = in_blocks(  # FAISS has threads of its own.
-            lambda rows: index.search(queries[rows], k)[1], *queries.shape, max_threads=1
+            lambda rows: index.search(queries[rows], k)[1], len(queries), index.d, max_threads=1
         )
         if (lost := found[:, 0] < 0).any():
             found[lost] = exact_search(queries[lost], reference, k)

@@ -50,7 +50,7 @@ class Vote:
         # The tree is a bounded block. Every cluster of the finest voter that counts is in it.
         parted = _finest_parted(voters)
         finest = (parted or voters[0]).labels
-        rows = covering_rows(finest + 1, max(SETTINGS.tree_rows, 6 * max(counts)), rng)
+        rows = covering_rows(finest + 1, _tree_rows(max(counts)), rng)
         together = ballots.togetherness(weights, neighbor_matrix(rows[:, None], len(points)), rows)
         tree = linkage(squareform((1 - together).clip(0), checks=False), "average")
         smallest = np.bincount(finest[rows] + 1)[1:].min() if parted else len(rows)
@@ -152,6 +152,11 @@ def _with_dips(
     if best > count and (not points.size or is_flat(points, levels[best][voted], parents)):
         return {number: score - (number > count) for number, score in scores.items()}
     return scores
+
+
+def _tree_rows(count: int) -> int:
+    """Fifteen rows for a cluster show the small ones. Where that is too large a block, six do."""
+    return int(np.clip(15 * count, SETTINGS.tree_rows, max(3 * SETTINGS.tree_rows, 6 * count)))
 
 
 def _counts(ballots: Ballots) -> list[int]:
