@@ -1,4 +1,4 @@
-"""The time to read a wide and a long CSV file, over that of `pandas.read_csv` in the same run.
+"""The time to read CSV files of several shapes, beside pandas and Arrow in the same run.
 
 python -m benchmarks.reading
 """
@@ -6,57 +6,74 @@ python -m benchmarks.reading
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time
+from time import process_time
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness.pages import describe_machine
-from nearkin.evaluation.tables import to_markdown
+from benchmarks.harness.pages import describe_machine, write_page
 from nearkin.io.options import ReadOptions
 from nearkin.io.reading import read_views
+from nearkin.io.results import append_numbers
 
-SHAPES = ((500, 20_000), (1_000_000, 50))
-REPEATS = 3
+PAGE = Path(__file__).parent / "results/reading.md"
+TABLES = (
+    (200_000, 50, "decimals"),
+    (5000, 10_000, "counts"),
+    (200, 20_000, "decimals"),
+    (30, 100_000, "decimals"),
+)
+REPEATS = 2
+READERS: dict[str, Callable[[Path], object]] = {
+    "pandas": lambda path: pd.read_csv(path, low_memory=False),
+    "Arrow": lambda path: pyarrow.csv.read_csv(
+        path, pyarrow.csv.ReadOptions(block_size=1 << 25)
+    ).to_pandas(),
+    "nearkin": lambda path: read_views([path], ReadOptions()),
+}
+INTRODUCTION = f"""# Reading CSV files
+
+CPU seconds, the best of {REPEATS}. pandas and Arrow end with a DataFrame, whose types they find
+themselves. nearkin goes on to find the ids and to make a checked view."""
 
 
-def write_table(path: Path, n_rows: int, n_columns: int) -> None:
-    """Text ids, and normal numbers with six decimals."""
-    values = np.random.default_rng(0).standard_normal((n_columns, n_rows)).round(6)
-    columns = {f"f{position}": column for position, column in enumerate(values)}
-    table = pa.table({"id": [f"s{row}" for row in range(n_rows)], **columns})
-    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+def write_table(path: Path, n_rows: int, n_columns: int, kind: str) -> None:
+    """Text ids, and counts or normal numbers with six decimals."""
+    random, shape = np.random.default_rng(0), (n_rows, n_columns)
+    values = random.poisson(0.4, shape) if kind == "counts" else random.normal(size=shape).round(6)
+    ids, names = [f"s{row}" for row in range(n_rows)], [f"f{n}" for n in range(n_columns)]
+    with path.open("wb") as file:
+        append_numbers(file, pd.Index(ids), names, values.astype(float), raw=True)
 
 
-def seconds(read: Callable[[], object]) -> tuple[float, float]:
-    """On the clock, and on all the cores together."""
-    start, start_cpu = perf_counter(), process_time()
-    read()
-    return perf_counter() - start, process_time() - start_cpu
+def seconds(read: Callable[[Path], object], path: Path) -> float:
+    start = process_time()
+    read(path)
+    return process_time() - start
 
 
-def compare(path: Path, n_rows: int, n_columns: int) -> dict[str, str]:
-    write_table(path, n_rows, n_columns)
-    readers = (lambda: pd.read_csv(path), lambda: read_views([path], ReadOptions()))
+def compare(path: Path, n_rows: int, n_columns: int, kind: str) -> dict[str, str]:
+    write_table(path, n_rows, n_columns, kind)
     # Taking turns, and the best of each, keeps imports and other load out of the ratio.
-    theirs, ours = np.min([[seconds(read) for read in readers] for _ in range(REPEATS)], axis=0)
-    ratio, cpu_ratio = ours / theirs
+    runs = [{name: seconds(read, path) for name, read in READERS.items()} for _ in range(REPEATS)]
+    best = pd.DataFrame(runs).min()
     return {
-        "table": f"{n_rows:,} by {n_columns:,}",
-        "pandas, s": f"{theirs[0]:.2f}",
-        "nearkin, s": f"{ours[0]:.2f}",
-        "ratio": f"{ratio:.2f}",
-        "ratio of CPU time": f"{cpu_ratio:.2f}",
+        "table": f"{n_rows:,} by {n_columns:,} {kind}",
+        **best.map("{:.1f}".format),
+        "nearkin over pandas": f"{best['nearkin'] / best['pandas']:.2f}",
     }
 
 
 def main() -> None:
     with TemporaryDirectory() as folder:
-        rows = [compare(Path(folder, "table.csv"), *shape) for shape in SHAPES]
-    print(to_markdown(pd.DataFrame(rows)))
-    print(f"\n{describe_machine()}, pandas {pd.__version__}, pyarrow {pa.__version__}")
+        rows = [compare(Path(folder, "table.csv"), *table) for table in TABLES]
+    origin = (
+        f"Command: `python -m benchmarks.reading`. Machine: {describe_machine()}, pandas "
+        f"{pd.__version__}, pyarrow {pa.__version__}."
+    )
+    print(write_page(PAGE, [INTRODUCTION, pd.DataFrame(rows), origin]))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 from numpy.testing import assert_array_equal
@@ -32,6 +33,7 @@ RING = np.roll(np.eye(5), 1, axis=1)
         ("007 7 {'weight': 1.5}\n7 NA {'kind': 'a', 'weight': 2}\nNA 007 {'weight': 3}\n", {}),
         (ROWS.replace("NA,007,3", "NA,007,1\nNA,007,2"), {}),
         (",7,NA,007\n007,1.5,,0\n7,0,2,0\nNA,0,0,3\n", {}),
+        (",7,NA,007,\n007,1.5,,0,\n,,,,\n7,0,2,0,\nNA,0,0,3,\n", {}),
     ],
 )
 def test_every_spelling_gives_the_same_edges(text, options, write, graph, edges_of):
@@ -113,6 +115,16 @@ def test_a_bad_edge_list_is_refused(text, message, write, graph):
 def test_every_kind_of_matrix_gives_the_same_graph(name, save, graph):
     save(name)
     assert_array_equal(graph(name).dataset.adjacency.toarray(), RING)
+
+
+def test_the_names_of_columns_in_parquet_are_no_edge(graph, edges_of):
+    pd.DataFrame({"a": ["a", "b"], "b": ["c", "c"]}).to_parquet("e.parquet")
+    assert set(edges_of(graph("e.parquet"))) == {("a", "c"), ("b", "c")}
+
+
+def test_the_only_matrix_of_an_archive_may_be_pairs(graph):
+    np.savez("g.npz", pairs=np.argwhere(RING + RING.T))
+    assert_array_equal(graph("g.npz").dataset.adjacency.toarray(), RING + RING.T)
 
 
 @pytest.mark.parametrize("first", [0, 1])

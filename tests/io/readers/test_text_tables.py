@@ -144,6 +144,8 @@ def test_the_escape_is_left_alone_on_request_and_in_files_that_are_not_outputs(w
         ("id,x\n1,1\n2,2\n", {"id_column": "none"}, [0, 1]),
         ("age,x\n41,1\n38,2\n52,3\n60,4\n", {}, [0, 1, 2, 3]),
         ("sex,x\nm,1\nf,2\nm,3\nf,4\n", {}, [0, 1, 2, 3]),
+        ("sex,x\nm,1\nf,2\nm,3\nf,4\nm,5\nTotal,15\n", {}, [0, 1, 2, 3, 4]),
+        ("size,x\nlow,1\naverage,2\nlow,3\naverage,4\n", {}, [0, 1, 2, 3]),
         ("id,x\nonly,1\n", {}, ["only"]),
         ('id,x\n"# 1",1\n#2,2\n# 3,3\n', {}, ["# 1", "#2"]),
     ],

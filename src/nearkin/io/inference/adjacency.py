@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.cells import as_names, checked_numbers, has_numbers, is_number
+from nearkin.data.cells import as_names, blank_rows, checked_numbers, has_numbers, is_number
 from nearkin.data.errors import InputError
 from nearkin.data.graphs import as_graph, from_edges
 from nearkin.data.joining import check_unique
@@ -51,6 +51,7 @@ def adjacency_table(table: Table) -> Table | None:
     is_list = options.source or suggest(table.names[:MAX_EDGE_COLUMNS], "source").any()
     if names_its_rows(table):
         rows, frame = pd.Index(as_names(frame.iloc[:, 0])), frame.iloc[:, 1:]
+        rows, frame = rows[is_filled := (rows != "") | ~blank_rows(frame)], frame[is_filled]
         columns = None if table.columns is None else frame.columns
     elif is_list or options.bipartite:
         return None
@@ -78,8 +79,8 @@ def names_its_rows(table: Table) -> bool:
         return is_matrix and has_numbers(frame.iloc[:, 1], table.decimal)
     if options.fitted_ids is not None and top.isin(options.fitted_ids).sum() > 3:
         return True  # New nodes, by the fitted ones.
-    is_square = table.columns is not None and len(top) == len(frame) > 1
-    return is_square and set(as_names(frame.iloc[:, 0])) == set(top)
+    is_square = table.columns is not None and 1 < len(top) <= len(frame) <= 2 * len(top)
+    return is_square and sorted(filter(None, as_names(frame.iloc[:, 0]))) == sorted(top)
 
 
 def kind_prefix(table: Table, kept: Any, others: Any, kind: str) -> str:

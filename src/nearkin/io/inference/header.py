@@ -74,15 +74,15 @@ def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layou
     decimal = options.decimal or decimal_mark(samples)
     if not decimal and options.fitted:  # A few new rows need not show their mark.
         decimal = max((table.decimal for table in options.fitted.tables.values()), default=None)
-    numbers, gaps = [], NO_NUMBER
+    text, numbers, gaps = _name_columns(names, body[0][0] if body else "", options), [], NO_NUMBER
     if len(names) >= WIDE and body:
-        words = set(filter(is_word, {c for row in body for c in _ends(row, len(names))}))
+        words = set(filter(is_word, {cell for row in body for cell in _ends(row, len(names))}))
         numbers = [n for n, cell in enumerate(body[0][: len(names)]) if cell not in words]
         gaps = NO_NUMBER.intersection(chain(["", "NA"], *body))
-    return Layout(names, has_header, n_above, decimal, _name_columns(names, options), numbers, gaps)
+    return Layout(names, has_header, n_above, decimal, text, numbers, gaps)
 
 
-def _name_columns(names: Row, options: ReadOptions) -> list[int]:
+def _name_columns(names: Row, first_cell: str, options: ReadOptions) -> list[int]:
     given = {options.id_column, options.source, options.target, options.label_column, options.batch}
     given |= {options.known_column, options.section, *(options.long or "").split(",")[:2]}
     counters = takewhile(lambda name: is_unnamed(name) or suggests(name, "counter"), names)
@@ -90,7 +90,7 @@ def _name_columns(names: Row, options: ReadOptions) -> list[int]:
     if any(name == options.weight or suggests(name, "weight") for name in names[:n_leading]):
         n_leading += 1
     is_text = suggest(names, "id")
-    is_text[:n_leading] = True
+    is_text[: 1 if len(names) >= WIDE and is_word(first_cell) else n_leading] = True
     if given := given - {None, ""}:
         is_text |= [name in given or str(n + 1) in given for n, name in enumerate(names)]
     if len(names) < WIDE:  # SRC and DST are genes too.

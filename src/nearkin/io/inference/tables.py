@@ -7,10 +7,12 @@ import pandas as pd
 
 from nearkin.data.cells import (
     as_ids,
+    as_names,
     as_words,
     blank_rows,
     is_blank,
     is_number,
+    is_text,
     text_positions,
     without_missing,
 )
@@ -35,9 +37,9 @@ def from_table(table: Table, source: Source) -> list[Table]:
         raise InputError(f"{table} has a header and no rows. Export it again, or pass --no-header.")
     if not options.raw_ids:
         _unescape(table)
+    _drop_spare_columns(table)
     if table.role == "graph":
         return [adjacency_table(table) or edge_table(table)]
-    _drop_spare_columns(table)
     _join_field_ids(table)
     if table.role == "sheet" or options.long in (None, "none"):
         _drop_row_numbers(table)
@@ -54,6 +56,8 @@ def from_table(table: Table, source: Source) -> list[Table]:
     elif table.role == "features" and options.id_column != "none" and not options.transpose:
         table.note("no column seems to hold ids. To name one, pass --id-column.")
     if table.role == "features":
+        if table.ids is None and any(map(is_text, table.values.dtypes[:1])):
+            _drop_total(table, pd.Index(as_names(table.values.iloc[:, 0])))
         table.values = without_missing(table.values, words)
         return [table]
     if options.transpose:
@@ -122,8 +126,9 @@ def _unescaped(cells: Array) -> Array:
 
 def _drop_spare_columns(table: Table) -> None:
     """Spare separators make empty columns without a name."""
-    width = len(table.names)
-    spare = np.arange(width) == width - 1 if table.columns is None else table.names == ""
+    spare = table.names == ""
+    if table.columns is None and table.role != "graph":  # A triangle may end in an empty column.
+        spare[-1] = True
     spare[spare] = [is_blank(cells).all() for _, cells in table.select(spare).items()]
     table.drop(spare)
 
@@ -166,11 +171,14 @@ def _take_ids(table: Table, position: int) -> None:
     ids = pd.Index(as_ids(table.values.iloc[:, position]), dtype=object)
     table.ids, table.id_name = ids, table.names[position]
     table.drop(np.arange(len(table.names)) == position)
-    keep = ids != ""
-    if not keep.all():
+    if not (keep := ids != "").all():
         keep[~keep] = ~blank_rows(table.values[~keep])
-    if keep.any() and suggests(ids[last := np.flatnonzero(keep)[-1]], "total"):
-        table.note(f"left out the last row, {ids[last]!r}.")
-        keep[last] = False
-    if not keep.all():
         table.take(keep)
+    _drop_total(table, table.ids)
+
+
+def _drop_total(table: Table, names: pd.Index) -> None:
+    filled = np.flatnonzero(names != "")
+    if len(filled) and suggests(last := names[filled[-1]], "total") and (names == last).sum() == 1:
+        table.note(f"left out the last row, {last!r}.")
+        table.take(names != last)
