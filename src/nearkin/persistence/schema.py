@@ -49,6 +49,7 @@ CLASSES = {
     "reduction": "core.linalg:Reduction",
     "reference": "core.impute.reference:Reference",
     "scale": "core.model.views:Scale",
+    "low_rank": "core.impute.lowrank:LowRank",
     "scaling": "core.preprocessing.scaling:Scaling",
     "stage": "core.cluster.clusters:Stage",
     "table_reading": "data.reading:TableReading",

@@ -43,7 +43,9 @@ class Scaled:
         """Values are clipped `reach` times the fit's own range further out than the fit does."""
         scaling = projection.scaling
         slack = reach * (scaling.high - scaling.low)
-        scaling = replace(scaling, low=scaling.low - slack, high=scaling.high + slack)
+        scaling = replace(
+            scaling, low=scaling.low - slack, high=scaling.high + slack, expected=None
+        )
         return cls(scaling(view.values[rows]), projection.means, projection.batch_rows(view)[rows])
 
     def take(self, rows: Array) -> Self:

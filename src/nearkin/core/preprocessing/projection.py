@@ -13,6 +13,7 @@ from nearkin.core.preprocessing.batches import Atlas, centered, column_gains
 from nearkin.core.preprocessing.categories import even_categories, levels_of
 from nearkin.core.preprocessing.confounding import warn_of_doubts
 from nearkin.core.preprocessing.drift import Drifts
+from nearkin.core.preprocessing.gaps import filling_gaps
 from nearkin.core.preprocessing.scaling import UNSCALED, Scaling, choose_preparation, column_moments
 from nearkin.core.rows import in_blocks, row_cells, row_lengths, sample_rows, unit_rows
 from nearkin.data.dataset import Array, Matrix, View
@@ -54,6 +55,8 @@ class Projection:
         if sample.batch is not None and scaling.preparation not in (*UNSCALED, "words"):
             gains = column_gains(scaling(sample.values), _members(sample).values())
             scaling = replace(scaling, weights=scaling.weights * gains)
+        if sample.batch is None and width is not None:  # A batch may lack whole columns.
+            scaling = filling_gaps(scaling, sample.values)
         scaled = scaling(sample.values)
         mean = column_moments(scaled)[0] * (scaling.preparation != "raw" or width is not None)
         fitted = cls(scaling, (), mean[None], None, 1.0, row_limit=limit, narrow=NARROW)

@@ -1,5 +1,6 @@
 """How a view's values are put on a common scale. Words and counts stay sparse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -90,6 +91,7 @@ class Scaling:
     low: Array
     high: Array
     weights: Array
+    expected: Callable[[Array], Array] | None = None  # For empty cells. Otherwise they stay NaN.
 
     @classmethod
     def fit(cls, values: Matrix, preparation: str) -> Self:
@@ -117,12 +119,18 @@ class Scaling:
             values = _clipped(values, self.low, self.high)
         weights = self.weights.astype(values.dtype)
         if not isinstance(values, sparse.csr_array):
-            return values * weights
+            return self._filled(values * weights)
         values = _with_cells(values, values.data * weights.take(values.indices))
         if self.preparation == "words":
             values = _divide_rows(
                 values, np.sqrt(_with_cells(values, _cells(values) ** 2).sum(axis=1))
             )
+        return values
+
+    def _filled(self, values: Array) -> Array:
+        if self.expected is not None and (gaps := np.isnan(values)).any():
+            holed = np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1))
+            values[holed] = np.where(gaps[holed], self.expected(values[holed]), values[holed])
         return values
 
 

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from nearkin.core.linalg import principal_axes
 from nearkin.core.model.views import Scale
 from nearkin.core.preprocessing.categories import even_categories
+from nearkin.core.preprocessing.gaps import filling_gaps
 from nearkin.core.preprocessing.scaling import BY_DEPTH, Scaling, column_moments
 from nearkin.core.preprocessing.views import Overrides, Prepared
 from nearkin.core.rows import dense
@@ -77,19 +78,23 @@ def plain_spaces(
 
 
 def standard_columns(
-    sample: Dataset, weights: Array, preparations: Mapping[str, str | None]
+    sample: Dataset, weights: Array, preparations: Mapping[str, str | None], fills: bool = True
 ) -> Scale:
     """As yet without components."""
     names = [preparations.get(view.name) or "standard" for view in sample.views]
-    return _scale(sample, weights, names, keeps_units=False)
+    return _scale(sample, weights, names, keeps_units=False, fills=fills)
 
 
 def _scale(
-    sample: Dataset, weights: Array, preparations: Sequence[str], keeps_units: bool
+    sample: Dataset,
+    weights: Array,
+    preparations: Sequence[str],
+    keeps_units: bool,
+    fills: bool = True,
 ) -> Scale:
     columns, scalings, means, gains = [], [], [], []
     for view, name, weight in zip(sample.views, preparations, weights, strict=True):
-        used = _fullest(view, SETTINGS.plain_columns // int(np.count_nonzero(weights)) + 1)
+        used = _fullest(view, -(-SETTINGS.plain_columns // int(np.count_nonzero(weights))))
         values = dense(view.values[:, used][view.present])
         if not weight:  # One idle column stands in, so that the view costs nothing.
             used, values, name = used[:1], np.zeros((1, 1)), "raw"
@@ -98,6 +103,7 @@ def _scale(
             scaling = replace(scaling, weights=(scaling.weights > 0).astype(float))
         if len(used) == view.values.shape[1] and weight:
             scaling = even_categories(scaling, view)
+        scaling = filling_gaps(scaling, values) if fills else scaling
         mean, variances = column_moments(dense(scaling(values)))
         columns.append(used)
         scalings.append(scaling)

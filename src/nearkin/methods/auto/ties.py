@@ -57,7 +57,7 @@ def without_idle_codes(
     codes = [{} if view.name in chosen else _codes(view) for view in sample.views]
     if not any(codes) or not sample.presence().any(axis=0).all():
         return dataset, []
-    scale = standard_columns(sample, np.ones(len(codes)), {})
+    scale = standard_columns(sample, np.ones(len(codes)), {}, fills=False)
     table = scale.table(sample)
     varies, squares = np.count_nonzero(table, axis=0) > 0, np.square(table)
     starts = np.cumsum([0, *map(len, scale.columns)])
