@@ -118,8 +118,8 @@ class ReadOptions(FileOptions):
                     f"--for: no file is called {file!r}. There are {listing(paths, 20)}."
                 )
             if path in called:
-                value = (*getattr(options, name), *value) if isinstance(value, tuple) else value
-                options = replace(options, **{name: value})
+                whole: Any = getattr(options, name) + value if isinstance(value, tuple) else value
+                options = replace(options, **{name: whole})
         return options
 
 
@@ -133,7 +133,7 @@ def _parse(setting: str) -> tuple[str, str, Any]:
             return file, name, not no
         if value is not None and not no and types.get(name) == str | None:
             return file, name, value
-        if value is not None and not no and f"{name}s" in types:
+        if value is not None and not no and types.get(f"{name}s") == tuple[str, ...]:
             return file, f"{name}s", (value,)
     raise InputError(
         "--for takes FILE:OPTION, with a flag that says how one file is read, such as "

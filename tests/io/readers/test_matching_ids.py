@@ -106,6 +106,7 @@ def test_each_file_may_have_its_own_options(measured, write, views):
     [
         ("b.csv:transpose", "no file is called 'b.csv'"),
         ("a.csv:turn", "FILE:OPTION"),
+        ("a.csv:column=x", "FILE:OPTION"),
         ("a.csv:unlisted=none", "'zero' or 'missing'"),
     ],
 )

@@ -206,7 +206,7 @@ def _is_simply_quoted(line: str, delimiter: str) -> bool:
 
 def _evened(text: TextIO, layout: Layout, delimiter: str, source: Source) -> Iterator[str]:
     """The rows of data, each with a cell for every column."""
-    n_columns, short, comments, last = len(layout.names), [], [], 0
+    n_columns, short, comments, last = len(layout.names), list[int](), list[str](), 0
     for number, line, width in _records(text, delimiter, source, layout):
         if number <= layout.n_above:
             continue

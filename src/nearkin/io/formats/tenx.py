@@ -109,7 +109,8 @@ def _tables(
     source: Source, path: Path, matrix: Any, barcodes: Any, names: Any, types: Any = None
 ) -> list[Table]:
     """A view for each type of feature, such as genes and antibodies, and any positions."""
-    source.note(f"read {path.name}, whose columns are the barcodes.")
+    read = path.relative_to(source.path) if source.path.is_dir() else path.name
+    source.note(f"read {read}, whose columns are the barcodes.")
     source.has_barcodes = True
     counts, ids, tables = matrix.T, pd.Index(barcodes, dtype=object), []
     if (places := _positions(path.absolute())) is not None:

@@ -42,7 +42,9 @@ def pairs_graph(table: Table, n_nodes: int) -> Table:
     n_nodes = n_nodes or int(ends.max(initial=0)) + 1
     check_fits(n_nodes * BYTES_PER_NAME, table)
     weights = edges[:, 2] if edges.shape[1] == 3 else None
-    return table.as_graph(from_edges(*ends.T, weights, n_nodes, str(table)), table.ids)
+    return table.as_graph(
+        from_edges(ends[:, 0], ends[:, 1], weights, n_nodes, str(table)), table.ids
+    )
 
 
 def adjacency_table(table: Table) -> Table | None:

@@ -73,9 +73,8 @@ def edge_table(table: Table) -> Table:
     if options.bipartite:
         side = 0 if suggests(header[0], "item") or suggests(header[1], "actor") else 1
         kind = "target" if table.columns is None else header[side]
-        if prefix := kind_prefix(
-            table, *(names[pd.unique(ends[:, n])] for n in (1 - side, side)), kind
-        ):
+        users, items = (names[pd.unique(ends[:, end])] for end in (1 - side, side))
+        if prefix := kind_prefix(table, users, items, kind):
             ends[:, side] += len(names)
             names = np.concatenate([names, prefix + names])
     elif options.bipartite is None:
@@ -138,7 +137,7 @@ def _ends(table: Table) -> list[int]:
     found = {end: table.position(column, f"--{end}") for end, column in given.items() if column}
     for end in given:
         if usual := [at for at in np.flatnonzero(suggest(names, end)) if at not in found.values()]:
-            found.setdefault(end, usual[0])
+            found.setdefault(end, int(usual[0]))
     is_free = ~(suggest(names, "weight") | (names == options.weight))
     is_free[0] &= not (len(names) > 2 and suggests(names[0], "counter"))
     is_free[list(found.values())] = False

@@ -162,11 +162,11 @@ def _by_names(table: Table) -> list[int]:
         named = [at for at in free if suggests(names[at], *roles)]
         return free.pop(free.index(named[0])) if named else None
 
-    sample, feature, value, view = (take(*roles) for roles in _ROLES)
-    if sample is None and feature is None:
-        return [0, 1, 2] if value == 2 == len(names) - 1 and _repeats(table, 0) else []
-    is_sure = None not in (sample, feature, value) and not free
-    found = [sample, feature, take("quantity") if value is None else value]
+    *found, view = (take(*roles) for roles in _ROLES)
+    if found[:2] == [None, None]:
+        return [0, 1, 2] if found[2] == 2 == len(names) - 1 and _repeats(table, 0) else []
+    is_sure = None not in found and not free
+    found[2] = take("quantity") if found[2] is None else found[2]
     if found.count(None) not in (0, len(free)):
         return []
     sample, feature, value = (free.pop(0) if at is None else at for at in found)

@@ -135,9 +135,10 @@ def _are_numbered(names: pd.Index) -> Array:
 
 
 def _doubt(table: Table, is_turned: bool, reason: str) -> None:
-    side, names = ("columns", table.columns) if is_turned else ("rows", table.ids)
+    side, names = ("columns", table.names) if is_turned else ("rows", table.ids)
+    examples = listing(() if names is None else names, 3)
     table.warn(
-        f"{reason}. Its {side} ({listing(names, 3)}) were taken for the samples. Settle that with "
+        f"{reason}. Its {side} ({examples}) were taken for the samples. Settle that with "
         f"{table.flag('transpose')} for the columns, or {table.flag('no-transpose')} for the rows."
     )
 
