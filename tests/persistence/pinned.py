@@ -86,6 +86,7 @@ def cases():
         visits=np.where(rng.rand(70) < 0.1, np.nan, rng.poisson(3 + 4 * truth)),
     )
     known = np.where(old < 14, np.array(["u", "v", "w"])[truth[old]], None)
+    holed = np.where(rng.rand(70, 12) < 0.2, np.nan, blobs(12))
     strange = wide + 40 * (np.arange(70) == 69)[:, None]
 
     def guided(case):
@@ -154,6 +155,7 @@ def cases():
         # From format 3 on.
         "text": tables("MultiViewClustering", notes),
         "column_types": tables("MultiViewClustering", typed),
+        "empty_cells": tables("MultiViewClustering", holed),
         "guided": guided(tables("MultiViewClustering", wide)),
         "guided_graph": guided(graph("GraphClustering", words)),
         "edited": edited(tables("MultiViewClustering", wide, partial)),

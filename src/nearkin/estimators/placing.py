@@ -78,7 +78,9 @@ class Predictor:
         if len(rows := np.flatnonzero(np.isnan(ranks))):
             confidence = self.clusters.likeliest(placed.positions[rows])[1]
             fitted = np.sort(fitted_confidence[fitted_confidence > 0])
-            ranks[rows] = 1 - fitted.searchsorted(confidence, "right") / max(len(fitted), 1)
+            steps = np.linspace(0, 1, 1001)  # Or rounding would rank those that are all but sure.
+            surer = 1 - fitted.searchsorted(steps, "right") / max(len(fitted), 1)
+            ranks[rows] = np.interp(confidence, steps, surer)
         return ranks
 
     def warn_of_differences(self, dataset: Dataset, placed: Placed) -> None:
