@@ -149,7 +149,8 @@ def _compress(values: Matrix, preparation: str, unit: float) -> Matrix:
     cells = _cells(values)
     logs = np.abs(cells)
     logs /= unit
-    return _with_cells(values, np.copysign(np.log1p(logs, out=logs), cells, out=logs))
+    logs += 1  # On many processors `log` is six times as quick as `log1p`.
+    return _with_cells(values, np.copysign(np.log(logs, out=logs), cells, out=logs))
 
 
 def _clipped(values: Any, low: Array, high: Array) -> Array:

@@ -126,7 +126,8 @@ def weigh(voters: list[Voter], ballots: Ballots, count: int | None) -> Array:
         distances = np.square(np.log(ballots.counts / count))
         weights = weights * np.exp(-2 * (distances - distances.min()))
     parted = weights * [voter.parted is not None for voter in voters] * (ballots.counts - 1) ** 2
-    weights = weights / weights.sum() + parted / max(parted.sum(), 1e-300)
+    parted = parted / max(parted.sum(), 1e-300) * np.minimum(ballots.counts / (count or 1), 1)
+    weights = weights / weights.sum() + parted
     return weights / weights.sum()
 
 
