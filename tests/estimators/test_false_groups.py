@@ -45,6 +45,15 @@ def test_ties_and_repeats_are_one_cluster(rng, kind):
     assert fit(TIES[kind](rng)).n_clusters_ == 1
 
 
+def test_modes_of_one_column_among_independent_ones_are_clusters():
+    truth, found = np.arange(100) % 3, []
+    for seed in range(6):
+        noise = np.random.default_rng(seed).normal(size=(100, 3))
+        assert fit(noise).n_clusters_ == 1
+        found.append(adjusted_rand_score(truth, fit(noise + np.outer(truth, [5, 0, 0])).labels_))
+    assert np.mean(found) > 0.75
+
+
 def test_a_rating_can_still_be_cut_by_its_values(rng):
     X = TIES["one rating"](rng)
     assert adjusted_rand_score(X[:, 0], fit(X, 5).labels_) == 1

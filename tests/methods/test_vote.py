@@ -15,12 +15,20 @@ from nearkin.methods.auto.description import edge_gain, word_gain
 from nearkin.methods.auto.dips import are_parted
 from nearkin.methods.auto.louvain import louvain
 from nearkin.methods.auto.null import is_clustered
+from nearkin.methods.auto.vote import weigh
 from nearkin.methods.auto.voters import Space, Voter
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(("count", "share"), [(None, 2 / 3), (2, 1), (20, 1 / 11)])
+def test_a_dip_has_less_say_in_a_far_finer_vote(count, share):
+    fine = np.arange(200) % 20
+    voters = [Voter("dip", fine % 2, 1, parted=np.zeros((200, 1))), Voter("fine", fine, 2)]
+    assert weigh(voters, Ballots(voters), count)[0] == pytest.approx(share, abs=1e-3)
 
 
 def test_the_edge_gain_is_the_information_between_the_ends(rng):

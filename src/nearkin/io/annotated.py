@@ -34,7 +34,7 @@ def write_h5mu(
     mudata = import_extra("mudata", "Writing .h5mu")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "From 0.4")  # It pulls no columns, and there are none.
-        warnings.filterwarnings("ignore", "var_names are not unique")  # A gene in two views.
+        warnings.filterwarnings("ignore", ".*var_names are")  # A gene in two views.
         joined = mudata.MuData({name: _empty(obs[[]], view) for name, (view, _) in views.items()})
         joined.obs = obs
         joined.obsm.update(obsm)

@@ -102,8 +102,8 @@ def counts_between(points: Array, labels: Array) -> tuple[Array, Array]:
     return np.minimum(windows[..., 0], windows[..., -1]), windows[..., 2:-2].min(axis=2)
 
 
-def has_dip(table: Array) -> Array:
-    """Which columns have a dip between two modes. NaN does not count."""
+def has_dip(table: Array, n_tests: int = 1) -> Array:
+    """Which columns have a dip between two modes, as one of so many tests. NaN does not count."""
     n_bins, width = 3 * int(np.log(len(table)) + 1), table.shape[1]
     low, high = np.fmin.reduce(table), np.fmax.reduce(table)
     bins = np.nan_to_num((table - low) / np.maximum(high - low, 1e-12)) * (n_bins - 0.001)
@@ -111,7 +111,7 @@ def has_dip(table: Array) -> Array:
     counts = np.bincount(cells[~np.isnan(table)], minlength=n_bins * width).reshape(n_bins, -1)
     counts = counts[1:] + counts[:-1]
     sides = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    return dip(sides, counts).max(axis=0) > SETTINGS.significance
+    return dip(sides, counts).max(axis=0) > beyond_chance(n_tests)
 
 
 def _halves(residuals: Array, labels: Array) -> Array:

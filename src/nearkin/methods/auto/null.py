@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from nearkin.core.graph.matrices import sample_edges
 from nearkin.core.linalg import principal_axes
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.weighting import own_support
-from nearkin.core.rows import one_thread, sample_rows
-from nearkin.data.dataset import Array, Dataset
+from nearkin.core.rows import dense, one_thread, sample_rows
+from nearkin.data.dataset import Array, Dataset, View
 from nearkin.methods.auto.description import edges_pay_for
-from nearkin.methods.auto.dips import DEPTH, dip, is_flat, to_nearest
+from nearkin.methods.auto.dips import DEPTH, dip, has_dip, is_flat, to_nearest
 from nearkin.methods.auto.settings import SETTINGS
 from nearkin.methods.auto.vote import Vote
 
@@ -51,7 +52,8 @@ def find_structure(
     if any(_thin_out(*to_nearest(points, vote.labels[rows])) for _, points, rows in spaces):
         return "clusters"
     if not views_are_clustered(projections, sample, rng):
-        return "none"
+        is_parted = any(_follow_modes(view, vote.labels) for view in sample.views)
+        return "clusters" if is_parted else "none"
     related = [(points, vote.labels[rows]) for is_related, points, rows in spaces if is_related]
     return "continuum" if all(is_flat(*space) for space in related) else "clusters"
 
@@ -61,6 +63,15 @@ def _thin_out(sides: Array, middles: Array) -> bool:
     # Two clusters that are each other's nearest are counted twice.
     pooled = dip(sides.sum() / 2, DEPTH * middles.sum() / 2)
     return bool(len(sides) and max(dip(sides, middles).min(), pooled) > SETTINGS.significance)
+
+
+def _follow_modes(view: View, labels: Array) -> bool:
+    """Whether the clusters account for most of a column with a dip, in a narrow table."""
+    if (width := view.values.shape[1]) > SETTINGS.width or not view.present.any():
+        return False
+    table = pd.DataFrame(dense(view.values[view.present]))
+    is_followed = table.groupby(labels[view.present]).transform("mean").var() > table.var() / 2
+    return bool(has_dip(table.to_numpy(), width)[is_followed].any())
 
 
 def views_are_clustered(
