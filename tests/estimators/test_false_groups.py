@@ -54,6 +54,13 @@ def test_modes_of_one_column_among_independent_ones_are_clusters():
     assert np.mean(found) > 0.75
 
 
+def test_a_cloud_beside_a_small_distant_group_mostly_stays_whole():
+    truth = np.arange(80) < 8
+    draws = (np.random.default_rng(seed).normal(size=(80, 2)) for seed in range(10))
+    found = [adjusted_rand_score(truth, fit(X + np.outer(truth, [9, 9])).labels_) for X in draws]
+    assert found.count(1) >= 6
+
+
 def test_a_rating_can_still_be_cut_by_its_values(rng):
     X = TIES["one rating"](rng)
     assert adjusted_rand_score(X[:, 0], fit(X, 5).labels_) == 1

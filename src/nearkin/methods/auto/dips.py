@@ -59,11 +59,15 @@ def to_nearest(points: Array, labels: Array, parents: Array | None = None) -> tu
 
 
 def is_flat(points: Array, labels: Array, parents: Array | None = None) -> bool:
-    """Whether there are enough samples to show that they do not thin out between the clusters."""
+    """Whether the samples do not thin out between the clusters.
+
+    Enough samples must show it, unless there are `parents` to fall back on.
+    """
     sides, middles = to_nearest(points, labels, parents)
     is_dense = DEPTH * middles.sum() > sides.sum()
     is_shown = dip(middles.sum(), sides.sum() / (2 * DEPTH)) > SETTINGS.significance
-    return bool(is_dense and is_shown and dip(sides, middles).max() < SETTINGS.significance)
+    has_none = (dip(sides, middles) < SETTINGS.significance).all()
+    return bool(is_dense and has_none and (is_shown or parents is not None))
 
 
 def has_deep_split(points: Array, labels: Array, parents: Array, n_tests: int) -> bool:
