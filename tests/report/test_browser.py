@@ -118,7 +118,10 @@ def click_on(page, shape):
     """Plotly lays a pane over its shapes, and takes a click for the point under the pointer."""
     shape.evaluate("shape => shape.scrollIntoView({block: 'center'})")
     box = shape.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+    # Plotly throttles hovering, so a point that was passed on the way could get the click.
+    for offset in (1, 0):
+        page.mouse.move(box["x"] + box["width"] / 2 + offset, box["y"] + box["height"] / 2)
+        page.wait_for_timeout(100)
     page.wait_for_selector(".hovertext")
     page.mouse.down()
     page.mouse.up()
