@@ -138,3 +138,9 @@ def test_penguins_are_grouped_by_species(shared):
     measured = table["body_mass_g"].notna()
     assert not pd.crosstab(model.labels_[measured], species[measured] == "Gentoo").min(axis=1).any()
     assert max(adjusted_rand_score(species, model.cut(n).labels_) for n in model.levels_) > 0.9
+
+
+def test_a_dip_among_the_small_hawks_does_not_cut_the_large_ones(shared):
+    table = pd.read_csv(shared / "data/corpus/table/hawks.csv.gz")
+    species = table.pop("label")
+    assert adjusted_rand_score(species, fit(table).labels_) > 0.8

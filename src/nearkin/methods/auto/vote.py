@@ -149,7 +149,8 @@ def _with_dips(
     finer = [number for number in scores if number >= best and points.size]
     for coarse, fine in reversed(list(pairwise(finer))):
         if has_deep_split(points, levels[fine][voted], levels[coarse][voted], len(finer)):
-            return {number: score - (number < fine) for number, score in scores.items()}
+            # One pair is worth less, or it would have every other cluster cut as finely.
+            return {number: score - (number < fine) / 2 for number, score in scores.items()}
     if best > count and (not points.size or is_flat(points, levels[best][voted], parents)):
         return {number: score - (number > count) for number, score in scores.items()}
     return scores
