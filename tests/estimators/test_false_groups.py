@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 
 from nearkin import GraphClustering, MultiViewClustering
-from nearkin.evaluation import accuracy
+from nearkin.evaluation import accuracy, make_planted_graph
 
 TIES = {
     "one rating": lambda rng: rng.integers(1, 6, (300, 1)),
@@ -117,6 +117,14 @@ def test_islands_do_not_hide_a_continents_communities(rng):
     islands = [nx.to_scipy_sparse_array(nx.complete_graph(size)) for size in (6, 7)]
     labels = fit_graph(sparse.block_diag([planted(truth, 0.2, 0.01, rng), *islands])).labels_
     assert adjusted_rand_score(truth, labels[:300]) > 0.95
+
+
+def test_faint_features_and_edges_are_no_noise_while_they_agree(rng):
+    X, edges, truth = make_planted_graph(2000, 3, inside=0.25, separation=0.17, random_state=0)
+    model = fit_graph(edges, X)
+    assert model.choices_["structure"] == "continuum"
+    assert adjusted_rand_score(truth, model.labels_) > 0.4
+    assert fit_graph(edges, rng.permutation(X)).n_clusters_ == 1
 
 
 def test_a_second_grouping_is_named_with_its_setting(rng):

@@ -9,11 +9,33 @@ from scipy import sparse
 from scipy.special import softmax
 
 from nearkin.core.graph.matrices import ThreadedProduct, sample_edges
+from nearkin.core.linalg import Reduction
+from nearkin.core.preprocessing.fusion import JOINED_WIDTH
 from nearkin.data.dataset import Array
+from nearkin.methods.auto.settings import SETTINGS
 
 ROUNDS = 60
 SETTLED = 0.002  # The share of the nodes that may still change cluster in a round.
 SAMPLED = 50_000  # Edges, from which the clusters' affinities are learned.
+
+
+def shared_directions(
+    adjacency: sparse.csr_array, features: Array, rng: np.random.Generator
+) -> int:
+    """In how many directions linked nodes agree beyond chance. k clusters give k - 1.
+
+    By chance, the whitened features' products along the edges are a Wigner matrix.
+    """
+    known = np.flatnonzero(features.any(axis=1))
+    if not (edges := adjacency[known][:, known].sign()).nnz:
+        return 0
+    points = features[known]
+    points = Reduction.fit(points, JOINED_WIDTH, rng, whitening=0.5)(points)
+    points = points - points.mean(axis=0)
+    width, variance = points.shape[1], points.var(axis=0).max()
+    chance = 2 * np.sqrt(width) + np.sqrt(2) * SETTINGS.significance
+    agreements = np.linalg.eigvalsh(points.T @ (edges @ points))
+    return int(np.count_nonzero(agreements > chance * variance * np.sqrt(edges.nnz) + 1e-6))
 
 
 def propagate(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from nearkin.core.preprocessing.views import Overrides, Prepared, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.auto.anchors import anchor
-from nearkin.methods.auto.belief import propagate
+from nearkin.methods.auto.belief import propagate, shared_directions
 from nearkin.methods.auto.communities import Communities
 from nearkin.methods.auto.description import Evidence, edges_pay_for, entropy
 from nearkin.methods.auto.null import find_structure, views_are_clustered
@@ -117,6 +118,15 @@ def fit_graph(
     notes = _rival_notes(spaces, ranking, found, prepared, blurred, rng)
     if dataset.views and not leader.has_features and may_drop:
         notes.append("The features say less than the edges alone. view_weights=1 keeps them.")
+    structure = find_structure(vote, prepared.projections, blurred(rows), rng, graph)
+    # Features and edges that are each too faint may still agree with each other.
+    counted = list(compress(prepared.points, prepared.weights))
+    is_faint = structure == "none" and graph and counted
+    if is_faint and (shared := shared_directions(edges, np.hstack(counted), rng)):
+        if not n_clusters:
+            fitted = fit_graph(dataset, overrides, shared + 1, graph_trust, seed)
+            return replace(fitted, count_scores={shared + 1: 1.0})
+        structure = "continuum"
     return result(
         model,
         positions,
@@ -124,7 +134,7 @@ def fit_graph(
         prepared.weights * leader.has_features,
         vote,
         rows,
-        find_structure(vote, prepared.projections, blurred(rows), rng, graph),
+        structure,
         n_clusters,
         notes,
         graph_trust=leader.nodes.graph_trust,

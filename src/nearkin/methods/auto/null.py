@@ -27,7 +27,7 @@ NOTES = {
     "none": "No clusters were found: the samples are no more grouped than chance would leave them. "
     "To split them all the same, give a number of clusters, or take a finer level.",
     "continuum": "The samples form a continuum: they do not thin out between the clusters, which "
-    "are only cuts through it. Other cuts would serve as well.",
+    "are only cuts through it. Other cuts may serve as well.",
 }
 
 
