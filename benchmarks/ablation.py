@@ -39,7 +39,6 @@ SPACES = {  # By a word of the voters' names.
     "each view alone": "view '",
     "the second round": "discriminant",
     "the edges' communities": "communities",
-    "the edges joined with neighbours": "joined",
     "the positions by the edges alone": "edges alone",
 }
 

@@ -10,8 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from nearkin.core.cluster.linkage import compact
-from nearkin.core.graph.matrices import neighbor_matrix, without_leaves
-from nearkin.core.graph.neighbors import nearest_others
+from nearkin.core.graph.matrices import without_leaves
 from nearkin.core.graph.nodes import is_large, spectral_positions
 from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
@@ -65,26 +64,13 @@ class Communities:
     @cached_property
     def _of_edges(self) -> list[Voter]:
         core, hosts = without_leaves(self.edges)
-        found = self._louvain("the edges' communities", core, WEIGHT)
-        return [replace(voter, labels=voter.labels[hosts]) for voter in found]
+        return [replace(voter, labels=voter.labels[hosts]) for voter in self._louvain(core)]
 
     def add_edges(self, weight: float) -> None:
         self.voters += [replace(voter, weight=weight * voter.weight) for voter in self._of_edges]
         if (labels := self._pieces()) is not None and not self._are_islands(labels):
             nowhere = np.zeros((len(labels), 0))  # They are parted without any coordinates.
             self.voters.append(Voter("the graph's separate pieces", labels, weight, nowhere))
-
-    def add_joined(self, features: Array, weight: float) -> None:
-        """The edges together with each node's nearest neighbours by its features."""
-        if is_large(self.edges) or not self.edges.nnz:
-            return
-        n_neighbors = min(SETTINGS.n_neighbors, len(features) // 4 + 1)
-        nearest = nearest_others(unit_rows(features), np.asarray(features.any(axis=1)), n_neighbors)
-        near = neighbor_matrix(nearest, len(features))
-        joined = self.edges / self.edges.sum() + (near + near.T) / max(2 * near.nnz, 1)
-        self.voters += self._louvain(
-            "the edges joined with the features' neighbours", joined, weight
-        )
 
     def believe(self, beliefs: Array) -> None:
         """Let each node's likeliest cluster decide. Draws from its beliefs say how surely."""
@@ -124,14 +110,15 @@ class Communities:
             codes += (np.float32(np.sqrt(voter.weight)) * drawn)[voter.labels]
         return unit_rows(codes) * (np.diff(self.edges.indptr) > 0)[:, None]
 
-    def _louvain(self, name: str, graph: sparse.csr_array, weight: float) -> Iterator[Voter]:
+    def _louvain(self, graph: sparse.csr_array) -> Iterator[Voter]:
         links, runs = graph.tocoo(), 1 if is_large(graph) else RUNS
         chains = (
             louvain([graph] * runs, self.n_clusters, self.rng, RESOLUTIONS) if graph.nnz else []
         )
         for labels in filter(np.any, chain(*chains)):
             if (clean := cleanness(links, labels)) > 1:  # Else it is no better than chance.
-                yield Voter(name, labels, weight * clean * 2 / runs, setting="view_weights=0")
+                weight = WEIGHT * clean * 2 / runs
+                yield Voter("the edges' communities", labels, weight, setting="view_weights=0")
 
     def _are_islands(self, pieces: Array) -> bool:
         """Whether the other pieces are smaller than the real communities within the largest."""

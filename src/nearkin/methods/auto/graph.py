@@ -95,8 +95,6 @@ def fit_graph(
 
     if weights[-1] and not spaces[-1].has_features:
         found.add_edges(weights[-1])
-    if weights[0] and spaces[0].has_features and spaces[0].nodes.graph_trust > 0.5:
-        found.add_joined(features, weights[0])
     may_believe = n_clusters and nodes.noisy and edges.nnz and graph_trust is None
     if may_believe and not edges_pay_for(ranking.trials[0], edges, rng):
         own = np.zeros((len(dataset), 0), np.float32)
