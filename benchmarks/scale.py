@@ -1,6 +1,7 @@
 """Time and memory at a million samples, and the building blocks that decide them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
@@ -130,14 +131,15 @@ def ceilings(run: Run) -> Result:
 def hard(bench: Bench) -> Page:
     """A graph that needs both its features and its edges
 
-    Twenty clusters, the number given, of which the largest is ten times the smallest. Degrees are
-    log-normal with a mean of 20, and about a quarter of the edges lie within a cluster. The
-    ceilings are what Bayes' rule scores when it is told the clusters' means and the
-    cluster of every other node. Peak memory is the whole process's.
+    Twenty clusters, of which the largest is ten times the smallest. Their number is given, except
+    in the row marked automatic. Degrees are log-normal with a mean of 20, and about a quarter of
+    the edges lie within a cluster. The ceilings are what Bayes' rule scores when it is told the
+    clusters' means and the cluster of every other node. Peak memory is the whole process's.
     """
     case = Case("hard_graph", n_samples=SMALL)
     ours = Run(case, "auto", task=fit_warm, title="GraphClustering")
-    runs = bench.run([ours, Run(case, "MS2CAG", task=fit_rival, limit=RIVAL_SECONDS)])
+    free = replace(ours, params={"n_clusters": "auto"}, title="GraphClustering, automatic")
+    runs = bench.run([ours, free, Run(case, "MS2CAG", task=fit_rival, limit=RIVAL_SECONDS)])
     outcomes = [
         acc_nmi(runs[row : row + 1]) if status == DONE else status
         for row, status in enumerate(runs["status"])
