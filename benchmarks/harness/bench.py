@@ -98,7 +98,8 @@ def main(*experiments: Experiment, preload: Sequence[str] = (), threads: int = 1
     options = _parse(module, by_name, threads)
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = str(options.threads)
-    context = multiprocessing.get_context("forkserver" if preload else "spawn")
+    # A spawned process would report this one's peak memory as its own, where that is higher.
+    context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["benchmarks.harness", *preload])
     bench = Bench(options, context)
     command = shlex.join(["python", "-m", f"benchmarks.{module}", *sys.argv[1:]])
