@@ -24,9 +24,10 @@ def zero_rows_note(view: View, ids: pd.Index | None, place: str, cure: str = CUR
     values, n_rows, rows = view.values, view.present.sum(), np.flatnonzero(view.present)
     if isinstance(values, np.ndarray):
         rows = rows[np.fmax.reduce(values, axis=1)[rows] == 0]
+        empty = rows[nonzero_cells(view.take(rows)) == 0]
     else:
-        rows = rows[nonzero_cells(view)[rows] == 0]
-    if not len(empty := rows[nonzero_cells(view.take(rows)) == 0]):
+        empty = rows[nonzero_cells(view)[rows] == 0]
+    if not len(empty):
         return None
     parts = [slice(None)] if sparse.issparse(values) else row_blocks(values)
     blocks = (values[part][view.present[part]] != 0 for part in parts)

@@ -1,6 +1,5 @@
 """The voters that look at a graph's edges themselves, and so label all its nodes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -64,7 +63,16 @@ class Communities:
     @cached_property
     def _of_edges(self) -> list[Voter]:
         core, hosts = without_leaves(self.edges)
-        return [replace(voter, labels=voter.labels[hosts]) for voter in self._louvain(core)]
+        if not core.nnz:
+            return []
+        links, runs = core.tocoo(), 1 if is_large(core) else RUNS
+        chains = louvain([core] * runs, self.n_clusters, self.rng, RESOLUTIONS)
+        name, voters = "the edges' communities", []
+        for labels in filter(np.any, chain(*chains)):
+            if (clean := cleanness(links, labels)) > 1:  # Else it is no better than chance.
+                weight = WEIGHT * clean * 2 / runs
+                voters.append(Voter(name, labels[hosts], weight, setting="view_weights=0"))
+        return voters
 
     def add_edges(self, weight: float) -> None:
         self.voters += [replace(voter, weight=weight * voter.weight) for voter in self._of_edges]
@@ -109,16 +117,6 @@ class Communities:
             drawn = self.rng.standard_normal((voter.labels.max() + 1, SETTINGS.width), np.float32)
             codes += (np.float32(np.sqrt(voter.weight)) * drawn)[voter.labels]
         return unit_rows(codes) * (np.diff(self.edges.indptr) > 0)[:, None]
-
-    def _louvain(self, graph: sparse.csr_array) -> Iterator[Voter]:
-        links, runs = graph.tocoo(), 1 if is_large(graph) else RUNS
-        chains = (
-            louvain([graph] * runs, self.n_clusters, self.rng, RESOLUTIONS) if graph.nnz else []
-        )
-        for labels in filter(np.any, chain(*chains)):
-            if (clean := cleanness(links, labels)) > 1:  # Else it is no better than chance.
-                weight = WEIGHT * clean * 2 / runs
-                yield Voter("the edges' communities", labels, weight, setting="view_weights=0")
 
     def _are_islands(self, pieces: Array) -> bool:
         """Whether the other pieces are smaller than the real communities within the largest."""
