@@ -25,6 +25,8 @@ def peer_points(kind: str, features: Any) -> Array:
         return normalize(TruncatedSVD(100, random_state=0).fit_transform(weights))
     if kind == "cells":
         counts = features.toarray()
+        if counts.min() < 0:  # They have been normalised already.
+            return _components(counts, 30)
         return _components(np.log1p(normalize(counts, "l1") * np.median(counts.sum(axis=1))), 30)
     if kind == "views":
         parts = [scale(view.astype(float)) / np.sqrt(view.shape[1]) for view in features.values()]

@@ -9,9 +9,8 @@ from dataclasses import replace
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.corpus import ari, fit
 from benchmarks.harness.cases import ROOT
-from benchmarks.harness.corpus import corpus_index, read_labelled
+from benchmarks.harness.corpus import ari, corpus_index, fit, read_labelled
 from benchmarks.harness.pages import describe_machine, write_page
 from nearkin.data.convert import as_dataset
 

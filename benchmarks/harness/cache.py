@@ -31,7 +31,7 @@ class Cache:
         if result["status"] in (DONE, TIMED_OUT):
             self.folder.mkdir(parents=True, exist_ok=True)
             with atomic_file(self._path(run)) as path:
-                path.write_text(json.dumps(result | {"limit": run.limit, "code": _code_hash()}))
+                path.write_text(json.dumps(result | {"limit": run.limit, "code": code_hash()}))
 
     def _path(self, run: Run) -> Path:
         task = f"{Path(inspect.getfile(run.task)).stem}.{run.task.__name__}"
@@ -42,11 +42,11 @@ class Cache:
 
 def is_stale(run: Run, result: Result) -> bool:
     """Whether one of nearkin's methods gave the result, and their code has changed since."""
-    return run.method in ("auto", "active", "ccgc") and result["code"] != _code_hash()
+    return run.method in ("auto", "active", "ccgc") and result["code"] != code_hash()
 
 
 @cache
-def _code_hash() -> str:
+def code_hash() -> str:
     package = Path(nearkin.__file__).parent
     layers = ("core", "methods", "estimators")
     files = sorted(path for layer in layers for path in (package / layer).rglob("*.py"))

@@ -1,7 +1,6 @@
 """The corpus: labelled tables, shapes, graphs, cells, views and texts under NEARKIN_DATA."""
 
 from dataclasses import dataclass
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,11 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from benchmarks.harness.cases import data_folder
+from nearkin import GraphClustering, MultiViewClustering
 from nearkin.data.dataset import Array
+from nearkin.evaluation import score
 
-KINDS = ("table", "shape", "graph", "cells", "views", "text")
+KINDS = ("table", "shape", "graph", "cells", "views", "text")  # Others need other estimators.
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,22 @@ class Labelled:
 
 
 def corpus_index() -> pd.DataFrame:
-    """Each set's kind, name and family. A hash of the family holds about a third of them out."""
+    """Each set's kind, name and family."""
     index = pd.read_csv(data_folder() / "data/corpus/index.csv")[["kind", "name", "family"]]
-    held = [sha256(family.encode()).digest()[0] % 3 == 0 for family in index["family"]]
-    return index.assign(held_out=held)
+    index = index[index["kind"].isin(KINDS)]
+    return index.sort_values("kind", key=lambda kinds: kinds.map(KINDS.index), kind="stable")
+
+
+def fit(data: Labelled, n_clusters: int | str, seed: int = 0) -> Any:
+    if data.adjacency is None:
+        return MultiViewClustering(n_clusters, random_state=seed).fit(data.features)
+    model = GraphClustering(n_clusters, random_state=seed)
+    return model.fit(data.features, adjacency=data.adjacency)
+
+
+def ari(data: Labelled, labels: Array) -> float:
+    known = data.truth >= 0
+    return 100 * score(data.truth[known], labels[known])["ari"]
 
 
 def read_labelled(kind: str, name: str) -> Labelled:

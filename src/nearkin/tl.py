@@ -13,7 +13,7 @@ __all__ = ["cluster", "predict"]
 
 def cluster(
     data: Any,
-    n_clusters: int | str = "auto",
+    n_clusters: int | tuple[int, int] | str = "auto",
     *,
     key_added: str = "nearkin",
     layer: str | Mapping[str, str] | None = None,
@@ -44,7 +44,7 @@ def cluster(
     ----------
     data : AnnData or MuData
         Raw counts need no normalising. A cell may be absent from some modalities.
-    n_clusters : int or "auto", default="auto"
+    n_clusters : int, (int, int) or "auto", default="auto"
         The number of clusters. "auto" chooses it from the data.
     key_added : str, default="nearkin"
         The name of the results.

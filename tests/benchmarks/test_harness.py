@@ -4,12 +4,14 @@ import multiprocessing
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_array, triu
 
 from benchmarks.harness import Bench, Case, Run
 from benchmarks.harness.pages import gain_verdict
 from benchmarks.scale import ceilings
+from benchmarks.variants import paired, replacements
 from nearkin.evaluation import make_planted_graph
 
 SMALL = Run(Case("planted_views", n_samples=200), "kmeans")
@@ -89,3 +91,14 @@ def test_neither_features_nor_edges_alone_solve_the_hard_graph():
 @pytest.mark.parametrize(("gain", "word"), [(3, "Held"), (1, "Unclear"), (-3, "Did not hold")])
 def test_a_small_gain_settles_no_claim(gain, word):
     assert gain_verdict("it helps.", gain, "none").startswith(f"**{word} here")
+
+
+def test_variants_are_compared_set_by_set():
+    index = pd.MultiIndex.from_product([["table"], list("abcd")], names=["kind", "name"])
+    first = pd.DataFrame({"given": [10.0, 40, 70, 90]}, index)
+    *_, whole = paired(first, first + np.c_[[1, 1, 3, 3]])
+    assert whole == {"kind": "all", "given": "+2.0 ± 0.6"}
+    assert replacements("vote.POWER=2; voters.COUNTS=(4, 2)") == {
+        "vote.POWER": 2,
+        "voters.COUNTS": (4, 2),
+    }

@@ -21,6 +21,12 @@ def read(path):
     return pd.read_csv(path, index_col=0, converters={0: str}, float_precision="round_trip")
 
 
+def test_a_range_bounds_the_number_of_clusters(nearkin, tables):
+    nearkin(f"{VIEWS} -k 4-6 --no-report")
+    assert 4 <= json.loads(Path("out/run.json").read_text())["n_clusters"] <= 6
+    assert "a range such as 3-8" in nearkin(f"{VIEWS} -k 6-4 -o other", status=2).err
+
+
 def test_views_writes_every_file(nearkin, tables):
     printed = nearkin(f"{VIEWS} -k 3 {KNOWN} --raw-ids")
     assert printed.err.index("Read 90 samples") < printed.err.index("Fitting")

@@ -6,7 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-pytestmark = [pytest.mark.sweep, pytest.mark.filterwarnings("error")]
+pytestmark = [
+    pytest.mark.sweep,
+    pytest.mark.filterwarnings("error", "ignore:.*too few samples differ"),
+]
 
 
 def with_scattered_gaps(view):
@@ -56,6 +59,7 @@ def test_duplicate_rows_share_a_cluster(method, data):
 @pytest.mark.parametrize("n_clusters", [3, "auto"])
 def test_identical_rows_are_one_cluster(method, n_clusters):
     model = method.fit(np.ones((12, 4)), np.ones((12, 12)), n_clusters)
+    assert model.n_clusters_ == 1
     assert not model.labels_.any()
     assert np.isfinite(model.confidence_).all()
 

@@ -74,7 +74,7 @@ def test_a_plain_shift_of_any_size_costs_nothing(shift):
 @pytest.mark.parametrize("n_batches", [2, 5])
 def test_a_bulk_cohort_does_as_well_as_with_centred_batches(n_batches):
     scores = []
-    for seed in range(3):
+    for seed in range(12):  # Two samples of 100 are 0.06 of a draw's score.
         design = np.random.default_rng(seed).multinomial(100 // n_batches, [1 / 3] * 3, n_batches)
         X, kind, batch = simulate(design, seed, width=500, apart=0.3)
         centered = X - np.array([X[batch == b].mean(axis=0) for b in range(n_batches)])[batch]

@@ -47,7 +47,7 @@ def test_ties_and_repeats_are_one_cluster(rng, kind):
 
 def test_modes_of_one_column_among_independent_ones_are_clusters():
     truth, found = np.arange(100) % 3, []
-    for seed in range(6):
+    for seed in range(20):
         noise = np.random.default_rng(seed).normal(size=(100, 3))
         assert fit(noise).n_clusters_ == 1
         found.append(adjusted_rand_score(truth, fit(noise + np.outer(truth, [5, 0, 0])).labels_))
@@ -107,9 +107,12 @@ def test_intensities_that_span_decades_and_dip_below_zero(rng):
 
 @pytest.mark.parametrize("apart", [1.5, 2.5, 4])
 def test_confidence_is_near_the_accuracy(rng, apart):
-    truth = rng.integers(3, size=600)
-    model = fit(apart / np.sqrt(2) * np.eye(3, 6)[truth] + rng.normal(size=(600, 6)), 3)
-    assert model.confidence_.mean() == pytest.approx(accuracy(truth, model.labels_), abs=0.15)
+    errors = []
+    for _ in range(5):
+        truth = rng.integers(3, size=600)
+        model = fit(apart / np.sqrt(2) * np.eye(3, 6)[truth] + rng.normal(size=(600, 6)), 3)
+        errors.append(abs(model.confidence_.mean() - accuracy(truth, model.labels_)))
+    assert np.mean(errors) < 0.1
 
 
 def test_islands_do_not_hide_a_continents_communities(rng):
@@ -124,7 +127,7 @@ def test_faint_features_and_edges_are_no_noise_while_they_agree(rng):
     model = fit_graph(edges, X)
     assert model.choices_["structure"] == "continuum"
     assert adjusted_rand_score(truth, model.labels_) > 0.4
-    assert fit_graph(edges, rng.permutation(X)).n_clusters_ == 1
+    assert fit_graph(edges, rng.permuted(X, axis=0)).n_clusters_ == 1
 
 
 def test_a_second_grouping_is_named_with_its_setting(rng):

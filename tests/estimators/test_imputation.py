@@ -129,8 +129,12 @@ def test_the_error_estimate_does_not_flatter_noise_among_many_views():
     assert errors["view_0"]["rows"] > 0.97 and errors["view_1"]["rows"] < 0.9
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_empty_cells_of_a_node_table_are_filled_from_the_edges(seed):
+def test_empty_cells_of_a_node_table_are_filled_from_the_edges():
+    # One graph's error has a deviation of 0.04.
+    assert np.mean([error_of_filling_from_edges(seed) for seed in range(3)]) < 0.5
+
+
+def error_of_filling_from_edges(seed):
     _, adjacency, labels = make_planted_graph(300, 3, inside=0.7, random_state=seed)
     rng = np.random.default_rng(seed)
     truth = pd.DataFrame({"party": np.array(list("abc"))[labels], "age": rng.normal(size=300)})
@@ -148,6 +152,7 @@ def test_empty_cells_of_a_node_table_are_filled_from_the_edges(seed):
         for name in ("income", "age")
     }
     assert errors["income"] < 0.55 and errors["age"] < 1.1  # The edges say nothing of age.
+    return errors["income"]
 
 
 def test_a_new_batch_is_centred_on_all_its_samples(data):

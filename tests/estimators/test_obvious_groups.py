@@ -111,15 +111,15 @@ def test_a_random_category_changes_little_in_wine_and_is_named():
     X, truth = load_wine(return_X_y=True, as_frame=True)
     X["cellar"] = np.random.default_rng(0).choice(list("abc"), len(X))
     model = MultiViewClustering(3, random_state=0).fit(X)
-    assert adjusted_rand_score(truth, model.labels_) > 0.8
+    assert adjusted_rand_score(truth, model.labels_) > 0.85
     assert "cellar" in model.choices_["notes"][0]
 
 
 def test_groups_under_a_trend_are_saved_and_cut(tmp_path):
-    X, _ = under_a_shared_trend(np.random.default_rng(0))
+    X, truth = under_a_shared_trend(np.random.default_rng(0))
     model = MultiViewClustering(random_state=0).fit(X)
-    heaviest = max(model.choices_["voters"], key=lambda voter: voter["weight"])
-    assert heaviest["name"] == "the directions with a density dip"
+    assert adjusted_rand_score(truth, model.labels_) > 0.95
+    assert model.diagnose(X).stable
     model.save(tmp_path / "model.nearkin")
     np.testing.assert_array_equal(load(tmp_path / "model.nearkin").predict(X), model.labels_)
     assert (pd.crosstab(model.cut(7).labels_, model.labels_) > 0).sum(axis=1).tolist() == [1] * 7

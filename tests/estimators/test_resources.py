@@ -15,7 +15,7 @@ from nearkin.core.impute import means
 from nearkin.core.novelty import novelty, typical
 from nearkin.core.preprocessing import projection
 from nearkin.evaluation import make_planted_graph
-from nearkin.methods.auto.settings import SETTINGS
+from nearkin.methods.consensus import voters
 
 pytestmark = pytest.mark.sweep
 
@@ -30,7 +30,7 @@ def peak_bytes(function):
 
 
 def test_wide_sparse_input_is_never_made_dense(method, monkeypatch):
-    monkeypatch.setitem(vars(SETTINGS), "voting_rows", 200)
+    monkeypatch.setattr(voters, "VOTING_ROWS", 200)
     n_rows, n_columns = 2000, 20_000
     rng = np.random.default_rng(0)
     _, adjacency, truth = make_planted_graph(n_rows, 3, n_features=1, random_state=0)
@@ -56,7 +56,7 @@ def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(means, "KEPT_CELLS", 0)
     monkeypatch.setattr(novelty, "COMPARED_CELLS", 0)
     monkeypatch.setattr(typical, "LEARNED_CELLS", 0)
-    monkeypatch.setitem(vars(SETTINGS), "voting_rows", 200)
+    monkeypatch.setattr(voters, "VOTING_ROWS", 200)
     _, adjacency, truth = make_planted_graph(32_000, 2, n_features=1, random_state=0)
     rng = np.random.default_rng(0)
     X = (rng.normal(size=(2, 1500)) > 0)[truth] * np.int8(3)
@@ -67,7 +67,7 @@ def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
 
 
 def test_samples_beyond_the_voting_ones_are_placed(data, monkeypatch):
-    monkeypatch.setitem(vars(SETTINGS), "training_rows", 50)
+    monkeypatch.setattr("nearkin.estimators.auto.TRAINING_ROWS", 50)
     model = MultiViewClustering(3, random_state=0).fit(data.views)
     assert 50 <= model.choices_["settings"]["voting_samples"] < 60
     assert np.mean(model.labels_ == data.truth) > 0.95

@@ -10,14 +10,13 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin import GraphClustering, MultiViewClustering
-from nearkin.methods.auto.settings import SETTINGS
 
 pytestmark = pytest.mark.sweep
 
 
 @pytest.mark.parametrize("training_rows", [150, 20_000])
 def test_row_order_changes_nothing_for_views(monkeypatch, training_rows):
-    monkeypatch.setitem(vars(SETTINGS), "training_rows", training_rows)
+    monkeypatch.setattr("nearkin.estimators.auto.TRAINING_ROWS", training_rows)
     pixels, order = load_digits().data[:300], np.random.default_rng(0).permutation(300)
     views = [pixels[:, :32], pixels[:, 32:]]
     views[0][::4], views[1][1::4] = np.nan, np.nan
@@ -47,12 +46,18 @@ def gaussians_like(X, count):
         yield mixing @ (X - X.mean(axis=0)) + X.mean(axis=0)
 
 
-def test_one_correlated_gaussian_is_one_cluster_and_never_stable(data):
+def test_independent_columns_are_one_cluster_that_can_still_be_cut():
+    model = MultiViewClustering(random_state=0).fit(np.random.default_rng(0).random((120, 32)))
+    assert model.n_clusters_ == 1
+    assert "No clusters" in model.choices_["notes"][0]
+    assert len(set(model.cut(3).labels_)) == 3
+
+
+def test_one_correlated_gaussian_is_a_continuum_and_never_stable(data):
     for X in gaussians_like(np.hstack(data.complete), 3):
         model = MultiViewClustering(random_state=0).fit(X)
-        assert model.n_clusters_ == 1
-        assert "No clusters" in model.choices_["notes"][0]
-        assert len(set(model.cut(3).labels_)) == 3
+        assert "continuum" in model.choices_["notes"][0]
+        assert not model.diagnose(X).stable
         assert not MultiViewClustering(2, random_state=0).fit(X).diagnose(X).stable
 
 

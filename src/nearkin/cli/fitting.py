@@ -20,7 +20,7 @@ from nearkin.data.wording import listing
 from nearkin.estimators.saving import obstacle_to_anonymity
 from nearkin.evaluation.runs import TRAINED, make_estimator
 from nearkin.io import results
-from nearkin.methods.auto.null import NOTES
+from nearkin.methods.consensus.result import NOTES
 from nearkin.report.findings import TABLES, Findings, examine
 from nearkin.report.page import write_findings
 

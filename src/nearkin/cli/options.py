@@ -50,7 +50,12 @@ Anonymous = Annotated[
 @dataclass(frozen=True)
 class Fitting:
     n_clusters: Annotated[
-        str, flag(_FIT, "-k --n-clusters N|auto", "The number of clusters, or auto to choose it.")
+        str,
+        flag(
+            _FIT,
+            "-k --n-clusters N|3-8|auto",
+            "The number of clusters, a range to choose it from, or auto.",
+        ),
     ] = "auto"
     seed: Annotated[
         int,
@@ -126,10 +131,16 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     return flat
 
 
-def parse_n_clusters(text: str) -> int | str:
-    if text != "auto" and not (text.isdecimal() and int(text) > 0):
-        raise InputError(f"-k takes a number of clusters, such as 3, or auto; not {text!r}.")
-    return text if text == "auto" else int(text)
+def parse_n_clusters(text: str) -> int | tuple[int, int] | str:
+    if text == "auto":
+        return text
+    low, is_range, high = text.partition("-")
+    high = high if is_range else low
+    if not (low.isdecimal() and high.isdecimal() and 0 < int(low) <= int(high)):
+        raise InputError(
+            f"-k takes a number of clusters such as 3, a range such as 3-8, or auto; not {text!r}."
+        )
+    return (int(low), int(high)) if is_range else int(low)
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:

@@ -1,11 +1,16 @@
 """An order of the rows that does not depend on the order in which they were given."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import row_blocks
+
+# In cells. Up to this size a constant column is looked for, so that it changes no row's place.
+SMALL_TABLE = 1 << 22
 
 
 def by_content(dataset: Dataset, limit: int, rng: np.random.Generator) -> Array:
@@ -40,7 +45,12 @@ def by_id(ids: pd.Index) -> Array | None:
 
 def _hashes(view: View) -> Array:
     """Whole numbers wrap around exactly, so a sparse row hashes as its dense twin does."""
-    factors = np.random.default_rng(0).integers(2**63, size=view.values.shape[1], dtype=np.uint64)
+    factors: Any = np.random.default_rng(0).integers(
+        2**63, size=view.values.shape[1], dtype=np.uint64
+    )
+    if np.prod(view.values.shape) <= SMALL_TABLE:
+        varies = _varying_columns(view)
+        factors = factors[varies.cumsum() - 1] * varies
     if isinstance(values := view.values, sparse.csr_array):
         cells = sparse.csr_array((_bits(values.data), values.indices, values.indptr), values.shape)
         hashes = cells @ factors
@@ -50,7 +60,13 @@ def _hashes(view: View) -> Array:
         )
     if view.batch is not None:
         hashes += pd.util.hash_array(np.asarray(view.batch, object))
-    return hashes * view.present
+    return (hashes + 1) * view.present  # A row of constants is not an absent one.
+
+
+def _varying_columns(view: View) -> Array:
+    values = view.values[view.present]
+    cells = _bits(values.toarray() if isinstance(values, sparse.csr_array) else values)
+    return np.any(cells != cells[:1], axis=0)
 
 
 def _bits(cells: Array) -> Array:

@@ -87,7 +87,7 @@ class ACTIVE(Trained, ViewClusterer):
 
     def __init__(
         self,
-        n_clusters: int | str = "auto",
+        n_clusters: int | tuple[int, int] | str = "auto",
         *,
         preset: str = "fast",
         n_neighbors: int | None = None,

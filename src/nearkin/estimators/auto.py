@@ -11,10 +11,10 @@ from nearkin.data.ordering import by_content, by_id
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.interfaces.graphs import GraphClusterer
 from nearkin.estimators.interfaces.views import ViewClusterer
-from nearkin.estimators.parameters import chosen, chosen_by_view
-from nearkin.methods.auto.graph import fit_graph
-from nearkin.methods.auto.settings import SETTINGS
-from nearkin.methods.auto.views import fit_views
+from nearkin.estimators.parameters import allowed_counts, chosen, chosen_by_view
+from nearkin.methods.consensus.graph import fit_graph
+from nearkin.methods.consensus.views import fit_views
+from nearkin.methods.consensus.voters import TRAINING_ROWS
 from nearkin.methods.fitted import Fitted
 
 
@@ -76,7 +76,7 @@ class MultiViewClustering(ViewClusterer):
 
     def __init__(
         self,
-        n_clusters: int | str = "auto",
+        n_clusters: int | tuple[int, int] | str = "auto",
         *,
         preparation: Any = "auto",
         view_weights: Any = "auto",
@@ -91,12 +91,12 @@ class MultiViewClustering(ViewClusterer):
         self.text_model = text_model
         self.random_state = random_state
 
-    def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         overrides = _overrides(self, dataset, may_all_be_zero=False)
-        return fit_views(dataset, overrides, n_clusters, chosen(self.n_neighbors), seed)
+        return fit_views(dataset, overrides, allowed, chosen(self.n_neighbors), seed)
 
     def _training_rows(self, dataset: Dataset, seed: int) -> Array:
-        limit = max(SETTINGS.training_rows, 2 * (chosen(self.n_clusters) or 0))
+        limit = max(TRAINING_ROWS, 2 * allowed_counts(self.n_clusters).start)
         return by_content(dataset, limit, np.random.default_rng(seed))
 
 
@@ -146,7 +146,7 @@ class GraphClustering(GraphClusterer):
 
     def __init__(
         self,
-        n_clusters: int | str = "auto",
+        n_clusters: int | tuple[int, int] | str = "auto",
         *,
         preparation: Any = "auto",
         view_weights: Any = "auto",
@@ -161,10 +161,10 @@ class GraphClustering(GraphClusterer):
         self.text_model = text_model
         self.random_state = random_state
 
-    def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         trust = chosen(self.graph_trust)
         overrides = _overrides(self, dataset, may_all_be_zero=trust != 0)
-        return fit_graph(dataset, overrides, n_clusters, trust, seed)
+        return fit_graph(dataset, overrides, allowed, trust, seed)
 
     def _training_rows(self, dataset: Dataset, seed: int) -> Array | None:
         return by_id(dataset.ids)

@@ -37,10 +37,10 @@ from nearkin.data.restore import like_input
 from nearkin.estimators.diagnostics import Diagnostics, diagnose, from_own_vote, own_vote
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.editing import Editing
-from nearkin.estimators.fittable import check_count, check_fittable
+from nearkin.estimators.fittable import check_count, check_fittable, without_empty_clusters
 from nearkin.estimators.imputing import imputation_errors, impute, remember
 from nearkin.estimators.known import check_known, guided
-from nearkin.estimators.parameters import check_parameters, chosen
+from nearkin.estimators.parameters import allowed_counts, check_parameters
 from nearkin.estimators.predicting import Predicting
 from nearkin.estimators.profiles import Profiles
 from nearkin.estimators.saving import save
@@ -63,7 +63,7 @@ class Clusterer(
 ):
     """A method supplies `_fit_method`."""
 
-    n_clusters: int | str
+    n_clusters: int | tuple[int, int] | str
     text_model: str | None
     random_state: Any
     view_shares_: Array | None
@@ -72,7 +72,7 @@ class Clusterer(
     _skips_blank: ClassVar[bool] = True  # Whether samples without evidence stay out of training.
     _read: Callable[..., Dataset]  # What a fitted estimator makes of the data that `fit` takes.
 
-    def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         raise NotImplementedError
 
     def _training_rows(self, dataset: Dataset, seed: int) -> Array | None:
@@ -121,13 +121,16 @@ class Clusterer(
 
     def _fit(self, dataset: Dataset, known: pd.Series | None = None) -> Self:
         check_parameters(self.get_params())
-        n_clusters, seed = chosen(self.n_clusters), self._seed()
+        allowed = allowed_counts(self.n_clusters)
+        seed = self._seed()
         if known is not None:
-            check_known(known, n_clusters)
-        fitted, training = self._learn(dataset, n_clusters, seed)
+            check_known(known, allowed)
+        fitted, training = self._learn(dataset, allowed, seed)
+        fitted = without_empty_clusters(fitted)
         self._known = None
+        self._observed = np.zeros(0)
         if known is not None:
-            fitted, self._known = guided(fitted, dataset, known, n_clusters)
+            fitted, self._known = guided(fitted, dataset, known, allowed)
         model, weights = fitted.model, fitted.view_weights
         self._model, self._clusters = model, fitted.clusters
         self._reference = remember(model, training)
@@ -155,9 +158,9 @@ class Clusterer(
         self._explain(dataset, fitted)
         return self
 
-    def _learn(self, dataset: Dataset, n_clusters: int | None, seed: int) -> tuple[Fitted, Dataset]:
+    def _learn(self, dataset: Dataset, allowed: range, seed: int) -> tuple[Fitted, Dataset]:
         """The method's result for all the rows in their own order, and the rows that it saw."""
-        check_fittable(dataset, n_clusters)
+        check_fittable(dataset, allowed.start)
         rows, usable = self._training_rows(dataset, seed), np.ones(len(dataset), bool)
         if self._skips_blank:
             usable = (
@@ -165,9 +168,9 @@ class Clusterer(
             )
         if not usable.all():
             rows = np.flatnonzero(usable) if rows is None else rows[usable[rows]]
-            check_count(len(rows), n_clusters)
+            check_count(len(rows), allowed.start)
         training = dataset if rows is None else dataset.take(rows)
-        fitted = self._fit_method(training, n_clusters and int(n_clusters), seed)
+        fitted = self._fit_method(training, allowed, seed)
         if rows is None:
             return fitted, training
         if fitted.poll:
@@ -276,11 +279,12 @@ class Clusterer(
     def _diagnose(self, dataset: Dataset) -> Diagnostics:
         dataset = self._aligned(dataset)
         by_graph = bool(self.choices_.get("graph_trust", self._takes_graph))
-        is_counted = chosen(self.n_clusters) is None and self._known is None
+        allowed = allowed_counts(self.n_clusters)
+        choices = allowed if len(allowed) > 1 and self._known is None else None
         seed, count = self.choices_.get("seed", 0), self.n_clusters_
         assign = self._clusters.labels
         found = diagnose(
-            self._fit_again, self._model, dataset, assign, count, is_counted, by_graph, seed
+            self._fit_again, self._model, dataset, assign, count, choices, by_graph, seed
         )
         edits = self.choices_.get("edits", ())
         if self._known is None and not any(edit.startswith(("split", "merged")) for edit in edits):
@@ -293,12 +297,12 @@ class Clusterer(
             return self._diagnose(dataset)
         return from_own_vote(self._voted, self._model, self._aligned(dataset), self.labels_)
 
-    def _fit_again(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
-        return self._fit_method(dataset, n_clusters, seed)
+    def _fit_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
+        return self._fit_method(dataset, allowed, seed)
 
     def _refit(self, dataset: Dataset, seed: int) -> Fitted:
         """This estimator's method on other data, with the number of clusters that it has."""
-        return self._fit_again(dataset, min(self.n_clusters_, len(dataset)), seed)
+        return self._fit_again(dataset, allowed_counts(min(self.n_clusters_, len(dataset))), seed)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -94,7 +94,7 @@ class CCGC(Trained, GraphClusterer):
 
     def __init__(
         self,
-        n_clusters: int | str = "auto",
+        n_clusters: int | tuple[int, int] | str = "auto",
         *,
         preset: str = "fast",
         smoothing_steps: int | None = None,

@@ -13,8 +13,9 @@ from nearkin.core.model.model import Model
 from nearkin.core.preprocessing.views import Overrides, project
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
-from nearkin.methods.auto.graph import fit_graph
-from nearkin.methods.auto.views import fit_views
+from nearkin.estimators.parameters import allowed_counts
+from nearkin.methods.consensus.graph import fit_graph
+from nearkin.methods.consensus.views import fit_views
 from nearkin.methods.fitted import Fitted, Poll
 
 RESAMPLES = 3
@@ -24,8 +25,8 @@ STABLE = 0.5
 SEEDS_AGREE = 0.95
 VOTERS_AGREE = 0.8
 
-# Takes the data, a number of clusters or None, and a seed.
-Refit = Callable[[Dataset, int | None, int], Fitted]
+# Takes the data, the numbers of clusters that are allowed, and a seed.
+Refit = Callable[[Dataset, range, int], Fitted]
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,11 @@ def diagnose(
     dataset: Dataset,
     assign: Callable[[Array], Array],
     n_clusters: int,
-    is_counted: bool,
+    choices: range | None,
     by_graph: bool,
     seed: int,
 ) -> Diagnostics:
-    """`is_counted` says that the number of clusters was the fit's own choice."""
+    """`choices` are the numbers of clusters that the fit chose among, if it did."""
     rng = np.random.default_rng(0)
     # A thinned graph falls apart.
     rows = _resample(dataset, len(dataset) if by_graph else JUDGED_ROWS, rng)
@@ -80,7 +81,7 @@ def diagnose(
     # A node is placed by its neighbours too.
     labels = assign(model.place(dataset) if whole.adjacency is None else model.place(whole)[rows])
     n_clusters = min(n_clusters, len(dataset))
-    other = refit(dataset, None if is_counted else n_clusters, seed + 1)
+    other = refit(dataset, choices or allowed_counts(n_clusters), seed + 1)
     kept, seed_count = _has_evidence(dataset, np.arange(len(dataset))), len(other.clusters)
     seed_agreement = adjusted_rand_score(labels[kept], other.labels()[kept])
 
@@ -136,7 +137,7 @@ def from_own_vote(
 def _by_vote(dataset: Dataset, n_clusters: int, seed: int) -> Fitted:
     """The default method, whose test says whether the data has clusters at all."""
     fit = fit_views if dataset.adjacency is None else fit_graph
-    return fit(dataset, Overrides(), n_clusters, None, seed)
+    return fit(dataset, Overrides(), allowed_counts(n_clusters), None, seed)
 
 
 def _resampled(
@@ -146,7 +147,8 @@ def _resampled(
     agreements, overlaps = [], []
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
-        again = refit(dataset.take(rows), min(n_clusters, len(rows)), number).labels()
+        allowed = allowed_counts(min(n_clusters, len(rows)))
+        again = refit(dataset.take(rows), allowed, number).labels()
         kept = _has_evidence(dataset, rows)
         agreements.append(adjusted_rand_score(labels[rows][kept], again[kept]))
         overlaps.append(_best_overlaps(labels[rows][kept], again[kept], n_clusters))

@@ -8,8 +8,9 @@ Documented = TypeVar("Documented")
 
 ENTRIES = {
     "n_clusters": """
-        n_clusters : int or "auto", default="auto"
-            The number of clusters. "auto" chooses it from the data.
+        n_clusters : int, (int, int) or "auto", default="auto"
+            The number of clusters. "auto" chooses it from the data, and a pair such as ``(3, 8)``
+            chooses the best from 3 to 8.
         """,
     "preparation": """
         preparation : str, list or dict, default="auto"
@@ -34,7 +35,8 @@ ENTRIES = {
         labels_ : ndarray of shape (n_samples,)
             Each sample's cluster, numbered from 0 by falling size, or -1 if it has no evidence.
         confidence_ : ndarray of shape (n_samples,)
-            The largest entry of ``predict_proba``. It is 0 for an unassigned sample.
+            The largest entry of ``predict_proba``: how firmly the method places a sample, lowered
+            for the values that were guessed. It is 0 for an unassigned sample.
         embedding_ : ndarray of shape (n_samples, n_axes)
             The learned coordinates.
         sample_ids_ : ndarray of shape (n_samples,)
@@ -136,7 +138,8 @@ ENTRIES = {
         """,
     "probabilities": """
         probabilities : ndarray of shape (n_samples, n_clusters_)
-            Rows sum to 1. That of an unassigned sample is all 0.
+            The support for each cluster. It is no calibrated chance of a true class. Rows sum
+            to 1, but that of an unassigned sample is all 0.
         """,
     "labels": """
         labels : ndarray of shape (n_samples,)

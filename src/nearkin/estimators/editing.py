@@ -15,7 +15,7 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.estimators.levels import Levels
-from nearkin.estimators.parameters import check_parameters, chosen
+from nearkin.estimators.parameters import allowed_counts, check_parameters
 from nearkin.estimators.splitting import Parts, parts_by_edges, parts_by_views
 
 
@@ -76,7 +76,12 @@ class Editing(Levels):
         return copy(self)._regroup(self._clusters.merged(numbers), edit)
 
     def split(
-        self, cluster: int | str, X: Any = None, *, n_clusters: int | str = "auto", **arguments: Any
+        self,
+        cluster: int | str,
+        X: Any = None,
+        *,
+        n_clusters: int | tuple[int, int] | str = "auto",
+        **arguments: Any,
     ) -> Self:
         """Return this model with one cluster divided, by a new fit to its samples alone.
 
@@ -90,8 +95,8 @@ class Editing(Levels):
             The fitted data, as in ``fit``. With it the cluster's columns are scaled and reduced
             anew, or its own edges are looked at, which finds differences that were too small to
             count in the whole. Without it, and for batches and tissue, the embedding is used.
-        n_clusters : int or "auto", default="auto"
-            The number of parts. If "auto" finds no groups, it warns and makes two.
+        n_clusters : int, (int, int) or "auto", default="auto"
+            The number of parts, or its range. If "auto" finds no groups, it warns and makes two.
         **arguments
             The other data of ``fit``, such as ``adjacency``, ``present`` or ``batch``.
 
@@ -103,25 +108,27 @@ class Editing(Levels):
         """
         check_is_fitted(self)
         check_parameters({"n_clusters": n_clusters})
-        number, count = self._number(cluster), chosen(n_clusters)
+        number = self._number(cluster)
+        allowed = allowed_counts(n_clusters)
+        least = allowed.start if len(allowed) == 1 else max(allowed.start, 2)
         if not len(self.labels_):
             raise InputError(
                 "An anonymous model has no samples to split. Split the model before it is saved, "
                 "or use nearkin edit on its output folder."
             )
         members = np.flatnonzero(self.labels_ == number)
-        if not 2 <= (count or 2) <= len(members):
+        if not 2 <= least <= len(members):
             raise InputError(
-                f"Cluster {number} has {len(members)} samples, and cannot be split in {count or 2}."
+                f"Cluster {number} has {len(members)} samples, and cannot be split in {least}."
             )
         if not np.ptp(self._positions[members], axis=0).any():
             raise InputError(f"The samples of cluster {number} are all alike, and cannot be split.")
         dataset = self._fitted_data(X, arguments) if X is not None or arguments else None
-        parts = self._parts(members, dataset, count)
-        if count is None and len(parts.clusters) < 2:
+        parts = self._parts(members, dataset, allowed)
+        if len(allowed) > 1 and len(parts.clusters) < 2:
             message = f"Cluster {number} shows no distinct groups. It is cut in two all the same."
             warnings.warn(message, UserWarning, stacklevel=2)
-            parts = self._parts(members, dataset, 2)
+            parts = self._parts(members, dataset, allowed_counts(2))
         other, width = copy(self), self._positions.shape[1]
         other._model = self._model.extended(parts.step, width)
         other._keep(np.hstack([self._positions, parts.positions], dtype=self._positions.dtype))
@@ -132,15 +139,15 @@ class Editing(Levels):
         other._clusters = other._clusters.named(other._clusters.given_names())
         return other
 
-    def _parts(self, members: Array, dataset: Dataset | None, count: int | None) -> Parts:
+    def _parts(self, members: Array, dataset: Dataset | None, allowed: range) -> Parts:
         seed, views = self.choices_.get("seed", 0), self.choices_["views"]
         if dataset is not None and dataset.coordinates is None:
             if dataset.adjacency is not None and self.choices_.get("graph_trust", 1):
-                return parts_by_edges(dataset, views, self._positions, members, count, seed)
+                return parts_by_edges(dataset, views, self._positions, members, allowed, seed)
             if not any(projection.batches for projection in self._model.projections):
-                return parts_by_views(dataset, views, members, count, seed)
+                return parts_by_views(dataset, views, members, allowed, seed)
         points = Part.as_dataset(self.embedding_)
-        parts = parts_by_views(points, {"points": {"preparation": "raw"}}, members, count, seed)
+        parts = parts_by_views(points, {"points": {"preparation": "raw"}}, members, allowed, seed)
         return parts.of_embedding(self._model.output)
 
     def _number(self, cluster: Any) -> int:

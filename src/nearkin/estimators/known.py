@@ -53,16 +53,16 @@ def read_known(known: Any, X: Any, ids: pd.Index) -> pd.Series | None:
     return labels
 
 
-def check_known(known: pd.Series, n_clusters: int | None) -> None:
-    if n_clusters is not None and n_clusters < known.nunique():
+def check_known(known: pd.Series, allowed: range) -> None:
+    if allowed[-1] < known.nunique():
         raise InputError(
-            f"The known labels have {known.nunique()} classes, which do not fit in {n_clusters} "
+            f"The known labels have {known.nunique()} classes, which do not fit in {allowed[-1]} "
             "clusters. Ask for that many or more, or leave the number automatic."
         )
 
 
 def guided(
-    fitted: Fitted, dataset: Dataset, known: pd.Series, n_clusters: int | None
+    fitted: Fitted, dataset: Dataset, known: pd.Series, allowed: range
 ) -> tuple[Fitted, dict[str, Array]]:
     """The fit with the classes as its clusters, and each label's row and favoured class."""
     classes, names = pd.factorize(known, sort=True)
@@ -74,9 +74,13 @@ def guided(
             f"No sample that is known as {listing(blank)} has values or links that count, so "
             "nothing can be learned of that class. Label other samples."
         )
-    fitted, favored = guide(fitted, dataset, labels, usable, n_clusters)
+    unaided = fitted
+    given = allowed.start if len(allowed) == 1 else None
+    fitted, favored = guide(unaided, dataset, labels, usable, given)
+    if len(fitted.clusters) > allowed[-1]:
+        fitted, favored = guide(unaided, dataset, labels, usable, allowed[-1])
     clusters = fitted.clusters.named([*names, *[""] * (len(fitted.clusters) - len(names))])
-    if n_clusters is not None and n_clusters > len(clusters):
+    if (n_clusters := allowed.start) > len(clusters):
         if n_clusters > clusters.tree.n_leaves:
             raise InputError(f"These samples are too few for {n_clusters} clusters. Ask for fewer.")
         clusters = clusters.cut(n_clusters)

@@ -23,6 +23,7 @@ class Levels:
     _model: Model
     _clusters: Clusters
     _reasons: Array  # Why each sample is unassigned, or `ASSIGNED`.
+    _observed: Array | None = None  # Each sample's share of values. None takes all for observed.
     _leaf_sizes: Array | None = None  # In an anonymous model, in place of the samples.
     _voted: dict[str, Any] | None = None  # The stability of these very clusters, from their vote.
 
@@ -128,7 +129,7 @@ class Levels:
     def _assign(self, renumber: bool = False) -> None:
         """Set the labels and confidences, perhaps numbering the clusters by falling size."""
         clusters, is_assigned = self._clusters, self._reasons == ASSIGNED
-        labels, confidence = clusters.likeliest(self._positions)
+        labels, confidence = clusters.likeliest(self._positions, self._observed)
         if renumber:
             self._voted = None
             if len(labels):

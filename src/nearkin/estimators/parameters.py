@@ -11,6 +11,7 @@ import numpy as np
 from nearkin.core.preprocessing.scaling import PREPARATIONS
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
+from nearkin.methods.consensus.vote import AUTOMATIC
 
 Rule = tuple[Callable[[Any], bool], str]
 
@@ -48,13 +49,18 @@ def _by_view(rule: Rule) -> Rule:
     return allows, f"{rule[1]}, for all views or in a list or a dict by view"
 
 
+def _is_range(value: Any) -> bool:
+    is_pair = isinstance(value, tuple | list) and len(value) == 2
+    return is_pair and all(map(_POSITIVE_COUNT[0], value)) and value[0] <= value[1]
+
+
 _AUTO, _NONE = _one_of("auto"), _one_of(None)
 _COUNT, _POSITIVE_COUNT = _number(0, kind=Integral), _number(1, kind=Integral)
 _FLAG = _instance(bool | np.bool_, "True or False")
 _GENERATOR = _instance(np.random.RandomState | np.random.Generator, "a NumPy generator")
 
 _RULES: dict[str, Rule] = {
-    "n_clusters": _either(_AUTO, _POSITIVE_COUNT),
+    "n_clusters": _either(_AUTO, _POSITIVE_COUNT, (_is_range, "a range such as (3, 8)")),
     "random_state": _either(_NONE, _COUNT, _GENERATOR),
     "preparation": _by_view(_one_of(None, "auto", *PREPARATIONS)),
     "view_weights": _by_view(_either(_AUTO, _number(0))),
@@ -90,6 +96,13 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
 def chosen(value: Any) -> Any:
     """The user's value, or None where the choice is left to the data."""
     return None if isinstance(value, str) and value == "auto" else value
+
+
+def allowed_counts(n_clusters: Any) -> range:
+    """The numbers of clusters that a fit may find. None stands for "auto"."""
+    if chosen(n_clusters) is None:
+        return AUTOMATIC
+    return range(np.min(n_clusters), np.max(n_clusters) + 1)
 
 
 def chosen_by_view(parameter: str, value: Any, names: Sequence[str]) -> dict[str, Any]:

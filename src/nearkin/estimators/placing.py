@@ -10,7 +10,13 @@ from scipy import sparse
 from nearkin.core.cluster.clusters import Clusters
 from nearkin.core.model.model import Model
 from nearkin.core.novelty.novelty import Novelty
-from nearkin.core.novelty.unassigned import ASSIGNED, UNLIKE, has_values, lacking_evidence
+from nearkin.core.novelty.unassigned import (
+    ASSIGNED,
+    UNLIKE,
+    has_values,
+    lacking_evidence,
+    observed_shares,
+)
 from nearkin.data.dataset import Array, Dataset
 
 
@@ -18,6 +24,7 @@ class Placed(NamedTuple):
     positions: Array
     measures: Array  # Those of `Novelty`.
     lacking: Array  # Why a sample has no evidence, or `ASSIGNED`.
+    observed: Array  # The share of its values that were not guessed.
 
     def packed(self) -> Array:
         """As one array, so that data in blocks is read once."""
@@ -25,14 +32,20 @@ class Placed(NamedTuple):
             self.positions,
             self.measures.reshape(len(self.lacking), -1),
             self.lacking[:, None],
+            self.observed[:, None],
         )
         return np.hstack(parts, dtype=self.positions.dtype)
 
     @classmethod
     def unpacked(cls, packed: Array, n_views: int) -> "Placed":
-        width = packed.shape[1] - 2 * n_views - 1
-        measures = np.reshape(packed[:, width:-1], (len(packed), n_views, 2))
-        return cls(packed[:, :width], measures, np.array(packed[:, -1], np.int8))
+        width = packed.shape[1] - 2 * n_views - 2
+        measures = np.reshape(packed[:, width:-2], (len(packed), n_views, 2))
+        return cls(
+            packed[:, :width],
+            measures,
+            np.array(packed[:, -2], np.int8),
+            np.array(packed[:, -1], np.float32),
+        )
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,7 @@ class Predictor:
     clusters: Clusters
     novelty: Novelty
     counted: Array  # Whether each view has weight.
+    heeds_gaps: bool  # Whether guessed values lower the confidence.
 
     def place(
         self,
@@ -57,14 +71,16 @@ class Predictor:
         described = has_values(self.model.projections, dataset, self.counted)
         is_placed = described if described.all() else np.count_nonzero(positions, axis=1) > 0
         lacking = lacking_evidence(described, dataset.adjacency, links, is_placed)
-        return Placed(positions, self.novelty.measure(self.model.projections, dataset), lacking)
+        measures = self.novelty.measure(self.model.projections, dataset)
+        observed = observed_shares(dataset, self.counted & self.heeds_gaps)
+        return Placed(positions, measures, lacking, observed)
 
     def reasons(self, placed: Placed) -> Array:
         is_unlike = (placed.lacking == ASSIGNED) & self.novelty.is_unlike(placed.measures)
         return np.where(is_unlike, UNLIKE, placed.lacking).astype(np.int8)
 
     def probabilities(self, placed: Placed) -> Array:
-        probabilities = self.clusters.probabilities(placed.positions)
+        probabilities = self.clusters.probabilities(placed.positions, placed.observed)
         probabilities[self.reasons(placed) != ASSIGNED] = 0
         return probabilities
 

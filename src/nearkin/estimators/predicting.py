@@ -43,7 +43,7 @@ class Predicting(Levels):
         novelty = self._novelty or Novelty((None,) * len(counted), (None,) * len(counted))
         if for_ranks and self._novelty is None and counted.any():
             novelty = Novelty.fit(self._model.projections, self._reference.dataset(), counted)
-        return Predictor(self._model, self._clusters, novelty, counted)
+        return Predictor(self._model, self._clusters, novelty, counted, self._observed is not None)
 
     def _embed(self, dataset: Dataset, links: Links = None) -> Array:
         schemas = self._schemas()
@@ -111,6 +111,8 @@ class Predicting(Levels):
         if are_fitted and self._novelty is not None:
             self._novelty = self._novelty.accepting(placed.measures)
         self._keep(placed.positions)
+        if self._observed is not None:
+            self._observed = placed.observed
         self._reasons = self._predictor().reasons(placed)
         if self._known is not None:
             self._reasons[self._known["row"]] = ASSIGNED

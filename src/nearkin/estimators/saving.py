@@ -14,7 +14,15 @@ if TYPE_CHECKING:
 
 # They belong to one run on one machine, and not to the model.
 UNSAVED = ("callback", "checkpoint", "resume")
-PER_SAMPLE = ("labels_", "confidence_", "embedding_", "sample_ids_", "_reasons", "_wide_positions")
+PER_SAMPLE = (
+    "labels_",
+    "confidence_",
+    "embedding_",
+    "sample_ids_",
+    "_reasons",
+    "_observed",
+    "_wide_positions",
+)
 
 
 def save(estimator: Any, path: Path | str, anonymous: bool) -> None:

@@ -62,7 +62,7 @@ class SpatialClustering(TissueClusterer):
 
     def __init__(
         self,
-        n_clusters: int | str = "auto",
+        n_clusters: int | tuple[int, int] | str = "auto",
         *,
         preparation: Any = "auto",
         view_weights: Any = "auto",
@@ -93,7 +93,7 @@ class SpatialClustering(TissueClusterer):
         section = [] if dataset.section is None else [dataset.section]
         return np.lexsort([*np.asarray(dataset.coordinates).T, *section])
 
-    def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         overrides = _overrides(self, dataset, may_all_be_zero=False)
         steps, aligns = self.smoothing_steps, bool(self.align_sections)
-        return fit_tissue(dataset, overrides, n_clusters, steps, aligns, seed)
+        return fit_tissue(dataset, overrides, allowed, steps, aligns, seed)

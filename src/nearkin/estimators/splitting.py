@@ -36,19 +36,19 @@ class Parts:
 
 
 def parts_by_views(
-    dataset: Dataset, choices: Choices, members: Array, count: int | None, seed: int
+    dataset: Dataset, choices: Choices, members: Array, allowed: range, seed: int
 ) -> Parts:
     dataset = replace(dataset, adjacency=None)
-    views, fitted = _fit(nearkin.MultiViewClustering, dataset, choices, members, count, seed)
+    views, fitted = _fit(nearkin.MultiViewClustering, dataset, choices, members, allowed, seed)
     own = replace(dataset, views=tuple(dataset.views[view] for view in views))
     return Parts((Part(fitted.model, views),), fitted.model.place(own), fitted.clusters)
 
 
 def parts_by_edges(
-    dataset: Dataset, choices: Choices, whole: Array, members: Array, count: int | None, seed: int
+    dataset: Dataset, choices: Choices, whole: Array, members: Array, allowed: range, seed: int
 ) -> Parts:
     """A new node follows the members that it is linked to, or else the whole's positions."""
-    fitted = _fit(nearkin.GraphClustering, dataset, choices, members, count, seed)[1]
+    fitted = _fit(nearkin.GraphClustering, dataset, choices, members, allowed, seed)[1]
     probabilities = fitted.clusters.probabilities(fitted.positions)
     # A member without a neighbour in the cluster is left to the whole's positions.
     is_placed = fitted.positions.any(axis=1)
@@ -66,7 +66,7 @@ def parts_by_edges(
 
 
 def _fit(
-    kind: Any, dataset: Dataset, choices: Choices, members: Array, count: int | None, seed: int
+    kind: Any, dataset: Dataset, choices: Choices, members: Array, allowed: range, seed: int
 ) -> tuple[tuple[int, ...], Fitted]:
     """Also gives the views that it used: those that count, and that the members have."""
     part = dataset.take(members)
@@ -77,4 +77,4 @@ def _fit(
     )
     part = replace(part, views=tuple(part.views[view] for view in views))
     preparations = {view.name: choices[view.name]["preparation"] for view in part.views}
-    return views, kind(preparation=preparations)._learn(part, count, seed)[0]
+    return views, kind(preparation=preparations)._learn(part, allowed, seed)[0]

@@ -11,6 +11,7 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.errors import import_extra
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.checkpoint import checkpointed_session
+from nearkin.estimators.parameters import chosen
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.training.session import Session
 
@@ -28,19 +29,18 @@ class Trained(Clusterer):
         """The method's fit function, imported late because it needs PyTorch."""
         raise NotImplementedError
 
-    def _fit_method(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         ranks, settings = self._ranks(alone=False), self._settings(self.preset)
         session = Session(seed)
         if self.checkpoint is not None and ranks.rank == 0:
             given_seed = seed if isinstance(self.random_state, int | np.integer) else None
-            recipe = repr((type(self).__name__, settings, n_clusters, given_seed))
+            asked = allowed.start if len(allowed) == 1 else chosen(self.n_clusters)
+            recipe = repr((type(self).__name__, settings, asked, given_seed))
             session = checkpointed_session(
                 Path(self.checkpoint), self.resume, dataset, recipe, seed
             )
         session = replace(session, seed=ranks.agree(lambda: session.seed), callback=self.callback)
-        scores: dict[int, float] = {}
-        if n_clusters is None:
-            n_clusters, scores = ranks.agree(lambda: self._count(dataset, session.seed))
+        n_clusters, scores = ranks.agree(lambda: self._count(dataset, allowed, session.seed))
         fitted = self._trainer()(dataset, n_clusters, settings, session, ranks)
         choices = {
             "settings": asdict(settings),
@@ -49,16 +49,18 @@ class Trained(Clusterer):
         }
         return replace(fitted, choices=choices, count_scores=scores)
 
-    def _fit_again(self, dataset: Dataset, n_clusters: int | None, seed: int) -> Fitted:
+    def _fit_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         """Alone, unobserved and with the fast preset, so that diagnostics take seconds."""
         ranks = self._ranks(alone=True)
-        n_clusters = n_clusters or self._count(dataset, seed)[0]
+        n_clusters = self._count(dataset, allowed, seed)[0]
         settings = self._settings("fast") if self.preset == "fast" else self._presets["fast"]
         return self._trainer()(dataset, n_clusters, settings, Session(seed), ranks)
 
-    def _count(self, dataset: Dataset, seed: int) -> tuple[int, dict[int, float]]:
+    def _count(self, dataset: Dataset, allowed: range, seed: int) -> tuple[int, dict[int, float]]:
         """The default method's number of clusters, and its scores."""
-        fitted = self._counter()._fit_method(dataset, None, seed)
+        if len(allowed) == 1:
+            return allowed.start, {}
+        fitted = self._counter()._fit_method(dataset, allowed, seed)
         return len(fitted.clusters), fitted.count_scores
 
     def _settings(self, preset: str) -> Any:

@@ -34,7 +34,7 @@ def evaluate(
     paired: Sequence[float] = (),
     removed: Sequence[float] = (),
     seeds: int | Iterable[int] = 3,
-    n_clusters: int | str | None = None,
+    n_clusters: int | tuple[int, int] | str | None = None,
     present: Any = None,
     adjacency: Any = None,
     batch: Any = None,
@@ -60,7 +60,7 @@ def evaluate(
     seeds : int or list of int, default=3
         A count, or the seeds. One draws both the gaps and the fit, so all methods meet the same
         gaps.
-    n_clusters : int, "auto" or None
+    n_clusters : int, (int, int), "auto" or None
         By default, the number of classes.
     present, adjacency, batch : optional
         As in the estimators' ``fit``.
@@ -96,7 +96,8 @@ def evaluate(
     }
     if n_clusters is None:
         n_clusters = count_classes(truth)
-    if n_clusters == "auto" and any(isinstance(e, MeanFillKMeans) for e in estimators.values()):
+    has_kmeans = any(isinstance(one, MeanFillKMeans) for one in estimators.values())
+    if has_kmeans and isinstance(n_clusters, str | tuple):
         raise InputError("kmeans cannot choose the number of clusters. Give one, or leave it out.")
     _check_grid(dataset, cases, seeds, estimators.values())
 

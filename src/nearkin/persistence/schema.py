@@ -63,7 +63,7 @@ CLASSES = {
 # The fitted attributes of an estimator. Each kind has those that its fit sets.
 ATTRIBUTES = """
     model=_model reference=_reference clusters=_clusters positions=_wide_positions
-    reading=_reading
+    reading=_reading observed=_observed
     novelty=_novelty reasons=_reasons leaf_sizes=_leaf_sizes known=_known voted=_voted
     labels_ confidence_ embedding_ sample_ids_ view_names_ n_features_in_ feature_names_in_
     n_clusters_ n_clusters_scores_ choices_ history_

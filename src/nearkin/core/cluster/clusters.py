@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import Self
 
@@ -16,6 +17,8 @@ from nearkin.data.dataset import Array
 
 LEAVES = 200
 FINEST_LEVEL = 64
+GUESS_POWER = 0.3  # Columns repeat each other, so half of them hold most of the evidence.
+LEAST_OBSERVED = 0.01
 
 
 @dataclass(frozen=True)
@@ -76,17 +79,21 @@ class Clusters:
     def __len__(self) -> int:
         return self.n_clusters
 
-    def probabilities(self, positions: Array) -> Array:
-        """Points by clusters. A point's own cluster is always its likeliest."""
-        return in_blocks(lambda rows: self._weigh(positions[rows]), len(positions), self._width)
+    def probabilities(self, positions: Array, observed: Array | None = None) -> Array:
+        """Points by clusters. A point's own cluster is always its likeliest.
 
-    def likeliest(self, positions: Array) -> tuple[Array, Array]:
+        `observed` is the share of each point's values that were not guessed.
+        """
+        block = partial(self._tempered, positions, observed)
+        return in_blocks(block, len(positions), self._width)
+
+    def likeliest(self, positions: Array, observed: Array | None = None) -> tuple[Array, Array]:
         """Each point's cluster, and its probability."""
         if not len(positions):
             return np.zeros(0, int), np.zeros(0)
 
         def block(rows: slice) -> Array:
-            probabilities = self._weigh(positions[rows])
+            probabilities = self._tempered(positions, observed, rows)
             return np.c_[probabilities.argmax(axis=1), probabilities.max(axis=1)]
 
         found = in_blocks(block, len(positions), self._width)
@@ -192,6 +199,14 @@ class Clusters:
     @property
     def _width(self) -> int:
         return max(self.n_clusters + len(self.stages), *(len(s.assignment) for s in self.stages))
+
+    def _tempered(self, positions: Array, observed: Array | None, rows: slice) -> Array:
+        """A guessed value is no evidence, so the odds shrink with the share that was observed."""
+        probabilities = self._weigh(positions[rows])
+        if observed is None or observed[rows].min(initial=1) == 1:
+            return probabilities
+        probabilities **= observed[rows, None].astype(float).clip(LEAST_OBSERVED) ** GUESS_POWER
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def _weigh(self, positions: Array) -> Array:
         # After the clusters comes a column for each later stage, for what it has to hand out.

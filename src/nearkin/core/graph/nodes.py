@@ -1,6 +1,5 @@
 """What a graph's nodes start from before smoothing, and how far the graph is to be trusted."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -48,12 +47,8 @@ class NodeFeatures:
         may_drop_views: bool,
         rng: np.random.Generator,
         may_narrow: bool = True,
-        locate: Callable[[], Array] | None = None,
     ) -> tuple[Self, Array]:
-        """Takes an undirected graph. Also returns the fitted nodes' features.
-
-        Where positions are needed, they are those of `locate`, or else spectral ones.
-        """
+        """Takes an undirected graph. Also returns the fitted nodes' features."""
         nodes, features, needs_positions = cls(None, None, None, True, 1.0), None, True
         if prepared.weights.any():
             fusion = Fusion.fit(prepared.points, prepared.present, prepared.weights, rng)
@@ -69,7 +64,7 @@ class NodeFeatures:
             else:
                 features = None
         if features is None or (needs_positions and may_drop_views and adjacency.nnz):
-            positions = locate() if locate else spectral_positions(adjacency, n_clusters, rng)
+            positions = spectral_positions(adjacency, n_clusters, rng)
             nodes = replace(nodes, positions=positions, degrees=np.diff(adjacency.indptr))
             features = positions if features is None else np.hstack([features / 2, positions])
         width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)

@@ -1,6 +1,7 @@
 """Why a sample gets no cluster."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.rows import in_blocks
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.reading import level_columns
 
 ASSIGNED, NO_VALUES, ISOLATED, UNTIED, UNLIKE = range(5)
@@ -29,6 +30,25 @@ def has_values(projections: Sequence[Projection], dataset: Dataset, counted: Arr
         if counts and not found.all():
             found |= view.present & _has_content(view, projection.scaling.preparation)
     return found
+
+
+def observed_shares(dataset: Dataset, counted: Array) -> Array:
+    """Each sample's share of the values that count, as a mean over the views.
+
+    In a graph or a tissue the neighbours stand in for what is missing, so all shares are 1.
+    """
+    if dataset.adjacency is not None or not counted.any():
+        return np.ones(len(dataset), np.float32)
+    shares = [
+        view.present * _filled_share(view.values) for view in compress(dataset.views, counted)
+    ]
+    return np.array(shares, np.float32).mean(axis=0)
+
+
+def _filled_share(values: Matrix) -> Array | float:
+    if isinstance(values, sparse.csr_array):
+        return 1.0
+    return in_blocks(lambda rows: 1 - np.isnan(values[rows]).mean(axis=1), *values.shape)
 
 
 def _has_content(view: View, preparation: str) -> Array | bool:

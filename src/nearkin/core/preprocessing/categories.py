@@ -20,6 +20,15 @@ def levels_of(view: View) -> dict[str, Array]:
     }
 
 
+def fields_of(view: View) -> dict[str, Array]:
+    """The columns of each of the user's fields: one for a number, more for levels or answers."""
+    names = view.columns or [f"column {at} of {view.name}" for at in range(view.values.shape[1])]
+    fields = pd.Series([name.rpartition("=")[0] or name for name in names])
+    for name, columns in levels_of(view).items():  # A level may itself hold the sign.
+        fields[columns] = name
+    return fields.groupby(fields, sort=False).indices
+
+
 def category_columns(view: View) -> Array:
     """Which columns are levels of a category."""
     return np.isin(np.arange(view.values.shape[1]), np.hstack([[], *levels_of(view).values()]))

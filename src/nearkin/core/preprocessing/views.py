@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.weighting import own_support, weigh_views
+from nearkin.core.preprocessing.weighting import flag_support, own_support, weigh_views
 from nearkin.data.dataset import Array, Dataset
 
 VIEW_WIDTH = 128
@@ -44,6 +44,10 @@ def prepare(
     weights = np.ones(len(names))
     if set(names) - set(overrides.weights):
         structures = [own_support(projection) for projection in projections]
+        for number, projection in enumerate(projections):
+            if projection.scaling.preparation == "binary" and len(points) > 1:
+                others = points[:number] + points[number + 1 :]
+                structures[number] = flag_support(dataset.views[number], others)
         weights = weigh_views(points, present, structures, dataset.adjacency, rng)
     weights = np.array([overrides.weights.get(*pair) for pair in zip(names, weights, strict=True)])
     if len(weights) and not weights.any():  # The user silenced the only view with any support.

@@ -11,13 +11,15 @@ from nearkin.core.graph.matrices import neighbor_matrix, sample_edges
 from nearkin.core.graph.neighbors import nearest_others
 from nearkin.core.linalg import FIT_ROWS
 from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.rows import sample_rows
-from nearkin.data.dataset import Array
+from nearkin.core.rows import dense, sample_rows
+from nearkin.core.significance import TINY, any_significant, correlation_scores
+from nearkin.data.dataset import Array, View
 
 # This much structure of its own, or shared with another view, makes a view count in full.
 CLEAR_STRUCTURE = 0.02
 CLEAR_ALIGNMENT = 0.05
 COMPARED_ROWS = 1500
+TESTED_FLAGS = 200
 FEW = 5  # Neighbours, and views to compare with.
 LEAST_FORESIGHT = 1 / 3  # A view with structure of its own keeps a voice against the others.
 
@@ -30,6 +32,31 @@ def own_support(projection: Projection) -> float:
     """
     by_kind = {"components": 1.0, "binary": 0.0}
     return by_kind.get(projection.scaling.preparation, projection.structure)
+
+
+def flag_support(view: View, others: Sequence[Array]) -> float:
+    """A voice for flags of which a few exclude each other, or follow another view's points.
+
+    So few are lost in the structure of the whole view. A high burden makes no two flags exclusive.
+    """
+    rows = np.flatnonzero(view.present)[:FIT_ROWS]
+    flags = np.nan_to_num(dense(view.values[rows][:, fullest_columns(view, TESTED_FLAGS)]))
+    flags = flags - flags.mean(axis=0)
+    leading = np.hstack([points[rows, :FEW] for points in others])
+    following = abs(correlation_scores(flags, leading - leading.mean(axis=0)))
+    # Flags are rare, so the error is that of independent ones, and not of their few joint cases.
+    lengths = np.linalg.norm(flags, axis=0) + TINY
+    exclusion = -np.sqrt(len(rows)) * (flags / lengths).T @ (flags / lengths)
+    is_telling = any_significant(following) or any_significant(np.triu(exclusion))
+    return LEAST_FORESIGHT * CLEAR_STRUCTURE * is_telling
+
+
+def fullest_columns(view: View, limit: int) -> Array:
+    """A bounded number of columns: those with the fewest zeros."""
+    if (width := view.values.shape[1]) <= limit:
+        return np.arange(width)
+    filled = np.ravel((abs(view.values[view.present]) > 0).sum(axis=0))
+    return np.sort(np.argsort(-filled, kind="stable")[:limit])
 
 
 def weigh_views(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nearkin.core.cluster.discriminant import refine
 from nearkin.core.linalg import principal_axes
 from nearkin.core.model.maps import Linear
 from nearkin.core.model.model import Model
@@ -14,17 +15,17 @@ from nearkin.core.preprocessing.projection import Projection
 from nearkin.core.preprocessing.views import Overrides, prepare
 from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Dataset
-from nearkin.methods.auto.anchors import anchor
-from nearkin.methods.auto.null import Structure, find_structure
-from nearkin.methods.auto.result import result
-from nearkin.methods.auto.settings import SETTINGS
-from nearkin.methods.auto.ties import dithered
-from nearkin.methods.auto.vote import Vote
-from nearkin.methods.auto.voters import Space, centroid_voters, neighbor_voters, voting_rows
+from nearkin.methods.consensus.anchors import anchor
+from nearkin.methods.consensus.result import result
+from nearkin.methods.consensus.structure import Structure, views_structure
+from nearkin.methods.consensus.ties import untie
+from nearkin.methods.consensus.vote import hold_vote
+from nearkin.methods.consensus.voters import TRAINING_ROWS, WIDTH, Space, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.spatial.smoothing import Smoothing
 
 LONGEST = 3.0  # In usual lengths. An outlier further out would colour all its neighbours.
+REFINEMENTS = 8  # By then few samples still move.
 NO_PATTERN = (
     "Neighbours in the tissue are no more alike than random samples, so nothing was smoothed and "
     "the clusters are not domains. Check that the coordinates belong to these samples."
@@ -34,7 +35,7 @@ NO_PATTERN = (
 def fit_tissue(
     dataset: Dataset,
     overrides: Overrides,
-    n_clusters: int | None,
+    allowed: range,
     hops: int | None,
     align_sections: bool,
     seed: int,
@@ -54,30 +55,33 @@ def fit_tissue(
         smoothed = sections(by_section(smoothed, dataset))
         warn_of_doubts(sections.doubts, "section")
     # A large domain lies near the mean, so the points keep their lengths.
-    rows = sample_rows(len(smoothed), SETTINGS.training_rows, rng)
+    rows = sample_rows(len(smoothed), TRAINING_ROWS, rng)
     mean = smoothed[rows].mean(axis=0)
     axes, variances = principal_axes(smoothed[rows] - mean, smoothed.shape[1], rng)
     axes = (axes / np.sqrt(variances.sum())).astype(np.float32)
     embedding = (smoothed - mean) @ axes
-    rows = voting_rows(embedding, np.arange(len(embedding)), n_clusters, rng)
-    space = Space("the features, smoothed over the tissue", embedding[rows, : SETTINGS.width])
-    voters = centroid_voters(space, n_clusters, rng) + neighbor_voters([space], n_clusters, rng)
-    vote = Vote.hold(voters, space.points, n_clusters, rng)
+    rows = voting_rows(embedding, allowed.start, rng)
+    space = Space("the features, smoothed over the tissue", embedding[rows, :WIDTH])
+    # Smoothing turns noise into patches, which discriminant analysis damps.
+    voters = [
+        replace(voter, labels=refine(space.points, voter.labels, REFINEMENTS))
+        for voter in space_voters([space], allowed, rng)
+    ]
+    vote = hold_vote(voters, allowed, rng)
     # Neighbours that are alike are a pattern, whether or not its domains have sharp borders.
     structure: Structure = "clusters"
     if not smoothing.hops:
-        sample = dithered(dataset.take(rows), prepared.weights, rng)
-        structure = find_structure(vote, prepared.projections, sample, rng)
+        sample = untie(dataset.take(rows), (), rng)[0]
+        structure = views_structure(prepared.projections, sample, vote.labels)
     aligning = [AlignSections(sections)] if sections else []
+    model = replace(model, steps=(*model.steps, *smoothing.steps(), *aligning, Linear(axes, mean)))
+    clusters = anchor(vote, [embedding[rows]], rng)[1]
     return result(
-        replace(model, steps=(*model.steps, *smoothing.steps(), *aligning, Linear(axes, mean))),
-        embedding,
-        anchor(vote, [embedding[rows]], rng)[1],
-        prepared.weights,
+        Fitted(model, embedding, clusters, prepared.weights),
         vote,
         rows,
         structure,
-        n_clusters,
+        allowed,
         [] if smoothing.hops or hops is not None else [NO_PATTERN],
-        settings={"smoothing_steps": smoothing.hops, "aligned_sections": bool(sections)},
+        {"smoothing_steps": smoothing.hops, "aligned_sections": bool(sections)},
     )

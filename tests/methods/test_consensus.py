@@ -10,13 +10,10 @@ from sklearn.metrics import adjusted_rand_score, mutual_info_score
 from nearkin.core.cluster.linkage import groups_after, merges
 from nearkin.core.graph.matrices import neighbor_matrix, without_leaves
 from nearkin.core.rows import covering_rows
-from nearkin.methods.auto.ballots import Ballots
-from nearkin.methods.auto.description import edge_gain, word_gain
-from nearkin.methods.auto.dips import are_parted
-from nearkin.methods.auto.louvain import louvain
-from nearkin.methods.auto.null import is_clustered
-from nearkin.methods.auto.vote import weigh
-from nearkin.methods.auto.voters import Space, Voter
+from nearkin.methods.consensus.dips import are_separated
+from nearkin.methods.consensus.structure import are_cuts, description_gain, respect_groups
+from nearkin.methods.consensus.vote import AUTOMATIC, Ballots, hold_vote
+from nearkin.methods.consensus.voters import Space, Voter, communities, rough_clusters
 
 
 @pytest.fixture
@@ -24,25 +21,37 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.mark.parametrize(("count", "share"), [(None, 2 / 3), (2, 1), (20, 1 / 11)])
-def test_a_dip_has_less_say_in_a_far_finer_vote(count, share):
-    fine = np.arange(200) % 20
-    voters = [Voter("dip", fine % 2, 1, parted=np.zeros((200, 1))), Voter("fine", fine, 2)]
-    assert weigh(voters, Ballots(voters), count)[0] == pytest.approx(share, abs=1e-3)
+def test_voters_count_alike_unless_a_number_is_given():
+    ballots = Ballots([Voter("", np.arange(200) % count) for count in (2, 4, 8, 40)])
+    np.testing.assert_allclose(ballots.weights(), 1 / 4)
+    nearness = np.exp(-2 * np.log(np.array([2, 4, 8, 40]) / 4) ** 2)
+    np.testing.assert_allclose(ballots.weights(4), nearness / nearness.sum())
 
 
-def test_the_edge_gain_is_the_information_between_the_ends(rng):
-    edges, labels = np.triu(rng.random((40, 40)) < 0.2, 1), rng.integers(3, size=40)
+def test_the_level_is_the_voters_unless_it_is_far_less_modular(rng):
+    cliques = np.arange(80) // 10
+    voters = [Voter("", cliques // 4)] * 3 + [Voter("", cliques)]
+    assert hold_vote(voters, AUTOMATIC, rng).labels.max() + 1 == 2
+    edges = nx.to_scipy_sparse_array(nx.ring_of_cliques(8, 10), range(80), float)
+    assert adjusted_rand_score(cliques, hold_vote(voters, AUTOMATIC, rng, edges).labels) == 1
+
+
+@pytest.mark.parametrize(("is_whole", "count"), [(False, 4), (True, 2)])
+def test_no_cluster_crosses_separated_groups(rng, is_whole, count):
+    groups = np.arange(100) // 50
+    vote = hold_vote([Voter("", np.arange(100) % 2)], AUTOMATIC, rng)
+    labels = respect_groups(vote, groups, lambda _: is_whole, AUTOMATIC).labels
+    assert labels.max() + 1 == count
+    assert not set(labels[:50]) & set(labels[50:])
+
+
+def test_the_description_gain_is_the_information_between_the_ends_less_the_costs(rng):
+    edges = np.triu(rng.random((40, 40)) < 0.2, 1)
     edges = sparse.csr_array(edges + edges.T, dtype=float)
-    ends = mutual_info_score(*(labels[end] for end in edges.nonzero()))
-    assert edge_gain(edges, np.arange(40), labels) == pytest.approx(ends * edges.nnz / 2 / 40)
-
-
-def test_words_gain_only_where_they_differ_by_cluster(rng):
-    labels = np.arange(200) % 4
-    for rates, least, most in [(np.full((4, 300), 0.1), -5, 0), (rng.beta(1, 9, (4, 300)), 3, 20)]:
-        words = sparse.csr_array(rng.random((200, 300)) < rates[labels], dtype=float)
-        assert least < word_gain(words, labels) < most
+    labels = rng.integers(3, size=40)
+    saved = mutual_info_score(*(labels[end] for end in edges.nonzero())) * edges.nnz / 2
+    cost = 40 * mutual_info_score(labels, labels) + 3 / 2
+    assert description_gain(edges, labels) == pytest.approx(saved - cost)
 
 
 @pytest.mark.parametrize("law", ["normal", "uniform", "lognormal"])
@@ -53,7 +62,7 @@ def test_one_mode_has_no_dip_and_two_have(rng, law, width):
 
     def has_dip(points):
         graph = Space("", points).graph
-        return are_parted(points, labels, graph.minimum(graph.T).tocoo())
+        return are_separated(points, labels, graph.minimum(graph.T).tocoo())
 
     assert not has_dip(points)
     assert has_dip(points + 12 * points.std() * labels[:, None])
@@ -68,14 +77,14 @@ def labelings(rng):
 
 
 def test_agreement_is_the_adjusted_rand_index_on_the_samples_voted_on(labelings):
-    ballots = Ballots([Voter("", labels, 1) for labels in labelings])
+    ballots = Ballots([Voter("", labels) for labels in labelings])
     expected = [adjusted_rand_score(labelings[0][x >= 0], x[x >= 0]) for x in labelings]
     np.testing.assert_allclose(ballots.agreement(labelings[0]), np.clip(expected, 0, 1))
 
 
-def test_togetherness_is_the_share_of_those_who_voted_on_both(labelings, rng):
-    ballots, weights = Ballots([Voter("", labels, 1) for labels in labelings]), rng.random(5)
-    found = ballots.togetherness(weights, neighbor_matrix(np.arange(60)[:, None], 60))
+def test_coassociation_is_the_share_of_those_who_voted_on_both(labelings, rng):
+    ballots, weights = Ballots([Voter("", labels) for labels in labelings]), rng.random(5)
+    found = ballots.coassociation(weights, neighbor_matrix(np.arange(60)[:, None], 60))
     for one, other in rng.integers(60, size=(40, 2)):
         voted = (labelings[:, [one, other]] >= 0).all(axis=1)
         joined = labelings[:, one] == labelings[:, other]
@@ -85,7 +94,9 @@ def test_togetherness_is_the_share_of_those_who_voted_on_both(labelings, rng):
 def test_graphs_side_by_side_keep_their_own_resolution(rng):
     networks = [nx.ring_of_cliques(8, 5), nx.karate_club_graph(), nx.ring_of_cliques(6, 12)]
     graphs = [nx.to_scipy_sparse_array(one, dtype=float) for one in networks]
-    for network, (labels,) in zip(networks, louvain(graphs, None, rng, [1.0]), strict=True):
+    for network, (labels,) in zip(
+        networks, communities(graphs, [1.0], AUTOMATIC, rng), strict=True
+    ):
         ours = [np.flatnonzero(labels == label).tolist() for label in set(labels)]
         theirs = nx.community.louvain_communities(network, seed=0)
         found, best = (nx.community.modularity(network, each) for each in (ours, theirs))
@@ -94,8 +105,9 @@ def test_graphs_side_by_side_keep_their_own_resolution(rng):
 
 def test_many_faint_clusters_are_told_from_one_cloud_with_their_covariance(rng):
     points = 2.1 * np.eye(12, 20)[rng.integers(12, size=2000)] + rng.normal(size=(2000, 20))
-    assert is_clustered(points, rng)
-    assert not is_clustered(rng.multivariate_normal(np.zeros(20), np.cov(points.T), 2000), rng)
+    cloud = rng.multivariate_normal(np.zeros(20), np.cov(points.T), 2000)
+    found = [are_cuts(own, rough_clusters(own, 12, rng), False) for own in (points, cloud)]
+    assert found == [False, True]
 
 
 def test_a_sample_covers_a_rare_group(rng):

@@ -1,0 +1,181 @@
+"""The vote: one tree on how often the voters put two samples together, and its best level."""
+
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array
+from scipy.spatial.distance import squareform
+
+from nearkin.core.cluster.linkage import compact
+from nearkin.core.drivers import link_quality, link_weights
+from nearkin.core.graph.matrices import neighbor_matrix
+from nearkin.core.rows import covering_rows, one_thread
+from nearkin.core.significance import TINY
+from nearkin.data.dataset import Array
+from nearkin.methods.consensus.voters import LEAST_MEAN_SIZE, Voter
+
+AUTOMATIC = range(1, sys.maxsize)  # The numbers of clusters that are allowed, if none is given.
+TREE_ROWS = 500  # More give the same clusters.
+TREE_ROWS_PER_CLUSTER = 6
+SMALL_COUNTS = 12  # So many of the smallest numbers are all tried, and then the voters' own.
+FINER = 30  # The far finer level has so many more clusters.
+SPECK = 0.1  # A group below this share of a cluster's mean size is not split off for itself.
+POWER = 4  # A few voters that match a level closely say more than many that match it roughly.
+COARSE_SAY = 0.05  # In the confidence, that of a voter with too few clusters to tell these apart.
+PARSIMONY = 0.02  # Among near ties the coarser level wins, or trifles would decide between them.
+MODULARITY_KEPT = 0.85  # A graph's level must have this share of the best level's modularity.
+
+
+class Ballots:
+    """The voters' labels as one sparse membership matrix, and the sums that are taken over it.
+
+    `members` is samples by the clusters of all voters, and `owners` has each cluster's voter.
+    """
+
+    def __init__(self, voters: list[Voter]) -> None:
+        labels = np.transpose([voter.labels for voter in voters])
+        widths = labels.max(axis=0) + 1
+        self.names = np.array([voter.name for voter in voters])
+        self.starts = np.cumsum(widths) - widths
+        self.owners = np.repeat(np.arange(len(voters)), widths)
+        self.members = neighbor_matrix(np.where(labels < 0, -1, labels + self.starts), widths.sum())
+        self.voted = (labels >= 0).astype(np.float32)
+        self.sizes = self.members.sum(axis=0)
+        # Strays, such as a graph's lone nodes, do not make a voter a finer one.
+        self.counts = self.by_voter(self.sizes > 2).clip(1).astype(int)
+
+    def by_voter(self, rows: Array) -> Array:
+        """Sums the rows that belong to each voter's clusters."""
+        return np.add.reduceat(rows.astype(float), self.starts)
+
+    def weights(self, count: int | None = None) -> Array:
+        """All voters count alike, but a `count` favours those that are near it."""
+        weights = np.exp(-2 * np.log(self.counts / (count or self.counts)) ** 2)
+        return weights / weights.sum()
+
+    def overlaps(self, labels: Array) -> Array:
+        """The voters' clusters by these clusters: the samples that they share."""
+        count = labels.max() + 1
+        cells = self.members.indices * count + np.repeat(labels, np.diff(self.members.indptr))
+        return np.bincount(cells, minlength=len(self.sizes) * count).reshape(-1, count)
+
+    def agreement(self, labels: Array) -> Array:
+        """Each voter's adjusted Rand index with the labels, on the samples that it voted on."""
+        shared = self.overlaps(labels)
+        sizes = self.by_voter(shared)
+        both = self.by_voter(_pairs(shared).sum(axis=1))
+        theirs = self.by_voter(_pairs(self.sizes))
+        ours = _pairs(sizes).sum(axis=1)
+        chance = theirs * ours / _pairs(sizes.sum(axis=1)).clip(1)
+        return ((both - chance) / ((theirs + ours) / 2 - chance + TINY)).clip(0, 1)
+
+    def coassociation(self, weights: Array, groups: csr_array) -> Array:
+        """Samples by groups: the share of the vote that puts a sample with a group's member.
+
+        `groups` is groups by samples. Only those who voted on both samples count.
+        """
+        weights = weights.astype(np.float32)
+        joined = self.members @ ((groups @ self.members).toarray() * weights[self.owners]).T
+        return joined / (self.voted @ ((groups @ self.voted) * weights).T + TINY)
+
+    def shares(self, labels: Array) -> Array:
+        """Samples by clusters: where the samples lie that the voters put with each sample."""
+        count = labels.max() + 1
+        weights = self.weights(count) * np.where(self.counts < count, COARSE_SAY, 1)
+        spread = self.overlaps(labels) / self.sizes.clip(1)[:, None]
+        return self.members @ (spread * weights[self.owners, None])
+
+    def by_space(self, labels: Array) -> dict[str, tuple[float, float, Array]]:
+        """For each space: its share of the vote, and how well its voters find the clusters again.
+
+        That is the best voter's adjusted Rand index, and each cluster's best Jaccard index.
+        """
+        weights = self.weights(labels.max() + 1)
+        agreement = self.agreement(labels)
+        shared = self.overlaps(labels)
+        jaccard = shared / (
+            self.sizes[:, None] + self.by_voter(shared)[self.owners] - shared + TINY
+        )
+        spaces = {str(name): self.names == name for name in self.names}
+        return {
+            name: (weights[own].sum(), agreement[own].max(), jaccard[own[self.owners]].max(axis=0))
+            for name, own in spaces.items()
+        }
+
+
+@dataclass(frozen=True)
+class Vote:
+    """The clusters of the voting samples, and what stands behind them."""
+
+    ballots: Ballots
+    labels: Array
+    scores: dict[int, float]  # Of each number of clusters that was tried.
+    fine: Array  # A far finer level of the same tree.
+    groups: Array | None = None  # The separated groups, if no cluster crosses them.
+
+
+@one_thread()
+def hold_vote(
+    voters: list[Voter],
+    allowed: range,
+    rng: Generator,
+    edges: csr_array | None = None,
+) -> Vote:
+    """Average linkage on the co-association, cut at the level that agrees best with the voters.
+
+    `edges` are a graph's, among the voting samples.
+    """
+    ballots = Ballots(voters)
+    n_samples = len(ballots.voted)
+    weights = ballots.weights(allowed.start if len(allowed) == 1 else None)
+    counts = candidate_counts(ballots, allowed, n_samples // LEAST_MEAN_SIZE)
+    # The tree is a bounded block, with every cluster of the finest voter in it.
+    limit = max(TREE_ROWS, TREE_ROWS_PER_CLUSTER * counts[-1])
+    rows = covering_rows(voters[ballots.counts.argmax()].labels + 1, limit, rng)
+    together = ballots.coassociation(weights, neighbor_matrix(rows[:, None], n_samples))
+    tree = linkage(squareform((1 - together[rows]).clip(0), checks=False), "average")
+
+    def level(count: int) -> Array:
+        """Each sample goes to the cluster of the tree's rows that it is most often put with."""
+        return compact((together @ _cut(tree, count).T).argmax(axis=1))
+
+    levels = {int(labels.max()) + 1: labels for labels in map(level, counts)}
+    agreement = np.array([ballots.agreement(labels) for labels in levels.values()])
+    scores = np.mean(agreement**POWER, axis=1) ** (1 / POWER) / np.power(list(levels), PARSIMONY)
+    if edges is not None and edges.nnz > n_samples / 2:  # Fewer edges say too little.
+        quality = np.array(
+            [link_quality(link_weights(edges, own, count))[0] for count, own in levels.items()]
+        )
+        scores *= quality >= MODULARITY_KEPT * quality.max()
+    best = list(levels)[scores.argmax()]
+    fine = level(min(best + FINER, len(rows) // (2 * LEAST_MEAN_SIZE) + 1))
+    return Vote(ballots, levels[best], dict(zip(levels, scores.tolist(), strict=True)), fine)
+
+
+def candidate_counts(ballots: Ballots, allowed: range, most: int) -> list[int]:
+    """The smallest numbers of clusters that are allowed, and those of the voters."""
+    counts = np.minimum([*allowed[:SMALL_COUNTS], *ballots.counts], most).clip(2)
+    return np.unique(counts.clip(allowed.start, allowed[-1])).tolist()
+
+
+def _cut(tree: Array, count: int) -> Array:
+    """The `count` largest clusters at the first level where none of them is a speck.
+
+    It is clusters by the tree's rows, with equal shares for a cluster's members.
+    """
+    n_rows = len(tree) + 1
+    for number in range(count, n_rows + 1):
+        labels = fcluster(tree, number, "maxclust")
+        sizes = np.bincount(labels)
+        largest = np.argsort(-sizes)[:count]
+        # The tree may also have no more to split.
+        if sizes[largest[-1]] >= SPECK * n_rows / count or len(sizes) <= number // 2:
+            break
+    return np.divide(labels == largest[:, None], sizes[largest, None].clip(1), dtype="float32")
+
+
+def _pairs(counts: Array) -> Array:
+    return counts * (counts - 1) / 2

@@ -1,0 +1,162 @@
+"""The voters: quick clusterings of a space or of a graph, from fine to coarse."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt
+from types import EllipsisType
+
+import numpy as np
+from numpy.random import Generator
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import block_diag, csr_array, csr_matrix
+from scipy.spatial.distance import squareform
+from sknetwork.clustering import Louvain
+
+from nearkin.core.cluster.kmeans import assign, rough_kmeans
+from nearkin.core.cluster.linkage import compact
+from nearkin.core.graph.matrices import neighbor_matrix
+from nearkin.core.graph.neighbors import closest_others
+from nearkin.core.model.model import Step
+from nearkin.core.rows import covering_rows, one_thread, sample_rows
+from nearkin.core.significance import TINY
+from nearkin.data.dataset import Array
+
+# Bounds on the work. Past them, more rows or columns change little.
+TRAINING_ROWS = 20_000
+VOTING_ROWS = 2000
+WIDTH = 40
+ROWS_PER_CLUSTER = 15  # Enough to show the smaller ones of many clusters.
+REGIONS = 100  # The sample draws on each of so many micro-clusters, and so on rare groups.
+NEIGHBORS = 15  # 10 and 25 do as well.
+# Both run from fine to coarse in even steps of the logarithm.
+RESOLUTIONS = (3.5, 1.8, 1.0, 0.6, 0.3, 0.15, 0.06, 0.02)
+COUNTS = (34, 22, 14, 9, 6, 5, 4, 3, 2)
+GIVEN_VOTES = 4  # Of each kind of voter, at a number that the user gave.
+LEAST_MEAN_SIZE = 4  # Clusters that are smaller on average are not looked for.
+COMMUNITIES_PER_RESOLUTION = 4  # About as many as Louvain's method cuts one cloud into.
+TOLERANCE = 0.001  # Louvain's method stops at a smaller gain in modularity.
+KMEANS_STEPS = 6  # The vote evens out what more steps would mend.
+SPARE_COMPONENTS = 4  # K-means looks in two components for each cluster, and so many more.
+
+
+@dataclass(frozen=True)
+class Space:
+    """One way to place the voting samples."""
+
+    name: str
+    points: Array  # Samples by principal components.
+    seen: Array | EllipsisType = ...  # The samples that it can place. It abstains on the others.
+    steps: tuple[Step, ...] = ()  # Those that place new samples in it, if a model can.
+
+    @cached_property
+    def own(self) -> Array:
+        """The points of the samples that it can place."""
+        return self.points[self.seen]
+
+    @cached_property
+    def graph(self) -> csr_array:
+        """From each own point to its nearest neighbours, of which the nearer count more."""
+        n_points = len(self.own)
+        k = min(NEIGHBORS, isqrt(n_points))
+        graph = neighbor_matrix(closest_others(self.own, k), n_points)
+        graph.data /= np.sqrt(np.arange(graph.nnz) % k + 2)
+        return graph
+
+
+@dataclass(frozen=True)
+class Voter:
+    """One clustering of the voting samples. -1 abstains."""
+
+    name: str  # That of its space.
+    labels: Array
+
+
+def voting_rows(points: Array, count: int, rng: Generator, limit: int = 0) -> Array:
+    """A bounded sample that can show `count` clusters. A point of zeros has no evidence."""
+    limit = max(limit, VOTING_ROWS, ROWS_PER_CLUSTER * count)
+    is_known = points.any(axis=1)
+    rows = np.flatnonzero(is_known | (is_known.sum() < max(count, 2)))
+    rows = sample_rows(rows, max(TRAINING_ROWS, limit), rng)
+    if len(rows) <= limit:
+        return rows
+    regions = rough_clusters(points[rows], REGIONS, rng, steps=1)
+    return rows[covering_rows(regions, limit, rng)]
+
+
+@one_thread()
+def space_voters(spaces: Sequence[Space], allowed: range, rng: Generator) -> list[Voter]:
+    """The same voters in every space: communities of the nearest neighbours, and k-means."""
+    voters = []
+    graphs = [space.graph + space.graph.T for space in spaces]
+    for space, found in zip(spaces, communities(graphs, RESOLUTIONS, allowed, rng), strict=True):
+        counts = [count for count in COUNTS if count * LEAST_MEAN_SIZE <= len(space.own)]
+        counts += [allowed.start] * (GIVEN_VOTES if len(allowed) == 1 else 1)
+        for count in counts:
+            leading = space.own[:, : 2 * count + SPARE_COMPONENTS]
+            found.append(rough_clusters(leading, count, rng))
+        table = np.full((len(found), len(space.points)), -1)
+        table[:, space.seen] = found
+        voters += [Voter(space.name, labels) for labels in table]
+    return voters
+
+
+def rough_clusters(points: Array, count: int, rng: Generator, steps: int = KMEANS_STEPS) -> Array:
+    """Labels from a few steps of k-means."""
+    return compact(assign(points, rough_kmeans(points, count, rng, steps)))
+
+
+def communities(
+    graphs: list[csr_array], resolutions: Sequence[float], allowed: range, rng: Generator
+) -> Iterator[list[Array]]:
+    """For each symmetric graph, its communities by Louvain's method (Blondel et al. 2008).
+
+    Each falling resolution starts from the last one's communities. For a number that the user
+    gave, the next finer ones are also merged into just so many. A call has a fixed cost, so the
+    graphs are run side by side as one, and the resolution makes up for their shares of it.
+    """
+    whole = coarse = block_diag([graph / (graph.sum() + TINY) for graph in graphs], "csr")
+    labels = merged = rng.permutation(whole.shape[0])
+    finest = max(resolutions[0], allowed.start / COMMUNITIES_PER_RESOLUTION)
+    tolerance = TOLERANCE / len(graphs)
+    levels: list[Array] = []
+    for resolution in (finest, *resolutions[1:]):
+        coarse = aggregated(coarse, merged)
+        method = Louvain(len(graphs) * resolution, "newman", tolerance, tolerance)
+        method.return_probs = method.return_aggregate = False
+        merged = method.fit_predict(csr_matrix(coarse))
+        labels = merged[labels]
+        is_unchanged = levels and merged.max() + 1 == len(merged)
+        levels.append(levels[-1] if is_unchanged else _settled(whole, labels))
+    ends = np.cumsum([graph.shape[0] for graph in graphs])
+    for graph, table in zip(graphs, np.hsplit(np.array(levels), ends), strict=False):
+        found = list(map(compact, table))
+        finer = [own for own in found if len(allowed) == 1 and own.max() >= allowed.start]
+        yield found + [_merged(graph, own, allowed.start) for own in finer[-GIVEN_VOTES:]]
+
+
+def _merged(graph: csr_array, labels: Array, count: int) -> Array:
+    """Average linkage on the edges between communities, over chance (Bonald et al. 2018)."""
+    labels = labels.clip(max=max(VOTING_ROWS, count))  # So the table is a bounded block.
+    between = aggregated(graph, labels).toarray()
+    volumes = between.sum(axis=1) + 1
+    ratios = squareform(between / np.outer(volumes, volumes), checks=False)
+    tree = linkage(ratios.max() - ratios, "average")
+    return _settled(graph, fcluster(tree, count, "maxclust")[labels])
+
+
+def aggregated(graph: csr_array, labels: Array) -> csr_array:
+    """The graph with one node for each label."""
+    members = neighbor_matrix(labels[:, None], labels.max() + 1)
+    return members.T @ graph @ members
+
+
+def _settled(graph: csr_array, labels: Array) -> Array:
+    """Communities merge whole, so each node then moves to the one that it is most linked to."""
+    for _ in range(2):
+        members = neighbor_matrix(labels[:, None], labels.max() + 1)
+        pulls = graph @ members + TINY * members
+        starts = pulls.indptr[:-1]
+        strongest = np.repeat(np.maximum.reduceat(pulls.data, starts), np.diff(pulls.indptr))
+        labels = np.maximum.reduceat(pulls.indices * (pulls.data == strongest), starts)
+    return compact(labels)
