@@ -17,10 +17,9 @@ INTRODUCTION = """# What each part of the default method adds
 The change in mean ARI times 100 on [the corpus](corpus.md) when one part is left out, over three
 seeds, with the paired standard error over the sets. A negative change means that the part helps.
 A part that gains less than two standard errors is there for inputs that the tests cover: plain,
-rare and curved groups, and codes that would make the clusters. Parts that serve only tables, or
-only graphs, are scored on those sets alone."""
+rare and curved groups, and codes that would make the clusters. Each part is scored on the kinds
+of set that its row names."""
 FOR_GRAPHS = ("no bound on modularity", "no settling of communities")
-FOR_TABLES = ("no linear spaces", "no images of codes", "no separated groups")
 
 
 def main() -> None:
@@ -30,19 +29,12 @@ def main() -> None:
     index = corpus_index()
     rows = []
     for variant in list(VARIANTS)[1:]:
-        sets = index
-        if variant in FOR_GRAPHS:
-            sets = index[index["kind"] == "graph"]
-        if variant in FOR_TABLES:
-            sets = index[index["kind"].isin(["table", "shape"])]
+        kinds = ["graph"] if variant in FOR_GRAPHS else ["table", "shape"]
+        sets = index[index["kind"].isin(kinds)]
         *_, whole = paired(scores("default", sets, jobs), scores(variant, sets, jobs))
-        kinds = "all" if sets is index else ", ".join(sets["kind"].unique())
-        rows.append({"variant": variant} | whole | {"kind": kinds, "sets": len(sets)})
-    means = scores("default", index, jobs).mean()
+        rows.append({"variant": variant} | whole | {"kind": ", ".join(kinds), "sets": len(sets)})
     blocks = [
         INTRODUCTION,
-        f"The whole method scores {means['given']:.1f} with the number given, and "
-        f"{means['automatic']:.1f} with it automatic.",
         pd.DataFrame(rows),
         f"Command: `python -m benchmarks.ablation`. Machine: {describe_machine()}.",
     ]

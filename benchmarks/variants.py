@@ -32,10 +32,8 @@ PACKAGE = "nearkin.methods.consensus"
 VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
     "no linear spaces": {"views.linear_spaces": lambda *_: []},
-    "no k-means": {"voters.COUNTS": ()},
     "no images of codes": {"ties._ties": lambda *_: []},
     "no separated groups": {"views.respect_groups": lambda vote, *_: vote},
-    "no fourth power": {"vote.POWER": 1},
     "no bound on modularity": {"vote.MODULARITY_KEPT": -np.inf},
     "no settling of communities": {"voters._settled": lambda _, labels: compact(labels)},
 }

@@ -146,6 +146,7 @@ def test_penguins_are_grouped_by_species(shared):
     species = table.pop("species")
     model = fit(table)
     assert model.n_clusters_ <= 6
+    assert fit(table, (3, 8)).choices_["structure"] == "clusters"
     measured = table["body_mass_g"].notna()
     assert not pd.crosstab(model.labels_[measured], species[measured] == "Gentoo").min(axis=1).any()
     assert max(adjusted_rand_score(species, model.cut(n).labels_) for n in model.levels_) > 0.9

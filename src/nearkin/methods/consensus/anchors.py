@@ -99,9 +99,7 @@ def _fit_anchors(points: Array, labels: Array, cells: Array, rng: Generator) -> 
     scores = discriminants(points, labels)
     flat_error = _error(labels, classify(points, scores))
     borders = scores if errors.min() >= FEWER_ERRORS * flat_error else None
-    anchors = Anchors(
-        centers.astype(np.float32), labels[firsts], belongs, temperature, metric, borders
-    )
+    anchors = Anchors(centers, labels[firsts], belongs, temperature, metric, borders)
     return _Candidate(min(errors.min(), flat_error), anchors, members)
 
 

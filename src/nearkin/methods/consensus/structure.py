@@ -1,6 +1,7 @@
 """Whether there are clusters at all, in a whole data set or within one separated group."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import comb
 from typing import Literal
 
@@ -51,7 +52,7 @@ def respect_groups(
     for labels in map(compact, (parts, groups, unions)):
         if (count := int(labels.max()) + 1) in allowed:
             return Vote(vote.ballots, labels, vote.scores | {count: 1.0}, vote.fine, groups)
-    return vote
+    return replace(vote, groups=groups)
 
 
 def views_structure(projections: Sequence[Projection], sample: Untied, labels: Array) -> Structure:

@@ -114,7 +114,7 @@ class Vote:
     labels: Array
     scores: dict[int, float]  # Of each number of clusters that was tried.
     fine: Array  # A far finer level of the same tree.
-    groups: Array | None = None  # The separated groups, if no cluster crosses them.
+    groups: Array | None = None  # The groups that density dips separate, if there are any.
 
 
 @one_thread()
