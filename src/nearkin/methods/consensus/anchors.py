@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.sparse import csr_array
+from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import normalize
 
 from nearkin.core.cluster.assignment import Anchors
@@ -53,8 +53,8 @@ def anchor(vote: Vote, spaces: list[Array], rng: Generator) -> tuple[int, Cluste
     _, firsts, copies = np.unique(
         spaces[-1].round(DECIMALS), return_index=True, return_inverse=True, axis=0
     )
-    labels = compact(_table(copies, vote.labels).argmax(axis=1)[copies])
-    cells = _cells(labels, vote.fine[firsts][copies])
+    labels = compact(contingency_matrix(copies, vote.labels).argmax(axis=1)[copies])
+    cells = _cells(labels, compact(vote.fine[firsts])[copies])
     found = [_fit_anchors(points, labels, cells, rng) for points in spaces]
     best = int(
         np.argmin([FEWER_ERRORS * found[0].error - SLACK, *(one.error for one in found[1:])])
@@ -63,7 +63,7 @@ def anchor(vote: Vote, spaces: list[Array], rng: Generator) -> tuple[int, Cluste
 
     shares = vote.ballots.shares(labels)
     if vote.groups is not None:  # No doubt reaches across a dip.
-        shares *= _table(vote.groups, labels)[vote.groups] > 0
+        shares *= contingency_matrix(vote.groups, labels)[vote.groups] > 0
     shares = cluster_means(normalize(shares, "l1"), members, len(anchors))
     rivals = (shares * (1 - anchors.shares)).max(axis=1, keepdims=True, initial=TINY)
     shares = normalize(np.maximum(shares, LEAD * rivals * anchors.shares), "l1")
@@ -105,14 +105,9 @@ def _fit_anchors(points: Array, labels: Array, cells: Array, rng: Generator) -> 
 
 def _cells(labels: Array, fine: Array) -> Array:
     """The clusters, cut by the finer ones. What is too small joins its cluster's largest cell."""
-    sizes = _table(labels, fine)
+    sizes = contingency_matrix(labels, fine)
     fine = np.where(sizes[labels, fine] < GROUP_SIZE, sizes.argmax(axis=1)[labels], fine)
     return compact(labels * sizes.shape[1] + fine)
-
-
-def _table(rows: Array, columns: Array) -> Array:
-    """How many samples have each pair of labels."""
-    return csr_array((np.ones(len(rows)), (rows, columns))).toarray()
 
 
 def _error(labels: Array, found: Array) -> float:
