@@ -24,7 +24,7 @@ from scipy import sparse
 from benchmarks.harness.cases import ROOT
 from benchmarks.harness.pages import describe_machine, write_page
 from nearkin.evaluation import make_planted_views, score, simulate_missing
-from nearkin.io.results import write_table
+from nearkin.output.results import write_table
 
 RELEASE = "c49c844"
 N_CLUSTERS = 10

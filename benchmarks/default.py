@@ -21,11 +21,11 @@ from benchmarks.harness import (
 from benchmarks.harness.cases import data_folder
 from benchmarks.harness.pages import means
 from nearkin import MultiViewClustering
-from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.evaluation import accuracy
-from nearkin.io.options import ReadOptions
-from nearkin.io.reading import read_graph, read_views
+from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read import read_graph, read_views
+from nearkin.numerics.rows import dense
 
 SUITES = (*VIEW_SUITE, *GRAPH_SUITE)
 FEATURELESS = (Case("cora"), Case("citeseer"), Case("amap"))

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 import nearkin
 from benchmarks.harness.cases import ROOT, data_folder
 from benchmarks.harness.pages import describe_machine, write_page
-from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array
-from nearkin.io.options import ReadOptions
-from nearkin.io.reading import read_views
+from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read import read_views
+from nearkin.numerics.rows import dense, sample_rows
 
 MOST_ROWS, MOST_COLUMNS = 1200, 400
 SCORES = ["nearkin", "KNNImputer", "nearkin, rounded", "KNNImputer, rounded"]

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.harness.pages import describe_machine, write_page
-from nearkin.io.options import ReadOptions
-from nearkin.io.reading import read_views
-from nearkin.io.results import append_numbers
+from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read import read_views
+from nearkin.output.results import append_numbers
 
 PAGE = Path(__file__).parent / "results/reading.md"
 TABLES = (

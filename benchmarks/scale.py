@@ -12,10 +12,10 @@ from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main, 
 from benchmarks.harness.cases import HARD
 from benchmarks.harness.pages import acc_nmi
 from benchmarks.harness.runs import DONE
-from nearkin.core.cluster.kmeans import cluster_means, squared_distances
-from nearkin.core.graph.matrices import ThreadedProduct
-from nearkin.core.graph.neighbors import approximate_search, exact_search
-from nearkin.core.preprocessing.views import Overrides, prepare
+from nearkin.numerics.graphs import ThreadedProduct
+from nearkin.numerics.kmeans import cluster_means, squared_distances
+from nearkin.numerics.neighbors import approximate_search, exact_search
+from nearkin.preprocessing.weighting import Overrides, prepare
 
 SMALL, LARGE = 100_000, 1_000_000
 UNTRAINED = {

@@ -9,9 +9,9 @@ import scanpy as sc
 from anndata import AnnData
 from sklearn.cluster import KMeans
 
-from nearkin.core.rows import dense
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import as_matrix
+from nearkin.numerics.rows import dense
 
 COMPONENTS = 30
 

@@ -21,9 +21,9 @@ import nearkin
 from benchmarks.harness.cases import ROOT, data_folder
 from benchmarks.harness.pages import describe_machine, write_page
 from nearkin.analysis import compare_survival
-from nearkin.core.rows import dense
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.ingest.convert import as_dataset
+from nearkin.numerics.rows import dense
 
 STUDIES = ("tcga_acc", "tcga_gbm", "tcga_kirc")
 COUNTS = (2, 3, 4, "auto")

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness.cases import ROOT
 from benchmarks.harness.corpus import ari, corpus_index, fit, read_labelled
 from benchmarks.harness.pages import describe_machine, write_page
-from nearkin.data.convert import as_dataset
+from nearkin.ingest.convert import as_dataset
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 INTRODUCTION = f"""# Texts

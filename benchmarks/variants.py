@@ -24,8 +24,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness.cache import code_hash
 from benchmarks.harness.cases import ROOT
 from benchmarks.harness.corpus import ari, fit, read_labelled
-from nearkin.core.cluster.linkage import compact
 from nearkin.methods.consensus import voters
+from nearkin.numerics.linkage import compact
 
 SEEDS = range(3)
 PACKAGE = "nearkin.methods.consensus"

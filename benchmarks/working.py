@@ -15,10 +15,10 @@ from benchmarks.harness import GRAPH_SUITE, Bench, Case, Page, Result, Run, main
 from benchmarks.harness.cases import data_folder
 from benchmarks.harness.corpus import corpus_index, read_labelled
 from nearkin import GraphClustering, MultiViewClustering
-from nearkin.core.rows import dense
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.evaluation import accuracy
+from nearkin.ingest.convert import as_dataset
+from nearkin.numerics.rows import dense
 
 LABELS_A_CLASS = 5
 DRAWS = 2

@@ -10,7 +10,7 @@ from pathlib import Path
 import nearkin
 from benchmarks.harness.cases import data_folder
 from benchmarks.harness.runs import DONE, TIMED_OUT, Result, Run
-from nearkin.io.staging import atomic_file
+from nearkin.persistence.archive import atomic_file
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,6 @@ def is_stale(run: Run, result: Result) -> bool:
 @cache
 def code_hash() -> str:
     package = Path(nearkin.__file__).parent
-    layers = ("core", "methods", "estimators")
+    layers = ("numerics", "preprocessing", "model", "methods", "estimators")
     files = sorted(path for layer in layers for path in (package / layer).rglob("*.py"))
     return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.graphs import from_edges
 from nearkin.evaluation import make_planted_graph, make_planted_views
 from nearkin.evaluation.missing import hide_views
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.graphs import from_edges
 
 ROOT = Path(__file__).parents[2]
 # Set so that no method can pass 60 ACC by the features or by the edges alone: see scale.hard.

@@ -9,8 +9,8 @@ from sklearn.utils import Bunch
 
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
-from nearkin.io.options import ReadOptions
-from nearkin.io.reading import read_graph, read_views
+from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read import read_graph, read_views
 
 __all__ = ["fetch"]
 

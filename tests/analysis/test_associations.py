@@ -7,7 +7,7 @@ from scipy.stats import chi2_contingency, false_discovery_control, fisher_exact,
 from nearkin.analysis import associations, find_associations
 from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
 from nearkin.analysis.associations import association
-from nearkin.data.convert import as_dataset
+from nearkin.ingest.convert import as_dataset
 
 N = 200
 LABELS = np.arange(N) % 2

@@ -5,8 +5,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from nearkin.analysis.network import describe_network
-from nearkin.core.drivers import axis_features, cluster_shares, view_shares
-from nearkin.data.convert import as_dataset
+from nearkin.ingest.convert import as_dataset
+from nearkin.model.drivers import axis_features, cluster_shares, view_shares
 
 LABELS = np.arange(300) % 4
 

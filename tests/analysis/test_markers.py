@@ -5,10 +5,10 @@ from scipy.sparse import csr_array
 from scipy.stats import false_discovery_control, fisher_exact
 
 from nearkin.analysis import find_markers
+from nearkin.analysis import profiles as moments
 from nearkin.analysis.markers import contrasts_by_level, marker_table
-from nearkin.core.describe import moments
-from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
+from nearkin.ingest.convert import as_dataset
 
 LABELS = np.arange(60) % 3
 

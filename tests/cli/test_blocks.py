@@ -13,10 +13,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from nearkin import MultiViewClustering
 from nearkin.cli import blocks as command
-from nearkin.data import blocks
 from nearkin.estimators import blocks as sampling
 from nearkin.evaluation import make_planted_views
-from nearkin.io.formats import lazy
+from nearkin.ingest import blocks
+from nearkin.ingest.formats import lazy
 
 da, distributed = pytest.importorskip("dask.array"), pytest.importorskip("distributed")
 zarr = pytest.importorskip("zarr")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from nearkin import MultiViewClustering
-from nearkin.io import imputed
+from nearkin.output import imputed
 
 VIEWS = "views rna.csv protein.csv --no-report"
 

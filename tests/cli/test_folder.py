@@ -9,7 +9,7 @@ import pytest
 from nearkin import MultiViewClustering
 from nearkin.cli.options import Printing
 from nearkin.cli.terminal import Terminal
-from nearkin.io.folder import locked
+from nearkin.output.folder import locked
 
 VIEWS = "views rna.csv protein.csv -k 3 --no-report --no-impute"
 EVALUATE = "evaluate rna.csv protein.csv --metadata sheet.csv --label-column kind --seeds 1"

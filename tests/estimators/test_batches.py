@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import nearkin
 from nearkin import MultiViewClustering
 from nearkin.analysis.batches import batch_effects
-from nearkin.data.convert import as_dataset
+from nearkin.ingest.convert import as_dataset
 
 pytestmark = pytest.mark.sweep
 

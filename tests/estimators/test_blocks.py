@@ -11,10 +11,10 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import nearkin
-from nearkin.data import blocks
-from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.estimators import blocks as sampling
+from nearkin.ingest import blocks
+from nearkin.ingest.convert import as_dataset
 
 da = pytest.importorskip("dask.array")
 

@@ -9,10 +9,9 @@ from scipy.special import softmax
 from sklearn.metrics import adjusted_rand_score
 
 import nearkin
-from nearkin.core.cluster.assignment import Anchors
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.cluster.linkage import merges
-from nearkin.core.cluster.tree import Tree
+from nearkin.model.assignment import Anchors
+from nearkin.model.clusters import Clusters, Tree
+from nearkin.numerics.linkage import merges
 
 
 def names_of(model, labels=None):

@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.impute import KNNImputer
 
 from nearkin import GraphClustering, MultiViewClustering, load
-from nearkin.core.rows import dense
 from nearkin.evaluation import make_planted_graph, make_planted_views, score, simulate_missing
+from nearkin.numerics.rows import dense
 
 pytestmark = pytest.mark.sweep
 

@@ -4,10 +4,10 @@ import pytest
 from scipy.sparse import csr_array
 
 from nearkin import GraphClustering, MultiViewClustering, load
-from nearkin.core.describe.profiles import profile_table
-from nearkin.data.convert import as_dataset
+from nearkin.analysis.profiles import profile_table
 from nearkin.data.errors import InputError
-from nearkin.io.results import write_table
+from nearkin.ingest.convert import as_dataset
+from nearkin.output.results import write_table
 
 LABELS = np.arange(90) % 3
 

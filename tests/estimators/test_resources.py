@@ -11,11 +11,12 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin import GraphClustering, MultiViewClustering
-from nearkin.core.impute import means
-from nearkin.core.novelty import novelty, typical
-from nearkin.core.preprocessing import projection
 from nearkin.evaluation import make_planted_graph
 from nearkin.methods.consensus import voters
+from nearkin.model import novelty
+from nearkin.model import novelty as typical
+from nearkin.model.imputation import reference as means
+from nearkin.preprocessing import projection
 
 pytestmark = pytest.mark.sweep
 

@@ -10,7 +10,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import ACTIVE, CCGC, GraphClustering, MultiViewClustering
-from nearkin.data.convert import as_dataset
+from nearkin.ingest.convert import as_dataset
 
 pytestmark = pytest.mark.sweep
 

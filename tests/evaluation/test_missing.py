@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array, eye_array, issparse
 
-from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.evaluation import simulate_missing
 from nearkin.evaluation.missing import hide_views
+from nearkin.ingest.convert import as_dataset
 
 
 def make_views(n_views, n_samples=60):

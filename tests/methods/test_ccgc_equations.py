@@ -7,10 +7,10 @@ import pytest
 import torch
 from scipy import sparse
 
-from nearkin.core.graph.smoothing import Walk
 from nearkin.evaluation import make_planted_graph
 from nearkin.methods.ccgc import losses
 from nearkin.methods.ccgc.augment import augmented
+from nearkin.numerics.graphs import Walk
 
 AUGMENTATIONS = ["drop_edges", "add_edges", "diffusion", "mask_features"]
 

@@ -7,13 +7,13 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from sklearn.metrics import adjusted_rand_score, mutual_info_score
 
-from nearkin.core.cluster.linkage import groups_after, merges
-from nearkin.core.graph.matrices import neighbor_matrix, without_leaves
-from nearkin.core.rows import covering_rows
 from nearkin.methods.consensus.dips import are_separated
 from nearkin.methods.consensus.structure import are_cuts, description_gain, respect_groups
 from nearkin.methods.consensus.vote import AUTOMATIC, Ballots, hold_vote
 from nearkin.methods.consensus.voters import Space, Voter, communities, rough_clusters
+from nearkin.numerics.graphs import neighbor_matrix, without_leaves
+from nearkin.numerics.linkage import groups_after, merges
+from nearkin.numerics.rows import covering_rows
 
 
 @pytest.fixture

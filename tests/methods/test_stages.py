@@ -127,7 +127,7 @@ def test_active_keeps_clusters_that_wholly_lack_a_view(device, tmp_path):
 
 @pytest.mark.parametrize(("preset", "narrowed"), [("paper", False), ("fast", True)])
 def test_ccgcs_paper_preset_keeps_every_column_of_a_large_graph(monkeypatch, preset, narrowed):
-    monkeypatch.setattr("nearkin.core.graph.nodes.LARGE_GRAPH_EDGES", 10)
+    monkeypatch.setattr("nearkin.methods.nodes.LARGE_GRAPH_EDGES", 10)
     features, adjacency, _ = make_planted_graph(90, 3, separation=1, random_state=0)
     model = CCGC(3, preset=preset, warmup_epochs=1, guided_epochs=0)
     assert (

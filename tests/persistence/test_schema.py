@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import nearkin
-from nearkin.core.graph import neighbors
+from nearkin.numerics import neighbors
 from nearkin.persistence import schema
 from tests.persistence.pinned import cases, check_pinned
 
@@ -50,7 +50,9 @@ def change_the_constants(monkeypatch, factor):
     for tag in schema.CLASSES:
         schema.class_of(tag)
     layers = (
-        "nearkin.core.",
+        "nearkin.numerics.",
+        "nearkin.preprocessing.",
+        "nearkin.model.",
         "nearkin.methods.",
         "nearkin.estimators.",
         "nearkin.persistence.retired",

@@ -4,7 +4,7 @@ import csv
 import io
 from xml.etree import ElementTree
 
-from nearkin.io.escape import escape
+from nearkin.ingest.escape import escape
 
 # Text of a figure that reaches past the figure's edge.
 CLIPPED = """() => [...document.querySelectorAll(".plot text")].filter(text => {

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from nearkin import MultiViewClustering, SpatialClustering
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
+from nearkin.ingest.convert import as_dataset
 from nearkin.report import explorer, write_report
 from nearkin.report.figures import maps
 from nearkin.report.findings import examine

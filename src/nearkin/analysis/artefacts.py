@@ -9,8 +9,8 @@ import pandas as pd
 
 from nearkin.analysis.associations import association
 from nearkin.analysis.labels import cluster_sizes
+from nearkin.analysis.profiles import count_depth
 from nearkin.analysis.significance import SIGNIFICANT, fisher_test
-from nearkin.core.describe.depth import count_depth
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.matrices import missing_cells
 
@@ -33,7 +33,8 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     for view in dataset.views:
         lacking[f"most of the view {view.name!r}"] = missing_cells(view) > view.values.shape[1] / 2
     lacking["links"] = unlinked_nodes(dataset)
-    sizes, found = cluster_sizes(labels), []
+    sizes = cluster_sizes(labels)
+    found = []
     others = sizes.sum() - sizes
     for what, lacks in lacking.items():
         hits = cluster_sizes(labels[lacks], len(sizes))

@@ -11,8 +11,8 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from nearkin.analysis.labels import checked_labels
 from nearkin.analysis.significance import adjusted
-from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array
+from nearkin.numerics.rows import sample_rows
 
 _FEW_VALUES = 10  # Numbers with so few distinct values are taken as categories.
 _FEWEST_EXPECTED = 5  # The usual condition for the chi-squared approximation.
@@ -84,17 +84,21 @@ def association(labels: Array, column: pd.Series) -> float | None:
     for categories Cramér's V squared. Both are rescaled so that chance gives 0.
     """
     clusters, column = _known(labels, column)
-    n, k = len(clusters), clusters.max(initial=0) + 1
+    n = len(clusters)
+    k = clusters.max(initial=0) + 1
     if not 1 < k < n:
         return None
     if is_measurement(column):
-        found, chance, best = _rank_share(clusters, column), (k - 1) / (n - 1), 1
+        found = _rank_share(clusters, column)
+        chance = (k - 1) / (n - 1)
+        best = 1
     else:
         levels, names = pd.factorize(column)
         if not 1 < len(names) < n:
             return None
         found = _phi_squared(clusters, levels)
-        chance, best = (k - 1) * (len(names) - 1) / (n - 1), min(k, len(names)) - 1
+        chance = (k - 1) * (len(names) - 1) / (n - 1)
+        best = min(k, len(names)) - 1
     return float(np.clip((found - chance) / (best - chance), 0, 1))
 
 
@@ -116,7 +120,8 @@ def _phi_squared(clusters: Array, levels: Array) -> float:
 
 
 def _test(clusters: Array, column: pd.Series) -> dict[str, Any]:
-    n, sizes = len(clusters), np.bincount(clusters)
+    n = len(clusters)
+    sizes = np.bincount(clusters)
     if is_measurement(column):
         statistic = (n - 1) * _rank_share(clusters, column)
         return {"test": "Kruskal-Wallis", "p_value": chi2.sf(statistic, len(sizes) - 1)}
@@ -135,7 +140,8 @@ def _test(clusters: Array, column: pd.Series) -> dict[str, Any]:
 
 def _drawn_tables(clusters: Array, levels: Array, rng: np.random.Generator) -> tuple[float, Array]:
     """Phi squared, and that of random tables with the same margins."""
-    sizes, totals = np.bincount(clusters), np.bincount(levels)
+    sizes = np.bincount(clusters)
+    totals = np.bincount(levels)
     n_draws = min(_DRAWN_CELLS // (_CELL_COST * len(sizes) * len(totals)), _MOST_DRAWS)
     tables = random_table.rvs(sizes, totals, size=n_draws, random_state=rng)
     by_chance = (tables**2 / np.outer(sizes, totals)).sum(axis=(1, 2)) - 1
@@ -145,8 +151,10 @@ def _drawn_tables(clusters: Array, levels: Array, rng: np.random.Generator) -> t
 def _shuffles(clusters: Array, levels: Array, rng: np.random.Generator) -> tuple[float, Array]:
     """The same for a table of many cells, by shuffling some of the samples."""
     rows = sample_rows(len(clusters), _SHUFFLED_ROWS, rng)
-    clusters, levels = clusters[rows], levels[rows]
-    sizes, totals = np.bincount(clusters), np.bincount(levels)
+    clusters = clusters[rows]
+    levels = levels[rows]
+    sizes = np.bincount(clusters)
+    totals = np.bincount(levels)
     n_draws = min(_DRAWN_CELLS // len(rows), _MOST_DRAWS)
     shuffled = rng.permuted(np.tile(levels, (n_draws, 1)), axis=1)
     cells = np.sort(clusters * len(totals) + shuffled, axis=1)

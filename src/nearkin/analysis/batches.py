@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.linalg import Reduction
-from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.linalg import Reduction
+from nearkin.numerics.neighbors import nearest_others
+from nearkin.numerics.rows import sample_rows
+from nearkin.preprocessing.projection import Projection
 
 JUDGED_ROWS = 2000
 JUDGED_WIDTH = 16
@@ -47,7 +47,8 @@ class BatchEffect:
 
 def batch_effects(model: Any, dataset: Dataset) -> dict[str, BatchEffect]:
     """The effect of the correction on each view that `model` was fitted on with several batches."""
-    views, rng = {view.name: view for view in dataset.views}, np.random.default_rng(0)
+    views = {view.name: view for view in dataset.views}
+    rng = np.random.default_rng(0)
     effects = {}
     for name, projection in zip(model.view_names_, model._model.projections, strict=True):
         if len(projection.batches) > 1 and name in views and views[name].batch is not None:
@@ -73,7 +74,8 @@ def _mixing(points: Array, batch: Array) -> float:
 
 
 def _kept(before: Array, after: Array, batch: Array) -> float:
-    shares, sizes = [], []
+    shares = []
+    sizes = []
     for rows in pd.Series(batch).groupby(batch).indices.values():
         if k := min(NEIGHBORS, len(rows) // (3 * LEEWAY)):
             old = neighbor_matrix(_neighbors(before[rows], k), len(rows))

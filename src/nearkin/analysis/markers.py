@@ -10,12 +10,16 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
 from nearkin.analysis.labels import checked_labels, common_parts
+from nearkin.analysis.profiles import (
+    cluster_moments,
+    column_names,
+    depth_scale,
+    described_views,
+    membership,
+)
 from nearkin.analysis.significance import SIGNIFICANT, adjusted, fisher_test
-from nearkin.core.describe.depth import depth_scale
-from nearkin.core.describe.moments import cluster_moments, membership
-from nearkin.core.describe.profiles import column_names, described_views
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.ingest.convert import as_dataset
 
 _MEASURES = ("effect", "mean", "mean_elsewhere", "count", "count_elsewhere", "p_adjusted")
 _SMALLEST_EFFECT = 1e-3  # Below this, a difference is rounding.
@@ -155,7 +159,8 @@ def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int)
     variance = _variance(totals)
     spread = np.sqrt(np.where(variance > 0, variance, np.nan))
     # A cluster at a time, because a wide view's clusters by features is itself a large table.
-    tested, best = [], np.zeros(len(spread))
+    tested = []
+    best = np.zeros(len(spread))
     for own in moments.swapaxes(0, 1):
         rest = totals - own
         evidence = _evidence(_difference(own, rest) / spread, own[0], rest[0])
@@ -168,7 +173,8 @@ def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int)
 
     is_tested = np.array([np.isin(columns, own) for own in tested])
     p_values = np.ones(is_tested.shape)
-    rates, amounts = is_tested & is_binary, is_tested & ~is_binary
+    rates = is_tested & is_binary
+    amounts = is_tested & ~is_binary
     p_values[rates] = fisher_test(*inside[1::-1, rates], *outside[1::-1, rates])
     p_values[amounts] = _t_test(inside[:, amounts], outside[:, amounts])
     n_tests = len(tested) * int(np.count_nonzero(variance > 0))

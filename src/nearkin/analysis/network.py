@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from nearkin.core.drivers import link_quality, link_weights
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import BLOCK_CELLS
+from nearkin.model.drivers import link_quality, link_weights
 
 _CENTRAL = 5
 
@@ -47,7 +47,8 @@ def _strength_within(adjacency: csr_array, labels: Array) -> Array:
     step = max(1, n_nodes * BLOCK_CELLS // adjacency.nnz)
     for start in range(0, n_nodes, step):
         links = adjacency[start : start + step].tocoo()
-        sources, targets = links.row + start, links.col
+        sources = links.row + start
+        targets = links.col
         weights = links.data * ((labels[sources] == labels[targets]) & (sources != targets))
         strength += np.bincount(sources, weights, n_nodes) + np.bincount(targets, weights, n_nodes)
     return strength

@@ -20,7 +20,8 @@ def adjusted(p_values: Array, n_tests: int | None = None) -> Array:
 def fisher_test(hits: Array, count: Array, hits_elsewhere: Array, count_elsewhere: Array) -> Array:
     """Fisher's exact test of two rates: twice the tail on the side of the difference."""
     is_raised = hits * count_elsewhere > hits_elsewhere * count
-    total, all_hits = count + count_elsewhere, hits + hits_elsewhere
+    total = count + count_elsewhere
+    all_hits = hits + hits_elsewhere
     # A lowered rate is a raised rate of misses, so one tail serves both.
     hits = np.where(is_raised, hits, count - hits)
     all_hits = np.where(is_raised, all_hits, total - all_hits)

@@ -13,7 +13,7 @@ from nearkin.analysis.labels import checked_labels
 from nearkin.analysis.outcome import Outcome, as_outcome
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.samples import by_id
+from nearkin.ingest.samples import by_id
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,9 @@ def survival_of(labels: Array, outcome: Outcome) -> Survival:
     known = outcome.known & (labels >= 0)
     if not known.any():
         raise InputError("No sample that is in a cluster has both a time and an event.")
-    labels, time, event = labels[known], outcome.time[known], outcome.event[known].astype(bool)
+    labels = labels[known]
+    time = outcome.time[known]
+    event = outcome.event[known].astype(bool)
     curves = {n: _curve(time[labels == n], event[labels == n]) for n in np.unique(labels).tolist()}
     clusters = [
         (n, curve["at_risk"][0], curve["events"].sum(), _median(curve))
@@ -172,8 +174,10 @@ def _log_rank(labels: Array, time: Array, event: Array) -> tuple[float | None, i
     np.add.at(leaving, (times, groups), 1)
     np.add.at(events, (times, groups), event[rows])
     at_risk = leaving[::-1].cumsum(axis=0)[::-1]
-    n, d = at_risk.sum(axis=1), events.sum(axis=1)
-    shares, weights = at_risk / n[:, None], d * (n - d) / np.maximum(n - 1, 1)
+    n = at_risk.sum(axis=1)
+    d = events.sum(axis=1)
+    shares = at_risk / n[:, None]
+    weights = d * (n - d) / np.maximum(n - 1, 1)
     excess = events.sum(axis=0) - d @ shares
     covariance = np.diag(weights @ shares) - (shares.T * weights) @ shares
     return float(excess[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ excess[1:]), freedom

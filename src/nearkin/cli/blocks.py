@@ -11,10 +11,10 @@ import pandas as pd
 
 import nearkin
 from nearkin.cli.job import Job
-from nearkin.data.blocks import is_lazy, load
 from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
 from nearkin.estimators.blocks import learning_rows
+from nearkin.ingest.blocks import is_lazy, load
 
 CONNECT_SECONDS = 3
 
@@ -86,7 +86,8 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
     )
     with job.terminal.step("assigning"), _explained():
         whole = copy(model)._extend(dataset)
-    model._clusters, model._novelty = whole._clusters, whole._novelty
+    model._clusters = whole._clusters
+    model._novelty = whole._novelty
     model._assign()
     _count_all(job, dataset)
     return whole

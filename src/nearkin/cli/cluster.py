@@ -30,7 +30,7 @@ def views(
     """Cluster samples described by several tables, and fill in what is missing."""
     from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
-    from nearkin.io.reading import read_views
+    from nearkin.ingest.read import read_views
 
     if scheduler and method != "auto":
         raise InputError("--scheduler is for the method auto. ACTIVE is spread by torchrun.")
@@ -64,9 +64,10 @@ def graph(
     """Cluster the nodes of a graph by their links and their features."""
     from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
-    from nearkin.io.reading import read_graph
+    from nearkin.ingest.read import read_graph
 
     tables = features or []
-    inputs, options = [links, *tables], read_options(roles, edges, files)
+    inputs = [links, *tables]
+    options = read_options(roles, edges, files)
     job = Job("graph", inputs, options, folder, printing, force, joins_group=method != "auto")
     fit_and_write(job, lambda: read_graph(links, tables, job.options), method, fitting)

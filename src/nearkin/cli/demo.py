@@ -36,8 +36,8 @@ def demo(
 
 def demo_study() -> tuple["Study", dict[str, "pd.DataFrame"]]:
     """The data, and the same as tables by file name."""
-    from nearkin.data.convert import as_dataset
     from nearkin.data.dataset import Study
+    from nearkin.ingest.convert import as_dataset
 
     views, digits = _digits()
     note = (

@@ -15,10 +15,10 @@ from nearkin.cli.options import Printing
 from nearkin.cli.spatial import Tissue
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
-from nearkin.io.folder import RECORD, read_record
-from nearkin.io.options import ReadOptions
-from nearkin.io.reading import read_graph, read_labels, read_views
-from nearkin.io.remembered import for_model
+from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read import read_graph, read_labels, read_views
+from nearkin.ingest.remembered import for_model
+from nearkin.output.folder import RECORD, read_record
 
 MODEL = "model.nearkin"
 LEAST_AGREEMENT = 0.9
@@ -71,7 +71,8 @@ class Earlier:
         return job
 
     def read(self) -> Study:
-        options, inputs = for_model(self.options, self.model._fitted_reading()), self.inputs
+        options = for_model(self.options, self.model._fitted_reading())
+        inputs = self.inputs
         match self.command:
             case "demo":
                 return demo_study()[0]
@@ -88,7 +89,8 @@ class Earlier:
 def _options(stored: dict[str, Any], inputs: Sequence[Path], home: Path) -> ReadOptions:
     names = stored.keys() & {field.name for field in fields(ReadOptions)}
     given: Any = {n: tuple(stored[n]) if isinstance(stored[n], list) else stored[n] for n in names}
-    options, starts = ReadOptions(**given), tuple(f"{path}:" for path in inputs)
+    options = ReadOptions(**given)
+    starts = tuple(f"{path}:" for path in inputs)
     prefix = "" if home == Path() else f"{home}/"
     moved = [
         prefix * (own.startswith(starts) and not Path(own).is_absolute()) + own

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from nearkin.cli.job import Job
     from nearkin.data.dataset import Dataset, Study
-    from nearkin.io.options import ReadOptions
+    from nearkin.ingest.options import ReadOptions
 
 _PANEL = "Experiment"
 _OUTPUTS = ("runs.csv", "summary.csv", "comparison.html")
@@ -77,7 +77,8 @@ def evaluate(
     from nearkin.evaluation.tables import format_summary
 
     inputs = [*filter(None, [graph]), *(paths or ())]
-    options, trains = read_options(roles, files, edges), any(m in TRAINED for m in methods or ())
+    options = read_options(roles, files, edges)
+    trains = any(m in TRAINED for m in methods or ())
     job = Job("evaluate", inputs, options, folder, printing, force, joins_group=trains)
     params = parse_settings(settings) | ({"device": device} if device else {})
     plan: dict[str, Any] = {
@@ -119,8 +120,8 @@ def _run_grid(
     import pandas as pd
 
     from nearkin import evaluation
-    from nearkin.io.results import write_table
-    from nearkin.io.staging import atomic_file
+    from nearkin.output.results import write_table
+    from nearkin.persistence.archive import atomic_file
 
     finished: list[dict[str, Any]] = []
 
@@ -143,7 +144,7 @@ def _run_grid(
 
 
 def _read(paths: list[Path], graph: Path | None, options: "ReadOptions") -> "Study":
-    from nearkin.io.reading import read_graph, read_views
+    from nearkin.ingest.read import read_graph, read_views
 
     if not paths and not graph:
         raise InputError("Name the files of the views, or a graph with --graph FILE.")
@@ -174,7 +175,7 @@ def _make_estimators(methods: Texts, params: dict[str, Any], dataset: "Dataset")
 
 
 def _write(job: "Job", runs: "pd.DataFrame", summary: "pd.DataFrame", n_failed: int) -> None:
-    from nearkin.io.results import write_table
+    from nearkin.output.results import write_table
     from nearkin.report.comparison import write_comparison
 
     with job.writing() as stage:

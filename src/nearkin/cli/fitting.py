@@ -19,8 +19,8 @@ from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.estimators.saving import obstacle_to_anonymity
 from nearkin.evaluation.runs import TRAINED, make_estimator
-from nearkin.io import results
 from nearkin.methods.consensus.result import NOTES
+from nearkin.output import results
 from nearkin.report.findings import TABLES, Findings, examine
 from nearkin.report.page import write_findings
 
@@ -41,7 +41,8 @@ def fit_and_write(
     if method not in TRAINED and not job.terminal.is_first_rank:
         return
     job.options = replace(job.options, known_column=fitting.known_column)
-    job.record["reading"]["known_column"], job.record["method"] = fitting.known_column, method
+    job.record["reading"]["known_column"] = fitting.known_column
+    job.record["method"] = method
 
     def fit(study: Study) -> Any:
         model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
@@ -118,7 +119,9 @@ def _write_results(
     job: Job, stage: Path, found: Findings, everyone: Any, extra_tables: Mapping[str, pd.DataFrame]
 ) -> None:
     """`everyone` has the results of all the rows. It is the model, unless that learned a sample."""
-    model, ids, raw = found.model, pd.Index(everyone.sample_ids_), job.options.raw_ids
+    model = found.model
+    ids = pd.Index(everyone.sample_ids_)
+    raw = job.options.raw_ids
     levels = found.levels if everyone is model else everyone._labels_by_level()
     with job.terminal.step("writing"):
         job.write_clusters(stage, everyone)

@@ -10,9 +10,9 @@ from nearkin.cli.job import Job
 from nearkin.cli.options import Fitting
 from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, import_extra
-from nearkin.data.filling import Blocks
 from nearkin.estimators.imputing import Imputer, can_be_filled
-from nearkin.io import imputed
+from nearkin.ingest.columns.filling import Blocks
+from nearkin.output import imputed
 
 MAX_IMPUTED_CELLS = 500_000_000
 _EXTRAS = {"h5ad": "anndata", "h5mu": "mudata"}
@@ -29,7 +29,8 @@ def check_format(fitting: Fitting) -> None:
 
 def plan_files(job: Job, fitting: Fitting, dataset: Dataset) -> dict[str, Path]:
     """The file of each view that is to be written, from the facts in the job's record."""
-    facts, kind = job.record["data"], fitting.file_format
+    facts = job.record["data"]
+    kind = fitting.file_format
     views = {v.name: facts["views"][v.name] for v in dataset.views if can_be_filled(v, dataset)}
     if kind in _EXTRAS and not views:
         raise InputError(f"--format {kind} writes the views, and there is none of numbers.")
@@ -56,7 +57,8 @@ def plan_files(job: Job, fitting: Fitting, dataset: Dataset) -> dict[str, Path]:
 
 
 def write_files(job: Job, model: Any, study: Study, paths: dict[str, Path]) -> None:
-    dataset, ids = study.dataset, study.dataset.ids
+    dataset = study.dataset
+    ids = study.dataset.ids
     imputer = Imputer.of(model, dataset)
     chosen = {index: view for index, view in enumerate(dataset.views) if view.name in paths}
     suffix = next(iter(paths.values())).suffix
@@ -64,14 +66,14 @@ def write_files(job: Job, model: Any, study: Study, paths: dict[str, Path]) -> N
         update(total=len(dataset) * sum(view.values.shape[1] for view in chosen.values()))
         views = {v.name: (v, _counted(imputer.blocks(i), update)) for i, v in chosen.items()}
         if suffix == ".h5mu":
-            from nearkin.io.annotated import write_h5mu
+            from nearkin.output.annotated import write_h5mu
 
             modalities = {stem: views[name] for name, stem in imputed.file_stems(views).items()}
             write_h5mu(next(iter(paths.values())), *_annotations(model, dataset), modalities)
             return
         for name, (view, blocks) in views.items():
             if suffix == ".h5ad":
-                from nearkin.io.annotated import write_h5ad
+                from nearkin.output.annotated import write_h5ad
 
                 write_h5ad(paths[name], *_annotations(model, dataset), view, blocks)
                 continue

@@ -26,7 +26,7 @@ def inspect(
     files: Files,
 ) -> None:
     """Show how files would be read and joined, without fitting. Exits with 2 if they would not."""
-    from nearkin.io.inspection import inspect_files
+    from nearkin.ingest.inspection import inspect_files
 
     terminal = Terminal(printing)
     with terminal.step("reading"):
@@ -61,7 +61,8 @@ def _lines(file: dict[str, Any]) -> list[str]:
 
     lines = [] if file["tables"] else ["Not read."]
     for part in file["tables"]:
-        rows, columns = part["rows"], part["columns"]
+        rows = part["rows"]
+        columns = part["columns"]
         if part["role"] == "graph":
             lines.append(f"A graph of {rows:,} nodes and {part['edges']:,} edges.")
         elif part["role"] == "features":

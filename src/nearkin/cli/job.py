@@ -15,10 +15,10 @@ from nearkin.cli.options import ARGUMENTS, Printing
 from nearkin.cli.summary import describe, score_table
 from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Array, Study
-from nearkin.io.folder import RECORD, check_earlier_run, check_outputs, locked
-from nearkin.io.options import ReadOptions
-from nearkin.io.results import write_by_id, write_embedding
-from nearkin.io.staging import recover, staged_run
+from nearkin.ingest.options import ReadOptions
+from nearkin.output.folder import RECORD, check_earlier_run, check_outputs, locked
+from nearkin.output.results import write_by_id, write_embedding
+from nearkin.output.staging import recover, staged_run
 
 CLUSTER_FILES = ("clusters.csv", "embedding.csv")
 
@@ -82,7 +82,9 @@ class Job:
 
     def write_clusters(self, stage: Path, model: Any, novelty: Array | None = None) -> None:
         """Write the results of the samples that the model holds."""
-        ids, labels, raw = pd.Index(model.sample_ids_), model.labels_, self.options.raw_ids
+        ids = pd.Index(model.sample_ids_)
+        labels = model.labels_
+        raw = self.options.raw_ids
         columns = {"cluster": labels, "confidence": model.confidence_.astype(np.float32)}
         self.record["cluster_sizes"] = np.bincount(labels + 1, minlength=model.n_clusters_ + 1)[1:]
         self.record["unassigned"] = {why: len(rows) for why, rows in model.unassigned_.items()}
@@ -95,7 +97,8 @@ class Job:
         write_embedding(stage / "embedding.csv", ids, model.embedding_, raw)
 
     def print_clusters(self) -> None:
-        sizes, scores = self.record["cluster_sizes"], self.record["scores"]
+        sizes = self.record["cluster_sizes"]
+        scores = self.record["scores"]
         total = sum(sizes) + sum(self.record["unassigned"].values())
         header = ["cluster", "samples", "share"]
         rows = [[number, size, f"{size / total:.1%}"] for number, size in enumerate(sizes)]

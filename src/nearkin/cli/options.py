@@ -14,7 +14,8 @@ import typer
 from nearkin.data.errors import InputError
 
 ARGUMENTS = ContextVar[tuple[str, ...]]("The command line, without the program", default=())
-_FIT, _OUT = "Fitting", "Output"
+_FIT = "Fitting"
+_OUT = "Output"
 
 
 def flag(panel: str, spelling: str, text: str, **details: Any) -> Any:

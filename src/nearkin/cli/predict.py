@@ -38,8 +38,8 @@ def predict(
 
     from nearkin.cli import blocks
     from nearkin.cli.job import CLUSTER_FILES, Job
-    from nearkin.io.reading import read_new
-    from nearkin.io.remembered import for_model
+    from nearkin.ingest.read import read_new
+    from nearkin.ingest.remembered import for_model
     from nearkin.report.findings import known_scores
 
     if not tables and not edge_file:
@@ -63,7 +63,8 @@ def predict(
                     f"{model_file} was fitted on a graph. Give the new nodes' --edges."
                 )
             if type(model).__name__ == "SpatialClustering":
-                study, links = tissue.read(tables or [], job.options), None
+                study = tissue.read(tables or [], job.options)
+                links = None
             elif tissue.coordinates or tissue.section:
                 raise InputError(
                     f"{model_file} was not fitted on a tissue. Leave out --coordinates and "

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from nearkin.cli.options import Text, Texts, flag
 
 if TYPE_CHECKING:
-    from nearkin.io.options import ReadOptions
+    from nearkin.ingest.options import ReadOptions
 
-_ROLES, _FILES, _EDGES = "Roles of columns", "Reading files", "Reading edges"
+_ROLES = "Roles of columns"
+_FILES = "Reading files"
+_EDGES = "Reading edges"
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,7 @@ class Edges:
 
 
 def read_options(*groups: Roles | Files | Edges) -> "ReadOptions":
-    from nearkin.io.options import ReadOptions
+    from nearkin.ingest.options import ReadOptions
 
     given: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value

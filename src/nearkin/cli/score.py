@@ -24,7 +24,7 @@ def score(
     """Compare clusters with known classes, joined by id: ACC, NMI, ARI and macro F1."""
     from nearkin.cli.summary import score_table
     from nearkin.evaluation import metrics
-    from nearkin.io.reading import labels_for, read_labels
+    from nearkin.ingest.read import labels_for, read_labels
 
     terminal = Terminal(printing)
     with terminal.step("reading"):

@@ -12,7 +12,7 @@ from nearkin.cli.reading_options import Files, Roles, read_options
 
 if TYPE_CHECKING:
     from nearkin.data.dataset import Study
-    from nearkin.io.options import ReadOptions
+    from nearkin.ingest.options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Tissue:
     ] = None
 
     def read(self, tables: Sequence[Path], options: "ReadOptions") -> "Study":
-        from nearkin.data.tissue import with_positions
-        from nearkin.io.reading import read_tissue
+        from nearkin.ingest.read import read_tissue
+        from nearkin.ingest.tissue import with_positions
 
         study = read_tissue(tables, self.coordinates, self.section, options)
         return replace(study, dataset=with_positions(study.dataset, None, None, None))
@@ -53,7 +53,8 @@ def spatial(
     from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
 
-    inputs, options = [*tables, *filter(None, [tissue.coordinates])], read_options(roles, files)
+    inputs = [*tables, *filter(None, [tissue.coordinates])]
+    options = read_options(roles, files)
     job = Job("spatial", inputs, options, folder, printing, force)
     job.record["tissue"] = vars(tissue)
     fit_and_write(job, lambda: tissue.read(tables, job.options), "spatial", fitting)

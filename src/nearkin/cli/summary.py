@@ -6,10 +6,10 @@ from rich.table import Table
 
 from nearkin.cli.terminal import Terminal, table
 from nearkin.data.dataset import Study
-from nearkin.data.frames import is_numbering
 from nearkin.data.matrices import missing_cells
 from nearkin.data.wording import listing
 from nearkin.evaluation.metrics import MEANINGS
+from nearkin.ingest.frames import is_numbering
 
 
 def describe(study: Study, terminal: Terminal) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from nearkin.cli.options import Printing
-from nearkin.data.progress import PROGRESS
+from nearkin.data.errors import PROGRESS
 
 SECONDS_BETWEEN_LINES = 15.0
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

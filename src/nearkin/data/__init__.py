@@ -1,1 +1,1 @@
-"""The typed containers and the ways into them."""
+"""The containers, and the errors."""

@@ -45,7 +45,8 @@ class View:
     def take(self, rows: Array | slice) -> Self:
         batch = None if self.batch is None else self.batch[rows]
         texts = None if self.texts is None else self.texts[rows]
-        values, present = self.values[rows], self.present[rows]
+        values = self.values[rows]
+        present = self.present[rows]
         return replace(self, values=values, present=present, batch=batch, texts=texts)
 
 

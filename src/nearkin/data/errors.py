@@ -1,9 +1,14 @@
-"""The errors that a user can cure, as opposed to faults of the program."""
+"""How the library reaches the user: the errors that they can cure, and the progress of a step."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 
 from nearkin.data.openmp import keep_runtimes_apart
+
+# The command sets it to its bar's `update(completed=, total=, description=)`.
+PROGRESS: ContextVar[Callable[..., None] | None] = ContextVar("progress", default=None)
 
 
 class InputError(ValueError):

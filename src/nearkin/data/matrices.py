@@ -1,7 +1,9 @@
 """Arrays and sparse matrices as checked views."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ from scipy import sparse
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.errors import InputError
 from nearkin.data.lazy import LazyRows
-from nearkin.data.sources import from_tensor, is_dask
 
+TINY = 1e-12  # Keeps a divisor or the argument of a logarithm above 0.
+ROUNDING = 1e-6  # A relative difference that float32 arithmetic can make by itself.
 BLOCK_CELLS = 1 << 20
 
 
@@ -118,3 +121,35 @@ def _unclean_rows(values: Matrix) -> Iterator[tuple[Array, Array]]:
     for part in row_slices(len(rows), values.shape[1], BLOCK_CELLS):
         block = values[rows[part]]
         yield rows[part], block if isinstance(block, np.ndarray) else block.toarray()
+
+
+def undirected(adjacency: sparse.csr_array) -> sparse.csr_array:
+    """Symmetric, without loops or stored zeros. The input is never changed."""
+    if adjacency.diagonal().any() or not adjacency.data.all():
+        adjacency = adjacency - sparse.diags_array(adjacency.diagonal(), dtype=adjacency.dtype)
+    # A random probe tells symmetry for a fraction of the cost of transposing.
+    probe = np.random.default_rng(0).standard_normal(adjacency.shape[0])
+    forward = adjacency @ probe
+    if np.abs(forward - adjacency.T @ probe).max() > 1e-9 * np.abs(forward).max():
+        adjacency = adjacency + adjacency.T
+    return sparse.csr_array(adjacency)
+
+
+def from_tensor(data: Any) -> Any:
+    """A PyTorch tensor as an array or a sparse matrix; anything else as it is."""
+    if not hasattr(data, "detach"):
+        return data
+    tensor = data.detach().cpu()
+    if str(tensor.layout) == "torch.strided":
+        return tensor.numpy()
+    entries = tensor.to_sparse_coo().coalesce()
+    where = tuple(entries.indices().numpy())
+    return sparse.csr_array((entries.values().numpy(), where), shape=tuple(entries.shape))
+
+
+def is_instance(package: str, name: str, data: Any) -> bool:
+    """`isinstance` for a class that need not be installed. If it is not loaded, nothing is one."""
+    return isinstance(data, getattr(sys.modules.get(package), name, ()))
+
+
+is_dask = partial(is_instance, "dask.array", "Array")

@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.preprocessing.views import Overrides
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.ordering import by_content, by_id
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.interfaces.graphs import GraphClusterer
 from nearkin.estimators.interfaces.views import ViewClusterer
@@ -16,6 +14,8 @@ from nearkin.methods.consensus.graph import fit_graph
 from nearkin.methods.consensus.views import fit_views
 from nearkin.methods.consensus.voters import TRAINING_ROWS
 from nearkin.methods.fitted import Fitted
+from nearkin.preprocessing.ordering import by_content, by_id
+from nearkin.preprocessing.weighting import Overrides
 
 
 @with_entries

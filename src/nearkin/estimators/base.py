@@ -17,23 +17,9 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.drivers import (
-    axis_features,
-    cluster_shares,
-    link_quality,
-    link_weights,
-    view_shares,
-)
-from nearkin.core.novelty.novelty import Novelty
-from nearkin.core.novelty.unassigned import ASSIGNED, lacking_evidence
-from nearkin.core.preprocessing.confounding import warn_of_confounding
-from nearkin.data.align import reading_of
-from nearkin.data.blocks import spool
-from nearkin.data.convert import input_columns
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.reading import Reading
-from nearkin.data.restore import like_input
 from nearkin.estimators.diagnostics import Diagnostics, diagnose, from_own_vote, own_vote
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.editing import Editing
@@ -44,7 +30,21 @@ from nearkin.estimators.parameters import allowed_counts, check_parameters
 from nearkin.estimators.predicting import Predicting
 from nearkin.estimators.profiles import Profiles
 from nearkin.estimators.saving import save
+from nearkin.ingest.align import reading_of
+from nearkin.ingest.blocks import spool
+from nearkin.ingest.convert import input_columns
+from nearkin.ingest.restore import like_input
 from nearkin.methods.fitted import Fitted
+from nearkin.model.drivers import (
+    axis_features,
+    cluster_shares,
+    link_quality,
+    link_weights,
+    view_shares,
+)
+from nearkin.model.novelty import Novelty
+from nearkin.model.unassigned import ASSIGNED, lacking_evidence
+from nearkin.preprocessing.confounding import warn_of_confounding
 
 UNAIDED = (
     "These clusters were guided or edited. Their stability says how well the method finds them "
@@ -131,12 +131,15 @@ class Clusterer(
         self._observed = np.zeros(0)
         if known is not None:
             fitted, self._known = guided(fitted, dataset, known, allowed)
-        model, weights = fitted.model, fitted.view_weights
-        self._model, self._clusters = model, fitted.clusters
+        model = fitted.model
+        weights = fitted.view_weights
+        self._model = model
+        self._clusters = fitted.clusters
         self._reference = remember(model, training)
         self._novelty = Novelty.fit(model.projections, training, weights > 0)
         self._describe_input(dataset)
-        self.n_clusters_, self.n_clusters_scores_ = len(fitted.clusters), fitted.count_scores
+        self.n_clusters_ = len(fitted.clusters)
+        self.n_clusters_scores_ = fitted.count_scores
         self.history_ = fitted.history
         views = zip(self.view_names_, model.projections, weights, strict=True)
         self.choices_ = {
@@ -161,7 +164,8 @@ class Clusterer(
     def _learn(self, dataset: Dataset, allowed: range, seed: int) -> tuple[Fitted, Dataset]:
         """The method's result for all the rows in their own order, and the rows that it saw."""
         check_fittable(dataset, allowed.start)
-        rows, usable = self._training_rows(dataset, seed), np.ones(len(dataset), bool)
+        rows = self._training_rows(dataset, seed)
+        usable = np.ones(len(dataset), bool)
         if self._skips_blank:
             usable = (
                 lacking_evidence(dataset.presence().sum(axis=1) > 0, dataset.adjacency) == ASSIGNED
@@ -198,7 +202,8 @@ class Clusterer(
     def _explain(self, dataset: Dataset, fitted: Fitted) -> None:
         projected = zip(fitted.model.projections, dataset.views, strict=True)
         points = (projection(view) for projection, view in projected)
-        presence, weights = dataset.presence(), fitted.view_weights
+        presence = dataset.presence()
+        weights = fitted.view_weights
         self.view_shares_ = view_shares(points, presence, weights, self.embedding_)
         counted = [view for view, weight in zip(dataset.views, weights, strict=True) if weight]
         table = axis_features(counted, self.embedding_)
@@ -281,7 +286,8 @@ class Clusterer(
         by_graph = bool(self.choices_.get("graph_trust", self._takes_graph))
         allowed = allowed_counts(self.n_clusters)
         choices = allowed if len(allowed) > 1 and self._known is None else None
-        seed, count = self.choices_.get("seed", 0), self.n_clusters_
+        seed = self.choices_.get("seed", 0)
+        count = self.n_clusters_
         assign = self._clusters.labels
         found = diagnose(
             self._fit_again, self._model, dataset, assign, count, choices, by_graph, seed

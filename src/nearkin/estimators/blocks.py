@@ -9,13 +9,14 @@ import faiss
 import numpy as np
 import pandas as pd
 
-from nearkin.core.rows import sample_rows
-from nearkin.data.align import align
-from nearkin.data.blocks import is_lazy, load, map_blocks, row_bytes
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.ingest.align import align
+from nearkin.ingest.blocks import is_lazy, load, map_blocks, row_bytes
+from nearkin.numerics.rows import sample_rows
 
 SAMPLE_BYTES = 200_000_000
-FEWEST_ROWS, MOST_ROWS = 2000, 50_000
+FEWEST_ROWS = 2000
+MOST_ROWS = 50_000
 GROUP_ROWS = 300
 
 

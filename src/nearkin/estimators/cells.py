@@ -7,8 +7,8 @@ from typing import Any, Self
 import pandas as pd
 
 from nearkin.data.errors import InputError
-from nearkin.data.sources import is_anndata, is_mudata
 from nearkin.data.wording import listing
+from nearkin.ingest.containers import is_anndata, is_mudata
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ class Cells:
             raise InputError("A part of a backed file cannot be written to. Pass copy=True.")
         is_joint = is_mudata(data) and isinstance(use_rep, str) and use_rep in data.obsm
         parts = dict(data.mod) if is_mudata(data) and not is_joint else {"X": data}
-        sources, ids = _sources(parts, layer, use_rep), _unique_ids(data, parts)
+        sources = _sources(parts, layer, use_rep)
+        ids = _unique_ids(data, parts)
         views = {name: _view(part, *sources[name], ids) for name, part in parts.items()}
         batch = None if batch_key is None else _batches(data, parts, batch_key, ids)
         return cls(data, sources, data.obs_names if ids is None else ids, views, batch)
@@ -42,7 +43,8 @@ class Cells:
         return obs[key].set_axis(self.ids)
 
     def write(self, model: Any, key: str, copy: bool, novelty: Any = None) -> Any:
-        data, rows = self.data, pd.Index(model.sample_ids_).get_indexer(self.ids)
+        data = self.data
+        rows = pd.Index(model.sample_ids_).get_indexer(self.ids)
         if (rows < 0).any():
             raise InputError("The MuData lists cells that no modality has. Call update() on it.")
         if copy:

@@ -18,7 +18,8 @@ def checkpointed_session(
     path: Path, resume: bool, dataset: Dataset, recipe: str, seed: int
 ) -> Session:
     """`recipe` spells out every setting. On resuming, the checkpoint's seed replaces `seed`."""
-    fingerprint, runs = _fingerprint(dataset, recipe), {}
+    fingerprint = _fingerprint(dataset, recipe)
+    runs = {}
     if resume and path.exists():
         saved = read_archive(path, "checkpoint")
         if saved["fingerprint"] != fingerprint:
@@ -26,7 +27,8 @@ def checkpointed_session(
                 f"{path} is the checkpoint of a run with other data or settings. Repeat that "
                 "run exactly, or start afresh without resuming."
             )
-        seed, runs = saved["seed"], saved["runs"]
+        seed = saved["seed"]
+        runs = saved["runs"]
 
     def write(runs: dict[int, Any]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

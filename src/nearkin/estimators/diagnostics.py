@@ -8,15 +8,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.model.model import Model
-from nearkin.core.preprocessing.views import Overrides, project
-from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.estimators.parameters import allowed_counts
 from nearkin.methods.consensus.graph import fit_graph
 from nearkin.methods.consensus.views import fit_views
 from nearkin.methods.fitted import Fitted, Poll
+from nearkin.model.steps import Model
+from nearkin.numerics.neighbors import nearest_others
+from nearkin.numerics.rows import sample_rows
+from nearkin.preprocessing.weighting import Overrides, project
 
 RESAMPLES = 3
 RESAMPLED_SHARE = 0.8
@@ -77,12 +77,14 @@ def diagnose(
     rng = np.random.default_rng(0)
     # A thinned graph falls apart.
     rows = _resample(dataset, len(dataset) if by_graph else JUDGED_ROWS, rng)
-    whole, dataset = dataset, dataset.take(rows) if len(rows) < len(dataset) else dataset
+    whole = dataset
+    dataset = dataset.take(rows) if len(rows) < len(dataset) else dataset
     # A node is placed by its neighbours too.
     labels = assign(model.place(dataset) if whole.adjacency is None else model.place(whole)[rows])
     n_clusters = min(n_clusters, len(dataset))
     other = refit(dataset, choices or allowed_counts(n_clusters), seed + 1)
-    kept, seed_count = _has_evidence(dataset, np.arange(len(dataset))), len(other.clusters)
+    kept = _has_evidence(dataset, np.arange(len(dataset)))
+    seed_count = len(other.clusters)
     seed_agreement = adjusted_rand_score(labels[kept], other.labels()[kept])
 
     poll = other.poll or cast(Poll, _by_vote(dataset, n_clusters, seed).poll)
@@ -144,7 +146,8 @@ def _resampled(
     refit: Refit, dataset: Dataset, labels: Array, n_clusters: int, rng: np.random.Generator
 ) -> tuple[float, Array]:
     """The stability of the whole and of each cluster, for a method that holds no vote."""
-    agreements, overlaps = [], []
+    agreements = []
+    overlaps = []
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
         allowed = allowed_counts(min(n_clusters, len(rows)))
@@ -164,7 +167,8 @@ def _has_evidence(dataset: Dataset, rows: Array) -> Array:
     """Which of these rows have a view, or an edge to another of them. The rest fall anywhere."""
     known = dataset.presence()[rows].sum(axis=1) > 0
     if dataset.adjacency is not None:
-        among, edges = np.bincount(rows, minlength=len(dataset)), dataset.adjacency
+        among = np.bincount(rows, minlength=len(dataset))
+        edges = dataset.adjacency
         known |= (edges @ among + edges.T @ among)[rows] > 0
     return known if known.any() else ~known
 
@@ -181,7 +185,8 @@ def _view_agreements(
     model: Model, dataset: Dataset, labels: Array, rng: np.random.Generator
 ) -> dict[str, float]:
     rows = sample_rows(len(dataset), JUDGED_ROWS, rng)
-    sample, labels = dataset.take(rows) if len(rows) < len(dataset) else dataset, labels[rows]
+    sample = dataset.take(rows) if len(rows) < len(dataset) else dataset
+    labels = labels[rows]
     by_view = zip(sample.views, project(model.projections, sample), strict=True)
     return {v.name: _view_agreement(p, v.present & (labels >= 0), labels) for v, p in by_view}
 

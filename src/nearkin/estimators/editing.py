@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.model.views import Part
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.estimators.levels import Levels
 from nearkin.estimators.parameters import allowed_counts, check_parameters
 from nearkin.estimators.splitting import Parts, parts_by_edges, parts_by_views
+from nearkin.model.steps import Part
 
 
 class Editing(Levels):
@@ -129,7 +129,8 @@ class Editing(Levels):
             message = f"Cluster {number} shows no distinct groups. It is cut in two all the same."
             warnings.warn(message, UserWarning, stacklevel=2)
             parts = self._parts(members, dataset, allowed_counts(2))
-        other, width = copy(self), self._positions.shape[1]
+        other = copy(self)
+        width = self._positions.shape[1]
         other._model = self._model.extended(parts.step, width)
         other._keep(np.hstack([self._positions, parts.positions], dtype=self._positions.dtype))
         clusters = self._clusters.split(number, parts.clusters, width * (not parts.reads_all))
@@ -140,7 +141,8 @@ class Editing(Levels):
         return other
 
     def _parts(self, members: Array, dataset: Dataset | None, allowed: range) -> Parts:
-        seed, views = self.choices_.get("seed", 0), self.choices_["views"]
+        seed = self.choices_.get("seed", 0)
+        views = self.choices_["views"]
         if dataset is not None and dataset.coordinates is None:
             if dataset.adjacency is not None and self.choices_.get("graph_trust", 1):
                 return parts_by_edges(dataset, views, self._positions, members, allowed, seed)

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearkin.core.graph.matrices import undirected
-from nearkin.core.preprocessing.overlap import check_overlap
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import undirected
 from nearkin.methods.fitted import Fitted
+from nearkin.preprocessing.overlap import check_overlap
 
 
 def check_count(n_samples: int, n_clusters: int) -> None:

@@ -8,19 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.impute.cells import CellGuess, draw_folds
-from nearkin.core.impute.evidence import Evidence
-from nearkin.core.impute.means import best_examples, reference_of
-from nearkin.core.impute.reference import Reference
-from nearkin.core.impute.rows import Guess, decode_rows, regress_rows
-from nearkin.core.impute.target import Target
-from nearkin.core.model.model import Model
-from nearkin.core.preprocessing.fusion import Fusion
-from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.filling import gathered
 from nearkin.data.matrices import missing_cells, row_slices
+from nearkin.ingest.columns.filling import gathered
 from nearkin.methods.fitted import Fitted
+from nearkin.model.imputation.cells import CellGuess, draw_folds
+from nearkin.model.imputation.evidence import Evidence
+from nearkin.model.imputation.reference import Reference, best_examples, reference_of
+from nearkin.model.imputation.rows import Guess, decode_rows, regress_rows
+from nearkin.model.imputation.target import Target
+from nearkin.model.steps import Model
+from nearkin.numerics.rows import dense, sample_rows
+from nearkin.preprocessing.fusion import Fusion
 
 Refit = Callable[[Dataset, int], Fitted]
 Errors = dict[str, float | None]
@@ -37,7 +36,9 @@ class Imputer:
 
     def __init__(self, model: Model, reference: Reference, dataset: Dataset) -> None:
         reference = best_examples(reference, dataset, model.projections)
-        self.model, self.reference, self.dataset = model, reference, dataset
+        self.model = model
+        self.reference = reference
+        self.dataset = dataset
         self._has_empty_cells = [missing_cells(view) > 0 for view in dataset.views]
         has_gaps = np.any([*self._has_empty_cells, ~dataset.presence().all(axis=1)], axis=0)
         self._evidence = Evidence(reference, model.projections, model.fusion, dataset, has_gaps)
@@ -48,7 +49,8 @@ class Imputer:
 
     def blocks(self, index: int) -> Iterator[tuple[slice, Array]]:
         """The rows of a view in order, dense, with observed values untouched."""
-        view, evidence = self.dataset.views[index], self._evidence
+        view = self.dataset.views[index]
+        evidence = self._evidence
         target = cache(partial(Target, self.reference, self.dataset, index))
         width = max(view.values.shape[1], 256)  # A guess takes the other views' points too.
 
@@ -125,10 +127,12 @@ def _errors(
     errors: Errors = {"rows": None, "cells": None}
     if not len(held):
         return errors
-    dataset, width = evidence.dataset, evidence.dataset.views[index].values.shape[1]
+    dataset = evidence.dataset
+    width = evidence.dataset.views[index].values.shape[1]
     columns = sample_rows(width, JUDGED_COLUMNS, rng) if width > JUDGED_COLUMNS else None
     target = Target(evidence.reference, dataset, index, columns)
-    truth, in_graph = dense(target.view.values[held]), dataset.adjacency is not None
+    truth = dense(target.view.values[held])
+    in_graph = dataset.adjacency is not None
     if (has_more := in_graph | (dataset.presence()[held].sum(axis=1) > 1)).any():
         guess = _row_guess(model, evidence, target, len(held))(held[has_more])
         errors["rows"] = _relative_error(truth[has_more], guess, target)

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.core.novelty.unassigned import ASSIGNED, has_values, lacking_evidence
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.samples import by_id
-from nearkin.data.sources import is_anndata, is_mudata
 from nearkin.data.wording import as_text, listing
+from nearkin.ingest.containers import is_anndata, is_mudata
+from nearkin.ingest.samples import by_id
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.guide.fit import guide
 from nearkin.methods.guide.spreading import Labels
+from nearkin.model.unassigned import ASSIGNED, has_values, lacking_evidence
 
 MOST_CLASSES = 500
 

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.model.model import Model
-from nearkin.core.novelty.unassigned import ASSIGNED, REASONS
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.model.clusters import Clusters
+from nearkin.model.steps import Model
+from nearkin.model.unassigned import ASSIGNED, REASONS
 
 
 class Levels:
@@ -69,7 +69,8 @@ class Levels:
             If there are fewer distinct samples.
         """
         check_is_fitted(self)
-        clusters, most = self._clusters, len(self.labels_) or self._clusters.tree.n_leaves
+        clusters = self._clusters
+        most = len(self.labels_) or self._clusters.tree.n_leaves
         if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= most:
             raise InputError(f"cut takes a whole number from 1 to {most}, not {n_clusters!r}.")
         if (n_clusters := int(n_clusters)) == len(clusters):
@@ -85,7 +86,8 @@ class Levels:
 
     def _regroup(self, clusters: Clusters, edit: str) -> Self:
         """Take these clusters in place of its own."""
-        self._clusters, count = clusters, len(clusters)
+        self._clusters = clusters
+        count = len(clusters)
         self._assign(renumber=True)
         edits = [*self.choices_.get("edits", ()), edit]
         self.choices_ = self.choices_ | {"n_clusters": count, "edits": edits}
@@ -117,7 +119,9 @@ class Levels:
 
     def _by_level(self) -> dict[int, tuple[Clusters, Array]]:
         """Each level's clusters and labels, in one pass over the samples."""
-        own, is_assigned, found = self._clusters, self._reasons == ASSIGNED, {}
+        own = self._clusters
+        is_assigned = self._reasons == ASSIGNED
+        found = {}
         finest = own.cut(min(self.levels_[-1], own.tree.n_leaves))
         leaves = np.unique(finest.groups, return_index=True)[1][finest.labels(self._positions)]
         for level in self.levels_:
@@ -128,7 +132,8 @@ class Levels:
 
     def _assign(self, renumber: bool = False) -> None:
         """Set the labels and confidences, perhaps numbering the clusters by falling size."""
-        clusters, is_assigned = self._clusters, self._reasons == ASSIGNED
+        clusters = self._clusters
+        is_assigned = self._reasons == ASSIGNED
         labels, confidence = clusters.likeliest(self._positions, self._observed)
         if renumber:
             self._voted = None
@@ -139,4 +144,5 @@ class Levels:
             numbers = np.zeros(len(clusters), int)
             numbers[clusters.groups] = self._clusters.groups
             labels = numbers[labels]
-        self.labels_, self.confidence_ = np.where(is_assigned, labels, -1), confidence * is_assigned
+        self.labels_ = np.where(is_assigned, labels, -1)
+        self.confidence_ = confidence * is_assigned

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.preprocessing.scaling import PREPARATIONS
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.methods.consensus.vote import AUTOMATIC
+from nearkin.preprocessing.scaling import PREPARATIONS
 
 Rule = tuple[Callable[[Any], bool], str]
 
@@ -54,8 +54,10 @@ def _is_range(value: Any) -> bool:
     return is_pair and all(map(_POSITIVE_COUNT[0], value)) and value[0] <= value[1]
 
 
-_AUTO, _NONE = _one_of("auto"), _one_of(None)
-_COUNT, _POSITIVE_COUNT = _number(0, kind=Integral), _number(1, kind=Integral)
+_AUTO = _one_of("auto")
+_NONE = _one_of(None)
+_COUNT = _number(0, kind=Integral)
+_POSITIVE_COUNT = _number(1, kind=Integral)
 _FLAG = _instance(bool | np.bool_, "True or False")
 _GENERATOR = _instance(np.random.RandomState | np.random.Generator, "a NumPy generator")
 

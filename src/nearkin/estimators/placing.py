@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.model.model import Model
-from nearkin.core.novelty.novelty import Novelty
-from nearkin.core.novelty.unassigned import (
+from nearkin.data.dataset import Array, Dataset
+from nearkin.model.clusters import Clusters
+from nearkin.model.novelty import Novelty
+from nearkin.model.steps import Model
+from nearkin.model.unassigned import (
     ASSIGNED,
     UNLIKE,
     has_values,
     lacking_evidence,
     observed_shares,
 )
-from nearkin.data.dataset import Array, Dataset
 
 
 class Placed(NamedTuple):

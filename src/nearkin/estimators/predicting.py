@@ -9,15 +9,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.impute.reference import Reference
-from nearkin.core.novelty.novelty import Novelty
-from nearkin.core.novelty.unassigned import ASSIGNED
-from nearkin.data.align import align
-from nearkin.data.blocks import gather, is_lazy
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.estimators.blocks import in_each_block
 from nearkin.estimators.levels import Levels
 from nearkin.estimators.placing import Placed, Predictor
+from nearkin.ingest.align import align
+from nearkin.ingest.blocks import gather, is_lazy
+from nearkin.model.imputation.reference import Reference
+from nearkin.model.novelty import Novelty
+from nearkin.model.unassigned import ASSIGNED
 
 Links: TypeAlias = sparse.csr_array | None
 
@@ -89,7 +89,8 @@ class Predicting(Levels):
         other = copy(self)
         other._known = None
         other._hold(placed)._assign()
-        other.sample_ids_, other.view_shares_ = dataset.ids.to_numpy(), None
+        other.sample_ids_ = dataset.ids.to_numpy()
+        other.view_shares_ = None
         return other, predictor.ranks(placed, self.confidence_)
 
     def _extend(self, dataset: Dataset) -> Self:
@@ -102,7 +103,8 @@ class Predicting(Levels):
                 placed.positions[rows] = self._positions[self._known["row"]]
                 self._known = self._known | {"row": rows}
             self._hold(placed, are_fitted=True)
-            self.sample_ids_, self.view_shares_ = dataset.ids.to_numpy(), None
+            self.sample_ids_ = dataset.ids.to_numpy()
+            self.view_shares_ = None
             self._assign(renumber=True)
         return self
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.core.describe.profiles import MOST_COLUMNS, profile_table
-from nearkin.data.convert import as_dataset
+from nearkin.analysis.profiles import MOST_COLUMNS, profile_table
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.frames import is_numbering
 from nearkin.data.wording import listing
 from nearkin.estimators.docs import with_entries
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.frames import is_numbering
 
 
 class Profiles:

@@ -95,5 +95,6 @@ class SpatialClustering(TissueClusterer):
 
     def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         overrides = _overrides(self, dataset, may_all_be_zero=False)
-        steps, aligns = self.smoothing_steps, bool(self.align_sections)
+        steps = self.smoothing_steps
+        aligns = bool(self.align_sections)
         return fit_tissue(dataset, overrides, allowed, steps, aligns, seed)

@@ -7,16 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 import nearkin
-from nearkin.core.cluster.assignment import Centers
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.cluster.kmeans import cluster_means
-from nearkin.core.graph.smoothing import Walk
-from nearkin.core.model.graph import NodePositions
-from nearkin.core.model.maps import Columns
-from nearkin.core.model.model import Step
-from nearkin.core.model.views import Part
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.fitted import Fitted
+from nearkin.model.assignment import Centers
+from nearkin.model.clusters import Clusters
+from nearkin.model.steps import Columns, NodePositions, Part, Step
+from nearkin.numerics.graphs import Walk
+from nearkin.numerics.kmeans import cluster_means
 
 Choices = Mapping[str, Mapping[str, Any]]  # Each view's preparation and weight.
 

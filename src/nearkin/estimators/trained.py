@@ -30,7 +30,8 @@ class Trained(Clusterer):
         raise NotImplementedError
 
     def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
-        ranks, settings = self._ranks(alone=False), self._settings(self.preset)
+        ranks = self._ranks(alone=False)
+        settings = self._settings(self.preset)
         session = Session(seed)
         if self.checkpoint is not None and ranks.rank == 0:
             given_seed = seed if isinstance(self.random_state, int | np.integer) else None

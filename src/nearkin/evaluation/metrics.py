@@ -180,14 +180,16 @@ def nrmse(truth: ArrayLike, imputed: ArrayLike) -> float:
     >>> nrmse([0, 10], [1, 9])
     0.1
     """
-    expected, found = np.asarray(truth, dtype=float), np.asarray(imputed, dtype=float)
+    expected = np.asarray(truth, dtype=float)
+    found = np.asarray(imputed, dtype=float)
     if expected.shape != found.shape:
         raise InputError(
             f"The true values have shape {expected.shape} and the imputed ones {found.shape}. "
             "Pass the same rows and columns of both."
         )
     known = ~np.isnan(expected)
-    expected, found = expected[known], found[known]
+    expected = expected[known]
+    found = found[known]
     if not expected.size or not np.ptp(expected):
         raise InputError("NRMSE divides by the range of the true values, so they must vary.")
     return float(np.sqrt(np.mean((expected - found) ** 2)) / np.ptp(expected))

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
+from nearkin.ingest.convert import as_dataset
 
 
 def simulate_missing(

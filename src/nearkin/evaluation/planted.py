@@ -203,8 +203,10 @@ def _draw_skewed_edges(
     sources, targets = np.empty((2, per_node, len(labels)), np.int32)
     for source, target in zip(sources, targets, strict=True):
         source[:] = members[line[1:-1].searchsorted(rng.uniform(0, line[-1], len(labels)))]
-        stays, own = rng.random(len(labels)) < inside, labels[source]
-        low, high = np.where(stays, bounds[own], 0), np.where(stays, bounds[own + 1], line[-1])
+        stays = rng.random(len(labels)) < inside
+        own = labels[source]
+        low = np.where(stays, bounds[own], 0)
+        high = np.where(stays, bounds[own + 1], line[-1])
         target[:] = members[line[1:-1].searchsorted(rng.uniform(low, high))]
     return sources, targets
 

@@ -11,16 +11,16 @@ import pandas as pd
 from sklearn.base import clone
 
 import nearkin
-from nearkin.core.preprocessing.overlap import check_overlap
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, import_extra
-from nearkin.data.samples import by_id
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.parameters import check_parameters
 from nearkin.evaluation.baseline import MeanFillKMeans
 from nearkin.evaluation.metrics import score
 from nearkin.evaluation.missing import hide_views
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.samples import by_id
+from nearkin.preprocessing.overlap import check_overlap
 
 METHODS = ("auto", "active", "ccgc", "kmeans")
 TRAINED = ("active", "ccgc")
@@ -122,7 +122,8 @@ def evaluate(
 
 def fit_and_score(model: Any, dataset: Dataset, truth: Array) -> dict[str, float]:
     """Fit the model, which never sees the truth, and return its scores and the fit's seconds."""
-    wall, cpu = perf_counter(), process_time()
+    wall = perf_counter()
+    cpu = process_time()
     model.fit(dataset)
     times = {"seconds": perf_counter() - wall, "cpu_seconds": process_time() - cpu}
     return score(truth, model.labels_) | times

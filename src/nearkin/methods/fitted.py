@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.model.model import Model
 from nearkin.data.dataset import Array
+from nearkin.model.clusters import Clusters
+from nearkin.model.steps import Model
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,11 @@ tensors.
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 import numpy as np
@@ -16,7 +19,6 @@ from safetensors.numpy import save
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.io.staging import atomic_file
 from nearkin.persistence.values import pack, unpack
 
 VERSION = 3
@@ -70,3 +72,21 @@ def _checksum(tensors: Mapping[str, Array]) -> str:
         digest.update(f"{name} {tensor.dtype.name} {tensor.shape}".encode())
         digest.update(tensor.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
+
+
+@contextmanager
+def atomic_file(path: Path | str) -> Iterator[Path]:
+    """Yield a temporary path, with the same suffix, that becomes `path` if the block succeeds."""
+    path = Path(path)
+    temporary = path.with_name(f".partial-{token_hex(6)}{path.suffix}")
+    try:
+        yield temporary
+        flush(temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.graph.neighbors import NeighborIndex
-from nearkin.core.preprocessing.batches import Placement
-from nearkin.core.preprocessing.scaling import column_moments
-from nearkin.core.rows import in_blocks, unit_rows
 from nearkin.data.dataset import Array, Matrix
+from nearkin.numerics.linalg import column_moments
+from nearkin.numerics.neighbors import NeighborIndex
+from nearkin.numerics.rows import in_blocks, unit_rows
+from nearkin.preprocessing.batches import Placement
 
 
 @dataclass(frozen=True)

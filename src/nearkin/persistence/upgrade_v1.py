@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.graph.neighbors import NeighborIndex
-from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
+from nearkin.numerics.neighbors import NeighborIndex
+from nearkin.numerics.rows import unit_rows
 from nearkin.persistence.values import Record
 
 IMPUTING = {
@@ -92,7 +92,9 @@ def _derived(tag: str, fields: dict[str, Any]) -> dict[str, Any]:
     if tag == "view_model":
         return {"index": _index(fields["landmarks"])}
     if tag == "transfer":
-        points, present, indexes = fields["points"], fields["present"], {}
+        points = fields["points"]
+        present = fields["present"]
+        indexes = {}
         for source, target in permutations(range(len(points)), 2):
             both = present[:, source] & present[:, target]
             indexes[source, target] = _index(unit_rows(points[source][both]))

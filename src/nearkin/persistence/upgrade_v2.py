@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.cluster.assignment import Centers
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.cluster.tree import Tree
 from nearkin.data.dataset import Array
+from nearkin.model.assignment import Centers
+from nearkin.model.clusters import Clusters, Tree
 from nearkin.persistence import schema
 from nearkin.persistence.values import Record
 
@@ -44,17 +43,22 @@ def _projection(old: Record) -> Record:
 
 def _clusters(old: Fields, embedding: Array) -> Clusters:
     """Format 1 has no tree, and grew one when it was first cut."""
-    points, tree, count = old["centers"], old["tree"], len(old["centers"])
-    leaves, parents = points, np.arange(count)
+    points = old["centers"]
+    tree = old["tree"]
+    count = len(old["centers"])
+    leaves = points
+    parents = np.arange(count)
     if tree is not None:
-        leaves, parents = tree.fields["leaves"], tree.fields["parents"]
+        leaves = tree.fields["leaves"]
+        parents = tree.fields["parents"]
     centers = Centers(
         points, old["temperature"], leaves, parents, old["whitening"], old["rounding"]
     )
     if tree is None:
         clusters = Clusters.around(centers, embedding, least=1)
         grown: Any = clusters.stages[0].assignment
-        centers, tree = grown, clusters.tree
+        centers = grown
+        tree = clusters.tree
     else:
         tree = Tree(tree.fields["pairs"], tree.fields["levels"])
     if (groups := old["groups"]) is not None:
@@ -93,7 +97,8 @@ def _graph(old: Fields) -> tuple[Any, list[Any]]:
 
 
 def _ccgc(old: Fields) -> tuple[Any, list[Any]]:
-    nodes, hops = old["nodes"].fields, old["smoothing_steps"]
+    nodes = old["nodes"].fields
+    hops = old["smoothing_steps"]
     diffusion = _record(
         "diffusion", balance=old["balance"], trust=0, hops=0, plain_hops=hops, sent=old["sent"]
     )
@@ -108,7 +113,8 @@ def _active(old: Fields) -> tuple[Any, list[Any]]:
 
 def _tissue(old: Fields) -> tuple[Any, list[Any]]:
     smoothing = old["smoothing"].fields
-    hops, noise = smoothing["hops"], smoothing["noise"]
+    hops = smoothing["hops"]
+    noise = smoothing["noise"]
     return old["fusion"], [
         _record("fuse", longest=old["longest"]),
         _record("linear", axes=smoothing["axes"]),

@@ -52,7 +52,8 @@ def write_comparison(
     warnings: Sequence[str] = (),
     n_failed: int = 0,
 ) -> None:
-    summary, paths = summarize(runs), Paths.of(sources, ())
+    summary = summarize(runs)
+    paths = Paths.of(sources, ())
     write_page(
         path,
         "comparison.html",
@@ -81,7 +82,8 @@ def _scores_figure(summary: pd.DataFrame, metric: str) -> Plot:
         }
         for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
     ]
-    title, axis = f"{metric.upper()} by case and method", titled(f"{metric.upper()}, %")
+    title = f"{metric.upper()} by case and method"
+    axis = titled(f"{metric.upper()}, %")
     return figure(bars, title, showlegend=True, xaxis=named_ticks(cases), yaxis=axis)
 
 

@@ -17,11 +17,11 @@ from sklearn.neighbors import NearestNeighbors
 from nearkin.analysis.artefacts import presence_patterns
 from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.labels import common_parts
-from nearkin.core.describe.profiles import column_names, described_views
-from nearkin.core.graph.neighbors import EXACT_POINTS, nearest_others
-from nearkin.core.rows import dense, row_lengths
+from nearkin.analysis.profiles import column_names, described_views
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.wording import as_text
+from nearkin.numerics.neighbors import EXACT_POINTS, nearest_others
+from nearkin.numerics.rows import dense, row_lengths
 from nearkin.report.columns import as_levels
 from nearkin.report.figures import maps
 from nearkin.report.html import script_json
@@ -50,7 +50,8 @@ class Explorer:
 
 def explore(cleared: Cleared, levels: list[Level]) -> Explorer:
     found = cleared.found
-    model, dataset = found.model, found.study.dataset
+    model = found.model
+    dataset = found.study.dataset
     parts, examples = common_parts(found.levels.values())
     panels = make_panels(dataset, model.embedding_, model.labels_)
     frames = [
@@ -107,7 +108,8 @@ def _panel(panel: Panel, dots: Array) -> dict[str, Any]:
 
 
 def _samples(cleared: Cleared, rows: Array) -> dict[str, Any]:
-    model, study = cleared.found.model, cleared.found.study
+    model = cleared.found.model
+    study = cleared.found.study
     label = None
     if study.labels is not None:
         codes, words = pd.factorize(as_text(study.labels.iloc[rows]))
@@ -124,7 +126,8 @@ def _samples(cleared: Cleared, rows: Array) -> dict[str, Any]:
 
 def _nearest(points: Array, is_placed: Array) -> Array:
     """Each sample's nearest others in the embedding, padded with -1."""
-    rows, found = np.flatnonzero(is_placed), np.full((len(points), _NEAREST), -1)
+    rows = np.flatnonzero(is_placed)
+    found = np.full((len(points), _NEAREST), -1)
     if len(rows) > 2 * EXACT_POINTS:
         # The quick search knows only directions. On a wide sphere, those follow the distances.
         centred = points - points[rows].mean(axis=0)
@@ -172,13 +175,14 @@ def _features(cleared: Cleared, rows: Array) -> tuple[list[list[Any]], Array]:
     Narrow views go first, and leave what they do not need to the wider ones.
     """
     found = cleared.found
-    views, contrasts = (
-        described_views(found.study.dataset),
-        found.contrasts[found.model.n_clusters_],
-    )
-    features, blocks, room = [], [np.zeros(0, np.uint8)], FEATURE_CELLS // len(rows)
+    views = described_views(found.study.dataset)
+    contrasts = found.contrasts[found.model.n_clusters_]
+    features = []
+    blocks = [np.zeros(0, np.uint8)]
+    room = FEATURE_CELLS // len(rows)
     for place, at in enumerate(np.argsort([view.values.shape[1] for view in views])):
-        view, gain = views[at], _gain(views[at])
+        view = views[at]
+        gain = _gain(views[at])
         marking = np.isin(np.arange(view.values.shape[1]), contrasts[at].columns)
         columns = np.lexsort((-contrasts[at].evidence, ~marking))
         if view.kind == "words":  # All of a text's words would give it away.
@@ -218,6 +222,7 @@ def _pack(array: Array) -> dict[str, str]:
     """As base64 of gzip, with the name of the typed array that reads it."""
     kind, layout = ("Float32", "<f4") if array.dtype.kind == "f" else ("Int32", "<i4")
     if array.dtype == np.uint8:
-        kind, layout = "Uint8", "u1"
+        kind = "Uint8"
+        layout = "u1"
     packed = gzip.compress(array.astype(layout).tobytes(), compresslevel=1, mtime=0)
     return {"type": f"{kind}Array", "packed": base64.b64encode(packed).decode()}

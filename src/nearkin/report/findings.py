@@ -12,13 +12,13 @@ from nearkin.analysis.batches import BatchEffect, batch_effects
 from nearkin.analysis.markers import Contrast, contrasts_by_level, marker_table
 from nearkin.analysis.network import Network, describe_network
 from nearkin.analysis.outcome import Outcome
+from nearkin.analysis.profiles import profile_table
 from nearkin.analysis.survival import Survival, survival_of, survival_record
-from nearkin.core.describe.profiles import profile_table
-from nearkin.core.drivers import cluster_shares
 from nearkin.data.dataset import Array, Study
 from nearkin.data.matrices import missing_cells
 from nearkin.estimators.diagnostics import STABLE
 from nearkin.evaluation.metrics import score
+from nearkin.model.drivers import cluster_shares
 
 TABLES = ("profiles.csv", "markers.csv", "view_shares.csv", "axis_features.csv", "survival.csv")
 
@@ -74,7 +74,8 @@ class Findings:
 
     def record(self) -> dict[str, Any]:
         """The findings' part of run.json."""
-        tests, shares = self.associations.set_index("column"), self.cluster_view_shares()
+        tests = self.associations.set_index("column")
+        shares = self.cluster_view_shares()
         return {
             "diagnostics": self.diagnostics and asdict(self.diagnostics),
             "imputation_error": self.imputation_error,
@@ -92,7 +93,8 @@ def examine(
     model: Any, study: Study, *, refit: bool = True, outcome: Outcome | None = None
 ) -> Findings:
     """`refit` adds what only the page needs: stability, imputation errors, all the markers."""
-    dataset, labels = study.dataset, model.labels_
+    dataset = study.dataset
+    labels = model.labels_
     sheet = _sheet(study)
     # A time means nothing without its event, so neither is compared as a plain column.
     censored = (outcome.time_name, outcome.event_name) if outcome else ()

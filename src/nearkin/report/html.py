@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import nearkin
-from nearkin.io.staging import atomic_file
+from nearkin.persistence.archive import atomic_file
 from nearkin.report.style import FONT, Plot, color, p_text
 
 

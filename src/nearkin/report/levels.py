@@ -10,7 +10,7 @@ import pandas as pd
 from nearkin.analysis.artefacts import gap_clusters
 from nearkin.analysis.labels import common_parts
 from nearkin.analysis.markers import Contrast
-from nearkin.core.describe.profiles import date_columns, described_views
+from nearkin.analysis.profiles import date_columns, described_views
 from nearkin.estimators.diagnostics import STABLE
 from nearkin.report.columns import cross_table
 from nearkin.report.figures.clusters import tree_figure
@@ -37,7 +37,8 @@ class Level:
 
 def describe_levels(cleared: Cleared) -> Iterator[Level]:
     found = cleared.found
-    model, study = found.model, found.study
+    model = found.model
+    study = found.study
     parts, examples = common_parts(found.levels.values())
     of_parts = {count: labels[examples] for count, labels in found.levels.items()}
     dates = date_columns(study.dataset)
@@ -68,8 +69,11 @@ def _clusters(
     cleared: Cleared, count: int, describers: list[Describer]
 ) -> Iterator[dict[str, Any]]:
     found = cleared.found
-    model, dataset, labels = found.model, found.study.dataset, found.levels[count]
-    rows, is_fitted = pd.Series(labels).groupby(labels).indices, count == model.n_clusters_
+    model = found.model
+    dataset = found.study.dataset
+    labels = found.levels[count]
+    rows = pd.Series(labels).groupby(labels).indices
+    is_fitted = count == model.n_clusters_
     gapped = gap_clusters(dataset, labels) if is_fitted else []
     texts = None if cleared.anonymous else next(iter(dataset.texts.values()), None)
     for number in range(count):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nearkin.analysis.profiles import described_views
 from nearkin.analysis.significance import FEW, SIGNIFICANT
-from nearkin.core.describe.profiles import described_views
 from nearkin.data.wording import listing
 from nearkin.evaluation.metrics import MEANINGS
 from nearkin.report.columns import cross_table
@@ -39,8 +39,10 @@ def write_findings(
     `command` holds the program's arguments. No folder of theirs or of `sources` is shown.
     """
     cleared = clear(found, anonymous)
-    found, paths = cleared.found, Paths.of(sources, command)
-    model, dataset = found.model, found.study.dataset
+    found = cleared.found
+    paths = Paths.of(sources, command)
+    model = found.model
+    dataset = found.study.dataset
     levels = list(describe_levels(cleared))
     explorer = explore(cleared, levels)
     assigned = np.flatnonzero(model.labels_ >= 0)
@@ -162,7 +164,8 @@ def _guiding_columns(found: Findings) -> set[str]:
 
 def _scores_known(found: Findings) -> bool:
     """Whether a sample that guided the fit counts in the scores."""
-    known, study = found.model.known_, found.study
+    known = found.model.known_
+    study = found.study
     if known is None or study.labels is None:
         return False
     return bool(study.labels[study.dataset.ids.isin(known["id"])].notna().any())

@@ -36,7 +36,8 @@ def make_panels(dataset: Dataset, embedding: Array, labels: Array) -> list[Panel
 
 def pooled(panel: Panel, parts: Array) -> Panel:
     """A dot for each few neighbours of one part, at their mean. Its row only tells the part."""
-    places, own = panel.layouts[0], parts[panel.rows]
+    places = panel.layouts[0]
+    own = parts[panel.rows]
     groups = [
         g for dots in pd.Series(own).groupby(own).indices.values() for g in _split(places, dots)
     ]

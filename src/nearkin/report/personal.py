@@ -8,8 +8,8 @@ import pandas as pd
 
 from nearkin.analysis.associations import is_measurement
 from nearkin.data.dataset import Array
-from nearkin.data.dates import is_date
 from nearkin.data.wording import as_text
+from nearkin.ingest.columns.dates import is_date
 
 SHARED = 3  # A word that fewer samples have may point to one person.
 JUDGED = 2000

@@ -9,11 +9,11 @@ import pandas as pd
 
 from nearkin.analysis.markers import Contrast
 from nearkin.analysis.outcome import Outcome
+from nearkin.analysis.profiles import category_levels, date_columns, described_views
 from nearkin.analysis.significance import SIGNIFICANT
 from nearkin.analysis.survival import Survival, survival_of
-from nearkin.core.describe.profiles import category_levels, date_columns, described_views
-from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, View
+from nearkin.numerics.rows import dense
 from nearkin.report.figures.sheet import round_times
 from nearkin.report.findings import Findings
 from nearkin.report.personal import JUDGED, SHARED, is_personal
@@ -47,7 +47,8 @@ class Cleared:
 
 
 def clear(found: Findings, anonymous: bool = False) -> Cleared:
-    study, dates = found.study, date_columns(found.study.dataset)
+    study = found.study
+    dates = date_columns(found.study.dataset)
     label = None if study.labels is None else next(iter(found.sheet))
     personal = {n: c for n, c in found.sheet.items() if is_personal(n, c, is_label=n == label)}
     features = {view.name: _personal_features(view, dates) for view in study.dataset.views}

@@ -76,8 +76,11 @@ def methods_paragraph(found: Findings) -> str:
 
 
 def _sentences(found: Findings) -> Iterator[str]:
-    model, dataset = found.model, found.study.dataset
-    method, seed, n_clusters = type(model).__name__, seed_of(model), model.n_clusters_
+    model = found.model
+    dataset = found.study.dataset
+    method = type(model).__name__
+    seed = seed_of(model)
+    n_clusters = model.n_clusters_
     seeded = "" if seed is None else f", seed {seed}"
     known = model.known_
     guidance = "without labels" if known is None else f"guided by {len(known):,} known labels"
@@ -115,7 +118,9 @@ def _sentences(found: Findings) -> Iterator[str]:
 
 def _method(found: Findings) -> Iterator[str]:
     """Only the steps that this fit took."""
-    model, dataset, choices = found.model, found.study.dataset, found.model.choices_
+    model = found.model
+    dataset = found.study.dataset
+    choices = found.model.choices_
     if paper := _PAPERS.get(type(model).__name__):
         yield f"The method was {paper}."
         return

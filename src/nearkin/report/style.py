@@ -10,8 +10,12 @@ from collections.abc import Iterable
 from typing import Any
 
 Plot = dict[str, Any]
-INK, MUTED, ACCENT, ALARM = "#1d2733", "#9aa5b1", "#2f6db5", "#d1603d"
-FAINT, VEIL = "rgba(140,152,166,0.22)", "rgba(255,255,255,0.7)"
+INK = "#1d2733"
+MUTED = "#9aa5b1"
+ACCENT = "#2f6db5"
+ALARM = "#d1603d"
+FAINT = "rgba(140,152,166,0.22)"
+VEIL = "rgba(255,255,255,0.7)"
 PALETTE = (
     *("#2f6db5", "#ee8a2f", "#3a9e6e", "#d1495b", "#8a63bf", "#97694a", "#e27fbf", "#26b3c4"),
     *("#b5b52e", "#5b6675", "#9cc3ea", "#f7c288", "#9bd6a8", "#f2a3a3", "#c7b3e6", "#4040d0"),

@@ -54,7 +54,8 @@ def _balanced(links: sparse.csr_array) -> sparse.csr_array:
 
 
 def _descend(affinities: sparse.csr_array, places: Array) -> Array:
-    velocity, rate = np.zeros_like(places), np.float32(len(places))
+    velocity = np.zeros_like(places)
+    rate = np.float32(len(places))
     for n_steps, exaggeration, momentum in _STAGES:
         for _ in range(n_steps):
             gradient = _attraction(affinities, places) - _repulsion(places) / exaggeration

@@ -7,14 +7,17 @@ from itertools import islice
 import numpy as np
 
 from nearkin.analysis.markers import Contrast
-from nearkin.core.describe.profiles import as_dates, category_levels, medians
-from nearkin.core.rows import unit_rows
+from nearkin.analysis.profiles import as_dates, category_levels, medians
 from nearkin.data.dataset import Array, View
+from nearkin.numerics.rows import unit_rows
 
 _TABLE_COLUMNS = 100  # Of a wider view, a reader wants the names and not the values.
 _NOTABLE = 0.2  # Among many samples, a far smaller effect passes its test.
-_PHRASES, _RAISED, _LOWERED = 4, 8, 4
-_TEXTS, _TEXT_LENGTH = 3, 240
+_PHRASES = 4
+_RAISED = 8
+_LOWERED = 4
+_TEXTS = 3
+_TEXT_LENGTH = 240
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,16 @@ class Describer:
     """Puts one view's markers into words, at any level."""
 
     def __init__(self, view: View, is_assigned: Array, dates: set[str]) -> None:
-        self.view, self.levels, self.dates = view, category_levels(view), dates
+        self.view = view
+        self.levels = category_levels(view)
+        self.dates = dates
         self.is_words = view.kind == "words"
         is_table = view.values.shape[1] - len(self.levels) <= _TABLE_COLUMNS and not self.is_words
         self.overall = medians(view.values[view.present & is_assigned]) if is_table else None
 
     def traits(self, contrast: Contrast, cluster: int, members: Array) -> Traits | None:
-        effect, members = contrast.effect[cluster], members[self.view.present[members]]
+        effect = contrast.effect[cluster]
+        members = members[self.view.present[members]]
         raised, lowered = (
             best[np.abs(effect[best]) >= _NOTABLE]
             for best in (contrast.passing(cluster, _RAISED, sign) for sign in (1, -1))
@@ -64,7 +70,8 @@ class Describer:
     ) -> Iterator[str]:
         """The strongest first. A category is named once, by what the cluster has if it can."""
         assert self.overall is not None
-        effect, told = contrast.effect[cluster], set()
+        effect = contrast.effect[cluster]
+        told = set()
         categories = {at: self.levels.get(contrast.columns[at], ("", "")) for at in passed}
         raised = {categories[at][0] for at in passed if effect[at] > 0}
         for at in sorted(passed, key=lambda at: -abs(effect[at])):
@@ -72,10 +79,12 @@ class Describer:
             if category and (category in told or (category in raised and not is_up)):
                 continue
             told.add(category)
-            cell, name = (cluster, at), self._name(contrast, at)
+            cell = (cluster, at)
+            name = self._name(contrast, at)
             means = contrast.mean[cell], contrast.mean_elsewhere[cell]
             counts = contrast.count[cell], contrast.count_elsewhere[cell]
-            own, overall = means[0], np.average(means, weights=counts)
+            own = means[0]
+            overall = np.average(means, weights=counts)
             few = f", n = {counts[0]:,.0f}" if counts[0] < 0.9 * len(members) else ""
             if contrast.is_binary[at]:
                 often = "more often" if is_up else "less often"
@@ -85,8 +94,11 @@ class Describer:
             middle = medians(self.view.values[np.ix_(members, [column])])[0]
             statistic = "mean"
             if (middle - self.overall[column]) * effect[at] > 0:
-                statistic, own, overall = "median", middle, self.overall[column]
-            side, figures = "high" if is_up else "low", against(own, overall)
+                statistic = "median"
+                own = middle
+                overall = self.overall[column]
+            side = "high" if is_up else "low"
+            figures = against(own, overall)
             if name in self.dates:
                 side = "late" if is_up else "early"
                 figures = " against ".join(as_dates([own, overall], "%B %Y"))

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from nearkin.analysis.outcome import read_outcome
-from nearkin.core.preprocessing.confounding import warn_of_confounding
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
-from nearkin.data.frames import is_numbering
-from nearkin.data.samples import by_id
-from nearkin.data.sources import as_pandas
-from nearkin.data.tissue import with_positions
 from nearkin.estimators.spatial import SpatialClustering
+from nearkin.ingest.containers import as_pandas
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.frames import is_numbering
+from nearkin.ingest.samples import by_id
+from nearkin.ingest.tissue import with_positions
+from nearkin.preprocessing.confounding import warn_of_confounding
 from nearkin.report.findings import examine
 from nearkin.report.page import write_findings
 

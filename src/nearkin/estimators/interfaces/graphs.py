@@ -6,15 +6,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import as_matrix
-from nearkin.data.sources import is_graph
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.diagnostics import Diagnostics
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.known import read_known
+from nearkin.ingest.containers import is_graph
+from nearkin.ingest.convert import as_dataset
 
 
 class GraphClusterer(Clusterer):

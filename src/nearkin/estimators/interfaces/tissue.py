@@ -2,15 +2,15 @@
 
 from typing import Any, Self
 
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.tissue import warn_of_overlaid, with_positions
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.diagnostics import Diagnostics
 from nearkin.estimators.docs import ENTRIES, with_entries
 from nearkin.estimators.known import read_known
 from nearkin.estimators.parameters import check_parameters
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.tissue import warn_of_overlaid, with_positions
 
 ENTRIES["coordinates"] = """
     coordinates : array of shape (n_samples, 2) or (n_samples, 3), or str, optional

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any, Self
 
-from nearkin.data.blocks import spool
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
-from nearkin.data.sources import is_graph
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.blocks import learning_sample
 from nearkin.estimators.diagnostics import Diagnostics
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.known import read_known
+from nearkin.ingest.blocks import spool
+from nearkin.ingest.containers import is_graph
+from nearkin.ingest.convert import as_dataset
 
 
 class ViewClusterer(Clusterer):

@@ -6,12 +6,6 @@ from functools import partial
 import numpy as np
 import torch
 
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.cluster.kmeans import kmeans
-from nearkin.core.model.maps import Normalize
-from nearkin.core.model.model import Model
-from nearkin.core.preprocessing.views import Overrides, prepare
-from nearkin.core.rows import sample_rows, unit_rows
 from nearkin.data.dataset import Dataset
 from nearkin.methods.active.learner import Learner
 from nearkin.methods.active.model import Autoencoders
@@ -21,6 +15,11 @@ from nearkin.methods.fitted import Fitted
 from nearkin.methods.training.loop import Stage, as_arrays, train
 from nearkin.methods.training.ranks import Ranks
 from nearkin.methods.training.session import Session
+from nearkin.model.clusters import Clusters
+from nearkin.model.steps import Model, Normalize
+from nearkin.numerics.kmeans import kmeans
+from nearkin.numerics.rows import sample_rows, unit_rows
+from nearkin.preprocessing.weighting import Overrides, prepare
 
 
 def fit_active(

@@ -8,10 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from nearkin.core.cluster.kmeans import kmeans
-from nearkin.core.graph.matrices import neighbor_mean
-from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.rows import in_blocks, row_lengths, unit_rows
 from nearkin.data.dataset import Array
 from nearkin.methods.active import losses
 from nearkin.methods.active.model import supported_codes
@@ -20,6 +16,10 @@ from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.network import forward, initial_layers
 from nearkin.methods.training.loop import Losses, as_parameters, batches
 from nearkin.methods.training.ranks import Ranks, RowShare
+from nearkin.numerics.graphs import neighbor_mean
+from nearkin.numerics.kmeans import kmeans
+from nearkin.numerics.neighbors import nearest_others
+from nearkin.numerics.rows import in_blocks, row_lengths, unit_rows
 
 
 class Learner:
@@ -32,9 +32,12 @@ class Learner:
         ranks: Ranks,
         rng: np.random.Generator,
     ) -> None:
-        self.settings, self.ranks, self.n_clusters = settings, ranks, n_clusters
+        self.settings = settings
+        self.ranks = ranks
+        self.n_clusters = n_clusters
         tables, graphs = ranks.agree(lambda: self._inputs(transfer, gains))
-        self.share, inputs = RowShare(tables, ranks), tables[2:]
+        self.share = RowShare(tables, ranks)
+        inputs = tables[2:]
         self.state: dict[str, Any] = {"graphs": graphs}
         shapes = [_widths(view.shape[1], n_clusters, settings) for view in inputs]
         self.encoders = [as_parameters(initial_layers(widths, rng), ranks) for widths in shapes]
@@ -59,7 +62,8 @@ class Learner:
 
     def fine_tune(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
         if epoch == 0:
-            embedding, seed = self.embedding(), rng.integers(2**31)
+            embedding = self.embedding()
+            seed = rng.integers(2**31)
             centers = self.ranks.agree(
                 lambda: kmeans(embedding, self.n_clusters, np.random.default_rng(seed))
             )
@@ -75,7 +79,8 @@ class Learner:
         needed, places = np.unique(np.append(rows, kin), return_inverse=True)
         codes = self.share.map(self._encode, needed)
         codes = codes.index_select(0, torch.as_tensor(places, device=codes.device))
-        own, kin_codes = codes[: len(rows)], codes[len(rows) :].unflatten(0, kin.shape)
+        own = codes[: len(rows)]
+        kin_codes = codes[len(rows) :].unflatten(0, kin.shape)
         in_own_view = torch.diagonal(kin_codes, dim1=0, dim2=3).movedim(-1, 0)
         parts = {
             "reconstruction": self.share.map(self._reconstruct, rows).mean(),

@@ -19,7 +19,8 @@ def reconstruction_errors(decoded: Tensor, filled: Tensor, spreads: Tensor) -> T
 
 def contrast_loss(codes: Tensor, kin_codes: Tensor, temperature: float = 1.0) -> Tensor:
     """Equations 4 to 6. `codes` is V x M x C, and `kin_codes` V x K x M x C, in the same view."""
-    codes, kin_codes = normalize(codes, dim=-1)[:, None], normalize(kin_codes, dim=-1)
+    codes = normalize(codes, dim=-1)[:, None]
+    kin_codes = normalize(kin_codes, dim=-1)
     anchors = codes / temperature
     to_kin = (anchors * kin_codes).sum(dim=-1)
     among_batch = ((anchors @ codes.mT).exp() + (anchors @ kin_codes.mT).exp()).sum(dim=-1)

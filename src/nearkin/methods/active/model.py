@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.model.model import Reader, Samples
-from nearkin.core.rows import in_blocks
 from nearkin.data.dataset import Array
 from nearkin.methods.active.transfer import Transfer
 from nearkin.methods.network import forward
+from nearkin.model.steps import Reader, Samples
+from nearkin.numerics.rows import in_blocks
 
 Layers = tuple[Array, ...]
 

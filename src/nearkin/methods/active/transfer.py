@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtr
 
-from nearkin.core.graph.matrices import neighbor_mean
-from nearkin.core.graph.neighbors import NeighborIndex, Search, exact_search, first_kept
-from nearkin.core.groups import GROUP_SIZE, small_groups
-from nearkin.core.linalg import principal_axes
-from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array
+from nearkin.numerics.graphs import neighbor_mean
+from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
+from nearkin.numerics.linalg import principal_axes
+from nearkin.numerics.neighbors import NeighborIndex, Search, exact_search, first_kept
+from nearkin.numerics.rows import unit_rows
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ class Transfer:
 
         The neighbours of a view are samples by slots, with -1 in unused slots and present rows.
         """
-        filled, known = [view.copy() for view in points], present.copy()
+        filled = [view.copy() for view in points]
+        known = present.copy()
         n_slots = self.k * max(1, len(points) - 1)
         graphs = [np.full((len(present), n_slots), -1, np.int32) for _ in points]
         # Later rounds look further for those left without neighbours, also through filled views.

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from nearkin.core.graph.smoothing import Walk
 from nearkin.data.dataset import Array
 from nearkin.methods.ccgc.model import smooth
+from nearkin.numerics.graphs import Walk
 
 RATE = 0.2
 DIFFUSION_HOPS = 10

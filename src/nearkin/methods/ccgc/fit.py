@@ -5,25 +5,23 @@ from functools import partial
 import numpy as np
 import torch
 
-from nearkin.core.cluster.clusters import Clusters
-from nearkin.core.cluster.kmeans import assign, kmeans
-from nearkin.core.cluster.measures import silhouette
-from nearkin.core.graph.nodes import NodeFeatures
-from nearkin.core.graph.smoothing import Walk
-from nearkin.core.linalg import Reduction
-from nearkin.core.model.graph import Diffusion
-from nearkin.core.model.model import Model
-from nearkin.core.preprocessing.views import VIEW_WIDTH, Overrides, prepare
-from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Dataset
 from nearkin.methods.ccgc.augment import augmented
 from nearkin.methods.ccgc.learner import Learner
 from nearkin.methods.ccgc.model import Encoders, smooth
 from nearkin.methods.ccgc.settings import Settings
 from nearkin.methods.fitted import Fitted
+from nearkin.methods.nodes import NodeFeatures
 from nearkin.methods.training.loop import Stage, as_arrays, train
 from nearkin.methods.training.ranks import Ranks, RowShare
 from nearkin.methods.training.session import Session
+from nearkin.model.clusters import Clusters
+from nearkin.model.steps import Diffusion, Model
+from nearkin.numerics.graphs import Walk
+from nearkin.numerics.kmeans import assign, kmeans, silhouette
+from nearkin.numerics.linalg import Reduction
+from nearkin.numerics.rows import sample_rows
+from nearkin.preprocessing.weighting import VIEW_WIDTH, Overrides, prepare
 
 
 def fit_ccgc(
@@ -51,7 +49,8 @@ def fit_ccgc(
         inputs = list(map(reduction, inputs))
     share = RowShare(ranks.agree(lambda: inputs), ranks)
     # Partitions are compared where they have a scale in common: on the encoders' input.
-    judge, runs = partial(silhouette, inputs[0]), []
+    judge = partial(silhouette, inputs[0])
+    runs = []
     for run in range(settings.n_restarts):
         learner = Learner(share, walk.adjacency, n_clusters, settings, judge, rng)
         history = train(learner, _stages(learner, settings), session, ranks, run)
@@ -60,7 +59,8 @@ def fit_ccgc(
         runs.append((judge(assign(embedding, centers)), learner, centers, history))
     _, learner, centers, history = max(runs, key=lambda run: run[0])
     encoders = Encoders(tuple(map(as_arrays, learner.encoders)))
-    hops, sent = settings.smoothing_steps, walk.send(smoothed)
+    hops = settings.smoothing_steps
+    sent = walk.send(smoothed)
     steps = (*nodes.steps(), Diffusion(settings.balance, plain_hops=hops, sent=sent))
     model = Model(
         prepared.projections, nodes.fusion, (*steps, *filter(None, [reduction]), encoders)

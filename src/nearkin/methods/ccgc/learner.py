@@ -9,13 +9,13 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from nearkin.core.cluster.kmeans import assign, cluster_means, kmeans, squared_distances
 from nearkin.data.dataset import Array
 from nearkin.methods.ccgc import losses
 from nearkin.methods.ccgc.settings import Settings
 from nearkin.methods.network import forward, initial_layers
 from nearkin.methods.training.loop import Losses, as_parameters, batches
 from nearkin.methods.training.ranks import RowShare
+from nearkin.numerics.kmeans import assign, cluster_means, kmeans, squared_distances
 
 
 class Learner:
@@ -33,8 +33,11 @@ class Learner:
         judge: Callable[[Array], float],
         rng: np.random.Generator,
     ) -> None:
-        self.share, self.adjacency = share, adjacency
-        self.n_clusters, self.settings, self.judge = n_clusters, settings, judge
+        self.share = share
+        self.adjacency = adjacency
+        self.n_clusters = n_clusters
+        self.settings = settings
+        self.judge = judge
         self.state: dict[str, Any] = {"labels": None, "confident": np.arange(share.n_rows)}
         widths = [share.tables[0].shape[1], settings.code_width]
         self.encoders = [as_parameters(initial_layers(widths, rng), share.ranks) for _ in range(2)]
@@ -49,7 +52,8 @@ class Learner:
 
     def guide(self, epoch: int, rng: np.random.Generator) -> Iterator[Losses]:
         if epoch % self.settings.recluster_every == 0:
-            embedding, seed = self.embedding(), rng.integers(2**31)
+            embedding = self.embedding()
+            seed = rng.integers(2**31)
             self.state = self.share.ranks.agree(
                 lambda: self._select(embedding, np.random.default_rng(seed))
             )
@@ -61,7 +65,8 @@ class Learner:
 
     def losses(self, confident: Array, anyone: Array | None = None) -> Losses:
         """Equation 11. `anyone` are the nodes of the ablations that do without the selection."""
-        settings, k = self.settings, self.n_clusters
+        settings = self.settings
+        k = self.n_clusters
         guided = self._outputs(confident)
         unguided = guided if anyone is None else self._outputs(anyone)
         members = np.arange(k)[:, None] == self.state["labels"][confident]

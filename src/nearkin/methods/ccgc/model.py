@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.core.graph.smoothing import Walk
-from nearkin.core.model.graph import Diffusion
-from nearkin.core.rows import in_blocks, unit_rows
 from nearkin.data.dataset import Array
 from nearkin.methods.network import forward
+from nearkin.model.steps import Diffusion
+from nearkin.numerics.graphs import Walk
+from nearkin.numerics.rows import in_blocks, unit_rows
 
 
 @dataclass(frozen=True)

@@ -8,23 +8,22 @@ from numpy.random import Generator
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import normalize
 
-from nearkin.core.cluster.assignment import Anchors
-from nearkin.core.cluster.clusters import LEAVES, Clusters
-from nearkin.core.cluster.discriminant import classify, discriminants, within_whitening
-from nearkin.core.cluster.kmeans import (
+from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
+from nearkin.methods.consensus.vote import AUTOMATIC, Ballots, Vote, candidate_counts
+from nearkin.model.assignment import Anchors
+from nearkin.model.clusters import LEAVES, MOST_LEVELS, Clusters, Tree
+from nearkin.numerics.discriminant import classify, discriminants, within_whitening
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.kmeans import (
+    GROUP_SIZE,
     assign_to_large,
     cluster_means,
     rough_kmeans,
     squared_distances,
 )
-from nearkin.core.cluster.linkage import average_merges, compact
-from nearkin.core.cluster.tree import MOST_LEVELS, Tree
-from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.groups import GROUP_SIZE
-from nearkin.core.rows import one_thread
-from nearkin.core.significance import TINY
-from nearkin.data.dataset import Array
-from nearkin.methods.consensus.vote import AUTOMATIC, Ballots, Vote, candidate_counts
+from nearkin.numerics.linkage import average_merges, compact
+from nearkin.numerics.rows import one_thread
 
 TEMPERATURES = (1.0, 0.3, 0.1, 0.03, 0.003)  # Whitened clusters have a variance near 1.
 FAINTEST = -60  # The logarithm of the least weight, since subnormal numbers are slow.

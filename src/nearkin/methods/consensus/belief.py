@@ -10,12 +10,13 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from nearkin.core.graph.matrices import ThreadedProduct, sample_edges
-from nearkin.core.linalg import Reduction
-from nearkin.core.preprocessing.fusion import JOINED_WIDTH
-from nearkin.core.significance import SIGNIFICANCE, TINY
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.voters import Voter
+from nearkin.numerics.graphs import ThreadedProduct, sample_edges
+from nearkin.numerics.linalg import Reduction
+from nearkin.numerics.significance import SIGNIFICANCE
+from nearkin.preprocessing.fusion import JOINED_WIDTH
 
 ROUNDS = 60  # At most.
 FIRST_KEPT = 0.1  # A first guess at the chance that an edge stays within its cluster.

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import coo_array
 
-from nearkin.core.cluster.kmeans import assign, cluster_means, membership, squared_distances
-from nearkin.core.cluster.linkage import HALF_WARD, groups_after, merges
-from nearkin.core.rows import one_thread
-from nearkin.core.significance import SIGNIFICANCE, TINY, beyond_chance
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.voters import Space, Voter, rough_clusters
+from nearkin.numerics.kmeans import assign, cluster_means, membership, squared_distances
+from nearkin.numerics.linkage import HALF_WARD, groups_after, merges
+from nearkin.numerics.rows import one_thread
+from nearkin.numerics.significance import SIGNIFICANCE, beyond_chance
 
 DEPTH = 1.5  # A clustering seeks out the sparsest place, so a dip must be deeper than this factor.
 LEAST_GROUP = 5  # Fewer samples cannot show a dip, so they are strays and not a group.

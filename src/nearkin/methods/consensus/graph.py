@@ -9,16 +9,6 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from nearkin.core.cluster.discriminant import extend
-from nearkin.core.cluster.linkage import compact
-from nearkin.core.graph.matrices import is_affinity, strongest_edges, without_leaves
-from nearkin.core.graph.nodes import NodeFeatures, is_large, spectral_positions
-from nearkin.core.graph.smoothing import Walk
-from nearkin.core.linalg import Reduction
-from nearkin.core.model.graph import Diffusion, NodePositions
-from nearkin.core.model.model import Model
-from nearkin.core.preprocessing.views import Overrides, prepare
-from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.consensus.anchors import anchor
 from nearkin.methods.consensus.belief import belief_voters, propagate, shared_directions
@@ -43,6 +33,14 @@ from nearkin.methods.consensus.voters import (
     voting_rows,
 )
 from nearkin.methods.fitted import Fitted
+from nearkin.methods.nodes import NodeFeatures, is_large, spectral_positions
+from nearkin.model.steps import Diffusion, Model, NodePositions
+from nearkin.numerics.discriminant import extend
+from nearkin.numerics.graphs import Walk, is_affinity, strongest_edges, without_leaves
+from nearkin.numerics.linalg import Reduction
+from nearkin.numerics.linkage import compact
+from nearkin.numerics.rows import unit_rows
+from nearkin.preprocessing.weighting import Overrides, prepare
 
 # A graph's own communities lie nearer to resolution 1 than those of nearest neighbours do.
 EDGE_RESOLUTIONS = (3.0, 2.0, 1.4, 1.0, 0.7, 0.45, 0.3)

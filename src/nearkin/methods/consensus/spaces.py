@@ -11,21 +11,19 @@ from scipy.sparse import csr_array
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
-from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.graph.neighbors import nearest_others
-from nearkin.core.graph.smoothing import Walk
-from nearkin.core.linalg import principal_axes
-from nearkin.core.model.views import Scale
-from nearkin.core.preprocessing.categories import even_categories
-from nearkin.core.preprocessing.fusion import PAIRWISE_VIEWS
-from nearkin.core.preprocessing.gaps import WIDEST, filling_gaps
-from nearkin.core.preprocessing.scaling import BY_DEPTH, Scaling, column_moments
-from nearkin.core.preprocessing.views import Overrides, Prepared
-from nearkin.core.preprocessing.weighting import fullest_columns
-from nearkin.core.rows import dense
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.consensus.dips import LEAST_GROUP, has_dip
 from nearkin.methods.consensus.voters import WIDTH, Space
+from nearkin.model.steps import Scale
+from nearkin.numerics.graphs import Walk, neighbor_matrix
+from nearkin.numerics.linalg import column_moments, principal_axes
+from nearkin.numerics.neighbors import nearest_others
+from nearkin.numerics.rows import dense
+from nearkin.preprocessing.categories import even_categories
+from nearkin.preprocessing.fusion import PAIRWISE_VIEWS
+from nearkin.preprocessing.projection import WIDEST, filling_gaps
+from nearkin.preprocessing.scaling import BY_DEPTH, Scaling
+from nearkin.preprocessing.weighting import Overrides, Prepared, fullest_columns
 
 DECAY = 0.9  # With it, the last hop carries 12% of the first.
 HOPS = 20

@@ -11,17 +11,18 @@ from scipy.sparse import csr_array
 from scipy.special import chdtri, ndtr
 from scipy.stats import entropy
 
-from nearkin.core.cluster.kmeans import cluster_means
-from nearkin.core.cluster.linkage import compact
-from nearkin.core.graph.matrices import sample_edges
-from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.weighting import own_support
-from nearkin.core.significance import SIGNIFICANCE, TINY
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.dips import DEPTH, counts_between, dip
 from nearkin.methods.consensus.ties import Untied, show_a_pattern
 from nearkin.methods.consensus.vote import SPECK, Vote
 from nearkin.methods.consensus.voters import VOTING_ROWS, aggregated
+from nearkin.numerics.graphs import sample_edges
+from nearkin.numerics.kmeans import cluster_means
+from nearkin.numerics.linkage import compact
+from nearkin.numerics.significance import SIGNIFICANCE
+from nearkin.preprocessing.projection import Projection
+from nearkin.preprocessing.weighting import own_support
 
 Structure = Literal["clusters", "continuum", "none"]  # The strongest is first in the alphabet.
 

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy.stats import rankdata
 
-from nearkin.core.preprocessing.categories import category_columns, fields_of
-from nearkin.core.preprocessing.scaling import column_moments
-from nearkin.core.preprocessing.weighting import fullest_columns
-from nearkin.core.rows import dense
-from nearkin.core.significance import any_significant, correlation_scores
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.ordering import first_copies
 from nearkin.methods.consensus.dips import has_dip
+from nearkin.numerics.linalg import column_moments
+from nearkin.numerics.rows import dense
+from nearkin.numerics.significance import any_significant, correlation_scores
+from nearkin.preprocessing.categories import category_columns, fields_of
+from nearkin.preprocessing.ordering import first_copies
+from nearkin.preprocessing.weighting import fullest_columns
 
 NARROW = 100  # Among more numbers than this, the ties of each no longer show.
 FEW_VALUES = 10  # A column of numbers with no more is a scale or a code, and not a measurement.

@@ -6,15 +6,6 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.metrics import homogeneity_score
 
-from nearkin.core.cluster.discriminant import classify, discriminants
-from nearkin.core.linalg import Reduction, principal_axes
-from nearkin.core.model.maps import Linear
-from nearkin.core.model.model import Model
-from nearkin.core.model.views import Fuse
-from nearkin.core.preprocessing.fusion import JOINED_WIDTH, Fusion
-from nearkin.core.preprocessing.scaling import BY_DEPTH
-from nearkin.core.preprocessing.views import Overrides, Prepared, prepare, project
-from nearkin.core.rows import unit_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.wording import listing
 from nearkin.methods.consensus.anchors import anchor
@@ -26,6 +17,13 @@ from nearkin.methods.consensus.ties import Untied, distinct_rows, untie
 from nearkin.methods.consensus.vote import Vote, hold_vote
 from nearkin.methods.consensus.voters import WIDTH, Space, Voter, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
+from nearkin.model.steps import Fuse, Linear, Model
+from nearkin.numerics.discriminant import classify, discriminants
+from nearkin.numerics.linalg import Reduction, principal_axes
+from nearkin.numerics.rows import unit_rows
+from nearkin.preprocessing.fusion import JOINED_WIDTH, Fusion
+from nearkin.preprocessing.scaling import BY_DEPTH
+from nearkin.preprocessing.weighting import Overrides, Prepared, prepare, project
 
 SMOOTHING_ROWS = 5000  # More than vote, so that each has nearer neighbours.
 SMOOTHING_NEIGHBORS = 10  # So few rarely reach another cluster.

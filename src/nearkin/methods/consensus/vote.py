@@ -9,13 +9,13 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from nearkin.core.cluster.linkage import compact
-from nearkin.core.drivers import link_quality, link_weights
-from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.rows import covering_rows, one_thread
-from nearkin.core.significance import TINY
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.voters import LEAST_MEAN_SIZE, Voter
+from nearkin.model.drivers import link_quality, link_weights
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.linkage import compact
+from nearkin.numerics.rows import covering_rows, one_thread
 
 AUTOMATIC = range(1, sys.maxsize)  # The numbers of clusters that are allowed, if none is given.
 TREE_ROWS = 500  # More give the same clusters.

@@ -13,14 +13,14 @@ from scipy.sparse import block_diag, csr_array, csr_matrix
 from scipy.spatial.distance import squareform
 from sknetwork.clustering import Louvain
 
-from nearkin.core.cluster.kmeans import assign, rough_kmeans
-from nearkin.core.cluster.linkage import compact
-from nearkin.core.graph.matrices import neighbor_matrix
-from nearkin.core.graph.neighbors import closest_others
-from nearkin.core.model.model import Step
-from nearkin.core.rows import covering_rows, one_thread, sample_rows
-from nearkin.core.significance import TINY
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
+from nearkin.model.steps import Step
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.kmeans import assign, rough_kmeans
+from nearkin.numerics.linkage import compact
+from nearkin.numerics.neighbors import closest_others
+from nearkin.numerics.rows import covering_rows, one_thread, sample_rows
 
 # Bounds on the work. Past them, more rows or columns change little.
 TRAINING_ROWS = 20_000

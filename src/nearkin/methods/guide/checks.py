@@ -4,12 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from nearkin.core.drivers import link_weights
 from nearkin.data.dataset import Array
 from nearkin.methods.guide.spreading import Labels, by_graph, by_kernel, rank_in_class
+from nearkin.model.drivers import link_weights
 
 FOLDS = 5
-EDGE_HOPS, EDGE_DECAY = 20, 0.9
+EDGE_HOPS = 20
+EDGE_DECAY = 0.9
 CLEAR = 0.05  # The most that leaves a clear group, of the weight of its edges.
 
 
@@ -19,13 +20,16 @@ def favored_classes(points: Array, graph: sparse.csr_array, labels: Labels) -> t
     A label that is alone in its part of the data is believed, and so is each class's last. Also
     gives the share of the labels that the others predict.
     """
-    folds, favored = _folds(labels), labels.classes.copy()
+    folds = _folds(labels)
+    favored = labels.classes.copy()
     arrived, guesses = (np.zeros((len(folds), labels.n_classes)) for _ in range(2))
     for fold in np.unique(folds[folds >= 0]):
-        others, rows = labels.take(folds != fold), labels.rows[folds == fold]
+        others = labels.take(folds != fold)
+        rows = labels.rows[folds == fold]
         arrived[folds == fold] = _diffused(graph, others)[rows]
         guesses[folds == fold] = by_kernel(points, others)[rows]
-    own, rival = arrived[np.arange(len(folds)), labels.classes], arrived.argmax(axis=1)
+    own = arrived[np.arange(len(folds)), labels.classes]
+    rival = arrived.argmax(axis=1)
     strongest = arrived.max(axis=1)
     is_surrounded = (strongest > 5 * own) & (strongest > np.median(strongest) / 10)
     is_doubted = is_surrounded & (guesses[np.arange(len(folds)), rival] > 0.7)
@@ -36,7 +40,8 @@ def favored_classes(points: Array, graph: sparse.csr_array, labels: Labels) -> t
 
 def accuracy_of_edges(edges: sparse.csr_array, labels: Labels) -> float:
     """The share of the labels that the others predict along a graph's own edges."""
-    folds, guesses = _folds(labels), np.zeros((len(labels.rows), labels.n_classes))
+    folds = _folds(labels)
+    guesses = np.zeros((len(labels.rows), labels.n_classes))
     for fold in np.unique(folds[folds >= 0]):
         arrived = by_graph(edges, labels.take(folds != fold), EDGE_HOPS, EDGE_DECAY)
         guesses[folds == fold] = arrived[labels.rows[folds == fold]]
@@ -56,7 +61,8 @@ def _accuracy(guesses: Array, labels: Labels) -> float:
 
 def _diffused(graph: sparse.csr_array, labels: Labels) -> Array:
     """How much of each class reaches each sample in a short random walk."""
-    sources, degrees = labels.matrix(graph.shape[0]), graph.sum(axis=1)[:, None] + 1e-12
+    sources = labels.matrix(graph.shape[0])
+    degrees = graph.sum(axis=1)[:, None] + 1e-12
     arrived = sources = sources / np.maximum(sources.sum(axis=0), 1) / degrees
     for _ in range(30):
         arrived = 0.95 * (graph @ arrived) / degrees + sources

@@ -6,21 +6,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from nearkin.core.cluster.assignment import Anchors
-from nearkin.core.cluster.clusters import LEAVES, Clusters, rising_levels
-from nearkin.core.cluster.linkage import HALF_WARD, merges
-from nearkin.core.cluster.tree import Tree
-from nearkin.core.graph.matrices import strongest_edges
-from nearkin.core.graph.nodes import is_large
-from nearkin.core.graph.smoothing import Walk
-from nearkin.core.groups import GROUP_SIZE, small_groups
-from nearkin.core.linalg import principal_axes
-from nearkin.core.model.graph import NodePositions
-from nearkin.core.model.maps import Linear
-from nearkin.core.model.model import Step
-from nearkin.core.model.views import Fuse, Scale
-from nearkin.core.preprocessing.scaling import column_moments
-from nearkin.core.rows import dense, sample_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.guide.checks import (
@@ -41,6 +26,15 @@ from nearkin.methods.guide.spreading import (
     spread_in_embedding,
     spread_in_features,
 )
+from nearkin.methods.nodes import is_large
+from nearkin.model.assignment import Anchors
+from nearkin.model.clusters import LEAVES, Clusters, Tree, rising_levels
+from nearkin.model.steps import Fuse, Linear, NodePositions, Scale, Step
+from nearkin.numerics.graphs import Walk, strongest_edges
+from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
+from nearkin.numerics.linalg import column_moments, principal_axes
+from nearkin.numerics.linkage import HALF_WARD, merges
+from nearkin.numerics.rows import dense, sample_rows
 
 LEARNED_ROWS = 5000
 WIDTH = 64
@@ -59,7 +53,8 @@ def guide(
     learned = learned[np.argsort(rank_in_class(labels.take(learned)), kind="stable")][:LEARNED_ROWS]
     rows = np.union1d(sample_rows(np.flatnonzero(usable), LEARNED_ROWS, rng), labels.rows[learned])
     steps, points = _features(fitted, dataset, rows, rng)
-    sample, embedding = points[rows].astype(float), fitted.embedding[rows].astype(float)
+    sample = points[rows].astype(float)
+    embedding = fitted.embedding[rows].astype(float)
     seen = replace(labels.take(learned), rows=rows.searchsorted(labels.rows[learned]))
     graph = neighbor_graph(sample, labels.n_classes)
     graph = graph + neighbor_graph(embedding, labels.n_classes) if steps else graph
@@ -67,12 +62,15 @@ def guide(
     favored = labels.classes.copy()
     favored[learned], accuracy = favored_classes(sample, graph, seen)
     is_believed = (favored == labels.classes)[learned]
-    seen, plain = seen.take(is_believed), fitted.labels(rows)
+    seen = seen.take(is_believed)
+    plain = fitted.labels(rows)
     if by_edges := _by_edges(dataset, labels.take(learned[is_believed]), accuracy):
         step, accuracy = by_edges
         gain = 0.1 / (np.sqrt(sample.var(axis=0).sum()) or 1)  # It serves nodes without links.
-        steps, points = (replace(step, gain=gain),), np.c_[gain * points, step.positions]
-        sample, probabilities = points[rows].astype(float), step.positions[rows].astype(float)
+        steps = (replace(step, gain=gain),)
+        points = np.c_[gain * points, step.positions]
+        sample = points[rows].astype(float)
+        probabilities = step.positions[rows].astype(float)
         probabilities[seen.rows] = np.eye(labels.n_classes)[seen.classes]
         metric = np.eye(points.shape[1])
     elif steps:
@@ -88,7 +86,8 @@ def guide(
 
     metric = np.pad(metric, ((0, 0), (0, 1)))  # A spare column, for `_clusters`.
     last = Linear(metric.astype(np.float32))
-    mapped, width = last(points), fitted.positions.shape[1]
+    mapped = last(points)
+    width = fitted.positions.shape[1]
     clusters, homes = _clusters(mapped[rows], probabilities, accuracy)
     strays = ~usable[labels.rows] | (clusters.labels(mapped[labels.rows]) != labels.classes)
     mapped[labels.rows[strays]] = homes[labels.classes[strays]]
@@ -126,13 +125,15 @@ def _features(
 
     The embedding keeps what makes clusters, and the classes may differ in something else.
     """
-    model, views = fitted.model, dataset.views
+    model = fitted.model
+    views = dataset.views
     if dataset.adjacency is not None:
         return (), fitted.positions
     scaling = model.projections[0].scaling
     if len(views) == 1 and views[0].batch is None and not sparse.issparse(views[0].values):
         table = dense(scaling(views[0].values[rows]))
-        means, columns = column_moments(table)[0], np.arange(table.shape[1])
+        means = column_moments(table)[0]
+        columns = np.arange(table.shape[1])
         axes = principal_axes(np.nan_to_num(table - means).astype(np.float32), WIDTH, rng)[0]
         scale = Scale((columns,), (scaling,), means, np.ones(len(columns)), axes)
         return (scale,), scale.components(dataset)
@@ -143,13 +144,17 @@ def _features(
 
 def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clusters, Array]:
     """Anchors that repeat the probabilities, and for each class the anchor surest of it."""
-    labels, count = probabilities.argmax(axis=1), probabilities.shape[1]
+    labels = probabilities.argmax(axis=1)
+    count = probabilities.shape[1]
     size = max(GROUP_SIZE, len(points) // (2 * LEAVES))
     sizes = np.clip(np.bincount(labels)[labels] // 8, GROUP_SIZE, size)
     members = small_groups(points, sizes, labels)
-    pieces, means = members.argmax(axis=0), members / members.sum(axis=1)[:, None]
-    anchors, shares = (means @ points).astype(np.float32), means @ probabilities
-    parents, identity = shares.argmax(axis=1), np.eye(points.shape[1], dtype=np.float32)
+    pieces = members.argmax(axis=0)
+    means = members / members.sum(axis=1)[:, None]
+    anchors = (means @ points).astype(np.float32)
+    shares = means @ probabilities
+    parents = shares.argmax(axis=1)
+    identity = np.eye(points.shape[1], dtype=np.float32)
     finest = min(max(64, 2 * count), len(points) // 8, len(anchors))
     tree = Tree(merges(points, pieces, HALF_WARD, parents), rising_levels(count, finest))
     shares = _as_sure_as(shares, accuracy)

@@ -14,12 +14,14 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from nearkin.core.cluster.kmeans import cluster_means, squared_distances
 from nearkin.data.dataset import Array
+from nearkin.numerics.kmeans import cluster_means, squared_distances
 
 NEIGHBORS = 10
 KERNEL_LABELS = 1000
-LOOSE, FIRM = 0.003, 3.0  # How far a whitening is shrunk towards none.
+# How far a whitening is shrunk towards none.
+LOOSE = 0.003
+FIRM = 3.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def spread_in_features(
     points: Array, embedding: Array, graph: sparse.csr_array, labels: Labels, clusters: Array
 ) -> tuple[Array, Array]:
     """The same where the metric has to be learned. The learners vote again in it."""
-    given, kernel = labels.matrix(len(points)), by_kernel(points, labels)
+    given = labels.matrix(len(points))
+    kernel = by_kernel(points, labels)
     whitened = points @ _whitening(points, given, 0.1)
     votes = [
         kernel,
@@ -104,7 +107,8 @@ def neighbor_graph(points: Array, n_classes: int) -> sparse.csr_array:
 
 def by_graph(graph: sparse.csr_array, labels: Labels, hops: int = 60, decay: float = 0.99) -> Array:
     """Each label is a source of its class and a sink of the others."""
-    sources, degrees = labels.matrix(graph.shape[0]), graph.sum(axis=1)[:, None] + 1e-12
+    sources = labels.matrix(graph.shape[0])
+    degrees = graph.sum(axis=1)[:, None] + 1e-12
     sources /= np.maximum(sources.sum(axis=0), 1)
     sources[labels.rows] -= 1 / len(labels.rows)
     potentials = sources = (sources / degrees).astype(np.float32)
@@ -141,7 +145,8 @@ def discriminating(points: Array, members: Array, shrinkage: float) -> Array:
 
 def _by_clusters(clusters: Array, labels: Labels, guess: Array) -> Array:
     """Each cluster's samples share its labels. One that has none follows the `guess`."""
-    given, count = labels.matrix(len(clusters)), clusters.max() + 1
+    given = labels.matrix(len(clusters))
+    count = clusters.max() + 1
     shares = cluster_means(given / np.maximum(given.sum(axis=0), 1), clusters, count)
     shares = shares * np.bincount(clusters)[:, None] + 0.02 * cluster_means(guess, clusters, count)
     return shares[clusters] / shares[clusters].sum(axis=1, keepdims=True)
@@ -169,7 +174,8 @@ def _self_trained(
     points: Array, first: Array, labels: Labels, shrinkage: float, rounds: int
 ) -> tuple[Array, Array]:
     """Also gives the last memberships, in which the labels together count for a fifth or more."""
-    probabilities, weight = first, max(1, len(points) / len(labels.rows) / 5)
+    probabilities = first
+    weight = max(1, len(points) / len(labels.rows) / 5)
     for _ in range(rounds):
         members = probabilities**2 / np.square(probabilities).sum(axis=1, keepdims=True)
         members[labels.rows] = weight * np.eye(labels.n_classes)[labels.classes]
@@ -189,7 +195,8 @@ def _means(points: Array, members: Array) -> Array:
 
 def _whitening(points: Array, members: Array, shrinkage: float) -> Array:
     """By the spread within the classes, whose `members` are samples by classes."""
-    means, weights = _means(points, members), members.sum(axis=1, keepdims=True)
+    means = _means(points, members)
+    weights = members.sum(axis=1, keepdims=True)
     scatter = (points * weights).T @ points - (means.T * members.sum(axis=0)) @ means
     spreads, directions = np.linalg.eigh(scatter / weights.sum())
     floor = shrinkage * spreads.clip(0).mean() + 1e-6 * points.var(axis=0).mean() + 1e-12

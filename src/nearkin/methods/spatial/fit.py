@@ -4,16 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearkin.core.cluster.discriminant import refine
-from nearkin.core.linalg import principal_axes
-from nearkin.core.model.maps import Linear
-from nearkin.core.model.model import Model
-from nearkin.core.model.views import AlignSections, Fuse, by_section
-from nearkin.core.preprocessing.confounding import warn_of_doubts
-from nearkin.core.preprocessing.fusion import Fusion
-from nearkin.core.preprocessing.projection import Projection
-from nearkin.core.preprocessing.views import Overrides, prepare
-from nearkin.core.rows import sample_rows
 from nearkin.data.dataset import Dataset
 from nearkin.methods.consensus.anchors import anchor
 from nearkin.methods.consensus.result import result
@@ -23,6 +13,14 @@ from nearkin.methods.consensus.vote import hold_vote
 from nearkin.methods.consensus.voters import TRAINING_ROWS, WIDTH, Space, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.spatial.smoothing import Smoothing
+from nearkin.model.steps import AlignSections, Fuse, Linear, Model, by_section
+from nearkin.numerics.discriminant import refine
+from nearkin.numerics.linalg import principal_axes
+from nearkin.numerics.rows import sample_rows
+from nearkin.preprocessing.confounding import warn_of_doubts
+from nearkin.preprocessing.fusion import Fusion
+from nearkin.preprocessing.projection import Projection
+from nearkin.preprocessing.weighting import Overrides, prepare
 
 LONGEST = 3.0  # In usual lengths. An outlier further out would colour all its neighbours.
 REFINEMENTS = 8  # By then few samples still move.
@@ -48,7 +46,8 @@ def fit_tissue(
     model = Model(prepared.projections, fusion, (Fuse(LONGEST),))
     features = model.place(dataset)
     smoothing = Smoothing.fit(features, dataset.adjacency, dataset.section, hops, rng)
-    smoothed, sections = smoothing(features, dataset.adjacency), None
+    smoothed = smoothing(features, dataset.adjacency)
+    sections = None
     if align_sections and dataset.section is not None:
         # Domains stand out only once they are smoothed, so that is where they are paired.
         sections = Projection.fit(by_section(smoothed, dataset), None, "raw", rng)

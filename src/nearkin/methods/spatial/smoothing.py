@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.core.cluster.kmeans import cluster_means
-from nearkin.core.graph.smoothing import Walk
-from nearkin.core.model.graph import Diffusion
-from nearkin.core.model.maps import Linear
-from nearkin.core.model.model import Step
 from nearkin.data.dataset import Array
+from nearkin.model.steps import Diffusion, Linear, Step
+from nearkin.numerics.graphs import Walk
+from nearkin.numerics.kmeans import cluster_means
 
 WIDTH = 40
 MAX_HOPS = 40
@@ -42,7 +40,8 @@ class Smoothing:
         sections = np.zeros(len(features), int) if section is None else pd.factorize(section)[0]
         features = features - cluster_means(features, sections, sections.max() + 1)[sections]
         agreements, axes = _agreements(features, graph)
-        axes, walk = axes[:, :WIDTH], Walk(graph, balance=0)
+        axes = axes[:, :WIDTH]
+        walk = Walk(graph, balance=0)
         if hops is None:
             chance = [_agreements(rng.permutation(features), graph)[0][0] for _ in range(SHUFFLES)]
             is_spatial = agreements[:WIDTH] > max(chance) + 3 * np.std(chance)
@@ -76,7 +75,8 @@ def _best_hops(points: Array, walk: Walk, rng: np.random.Generator) -> int:
     rows, folds = np.nonzero(is_held)
     # The last column counts how much has arrived from the samples that are not held out.
     counted = np.hstack([points, np.ones((len(points), 1), np.float32)])
-    arrived, least = ~is_held[:, :, None] * counted[:, None], np.inf
+    arrived = ~is_held[:, :, None] * counted[:, None]
+    least = np.inf
     for hops in range(MAX_HOPS):
         arrived = walk.hop(arrived.reshape(len(points), -1)).reshape(arrived.shape)
         sums = arrived[rows, folds]

@@ -46,13 +46,16 @@ class Ranks:
     """The processes that train together: those that torchrun started, or this one alone."""
 
     def __init__(self, device: torch.device, alone: bool = False) -> None:
-        self.device, self.rank, self.size = device, 0, 1
+        self.device = device
+        self.rank = 0
+        self.size = 1
         if alone or not dist.is_available():
             return
         if not dist.is_initialized() and int(os.environ.get("WORLD_SIZE", 1)) > 1:
             _join_group(device)
         if dist.is_initialized():
-            self.rank, self.size = dist.get_rank(), dist.get_world_size()
+            self.rank = dist.get_rank()
+            self.size = dist.get_world_size()
 
     def agree(self, compute: Callable[[], T]) -> T:
         """What the first process computes, so that rounding cannot make the processes differ."""
@@ -76,7 +79,8 @@ class RowShare:
     """Tables over the same rows, of which this process keeps every `size`-th on its device."""
 
     def __init__(self, tables: Sequence[Array], ranks: Ranks) -> None:
-        self.ranks, self.n_rows = ranks, len(tables[0])
+        self.ranks = ranks
+        self.n_rows = len(tables[0])
         self.tables = [
             torch.tensor(table[ranks.rank :: ranks.size], device=ranks.device) for table in tables
         ]

@@ -158,7 +158,8 @@ def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
     # Sorted from coarse to fine, every cluster's parts are one run.
     order = np.lexsort(list(levels.values())[::-1])
     order = order[levels[marked][order] >= 0]
-    own, rows = levels[marked][order], []
+    own = levels[marked][order]
+    rows = []
     for depth, (count, clusters) in enumerate(levels.items()):
         starts = np.flatnonzero(np.diff(clusters[order], prepend=-2))
         widths = np.add.reduceat(sizes[order], starts)
@@ -227,7 +228,8 @@ def plot_losses(history: Mapping[str, Sequence[float]]) -> go.Figure:
 
 
 def losses_figure(history: Mapping[str, Sequence[float]]) -> Plot:
-    curves, axes = [], {}
+    curves = []
+    axes = {}
     for panel, (name, losses) in enumerate(history.items(), 1):
         epochs = np.arange(0, len(losses), len(losses) // _MOST_EPOCHS + 1)
         curve = np.asarray(losses, dtype=float)[epochs]

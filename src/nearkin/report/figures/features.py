@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from nearkin.analysis.markers import Contrast, contrasts
 from nearkin.analysis.significance import FEW, SIGNIFICANT
-from nearkin.data.convert import as_dataset
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
+from nearkin.ingest.convert import as_dataset
 from nearkin.report.style import (
     BLUE_TO_RED,
     Plot,
@@ -25,9 +25,11 @@ from nearkin.report.style import (
     titled,
 )
 
-_MARKERS, _MOST_MARKERS = 30, 60
+_MARKERS = 30
+_MOST_MARKERS = 60
 _MOST_DETAILED = 1000  # Cells with their means under the pointer.
-_AXES, _FEATURES_AN_AXIS = 4, 4
+_AXES = 4
+_FEATURES_AN_AXIS = 4
 _ROW_HEIGHT = 17
 _EFFECT = {"text": "effect", "side": "right"}
 
@@ -80,9 +82,11 @@ def contrast_heatmap(contrast: Contrast, upright: bool = True) -> Plot:
         for n in range(n_clusters)
     ]
     shown = pd.unique(np.concatenate(best))[:_MOST_MARKERS]
-    names, p_values = contrast.features[shown], contrast.p_adjusted[:, shown]
+    names = contrast.features[shown]
+    p_values = contrast.p_adjusted[:, shown]
     counts = np.minimum(contrast.count, contrast.count_elsewhere)[:, shown].astype(int)
-    is_binary, rates = contrast.is_binary[shown], np.nan_to_num(contrast.mean[:, shown])
+    is_binary = contrast.is_binary[shown]
+    rates = np.nan_to_num(contrast.mean[:, shown])
     hits = (rates * contrast.count[:, shown]).round().astype(int)
     # A rate of a rare feature rests on its few ones, however many zeros there are.
     is_rare = is_binary & (hits.sum(axis=0) < FEW)
@@ -110,7 +114,8 @@ def contrast_heatmap(contrast: Contrast, upright: bool = True) -> Plot:
         "xgap": 1,
         "ygap": 1,
     }
-    clusters, features = cluster_axis(n_clusters), named_ticks(names)
+    clusters = cluster_axis(n_clusters)
+    features = named_ticks(names)
     across, down = (clusters, features) if upright else (features | {"tickangle": -90}, clusters)
     height = 110 + _ROW_HEIGHT * max(len(names), 5) if upright else min(260 + 16 * n_clusters, 700)
     title = f"Markers in {literal(contrast.view, 28)}"

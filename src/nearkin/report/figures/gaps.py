@@ -9,8 +9,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from nearkin.analysis.artefacts import presence_patterns
-from nearkin.data.convert import as_dataset
 from nearkin.data.dataset import Dataset
+from nearkin.ingest.convert import as_dataset
 from nearkin.report.style import ACCENT, FAINT, MUTED, Plot, figure, named_ticks, titled
 
 _MOST_PATTERNS = 10

@@ -12,11 +12,11 @@ from scipy import sparse
 
 from nearkin.analysis.labels import checked_labels
 from nearkin.analysis.network import Network, describe_network, weights_between
-from nearkin.core.graph.matrices import undirected
-from nearkin.core.rows import row_lengths, sample_rows
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.graphs import as_graph
+from nearkin.data.matrices import undirected
+from nearkin.ingest.graphs import as_graph
+from nearkin.numerics.rows import row_lengths, sample_rows
 from nearkin.report.figures.maps import PLANE, cluster_dots
 from nearkin.report.style import BLUES, MUTED, VEIL, Plot, cluster_axis, figure, literal
 
@@ -25,7 +25,8 @@ _MOST_LINKS = 2500
 _BRANCHES = 6
 _NAMED = 12
 # A letter's width and a line's height as shares of the plane, on a phone.
-_LETTER, _LINE = 7 / 300, 20 / 400
+_LETTER = 7 / 300
+_LINE = 20 / 400
 
 
 def plot_links(adjacency: Any, labels: ArrayLike) -> go.Figure:
@@ -144,7 +145,8 @@ def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) ->
 
 def _names_apart(places: Array, named: Array, names: Any) -> list[dict[str, Any]]:
     """Each name on the nearest free line above or below its node, with a stroke to it."""
-    low, span = places.min(axis=0), np.ptp(places, axis=0) + 1e-6
+    low = places.min(axis=0)
+    span = np.ptp(places, axis=0) + 1e-6
     taken: list[tuple[float, float, float]] = []
     annotations = []
     for place, name in zip(places[named], names, strict=True):
@@ -190,7 +192,8 @@ def _drawn_nodes(links: sparse.csr_array, labels: Array, strength: Array) -> Arr
     for cluster in np.unique(labels[linked]):
         members = linked[labels[linked] == cluster]
         goal = len(drawn) + max(min(3, len(members)), MOST_NODES * len(members) // len(linked))
-        starts, queue = iter(members[:MOST_NODES].tolist()), deque[int]()
+        starts = iter(members[:MOST_NODES].tolist())
+        queue = deque[int]()
         while len(drawn) < goal:
             node = queue.popleft() if queue else next(starts)
             if node not in drawn:

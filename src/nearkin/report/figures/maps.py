@@ -69,7 +69,8 @@ def plot_map(
     clusters = checked_labels(labels, len(points))
     _check_lengths(len(points), ids=ids, confidence=confidence, known=known)
     rows = drawn_rows(clusters, MAX_POINTS, np.random.default_rng(random_state))
-    flat, size = flatten(points[rows], random_state), dot_size(len(rows))
+    flat = flatten(points[rows], random_state)
+    size = dot_size(len(rows))
     names = rows if ids is None else np.asarray(ids)[rows]
     hover = _hover(names, clusters[rows])
     colorings = {"Cluster": cluster_dots(flat, clusters[rows], names, size)}
@@ -163,7 +164,8 @@ def cluster_numbers(flat: Array, clusters: Array) -> list[dict[str, Any]]:
 
 
 def cluster_dots(flat: Array, labels: Array, ids: Any, size: Any) -> list[Plot]:
-    hover, traces = _hover(ids, labels), []
+    hover = _hover(ids, labels)
+    traces = []
     for cluster in np.unique(labels).tolist():
         rows = labels == cluster
         marker = {"color": color(cluster), "size": size[rows] if np.ndim(size) else size}
@@ -177,7 +179,8 @@ def _level_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> li
     levels, colors = as_levels(column)
     traces = []
     for name, shade in colors.items():
-        rows, marker = levels == name, {"color": shade, "size": size, "symbol": "square"}
+        rows = levels == name
+        marker = {"color": shade, "size": size, "symbol": "square"}
         traces.append(_dots(flat[rows], hover[rows], marker, name=literal(name, 28)))
     return traces
 

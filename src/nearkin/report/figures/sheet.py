@@ -118,7 +118,8 @@ def plot_survival(survival: Survival) -> go.Figure:
 def survival_figure(survival: Survival) -> Plot:
     curves = dict(list(survival.curves.groupby("cluster")))
     end = survival.curves["time"].max() or 1
-    ticks, traces = round_times(end), []
+    ticks = round_times(end)
+    traces = []
     for row, (cluster, curve) in enumerate(curves.items()):
         at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
         table = {"mode": "text", "yaxis": "y2", "showlegend": False, "hoverinfo": "skip"}

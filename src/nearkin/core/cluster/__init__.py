@@ -1,1 +1,0 @@
-"""K-means, and measures of a clustering that need no labels."""

@@ -1,1 +1,0 @@
-"""What a cluster is like: the sums behind markers, and profiles."""

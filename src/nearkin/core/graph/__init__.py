@@ -1,1 +1,0 @@
-"""Sparse graphs: neighbours, products and smoothing."""

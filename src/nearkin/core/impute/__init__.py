@@ -1,1 +1,0 @@
-"""Filling absent views and missing cells."""

@@ -1,1 +1,0 @@
-"""A fitted model as a list of general steps, which every method shares."""

@@ -1,0 +1,1 @@
+"""The one way in: files and frames as a data set."""

@@ -1,0 +1,100 @@
+"""New data put into the views and columns that a model was fitted on."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Dataset, View
+from nearkin.data.errors import InputError
+from nearkin.data.matrices import missing_cells
+from nearkin.data.reading import Column, Reading, TableReading, level_columns
+from nearkin.data.wording import listing
+from nearkin.ingest.containers import default_name
+
+
+def reading_of(views: Sequence[View]) -> Reading:
+    """The reading that the views imply, for a model or a data set that has none of its own."""
+    tables = {}
+    for view in views:
+        owners = {c: n for n, levels in view.categories.items() for c in level_columns(n, levels)}
+        header = view.columns and tuple(dict.fromkeys(owners.get(c, c) for c in view.columns))
+        columns = {n: Column("category", levels=tuple(own)) for n, own in view.categories.items()}
+        tables[view.name] = TableReading(header, columns)
+    return Reading(tables)
+
+
+def match_tables(given: Mapping[str, Collection[str]], reading: Reading) -> dict[str, str]:
+    """The fitted name of each given table, from its name and the names of its columns.
+
+    New data rarely comes in a file of the same name, so an unknown name is matched by its columns,
+    then by a fitted name inside it, then by its position in a list.
+    """
+    names = list(reading.tables)
+    matches = {name: name for name in given if name in names}
+    for name, columns in given.items():
+        if name in matches:
+            continue
+        free = {n: table.fitted for n, table in reading.tables.items() if n not in matches.values()}
+        in_order = list(given) != [default_name(0)] or len(names) == 1
+        clues = (
+            [n for n, own in free.items() if 2 * len(set(columns).intersection(own)) > len(own)],
+            [n for n in free if len(n) > 1 and n in name],
+            [n for n in free if in_order and name == default_name(names.index(n))],
+            list(free) if len(given) == len(names) == 1 else [],
+        )
+        match = next((candidates[0] for candidates in clues if len(candidates) == 1), None)
+        if match is None:
+            known = f"the views {listing(names, 20)}" if names else "no features"
+            raise InputError(
+                f"Unknown view {name!r}: the model was fitted on {known}. Name each new view or "
+                "file after the fitted view that it continues, or leave it out."
+            )
+        matches[name] = match
+    return matches
+
+
+def align(dataset: Dataset, fitted: Sequence[View]) -> Dataset:
+    """The data set with exactly the fitted views and columns. A view not given is absent."""
+    reading = Reading({view.name: TableReading(view.columns) for view in fitted})
+    fitted_name = match_tables({view.name: view.columns or () for view in dataset.views}, reading)
+    given = {fitted_name[view.name]: view for view in dataset.views}
+    views = []
+    for like in fitted:
+        nothing = sparse.csr_array((len(dataset), like.values.shape[1]), dtype=np.float32)
+        view = given.get(like.name) or View(like.name, nothing, np.zeros(len(dataset), bool))
+        view = _with_columns(view, like.columns, like.values.shape[1])
+        views.append(
+            replace(view, name=like.name, columns=like.columns, categories=like.categories)
+        )
+    return replace(dataset, views=tuple(views))
+
+
+def _with_columns(view: View, columns: Sequence[str] | None, width: int) -> View:
+    if view.columns is None or columns is None or view.columns == columns:
+        if view.values.shape[1] != width:
+            raise InputError(
+                f"View {view.name!r}: X has {view.values.shape[1]} features, but the model is "
+                f"expecting {width} features as input."
+            )
+        return view
+    positions = pd.Index(view.columns).get_indexer(columns)
+    if view.kind == "listed":
+        zeros = sparse.csr_array((len(view.present), 1))  # The column at position -1.
+        values = sparse.hstack([sparse.csr_array(view.values), zeros], format="csr")[:, positions]
+        return replace(view, values=values if sparse.issparse(view.values) else values.toarray())
+    check_columns(view.columns, columns, f"View {view.name!r}")
+    taken: Any = view.values[:, positions]
+    view = replace(view, values=taken.sorted_indices() if sparse.issparse(taken) else taken)
+    return replace(view, present=view.present & (missing_cells(view) < width))
+
+
+def check_columns(given: Any, fitted: Sequence[str], place: str) -> None:
+    if len(missing := pd.Index(fitted).difference(given, sort=False)):
+        raise InputError(
+            f"{place} lacks columns that the model was fitted on: {listing(missing)}. Add them, "
+            "empty if their values are unknown."
+        )

@@ -1,0 +1,137 @@
+"""Views that stay in Dask arrays, and are read a block of rows at a time.
+
+A data set of such views is joined, and has rows taken from it, as any other. Its `present` cannot
+yet know of rows of NaN. `load` and `map_blocks` check each block as it is read.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.data.dataset import Array, Dataset, Matrix
+from nearkin.data.lazy import LazyRows
+from nearkin.data.matrices import as_matrix, matrix_view, row_slices, spread
+
+# Of a block, whatever the chunks are.
+FEWEST_ROWS = 2000
+MOST_ROWS = 100_000
+MEMORY_BYTES = 1 << 28  # The most that is fetched at once, or kept of a result in memory.
+
+
+def is_lazy(dataset: Dataset) -> bool:
+    return any(isinstance(view.values, LazyRows) for view in dataset.views)
+
+
+def load(dataset: Dataset) -> Dataset:
+    """The data set in memory."""
+    return _delayed(dataset).compute() if is_lazy(dataset) else dataset
+
+
+def spool(dataset: Dataset) -> Dataset:
+    """As `load`, but a large dense view goes to a memory-mapped temporary file."""
+    views = []
+    for view in dataset.views:
+        alone = Dataset(dataset.ids, (view,))
+        if is_lazy(alone) and row_bytes(alone) * len(alone) > MEMORY_BYTES:
+            first = load(alone.take(np.array([view.present.argmax()]))).views[0].values
+            if isinstance(first, np.ndarray):
+                blocks = map_blocks(_values_or_nan, alone, first)
+                values = matrix_view(view.name, gather(blocks), view.name)
+                view = replace(view, values=values.values, present=values.present)
+        views.append(view)
+    return load(replace(dataset, views=tuple(views)))
+
+
+def map_blocks(function: Callable[[Dataset], Array], dataset: Dataset, like: Array) -> Any:
+    """A Dask array of `function` over blocks of rows. `like` has its columns and its dtype."""
+    import dask.array as da
+    from dask import delayed
+
+    shared = delayed(partial(function), traverse=False)  # It reaches each worker only once.
+    lazy = (view.values for view in dataset.views if isinstance(view.values, LazyRows))
+    chunk_rows = min(int(np.diff(values.bounds).max()) for values in lazy)
+    step = min(chunk_rows * -(-FEWEST_ROWS // chunk_rows), MOST_ROWS)
+    blocks = [
+        da.from_delayed(shared(_delayed(block)), (len(block), *like.shape[1:]), meta=like[:0])
+        for block in map(dataset.take, row_slices(len(dataset), 1, step))
+    ]
+    return da.concatenate(blocks)
+
+
+def gather(array: Any) -> Array:
+    """A dense Dask array, computed into memory or, if it is large, into a temporary file."""
+    if array.nbytes <= MEMORY_BYTES:
+        return array.compute()
+    block_bytes = max(array.chunks[0]) * array.shape[1] * array.dtype.itemsize
+    with TemporaryFile() as file:
+        for blocks in row_slices(array.numblocks[0], block_bytes, MEMORY_BYTES // 2):
+            np.ascontiguousarray(array.blocks[blocks].compute()).tofile(file)
+        file.flush()
+        return np.memmap(file, array.dtype, "r", shape=array.shape)
+
+
+def row_bytes(dataset: Dataset) -> int:
+    """What a row of all views takes in memory, to judge by the first chunk of each."""
+    from dask import compute, delayed
+
+    sizes = [
+        delayed(_row_bytes)(values.chunks[np.flatnonzero(np.diff(values.bounds))[0]])
+        if isinstance(values := view.values, LazyRows)
+        else _row_bytes(values)
+        for view in dataset.views
+    ]
+    return sum(compute(*sizes))
+
+
+def _row_bytes(values: Any) -> int:
+    if hasattr(values, "nnz"):
+        return 12 * values.nnz // values.shape[0] + 1
+    return values.shape[1] * (4 if values.dtype == np.float32 else 8)
+
+
+def _delayed(dataset: Dataset) -> Any:
+    """A task that gives the data set in memory. It depends only on the chunks that it needs."""
+    from dask import delayed
+
+    views = []
+    pieces = []
+    for view in dataset.views:
+        values: Any = view.values
+        pieces.append(values.pieces() if isinstance(values, LazyRows) else [])
+        if isinstance(values, LazyRows):
+            values = sparse.csr_array(values.shape, dtype=np.float32)
+        views.append(replace(view, values=values, ids=None))
+    return delayed(partial(_filled, replace(dataset, views=tuple(views))))(pieces)
+
+
+def _filled(outline: Dataset, pieces: list[list[tuple[Array, Any]]]) -> Dataset:
+    views = []
+    for view, parts in zip(outline.views, pieces, strict=True):
+        if parts:
+            place = f"View {view.name!r}"
+            values = _stacked(parts, len(outline), place)
+            read = matrix_view(view.name, values, place, view.columns, outline.ids)
+            view = replace(view, values=read.values, present=view.present & read.present)
+        views.append(view)
+    return replace(outline, views=tuple(views))
+
+
+def _stacked(parts: list[tuple[Array, Any]], n_rows: int, place: str) -> Matrix:
+    slots = np.concatenate([where for where, _ in parts])
+    values, *others = (as_matrix(values, place) for _, values in parts)
+    if others and any(map(sparse.issparse, [values, *others])):
+        values = sparse.vstack(list(map(sparse.csr_array, [values, *others])), format="csr")
+    elif others:
+        values = np.vstack([values, *others])
+    return values if np.array_equal(slots, np.arange(n_rows)) else spread(values, slots, n_rows)
+
+
+def _values_or_nan(dataset: Dataset) -> Array:
+    (view,) = dataset.views
+    values = view.values.toarray() if isinstance(view.values, sparse.csr_array) else view.values
+    return np.where(view.present[:, None], values, np.nan)

@@ -1,0 +1,1 @@
+"""The types of column. Each detects, encodes and restores its own."""

@@ -1,0 +1,1 @@
+"""Bytes as raw tables, arrays and graphs."""

@@ -1,0 +1,153 @@
+"""A Parquet file, or a folder of them as one table, which comes in blocks if it is large."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError, import_extra
+from nearkin.data.wording import listing
+from nearkin.ingest.columns.cells import as_ids
+from nearkin.ingest.frames import spread_vectors
+from nearkin.ingest.inference.tables import id_position
+from nearkin.ingest.names import are_bookkeeping
+from nearkin.ingest.roles import as_sheet
+from nearkin.ingest.source import BYTES_PER_CELL, Source, check_fits
+from nearkin.ingest.table import Table
+
+FOLDER_BYTES = 1 << 28  # A smaller folder is read whole.
+HEAD_ROWS = 1000
+_INDEX_NAMES = ("__index_level_0__", "__null_dask_index__")
+
+
+def load_parquet(source: Source) -> Table | list[Table]:
+    dataset = _open(source)
+    source.assume(header=True)
+    n_rows = dataset.count_rows()
+    head = dataset.head(HEAD_ROWS)
+    widths = _number_widths(head)
+    is_large = source.options.backed or 8 * n_rows * sum(widths.values()) > FOLDER_BYTES
+    if is_large and n_rows and source.path.is_dir() and source.role == "features":
+        return _in_blocks(dataset, _as_table(head, source), widths)
+    check_fits(n_rows * len(dataset.schema) * BYTES_PER_CELL, source)
+    return _as_table(dataset.to_table(), source)
+
+
+def parquet_files(folder: Path) -> list[str]:
+    """In the order of their numbers, without a writer's own, such as Spark's _temporary/."""
+    import pyarrow.dataset as ds
+
+    def order(path: str) -> list[Any]:
+        return [int(run) if run.isdecimal() else run for run in re.split(r"(\d+)", path)]
+
+    files = ds.dataset(folder.resolve(), schema=pa.schema([])).files
+    return sorted((file for file in files if file.endswith((".parquet", ".pq"))), key=order)
+
+
+def _open(source: Source) -> Any:
+    """An Arrow data set. Subfolders named COLUMN=VALUE, as Hive's are, give further columns."""
+    import pyarrow.dataset as ds
+
+    if source.path.is_file():
+        return ds.dataset(source.path)
+    files = parquet_files(source.path)
+    base = source.path.resolve().as_posix()
+    dataset = ds.dataset(files, partitioning="hive", partition_base_dir=base)
+    schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
+    for file, schema in zip(files, schemas, strict=True):
+        if odd := set(schema.names) ^ set(schemas[0].names):
+            raise InputError(
+                f"{source}: {Path(file).name} and {Path(files[0]).name} differ in the columns "
+                f"{listing(sorted(odd))}. A folder is one table: give each view its own."
+            )
+    schema = pa.unify_schemas([dataset.schema, *schemas], promote_options="permissive")
+    return ds.dataset(files, schema, partitioning="hive", partition_base_dir=base)
+
+
+def _as_table(stored: pa.Table, source: Source) -> Table:
+    """With a stored index as its first columns, and a column for each element of a list."""
+    # As floats, long ids with a gap among them would lose digits.
+    frame = stored.to_pandas(integer_object_nulls=True, date_as_object=False)
+    # Unnamed row numbers are what pandas leaves behind after a filter or a shuffle.
+    is_leftover = frame.index.dtype.kind == "i" and frame.index.name in (None, *_INDEX_NAMES)
+    names = [name or "" for name in frame.index.names]
+    frame = frame.reset_index(drop=is_leftover, names=names, allow_duplicates=True)
+    frame = spread_vectors(frame).rename(columns=str)
+    return Table(source, frame, columns=frame.columns, oriented=False)
+
+
+def _number_widths(head: pa.Table) -> dict[str, int]:
+    """How many numbers a cell holds, for each column of numbers or of lists of them."""
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
+    return {
+        name: (pc.max(pc.list_value_length(cells)).as_py() or 0) if _are_lists(cells) else 1
+        for name, cells in zip(head.column_names, head.columns, strict=True)
+        if any(test(cells.type.value_type if _are_lists(cells) else cells.type) for test in tests)
+    }
+
+
+def _are_lists(cells: Any) -> bool:
+    return pa.types.is_nested(cells.type) and hasattr(cells.type, "value_type")
+
+
+def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]:
+    """The numbers as a Dask array. The other columns are read whole, as its ids and its sheet."""
+    source = head.source
+    options = head.options
+    import_extra("dask", f"Reading {source} in blocks")
+    import dask.array as da
+    from dask import delayed
+
+    key = (
+        None if (position := id_position(head)) is None else head.names[position] or _INDEX_NAMES[0]
+    )
+    names = pd.Index(dataset.schema.names).difference([key, *_INDEX_NAMES], sort=False)
+    is_aside = names.isin([*options.roles.values(), *options.ignore_columns]) | are_bookkeeping(
+        names
+    )
+    widths = {name: widths[name] for name in names[~is_aside] if name in widths}
+    if options.transpose or names.isin(options.category_columns).any() or not widths:
+        raise InputError(
+            f"{source} is read in blocks, so it cannot be transposed, and only its columns of "
+            "numbers are fitted. Pass any categories in a file of their own, with the ids."
+        )
+    columns = [n if w == 1 else f"{n}_{i}" for n, w in widths.items() for i in range(w)]
+    kinds = (dataset.schema.field(name).type for name in widths)
+    dtype = "f4" if all(getattr(k, "value_type", k).bit_width <= 32 for k in kinds) else "f8"
+    shared = delayed((dataset.schema, widths), traverse=False)
+    chunks = [
+        da.from_delayed(delayed(_row_group)(group, shared, dtype), (n_rows, len(columns)), dtype)
+        for file in dataset.get_fragments()
+        for group in file.split_by_row_group()
+        if (n_rows := group.row_groups[0].num_rows)
+    ]
+    aside = [name for name in names if name not in widths]
+    rest = dataset.to_table(aside if key is None else [key, *aside])
+    sheet = rest.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    ids = None if key is None else pd.Index(as_ids(sheet.pop(key)), dtype=object)
+    view = Table(source, da.concatenate(chunks), ids, pd.Index(columns))
+    if aside:
+        view.note(f"left out {listing(aside, 10)}: in blocks, only measured numbers are fitted.")
+    return [view, as_sheet(view, sheet)]
+
+
+def _row_group(group: Any, shared: tuple[pa.Schema, dict[str, int]], dtype: str) -> Array:
+    schema, widths = shared
+    table = group.to_table(schema, columns=list(widths), use_threads=False)
+    blocks = []
+    for (name, width), cells in zip(widths.items(), table.columns, strict=True):
+        numbers = pc.list_flatten(cells) if _are_lists(cells) else cells
+        block = numbers = numbers.cast(pa.from_numpy_dtype(dtype), safe=False).to_numpy()
+        if _are_lists(cells):
+            lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+            if lengths.max() > width:
+                raise InputError(f"Column {name!r}: later lists are longer than the first ones.")
+            block = np.full((len(cells), width), np.nan, dtype)
+            block[np.arange(width) < lengths[:, None]] = numbers
+        blocks.append(block.T)
+    return np.vstack(blocks).T

@@ -1,0 +1,163 @@
+"""Matrix Market, and what 10x Genomics' Cell Ranger, Space Ranger and Xenium write."""
+
+import io
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+import scipy.io
+from scipy import sparse
+
+from nearkin.data.errors import InputError
+from nearkin.data.wording import listing
+from nearkin.ingest.source import BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
+from nearkin.ingest.table import Table
+
+# These say which sample or guide a cell had, or how well the assay ran, and nothing of the cell.
+TAGS = (
+    *("Multiplexing Capture", "CRISPR Guide Capture", "Negative Control Probe", "Genomic Control"),
+    *("Negative Control Codeword", "Unassigned Codeword", "Deprecated Codeword", "Blank Codeword"),
+)
+# Of Visium HD's bins, 10x advises those of 8 µm.
+_BINS = ("square_008um", "binned_outputs/square_008um", "outs/binned_outputs/square_008um")
+_MATRICES = (
+    *("*filtered_feature_bc_matrix.h5", "*filtered_feature_bc_matrix/matrix.mtx*"),
+    *("cell_feature_matrix.h5", "cell_feature_matrix/matrix.mtx*", "*matrix.mtx*"),
+)
+_POSITIONS = ["barcode", "in_tissue", "array_row", "array_col", "y", "x"]
+
+
+def matrix_in(folder: Path) -> Path | None:
+    """The matrix of called cells, or of spots under the tissue, in an output folder."""
+    for place, pattern in product((".", "outs", "count", *_BINS), _MATRICES):
+        if len(found := sorted((folder / place).glob(pattern))) > 1:
+            raise InputError(f"{folder} holds {listing(p.name for p in found)}. Name each file.")
+        if found:
+            return found[0]
+    return None
+
+
+def load_run(source: Source) -> list[Table]:
+    """An output folder, or a matrix in HDF5."""
+    path = matrix_in(source.path) or source.path
+    if path.suffix.lower() != ".h5":
+        if isinstance(tables := load_matrix_market(source, path), list):
+            return tables
+        raise InputError(f"{path} has no barcodes.tsv and features.tsv beside it. Copy them too.")
+    with h5py.File(path) as file:
+        # Before its version 3, Cell Ranger named the group after the genome.
+        groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]
+        if len(groups) != 1:
+            raise InputError(f"{source} is not one matrix of 10x Genomics. Save it as .h5ad.")
+        (group,) = groups
+        check_fits(group["data"].size * BYTES_PER_CELL, source)
+        parts = (group["data"].astype(np.float32), group["indices"], group["indptr"])
+        matrix = sparse.csc_array(tuple(part[:] for part in parts), tuple(group["shape"]))
+        matrix.check_format()  # An index out of range would be read from stray memory.
+        names = ("barcodes", "features/name", "gene_names", "features/feature_type")
+        return _tables(source, path, matrix, *(group[n].asstr()[:] for n in names if n in group))
+
+
+def load_matrix_market(source: Source, path: Path | None = None) -> Any:
+    """A matrix, or tables where the files beside it name its barcodes and features."""
+    file = replace(source, path=path or source.path)
+    check_fits(2 * file.size(), source)
+    with file.open() as stream:
+        text = stream.read()
+    n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(text))
+    check_fits(2 * n_entries * BYTES_PER_CELL + (n_rows + n_columns) * BYTES_PER_NAME, source)
+    matrix = scipy.io.mmread(io.BytesIO(text))
+    barcodes = _beside(file.path, "barcodes")
+    features = _beside(file.path, "features", "genes")
+    if source.role == "graph" or not (barcodes and features):
+        return matrix
+    if matrix.shape != (len(features[0]), len(barcodes[0])):
+        raise InputError(
+            f"{source} has shape {matrix.shape}, but the files beside it name {len(features[0])} "
+            f"features and {len(barcodes[0])} barcodes. Copy the three again."
+        )
+    names_and_types = features[1:3] or features
+    return _tables(source, file.path, sparse.csc_array(matrix), barcodes[0], *names_and_types)
+
+
+def chosen_modalities(names: list[str], source: Source) -> list[str]:
+    """Those that --variable names, or else all but the tags."""
+    if not (wanted := source.options.variables):
+        tags = left_out_tags(names, source)
+        return [name for name in names if name not in tags]
+    if not (chosen := [name for name in names if name in wanted]):
+        raise InputError(
+            f"{source} has no modality {listing(wanted)}. Give --variable one of "
+            f"{listing(names, 20)}."
+        )
+    return chosen
+
+
+def left_out_tags(types: list[str], source: Source, are_all: bool = True) -> list[str]:
+    """The tags among the types of feature, unless those `are_all` that the file has."""
+    tags = [name for name in types if name in TAGS]
+    if not tags or (are_all and tags == types):
+        return []
+    source.note(f"left out {listing(tags, 8)}: tags and controls, which say nothing of a cell.")
+    return tags
+
+
+def _tables(
+    source: Source, path: Path, matrix: Any, barcodes: Any, names: Any, types: Any = None
+) -> list[Table]:
+    """A view for each type of feature, such as genes and antibodies, and any positions."""
+    read = path.relative_to(source.path) if source.path.is_dir() else path.name
+    source.note(f"read {read}, whose columns are the barcodes.")
+    source.has_barcodes = True
+    counts = matrix.T
+    ids = pd.Index(barcodes, dtype=object)
+    tables = []
+    if (places := _positions(path.absolute())) is not None:
+        places = places.reindex(ids)
+        if (outside := (places["in_tissue"] == 0).to_numpy()).any():
+            source.note(f"left out {outside.sum():,} spots that are not under the tissue.")
+            counts = counts[~outside]
+            ids = ids[~outside]
+            places = places[~outside]
+        tables.append(Table(source, places[["x", "y"]], ids, role="coordinates", part="positions"))
+    types = np.full(len(names), source.name) if types is None else types
+    for kind in chosen_modalities(list(map(str, pd.unique(types))), source):
+        own = counts if (types == kind).all() else counts[:, types == kind]
+        tables.append(Table(source, own, ids, pd.Index(names[types == kind]), name=kind))
+    return tables
+
+
+def _positions(matrix: Path) -> pd.DataFrame | None:
+    """By barcode, from the files of the same run."""
+    is_nested = matrix.name.startswith("matrix.mtx") and matrix.parent.name.endswith("_matrix")
+    named = matrix.parent if is_nested else matrix
+    if named.name.startswith("cell_feature_matrix") and named.with_name("cells.parquet").is_file():
+        cells = pd.read_parquet(named.with_name("cells.parquet"))
+        ids = [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells["cell_id"]]
+        places = {"x": cells["x_centroid"], "y": cells["y_centroid"], "in_tissue": 1}
+        return pd.DataFrame(places).set_axis(ids)
+    # In an archive such as GEO, the files of many runs lie together, each with its run's prefix.
+    prefix = named.name.split("filtered_")[0].split("raw_")[0].split("matrix.mtx")[0]
+    found = [*named.parent.glob(f"{prefix}tissue_positions*")]
+    if not prefix or len([*named.parent.glob("*filtered_feature_bc_matrix.h5")]) == 1:
+        found += named.parent.glob("spatial/tissue_positions*")
+    if not found:
+        return None
+    if (path := min(found)).suffix == ".parquet":
+        places = pd.read_parquet(path).set_axis(_POSITIONS, axis=1)
+    else:  # It has had a header since version 2.
+        places = pd.read_csv(path, names=_POSITIONS, dtype=str).query("barcode != 'barcode'")
+    return places.set_index("barcode").astype(float)
+
+
+def _beside(path: Path, *kinds: str) -> list[Any]:
+    """The columns of a list that belongs to a matrix.mtx, if there is one."""
+    prefix, matrix, _ = path.name.rpartition("matrix.mtx")
+    for kind, end in product(kinds, (".tsv", ".tsv.gz")):
+        if matrix and (file := path.with_name(prefix + kind + end)).is_file():
+            return list(pd.read_table(file, header=None, dtype=str, na_filter=False).to_numpy().T)
+    return []

@@ -1,0 +1,129 @@
+"""The one container between a file and a data set."""
+
+import shlex
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Array, View
+from nearkin.data.errors import InputError
+from nearkin.data.reading import TableReading
+from nearkin.data.wording import listing
+from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.source import Role, Source
+
+
+@dataclass(eq=False)
+class Table:
+    """Values with the names of their rows and columns. Inference fills it in, step by step.
+
+    `values` is a matrix, or a DataFrame whose index means nothing and whose text is not yet
+    interpreted. Without a header `columns` is None, and a DataFrame's are "1", "2" and so on.
+    A graph is its adjacency, and a sheet holds what no fit may see.
+    """
+
+    source: Source
+    values: Any
+    ids: pd.Index | None = None
+    columns: pd.Index | None = None
+    role: Role = "features"
+    name: str = ""  # Of its view: the file's, unless that holds several.
+    part: str = ""  # Of such a file, for messages: "variable 'X'".
+    oriented: bool = True  # The rows are known to be the samples.
+    decimal: str | None = "."  # None if the file does not show its decimal mark.
+    id_name: str = ""  # The name of the id column, which may say what the rows are.
+    row_numbers: pd.Index | None = None  # Those written beside its ids.
+    turned: bool = False
+    unordered: bool = False  # The order of its rows means nothing, as in JSON.
+    present: Array | None = None
+    listed: bool = False  # It names only the features that occur.
+    label: str | None = None  # The column of a sheet's classes, or of a graph's weights.
+    reading: TableReading | None = None  # What was decided of its columns.
+    whole: pd.DataFrame | None = None  # Its frame before any column was set aside.
+    views: tuple[View, ...] = ()  # Its columns, encoded.
+
+    def __str__(self) -> str:
+        return f"{self.source}, {self.part}" if self.part else str(self.source)
+
+    @property
+    def options(self) -> ReadOptions:
+        return self.source.options
+
+    @property
+    def is_frame(self) -> bool:
+        return isinstance(self.values, pd.DataFrame)
+
+    @property
+    def may_turn(self) -> bool:
+        return self.role == "features" and not self.oriented
+
+    @property
+    def names(self) -> pd.Index:
+        """What a flag can call its columns."""
+        if self.is_frame:
+            return self.values.columns
+        return pd.Index([]) if self.columns is None else self.columns
+
+    def note(self, text: str) -> None:
+        self.source.notes.append(f"{self}: {text}")
+
+    def warn(self, text: str) -> None:
+        warnings.warn(f"{self}: {text}", stacklevel=2)
+
+    def flag(self, name: str, value: str = "") -> str:
+        """How to give an option to this file and no other."""
+        value = value and shlex.quote(value)
+        if self.source.is_alone:
+            return f"--{name} {value}".strip()
+        return f"--for {shlex.quote(str(self.source))}:{name}{value and '='}{value}"
+
+    def position(self, column: str, flag: str) -> int:
+        """Of the column that a flag gives by its name, or by its number from 1."""
+        names = list(self.names)
+        if column in names:
+            return names.index(column)
+        if column.isdecimal() and 1 <= int(column) <= len(names):
+            return int(column) - 1
+        raise InputError(
+            f"{self} has no column {column!r}. Give {flag} one of {listing(names, 20)}."
+        )
+
+    def take(self, rows: Array) -> None:
+        """Keep these rows."""
+        self.values = (self.values.iloc if self.is_frame else self.values)[rows]
+        self.ids = None if self.ids is None else self.ids[rows]
+        self.row_numbers = None if self.row_numbers is None else self.row_numbers[rows]
+
+    def as_graph(self, adjacency: Any, ids: pd.Index | None) -> "Table":
+        return replace(self, values=adjacency, ids=ids, columns=None, role="graph", oriented=True)
+
+    def select(self, kept: Array) -> Any:
+        """The values in the columns where `kept` is True. Adjacent ones are not copied."""
+        positions: Any = np.flatnonzero(kept)
+        if len(positions) and np.ptp(positions) == len(positions) - 1:
+            positions = slice(positions[0], positions[-1] + 1)
+        values = self.values.tocsr() if sparse.issparse(self.values) else self.values
+        return (values.iloc if self.is_frame else values)[:, positions]
+
+    def drop(self, leaving: Array) -> None:
+        """Remove the columns where `leaving` is True."""
+        if self.is_frame and 0 < leaving.sum() < 10:  # Only `del` keeps pandas 2 from copying.
+            frame = self.values.copy(deep=False)
+            names = self.names[~leaving]
+            frame.columns = range(len(leaving))
+            for position in np.flatnonzero(leaving):
+                del frame[position]
+            self.values = frame
+            frame.columns = names
+        elif leaving.any():
+            self.values = self.select(~leaving)
+        if self.columns is not None and leaving.any():
+            self.columns = self.columns[~leaving]
+
+
+def with_role(tables: list[Table], role: Role) -> list[Table]:
+    return [table for table in tables if table.role == role]

@@ -1,1 +1,0 @@
-"""Bytes to raw tables, matrices and graphs, a module a format."""

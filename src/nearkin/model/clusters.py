@@ -1,0 +1,304 @@
+"""A model's clusters: groups of the leaves of a tree, to which any point can be assigned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from typing import Self
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from nearkin.data.dataset import Array
+from nearkin.model.assignment import Anchors, Centers, grown_rows
+from nearkin.numerics.kmeans import GROUP_SIZE
+from nearkin.numerics.linkage import compact, groups_after
+from nearkin.numerics.rows import in_blocks
+
+MOST_LEVELS = 8
+LEAVES = 200
+FINEST_LEVEL = 64
+GUESS_POWER = 0.3  # Columns repeat each other, so half of them hold most of the evidence.
+LEAST_OBSERVED = 0.01
+
+
+@dataclass(frozen=True)
+class Tree:
+    pairs: Array  # The merges in order, as (kept, absorbed) leaves.
+    levels: list[int]  # The numbers of clusters that are worth showing.
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.pairs) + 1
+
+    def groups(self, n_clusters: int) -> Array:
+        """Each leaf's cluster at this level."""
+        return groups_after(self.pairs, n_clusters)
+
+    def levels_with(self, count: int) -> list[int]:
+        """The levels and this one, which takes its nearest's place if there is no room."""
+        if count in self.levels or len(self.levels) < MOST_LEVELS:
+            return sorted({*self.levels, count})
+        nearest = min(self.levels, key=lambda level: abs(np.log(level / count)))
+        return sorted({*self.levels, count} - {nearest})
+
+    def through(self, groups: Array) -> Self:
+        """The same merges as far as possible, in an order that makes `groups` a level."""
+        firsts = np.unique(groups, return_index=True)[1]
+        inner = self.pairs[groups[self.pairs[:, 0]] == groups[self.pairs[:, 1]]]
+        links = np.vstack([inner, np.c_[firsts[groups], np.arange(len(groups))], self.pairs])
+        return type(self)(_spanning(links), self.levels_with(len(firsts)))
+
+    def grafted(self, groups: Array, cluster: int, branch: Self, n_parts: int) -> Self:
+        """With another tree's leaves, last, in place of a cluster's. Its `n_parts` make a level."""
+        n_clusters = int(groups.max()) + 1
+        is_kept = groups != cluster
+        moved = np.where(is_kept, np.cumsum(is_kept) - 1, is_kept.sum())
+        fine, coarse = np.split(self.through(groups).pairs, [self.n_leaves - n_clusters])
+        fine = moved[fine[is_kept[fine[:, 0]]]]
+        added, joining = np.split(branch.pairs + is_kept.sum(), [branch.n_leaves - n_parts])
+        # The two trees have no heights in common, so their merges keep pace by rank.
+        ranks = np.hstack([(np.arange(len(own)) + 0.5) / max(len(own), 1) for own in (fine, added)])
+        fine = np.vstack([fine, added])[np.argsort(ranks, kind="stable")]
+        pairs = _spanning(np.vstack([fine, joining, moved[coarse]]))
+        levels = {level + (n_parts - 1) * (level > n_clusters) for level in self.levels}
+        tree = type(self)(pairs, sorted(level for level in levels if level <= len(pairs) + 1))
+        return type(self)(pairs, tree.levels_with(n_clusters + n_parts - 1))
+
+
+def _spanning(links: Array) -> Array:
+    """The merges that these links between leaves make, each group named by one of its leaves."""
+    groups = DisjointSet(links.ravel().tolist())
+    pairs = []
+    for one, other in links.tolist():
+        roots = groups[one], groups[other]
+        if groups.merge(one, other):
+            pairs.append(roots if groups[one] == roots[0] else roots[::-1])
+    return np.array(pairs, int).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One assignment. The first takes every point, and each later one divides a cluster."""
+
+    assignment: Anchors | Centers
+    columns: tuple[int, int]  # Those of the positions that it reads, from and to.
+    routes: (
+        Array  # For each of its own leaves, a leaf of the tree, or minus a later stage's number.
+    )
+
+
+@dataclass(frozen=True)
+class Clusters:
+    stages: tuple[Stage, ...]
+    tree: Tree
+    groups: Array  # Each leaf's cluster.
+    n_clusters: int  # The last ones have no leaf if the distinct samples were too few.
+    leaf_names: tuple[str, ...] | None = None  # "" where a leaf's cluster was never named.
+    has_samples: bool = False  # Whether leaves may be single samples, and not means of several.
+
+    @classmethod
+    def from_centers(
+        cls,
+        positions: Array,
+        centers: Array,
+        whitening: Array | None = None,
+        outline: Array | None = None,
+    ) -> Self:
+        """Clusters as k-means has them. Coarser levels join them as they lie in `outline`."""
+        return cls.around(Centers.fit(positions, centers, whitening), positions, outline)
+
+    @classmethod
+    def around(
+        cls,
+        centers: Centers,
+        positions: Array,
+        outline: Array | None = None,
+        n_leaves: int = 0,
+        least: int = GROUP_SIZE,
+    ) -> Self:
+        """These centres' clusters, with a tree grown on the positions."""
+        rows = grown_rows(positions)
+        n_clusters = len(centers.points)
+        outline = positions if outline is None else outline
+        n_leaves = n_leaves or max(LEAVES, 3 * n_clusters)
+        centers, pairs = centers.grown(positions[rows], outline[rows], n_leaves, least)
+        groups = compact(centers.parents)
+        finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(rows) // 8, len(groups))
+        tree = Tree(pairs, rising_levels(int(groups.max()) + 1, finest))
+        return cls.of(centers, tree, groups, n_clusters)
+
+    @classmethod
+    def of(cls, assignment: Anchors | Centers, tree: Tree, groups: Array, n_clusters: int) -> Self:
+        stage = Stage(assignment, (0, assignment.points.shape[1]), np.arange(tree.n_leaves))
+        return cls((stage,), tree, groups, int(n_clusters))
+
+    def __len__(self) -> int:
+        return self.n_clusters
+
+    def probabilities(self, positions: Array, observed: Array | None = None) -> Array:
+        """Points by clusters. A point's own cluster is always its likeliest.
+
+        `observed` is the share of each point's values that were not guessed.
+        """
+        block = partial(self._tempered, positions, observed)
+        return in_blocks(block, len(positions), self._width)
+
+    def likeliest(self, positions: Array, observed: Array | None = None) -> tuple[Array, Array]:
+        """Each point's cluster, and its probability."""
+        if not len(positions):
+            return np.zeros(0, int), np.zeros(0)
+
+        def block(rows: slice) -> Array:
+            probabilities = self._tempered(positions, observed, rows)
+            return np.c_[probabilities.argmax(axis=1), probabilities.max(axis=1)]
+
+        found = in_blocks(block, len(positions), self._width)
+        return found[:, 0].astype(int), found[:, 1].copy()
+
+    def labels(self, positions: Array) -> Array:
+        return self.likeliest(positions)[0]
+
+    def cut(self, n_clusters: int) -> Self:
+        """At another level, which may be as fine as the leaves."""
+        return replace(self, groups=self.tree.groups(n_clusters), n_clusters=n_clusters)
+
+    def renumbered(self, order: Array) -> Self:
+        """With the clusters in this order."""
+        return replace(self, groups=np.argsort(order)[self.groups])
+
+    def by_size(self, labels: Array, weights: Array | None = None) -> Self:
+        """Numbered by falling size, with these members."""
+        sizes = np.bincount(labels, weights, minlength=self.n_clusters)
+        return self.renumbered(np.argsort(-sizes, kind="stable"))
+
+    def names(self) -> list[str]:
+        """A distinct name for each cluster: its own, or else its number."""
+        given = self.given_names()
+        unnamed = (f"cluster {n}" if str(n) in given else str(n) for n in range(len(given)))
+        return [name or number for name, number in zip(given, unnamed, strict=True)]
+
+    def given_names(self) -> list[str]:
+        """A union joins its parts' names, and parts count up from theirs. "" is no name."""
+        if self.leaf_names is None:
+            return [""] * self.n_clusters
+        leaves = np.array(self.leaf_names, object)
+        joined = []
+        for cluster in range(self.n_clusters):
+            own = sorted(set(leaves[self.groups == cluster]), key=lambda name: (not name, name))
+            joined.append(" + ".join(name or "others" for name in own) if any(own) else "")
+        return [
+            f"{name}.{joined[:at].count(name) + 1}" if name and joined.count(name) > 1 else name
+            for at, name in enumerate(joined)
+        ]
+
+    def named(self, names: Sequence[str]) -> Self:
+        leaves = tuple(names[cluster] for cluster in self.groups)
+        return replace(self, leaf_names=leaves if any(leaves) else None)
+
+    def with_name(self, name: str) -> list[int]:
+        return np.unique(self.groups[np.array(self.leaf_names, object) == name]).tolist()
+
+    def merged(self, clusters: Sequence[int]) -> Self:
+        """With these clusters as one, which is then a node of the tree. It takes their names."""
+        is_merged = np.isin(self.groups, clusters)
+        groups = compact(np.where(is_merged, min(clusters), self.groups))
+        merged = replace(self, groups=groups, n_clusters=int(groups.max()) + 1)
+        if self.leaf_names is not None:
+            leaves = np.array(self.leaf_names, object)
+            leaves[is_merged] = " + ".join(sorted(set(leaves[is_merged]) - {""}))
+            merged = replace(merged, leaf_names=tuple(leaves))
+        return replace(merged, tree=self.tree.through(groups))
+
+    def split(self, cluster: int, parts: "Clusters", first_column: int = 0) -> Self:
+        """With `parts`, numbered last, in place of one cluster. They read from that column."""
+        is_kept = self.groups != cluster
+        n_stages = len(self.stages)
+        leaves = np.where(is_kept, np.cumsum(is_kept) - 1, -n_stages)
+        stages = [
+            replace(own, routes=np.where(own.routes < 0, own.routes, leaves[own.routes.clip(0)]))
+            for own in self.stages
+        ]
+        for stage in parts.stages:
+            start, stop = (first_column + column for column in stage.columns)
+            routes = stage.routes + np.where(stage.routes < 0, -n_stages, is_kept.sum())
+            stages.append(Stage(stage.assignment, (start, stop), routes))
+        own = compact(self.groups)
+        added = compact(parts.groups)
+        taken = int(own[~is_kept][0])
+        n_parts = int(added.max()) + 1
+        tree = self.tree.grafted(own, taken, parts.tree.through(added), n_parts)
+        groups = np.r_[(own - (own > taken))[is_kept], added + own.max()]
+        names = self.leaf_names and (
+            *compress(self.leaf_names, is_kept),
+            *[self.given_names()[cluster]] * len(added),
+        )
+        has_samples = self.has_samples or parts.has_samples
+        return type(self)(tuple(stages), tree, groups, int(groups.max()) + 1, names, has_samples)
+
+    def with_more_leaves(self, positions: Array, n_leaves: int, least: int = 1) -> Self:
+        """With each leaf cut up by the points that it has, in pieces of `least` or more."""
+        finer = replace(self.cut(self.tree.n_leaves), leaf_names=None)
+        labels = finer.labels(positions)
+        origins = np.arange(self.tree.n_leaves)
+        for leaf in np.unique(labels)[::-1].tolist():  # A split moves only the later numbers.
+            own = positions[labels == leaf]
+            mean = own.mean(axis=0, keepdims=True)
+            share = int(np.ceil(n_leaves * len(own) / len(positions)))
+            whole = Centers(mean, 1.0, mean, np.zeros(1, int))
+            pieces = Clusters.around(whole, own, n_leaves=share, least=least)
+            origins = np.r_[origins[origins != leaf], np.full(pieces.tree.n_leaves, leaf)]
+            finer = finer.split(leaf, pieces)
+        return replace(
+            self,
+            stages=finer.stages,
+            tree=replace(finer.tree, levels=self.tree.levels),
+            groups=self.groups[origins],
+            leaf_names=self.leaf_names and tuple(self.leaf_names[leaf] for leaf in origins),
+            has_samples=self.has_samples or least < GROUP_SIZE,
+        )
+
+    @property
+    def _width(self) -> int:
+        return max(self.n_clusters + len(self.stages), *(len(s.assignment) for s in self.stages))
+
+    def _tempered(self, positions: Array, observed: Array | None, rows: slice) -> Array:
+        """A guessed value is no evidence, so the odds shrink with the share that was observed."""
+        probabilities = self._weigh(positions[rows])
+        if observed is None or observed[rows].min(initial=1) == 1:
+            return probabilities
+        probabilities **= observed[rows, None].astype(float).clip(LEAST_OBSERVED) ** GUESS_POWER
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+    def _weigh(self, positions: Array) -> Array:
+        # After the clusters comes a column for each later stage, for what it has to hand out.
+        count = self.n_clusters
+        width = self.n_clusters + len(self.stages) - 1
+        for number, stage in enumerate(self.stages):
+            routes = stage.routes
+            points = positions[:, slice(*stage.columns)]
+            targets = np.where(routes < 0, count - 1 - routes, self.groups[routes.clip(0)])
+            if not number:
+                masses, labels = stage.assignment.weigh(points, targets, width)
+                continue
+            reached, targets = np.unique(targets, return_inverse=True)
+            shares, parts = stage.assignment.weigh(points, targets, len(reached))
+            masses[:, reached] += masses[:, [count + number - 1]] * shares
+            labels = np.where(labels == count + number - 1, reached[parts], labels)
+        return _led_by(masses[:, :count].astype(float), labels)
+
+
+def _led_by(masses: Array, labels: Array) -> Array:
+    """Probabilities, none above the label's: a point on a border stays put at every level."""
+    if len(rows := np.flatnonzero(masses.argmax(axis=1) != labels)):
+        own = np.maximum(masses[rows, labels[rows]], 1e-30)
+        masses[rows] = np.minimum(masses[rows], (1 - 1e-6) * own[:, None])
+        masses[rows, labels[rows]] = own
+    return masses / masses.sum(axis=1, keepdims=True)
+
+
+def rising_levels(n_clusters: int, finest: int) -> list[int]:
+    """Counts that rise by equal factors, with the fitted one in the place of its nearest."""
+    counts = np.geomspace(2, max(finest, n_clusters, 2), MOST_LEVELS).round().astype(int)
+    counts[np.abs(np.log(counts / n_clusters)).argmin()] = n_clusters
+    return sorted({int(count) for count in counts if count <= max(finest, n_clusters)})

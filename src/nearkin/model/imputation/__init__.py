@@ -1,0 +1,1 @@
+"""Filling the cells and rows that a view lacks."""

@@ -1,0 +1,1 @@
+"""Linear algebra, neighbours, k-means and sparse graphs, on plain arrays."""

@@ -1,0 +1,158 @@
+"""Sparse graphs: making them, multiplying by them on all cores, and smoothing along them."""
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.data.dataset import Array
+from nearkin.data.matrices import row_slices, undirected
+from nearkin.numerics.rows import BLOCK_CELLS, in_threads, sample_rows
+
+BLOCK_EDGES = 1 << 18
+
+
+def in_typical_units(*blocks: sparse.csr_array) -> list[sparse.csr_array]:
+    """The blocks in float32, with the median weight of their edges as 1."""
+    weights = np.concatenate([block.data[:: block.nnz // 100_000 + 1] for block in blocks])
+    unit = np.median(weights[weights > 0]) if weights.any() else 1
+    return [
+        sparse.csr_array(((b.data / unit).astype(np.float32), b.indices, b.indptr), shape=b.shape)
+        for b in blocks
+    ]
+
+
+def is_affinity(adjacency: sparse.csr_array) -> bool:
+    """Whether most pairs have a weight, at least in one triangle, and the weights are no counts."""
+    return adjacency.nnz > adjacency.shape[0] ** 2 / 3 and bool((adjacency.data % 1).any())
+
+
+def strongest_edges(adjacency: sparse.csr_array) -> sparse.csr_array:
+    """An affinity matrix as a graph of neighbours, in which its kernel's width no longer shows.
+
+    Any other graph only becomes undirected.
+    """
+    edges = undirected(adjacency)
+    if not is_affinity(adjacency):
+        return edges
+    n_nodes = edges.shape[0]
+    blocks = []
+    count = int(np.sqrt(2 * n_nodes))
+    for rows in row_slices(n_nodes, n_nodes, BLOCK_CELLS):
+        weights = edges[rows].toarray()
+        least = np.partition(weights, -count, axis=1)[:, -count, None]
+        blocks.append(sparse.csr_array((weights >= least) & (weights > 0), dtype=np.float32))
+    kept = sparse.vstack(blocks, format="csr")
+    return kept + kept.T
+
+
+def without_leaves(edges: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
+    """The graph less the edges to its leaves, and for each node itself or, for a leaf, its host.
+
+    A node with many leaves would pass for a community. A star that has little else stays whole.
+    """
+    degrees = np.diff(edges.indptr)
+    hosts = np.arange(edges.shape[0])
+    leaves = np.flatnonzero(degrees == 1)
+    stems = edges.indices[edges.indptr[leaves]]
+    is_cut = (degrees - np.bincount(stems, minlength=len(hosts)))[stems] > 1
+    if not is_cut.any():
+        return edges, hosts
+    hosts[leaves[is_cut]] = stems[is_cut]
+    kept = sparse.diags_array((hosts == np.arange(len(hosts))).astype(edges.dtype))
+    return sparse.csr_array(kept @ edges @ kept), hosts
+
+
+def sample_edges(
+    adjacency: sparse.csr_array, limit: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The sources and the targets of at most `limit` of the stored edges."""
+    drawn = sample_rows(adjacency.nnz, limit, rng)
+    return np.searchsorted(adjacency.indptr, drawn, side="right") - 1, adjacency.indices[drawn]
+
+
+def neighbor_matrix(neighbors: Array, n_columns: int) -> sparse.csr_array:
+    """A row per sample with 1 at each of its neighbours. -1 is no neighbour."""
+    found = neighbors >= 0
+    starts = np.append(0, np.cumsum(found.sum(axis=1)))
+    ones = np.ones(starts[-1], np.float32)
+    return sparse.csr_array((ones, neighbors[found], starts), shape=(len(neighbors), n_columns))
+
+
+def neighbor_mean(neighbors: Array, values: Array) -> Array:
+    """The mean of `values` over each row's neighbours, and zeros where it has none."""
+    counts = (neighbors >= 0).sum(axis=1, keepdims=True, dtype=np.float32)
+    return neighbor_matrix(neighbors, len(values)) @ values / np.maximum(counts, 1)
+
+
+class ThreadedProduct:
+    """`matrix @ values` by blocks of rows in threads, which SciPy's kernel allows.
+
+    It follows the OpenMP thread limit, and its result does not depend on the number of threads.
+    """
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.n_rows = matrix.shape[0]
+        step = max(1, self.n_rows * BLOCK_EDGES // max(1, matrix.nnz))
+        self.blocks = [
+            (slice(start, start + step), matrix[start : start + step])
+            for start in range(0, self.n_rows, step)
+        ]
+
+    def __call__(self, values: Array) -> Array:
+        if len(self.blocks) == 1:
+            return self.blocks[0][1] @ values
+        values = np.ascontiguousarray(values)
+        result = np.empty((self.n_rows, values.shape[1]), values.dtype)
+
+        def multiply(block: tuple[slice, sparse.csr_array]) -> None:
+            result[block[0]] = block[1] @ values
+
+        in_threads(multiply, self.blocks, len(self.blocks))
+        return result
+
+
+class Walk:
+    """One hop over a graph with self loops: D^(balance - 1) (A + I) D^(-balance).
+
+    With `balance` 1 each node divides what it has among its neighbours, so that a hub tells each
+    of them little; 0.5 is the symmetric normalisation. `links` reach fixed nodes outside the graph,
+    and `outside` is what those send along an edge of weight 1.
+    """
+
+    def __init__(
+        self,
+        adjacency: sparse.csr_array,
+        balance: float,
+        links: sparse.csr_array | None = None,
+    ) -> None:
+        self.balance = balance
+        blocks = [undirected(adjacency)] + ([] if links is None else [links])
+        blocks = in_typical_units(*blocks)
+        self.adjacency = blocks[0]
+        self.links = None if links is None else blocks[1]
+        self.n_neighbors = np.sum([np.diff(block.indptr) for block in blocks], axis=0)
+        degrees = 1 + np.sum([block.sum(axis=1, dtype=np.float32) for block in blocks], axis=0)
+        self._sent = degrees[:, None] ** np.float32(-balance)
+        self._received = degrees[:, None] ** np.float32(balance - 1)
+        self._product = ThreadedProduct(self.adjacency)
+
+    def send(self, values: Array) -> Array:
+        return values * self._sent
+
+    def hop(self, values: Array, outside: Array | None = None, gain: Array | float = 1.0) -> Array:
+        sent = self.send(values)
+        arrived = self._product(sent)
+        arrived += sent
+        if self.links is not None and outside is not None:
+            arrived += self.links @ outside
+        arrived *= self._received * gain
+        return arrived
+
+    def diffuse(
+        self, features: Array, decay: Array | float, hops: int, outside: Array | None = None
+    ) -> Array:
+        """The sum over t up to `hops` of decay^t times the features after t hops."""
+        smoothed = features
+        for _ in range(hops):
+            smoothed = self.hop(smoothed, outside, decay)
+            smoothed += features
+        return smoothed

@@ -1,0 +1,103 @@
+"""Kernel ridge regression between points of length 1.
+
+scikit-learn's keeps the samples, which a saved model must not, and takes 1.6 times as long.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from nearkin.data.dataset import Array
+from nearkin.data.matrices import row_blocks
+from nearkin.numerics.kmeans import small_groups
+from nearkin.numerics.rows import in_blocks, sample_rows, unit_rows
+
+
+@dataclass(frozen=True)
+class KernelRidge:
+    anchors: Array
+    coefficients: Array
+    sharpness: float
+
+    @classmethod
+    def fit(cls, points: Array, targets: Array, sharpness: float = 1.5, ridge: float = 0.3) -> Self:
+        factor = _factor(points, sharpness, ridge)
+        return cls(points, linalg.cho_solve(factor, targets, check_finite=False), sharpness)
+
+    @classmethod
+    def fit_on_means(
+        cls, points: Array, targets: Array, pool: Array, sharpness: float = 1.5, ridge: float = 0.3
+    ) -> Self:
+        """The same regression, with means of a few rows of `pool` as its anchors.
+
+        It holds no sample, so a model may keep it. The pool's rows need no targets.
+        """
+        members = small_groups(pool[:, :32])
+        anchors = unit_rows(members @ pool)
+        basis = _kernel(points, anchors, sharpness).astype(float)
+        gram = basis.T @ basis + ridge * _kernel(anchors, anchors, sharpness)
+        gram[np.diag_indices_from(gram)] += 1e-3 * ridge
+        coefficients = linalg.cho_solve(linalg.cho_factor(gram), basis.T @ targets)
+        return cls(anchors, coefficients.astype(np.float32), sharpness)
+
+    def __call__(self, points: Array) -> Array:
+        return in_blocks(
+            lambda rows: _kernel(points[rows], self.anchors, self.sharpness) @ self.coefficients,
+            len(points),
+            len(self.anchors),
+        )
+
+
+def pool_rows(present: Array, learned: Array, limit: int) -> Array:
+    """The rows that a regression learns from, and other present ones up to `limit` in all."""
+    others = np.setdiff1d(np.flatnonzero(present), learned)
+    return np.r_[
+        learned, sample_rows(others, max(limit - len(learned), 0), np.random.default_rng(0))
+    ]
+
+
+def smoother(anchors: Array, sharpness: float, ridge: float) -> Callable[[Array], Array]:
+    """The same regression as weights, points by anchors. It suits few points and many targets."""
+    factor = _factor(anchors, sharpness, ridge)
+    return lambda points: (
+        linalg.cho_solve(factor, _kernel(points, anchors, sharpness).T, check_finite=False).T
+    )
+
+
+def tune(points: Array, targets: Array, rng: np.random.Generator) -> tuple[float, float]:
+    """The sharpness and the ridge that have the least leave-one-out error."""
+    if targets.shape[1] > 256:
+        targets = _sketch(targets, rng)
+    errors = {}
+    for sharpness in (0.5, 1.5, 4.0):
+        spectrum, vectors = linalg.eigh(_kernel(points, points, sharpness), driver="evd")
+        rotated = vectors.T @ targets
+        squares = np.square(vectors)
+        for ridge in (0.03, 0.1, 0.3, 1.0, 3.0, 30.0):
+            gains = 1 / (spectrum.clip(0) + ridge)[:, None]
+            errors[sharpness, ridge] = np.square(
+                vectors @ (gains * rotated) / (squares @ gains)
+            ).sum()
+    return min(errors, key=errors.__getitem__)
+
+
+def _sketch(targets: Array, rng: np.random.Generator) -> Array:
+    """A random projection to 256 columns, which keeps squared errors."""
+    blocks = (targets[:, columns] for columns in row_blocks(targets.T))
+    return np.sum([b @ rng.standard_normal((b.shape[1], 256), np.float32) for b in blocks], axis=0)
+
+
+def _factor(points: Array, sharpness: float, ridge: float) -> tuple[Array, bool]:
+    gram = _kernel(points, points, sharpness)
+    gram[np.diag_indices_from(gram)] += ridge
+    return linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+
+
+def _kernel(points: Array, anchors: Array, sharpness: float) -> Array:
+    """The Gaussian kernel, written with the cosine."""
+    similarities = (sharpness * points) @ anchors.T
+    similarities -= sharpness
+    return np.exp(similarities, out=similarities)

@@ -1,0 +1,1 @@
+"""The result files, and the safe writing of a folder."""

@@ -1,0 +1,1 @@
+"""Scaling, batches, projection, and the weighing and joining of views."""

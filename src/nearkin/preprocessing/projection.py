@@ -1,0 +1,265 @@
+"""A view's rows as short vectors of length 1, free of units, batches and idle columns."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Array, Matrix, View
+from nearkin.numerics.linalg import FIT_ROWS, column_moments, principal_axes
+from nearkin.numerics.lowrank import ImputeSettings, LowRank
+from nearkin.numerics.rows import dense, in_blocks, row_cells, row_lengths, sample_rows, unit_rows
+from nearkin.preprocessing.batches import Atlas, centered, column_gains
+from nearkin.preprocessing.categories import even_categories, levels_of
+from nearkin.preprocessing.confounding import warn_of_doubts
+from nearkin.preprocessing.drift import Drifts
+from nearkin.preprocessing.scaling import CLIPPED, UNSCALED, Scaling, choose_preparation
+
+LEARNED_ROWS = 1000
+WIDEST = 2000  # Among more columns, gaps leave a row's direction as it is.
+_FACTORS = ImputeSettings(rank=12, power_steps=1, above_noise=True)
+FIT_CELLS = 1 << 25
+BATCH_ROWS = 300
+NARROW = 8
+LEVELLED = 5
+BY_KIND = {"words": "words", "vectors": "components"}
+
+
+def filling_gaps(scaling: Scaling, values: Matrix) -> Scaling:
+    """It learns even where these rows have no gap, since new ones may."""
+    if scaling.preparation not in (*CLIPPED, "standard") or not 1 < values.shape[1] <= WIDEST:
+        return scaling
+    examples = dense(scaling(values[:: values.shape[0] // LEARNED_ROWS + 1]))
+    return replace(scaling, expected=LowRank.fit(examples, _FACTORS))
+
+
+@dataclass(frozen=True)
+class Projection:
+    scaling: Scaling
+    batches: tuple[str, ...]
+    means: Array  # Each batch's origin, then the mean of all samples together.
+    axes: Array | None  # None keeps the scaled columns themselves.
+    structure: float  # The share of the variance that independent columns would not show.
+    atlas: Atlas | None = None
+    drifts: Drifts | None = None
+    # Batches whose effect cannot be told from biology, and whether it was removed.
+    doubts: dict[str, bool] = field(default_factory=dict)
+    row_limit: int = 20_000  # The rows from which a new batch is learned.
+    narrow: int = 8  # Up to this many axes, points are wrapped on a sphere.
+
+    @classmethod
+    def fit(
+        cls,
+        view: View,
+        width: int | None,
+        preparation: str | None,
+        rng: np.random.Generator,
+        levelled: bool = True,
+    ) -> Self:
+        limit = int(np.clip(FIT_CELLS // row_cells(view.values), 2000, FIT_ROWS))
+        sample = view.take(_fit_rows(view, limit, rng))
+        preparation = preparation or BY_KIND.get(view.kind) or choose_preparation(sample.values)
+        scaling = even_categories(Scaling.fit(sample.values, preparation), sample)
+        if sample.batch is not None and scaling.preparation not in (*UNSCALED, "words"):
+            gains = column_gains(scaling(sample.values), _members(sample).values())
+            scaling = replace(scaling, weights=scaling.weights * gains)
+        if sample.batch is None and width is not None:  # A batch may lack whole columns.
+            scaling = filling_gaps(scaling, sample.values)
+        scaled = scaling(sample.values)
+        mean = column_moments(scaled)[0] * (scaling.preparation != "raw" or width is not None)
+        fitted = cls(scaling, (), mean[None], None, 1.0, row_limit=limit, narrow=NARROW)
+        if sample.batch is not None:
+            fitted = fitted._with_origins(scaled, sample.batch, rng)
+        if width is None:
+            return fitted
+        batch_rows = fitted.batch_rows(sample)
+        rows = centered(scaled, fitted.means, batch_rows)
+        spread = column_moments(scaled if sparse.issparse(scaled) else rows)[1]
+        edge = _noise_edge(spread, sample)
+        axes, variances = principal_axes(rows, width, rng)
+        structure = float((variances - edge).clip(0).sum() / max(spread.sum(), 1e-12))
+        if structure and scaling.preparation != "words":
+            signals = variances > edge
+            explained = axes[:, signals] ** 2 @ variances[signals] / np.maximum(spread, 1e-12)
+            useful = _above_chance(explained, signals.sum(), rows.shape[0])
+            if 0 < useful.mean() < 0.5:
+                rows = centered(scaled[:, useful], fitted.means[:, useful], batch_rows)
+                own, variances = principal_axes(rows, width, rng)
+                axes = np.zeros((len(useful), len(variances)), np.float32)
+                axes[useful] = own
+                edge = _noise_edge(spread * useful, sample)
+        if view.kind == "words":
+            (axes, variances), levelled = _word_vectors(scaled, rows, axes, rng), False
+        gains = _levelling(variances, edge if levelled else np.inf)
+        fitted = replace(fitted, axes=axes * gains, structure=structure)
+        return fitted._with_drifts(sample, rng) if fitted.batches else fitted
+
+    def __call__(self, view: View) -> Array:
+        """The coordinates of every sample, and zeros for the absent ones."""
+        adapted = self.adapted(view)
+        points = adapted._shifted(view)
+        if adapted.drifts is not None:
+            for batch, rows in _members(view).items():
+                if drift := adapted.drifts.by_batch.get(batch):
+                    points[rows] = drift(points[rows])
+        return points
+
+    def components(self, view: View) -> Array:
+        """The linear coordinates, before any bending, and zeros for the absent samples."""
+        rows = np.flatnonzero(view.present)
+        batch_rows = self.batch_rows(view)
+        width = len(self.means.T) if self.axes is None else self.axes.shape[1]
+
+        def project(block: slice) -> Array:
+            chosen = rows[block]
+            values = centered(self.scaling(view.values[chosen]), self.means, batch_rows[chosen])
+            if self.axes is not None:
+                return values @ self.axes
+            is_dense = isinstance(values, np.ndarray)
+            return values if is_dense else values @ np.eye(width, dtype=np.float32)
+
+        points = in_blocks(project, len(rows), max(width, row_cells(view.values)))
+        if len(rows) == len(view.present):
+            return points
+        everyone = np.zeros((len(view.present), points.shape[1]), np.float32)
+        everyone[rows] = points
+        return everyone
+
+    def lengths(self, view: View) -> Array:
+        """What each sample loses by being brought to length 1. The mean square is about 1."""
+        if self.axes is None or self.axes.shape[1] <= self.narrow:
+            return view.present.astype(np.float32)
+        return row_lengths(self.adapted(view).components(view))
+
+    def _shifted(self, view: View) -> Array:
+        """The points, each taken from its batch's origin."""
+        points = self.components(view)
+        if self.axes is None:
+            return points
+        return in_blocks(
+            lambda rows: _on_sphere(points[rows], self.narrow) * view.present[rows, None],
+            *points.shape,
+        )
+
+    def batch_rows(self, view: View) -> Array:
+        """Each sample's row of `means`."""
+        if view.batch is None or not self.batches:
+            return np.full(len(view.present), -1)
+        return pd.Index(self.batches).get_indexer(view.batch)
+
+    def _with_origins(self, scaled: Matrix, batch: Array, rng: np.random.Generator) -> Self:
+        names, batch_rows = np.unique(batch, return_inverse=True)
+        atlas, laid = Atlas.fit(scaled, batch_rows, rng)
+        doubts = {str(names[row]): p.matched for row, (_, p) in laid.items() if p.doubtful}
+        means = np.array([*(origin for origin, _ in laid.values()), *self.means])
+        batches = tuple(names[list(laid)].tolist())
+        return replace(self, batches=batches, means=means, atlas=atlas, doubts=doubts)
+
+    def _with_drifts(self, sample: View, rng: np.random.Generator) -> Self:
+        points = self._shifted(sample)
+        members = _members(sample)
+        unmatched = {batch for batch, matched in self.doubts.items() if not matched}
+        drifts = Drifts.fit({b: points[members[b]] for b in self.batches}, unmatched, rng)
+        return replace(self, drifts=drifts)
+
+    def adapted(self, view: View) -> Self:
+        """A batch that the fit never saw is placed by its own samples."""
+        if not self.batches or not view.present.any():
+            return self
+        if view.batch is None and len(self.batches) > 1:
+            message = f"View {view.name!r} was fitted with batches. Pass them here too."
+            warnings.warn(message, UserWarning, stacklevel=2)
+        adapted = replace(self, doubts={})
+        known = set(self.batches)
+        for batch, rows in _members(view).items():
+            if batch not in known:
+                adapted = adapted._with_batch(batch, view, rows)
+        warn_of_doubts(adapted.doubts)
+        return adapted
+
+    def _with_batch(self, batch: str, view: View, rows: Array) -> Self:
+        rng = np.random.default_rng(0)
+        sample = view.take(sample_rows(rows, self.row_limit, rng))
+        origin, placement = cast(Atlas, self.atlas).place(self.scaling(sample.values), rng)
+        adapted = self._with_origin(batch, origin)
+        if placement.doubtful:
+            adapted = replace(adapted, doubts={**self.doubts, batch: placement.matched})
+        if self.drifts is None or not placement.matched:
+            return adapted
+        return replace(adapted, drifts=self.drifts.with_batch(batch, adapted._shifted(sample), rng))
+
+    def _with_origin(self, batch: str, origin: Array) -> Self:
+        return replace(self, batches=(batch, *self.batches), means=np.vstack([origin, self.means]))
+
+
+def _members(view: View) -> dict[str, Array]:
+    """The present rows of each batch."""
+    if view.batch is None:
+        return {}
+    rows = np.flatnonzero(view.present)
+    return {str(b): rows[at] for b, at in pd.Series(rows).groupby(view.batch[rows]).indices.items()}
+
+
+def _fit_rows(view: View, limit: int, rng: np.random.Generator) -> Array:
+    """A bounded sample of the present rows, with enough of every batch to place it."""
+    chosen = sample_rows(np.flatnonzero(view.present), limit, rng)
+    batches = _members(view)
+    if not batches:
+        return chosen
+    share = int(np.clip(2 * limit // len(batches), 1, BATCH_ROWS))
+    return np.unique(np.hstack([chosen, *(sample_rows(r, share, rng) for r in batches.values())]))
+
+
+def _word_vectors(
+    counts: Matrix, rows: Any, axes: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Axes in which each word has the mean direction of its texts, and their variances.
+
+    Principal axes are nearly zero for all but the commonest words, which a short text may lack.
+    """
+    for _ in range(2):
+        axes = unit_rows(counts.T @ unit_rows(rows @ axes))
+    turn, variances = principal_axes(rows @ axes, axes.shape[1], rng)
+    return axes @ turn, variances
+
+
+def _noise_edge(variances: Array, view: View) -> float:
+    """The largest variance that a direction reaches by chance if the columns are independent.
+
+    This is the upper edge of the Marchenko-Pastur law for columns of unequal variance, plus three
+    Tracy-Widom scales.
+    """
+    variances = variances.copy()
+    for columns in levels_of(view).values():  # A category's levels depend on each other.
+        variances[columns] *= 2
+    spikes = max(variances.max(), 1e-12) * (1 + np.geomspace(1e-3, 1e3, 60))
+    pulls = np.array([np.sum(variances / (spike - variances)) for spike in spikes])
+    roots = np.sqrt([len(view.present), max(1, int(np.count_nonzero(variances)))])
+    fluctuation = np.sum(1 / roots) ** (1 / 3) / roots.sum()
+    return float(np.min(spikes * (1 + pulls / len(view.present))) * (1 + 3 * fluctuation))
+
+
+def _above_chance(explained: Array, n_components: int, n_rows: int) -> Array:
+    """Whether a column's explained share is five deviations above a chi-squared's mean."""
+    return n_rows * explained > n_components + 5 * np.sqrt(2 * n_components)
+
+
+def _levelling(variances: Array, edge: float) -> Array:
+    """Gains that bring the leading components down to one level, and the total variance to 1.
+
+    A dominant direction is more often a nuisance than the clusters. The level stays above noise.
+    """
+    level = variances[np.clip(np.count_nonzero(variances > edge), 1, LEVELLED) - 1]
+    kept = np.minimum(variances, level)
+    return np.sqrt(kept / kept.sum() / variances).astype(np.float32)
+
+
+def _on_sphere(points: Array, narrow: int) -> Array:
+    """Directions. In few dimensions the length matters too, so they are wrapped on a sphere."""
+    if points.shape[1] > narrow:
+        return unit_rows(points)
+    squares = row_lengths(points)[:, None] ** 2
+    return np.hstack([2 * points, squares - 1]) / (squares + 1)
