@@ -14,10 +14,10 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data, which is not part of the project."""
-    folder = Path(os.environ.get("NEARKIN_DATA", Path(__file__).parents[2] / "shared"))
-    if not (folder / "files").is_dir():
+    folder = os.environ.get("NEARKIN_DATA")
+    if not folder or not Path(folder, "files").is_dir():
         pytest.skip("no real data: set NEARKIN_DATA to the folder that holds data/ and files/")
-    return folder
+    return Path(folder).resolve()
 
 
 def pytest_addoption(parser):

@@ -35,7 +35,15 @@ class Cache:
 
     def _path(self, run: Run) -> Path:
         task = f"{Path(inspect.getfile(run.task)).stem}.{run.task.__name__}"
-        key = [str(data_folder()), str(run.case), run.method, run.seed, run.params, task]
+        # Generated data needs no folder.
+        key = [
+            "" if run.case.n_samples else str(data_folder()),
+            str(run.case),
+            run.method,
+            run.seed,
+            run.params,
+            task,
+        ]
         digest = sha256(json.dumps([*key, self.threads], sort_keys=True).encode()).hexdigest()
         return self.folder / f"{run.method}-{run.case.name}-{digest[:16]}.json"
 

@@ -83,7 +83,9 @@ FURTHER_SETS = (
 
 
 def data_folder() -> Path:
-    return Path(os.environ.get("NEARKIN_DATA", ROOT.parent / "shared")).resolve()
+    if not os.environ.get("NEARKIN_DATA"):
+        raise InputError("This needs real data. Set NEARKIN_DATA to the folder that holds data/.")
+    return Path(os.environ["NEARKIN_DATA"]).resolve()
 
 
 def _generate(name: str, n_samples: int, seed: int) -> tuple[Dataset, Array]:
