@@ -10,10 +10,10 @@ from sklearn.cluster import KMeans
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
 from benchmarks.harness.pages import gain_verdict, means, score_table, verdict
+from benchmarks.harness.runs import count_classes
 from nearkin.data.dataset import Array
 from nearkin.evaluation import score
 from nearkin.evaluation.metrics import METRICS
-from nearkin.evaluation.runs import count_classes
 
 CORA, CITESEER, AMAP = Case("cora"), Case("citeseer"), Case("amap")
 PUBLISHED = {  # ACC, NMI, ARI, F1

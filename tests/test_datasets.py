@@ -27,8 +27,8 @@ def fetch(tmp_path, monkeypatch):
 
 
 def published(name, tmp_path):
-    source = datasets._SOURCES[name]
-    path = tmp_path / "site" / source.repository / source.commit / source.path
+    address, _ = datasets._SOURCES[name]
+    path = tmp_path / "site" / address
     path.parent.mkdir(parents=True)
     return path
 
@@ -38,9 +38,8 @@ def tiny(tmp_path, monkeypatch):
     """A small graph, published and pinned in place of Cora."""
     path = published("cora", tmp_path)
     scipy.io.savemat(path, {"W": ADJACENCY, "fea": FEATURES, "gnd": [10, 2, 2, 10]})
-    pinned = datasets._SOURCES["cora"]._replace(
-        sha256=hashlib.sha256(path.read_bytes()).hexdigest()
-    )
+    address, _ = datasets._SOURCES["cora"]
+    pinned = (address, hashlib.sha256(path.read_bytes()).hexdigest())
     monkeypatch.setitem(datasets._SOURCES, "cora", pinned)
     return path
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
-from nearkin.evaluation.tables import format_score, format_summary, summarize, to_markdown
+from nearkin.evaluation.runs import format_score, format_summary, summarize
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,6 +63,16 @@ def gain_verdict(claim: str, gain: float, compared: str) -> str:
     if abs(gain) <= _NOISE_POINTS:
         return f"**Unclear here:** {claim} {evidence}, and up to {_NOISE_POINTS} may be chance."
     return verdict(claim, gain > 0, f"{evidence}.")
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    header, *rows = map(_markdown_row, [table.columns, *table.itertuples(index=False)])
+    return "\n".join([header, "|---" * table.shape[1] + "|", *rows])
+
+
+def _markdown_row(cells: Iterable[object]) -> str:
+    texts = (re.sub(r"[\\|<\[*`]", r"\\\g<0>", " ".join(str(cell).split())) for cell in cells)
+    return f"| {' | '.join(texts)} |"
 
 
 def _render(block: Block, page: Path) -> str:

@@ -9,14 +9,20 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any, TypeAlias
 
+import pandas as pd
+
 from benchmarks.harness.cases import Case
 from nearkin.data.dataset import Array, Dataset
-from nearkin.evaluation.runs import count_classes, fit_and_score, make_estimator
+from nearkin.evaluation.runs import fit_and_score, make_estimator
 
 Result: TypeAlias = dict[str, Any]
 
 DONE, TIMED_OUT = "done", "timed out"
 _MEMORY_LIMIT = 8 << 30
+
+
+def count_classes(truth: Array) -> int:
+    return pd.Series(truth).nunique()
 
 
 def fit(run: "Run") -> Result:

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 import pooch
 from sklearn.utils import Bunch
@@ -14,46 +13,33 @@ from nearkin.ingest.read import read_graph, read_views
 
 __all__ = ["fetch"]
 
-
-class _Source(NamedTuple):
-    repository: str
-    commit: str
-    path: str
-    sha256: str
-    is_graph: bool = False
-
-
 _GITHUB = "https://raw.githubusercontent.com"
-_CELT = ("scutbioinformatics/CELT", "3a66b240d7957e7b6dfbe52ba26d0f41f55255a7")
-_COMPLETER = ("XLearning-SCU/2021-CVPR-Completer", "ad37110046234341dab63b0ed0c862680a69e27a")
-_AGC = ("karenlatong/AGC-master", "7425be3b6b9cc2b0adaf65b184f3cbb9beb1af7b")
+# Each set's repository, commit and file, and the file's SHA-256.
 _SOURCES = {
-    "bdgp": _Source(
-        *_CELT, "BDGP.mat", "dd53d29ad7cfd3adf4caf5203f51387b97981d60cd427798acfe1f2481363e11"
+    "bdgp": (
+        "scutbioinformatics/CELT/3a66b240d7957e7b6dfbe52ba26d0f41f55255a7/BDGP.mat",
+        "dd53d29ad7cfd3adf4caf5203f51387b97981d60cd427798acfe1f2481363e11",
     ),
-    "scene15": _Source(
-        *_COMPLETER,
-        "data/Scene-15.mat",
+    "scene15": (
+        "XLearning-SCU/2021-CVPR-Completer/ad37110046234341dab63b0ed0c862680a69e27a"
+        "/data/Scene-15.mat",
         "ec33b5e1f53eea04ccacc8b7bdfc6091ed490b04214eb41fd83c05a0a173221f",
     ),
-    "landuse21": _Source(
-        *_COMPLETER,
-        "data/LandUse-21.mat",
+    "landuse21": (
+        "XLearning-SCU/2021-CVPR-Completer/ad37110046234341dab63b0ed0c862680a69e27a"
+        "/data/LandUse-21.mat",
         "6441fc42e84a83729e5a6436f4c1544dcc3fe115558458495b165677a732b67f",
     ),
-    "cora": _Source(
-        *_AGC,
-        "cora.mat",
+    "cora": (
+        "karenlatong/AGC-master/7425be3b6b9cc2b0adaf65b184f3cbb9beb1af7b/cora.mat",
         "31d47da712e8e3c839ffeff58a465d9995687049d34d7cd59a41eb7463081eb8",
-        is_graph=True,
     ),
-    "citeseer": _Source(
-        *_AGC,
-        "citeseer.mat",
+    "citeseer": (
+        "karenlatong/AGC-master/7425be3b6b9cc2b0adaf65b184f3cbb9beb1af7b/citeseer.mat",
         "e6a5ee9e230fdfe13e2c02f77c00c7cb4cb90c6a22da771342481dce120ec6e2",
-        is_graph=True,
     ),
 }
+_GRAPHS = ("cora", "citeseer")
 
 
 def fetch(
@@ -94,19 +80,19 @@ def fetch(
     """
     if name not in _SOURCES:
         raise InputError(f"Unknown data set {name!r}. Choose from {listing(_SOURCES)}.")
-    source = _SOURCES[name]
-    url = "/".join([mirror.rstrip("/"), source.repository, source.commit, source.path])
+    address, sha256 = _SOURCES[name]
+    url = f"{mirror.rstrip('/')}/{address}"
     folder = Path(
         cache or os.environ.get("NEARKIN_CACHE") or pooch.os_cache("nearkin")
     ).expanduser()
     try:
-        path = Path(pooch.retrieve(url, source.sha256, f"{name}.mat", folder))
+        path = Path(pooch.retrieve(url, sha256, f"{name}.mat", folder))
     except (OSError, ValueError) as error:  # Pooch reports a wrong hash as a ValueError.
         raise OSError(
             f"Could not fetch {url}: {error}. Try again, or put the file at {folder / name}.mat."
         ) from error
     options = ReadOptions()
-    study = read_graph(path, [], options) if source.is_graph else read_views([path], options)
+    study = read_graph(path, [], options) if name in _GRAPHS else read_views([path], options)
     assert study.labels is not None
     return Bunch(
         views=[view.values for view in study.dataset.views],

@@ -12,7 +12,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin import MultiViewClustering
-from nearkin.cli import blocks as command
+from nearkin.cli import scheduler as command
 from nearkin.estimators import blocks as sampling
 from nearkin.evaluation import make_planted_views
 from nearkin.ingest import blocks

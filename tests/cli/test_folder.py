@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nearkin import MultiViewClustering
-from nearkin.cli.options import Printing
+from nearkin.cli.flags import Printing
 from nearkin.cli.terminal import Terminal
 from nearkin.output.folder import locked
 

@@ -87,7 +87,7 @@ def test_noise_gets_a_warning_everywhere(nearkin, tables):
 
 
 def test_too_large_an_imputation_is_skipped_with_a_warning(nearkin, tables, monkeypatch):
-    monkeypatch.setattr("nearkin.cli.imputing.MAX_IMPUTED_CELLS", 100)
+    monkeypatch.setattr("nearkin.output.imputed.MAX_IMPUTED_CELLS", 100)
     assert "No imputed tables" in nearkin(f"{VIEWS} -k 3 --no-report").err
     assert not Path("out/imputed").exists()
     nearkin(f"{VIEWS} -k 3 --no-report --format csv")

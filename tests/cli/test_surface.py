@@ -7,7 +7,7 @@ import warnings
 from typer.main import get_command
 
 from nearkin.cli.app import app
-from nearkin.cli.options import Printing, parse_settings
+from nearkin.cli.flags import Printing, parse_settings
 from nearkin.cli.terminal import Terminal, table
 
 

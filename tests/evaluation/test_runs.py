@@ -4,9 +4,10 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 
+from benchmarks.harness.pages import to_markdown
 from nearkin.data.errors import InputError
 from nearkin.evaluation import evaluate, make_planted_graph, make_planted_views, summarize
-from nearkin.evaluation.tables import format_summary, to_markdown
+from nearkin.evaluation.runs import format_summary
 
 VIEWS, LABELS = make_planted_views(90, 3, paired=1, separation=3, random_state=0)
 FEATURES, ADJACENCY, CLASSES = make_planted_graph(90, 3, inside=0.9, separation=1, random_state=0)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.sparse import csr_array
 
-from nearkin.data.dataset import View
+from nearkin.data.dataset import Dataset, Study, View
 from nearkin.data.matrices import missing_cells
 from nearkin.ingest.escape import unescape
 from nearkin.output import imputed, results
@@ -25,14 +25,15 @@ def cells(path, **dialect):
 def test_clusters_are_plain_csv(tmp_path):
     path = tmp_path / "clusters.csv"
     columns = {"cluster": np.array([1, 0]), "confidence": np.array([0.1, 1], np.float32)}
-    results.write_by_id(path, pd.RangeIndex(2), columns, False)
+    results.write_table(path, {"id": pd.RangeIndex(2), **columns})
     assert path.read_text() == "id,cluster,confidence\n0,1,0.1\n1,0,1\n"
 
 
 @pytest.mark.parametrize("raw", [False, True])
 def test_ids_and_headers_come_back_as_they_were(tmp_path, raw):
     rows = pd.DataFrame(np.eye(len(AWKWARD)), columns=AWKWARD)
-    results.write_table(tmp_path / "t.csv", results.with_ids(pd.Index(AWKWARD), rows), raw)
+    rows.insert(0, "id", AWKWARD)
+    results.write_table(tmp_path / "t.csv", rows, raw)
     header, *body = cells(tmp_path / "t.csv")
     for texts in (header[1:], [row[0] for row in body]):
         assert list(map(unescape, texts)) == AWKWARD
@@ -57,9 +58,8 @@ def test_blocks_make_one_exact_table(tmp_path, monkeypatch):
 def test_the_zeros_of_a_sparse_view_are_not_gaps(tmp_path):
     view = View("v", csr_array([[0.0, 2], [0, 0]]), np.array([True, False]))
     blocks = [(slice(0, 2), np.ones((2, 2)))]
-    imputed.write_csv(
-        tmp_path / "v.csv", imputed.matrix_parts(pd.RangeIndex(2), view, blocks, False), False
-    )
+    study = Study(Dataset(pd.RangeIndex(2), (view,)))
+    imputed.write_csv(tmp_path / "v.csv", imputed.view_parts(study, view, blocks), False)
     assert (tmp_path / "v.mask.csv").read_text() == "id,0,1\n0,0,0\n1,1,1\n"
     assert not missing_cells(view).any()
 
@@ -92,6 +92,6 @@ def test_any_number_reads_back_exactly(values):
 def test_levels_written_in_blocks_read_back_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(results, "BLOCK_ROWS", 2)
     ids, fine = pd.Index(["a", "b", "c,d", "e", "f"]), np.arange(5)
-    results.write_levels(tmp_path / "levels.csv", ids, {2: fine % 2, 5: fine}, raw=False)
+    results.write_table(tmp_path / "levels.csv", {"id": ids, "k2": fine % 2, "k5": fine})
     read = pd.read_csv(tmp_path / "levels.csv").to_dict("list")
     assert read == {"id": list(ids), "k2": [0, 1, 0, 1, 0], "k5": [0, 1, 2, 3, 4]}

@@ -10,17 +10,14 @@ from typing import Annotated, NoReturn
 import typer
 
 import nearkin
-from nearkin.cli.cluster import graph, views
-from nearkin.cli.demo import demo
-from nearkin.cli.edit import edit
-from nearkin.cli.evaluate import evaluate
+from nearkin.cli.commands import demo, edit, evaluate, graph, predict, score, spatial, views
+from nearkin.cli.flags import ARGUMENTS, grouped
 from nearkin.cli.inspect import inspect
-from nearkin.cli.options import ARGUMENTS, grouped
-from nearkin.cli.predict import predict
-from nearkin.cli.score import score
-from nearkin.cli.spatial import spatial
 from nearkin.cli.terminal import complain
 from nearkin.data.errors import InputError, MissingExtraError
+
+# Looking for cycles among the libraries' objects is a quarter of the time to start and end.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 app = typer.Typer(
     help=nearkin.__doc__,
@@ -54,8 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # 2**18 cycles, in place of 2**28.
     if arguments is None:
-        # Looking for cycles among the libraries' objects is a quarter of the time to start and end.
-        gc.set_threshold(20_000)
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     ARGUMENTS.set(tuple(sys.argv[1:] if arguments is None else arguments))
     try:

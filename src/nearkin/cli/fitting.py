@@ -1,41 +1,37 @@
 """From files to an output folder: read, fit, examine, write."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from nearkin.analysis.outcome import Outcome, read_outcome
-from nearkin.cli import blocks, imputing
-from nearkin.cli.job import CLUSTER_FILES, Job
-from nearkin.cli.options import Fitting, parse_n_clusters, parse_settings
+from nearkin.analysis.outcome import read_outcome
+from nearkin.cli.flags import ARGUMENTS, Fitting, parse_n_clusters, parse_settings
+from nearkin.cli.inputs import demo_tables, known_labels, read_fitted
+from nearkin.cli.job import Job
+from nearkin.cli.scheduler import connected, for_all_rows, sample_of
 from nearkin.cli.terminal import Terminal
-from nearkin.data.dataset import Dataset, Study
-from nearkin.data.errors import InputError
+from nearkin.data.dataset import Study
+from nearkin.data.errors import InputError, import_extra
 from nearkin.data.wording import listing
 from nearkin.estimators.saving import obstacle_to_anonymity
 from nearkin.evaluation.runs import TRAINED, make_estimator
 from nearkin.methods.consensus.result import NOTES
-from nearkin.output import results
+from nearkin.output import imputed
+from nearkin.output.results import CLUSTER_FILES, write_clusters, write_table
 from nearkin.report.findings import TABLES, Findings, examine
 from nearkin.report.page import write_findings
 
+MODEL = "model.nearkin"
 CHECKPOINT = "training.checkpoint"
-_SET_BY_THE_COMMAND = {"callback", "checkpoint", "resume"}
+# These parameters are the command's own, and run.json and the model get their defaults.
+_NO_SETTINGS = {"callback": None, "checkpoint": None, "resume": False}
 
 
-def fit_and_write(
-    job: Job,
-    read: Callable[[], Study],
-    method: str,
-    fitting: Fitting,
-    extra_tables: Mapping[str, pd.DataFrame] = MappingProxyType({}),
-    scheduler: str | None = None,
-) -> None:
+def fit_and_write(job: Job, method: str, fitting: Fitting) -> None:
     settings = {"n_clusters": parse_n_clusters(fitting.n_clusters), "random_state": fitting.seed}
     settings |= parse_settings(fitting.settings)
     if method not in TRAINED and not job.terminal.is_first_rank:
@@ -43,100 +39,112 @@ def fit_and_write(
     job.options = replace(job.options, known_column=fitting.known_column)
     job.record["reading"]["known_column"] = fitting.known_column
     job.record["method"] = method
-
-    def fit(study: Study) -> Any:
-        model = _configure(make_estimator(method, study.dataset), settings, fitting, job)
-        _fit(job, model, study.dataset, blocks.known_labels(job, study))
-        return model
-
-    examine_and_write(job, read, fit, fitting, extra_tables, scheduler)
+    examine_and_write(job, fitting, partial(_fit, job, fitting, settings))
 
 
-def examine_and_write(
-    job: Job,
-    read: Callable[[], Study],
-    make_model: Callable[[Study], Any],
-    fitting: Fitting,
-    extra_tables: Mapping[str, pd.DataFrame] = MappingProxyType({}),
-    scheduler: str | None = None,
-) -> None:
+def examine_and_write(job: Job, fitting: Fitting, make_model: Callable[[Study], Any]) -> None:
     """Read the data, get a fitted model of it, and write the whole output folder."""
-    imputing.check_format(fitting)
-    outputs = [*_outputs(job, fitting), *extra_tables]
+    terminal = job.terminal
+    _check_format(fitting)
+    tables = demo_tables() if job.command == "demo" else {}
     with (
-        job.claiming(outputs),
+        job.claiming([*_outputs(job, fitting), *tables]),
         threadpool_limits(fitting.threads),
-        blocks.connected(job, scheduler, fitting.threads),
+        connected(job, fitting.threads),
     ):
-        with job.terminal.step("reading"):
-            whole = read()
-        study = blocks.sample_of(job, whole)
-        job.describe(study)
-        outcome = _outcome(job, study)
+        with terminal.step("reading"):
+            whole = read_fitted(job)
+        study = sample_of(job, whole)
         is_sample = len(study.dataset) < len(whole.dataset)
+        job.describe(study)
+        columns: list[Any] = [job.options.time_column, job.options.event_column]
+        outcome = read_outcome(study.metadata, *columns) if any(columns) else None
+        imputed_files = {}
         if is_sample and fitting.file_format:
-            job.terminal.warn("--format does nothing here: input read in blocks is not imputed.")
-        imputed = {} if is_sample else imputing.plan_files(job, fitting, study.dataset)
-        model = make_model(study)
-        if not job.terminal.is_first_rank:
-            return
-        everyone = blocks.for_all_rows(job, model, whole.dataset) if is_sample else model
-        with job.terminal.step("checking"):
-            found = examine(
-                model, _without_known(job, study), refit=not fitting.no_report, outcome=outcome
+            terminal.warn("--format does nothing here: input read in blocks is not imputed.")
+        if not is_sample and not fitting.no_impute:
+            sizes = job.record["data"]["views"]
+            imputed_files = imputed.plan_files(
+                study.dataset, sizes, fitting.file_format, terminal.warn
             )
-        _tell(job.terminal, found)
-        job.record |= {"threads": fitting.threads, "anonymous": fitting.anonymous, **_facts(found)}
+            job.check_outputs(imputed.output_names(imputed_files))
+
+        model = make_model(study)
+        if not terminal.is_first_rank:
+            return
+        everyone = for_all_rows(job, model, whole.dataset) if is_sample else model
+        with terminal.step("checking"):
+            scored = _without_known(job, study)
+            found = examine(model, scored, refit=not fitting.no_report, outcome=outcome)
+        _tell(terminal, found)
+        job.record |= _facts(fitting, found)
+
         with job.writing() as stage:
-            _write_results(job, stage, found, everyone, extra_tables)
-            if imputed:
-                imputing.write_files(job, model, study, {n: stage / p for n, p in imputed.items()})
+            with terminal.step("writing"):
+                _write_tables(job, stage, found, everyone, tables)
+                _save_model(stage / MODEL, model, fitting.anonymous, terminal)
+            if imputed_files:
+                with terminal.step("imputing") as update:
+                    raw = job.options.raw_ids
+                    imputed.write_files(stage, imputed_files, model, study, raw, update)
             if not fitting.no_report:
-                with job.terminal.step("drawing the report"):
-                    page = stage / "report.html"
-                    held = write_findings(
-                        page,
-                        found,
-                        job.inputs,
-                        job.terminal.warnings,
-                        job.arguments,
-                        anonymous=fitting.anonymous,
-                    )
-                job.terminal.note(held)
-        if job.record["method"] in TRAINED and job.record["command"] != "edit":
+                _write_report(job, stage / "report.html", found, fitting.anonymous)
+        if job.record["method"] in TRAINED and job.command != "edit":
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
     job.print_clusters()
 
 
+def _check_format(fitting: Fitting) -> None:
+    if fitting.no_impute and fitting.file_format:
+        raise InputError(
+            "--format is that of the imputed views, which --no-impute skips. Give one."
+        )
+    if fitting.file_format in imputed.EXTRAS:
+        import_extra(imputed.EXTRAS[fitting.file_format], f"--format {fitting.file_format}")
+
+
 def _outputs(job: Job, fitting: Fitting) -> list[str]:
     """The files that a run may write, apart from the imputed views."""
-    asked = {"survival.csv": job.options.time_column, "report.html": not fitting.no_report}
-    names = [*CLUSTER_FILES, "levels.csv", *TABLES, "model.nearkin", "report.html"]
-    return [name for name in names if asked.get(name, True)]
+    names = [*CLUSTER_FILES, "levels.csv", *TABLES, MODEL]
+    if not job.options.time_column:
+        names.remove("survival.csv")
+    return names if fitting.no_report else [*names, "report.html"]
 
 
-def _write_results(
-    job: Job, stage: Path, found: Findings, everyone: Any, extra_tables: Mapping[str, pd.DataFrame]
-) -> None:
-    """`everyone` has the results of all the rows. It is the model, unless that learned a sample."""
-    model = found.model
-    ids = pd.Index(everyone.sample_ids_)
-    raw = job.options.raw_ids
-    levels = found.levels if everyone is model else everyone._labels_by_level()
-    with job.terminal.step("writing"):
-        job.write_clusters(stage, everyone)
-        results.write_levels(stage / "levels.csv", ids, levels, raw)
-        obstacle = job.record["anonymous"] and obstacle_to_anonymity(model)
-        if obstacle:
-            job.terminal.warn(f"model.nearkin is not anonymous: {obstacle}.")
-        model.save(stage / "model.nearkin", anonymous=job.record["anonymous"] and not obstacle)
-        for name, rows in {**found.tables(), **extra_tables}.items():
-            results.write_table(stage / name, rows, raw)
+def _fit(job: Job, fitting: Fitting, settings: dict[str, Any], study: Study) -> Any:
+    method = job.record["method"]
+    model = make_estimator(method, study.dataset)
+    allowed = model.get_params().keys() - _NO_SETTINGS
+    if unknown := settings.keys() - allowed:
+        raise InputError(
+            f"--set: {type(model).__name__} has no setting {listing(sorted(unknown))}. "
+            f"Its settings are {', '.join(sorted(allowed))}."
+        )
+
+    def show(epoch: Any) -> None:
+        update(completed=epoch.number, total=epoch.total, description=f"Training: {epoch.stage}")
+
+    with job.terminal.step("fitting") as update:
+        if method in TRAINED:
+            model.set_params(
+                device=fitting.device or "auto",
+                resume=fitting.resume,
+                checkpoint=str(job.folder / CHECKPOINT),
+                callback=show,
+            )
+        elif fitting.resume or fitting.device not in (None, "auto", "cpu"):
+            job.terminal.warn(
+                "--device and --resume only apply to the methods active and ccgc. "
+                "The method auto runs on the CPU, from the start."
+            )
+        model.set_params(**settings).fit(study.dataset, known=known_labels(job, study))
+    return model.set_params(**_NO_SETTINGS) if method in TRAINED else model
 
 
 def _without_known(job: Job, study: Study) -> Study:
     """A sample whose label guided the fit must not add to the scores."""
-    if study.labels is None or (known := blocks.known_labels(job, study)) is None:
+    known = known_labels(job, study)
+    if study.labels is None or known is None:
         return study
     labels = study.labels.where(known.isna().to_numpy())
     return replace(study, labels=labels if labels.count() else None)
@@ -146,59 +154,23 @@ def _tell(terminal: Terminal, found: Findings) -> None:
     for note in found.model.choices_.get("notes", ()):
         if note != NOTES["none"]:  # The summary says so, and names the flag.
             terminal.note(note)
-    if (known := found.model.known_) is not None and known["contradicted"].any():
+    known = found.model.known_
+    if known is not None and known["contradicted"].any():
         terminal.warn(
             f"The data contradicts {known['contradicted'].sum():,} of the {len(known):,} known "
             "labels. Those samples stay in their classes, and guide no others."
         )
     for name, effect in found.batches.items():
         terminal.note(f"{name}: {effect}")
-    for warning in [*found.warnings, *(found.diagnostics.notes if found.diagnostics else ())]:
+    for warning in found.warnings:
         terminal.warn(warning)
 
 
-def _outcome(job: Job, study: Study) -> Outcome | None:
-    columns: list[Any] = [job.options.time_column, job.options.event_column]
-    return read_outcome(study.metadata, *columns) if any(columns) else None
-
-
-def _configure(model: Any, settings: dict[str, Any], fitting: Fitting, job: Job) -> Any:
-    parameters = model.get_params().keys()
-    if unknown := settings.keys() - (allowed := parameters - _SET_BY_THE_COMMAND):
-        raise InputError(
-            f"--set: {type(model).__name__} has no setting {listing(sorted(unknown))}. "
-            f"Its settings are {', '.join(sorted(allowed))}."
-        )
-    if "checkpoint" in parameters:
-        model.set_params(device=fitting.device or "auto", resume=fitting.resume)
-        model.set_params(checkpoint=str(job.folder / CHECKPOINT))
-    elif fitting.resume or fitting.device not in (None, "auto", "cpu"):
-        job.terminal.warn(
-            "--device and --resume only apply to the methods active and ccgc. "
-            "The method auto runs on the CPU, from the start."
-        )
-    return model.set_params(**settings)
-
-
-def _fit(job: Job, model: Any, dataset: Dataset, known: pd.Series | None) -> None:
-    with job.terminal.step("fitting") as update:
-        if "checkpoint" not in model.get_params():
-            model.fit(dataset, known=known)
-            return
-
-        def show(epoch: Any) -> None:
-            update(
-                completed=epoch.number, total=epoch.total, description=f"Training: {epoch.stage}"
-            )
-
-        model.set_params(callback=show).fit(dataset, known=known)
-        # These three are the command's own, and no setting for run.json.
-        model.set_params(callback=None, checkpoint=None, resume=False)
-
-
-def _facts(found: Findings) -> dict[str, Any]:
+def _facts(fitting: Fitting, found: Findings) -> dict[str, Any]:
     model = found.model
     return {
+        "threads": fitting.threads,
+        "anonymous": fitting.anonymous,
         "estimator": type(model).__name__,
         "settings": model.get_params(),
         "choices": model.choices_,
@@ -207,3 +179,30 @@ def _facts(found: Findings) -> dict[str, Any]:
         "levels": list(found.levels),
         **found.record(),
     }
+
+
+def _write_tables(
+    job: Job, stage: Path, found: Findings, everyone: Any, tables: dict[str, Any]
+) -> None:
+    """`everyone` has the results of all the rows. It is the model, unless that learned a sample."""
+    raw = job.options.raw_ids
+    job.record |= write_clusters(stage, everyone, raw)
+    levels = found.levels if everyone is found.model else everyone._labels_by_level()
+    by_level = {f"k{count}": labels for count, labels in levels.items()}
+    write_table(stage / "levels.csv", {"id": everyone.sample_ids_, **by_level}, raw)
+    for name, rows in (found.tables() | tables).items():
+        write_table(stage / name, rows, raw)
+
+
+def _save_model(path: Path, model: Any, anonymous: bool, terminal: Terminal) -> None:
+    obstacle = anonymous and obstacle_to_anonymity(model)
+    if obstacle:
+        terminal.warn(f"model.nearkin is not anonymous: {obstacle}.")
+    model.save(path, anonymous=anonymous and not obstacle)
+
+
+def _write_report(job: Job, path: Path, found: Findings, anonymous: bool) -> None:
+    with job.terminal.step("drawing the report"):
+        warnings = job.terminal.warnings
+        held = write_findings(path, found, job.inputs, warnings, ARGUMENTS.get(), anonymous)
+    job.terminal.note(held)

@@ -4,23 +4,25 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from rich.table import Table
 
 import nearkin
-from nearkin.cli.options import ARGUMENTS, Printing
-from nearkin.cli.summary import describe, score_table
+from nearkin.cli.flags import ARGUMENTS, Printing
 from nearkin.cli.terminal import Terminal, table
-from nearkin.data.dataset import Array, Study
+from nearkin.data.dataset import Study
+from nearkin.data.wording import listing
+from nearkin.evaluation.metrics import MEANINGS
+from nearkin.evaluation.runs import TRAINED
+from nearkin.ingest.frames import is_numbering
 from nearkin.ingest.options import ReadOptions
-from nearkin.output.folder import RECORD, check_earlier_run, check_outputs, locked
-from nearkin.output.results import write_by_id, write_embedding
-from nearkin.output.staging import recover, staged_run
+from nearkin.output.folder import RECORD, check_earlier_run, check_outputs, locked, staged_run
+from nearkin.output.results import data_facts
 
-CLUSTER_FILES = ("clusters.csv", "embedding.csv")
+SHOWN_IDS = 3
 
 
 class Job:
@@ -29,27 +31,29 @@ class Job:
     def __init__(
         self,
         command: str,
-        inputs: Sequence[Path],
+        inputs: Sequence[Path | None],
         options: ReadOptions,
         folder: Path,
         printing: Printing,
-        force: bool = False,
-        joins_group: bool = False,
+        force: bool,
+        methods: Sequence[str] = (),
+        scheduler: str | None = None,
     ) -> None:
-        self.inputs = [*inputs, *filter(None, [options.metadata])]
-        self.options = options
+        self.command = command
+        self.inputs = [path for path in (*inputs, options.metadata) if path]
+        self.options = replace(options, backed=True) if scheduler else options
         self.folder = folder
         self.force = force
-        self.arguments = ARGUMENTS.get()
-        self.terminal = Terminal(printing, joins_group)
+        self.scheduler = scheduler
+        self.terminal = Terminal(printing, joins_group=not TRAINED.isdisjoint(methods))
         self.record: dict[str, Any] = {
             "program": "nearkin",
             "version": nearkin.__version__,
             "command": command,
-            "arguments": self.arguments,
+            "arguments": ARGUMENTS.get(),
             "inputs": self.inputs,
             "directory": os.path.relpath(Path.cwd(), folder.resolve()),  # Where those paths start.
-            "reading": {n: v for n, v in vars(options).items() if not n.startswith("fitted")},
+            "reading": {n: v for n, v in vars(self.options).items() if not n.startswith("fitted")},
         }
 
     @contextmanager
@@ -59,18 +63,14 @@ class Job:
             yield
             return
         with locked(self.folder):
-            recover(self.folder)
             self.check_outputs(outputs)
             if not self.force:
-                check_earlier_run(self.folder, self.record["command"])
+                check_earlier_run(self.folder, self.command)
             yield
 
     def check_outputs(self, outputs: Iterable[str]) -> None:
         if self.terminal.is_first_rank:
             check_outputs(self.folder, [RECORD, *outputs], self.inputs, self.force)
-
-    def describe(self, study: Study) -> None:
-        self.record["data"] = describe(study, self.terminal)
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -80,47 +80,55 @@ class Job:
             self.record.update(warnings=self.terminal.warnings, seconds=self.terminal.seconds)
             self.record.update(_plain_json(self.record))
 
-    def write_clusters(self, stage: Path, model: Any, novelty: Array | None = None) -> None:
-        """Write the results of the samples that the model holds."""
-        ids = pd.Index(model.sample_ids_)
-        labels = model.labels_
-        raw = self.options.raw_ids
-        columns = {"cluster": labels, "confidence": model.confidence_.astype(np.float32)}
-        self.record["cluster_sizes"] = np.bincount(labels + 1, minlength=model.n_clusters_ + 1)[1:]
-        self.record["unassigned"] = {why: len(rows) for why, rows in model.unassigned_.items()}
-        if model._clusters.leaf_names is not None:
-            self.record["cluster_names"] = model.cluster_names_
-            columns["name"] = np.array([*model.cluster_names_, ""], object)[labels]
-        if novelty is not None:
-            columns["novelty"] = novelty.astype(np.float32)
-        write_by_id(stage / "clusters.csv", ids, columns, raw)
-        write_embedding(stage / "embedding.csv", ids, model.embedding_, raw)
+    def describe(self, study: Study) -> None:
+        """Say what was read, and record it."""
+        note = self.terminal.note
+        ids = study.dataset.ids
+        facts = data_facts(study)
+        self.record["data"] = facts
+        if facts["n_edges"] is None:
+            note(f"Read {_count(len(ids), 'sample')}.")
+        else:
+            note(f"Read {_count(len(ids), 'node')} and {_count(facts['n_edges'], 'edge')}.")
+        if not is_numbering(ids):
+            note(f"Their ids are {listing(ids, SHOWN_IDS)}.")
+        if rows := [[name, *sizes.values()] for name, sizes in facts["views"].items()]:
+            note(table(["view", "rows", "columns", "absent", "empty cells"], rows))
+        note(*study.notes)
 
     def print_clusters(self) -> None:
-        sizes = self.record["cluster_sizes"]
-        scores = self.record["scores"]
-        total = sum(sizes) + sum(self.record["unassigned"].values())
-        header = ["cluster", "samples", "share"]
-        rows = [[number, size, f"{size / total:.1%}"] for number, size in enumerate(sizes)]
-        if names := self.record.get("cluster_names"):
-            header.append("name")
-            rows = [[*row, name] for row, name in zip(rows, names, strict=True)]
         self.terminal.result(
             self.record,
-            table(header, rows),
-            *_remarks(self.record),
-            *(("", score_table(scores)) if scores else ()),
+            *_summary(self.record),
             f"\nWrote to {self.folder}: {', '.join(self.record['outputs'])}",
         )
 
 
-def _remarks(record: dict[str, Any]) -> Iterator[str]:
+def score_table(scores: dict[str, float]) -> Table:
+    rows = ((f"{name.upper():<4} {MEANINGS[name]}", f"{v:.4f}") for name, v in scores.items())
+    return table(["score (1 is a perfect match)", "value"], rows)
+
+
+def _summary(record: dict[str, Any]) -> Iterator[str | Table]:
+    sizes = record["cluster_sizes"]
+    shares = [f"{size / record['data']['n_samples']:.1%}" for size in sizes]
+    columns = {"cluster": range(len(sizes)), "samples": sizes, "share": shares}
+    if "cluster_names" in record:
+        columns["name"] = record["cluster_names"]
+    yield table(list(columns), zip(*columns.values(), strict=True))
     for reason, count in record["unassigned"].items():
         yield f"\nUnassigned (cluster -1): {count:,} of the samples, which {reason}."
-    if record["n_clusters"] == 1 and record.get("settings", {}).get("n_clusters") == "auto":
+    if len(sizes) == 1 and record.get("settings", {}).get("n_clusters") == "auto":
         yield "\nNo clusters were found: the samples form one group. -k N divides it all the same."
     if len(levels := record.get("levels", ())) > 1:
         yield f"\nlevels.csv has the same samples in {', '.join(map(str, levels))} clusters."
+    if record["scores"]:
+        yield ""
+        yield score_table(record["scores"])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _plain_json(value: Any) -> Any:

@@ -15,11 +15,13 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
-from nearkin.cli.options import Printing
+from nearkin.cli.flags import Printing
 from nearkin.data.errors import PROGRESS
 
 SECONDS_BETWEEN_LINES = 15.0
+SECONDS_DECIMALS = 3
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_console = partial(Console, markup=False, emoji=False, highlight=False)
 
 
 def is_first_rank(joins_group: bool = False) -> bool:
@@ -33,7 +35,7 @@ def is_first_rank(joins_group: bool = False) -> bool:
 
 
 def complain(message: str) -> None:
-    _console(stderr=True).print(_plain(f"Error: {message}"), style="red", soft_wrap=True)
+    _show(_console(stderr=True), f"Error: {message}", "red")
 
 
 class Terminal:
@@ -46,24 +48,24 @@ class Terminal:
         self.seconds: dict[str, float] = {}
         self._as_json = printing.as_json and not silent
         self._results = _console(quiet=silent or printing.quiet or printing.as_json)
-        self.notes = _console(stderr=True, quiet=silent or printing.quiet)
+        self._notes = _console(stderr=True, quiet=silent or printing.quiet)
         self._alerts = _console(stderr=True, quiet=silent)
 
-    def note(self, message: str) -> None:
-        self.notes.print(_plain(message), soft_wrap=True)
+    def note(self, *shown: str | Table) -> None:
+        for item in shown:
+            _show(self._notes, item)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
-            self._alerts.print(_plain(f"Warning: {message}"), style="yellow", soft_wrap=True)
+            _show(self._alerts, f"Warning: {message}", "yellow")
 
     def result(self, record: Any, *shown: str | Table) -> None:
         """Print the record under --json, and otherwise the sentences and tables."""
         if self._as_json:
             print(json.dumps(record, indent=2))
         for item in shown:
-            is_text = isinstance(item, str)
-            self._results.print(_plain(item) if is_text else item, soft_wrap=is_text)
+            _show(self._results, item)
 
     @contextmanager
     def step(self, name: str) -> Iterator[Callable[..., None]]:
@@ -76,9 +78,9 @@ class Terminal:
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
-            console=self.notes,
+            console=self._notes,
             transient=True,
-            disable=self.notes.quiet or not self.notes.is_terminal,
+            disable=self._notes.quiet or not self._notes.is_terminal,
         )
         task = bar.add_task(name.capitalize(), total=None)
         start = perf_counter()
@@ -87,13 +89,14 @@ class Terminal:
             warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("ignore", DeprecationWarning)
             warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
-            token = PROGRESS.set(update := partial(bar.update, task))
+            update = partial(bar.update, task)
+            token = PROGRESS.set(update)
             try:
                 yield update
             finally:
                 PROGRESS.reset(token)
-        self.seconds[name] = round(perf_counter() - start, 3)
-        self.notes.print(f"{name.capitalize()}: {self.seconds[name]:.1f} s", style="dim")
+        self.seconds[name] = round(perf_counter() - start, SECONDS_DECIMALS)
+        self._notes.print(f"{name.capitalize()}: {self.seconds[name]:.1f} s", style="dim")
 
     @contextmanager
     def _progress_lines(self, task: progress.Task) -> Iterator[None]:
@@ -101,7 +104,7 @@ class Terminal:
         ended = threading.Event()
 
         def report() -> None:
-            while not self.notes.is_terminal and not ended.wait(SECONDS_BETWEEN_LINES):
+            while not self._notes.is_terminal and not ended.wait(SECONDS_BETWEEN_LINES):
                 share = f", {task.percentage:.0f}% done" if task.total else ""
                 self.note(f"{task.description}: {task.elapsed:.0f} s so far{share}")
 
@@ -123,8 +126,9 @@ def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:
     return made
 
 
-def _console(**options: Any) -> Console:
-    return Console(markup=False, emoji=False, highlight=False, **options)
+def _show(console: Console, item: str | Table, style: str | None = None) -> None:
+    is_text = isinstance(item, str)
+    console.print(_plain(item) if is_text else item, style=style, soft_wrap=is_text)
 
 
 def _plain(text: object) -> str:

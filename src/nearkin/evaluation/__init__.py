@@ -3,8 +3,7 @@
 from nearkin.evaluation.metrics import accuracy, ari, macro_f1, nmi, nrmse, score
 from nearkin.evaluation.missing import simulate_missing
 from nearkin.evaluation.planted import make_planted_graph, make_planted_views
-from nearkin.evaluation.runs import evaluate
-from nearkin.evaluation.tables import summarize
+from nearkin.evaluation.runs import evaluate, summarize
 
 __all__ = [
     "accuracy",

@@ -13,6 +13,7 @@ from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import InputError
 
 _SPARSE_COMPONENTS = 128
+_RESTARTS = 3
 
 
 class MeanFillKMeans(ClusterMixin, BaseEstimator):
@@ -27,7 +28,9 @@ class MeanFillKMeans(ClusterMixin, BaseEstimator):
             raise InputError("kmeans needs features, and no sample has any. Leave kmeans out.")
         if self.n_clusters > len(dataset):
             raise InputError(f"{len(dataset)} samples cannot form {self.n_clusters} clusters.")
-        kmeans = KMeans(self.n_clusters, n_init=3, copy_x=False, random_state=self.random_state)
+        kmeans = KMeans(
+            self.n_clusters, n_init=_RESTARTS, copy_x=False, random_state=self.random_state
+        )
         self.labels_ = kmeans.fit_predict(mean_fill(dataset, self.random_state))
         return self
 

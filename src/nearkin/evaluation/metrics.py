@@ -36,8 +36,7 @@ def accuracy(truth: ArrayLike, clusters: ArrayLike) -> float:
     >>> accuracy(["a", "a", "b", "b"], [1, 1, 0, 1])
     0.75
     """
-    counts, sizes = _counts(truth, clusters)
-    return float(counts[_match(counts, sizes)].sum() / sizes.sum())
+    return _matched_scores(*_codes(truth, clusters))["acc"]
 
 
 def macro_f1(truth: ArrayLike, clusters: ArrayLike) -> float:
@@ -63,8 +62,7 @@ def macro_f1(truth: ArrayLike, clusters: ArrayLike) -> float:
     >>> round(macro_f1(["a", "a", "b", "b"], [1, 1, 0, 1]), 2)
     0.73
     """
-    counts, sizes = _counts(truth, clusters)
-    return float(_pair_f1(counts, sizes)[_match(counts, sizes)].sum() / len(counts))
+    return _matched_scores(*_codes(truth, clusters))["f1"]
 
 
 def nmi(truth: ArrayLike, clusters: ArrayLike) -> float:
@@ -188,11 +186,11 @@ def nrmse(truth: ArrayLike, imputed: ArrayLike) -> float:
             "Pass the same rows and columns of both."
         )
     known = ~np.isnan(expected)
-    expected = expected[known]
-    found = found[known]
-    if not expected.size or not np.ptp(expected):
+    errors = (expected - found)[known]
+    extent = np.ptp(expected[known]) if known.any() else 0
+    if not extent:
         raise InputError("NRMSE divides by the range of the true values, so they must vary.")
-    return float(np.sqrt(np.mean((expected - found) ** 2)) / np.ptp(expected))
+    return float(np.sqrt(np.mean(errors**2)) / extent)
 
 
 def _codes(truth: ArrayLike, clusters: ArrayLike) -> tuple[Array, Array]:
@@ -210,26 +208,21 @@ def _codes(truth: ArrayLike, clusters: ArrayLike) -> tuple[Array, Array]:
     return classes[known], groups[known]
 
 
-def _counts(truth: ArrayLike, clusters: ArrayLike) -> tuple[Array, Array]:
-    """Samples by class (rows) and cluster (columns), and each class's size with its unassigned."""
-    classes, groups = _codes(truth, clusters)
-    counts = contingency_matrix(classes, groups, sparse=True)
-    n_classes, n_clusters = counts.shape
+def _matched_scores(classes: Array, groups: Array) -> dict[str, float]:
+    """Accuracy and macro F1 under the best one-to-one naming of the clusters."""
+    table = contingency_matrix(classes, groups, sparse=True)
+    n_classes, n_clusters = table.shape
     if n_classes * n_clusters > _MAX_TABLE_CELLS:
         raise InputError(
             f"{n_classes:,} classes and {n_clusters:,} clusters are too many to match. "
             "Check that neither is a column of ids or measurements."
         )
-    table = counts.toarray()
-    return table[:, int(groups.min() < 0) :], table.sum(axis=1)
-
-
-def _pair_f1(counts: Array, sizes: Array) -> Array:
-    return 2 * counts / np.add.outer(sizes, counts.sum(axis=0))
-
-
-def _match(counts: Array, sizes: Array) -> tuple[Array, Array]:
+    counts = table.toarray()[:, np.unique(groups) >= 0]  # Classes by clusters.
+    f1 = 2 * counts / np.add.outer(np.bincount(classes), counts.sum(axis=0))
     # F1 adds less than one sample in all, so it only breaks ties, which would otherwise make
     # the score depend on the order of the rows.
-    gains = counts + _pair_f1(counts, sizes) / (len(counts) + 1)
-    return linear_sum_assignment(gains, maximize=True)
+    pairs = linear_sum_assignment(counts + f1 / (n_classes + 1), maximize=True)
+    return {
+        "acc": float(counts[pairs].sum() / len(classes)),
+        "f1": float(f1[pairs].sum() / n_classes),
+    }

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, issparse
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import ROUNDING
 from nearkin.ingest.convert import as_dataset
 
 
@@ -90,7 +91,7 @@ def draw_presence(
     random_state: int | np.random.Generator | None,
     keep_one: bool = True,
 ) -> Array:
-    """Thin out a mask of samples by views."""
+    """What is left of a mask of samples by views. With `keep_one`, every sample keeps a view."""
     if (paired is None) == (removed is None):
         raise InputError("Give exactly one of paired= and removed=.")
     name, share = ("paired", paired) if removed is None else ("removed", removed)
@@ -126,7 +127,7 @@ def _remove_from_each(
     kept = present.copy()
     for view, has_view in enumerate(present.T):
         spare = np.flatnonzero(has_view & (reserved != view))
-        n_removed = int(share * has_view.sum() + 1e-6)
+        n_removed = int(share * has_view.sum() + ROUNDING)
         if n_removed > len(spare):
             raise InputError(
                 f"removed={share:g} is too much, for every sample must keep a view: view number "

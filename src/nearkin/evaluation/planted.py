@@ -10,6 +10,7 @@ from nearkin.evaluation.missing import draw_presence
 
 _BLOCK_ROWS = 16_384
 _LATENT_WIDTH = 16
+_MIXING_SCALE = 6  # Keeps most points where tanh still tells them apart.
 _MAX_SKEW = 3  # Beyond it a handful of nodes hold nearly all the edges.
 
 
@@ -168,7 +169,7 @@ def _draw_points(labels: Array, width: int, separation: float, rng: np.random.Ge
 
 
 def _draw_view(points: Array, width: int, noise: float, rng: np.random.Generator) -> Array:
-    mixing = rng.standard_normal((_LATENT_WIDTH, width), dtype=np.float32) / 6
+    mixing = rng.standard_normal((_LATENT_WIDTH, width), dtype=np.float32) / _MIXING_SCALE
     view = rng.standard_normal((len(points), width), dtype=np.float32)
     view *= noise
     for rows in row_slices(len(points), 1, _BLOCK_ROWS):

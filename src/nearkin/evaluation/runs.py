@@ -1,7 +1,7 @@
-"""Repeated runs: every method on every pattern of gaps, for every seed."""
+"""Repeated runs: every method on every pattern of gaps for every seed, and their summary."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from time import perf_counter, process_time
 from typing import Any
@@ -11,19 +11,19 @@ import pandas as pd
 from sklearn.base import clone
 
 import nearkin
-from nearkin.data.dataset import Array, Dataset
+from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError, import_extra
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.parameters import check_parameters
 from nearkin.evaluation.baseline import MeanFillKMeans
-from nearkin.evaluation.metrics import score
+from nearkin.evaluation.metrics import METRICS, score
 from nearkin.evaluation.missing import hide_views
 from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.samples import by_id
 from nearkin.preprocessing.overlap import check_overlap
 
 METHODS = ("auto", "active", "ccgc", "kmeans")
-TRAINED = ("active", "ccgc")
+TRAINED = frozenset({"active", "ccgc"})  # They need PyTorch.
 
 
 def evaluate(
@@ -84,7 +84,7 @@ def evaluate(
     """
     dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch)
     truth = _align_labels(labels, dataset.ids)
-    cases = _name_cases(paired, removed)
+    cases = name_cases(paired, removed)
     seeds = list(range(seeds) if isinstance(seeds, int) else dict.fromkeys(seeds))
     if not isinstance(methods, Mapping):
         methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}
@@ -95,15 +95,14 @@ def evaluate(
         for title, method in methods.items()
     }
     if n_clusters is None:
-        n_clusters = count_classes(truth)
+        n_clusters = truth.nunique()
     has_kmeans = any(isinstance(one, MeanFillKMeans) for one in estimators.values())
     if has_kmeans and isinstance(n_clusters, str | tuple):
         raise InputError("kmeans cannot choose the number of clusters. Give one, or leave it out.")
     _check_grid(dataset, cases, seeds, estimators.values())
 
     rows: list[dict[str, Any]] = []
-    for (case, gaps), seed in product(cases.items(), seeds):
-        partial = hide_views(dataset, **gaps, random_state=seed) if gaps else dataset
+    for case, seed, partial in _grid(dataset, cases, seeds):
         for title, estimator in estimators.items():
             model = clone(estimator).set_params(n_clusters=n_clusters, random_state=seed)
             try:
@@ -112,7 +111,7 @@ def evaluate(
                 message = f"{title} ({case}, seed {seed}): {error}"
                 if not rows:
                     raise InputError(message) from error
-                warnings.warn(f"Left out {message}", UserWarning, stacklevel=2)
+                warnings.warn(f"Left out {message}", stacklevel=2)
                 continue
             rows.append({"case": case, "method": title, "seed": seed, **scores})
             if callback:
@@ -120,7 +119,56 @@ def evaluate(
     return pd.DataFrame(rows)
 
 
-def fit_and_score(model: Any, dataset: Dataset, truth: Array) -> dict[str, float]:
+def summarize(runs: pd.DataFrame) -> pd.DataFrame:
+    """The mean and the spread of repeated runs.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        What ``evaluate`` returns.
+
+    Returns
+    -------
+    DataFrame
+        A row per case and method: the number of ``seeds``, the mean of each score and of
+        ``seconds``, and beside each its ``_std``. That is the sample standard deviation, and NaN
+        for a single seed.
+
+    Examples
+    --------
+    >>> from nearkin.evaluation import evaluate, make_planted_views, summarize
+    >>> views, classes = make_planted_views(60, 2, paired=1, random_state=0)
+    >>> summary = summarize(evaluate(views, classes, methods=["kmeans"], seeds=2))
+    >>> summary[["method", "seeds", "acc", "acc_std"]]
+       method  seeds  acc  acc_std
+    0  kmeans      2  1.0      0.0
+    """
+    groups = runs.groupby(["case", "method"], sort=False)
+    summary = groups["acc"].count().to_frame("seeds")
+    for measure in (*METRICS, "seconds"):
+        summary[measure] = groups[measure].mean()
+        summary[f"{measure}_std"] = groups[measure].std()
+    return summary.reset_index()
+
+
+def format_summary(summary: pd.DataFrame, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
+    """The summary as text, with scores in percent as "mean ± spread"."""
+    table = summary[["case", "method", "seeds"]].astype(str)
+    for metric in metrics:
+        table[metric.upper()] = list(map(format_score, summary[metric], summary[f"{metric}_std"]))
+    table["seconds"] = summary["seconds"].map("{:.2f}".format)
+    return table
+
+
+def format_score(mean: float, spread: float = np.nan) -> str:
+    """In percent, without the sign."""
+    if pd.isna(mean):
+        return "-"
+    text = f"{mean:.1%}" if pd.isna(spread) else f"{mean:.1%} ± {spread:.1%}"
+    return text.replace("%", "")
+
+
+def fit_and_score(model: Any, dataset: Dataset, truth: Any) -> dict[str, float]:
     """Fit the model, which never sees the truth, and return its scores and the fit's seconds."""
     wall = perf_counter()
     cpu = process_time()
@@ -149,37 +197,8 @@ def make_estimator(method: str, dataset: Dataset, **params: Any) -> Any:
     return (nearkin.CCGC if has_graph else nearkin.ACTIVE)(**params)
 
 
-def count_classes(truth: Array) -> int:
-    return int(pd.Series(truth).nunique())
-
-
-def _check_grid(
-    dataset: Dataset, cases: Mapping[str, Any], seeds: Sequence[int], estimators: Iterable[Any]
-) -> None:
-    """Refuse now what a fit would refuse later. The baseline needs no overlap of the views."""
-    clusterers = [model for model in estimators if isinstance(model, Clusterer)]
-    for model in clusterers:
-        check_parameters(model.get_params())
-    if clusterers:
-        _check_overlap_quietly(dataset)
-    for (case, gaps), seed in product(cases.items(), seeds):
-        partial = hide_views(dataset, **gaps, random_state=seed) if gaps else None
-        try:
-            if partial is not None and clusterers:
-                _check_overlap_quietly(partial)
-        except InputError as error:
-            raise InputError(
-                f"The case {case} leaves no sample that connects the views, so their clusters "
-                "cannot be matched. Remove a smaller share, or keep more samples paired."
-            ) from error
-
-
-def _check_overlap_quietly(dataset: Dataset) -> None:
-    with warnings.catch_warnings(action="ignore"):  # Each fit gives them again.
-        check_overlap(dataset)
-
-
-def _name_cases(paired: Sequence[float], removed: Sequence[float]) -> dict[str, dict[str, float]]:
+def name_cases(paired: Sequence[float], removed: Sequence[float]) -> dict[str, dict[str, float]]:
+    """By each case's title, the share that `hide_views` takes."""
     cases = {
         f"{share:g} {name}": {name: share}
         for name, shares in (("paired", paired), ("removed", removed))
@@ -188,17 +207,41 @@ def _name_cases(paired: Sequence[float], removed: Sequence[float]) -> dict[str, 
     return cases or {"as given": {}}
 
 
-def _align_labels(labels: Any, ids: pd.Index) -> Array:
+def _grid(dataset: Dataset, cases: dict, seeds: list) -> Iterator[tuple[str, int, Dataset]]:
+    for (case, gaps), seed in product(cases.items(), seeds):
+        yield case, seed, hide_views(dataset, **gaps, random_state=seed) if gaps else dataset
+
+
+def _check_grid(dataset: Dataset, cases: dict, seeds: list, estimators: Iterable[Any]) -> None:
+    """Refuse now what a fit would refuse later. The baseline needs no overlap of the views."""
+    clusterers = [model for model in estimators if isinstance(model, Clusterer)]
+    with warnings.catch_warnings(action="ignore"):  # Each fit gives them again.
+        for model in clusterers:
+            check_parameters(model.get_params())
+        if clusterers:
+            check_overlap(dataset)
+        for case, _, partial in _grid(dataset, cases, seeds):
+            try:
+                if clusterers and partial is not dataset:
+                    check_overlap(partial)
+            except InputError as error:
+                raise InputError(
+                    f"The case {case} leaves no sample that connects the views, so their clusters "
+                    "cannot be matched. Remove a smaller share, or keep more samples paired."
+                ) from error
+
+
+def _align_labels(labels: Any, ids: pd.Index) -> pd.Series:
     labels = by_id(labels, ids, "labels")
     if np.shape(labels) != (len(ids),):
         raise InputError(
             f"The labels have shape {np.shape(labels)}, but there are {len(ids):,} samples. "
             "Give one label for each sample."
         )
-    truth = pd.Series(labels).to_numpy()
-    if (n_classes := count_classes(truth)) < 2:
+    truth = pd.Series(labels)
+    if truth.nunique() < 2:
         raise InputError(
-            f"The labels give these samples {n_classes} class(es), and scoring needs two or more. "
-            f"Check the label column, and that its ids are the data's, such as {ids[0]!r}."
+            f"The labels give these samples {truth.nunique()} class(es), and scoring needs two or "
+            f"more. Check the label column, and that its ids are the data's, such as {ids[0]!r}."
         )
     return truth

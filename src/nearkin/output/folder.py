@@ -1,7 +1,11 @@
-"""An output folder: who may write to it, and which of its files a new run may replace."""
+"""An output folder: who may write to it, which of its files a new run may replace, and how.
+
+A crash, Ctrl-C or a full disk leaves what was there before.
+"""
 
 import json
 import os
+import shutil
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,9 +18,13 @@ from filelock import FileLock, Timeout
 
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
+from nearkin.persistence.archive import atomic_file, flush
 
 RECORD = "run.json"
 LOCK = ".nearkin.lock"
+_STAGE_PREFIX = ".nearkin-staging-"
+_CHECKSUM_BLOCK_BYTES = 1 << 20
+_RANDOM_NAME_BYTES = 6
 _KINDS = {"predict": "a prediction", "evaluate": "an evaluation"}  # Any other command fits.
 _CURE = "choose another folder with -o, or give --force"
 
@@ -25,14 +33,16 @@ _CURE = "choose another folder with -o, or give --force"
 def locked(folder: Path) -> Iterator[None]:
     """Keep other runs out of the folder. The system lifts the lock if this process is killed.
 
-    A folder that is made for the lock, and gets nothing else, is removed again.
+    What a killed run left behind is undone. A folder that is made for the lock, and gets nothing
+    else, is removed again.
     """
     lineage = [folder, *folder.parents]
     made = list(takewhile(lambda path: not os.path.lexists(path), lineage))
     nearest = lineage[len(made)]
     try:
         # On Windows, `tempfile` tries names without end in a folder that cannot be written.
-        (probe := nearest / f".nearkin-{token_hex(6)}").touch(exist_ok=False)
+        probe = nearest / f".nearkin-{token_hex(_RANDOM_NAME_BYTES)}"
+        probe.touch(exist_ok=False)
         probe.unlink()
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / LOCK).acquire(blocking=False)
@@ -48,6 +58,8 @@ def locked(folder: Path) -> Iterator[None]:
         ) from error
     with lock:
         try:
+            for stage in list(folder.glob(f"{_STAGE_PREFIX}*")):
+                _clear_stage(stage)
             yield
         finally:
             with suppress(OSError):
@@ -71,7 +83,7 @@ def checksum(path: Path) -> str:
     """CRC-32: it need only notice an edit, and is several times quicker than a secure hash."""
     crc = 0
     with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
+        while chunk := file.read(_CHECKSUM_BLOCK_BYTES):
             crc = zlib.crc32(chunk, crc)
     return f"{crc:08x}"
 
@@ -89,7 +101,9 @@ def check_earlier_run(folder: Path, command: str | None) -> None:
             f"{folder} holds a run without checksums, so nearkin cannot tell whether you have "
             f"edited its files. Move it, {_CURE}."
         )
-    if edited := [name for name in record["outputs"] if _is_edited(folder, name, record)]:
+    kept = [name for name in record["outputs"] if name != RECORD and (folder / name).is_file()]
+    edited = [name for name in kept if checksum(folder / name) != record["checksums"].get(name)]
+    if edited:
         raise InputError(
             f"{folder}: {listing(edited)} changed after nearkin wrote it, and this run would "
             f"replace it. Move your version away, {_CURE}."
@@ -123,8 +137,58 @@ def check_outputs(
     return replaced
 
 
-def _is_edited(folder: Path, name: str, record: dict[str, Any]) -> bool:
-    path = folder / name
-    if name == RECORD or not path.is_file():
-        return False
-    return checksum(path) != record["checksums"].get(name)
+@contextmanager
+def staged_run(folder: Path, record: dict[str, Any], force: bool = False) -> Iterator[Path]:
+    """Yield an empty folder whose files, if the block succeeds, replace the run in `folder`.
+
+    `record`, as it is when the block ends, is written last as run.json with the files' names and
+    checksums, by which the next run tells them from the user's own. The caller holds the lock.
+    """
+    # On Windows, files that come from a folder of `mkdtemp` stay closed to other users.
+    stage = folder / f"{_STAGE_PREFIX}{token_hex(_RANDOM_NAME_BYTES)}"
+    try:
+        new = stage / "new"
+        new.mkdir(parents=True)
+        yield new
+        record["checksums"] = {name: checksum(new / name) for name in _files_under(new)}
+        outputs = [*record["checksums"], RECORD]
+        record["outputs"] = outputs
+        with atomic_file(new / RECORD) as path:
+            path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        for name in outputs:
+            flush(new / name)
+        if not force:
+            check_earlier_run(folder, record.get("command"))
+        earlier = check_outputs(folder, outputs, force=force)
+        # The record leaves first and arrives last, so a folder that has one holds one whole run.
+        _move(reversed(earlier), folder, stage / "old")
+        _move(outputs, new, folder)
+    finally:
+        _clear_stage(stage)
+
+
+def _clear_stage(stage: Path) -> None:
+    """Put the earlier run back unless the new one arrived whole, then remove the stage."""
+    folder = stage.parent
+    new = stage / "new"
+    old = stage / "old"
+    if unfinished := read_record(new)["outputs"]:
+        _move([name for name in unfinished if not (new / name).exists()], folder, new)
+        _move(sorted(_files_under(old), key=lambda name: name == RECORD), old, folder)
+        (new / RECORD).unlink()
+    shutil.rmtree(stage)
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        path = source / name
+        if path.is_file():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target / name)
+            if path.parent != source and not any(path.parent.iterdir()):
+                path.parent.rmdir()
+
+
+def _files_under(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in files)

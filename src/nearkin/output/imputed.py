@@ -1,30 +1,101 @@
-"""A filled view and the mask of what was filled, as CSV or Parquet, a block of rows at a time."""
+"""The imputed views: which of them a run writes, and their files, a block of rows at a time.
+
+A CSV or Parquet file has the user's own form, and beside it the mask of what was filled.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
-from nearkin.data.dataset import Array, View
+from nearkin.data.dataset import Array, Dataset, Study, View
+from nearkin.data.errors import InputError
 from nearkin.data.matrices import row_slices
-from nearkin.data.reading import TableReading
 from nearkin.data.wording import as_text
+from nearkin.estimators.imputing import Imputer, can_be_filled
 from nearkin.ingest.columns.filling import Blocks, fill_table, gaps, gathered
 from nearkin.ingest.frames import unique_names
-from nearkin.output.results import append_frame, append_numbers, with_ids
+from nearkin.output.results import append_frame, append_numbers, column_names
 
 # For some rows: their ids, their cells, and which of those were filled.
 Parts: TypeAlias = Iterable[tuple[pd.Index, pd.DataFrame, Array]]
 
+EXTRAS = {"h5ad": "anndata", "h5mu": "mudata"}  # The scverse formats, and what each needs.
+MAX_IMPUTED_CELLS = 500_000_000
 _DEVICE_NAMES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _LONGEST_STEM = 50
 _GROUP_CELLS = 1 << 25
+
+
+def plan_files(
+    dataset: Dataset, sizes: dict[str, Any], file_format: str | None, warn: Callable[[str], None]
+) -> dict[str, Path]:
+    """The file of each view that is to be written. `sizes` has each view's size and gaps."""
+    names = [view.name for view in dataset.views if can_be_filled(view, dataset)]
+    # A scverse file holds the clusters too, and so is worth having for a view without gaps.
+    if file_format not in EXTRAS:
+        names = [name for name in names if sizes[name]["absent"] or sizes[name]["empty_cells"]]
+    elif not names:
+        raise InputError(f"--format {file_format} writes the views, and there is none of numbers.")
+    n_cells = len(dataset) * sum(sizes[name]["columns"] for name in names)
+    if file_format is None and n_cells > MAX_IMPUTED_CELLS:
+        warn(
+            f"No imputed tables are written: they would hold {n_cells:,} cells, and the limit is "
+            f"{MAX_IMPUTED_CELLS:,}. Name a --format to have them all the same."
+        )
+        return {}
+    suffix = file_format or "csv"
+    return {
+        name: Path("imputed.h5mu" if suffix == "h5mu" else f"imputed/{stem}.{suffix}")
+        for name, stem in file_stems(names).items()
+    }
+
+
+def output_names(files: dict[str, Path]) -> list[str]:
+    """The planned files and their masks, as run.json lists them."""
+    masks = [mask_path(path) for path in files.values() if path.suffix[1:] not in EXTRAS]
+    return [path.as_posix() for path in (*files.values(), *masks)]
+
+
+def write_files(
+    folder: Path,
+    files: dict[str, Path],
+    model: Any,
+    study: Study,
+    raw: bool,
+    update: Callable[..., None],
+) -> None:
+    """Fill the planned views and write them. `update` is a progress bar's, and counts cells."""
+    dataset = study.dataset
+    imputer = Imputer.of(model, dataset)
+    chosen = {index: view for index, view in enumerate(dataset.views) if view.name in files}
+    update(total=len(dataset) * sum(view.values.shape[1] for view in chosen.values()))
+    modalities = {}
+    for index, view in chosen.items():
+        path = folder / files[view.name]
+        path.parent.mkdir(exist_ok=True)
+        blocks = _counted(imputer.blocks(index), update)
+        match path.suffix:
+            case ".csv":
+                write_csv(path, view_parts(study, view, blocks), raw)
+            case ".parquet":
+                write_parquet(path, view_parts(study, view, blocks, are_tall=True))
+            case ".h5ad":
+                from nearkin.output.annotated import write_h5ad
+
+                write_h5ad(path, model, dataset, view, blocks)
+            case ".h5mu":
+                modalities[file_stems(files)[view.name]] = (view, blocks)
+    if modalities:
+        from nearkin.output.annotated import write_h5mu
+
+        write_h5mu(path, model, dataset, modalities)
 
 
 def file_stems(view_names: Iterable[str]) -> dict[str, str]:
@@ -46,55 +117,63 @@ def mask_path(path: Path) -> Path:
     return path.with_suffix(f".mask{path.suffix}")
 
 
-def matrix_parts(ids: pd.Index, view: View, blocks: Blocks, are_tall: bool) -> Parts:
-    """A view that was a matrix in its file, and so may be far larger than memory when dense."""
-    names = pd.Index(view.columns or list(map(str, range(view.values.shape[1]))))
-    for rows, filled in _regrouped(blocks) if are_tall else blocks:
-        yield ids[rows], pd.DataFrame(filled, columns=names), gaps(view, rows) & ~np.isnan(filled)
-
-
-def table_parts(
-    ids: pd.Index, view: View, blocks: Blocks, given: pd.DataFrame, table: TableReading
-) -> Parts:
-    """A view within the table that it was read from, which is indexed by id."""
-    filled = gathered(blocks, len(ids))
-    frame, mask = fill_table(given, given.index.get_indexer(ids), view, filled, table)
-    for rows in row_slices(len(frame), frame.shape[1], _GROUP_CELLS):
-        yield ids[rows], frame.iloc[rows], mask[rows]
+def view_parts(study: Study, view: View, blocks: Blocks, are_tall: bool = False) -> Parts:
+    """The filled view within the table that it was read from, or else as a matrix."""
+    ids = study.dataset.ids
+    reading = study.dataset.reading
+    if view.name in study.tables and reading is not None:
+        given = study.tables[view.name]
+        filled = gathered(blocks, len(ids))
+        table = reading.tables[view.name]
+        frame, mask = fill_table(given, given.index.get_indexer(ids), view, filled, table)
+        for rows in row_slices(len(frame), frame.shape[1], _GROUP_CELLS):
+            yield ids[rows], frame.iloc[rows], mask[rows]
+    else:  # A matrix may be far larger than memory when dense, and so is never gathered.
+        names = column_names(view)
+        for rows, filled in _regrouped(blocks) if are_tall else blocks:
+            are_filled = gaps(view, rows) & ~np.isnan(filled)
+            yield ids[rows], pd.DataFrame(filled, columns=names), are_filled
 
 
 def write_csv(path: Path, parts: Parts, raw: bool) -> None:
     """The table, and beside it 1 for each filled cell."""
-    path.parent.mkdir(exist_ok=True)
     with path.open("wb") as table, mask_path(path).open("wb") as mask:
         for ids, cells, are_filled in parts:
             names = list(cells.columns)
-            dtypes = set(cells.dtypes)
-            if dtypes in ({np.dtype("f4")}, {np.dtype("f8")}):
+            if set(cells.dtypes) in ({np.dtype("f4")}, {np.dtype("f8")}):
                 append_numbers(table, ids, names, cells.to_numpy(), raw)
             else:
-                append_frame(table, with_ids(ids, _with_dates_as_text(cells)), raw)
+                append_frame(table, _with_ids(ids, cells), raw)
             append_numbers(mask, ids, names, are_filled, raw)
 
 
 def write_parquet(path: Path, parts: Parts) -> None:
-    """As `write_csv`, with types, and with text as it is."""
-    path.parent.mkdir(exist_ok=True)
-    with _parquet(path) as table, _parquet(mask_path(path)) as mask:
+    """As `write_csv`, with types, and with text as it is. The first part settles the types."""
+    from pyarrow.parquet import ParquetWriter
+
+    writers = {}
+    with ExitStack() as stack:
         for ids, cells, are_filled in parts:
-            own = pa.array(ids.to_numpy())
             header = unique_names(["id", *cells.columns])
-            table([own, *(_typed(column) for _, column in cells.items())], header)
-            mask([own, *np.asfortranarray(are_filled).T], header)
+            contents = {
+                path: (_typed(column) for _, column in cells.items()),
+                mask_path(path): np.asfortranarray(are_filled).T,
+            }
+            for file, columns in contents.items():
+                table = pa.table([ids.to_numpy(), *columns], names=header)
+                if file not in writers:
+                    writer = ParquetWriter(file, table.schema, write_statistics=False)
+                    writers[file] = stack.enter_context(writer)
+                writers[file].write_table(table)
 
 
-def _with_dates_as_text(cells: pd.DataFrame) -> pd.DataFrame:
-    """pandas leaves the time out of a column of whole days."""
+def _with_ids(ids: pd.Index, cells: pd.DataFrame) -> pd.DataFrame:
+    """Dates become text too, for pandas leaves the time out of a column of whole days."""
     cells = cells.copy(deep=False)
     for position in np.flatnonzero([dtype.kind == "M" for dtype in cells.dtypes]):
         dates = cells.iloc[:, position]
         cells.isetitem(position, dates.astype(str).where(dates.notna()))
-    return cells
+    return pd.concat([pd.Series(ids, name="id"), cells.reset_index(drop=True)], axis=1)
 
 
 def _typed(column: pd.Series) -> pa.Array:
@@ -102,7 +181,13 @@ def _typed(column: pd.Series) -> pa.Array:
     return pa.array(as_text(column), pa.string()) if is_words else pa.array(column)
 
 
-def _regrouped(blocks: Blocks) -> Iterator[tuple[slice, Array]]:
+def _counted(blocks: Blocks, update: Callable[..., None]) -> Blocks:
+    for rows, block in blocks:
+        yield rows, block
+        update(advance=block.size)
+
+
+def _regrouped(blocks: Blocks) -> Blocks:
     """Each column of each row group has a fixed cost, so a wide table needs tall blocks."""
     start = 0
     group = []
@@ -114,23 +199,3 @@ def _regrouped(blocks: Blocks) -> Iterator[tuple[slice, Array]]:
             group = []
     if group:
         yield slice(start, None), np.vstack(group)
-
-
-@contextmanager
-def _parquet(path: Path) -> Iterator[Callable[[list[Array], list[str]], None]]:
-    """Yield a function that appends columns. The first ones settle the types."""
-    from pyarrow.parquet import ParquetWriter
-
-    writers: list[ParquetWriter] = []
-
-    def append(columns: list[Array], names: list[str]) -> None:
-        table = pa.table(columns, names=names)
-        if not writers:
-            writers.append(ParquetWriter(path, table.schema, write_statistics=False))
-        writers[0].write_table(table)
-
-    try:
-        yield append
-    finally:
-        for writer in writers:
-            writer.close()

@@ -1,9 +1,14 @@
-"""The CSV files of a run, written in blocks and with the user's text escaped unless `raw`."""
+"""The results of a run, as CSV files in which the user's text is escaped unless `raw`.
+
+Arrow writes tables of mixed types. A matrix of numbers is printed by orjson, a block of rows at a
+time, because Arrow takes 3 to 9 times as long for a wide imputed table, and 18 times for its mask.
+`python -m benchmarks.writing` measures that.
+"""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
@@ -12,54 +17,56 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from nearkin.data.dataset import Array
-from nearkin.data.matrices import row_blocks, row_slices
+from nearkin.data.dataset import Array, Study, View
+from nearkin.data.matrices import missing_cells, row_blocks, row_slices
 from nearkin.ingest.escape import escape
 
-_CACHED_CELLS = 1 << 16
+CLUSTER_FILES = ("clusters.csv", "embedding.csv")
 BLOCK_ROWS = 50_000
+_CACHED_CELLS = 1 << 16  # Their text fits in the processor's cache.
 # Some spreadsheets split at semicolons or tabs too, which would start a new, unescaped cell.
 # A row that starts with "# " would be read back as a comment.
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n]|[#%][#% ]')
 
 
-def number_lines(values: Array) -> list[bytes]:
-    """Each row as ",1,2.5": the shortest digits that read back exactly, and nothing for NaN."""
-    if values.dtype == bool:
-        text = np.full((len(values), 2 * values.shape[1]), ord(","), np.uint8)
-        np.add(values, ord("0"), out=text[:, 1::2], dtype=np.uint8)
-        return [row.tobytes() for row in text]
-    blocks = row_slices(len(values), values.shape[1], _CACHED_CELLS)
-    return [line for rows in blocks for line in _lines(values[rows])]
+def data_facts(study: Study) -> dict[str, Any]:
+    """What run.json says of the data."""
+    dataset = study.dataset
+    views = {
+        view.name: {
+            "rows": int(view.present.sum()),
+            "columns": view.values.shape[1],
+            "absent": int((~view.present).sum()),
+            "empty_cells": int(missing_cells(view).sum()),
+        }
+        for view in dataset.views
+    }
+    n_edges = None
+    if dataset.adjacency is not None:
+        links = dataset.adjacency.astype(bool)
+        n_edges = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
+    return {"n_samples": len(dataset), "n_edges": n_edges, "views": views, "notes": study.notes}
 
 
-def _lines(values: Array) -> list[bytes]:
-    with np.errstate(invalid="ignore"):
-        integers = values.astype(np.int32)
-    counted = (integers == values).all(axis=1)  # Integers are ten times quicker to print.
-    others = values[~counted]
-    fractions = _json(others)
-    if np.isnan(others).any():
-        fractions = fractions.replace(b"null", b"")
-    if (others == np.rint(others)).any():
-        fractions = fractions.replace(b".0,", b",")
-    texts = iter(fractions.split(b"]")), iter(_json(integers[counted]).split(b"]"))
-    return [b"," + next(texts[kind])[2:].removesuffix(b".0") for kind in counted.tolist()]
-
-
-def _json(values: Array) -> bytes:
-    return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def write_table(path: Path, rows: pd.DataFrame, raw: bool = False) -> None:
-    """Write a frame without its index."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        append_frame(file, rows, raw)
-
-
-def write_levels(path: Path, ids: pd.Index, levels: Mapping[int, Array], raw: bool) -> None:
-    write_by_id(path, ids, {f"k{count}": labels for count, labels in levels.items()}, raw)
+def write_clusters(
+    folder: Path, model: Any, raw: bool, novelty: Array | None = None
+) -> dict[str, Any]:
+    """Write `CLUSTER_FILES` for the samples that the model holds. Returns facts for run.json."""
+    ids = pd.Index(model.sample_ids_)
+    labels = model.labels_
+    columns = {"id": ids, "cluster": labels, "confidence": model.confidence_.astype(np.float32)}
+    facts = {
+        "cluster_sizes": np.bincount(labels[labels >= 0], minlength=model.n_clusters_),
+        "unassigned": {why: len(rows) for why, rows in model.unassigned_.items()},
+    }
+    if model._clusters.leaf_names is not None:
+        facts["cluster_names"] = model.cluster_names_
+        columns["name"] = np.array([*model.cluster_names_, ""], object)[labels]
+    if novelty is not None:
+        columns["novelty"] = novelty.astype(np.float32)
+    write_table(folder / "clusters.csv", columns, raw)
+    write_embedding(folder / "embedding.csv", ids, model.embedding_, raw)
+    return facts
 
 
 def write_embedding(path: Path, ids: pd.Index, embedding: Array, raw: bool) -> None:
@@ -67,6 +74,19 @@ def write_embedding(path: Path, ids: pd.Index, embedding: Array, raw: bool) -> N
     with path.open("wb") as file:
         for rows in row_blocks(embedding):
             append_numbers(file, ids[rows], names, embedding[rows], raw)
+
+
+def write_table(path: Path, content: Any, raw: bool = False) -> None:
+    """Write a frame without its index, or whatever else `pd.DataFrame` takes."""
+    frame = pd.DataFrame(content, copy=False)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        for rows in row_slices(len(frame), 1, BLOCK_ROWS):
+            append_frame(file, frame.iloc[rows], raw)
+
+
+def column_names(view: View) -> pd.Index:
+    return pd.Index(view.columns or map(str, range(view.values.shape[1])))
 
 
 def append_frame(file: BinaryIO, rows: pd.DataFrame, raw: bool) -> None:
@@ -88,16 +108,36 @@ def append_numbers(
     file.writelines(b"%b%b\n" % (own.encode(), numbers) for own, numbers in lines)
 
 
-def with_ids(ids: pd.Index, rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows behind a first column named id."""
-    return pd.concat([pd.Series(ids, name="id"), rows.reset_index(drop=True)], axis=1)
+def number_lines(values: Array) -> list[bytes]:
+    """Each row as ",1,2.5": the shortest digits that read back exactly, and nothing for NaN."""
+    if values.dtype == bool:
+        text = np.full((len(values), 2 * values.shape[1]), ord(","), np.uint8)
+        np.add(values, ord("0"), out=text[:, 1::2], dtype=np.uint8)
+        return [row.tobytes() for row in text]
+    blocks = row_slices(len(values), values.shape[1], _CACHED_CELLS)
+    return [line for rows in blocks for line in _lines(values[rows])]
 
 
-def write_by_id(path: Path, ids: pd.Index, columns: Mapping[str, Array], raw: bool) -> None:
-    with path.open("wb") as file:
-        for rows in row_slices(len(ids), 1, BLOCK_ROWS):
-            block = pd.DataFrame({name: values[rows] for name, values in columns.items()})
-            append_frame(file, with_ids(ids[rows], block), raw)
+def _lines(values: Array) -> list[bytes]:
+    with np.errstate(invalid="ignore"):
+        integers = values.astype(np.int32)
+    is_whole = (integers == values).all(axis=1)  # Integers are ten times quicker to print.
+    others = values[~is_whole]
+    fractions = _json(others)
+    if np.isnan(others).any():
+        fractions = fractions.replace(b"null", b"")
+    if (others == np.rint(others)).any():
+        fractions = fractions.replace(b".0,", b",")
+    # JSON's "[[1,2],[3,4]]" splits into "[[1,2" and ",[3,4".
+    rows = {
+        False: iter(fractions.split(b"]")),
+        True: iter(_json(integers[is_whole]).split(b"]")),
+    }
+    return [b"," + next(rows[whole])[2:].removesuffix(b".0") for whole in is_whole.tolist()]
+
+
+def _json(values: Array) -> bytes:
+    return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _start(file: BinaryIO, names: Iterable[object], raw: bool) -> None:

@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 from nearkin.data.errors import InputError
-from nearkin.output import staging
-from nearkin.output.folder import check_outputs, locked
-from nearkin.output.staging import staged_run
+from nearkin.output.folder import check_outputs, locked, staged_run
 from nearkin.persistence.archive import atomic_file
 
 OLD = {"clusters.csv": "old", "imputed/a.csv": "old", "report.html": "old"}
@@ -61,12 +59,13 @@ def test_a_stop_at_any_move_is_undone(tmp_path, monkeypatch, n_moves, killed):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Path, "replace", stop_once)
         if killed:
-            patch.setattr(staging, "_clear_stage", lambda stage: None)
+            patch.setattr("nearkin.output.folder._clear_stage", lambda stage: None)
         run(tmp_path, NEW)
     if killed:
         if (tmp_path / "run.json").exists():
             assert before.items() <= contents(tmp_path).items()
-        staging.recover(tmp_path)
+        with locked(tmp_path):
+            pass
     assert contents(tmp_path) == before
 
 

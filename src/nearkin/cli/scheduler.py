@@ -1,15 +1,14 @@
 """A run on inputs that are read in blocks, here or on a Dask cluster."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from copy import copy
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-import pandas as pd
-
 import nearkin
+from nearkin.cli.inputs import known_labels
 from nearkin.cli.job import Job
 from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
@@ -17,50 +16,44 @@ from nearkin.estimators.blocks import learning_rows
 from nearkin.ingest.blocks import is_lazy, load
 
 CONNECT_SECONDS = 3
+LONGEST_REASON = 300  # In characters. Dask may quote a whole task.
 
 
 @contextmanager
-def connected(job: Job, address: str | None, threads: int | None) -> Iterator[None]:
+def connected(job: Job, threads: int | None) -> Iterator[None]:
     """While it is open, blocks are computed by the scheduler's workers, or else in threads."""
-    if address is None:
-        with _local_threads(threads):
-            yield
-        return
+    with ExitStack() as stack:
+        if job.scheduler is not None:
+            client = stack.enter_context(_client(job.scheduler))
+            _check_workers(job, client)
+            job.record["scheduler"] = job.scheduler
+        elif threads and find_spec("dask"):
+            from dask import config
+
+            stack.enter_context(config.set(num_workers=threads))
+        yield
+
+
+def _client(address: str) -> Any:
     import_extra("dask", "--scheduler")
     from dask.distributed import Client
 
     try:
-        client = Client(address, timeout=CONNECT_SECONDS)
+        return Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(
             f"--scheduler: no Dask scheduler answers at {address}. Check that it runs, and that "
             "the address reads like tcp://HOST:8786. Without the flag, this machine does the work."
         ) from error
-    with client:
-        if not client.nthreads():
-            job.terminal.warn(f"The scheduler at {address} has no workers yet. Waiting for some.")
-        with _explained():
-            versions = set(client.run(_version).values())
-        if versions - {nearkin.__version__}:
-            raise InputError(f"--scheduler: install nearkin {nearkin.__version__} on every worker.")
-        job.record["scheduler"] = address
-        yield
 
 
-def _local_threads(threads: int | None) -> Any:
-    if threads is None or find_spec("dask") is None:
-        return nullcontext()
-    from dask import config
-
-    return config.set(num_workers=threads)
-
-
-def known_labels(job: Job, study: Study) -> pd.Series | None:
-    if (column := job.options.known_column) is None:
-        return None
-    if study.metadata is None or column not in study.metadata:
-        raise InputError(f"--known-column: there is no column {column!r}, or it is ignored.")
-    return study.metadata[column].set_axis(study.dataset.ids)
+def _check_workers(job: Job, client: Any) -> None:
+    if not client.nthreads():
+        job.terminal.warn(f"The scheduler at {job.scheduler} has no workers yet. Waiting for some.")
+    with _explained():
+        versions = client.run(_version).values()
+    if set(versions) - {nearkin.__version__}:
+        raise InputError(f"--scheduler: install nearkin {nearkin.__version__} on every worker.")
 
 
 def sample_of(job: Job, study: Study) -> Study:
@@ -71,9 +64,9 @@ def sample_of(job: Job, study: Study) -> Study:
     with job.terminal.step("sampling"), _explained():
         rows = learning_rows(study.dataset, None if known is None else known.dropna().index)
         sample = load(study.dataset.take(rows))
-    metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
     if len(sample) == len(study.dataset):
         return replace(study, dataset=sample)
+    metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
     note = f"Those are a random sample of all {len(study.dataset):,}, which are read in blocks."
     return Study(sample, metadata, labels, (*study.notes, note))
 
@@ -101,8 +94,9 @@ def predicted(job: Job, model: Any, dataset: Dataset, links: Any) -> tuple[Any, 
 
 
 def _count_all(job: Job, dataset: Dataset) -> None:
-    if (n_described := job.record["data"]["n_samples"]) < len(dataset):
-        job.record["data"] |= {"n_samples": len(dataset), "n_sampled": n_described}
+    facts = job.record["data"]
+    if facts["n_samples"] < len(dataset):
+        facts.update(n_samples=len(dataset), n_sampled=facts["n_samples"])
 
 
 @contextmanager
@@ -112,7 +106,7 @@ def _explained() -> Iterator[None]:
     except (InputError, MissingExtraError, MemoryError):
         raise
     except Exception as error:  # Dask passes on whatever a reader or a dying worker raises.
-        reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        reason = " ".join(f"{type(error).__name__}: {error}".split())[:LONGEST_REASON]
         raise InputError(
             f"A block of the input could not be computed ({reason}). Check that the files are "
             "whole, and that any workers have nearkin, enough memory, and the files at these paths."

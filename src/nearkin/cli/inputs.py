@@ -1,0 +1,110 @@
+"""What the commands read: the files of a fit or of a prediction, and the demo's digits."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nearkin.cli.flags import Tissue
+from nearkin.cli.job import Job
+from nearkin.data.dataset import Study
+from nearkin.data.errors import InputError
+from nearkin.evaluation.missing import simulate_missing
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read import read_graph, read_new, read_tissue, read_views
+from nearkin.ingest.tissue import with_positions
+
+# The images are 8 pixels wide, so these are 3, 2 and 3 of their rows.
+_STRIPS = {"top": slice(0, 24), "middle": slice(24, 40), "bottom": slice(40, 64)}
+_SHARE_REMOVED = 0.15
+
+
+def fitted_by(record: dict[str, Any]) -> tuple[str, list[Path]]:
+    """The command that fitted a run, and its files. They end with any coordinates and metadata."""
+    paths = record.get("fitted_inputs", record["inputs"])
+    return record.get("fitted_by", record["command"]), list(map(Path, paths))
+
+
+def read_fitted(job: Job) -> Study:
+    """The data that the job's record names. So `edit` reads a run's files as its fit did."""
+    command, paths = fitted_by(job.record)
+    if job.options.metadata:
+        paths.pop()
+    match command:
+        case "demo":
+            return _demo_study()
+        case "graph":
+            return read_graph(paths[0], paths[1:], job.options)
+        case "spatial":
+            tissue = job.record["tissue"]
+            coordinates = paths.pop() if tissue["coordinates"] else None
+            return _read_tissue(paths, Tissue(coordinates, tissue["section"]), job.options)
+    return read_views(paths, job.options, lazy=job.record["method"] == "auto")
+
+
+def read_new_samples(
+    model: Any,
+    model_file: Path,
+    tables: list[Path],
+    edge_file: Path | None,
+    tissue: Tissue,
+    options: ReadOptions,
+) -> tuple[Study, Any]:
+    """The samples to predict, and their links to the fitted nodes, if any."""
+    has_graph = type(model).__name__ in ("GraphClustering", "CCGC")
+    if edge_file and not has_graph:
+        raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
+    if has_graph and not edge_file:
+        raise InputError(f"{model_file} was fitted on a graph. Give the new nodes' --edges.")
+    if type(model).__name__ == "SpatialClustering":
+        return _read_tissue(tables, tissue, options), None
+    if tissue.coordinates or tissue.section:
+        raise InputError(
+            f"{model_file} was not fitted on a tissue. Leave out --coordinates and --section."
+        )
+    return read_new(tables, edge_file, model.sample_ids_, options, lazy=not has_graph)
+
+
+def known_labels(job: Job, study: Study) -> pd.Series | None:
+    """Those of --known-column, by id."""
+    column = job.options.known_column
+    if column is None:
+        return None
+    if study.metadata is None or column not in study.metadata:
+        raise InputError(f"--known-column: there is no column {column!r}, or it is ignored.")
+    return study.metadata[column].set_axis(study.dataset.ids)
+
+
+def demo_tables() -> dict[str, pd.DataFrame]:
+    """The demo's data by file name, to try the other commands on."""
+    views, digits = _digits()
+    tables = {**views, "digits": digits}
+    return {f"data/{name}.csv": rows.dropna().reset_index() for name, rows in tables.items()}
+
+
+def _read_tissue(tables: list[Path], tissue: Tissue, options: ReadOptions) -> Study:
+    study = read_tissue(tables, tissue.coordinates, tissue.section, options)
+    return replace(study, dataset=with_positions(study.dataset, None, None, None))
+
+
+def _demo_study() -> Study:
+    views, digits = _digits()
+    note = (
+        "These are scikit-learn's 8 by 8 pixel digits, cut into three strips, with "
+        f"{_SHARE_REMOVED:.0%} of each strip removed. The folder's data/ keeps them as CSV files."
+    )
+    return Study(as_dataset(views), labels=digits, notes=(note,))
+
+
+@cache
+def _digits() -> tuple[dict[str, pd.DataFrame], pd.Series]:
+    from sklearn.datasets import load_digits
+
+    pixels, digits = load_digits(return_X_y=True, as_frame=True)
+    pixels.index = pixels.index.map("image{:04}".format).rename("id")
+    strips = {name: pixels.iloc[:, columns] for name, columns in _STRIPS.items()}
+    views, _ = simulate_missing(strips, removed=_SHARE_REMOVED, random_state=0)
+    return views, digits.set_axis(pixels.index).rename("digit").astype(str)
