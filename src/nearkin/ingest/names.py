@@ -1,28 +1,34 @@
-"""What the name of a column or a row says about its role."""
+"""The names of columns and rows: whether they are any, and what they say about their role."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array
+from nearkin.ingest.columns.parsing import thinned
 
 MANY_COLUMNS = 100
+MIN_RUN = 3  # So many columns of one quantity are one for each sample.
+MIN_GENE_FAMILIES = 4
+GENES_LOOKED_AT = 5000
+SPECIMENS_LOOKED_AT = 1000
 # The names of true classes. In a table, only these are never measurements.
 SURE_LABELS = (
-    *("gnd", "truth", "truelabel", "truelabels", "groundtruth", "labels", "label", "class"),
-    *("trueclass", "classlabel", "modularityclass"),
-)
+    "gnd", "truth", "truelabel", "truelabels", "groundtruth", "labels", "label", "class",
+    "trueclass", "classlabel", "modularityclass",
+)  # fmt: skip
 # Where a file has several, the first counts.
 LABELS = (
-    *("y", "gt", *SURE_LABELS, "classes", "classid", "nodelabel", "nodelabels", "target"),
-    *("targets", "group", "community", "club", "block", "cluster"),
-)
+    "y", "gt", *SURE_LABELS, "classes", "classid", "nodelabel", "nodelabels", "target",
+    "targets", "group", "community", "club", "block", "cluster",
+)  # fmt: skip
 _PUNCTUATION = re.compile(r"[\W_]+")
 _SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
 _GENE = (  # And whatever else an assay measures, which its tables list down their side.
@@ -75,6 +81,37 @@ _ACCESSION = (
 )
 _SYMBOL = re.compile(r"(?i)(RP[LS]|SLC|ZNF|ZFP|KRT|COL|TMEM|FAM|CCDC|CYP|CXCL|MAPK|ATP|CDK|WNT)\d")
 _SPECIMEN = r"^(TCGA[-.]\w\w[-.]|GTEX[-.]|GSM\d{4}|[SED]RR\d{5})|[ACGT]{16}([-.]\d+)?$"
+# A word for one end of an edge: that for the other end, and a third that would make it a series.
+_OTHER_END = {"a": "b", "1": "2", "bait": "prey", "from": "to", "source": "target", "src": "dst"}
+_THIRD = {"a": "c", "1": "3"}
+
+
+def is_numbering(index: pd.Index) -> bool:
+    """Whether the index is the 0, 1, 2, ... that pandas gives to what has no names."""
+    return isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index)))
+
+
+def lacks_ids(index: pd.Index) -> bool:
+    """Whether the index is row numbers, perhaps filtered or shuffled."""
+    return index.name is None and index.dtype.kind == "i"
+
+
+def unique_names(columns: Iterable[Any]) -> list[str]:
+    """Names as text, with repeats numbered: a, a.1, a.2."""
+    names = list(map(str, columns))
+    taken = set(names)
+    if len(taken) == len(names):
+        return names
+    repeats = Counter[str]()
+    for position, name in enumerate(names):
+        if repeats[name]:
+            while names[position] in taken:
+                names[position] = f"{name}.{repeats[name]}"
+                repeats[name] += 1
+            taken.add(names[position])
+        else:
+            repeats[name] = 1
+    return names
 
 
 def letters(name: object) -> str:
@@ -132,20 +169,15 @@ def are_ends(names: list[str]) -> bool:
 def paired(names: Sequence[str]) -> list[tuple[int, int]]:
     """The columns that say the same of either end of an edge: "Gene A" and "Gene B"."""
     words = [re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name) for name in names]
-    position = {tuple(map(str.lower, own)): n for n, own in enumerate(words)}
+    positions = {tuple(map(str.lower, own)): position for position, own in enumerate(words)}
     pairs = []
-    for own, n in position.items():
+    for own, position in positions.items():
         for at, word in enumerate(own):
-            second, third = ((*own[:at], w, *own[at + 1 :]) for w in _NEXT.get(word, ("", "")))
-            if second in position and third not in position and len(own) > 1:
-                pairs.append((n, position[second]))
+            second = (*own[:at], _OTHER_END.get(word, ""), *own[at + 1 :])
+            third = (*own[:at], _THIRD.get(word, ""), *own[at + 1 :])
+            if second in positions and third not in positions and len(own) > 1:
+                pairs.append((position, positions[second]))
     return pairs
-
-
-_NEXT = {
-    **{"a": ("b", "c"), "1": ("2", "3"), "bait": ("prey", ""), "from": ("to", "")},
-    **{"source": ("target", ""), "src": ("dst", "")},
-}
 
 
 def quantities(names: Any) -> list[str]:
@@ -156,20 +188,21 @@ def quantities(names: Any) -> list[str]:
         for pattern, form in _FAMILIES
         if (match := pattern.match(name))
     )
-    runs = [pattern for pattern, count in found.most_common() if count >= 3]
+    runs = [pattern for pattern, count in found.most_common() if count >= MIN_RUN]
     return sorted(runs, key=lambda pattern: "LFQ" not in pattern)  # Those are normalised.
 
 
 def are_genes(names: Any) -> bool:
     """Whether names are mostly accessions of genes or probes, or have several gene families."""
-    names = names[:: len(names) // 5000 + 1]
-    families = {match[1].upper() for name in names if (match := _SYMBOL.match(name))}
-    return len(families) >= 4 or 2 * matches(names, _ACCESSION).sum() > len(names)
+    names = thinned(names, GENES_LOOKED_AT)
+    families = {match[1].upper() for match in map(_SYMBOL.match, names) if match}
+    return len(families) >= MIN_GENE_FAMILIES or 2 * matches(names, _ACCESSION).sum() > len(names)
 
 
 def are_specimens(names: Any) -> bool:
     """Whether names are mostly barcodes of cells, or of samples in the public archives."""
-    return bool(2 * matches(names[:1000], _SPECIMEN).sum() > len(names[:1000]))
+    head = names[:SPECIMENS_LOOKED_AT]
+    return 2 * matches(head, _SPECIMEN).sum() > len(head)
 
 
 def _strings(names: Any) -> pa.Array:

@@ -1,26 +1,104 @@
-"""Filled views, put back into the kind of container that they came in."""
+"""Filled views, put back as they came: each column in its type, each table in its container."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.reading import TableReading
 from nearkin.ingest.align import reading_of
-from nearkin.ingest.columns.filling import fill_table, over_samples
-from nearkin.ingest.columns.lists import answers
+from nearkin.ingest.columns.categorical import answers
+from nearkin.ingest.columns.parsing import MAX_EXACT, is_blank, without_missing
+from nearkin.ingest.columns.vectorizer import TYPES, spread_vectors
 from nearkin.ingest.containers import as_pandas, is_anndata, is_mudata, is_view_list, other_frame
 from nearkin.ingest.convert import flat_tables, named_tables
-from nearkin.ingest.frames import lacks_ids, spread_vectors, unique_names
+from nearkin.ingest.names import lacks_ids, unique_names
 from nearkin.ingest.unpacked import fitted_names
+
+Blocks: TypeAlias = Iterable[tuple[slice, Array]]
+
+
+def gaps(view: View, rows: slice = slice(None)) -> Array:
+    """True for each cell of these rows that is to be filled. A sparse view's zeros are not."""
+    absent = ~view.present[rows, None]
+    if isinstance(view.values, sparse.csr_array):
+        return np.broadcast_to(absent, (len(absent), view.values.shape[1]))
+    return absent | np.isnan(view.values[rows])
+
+
+def gathered(blocks: Blocks, n_rows: int) -> Array:
+    """The blocks of rows in one array, without holding them all twice."""
+    for rows, block in blocks:
+        if not rows.start:
+            values = np.empty((n_rows, block.shape[1]), block.dtype)
+        values[rows] = block
+    return values
+
+
+def fill_table(
+    given: pd.DataFrame, rows: Array, view: View, filled: Array, table: TableReading
+) -> tuple[pd.DataFrame, Array]:
+    """The table over all the samples, and True for each cell that was filled.
+
+    `rows` has each sample's row of `given`, or -1. `filled` is the view's values with the guesses.
+    """
+    names = unique_names(given.columns)
+    encoded = pd.Index(view.columns or ())
+    starts = encoded.get_indexer(names)
+    dtypes = given.dtypes.to_numpy()
+    is_guessed = gaps(view) & ~np.isnan(filled)
+    is_plain = np.append((np.abs(filled) < MAX_EXACT).all(axis=0), False)[starts]
+    is_plain &= [isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes]
+    is_plain &= [table.column(name).kind == "number" for name in names]
+    mask = np.zeros((len(rows), len(names)), bool)
+    parts = []
+    for dtype in set(dtypes[is_plain]):  # Plain numbers go in blocks, since they may be very many.
+        positions = np.flatnonzero(is_plain & (dtypes == dtype))
+        mask[:, positions] = is_guessed[:, starts[positions]]
+        block = filled[:, starts[positions]]
+        block = block if dtype.kind == "f" else np.rint(block)
+        parts.append(pd.DataFrame(block.astype(dtype, copy=False), columns=positions))
+    for position in np.flatnonzero(~is_plain):
+        name = names[position]
+        original = given.iloc[:, position]
+        cells = _over_samples(original, rows)
+        column = table.column(name)
+        own = encoded.get_indexer(column.features(name))
+        if len(own) and own.min() >= 0:
+            column_type = TYPES[column.kind]
+            lacking = is_guessed[:, own[0]]
+            if not column_type.fills_unread:
+                told = without_missing(cells.to_frame(), table.missing)
+                lacking = lacking & (is_blank(told.iloc[:, 0]) | ~view.present)
+            cells = column_type.restore(cells, lacking, filled[:, own], column)
+            mask[:, position] = lacking
+        if cells.dtype.kind == original.dtype.kind in "iub" and not cells.hasnans:
+            cells = cells.astype(original.dtype)
+        parts.append(cells.rename(position))
+    return pd.concat(parts, axis=1).sort_index(axis=1).set_axis(given.columns, axis=1), mask
+
+
+def _over_samples(cells: pd.Series, rows: Array) -> pd.Series:
+    """In a type that can hold a gap without losing a digit."""
+    if isinstance(cells.dtype, pd.SparseDtype):
+        cells = cells.sparse.to_dense()
+    if cells.dtype == object and infer_dtype(cells) == "integer":
+        with suppress(OverflowError):  # pandas' own conversions go by way of floats.
+            whole = cells.where(cells.notna(), 0).to_numpy(np.int64)
+            cells = pd.Series(pd.arrays.IntegerArray(whole, cells.isna().to_numpy()))
+    elif infer_dtype(cells) in ("integer", "boolean"):
+        cells = cells.convert_dtypes()
+    return cells.reset_index(drop=True).reindex(rows).reset_index(drop=True)
 
 
 def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
@@ -43,7 +121,8 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         decided = reading.tables[names[name]]
         view = views.get(names[name]) or _without_columns(dataset, name)
         values = filled.get(names[name], view.values)
-        if isinstance(frame := _exact(table), pd.DataFrame):
+        frame = _exact(table)
+        if isinstance(frame, pd.DataFrame):
             restored[name] = _in_library_of(table, _like_frame(frame, ids, view, values, decided))
         elif is_anndata(table):
             restored[name] = _like_anndata(table, replace(view, values=values), ids)
@@ -72,14 +151,16 @@ def _without_columns(dataset: Dataset, table: str) -> View:
 
 def _exact(table: Any) -> Any:
     """As `as_pandas`, which would make floats of whole numbers with a gap among them."""
-    if not isinstance(frame := other_frame(table), nw.DataFrame):
+    frame = other_frame(table)
+    if not isinstance(frame, nw.DataFrame):
         return as_pandas(table)
     return frame.to_arrow().to_pandas(integer_object_nulls=True)
 
 
 def _in_library_of(given: Any, table: Any) -> Any:
     """A lazy frame's library need not have a frame in memory, so that one stays in pandas."""
-    if not isinstance(frame := other_frame(given), nw.DataFrame):
+    frame = other_frame(given)
+    if not isinstance(frame, nw.DataFrame):
         return table
     arrow = pa.Table.from_pandas(table, preserve_index=False)
     return nw.from_arrow(arrow, backend=frame.implementation).to_native()
@@ -92,7 +173,8 @@ def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
     header = unique_names(adata.var_names)
     kept = pd.Index(header).get_indexer(view.columns or header)
     copy = (adata.to_memory() if adata.isbacked else adata)[:, kept].copy()
-    if len(added := ids.difference(copy.obs_names)):
+    added = ids.difference(copy.obs_names)
+    if len(added):
         names = copy.var_names
         copy.var_names = view.columns or header
         blank = type(adata)(sparse.csr_matrix((len(added), len(kept))), var=copy.var[[]])
@@ -140,12 +222,13 @@ def _with_vectors(restored: pd.DataFrame, frame: pd.DataFrame, rows: Array) -> p
     """Undo `spread_vectors`."""
     columns = []
     for name, cells in frame.items():
-        flat = spread_vectors(given := cells.to_frame())
+        given = cells.to_frame()
+        flat = spread_vectors(given)
         column = restored[flat.columns[0]]
         if flat is not given and flat.dtypes.iloc[0].kind in "iuf":
             column = pd.Series(list(restored[flat.columns].to_numpy()))
         elif flat is not given:
             guesses = column.map(partial(answers, separator=","), "ignore")
-            column = over_samples(cells, rows).combine_first(guesses)
+            column = _over_samples(cells, rows).combine_first(guesses)
         columns.append(column.rename(name))
     return pd.concat(columns, axis=1)

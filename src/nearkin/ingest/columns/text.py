@@ -1,8 +1,8 @@
-"""Prose: how to know it, the counts of its words, and a text model's vectors."""
+"""Prose, as a view of the counts of its words, and another of a text model's vectors."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -12,11 +12,25 @@ import pandas as pd
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import PROGRESS, InputError, import_extra
+from nearkin.data.reading import Column
+from nearkin.ingest.columns.column_type import Cells, ColumnType, counted_view
+from nearkin.ingest.columns.parsing import as_words, thinned
 from nearkin.ingest.names import suggests
 
 MAX_WORDS = 20_000
-LOOKED_AT = 300  # Texts.
+MAX_PHRASES = 25  # So few distinct texts that repeat are the levels of a category.
+# So many texts, and so many characters of each, show whether they are prose.
+TEXTS_LOOKED_AT = 300
+CHARACTERS_LOOKED_AT = 1000
+# The mean number of words in prose: the least, the least under a name such as "address", and
+# so many that case says nothing.
+MIN_LENGTH = 3
+MIN_PERSONAL_LENGTH = 12
+SURE_LENGTH = 8
+MIN_LOWER_CASE_SHARE = 0.4
+MIN_STOP_WORD_SHARE = 0.08  # A title in capitals has these, and a name has none.
 ENCODED_AT_ONCE = 64
+MANY_TEXTS = 100  # Enough to be worth a progress bar.
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # In Chinese and Japanese, each character counts.
 _MARKS = "\u0300-\u036f\u0900-\u0dff"  # Accents and vowel signs, which `\w` does not match.
@@ -24,31 +38,53 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_](?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
 _NO_WORDS = re.compile(r"(?<!\S)\S+@\S+|https?://\S+|www\.\S+|</?\w[^<>]{0,200}>|&#?\w+;")
 
 
-def is_prose(name: str, texts: Sequence[str]) -> bool:
-    """Whether texts are sentences or titles, as opposed to names, addresses and codes."""
-    texts = texts[:: len(texts) // LOOKED_AT + 1]
-    spaced = [_NO_WORDS.sub(" ", text[:1000]) for text in texts]
-    found = [word for text in spaced for word in _WORD.findall(text)]
-    n_parts = sum(len(re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", text)) for text in spaced)
-    length = min(len(found), n_parts) / max(len(texts), 1)
-    if length < 3 or (suggests(name, "personal") and length < 12):
-        return False
-    if length >= 8 or np.mean([not word[0].isupper() for word in found]) > 0.4:
-        return True
-    common = _stop_words()  # A title in capitals has these, and a name has none.
-    return bool(np.mean([word.lower() in common for word in found]) > 0.08)
+class Text(ColumnType):
+    """The column's levels are its vocabulary. A text is never filled in."""
+
+    note = "counted the words of {}, for a view of its own"
+
+    def detect(self, cells: Cells) -> Column | None:
+        are_phrases = cells.are_repeated and len(cells.distinct) <= MAX_PHRASES
+        if are_phrases or not is_prose(cells.series.name, cells.examples):
+            return None
+        return fit_text(cells, "prose")
+
+    def encode(self, cells: Cells, column: Column) -> View:
+        texts = as_words(cells.series)
+        known = {word: position for position, word in enumerate(column.levels)}
+        view = counted_view(texts, column, lambda text: map(known.get, _words(text)))
+        return replace(view, kind="words", texts=texts)
 
 
-def words(text: str) -> list[str]:
-    return _WORD.findall(_NO_WORDS.sub(" ", text).lower())
-
-
-def vocabulary(texts: Iterable[str]) -> tuple[str, ...]:
-    """The commonest words. One that a single text has links nothing, and may be private."""
-    counts = Counter(word for text in texts for word in set(words(text)))
+def fit_text(cells: Cells, reason: str) -> Column:
+    """With the commonest words. One that a single text has links nothing, and may be private."""
+    counts = Counter(word for text in cells.distinct for word in set(_words(text)))
     common = _stop_words()
-    kept = sorted((-n, word) for word, n in counts.items() if n > 1 and word not in common)
-    return tuple(sorted(word for _, word in kept[:MAX_WORDS]))
+    ranked = sorted((-n, word) for word, n in counts.items() if n > 1 and word not in common)
+    if not ranked:
+        return Column("name", "texts that have no word in common")
+    vocabulary = tuple(sorted(word for _, word in ranked[:MAX_WORDS]))
+    return Column("text", reason, vocabulary, view=cells.series.name)
+
+
+def is_prose(name: str, texts: Collection[str]) -> bool:
+    """Whether texts are sentences or titles, as opposed to names, addresses and codes."""
+    texts = thinned(texts, TEXTS_LOOKED_AT)
+    joined = " ".join(_NO_WORDS.sub(" ", text[:CHARACTERS_LOOKED_AT]) for text in texts)
+    words = _WORD.findall(joined)
+    n_parts = len(re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", joined))
+    length = min(len(words), n_parts) / max(len(texts), 1)
+    if length < (MIN_PERSONAL_LENGTH if suggests(name, "personal") else MIN_LENGTH):
+        return False
+    return bool(
+        length >= SURE_LENGTH
+        or np.mean([not word[0].isupper() for word in words]) > MIN_LOWER_CASE_SHARE
+        or pd.Index(words).str.lower().isin(_stop_words()).mean() > MIN_STOP_WORD_SHARE
+    )
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_NO_WORDS.sub(" ", text).lower())
 
 
 def with_vectors(dataset: Dataset, model_name: str | None) -> Dataset:
@@ -83,7 +119,7 @@ def _vectors(texts: Sequence[str], model_name: str) -> Array:
     update = PROGRESS.get()
     if update is None:
         return model.encode(
-            list(texts), normalize_embeddings=True, show_progress_bar=len(texts) > 99
+            list(texts), normalize_embeddings=True, show_progress_bar=len(texts) >= MANY_TEXTS
         )
     # Like lengths need no padding.
     order = np.argsort([len(text) for text in texts])
@@ -102,7 +138,7 @@ def _text_model(name: str) -> Any:
         return library.SentenceTransformer(name)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"The text model {name!r} cannot be loaded ({str(error).splitlines()[0][:200]}). Name "
+            f"The text model {name!r} cannot be loaded ({str(error).splitlines()[0]:.200}). Name "
             "a folder, or a model on Hugging Face such as sentence-transformers/all-MiniLM-L6-v2."
         ) from error
 

@@ -1,0 +1,156 @@
+"""What a type of column must do, and the parts that the types share."""
+
+import warnings
+from abc import ABC, abstractmethod
+from array import array
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import take
+from scipy.sparse import csr_array
+
+from nearkin.data.dataset import Array, View
+from nearkin.data.reading import Column, Kind
+from nearkin.data.wording import as_text, listing
+from nearkin.ingest.columns.parsing import (
+    as_words,
+    is_below_limit,
+    parse_numbers,
+    past_limit,
+    place_of,
+    thinned,
+)
+
+# The position of each part of a cell among the column's levels, or None if it is not among them.
+Positions: TypeAlias = Iterable[int | None]
+
+LOOKED_AT = 2000  # So many cells show the type of a column.
+MAX_LEVELS = 100
+FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
+N_QUOTED = 3  # The cells that a message shows.
+
+
+@dataclass
+class Cells:
+    """One column as it was given. Each way of reading it is worked out once, for all types.
+
+    `table` is the table's place, for messages, and `asked` the type that the user chose.
+    """
+
+    series: pd.Series
+    decimal: str | None
+    table: str
+    asked: Kind | None = None
+
+    @property
+    def place(self) -> str:
+        return place_of(self.series, self.table)
+
+    @cached_property
+    def parsed(self) -> tuple[Array, pd.Series]:
+        """The numbers, and the text of the cells that hold something else."""
+        return parse_numbers(self.series, self.decimal, self.place)
+
+    @cached_property
+    def stray_words(self) -> list[str]:
+        """The cells that hold neither a number nor a limit such as "<0.3"."""
+        strays = self.parsed[1]
+        limits = {s for s in set(strays) if is_below_limit(s) or past_limit(s) is not None}
+        return [word for word in strays if word not in limits]
+
+    @cached_property
+    def words(self) -> Array:
+        """The text of the cells that are not gaps."""
+        words = as_words(self.series)
+        return words[pd.notna(words)]
+
+    @cached_property
+    def distinct(self) -> Array:
+        return pd.unique(self.words)
+
+    @property
+    def examples(self) -> Array:
+        return thinned(self.distinct, LOOKED_AT)
+
+    @property
+    def are_repeated(self) -> bool:
+        """Whether the words repeat as often as a category's levels do."""
+        return len(self.distinct) <= min(MAX_LEVELS, max(FEW_LEVELS, len(self.words) // 2))
+
+    def warn_of_gaps(self, unread: Any, what: str) -> None:
+        if len(unread):
+            warnings.warn(
+                f"{self.place}: {len(unread):,} of its cells hold {what} "
+                f"({listing(dict.fromkeys(unread), N_QUOTED)}), and are read as gaps.",
+                stacklevel=2,
+            )
+
+
+class ColumnType(ABC):
+    """A type keeps no state. All that it decides goes into a `Column`, which the model stores.
+
+    A new type implements `detect`, `read` or `encode`, and `restore`. Its name goes into `Kind`,
+    and an instance into `vectorizer.TYPES`.
+    """
+
+    note: str  # What was done, with places for the names of the columns and for the reason.
+    unread: str  # What a cell that `read` fails on holds, for the warning.
+    fills_unread = False  # Whether a guess replaces such a cell, or only an empty one.
+
+    @abstractmethod
+    def detect(self, cells: Cells) -> Column | None:
+        """The decision, if the cells are of this type."""
+
+    def encode(self, cells: Cells, column: Column) -> Any:
+        """Samples by the column's features, with NaN for a gap. A View, if it has its own."""
+        texts = as_text(cells.series)
+        rows, distinct = pd.factorize(texts)
+        block = take(self.read(distinct, column), rows, allow_fill=True)
+        gaps = texts[np.isnan(block[:, 0])]
+        cells.warn_of_gaps(gaps[pd.notna(as_words(gaps))], self.unread)
+        return block
+
+    def read(self, texts: Array, column: Column) -> Array:
+        """Distinct texts by the column's features, with NaN for those that cannot be read."""
+        raise NotImplementedError
+
+    def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
+        """The cells with the `lacking` ones taken from `filled`, which is samples by features."""
+        raise NotImplementedError
+
+
+def count_levels(cells: Iterable[Positions], n_levels: int) -> csr_array:
+    """Cells by levels: how often each cell holds each level. For a category that is one-hot."""
+    columns = array("i")
+    ends = array("i", [0])
+    for positions in cells:
+        columns.extend([position for position in positions if position is not None])
+        ends.append(len(columns))
+    ones = np.ones(len(columns), np.float32)
+    counts = csr_array((ones, columns, ends), (len(ends) - 1, n_levels))
+    counts.sum_duplicates()
+    return counts
+
+
+def counted_view(texts: Array, column: Column, locate: Callable[[str], Positions]) -> View:
+    """The column as a sparse view of its own. A cell without any known level is absent."""
+    rows, distinct = pd.factorize(texts)
+    # The last row is for the gaps, which `factorize` numbers -1.
+    counts = count_levels(map(locate, [*distinct, ""]), len(column.levels))[rows]
+    return View(column.view, counts, np.diff(counts.indptr) > 0, column.levels, kind="listed")
+
+
+def put(cells: pd.Series, lacking: Array, guesses: Any) -> pd.Series:
+    """The cells with a guess in each lacking one, in their own dtype if that can hold it."""
+    guesses = pd.Series(guesses, np.flatnonzero(lacking), None if len(guesses) else cells.dtype)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.cat.add_categories(guesses[~guesses.isin(cells.cat.categories)].unique())
+    elif cells.dtype.kind in "iubf" and guesses.dtype.kind not in "iubf":
+        cells = cells.astype(object)
+    elif cells.dtype.kind in "iub":
+        guesses = guesses.round()
+    return pd.concat([cells[~lacking], guesses.astype(cells.dtype)]).sort_index()
