@@ -25,7 +25,7 @@ from benchmarks.harness.cache import code_hash
 from benchmarks.harness.cases import ROOT
 from benchmarks.harness.corpus import ari, fit, read_labelled
 from nearkin.methods.consensus import voters
-from nearkin.numerics.linkage import compact
+from nearkin.numerics.kmeans import compact
 
 SEEDS = range(3)
 PACKAGE = "nearkin.methods.consensus"

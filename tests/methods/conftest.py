@@ -5,7 +5,7 @@ import pytest
 
 from nearkin import ACTIVE, CCGC
 from nearkin.evaluation import make_planted_graph, make_planted_views
-from nearkin.methods.active.settings import FAST, PRESETS
+from nearkin.methods.active.model import FAST, PRESETS
 
 torch = pytest.importorskip("torch")
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from nearkin.evaluation import make_planted_graph
 from nearkin.methods.ccgc import losses
-from nearkin.methods.ccgc.augment import augmented
+from nearkin.methods.ccgc.model import augmented
 from nearkin.numerics.graphs import Walk
 
 AUGMENTATIONS = ["drop_edges", "add_edges", "diffusion", "mask_features"]

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, mutual_info_score
 
 from nearkin.methods.consensus.dips import are_separated
 from nearkin.methods.consensus.structure import are_cuts, description_gain, respect_groups
-from nearkin.methods.consensus.vote import AUTOMATIC, Ballots, hold_vote
+from nearkin.methods.consensus.vote import AUTOMATIC, Memberships, hold_vote
 from nearkin.methods.consensus.voters import Space, Voter, communities, rough_clusters
 from nearkin.numerics.graphs import neighbor_matrix, without_leaves
 from nearkin.numerics.linkage import groups_after, merges
@@ -22,10 +22,10 @@ def rng():
 
 
 def test_voters_count_alike_unless_a_number_is_given():
-    ballots = Ballots([Voter("", np.arange(200) % count) for count in (2, 4, 8, 40)])
-    np.testing.assert_allclose(ballots.weights(), 1 / 4)
+    memberships = Memberships([Voter("", np.arange(200) % count) for count in (2, 4, 8, 40)])
+    np.testing.assert_allclose(memberships.weights(), 1 / 4)
     nearness = np.exp(-2 * np.log(np.array([2, 4, 8, 40]) / 4) ** 2)
-    np.testing.assert_allclose(ballots.weights(4), nearness / nearness.sum())
+    np.testing.assert_allclose(memberships.weights(4), nearness / nearness.sum())
 
 
 def test_the_level_is_the_voters_unless_it_is_far_less_modular(rng):
@@ -77,14 +77,14 @@ def labelings(rng):
 
 
 def test_agreement_is_the_adjusted_rand_index_on_the_samples_voted_on(labelings):
-    ballots = Ballots([Voter("", labels) for labels in labelings])
+    memberships = Memberships([Voter("", labels) for labels in labelings])
     expected = [adjusted_rand_score(labelings[0][x >= 0], x[x >= 0]) for x in labelings]
-    np.testing.assert_allclose(ballots.agreement(labelings[0]), np.clip(expected, 0, 1))
+    np.testing.assert_allclose(memberships.agreement(labelings[0]), np.clip(expected, 0, 1))
 
 
 def test_coassociation_is_the_share_of_those_who_voted_on_both(labelings, rng):
-    ballots, weights = Ballots([Voter("", labels) for labels in labelings]), rng.random(5)
-    found = ballots.coassociation(weights, neighbor_matrix(np.arange(60)[:, None], 60))
+    memberships, weights = Memberships([Voter("", labels) for labels in labelings]), rng.random(5)
+    found = memberships.coassociation(weights, neighbor_matrix(np.arange(60)[:, None], 60))
     for one, other in rng.integers(60, size=(40, 2)):
         voted = (labelings[:, [one, other]] >= 0).all(axis=1)
         joined = labelings[:, one] == labelings[:, other]

@@ -15,7 +15,7 @@ from torch import distributed
 from nearkin import ACTIVE, CCGC
 from nearkin.cli import main
 from nearkin.evaluation import make_planted_graph, make_planted_views
-from nearkin.methods.training.ranks import Ranks
+from nearkin.methods.training.loop import Ranks
 
 VIEWS = make_planted_views(41, 3, n_features=6, random_state=0)[0]
 

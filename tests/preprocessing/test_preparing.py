@@ -5,7 +5,7 @@ from scipy import sparse
 
 from nearkin.data.matrices import matrix_view
 from nearkin.numerics import rows
-from nearkin.numerics.linalg import column_moments
+from nearkin.numerics.statistics import column_moments
 from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.scaling import PREPARATIONS, Scaling, choose_preparation
 from nearkin.preprocessing.weighting import edge_agreement

@@ -1,13 +1,17 @@
 """What a graph's nodes start from before smoothing, and how far the graph is to be trusted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
-from scipy import sparse
+from numpy.random import Generator
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator
 
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import ROUNDING
 from nearkin.model.steps import Fuse, Linear, NodePositions, Step
 from nearkin.numerics.graphs import ThreadedProduct, without_leaves
 from nearkin.numerics.linalg import FIT_ROWS, principal_axes
@@ -16,106 +20,114 @@ from nearkin.preprocessing.fusion import Fusion
 from nearkin.preprocessing.projection import NARROW
 from nearkin.preprocessing.weighting import Prepared, edge_agreement
 
+# Below both of these, a node's own features are mostly noise.
 NOISY_STRUCTURE = 0.01
 NOISY_AGREEMENT = 0.1
-POSITION_WIDTH = 32
+LEAST_STRUCTURE = 0.03  # Against less, any agreement along the edges would look perfect.
+IDLE_TRUST = 0.1  # Evidence that would earn less trust in the graph earns none.
+FEATURE_GAIN = 0.5  # That of features which say little, beside the positions.
+POSITION_WIDTH = 32  # Or up to twice as many, for many clusters.
+# Staying put in part, for a few hops, turns the negative eigenvalues small.
+LAZY_HOPS = 3
+LAZINESS = 3  # A node keeps one part in so many.
+ABOVE_FLAT = 1.001  # So far above the variance that an eigenvalue of 0 gives, it is positive.
 LARGE_GRAPH_EDGES = 500_000
 LARGE_GRAPH_WIDTH = 32
+WIDTH_PER_CLUSTER = 1.5
 
 
 @dataclass(frozen=True)
 class NodeFeatures:
-    """The fused views, and the fitted nodes' positions in the graph where the views say little."""
+    """The fused views, and the fitted nodes' positions in the graph where the views say little.
 
-    fusion: Fusion | None  # None when no view counts.
-    positions: Array | None
-    axes: Array | None  # Fewer columns, for a large graph.
-    noisy: bool  # Whether a node's own features are mostly noise.
-    graph_trust: float
-    degrees: Array | None = None  # They tell the graph that `positions` is of from another.
+    The defaults are those of a graph without features.
+    """
+
+    fusion: Fusion | None = None  # None when no view counts.
+    positions: NodePositions | None = None
+    narrowing: Linear | None = None  # To fewer columns, for a large graph.
+    noisy: bool = True  # Whether a node's own features are mostly noise.
+    graph_trust: float = 1.0
 
     @classmethod
     def fit(
         cls,
         prepared: Prepared,
-        adjacency: sparse.csr_array,
+        adjacency: csr_array,
         n_clusters: int,
         may_drop_views: bool,
-        rng: np.random.Generator,
+        rng: Generator,
         may_narrow: bool = True,
     ) -> tuple[Self, Array]:
         """Takes an undirected graph. Also returns the fitted nodes' features."""
-        nodes = cls(None, None, None, True, 1.0)
-        features = None
+        nodes = cls()
         needs_positions = True
         if prepared.weights.any():
             fusion = Fusion.fit(prepared.points, prepared.present, prepared.weights, rng)
             features = fusion(prepared.points, prepared.present)
             agreement = edge_agreement(features, adjacency, rng)
-            structures = np.array([projection.structure for projection in prepared.projections])
-            structure = structures[prepared.weights > 0].max()
-            if structure or agreement or not may_drop_views or not adjacency.nnz:
+            structure = np.max(
+                [own.structure for own in compress(prepared.projections, prepared.weights)]
+            )
+            may_use_edges = may_drop_views and adjacency.nnz > 0
+            if structure or agreement or not may_use_edges:
                 trust = _graph_trust(agreement, structure, adjacency) if structure else 1.0
                 noisy = structure < NOISY_STRUCTURE and agreement < NOISY_AGREEMENT
-                nodes = cls(fusion, None, None, bool(noisy), trust)
-                needs_positions = not structure and features.shape[1] <= NARROW + 1
-            else:
-                features = None
-        if features is None or (needs_positions and may_drop_views and adjacency.nnz):
+                nodes = cls(fusion, noisy=bool(noisy), graph_trust=trust)
+                is_narrow = features.shape[1] <= NARROW + 1
+                needs_positions = may_use_edges and is_narrow and not structure
+        if needs_positions:
             positions = spectral_positions(adjacency, n_clusters, rng)
-            nodes = replace(nodes, positions=positions, degrees=np.diff(adjacency.indptr))
-            features = positions if features is None else np.hstack([features / 2, positions])
-        width = max(LARGE_GRAPH_WIDTH, 3 * n_clusters // 2)
-        if may_narrow and is_large(adjacency) and features.shape[1] > width:
-            nodes = replace(nodes, axes=nodes._smooth_axes(features, adjacency, width, rng))
-        return nodes, features if nodes.axes is None else Linear(nodes.axes)(features)
-
-    def steps(self) -> tuple[Step, ...]:
-        """Those that give any nodes' features."""
-        steps: list[Step] = [] if self.fusion is None else [Fuse()]
-        if self.positions is not None:
-            steps.append(NodePositions(self.positions, np.asarray(self.degrees), gain=0.5))
-        return tuple(steps) if self.axes is None else (*steps, Linear(self.axes))
-
-    def _smooth_axes(
-        self, features: Array, adjacency: sparse.csr_array, width: int, rng: np.random.Generator
-    ) -> Array:
-        """The directions in which neighbourhoods differ: they stand out from noise the most."""
+            nodes = nodes.at(positions, np.diff(adjacency.indptr))
+            features = (
+                np.hstack([FEATURE_GAIN * features, positions]) if nodes.fusion else positions
+            )
+        width = max(LARGE_GRAPH_WIDTH, int(WIDTH_PER_CLUSTER * n_clusters))
+        if not may_narrow or not is_large(adjacency) or features.shape[1] <= width:
+            return nodes, features
+        # The directions in which neighbourhoods differ stand out from noise the most.
         rows = sample_rows(len(features), 2 * FIT_ROWS, rng)
-        sample = unit_rows(features[rows] + self.graph_trust * (adjacency[rows] @ features))
-        return principal_axes(sample - sample.mean(axis=0), width, rng)[0]
+        sample = unit_rows(features[rows] + nodes.graph_trust * (adjacency[rows] @ features))
+        narrowing = Linear(principal_axes(sample - sample.mean(axis=0), width, rng)[0])
+        return replace(nodes, narrowing=narrowing), narrowing(features)
+
+    def at(self, positions: Array, degrees: Array) -> Self:
+        """With these positions. The `degrees` tell the graph that they are of from another."""
+        return replace(self, positions=NodePositions(positions, degrees, gain=FEATURE_GAIN))
+
+    def steps(self) -> Iterator[Step]:
+        """Those that give any nodes' features."""
+        return filter(None, [Fuse() if self.fusion else None, self.positions, self.narrowing])
 
 
-def is_large(adjacency: sparse.csr_array) -> bool:
+def is_large(adjacency: csr_array) -> bool:
     return adjacency.nnz > 2 * LARGE_GRAPH_EDGES
 
 
-def _graph_trust(agreement: float, structure: float, adjacency: sparse.csr_array) -> float:
+def _graph_trust(agreement: float, structure: float, adjacency: csr_array) -> float:
     """From 0 to 1, by how much a node's neighbours together tell about it.
 
     Degree times the squared correlation along edges is the signal-to-noise ratio of one hop.
     """
-    correlation = agreement / max(structure, 0.03)  # Of the part of the features that is not noise.
+    correlation = agreement / max(structure, LEAST_STRUCTURE)  # Of the part that is not noise.
     degrees = np.diff(adjacency.indptr)
     evidence = degrees.sum() / max(np.count_nonzero(degrees), 1) * correlation**2
-    return float(np.clip(2 * evidence - 0.1, 0, 1))
+    return float(np.clip(2 * evidence - IDLE_TRUST, 0, 1))
 
 
-def spectral_positions(
-    adjacency: sparse.csr_array, n_clusters: int, rng: np.random.Generator
-) -> Array:
+def spectral_positions(adjacency: csr_array, n_clusters: int, rng: Generator) -> Array:
     """Regularised spectral coordinates: the leading eigenvectors of D^-1/2 A D^-1/2.
 
     Adding the mean degree to D keeps small components and dangling chains from leading.
     """
     adjacency, hosts = without_leaves(adjacency)
     degrees = adjacency.sum(axis=1)
-    scale = ((degrees + max(degrees.mean(), 1e-6)) ** -0.5).astype(np.float32)[:, None]
+    scale = ((degrees + max(degrees.mean(), ROUNDING)) ** (-1 / 2)).astype(np.float32)[:, None]
     product = ThreadedProduct(adjacency)
 
     def lazy_hops(values: Array) -> Array:
-        for _ in range(3):  # Staying put in part turns the negative eigenvalues small.
-            values = scale * product(scale * values) + values / 3
+        for _ in range(LAZY_HOPS):
+            values = scale * product(scale * values) + values / LAZINESS
         return values
 
     operator = LinearOperator(
@@ -123,6 +135,6 @@ def spectral_positions(
     )
     width = int(np.clip(2 * n_clusters, POSITION_WIDTH, 2 * POSITION_WIDTH))
     axes, variances = principal_axes(operator, width, rng)
-    is_smooth = variances * len(hosts) > 1.001 / 3**6  # The eigenvalue is above 0.
+    is_smooth = variances * len(hosts) > ABOVE_FLAT / LAZINESS ** (2 * LAZY_HOPS)
     gains = (np.sqrt(variances / variances[0]) * is_smooth).astype(np.float32)
     return (unit_rows(axes * gains) * (degrees > 0)[:, None])[hosts]

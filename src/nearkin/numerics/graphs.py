@@ -1,31 +1,33 @@
 """Sparse graphs: making them, multiplying by them on all cores, and smoothing along them."""
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import row_slices, undirected
 from nearkin.numerics.rows import BLOCK_CELLS, in_threads, sample_rows
 
-BLOCK_EDGES = 1 << 18
+BLOCK_EDGES = 1 << 18  # So many are one thread's task.
 
 
-def in_typical_units(*blocks: sparse.csr_array) -> list[sparse.csr_array]:
-    """The blocks in float32, with the median weight of their edges as 1."""
-    weights = np.concatenate([block.data[:: block.nnz // 100_000 + 1] for block in blocks])
+def in_typical_units(*blocks: csr_array, glimpsed: int = 100_000) -> list[csr_array]:
+    """The blocks in float32, with 1 as the median weight of about `glimpsed` edges of each."""
+    weights = np.concatenate([block.data[:: block.nnz // glimpsed + 1] for block in blocks])
     unit = np.median(weights[weights > 0]) if weights.any() else 1
     return [
-        sparse.csr_array(((b.data / unit).astype(np.float32), b.indices, b.indptr), shape=b.shape)
+        csr_array(((b.data / unit).astype(np.float32), b.indices, b.indptr), shape=b.shape)
         for b in blocks
     ]
 
 
-def is_affinity(adjacency: sparse.csr_array) -> bool:
+def is_affinity(adjacency: csr_array) -> bool:
     """Whether most pairs have a weight, at least in one triangle, and the weights are no counts."""
     return adjacency.nnz > adjacency.shape[0] ** 2 / 3 and bool((adjacency.data % 1).any())
 
 
-def strongest_edges(adjacency: sparse.csr_array) -> sparse.csr_array:
+def strongest_edges(adjacency: csr_array) -> csr_array:
     """An affinity matrix as a graph of neighbours, in which its kernel's width no longer shows.
 
     Any other graph only becomes undirected.
@@ -39,12 +41,12 @@ def strongest_edges(adjacency: sparse.csr_array) -> sparse.csr_array:
     for rows in row_slices(n_nodes, n_nodes, BLOCK_CELLS):
         weights = edges[rows].toarray()
         least = np.partition(weights, -count, axis=1)[:, -count, None]
-        blocks.append(sparse.csr_array((weights >= least) & (weights > 0), dtype=np.float32))
+        blocks.append(csr_array((weights >= least) & (weights > 0), dtype=np.float32))
     kept = sparse.vstack(blocks, format="csr")
     return kept + kept.T
 
 
-def without_leaves(edges: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
+def without_leaves(edges: csr_array) -> tuple[csr_array, Array]:
     """The graph less the edges to its leaves, and for each node itself or, for a leaf, its host.
 
     A node with many leaves would pass for a community. A star that has little else stays whole.
@@ -58,23 +60,21 @@ def without_leaves(edges: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
         return edges, hosts
     hosts[leaves[is_cut]] = stems[is_cut]
     kept = sparse.diags_array((hosts == np.arange(len(hosts))).astype(edges.dtype))
-    return sparse.csr_array(kept @ edges @ kept), hosts
+    return csr_array(kept @ edges @ kept), hosts
 
 
-def sample_edges(
-    adjacency: sparse.csr_array, limit: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def sample_edges(adjacency: csr_array, limit: int, rng: Generator) -> tuple[Array, Array]:
     """The sources and the targets of at most `limit` of the stored edges."""
     drawn = sample_rows(adjacency.nnz, limit, rng)
     return np.searchsorted(adjacency.indptr, drawn, side="right") - 1, adjacency.indices[drawn]
 
 
-def neighbor_matrix(neighbors: Array, n_columns: int) -> sparse.csr_array:
+def neighbor_matrix(neighbors: Array, n_columns: int) -> csr_array:
     """A row per sample with 1 at each of its neighbours. -1 is no neighbour."""
     found = neighbors >= 0
     starts = np.append(0, np.cumsum(found.sum(axis=1)))
     ones = np.ones(starts[-1], np.float32)
-    return sparse.csr_array((ones, neighbors[found], starts), shape=(len(neighbors), n_columns))
+    return csr_array((ones, neighbors[found], starts), shape=(len(neighbors), n_columns))
 
 
 def neighbor_mean(neighbors: Array, values: Array) -> Array:
@@ -86,16 +86,13 @@ def neighbor_mean(neighbors: Array, values: Array) -> Array:
 class ThreadedProduct:
     """`matrix @ values` by blocks of rows in threads, which SciPy's kernel allows.
 
-    It follows the OpenMP thread limit, and its result does not depend on the number of threads.
+    Its result does not depend on the number of threads.
     """
 
-    def __init__(self, matrix: sparse.csr_array) -> None:
+    def __init__(self, matrix: csr_array) -> None:
         self.n_rows = matrix.shape[0]
-        step = max(1, self.n_rows * BLOCK_EDGES // max(1, matrix.nnz))
-        self.blocks = [
-            (slice(start, start + step), matrix[start : start + step])
-            for start in range(0, self.n_rows, step)
-        ]
+        runs = row_slices(self.n_rows, matrix.nnz, self.n_rows * BLOCK_EDGES)
+        self.blocks = [(rows, matrix[rows]) for rows in runs]
 
     def __call__(self, values: Array) -> Array:
         if len(self.blocks) == 1:
@@ -103,8 +100,9 @@ class ThreadedProduct:
         values = np.ascontiguousarray(values)
         result = np.empty((self.n_rows, values.shape[1]), values.dtype)
 
-        def multiply(block: tuple[slice, sparse.csr_array]) -> None:
-            result[block[0]] = block[1] @ values
+        def multiply(block: tuple[slice, csr_array]) -> None:
+            rows, edges = block
+            result[rows] = edges @ values
 
         in_threads(multiply, self.blocks, len(self.blocks))
         return result
@@ -120,9 +118,9 @@ class Walk:
 
     def __init__(
         self,
-        adjacency: sparse.csr_array,
+        adjacency: csr_array,
         balance: float,
-        links: sparse.csr_array | None = None,
+        links: csr_array | None = None,
     ) -> None:
         self.balance = balance
         blocks = [undirected(adjacency)] + ([] if links is None else [links])

@@ -1,52 +1,60 @@
-"""Principal components, without centring a sparse matrix.
+"""Maps of points: principal components, without centring a sparse matrix, and dense networks.
 
 scikit-learn's `randomized_svd` takes no operator, and twice the time for 128 axes of 5,000 by 500.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+from numpy.random import Generator
 
-from nearkin.data.dataset import Array, Matrix
+from nearkin.data.dataset import Array
+from nearkin.data.matrices import ROUNDING, TINY
 from nearkin.numerics.rows import dense, in_blocks, one_thread, sample_rows, unit_rows
+from nearkin.numerics.statistics import column_moments as column_moments  # SHIM
 
-FIT_ROWS = 20_000
-POWER_STEPS = 3
+FIT_ROWS = 20_000  # More rows hardly move the axes.
+LEAST_VARIANCE = 1e-10  # Points of length 1 that vary less have one direction.
 
 
 def principal_axes(
-    centered: Any, width: int, rng: np.random.Generator, power_steps: int = POWER_STEPS
+    centered: Any, width: int, rng: Generator, power_steps: int = 3, spare: int = 16
 ) -> tuple[Array, Array]:
     """The leading axes (columns by at most `width`) of a matrix or operator, and their variances.
 
-    Exact when the matrix is narrow or flat, and by subspace iteration otherwise.
+    Exact when the matrix is narrow or flat, and otherwise by subspace iteration with `spare` more
+    axes than are asked for.
     """
     n_rows, n_columns = centered.shape
-    trial_width = min(width + 16, n_rows)
+    trial_width = min(width + spare, n_rows)
     is_dense = isinstance(centered, np.ndarray)
-    basis = None
-    # The columns' own products cost a tall, dense table less than the iteration does.
-    if n_columns <= 2 * trial_width or (is_dense and n_columns <= min(n_rows / 4, 6 * trial_width)):
-        scores = centered if is_dense else dense(centered @ np.eye(n_columns, dtype=np.float32))
-    elif is_dense and 50 * n_rows < n_columns and n_rows <= 8 * trial_width:
-        # The rows' own products give the axes in two passes over a very wide table.
+    # Within these shapes, the columns' or the rows' own products cost less than the iteration.
+    is_tall = is_dense and n_columns <= min(n_rows / 4, 6 * trial_width)
+    is_flat = is_dense and 50 * n_rows < n_columns and n_rows <= 8 * trial_width
+    if is_tall or n_columns <= 2 * trial_width:
+        table = centered if is_dense else dense(centered @ np.eye(n_columns, dtype=np.float32))
+        return _exact_axes(table, width)
+    if is_flat:
         squares, vectors = _eigh(centered @ centered.T)
-        kept = np.flatnonzero(squares >= 1e-6 * squares[-1])[-width:]
+        kept = np.flatnonzero(squares >= ROUNDING * squares[-1])[-width:]
         lengths = np.sqrt(np.maximum(squares[kept], 1e-30))
         basis = centered.T @ (vectors[:, kept] / lengths).astype(np.float32)
     else:
         basis = _orthonormal(centered.T @ rng.standard_normal((n_rows, trial_width), np.float32))
         for _ in range(power_steps):
             basis = _orthonormal(centered.T @ (centered @ basis))
-    if basis is not None:
-        scores = dense(centered @ basis)
-    variances, rotation = _eigh(scores.T @ scores / n_rows)
-    rank = int(np.count_nonzero(variances > max(1e-6 * variances[-1], 1e-12)))
+    rotation, variances = _exact_axes(dense(centered @ basis), width)
+    return basis @ rotation, variances
+
+
+def _exact_axes(table: Array, width: int) -> tuple[Array, Array]:
+    """At least one axis, and none beyond the table's rank."""
+    variances, axes = _eigh(table.T @ table / len(table))
+    rank = sum(variances > max(ROUNDING * variances[-1], TINY))
     leading = slice(None, -1 - max(1, min(width, rank)), -1)
-    axes = rotation[:, leading].astype(np.float32)
-    return axes if basis is None else basis @ axes, np.maximum(variances[leading], 1e-12)
+    return axes[:, leading].astype(np.float32), np.maximum(variances[leading], TINY)
 
 
 def _orthonormal(vectors: Array) -> Array:
@@ -73,12 +81,14 @@ class Reduction:
     keeps_origin: bool = False  # Whether a point of zeros, which has no direction, stays one.
 
     @classmethod
-    def fit(cls, points: Array, width: int, rng: np.random.Generator, whitening: float = 0) -> Self:
+    def fit(cls, points: Array, width: int, rng: Generator, whitening: float = 0) -> Self:
         """Each component is divided by its variance to the power `whitening`."""
         sample = unit_rows(points[sample_rows(len(points), FIT_ROWS, rng)])
         mean = sample.mean(axis=0)
         axes, variances = principal_axes(sample - mean, width, rng)
-        if variances[0] < 1e-10:  # All have one direction. Centred, rounding would give others.
+        if (
+            variances[0] < LEAST_VARIANCE
+        ):  # Centred, they would have only the directions of rounding.
             return cls(0 * mean, mean[:, None])
         return cls(mean, axes * (variances**-whitening).astype(np.float32))
 
@@ -91,24 +101,13 @@ class Reduction:
         return in_blocks(reduce, *points.shape)
 
 
-def column_moments(values: Matrix) -> tuple[Array, Array]:
-    """Means and variances over the observed cells. Rounding error is not variance."""
-    if isinstance(values, sparse.csr_array):
-        means = values.sum(axis=0, dtype=float) / values.shape[0]
-        squares = np.bincount(values.indices, values.data.astype(float) ** 2, values.shape[1])
-        variances = squares / values.shape[0] - means**2
-    else:
-        means, variances = in_blocks(
-            lambda columns: _dense_moments(values[:, columns]), *values.shape[::-1]
-        ).T
-    return means, np.where(variances > 1e-13 * means**2, variances, 0)
+def forward(layers: Sequence[Any], values: Any) -> Any:
+    """A dense network, for NumPy or PyTorch. `layers` are weights and biases in turn.
 
-
-def _dense_moments(values: Array) -> Array:
-    gaps = np.isnan(values)
-    deviations = values.astype(float)
-    np.copyto(deviations, 0, where=gaps)
-    counts = np.maximum(len(values) - gaps.sum(axis=0), 1)
-    deviations -= (means := deviations.sum(axis=0) / counts)
-    np.copyto(deviations, 0, where=gaps)
-    return np.c_[means, np.einsum("ij,ij->j", deviations, deviations) / counts]
+    There is a ReLU between the layers, and none after the last.
+    """
+    for position in range(0, len(layers), 2):
+        if position:
+            values = values.clip(0) if isinstance(values, np.ndarray) else values.relu()
+        values = values @ layers[position] + layers[position + 1]
+    return values

@@ -1,25 +1,25 @@
-"""Merging pieces of a point cloud into larger groups."""
+"""Agglomeration: merging the micro-clusters of a point cloud into larger groups."""
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from nearkin.data.dataset import Array
-from nearkin.numerics.kmeans import cluster_means, squared_distances
+from nearkin.numerics.kmeans import cluster_means, compact, squared_distances
 
 # Ward's linkage (1) cuts large clusters and joins small ones. Without any regard for size (0),
 # outliers stay alone. Halfway, clusters of very unequal size come out whole.
 HALF_WARD = 0.5
 
 
-def merges(points: Array, pieces: Array, power: float, families: Array | None = None) -> Array:
-    """The pairs (kept, absorbed) of pieces, in the order of merging, until one group is left.
+def merges(points: Array, micro: Array, power: float, families: Array | None = None) -> Array:
+    """The pairs (kept, absorbed) of micro-clusters, in the order of merging, down to one group.
 
     The cost of a merge is the squared distance of the means times (n m / (n + m)) ** power, for
-    groups of n and m points. Pieces of one family all merge before any two families do.
+    groups of n and m points. One family merges whole before any two families do.
     """
-    sizes = np.bincount(pieces).astype(float)
-    means = cluster_means(points, pieces, len(sizes)).astype(float)
+    sizes = np.bincount(micro).astype(float)
+    means = cluster_means(points, micro).astype(float)
     families = np.zeros(len(sizes)) if families is None else families
     barrier = 2 * len(points) * squared_distances(means, means).max() + 1
     is_gone = np.zeros(len(sizes), bool)
@@ -28,7 +28,8 @@ def merges(points: Array, pieces: Array, power: float, families: Array | None = 
         weights = (np.outer(sizes[rows], sizes) / (sizes[rows, None] + sizes)) ** power
         found = weights * squared_distances(means[rows], means)
         found += barrier * (families[rows, None] != families)
-        found[:, is_gone] = found[np.arange(len(rows)), rows] = np.inf
+        found[:, is_gone] = np.inf
+        found[np.arange(len(rows)), rows] = np.inf
         return found
 
     table = costs(np.arange(len(sizes)))
@@ -36,7 +37,7 @@ def merges(points: Array, pieces: Array, power: float, families: Array | None = 
     for _ in range(len(sizes) - 1):
         kept, gone = divmod(int(table.argmin()), len(sizes))
         means[kept] += (means[gone] - means[kept]) * sizes[gone] / (sizes[kept] + sizes[gone])
-        sizes[kept] = sizes[kept] + sizes[gone]
+        sizes[kept] += sizes[gone]
         is_gone[gone] = True
         table[kept] = table[:, kept] = costs(np.array([kept]))[0]
         table[gone] = table[:, gone] = np.inf
@@ -56,15 +57,8 @@ def average_merges(distances: Array) -> Array:
 
 
 def groups_after(pairs: Array, n_groups: int) -> Array:
-    """Each piece's group, when the merging stops at `n_groups`."""
+    """Each micro-cluster's group, when the merging stops at `n_groups`."""
     groups = np.arange(len(pairs) + 1)
     for kept, gone in pairs[: max(len(groups) - n_groups, 0)][::-1].tolist():
         groups[gone] = groups[kept]
     return compact(groups)
-
-
-def compact(labels: Array) -> Array:
-    """The same partition, numbered without gaps."""
-    if len(labels) and labels.min() >= 0:  # Counting is several times quicker than sorting.
-        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
-    return np.unique(labels, return_inverse=True)[1]

@@ -3,27 +3,30 @@
 scikit-learn's keeps the samples, which a saved model must not, and takes 1.6 times as long.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 from scipy import linalg
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import row_blocks
 from nearkin.numerics.kmeans import small_groups
-from nearkin.numerics.rows import in_blocks, sample_rows, unit_rows
+from nearkin.numerics.rows import in_blocks, unit_rows
 
 
 @dataclass(frozen=True)
 class KernelRidge:
+    """A weighted sum of Gaussian kernels about the anchors."""
+
     anchors: Array
-    coefficients: Array
+    coefficients: Array  # Anchors by targets.
     sharpness: float
 
     @classmethod
-    def fit(cls, points: Array, targets: Array, sharpness: float = 1.5, ridge: float = 0.3) -> Self:
+    def fit(cls, points: Array, targets: Array, sharpness: float, ridge: float) -> Self:
         factor = _factor(points, sharpness, ridge)
         return cls(points, linalg.cho_solve(factor, targets, check_finite=False), sharpness)
 
@@ -51,14 +54,6 @@ class KernelRidge:
         )
 
 
-def pool_rows(present: Array, learned: Array, limit: int) -> Array:
-    """The rows that a regression learns from, and other present ones up to `limit` in all."""
-    others = np.setdiff1d(np.flatnonzero(present), learned)
-    return np.r_[
-        learned, sample_rows(others, max(limit - len(learned), 0), np.random.default_rng(0))
-    ]
-
-
 def smoother(anchors: Array, sharpness: float, ridge: float) -> Callable[[Array], Array]:
     """The same regression as weights, points by anchors. It suits few points and many targets."""
     factor = _factor(anchors, sharpness, ridge)
@@ -67,27 +62,29 @@ def smoother(anchors: Array, sharpness: float, ridge: float) -> Callable[[Array]
     )
 
 
-def tune(points: Array, targets: Array, rng: np.random.Generator) -> tuple[float, float]:
+def tune(
+    points: Array,
+    targets: Array,
+    rng: Generator,
+    sharpnesses: Sequence[float] = (0.5, 1.5, 4.0),
+    ridges: Sequence[float] = (0.03, 0.1, 0.3, 1.0, 3.0, 30.0),
+    widest: int = 256,
+) -> tuple[float, float]:
     """The sharpness and the ridge that have the least leave-one-out error."""
-    if targets.shape[1] > 256:
-        targets = _sketch(targets, rng)
+    if targets.shape[1] > widest:  # A random projection keeps squared errors.
+        blocks = (targets[:, columns] for columns in row_blocks(targets.T))
+        sketches = [own @ rng.standard_normal((own.shape[1], widest), np.float32) for own in blocks]
+        targets = np.sum(sketches, axis=0)
     errors = {}
-    for sharpness in (0.5, 1.5, 4.0):
+    for sharpness in sharpnesses:
         spectrum, vectors = linalg.eigh(_kernel(points, points, sharpness), driver="evd")
         rotated = vectors.T @ targets
         squares = np.square(vectors)
-        for ridge in (0.03, 0.1, 0.3, 1.0, 3.0, 30.0):
+        for ridge in ridges:
             gains = 1 / (spectrum.clip(0) + ridge)[:, None]
-            errors[sharpness, ridge] = np.square(
-                vectors @ (gains * rotated) / (squares @ gains)
-            ).sum()
+            residuals = vectors @ (gains * rotated) / (squares @ gains)
+            errors[sharpness, ridge] = np.square(residuals).sum()
     return min(errors, key=errors.__getitem__)
-
-
-def _sketch(targets: Array, rng: np.random.Generator) -> Array:
-    """A random projection to 256 columns, which keeps squared errors."""
-    blocks = (targets[:, columns] for columns in row_blocks(targets.T))
-    return np.sum([b @ rng.standard_normal((b.shape[1], 256), np.float32) for b in blocks], axis=0)
 
 
 def _factor(points: Array, sharpness: float, ridge: float) -> tuple[Array, bool]:

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 import faiss
 import numpy as np
-from scipy import sparse
+from numpy.random import Generator
+from scipy.sparse import csr_array
 from threadpoolctl import ThreadpoolController
 
 from nearkin.data.dataset import Array, Matrix
-from nearkin.data.matrices import row_slices
+from nearkin.data.matrices import TINY, row_slices
 from nearkin.data.openmp import keep_runtimes_apart
 
 keep_runtimes_apart()  # The user may have imported PyTorch already.
@@ -25,12 +26,12 @@ T = TypeVar("T")
 
 
 def dense(values: Matrix) -> Array:
-    return values.toarray() if isinstance(values, sparse.csr_array) else np.asarray(values)
+    return values.toarray() if isinstance(values, csr_array) else np.asarray(values)
 
 
 def row_cells(values: Matrix) -> int:
     """A bound on the numbers that a scaled row takes. Only sparse words stay much smaller."""
-    if isinstance(values, sparse.csr_array):
+    if isinstance(values, csr_array):
         return min(values.shape[1], SPARSE * (values.nnz // max(values.shape[0], 1)) + 1)
     return values.shape[1]
 
@@ -41,21 +42,28 @@ def row_lengths(points: Array) -> Array:
 
 def unit_rows(points: Array) -> Array:
     """Each row at length 1. A row of zeros stays as it is."""
-    return points / np.maximum(row_lengths(points), 1e-12)[:, None]
+    return points / np.maximum(row_lengths(points), TINY)[:, None]
 
 
-def sample_rows(rows: Array | int, limit: int, rng: np.random.Generator) -> Array:
+def sample_rows(rows: Array | int, limit: int, rng: Generator) -> Array:
     """At most `limit` of the rows, in their order."""
     rows = np.arange(rows) if isinstance(rows, int) else rows
     return rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
 
 
-def covering_rows(groups: Array, limit: int, rng: np.random.Generator, least: int = 10) -> Array:
+def ranks_within(groups: Array, *keys: Array) -> Array:
+    """Each row's place in its group, from 0: by the `keys`, or else by its position."""
+    sizes = np.bincount(groups)
+    starts = sizes.cumsum() - sizes
+    return np.argsort(np.lexsort((*keys, groups))) - starts[groups]
+
+
+def covering_rows(groups: Array, limit: int, rng: Generator, least: int = 10) -> Array:
     """`limit` rows in their order, with `least` of each group where half the limit allows."""
     order = rng.permutation(len(groups))
     order = order[np.argsort(groups[order], kind="stable")]
     sizes = np.bincount(groups)
-    ranks = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    ranks = ranks_within(groups[order])
     is_first = ranks < min(least, limit // (2 * len(sizes)))
     turns = np.where(is_first, -1, (ranks + rng.random(len(ranks))) / sizes[groups[order]])
     return np.sort(order[np.argsort(turns, kind="stable")[:limit]])

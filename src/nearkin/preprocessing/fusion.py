@@ -6,20 +6,22 @@ from itertools import permutations
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator, default_rng
 
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
 from nearkin.numerics.linalg import FIT_ROWS, Reduction, principal_axes
-from nearkin.numerics.ridge import KernelRidge, pool_rows
+from nearkin.numerics.ridge import KernelRidge
 from nearkin.numerics.rows import in_blocks, sample_rows
 
-WIDTH = 64
-ANCHORS = 9000  # For all views together, which bounds the model's size.
+PAIRWISE_VIEWS = 6  # A regression for each pair is a little better, but more views need a `Hub`.
+REGRESSION_ANCHORS = 1500  # The samples with both views from which a pair's regression learns.
+POOLED_ROWS = 2100  # With others that have its source view, they make its anchors.
+HUB_WIDTH = 64
+HUB_ANCHORS = 9000  # For all views together, which bounds the model's size.
 ANCHORS_A_VIEW = (300, 1500)
 JOINED_WIDTH = 64
-REGRESSION_ANCHORS = 1500
-POOLED_ROWS = 2100
 WHITENING = 0.2  # Joining adds up what the views share, which would drown the finer differences.
-PAIRWISE_VIEWS = 6  # A regression for each pair is a little better, but more views need a `Hub`.
 
 
 @dataclass(frozen=True)
@@ -28,19 +30,17 @@ class Hub:
 
     weights: Array
     regressions: tuple[KernelRidge | None, ...]
-    axes: Array
+    axes: Array  # The joined views' columns by components.
 
     @classmethod
-    def fit(
-        cls, points: Sequence[Array], present: Array, weights: Array, rng: np.random.Generator
-    ) -> "Hub":
+    def fit(cls, points: Sequence[Array], present: Array, weights: Array, rng: Generator) -> "Hub":
         """Takes samples that have at least two of the views that count."""
-        limit = int(np.clip(ANCHORS // np.count_nonzero(weights), *ANCHORS_A_VIEW))
+        limit = int(np.clip(HUB_ANCHORS // np.count_nonzero(weights), *ANCHORS_A_VIEW))
         usable = present & (weights > 0)
         anchors = [sample_rows(np.flatnonzero(has), limit, rng) for has in usable.T]
 
         def fitted_to(joined: Array) -> "Hub":
-            axes = principal_axes(joined, WIDTH, rng)[0]
+            axes = principal_axes(joined, HUB_WIDTH, rng)[0]
             regressions = (
                 KernelRidge.fit_on_means(view[rows], joined[rows] @ axes, view[rows])
                 if len(rows)
@@ -50,8 +50,8 @@ class Hub:
             return cls(weights, tuple(regressions), axes)
 
         # At first a gap is 0, and the view makes up for that where it is present.
-        gains = weights / np.maximum(present.mean(axis=0, dtype=np.float32), 0.5)
-        hub = fitted_to(np.hstack([g * view for g, view in zip(gains, points, strict=True) if g]))
+        gains = weights / np.maximum(present.mean(axis=0, dtype=np.float32), 1 / 2)
+        hub = fitted_to(_side_by_side(points, gains))
         if present[:, weights > 0].all():
             return hub
         return fitted_to(hub.join(points, present, hub.votes(points, present)))
@@ -61,7 +61,8 @@ class Hub:
         has_gaps = ~present[:, self.weights > 0].all(axis=1)
         votes = np.zeros((*present.shape, self.axes.shape[1]), np.float32)
         for view, regression in enumerate(self.regressions):
-            if regression is not None and (rows := present[:, view] & has_gaps).any():
+            rows = present[:, view] & has_gaps
+            if regression and rows.any():
                 votes[rows, view] = regression(points[view][rows])
         return votes
 
@@ -69,8 +70,8 @@ class Hub:
         self, points: Sequence[Array], present: Array, votes: Array, leave_out: int = -1
     ) -> Array:
         """The weighted views side by side, each absent one but `leave_out` as the others vote."""
-        says = present * self.weights * [r is not None for r in self.regressions]
-        says /= np.maximum(says.sum(axis=1, keepdims=True), 1e-12)
+        says = present * self.weights * [own is not None for own in self.regressions]
+        says /= np.maximum(says.sum(axis=1, keepdims=True), TINY)
         joined = (says[:, None] @ votes)[:, 0] @ self.axes.T
         counted = np.flatnonzero(self.weights).tolist()
         ends = np.cumsum([points[view].shape[1] for view in counted])
@@ -99,26 +100,26 @@ class Fusion:
     hub: Hub | None = None
 
     @classmethod
-    def fit(
-        cls, points: Sequence[Array], present: Array, weights: Array, rng: np.random.Generator
-    ) -> Self:
+    def fit(cls, points: Sequence[Array], present: Array, weights: Array, rng: Generator) -> Self:
         counted = np.flatnonzero(weights).tolist()
         fusion = cls(weights.astype(np.float32), (), None)
         if len(counted) < 2:
             return fusion
+        n_present = present[:, counted].sum(axis=1)
         if len(counted) <= PAIRWISE_VIEWS:
             fusion = replace(fusion, regressions=_pairwise(points, present, counted, rng))
-        elif len(paired := np.flatnonzero(present[:, counted].sum(axis=1) > 1)):
-            rows = sample_rows(paired, FIT_ROWS, rng)
+        elif n_present.max() > 1:
+            rows = sample_rows(np.flatnonzero(n_present > 1), FIT_ROWS, rng)
             hub = Hub.fit([view[rows] for view in points], present[rows], fusion.weights, rng)
             fusion = replace(fusion, hub=hub)
-        rows = sample_rows(np.flatnonzero(present[:, counted].any(axis=1)), FIT_ROWS, rng)
+        rows = sample_rows(np.flatnonzero(n_present), FIT_ROWS, rng)
         joined = fusion.join([view[rows] for view in points], present[rows])
         return replace(fusion, reduction=Reduction.fit(joined, JOINED_WIDTH, rng, WHITENING))
 
     def __call__(self, points: Sequence[Array], present: Array) -> Array:
         """Features of length 1, and zeros for a sample that has no view that counts."""
-        if (reduction := self.reduction) is None:
+        reduction = self.reduction
+        if reduction is None:
             return points[int(self.weights.argmax())]
 
         def fuse(rows: slice) -> Array:
@@ -138,7 +139,8 @@ class Fusion:
         for _ in points[1:]:
             votes = np.zeros(known.shape, np.float32)
             for link in regressions:
-                if (rows := known[:, link.source] & ~known[:, link.target]).any():
+                rows = known[:, link.source] & ~known[:, link.target]
+                if rows.any():
                     weight = self.weights[link.source]
                     guess = link.ridge(points[link.source][rows])
                     points[link.target][rows] += weight * guess
@@ -146,17 +148,27 @@ class Fusion:
             for view, total in zip(points, votes.T, strict=True):
                 view[total > 0] /= total[total > 0, None]
             known |= votes > 0
-        return np.hstack([w * view for w, view in zip(self.weights, points, strict=True) if w])
+        return _side_by_side(points, self.weights)
+
+
+def _side_by_side(points: Sequence[Array], weights: Array) -> Array:
+    """The views that have a weight, times that weight."""
+    return np.hstack(
+        [weight * view for weight, view in zip(weights, points, strict=True) if weight]
+    )
 
 
 def _pairwise(
-    points: Sequence[Array], present: Array, views: Sequence[int], rng: np.random.Generator
+    points: Sequence[Array], present: Array, views: Sequence[int], rng: Generator
 ) -> tuple[ViewRegression, ...]:
     regressions = []
     for source, target in permutations(views, 2):
         both = np.flatnonzero(present[:, source] & present[:, target])
-        if len(anchors := sample_rows(both, REGRESSION_ANCHORS, rng)):
-            pool = points[source][pool_rows(present[:, source], anchors, POOLED_ROWS)]
-            ridge = KernelRidge.fit_on_means(points[source][anchors], points[target][anchors], pool)
+        if len(both):
+            rows = sample_rows(both, REGRESSION_ANCHORS, rng)
+            others = np.setdiff1d(np.flatnonzero(present[:, source]), rows)
+            others = sample_rows(others, POOLED_ROWS - len(rows), default_rng(0))
+            pool = points[source][np.r_[rows, others]]
+            ridge = KernelRidge.fit_on_means(points[source][rows], points[target][rows], pool)
             regressions.append(ViewRegression(source, target, ridge))
     return tuple(regressions)

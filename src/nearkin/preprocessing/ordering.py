@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from numpy.random import Generator, default_rng
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import row_blocks
+from nearkin.numerics.rows import dense
 
 # In cells. Up to this size a constant column is looked for, so that it changes no row's place.
 SMALL_TABLE = 1 << 22
+RARE_ROWS = 4  # Up to one row in so many is added for rare batches and combinations of views.
 
 
-def by_content(dataset: Dataset, limit: int, rng: np.random.Generator) -> Array:
+def by_content(dataset: Dataset, limit: int, rng: Generator) -> Array:
     """About `limit` rows at most, in the order of their hashes.
 
     Rare batches and combinations of views are kept. Only identical rows tie.
@@ -25,7 +28,7 @@ def by_content(dataset: Dataset, limit: int, rng: np.random.Generator) -> Array:
     kinds = pd.DataFrame(dict(enumerate([*dataset.presence().T, *batches])))
     drawn = rng.permutation(len(order))
     groups = kinds.iloc[order[drawn]].groupby(list(kinds.columns), sort=False)
-    is_kept = groups.cumcount().to_numpy() < limit // (4 * groups.ngroups)
+    is_kept = groups.cumcount().to_numpy() < limit // (RARE_ROWS * groups.ngroups)
     is_kept[:limit] = True
     is_kept[dataset.presence()[order[drawn]].argmax(axis=0)] = True
     return order[np.sort(drawn[is_kept])]
@@ -45,14 +48,13 @@ def by_id(ids: pd.Index) -> Array | None:
 
 def _hashes(view: View) -> Array:
     """Whole numbers wrap around exactly, so a sparse row hashes as its dense twin does."""
-    factors: Any = np.random.default_rng(0).integers(
-        2**63, size=view.values.shape[1], dtype=np.uint64
-    )
+    factors: Any = default_rng(0).integers(2**63, size=view.values.shape[1], dtype=np.uint64)
     if np.prod(view.values.shape) <= SMALL_TABLE:
         varies = _varying_columns(view)
         factors = factors[varies.cumsum() - 1] * varies
-    if isinstance(values := view.values, sparse.csr_array):
-        cells = sparse.csr_array((_bits(values.data), values.indices, values.indptr), values.shape)
+    values = view.values
+    if isinstance(values, csr_array):
+        cells = csr_array((_bits(values.data), values.indices, values.indptr), values.shape)
         hashes = cells @ factors
     else:
         hashes = np.hstack(
@@ -64,12 +66,12 @@ def _hashes(view: View) -> Array:
 
 
 def _varying_columns(view: View) -> Array:
-    values = view.values[view.present]
-    cells = _bits(values.toarray() if isinstance(values, sparse.csr_array) else values)
+    cells = _bits(dense(view.values[view.present]))
     return np.any(cells != cells[:1], axis=0)
 
 
 def _bits(cells: Array) -> Array:
+    """Each cell as a whole number, which is the same for cells that are equal in float32."""
     with np.errstate(over="ignore"):
         rounded = np.add(cells, 0, dtype=np.float32)  # Adding 0 turns -0 into 0.
     bits = rounded.view(np.uint32)

@@ -6,25 +6,36 @@ from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from numpy.random import Generator, default_rng
+from scipy.sparse import issparse
 
 from nearkin.data.dataset import Array, Matrix, View
-from nearkin.numerics.linalg import FIT_ROWS, column_moments, principal_axes
+from nearkin.data.matrices import TINY
+from nearkin.numerics.linalg import FIT_ROWS, principal_axes
 from nearkin.numerics.lowrank import ImputeSettings, LowRank
 from nearkin.numerics.rows import dense, in_blocks, row_cells, row_lengths, sample_rows, unit_rows
-from nearkin.preprocessing.batches import Atlas, centered, column_gains
-from nearkin.preprocessing.categories import even_categories, levels_of
-from nearkin.preprocessing.confounding import warn_of_doubts
-from nearkin.preprocessing.drift import Drifts
-from nearkin.preprocessing.scaling import CLIPPED, UNSCALED, Scaling, choose_preparation
+from nearkin.numerics.statistics import SIGNIFICANCE, column_moments
+from nearkin.preprocessing.batches import BatchReference, centered, column_gains, warn_of_doubts
+from nearkin.preprocessing.pairing import LocalCorrections
+from nearkin.preprocessing.scaling import (
+    CLIPPED,
+    UNSCALED,
+    Scaling,
+    choose_preparation,
+    even_categories,
+    levels_of,
+)
 
-LEARNED_ROWS = 1000
+FIT_CELLS = 1 << 25  # A wide view is fitted on fewer rows,
+FEWEST_FIT_ROWS = 2000  # but on so many at least.
+BATCH_ROWS = 300  # Each batch has so many among them, if it can.
+LEARNED_ROWS = 1000  # Those from which the filling of empty cells is learned.
 WIDEST = 2000  # Among more columns, gaps leave a row's direction as it is.
 _FACTORS = ImputeSettings(rank=12, power_steps=1, above_noise=True)
-FIT_CELLS = 1 << 25
-BATCH_ROWS = 300
-NARROW = 8
-LEVELLED = 5
+NARROW = 8  # Up to this many axes, a point's length matters beside its direction.
+LEVELLED = 5  # At most so many leading components are brought down to one variance.
+USEFUL_DEVIATIONS = 5  # A useful column's explained share is so far above chance.
+SPIKES = 1 + np.geomspace(1e-3, 1e3, 60)  # Where the noise edge is sought, in largest variances.
 BY_KIND = {"words": "words", "vectors": "components"}
 
 
@@ -38,13 +49,15 @@ def filling_gaps(scaling: Scaling, values: Matrix) -> Scaling:
 
 @dataclass(frozen=True)
 class Projection:
+    """Scaling, then each batch's shift, then principal axes, then local corrections."""
+
     scaling: Scaling
     batches: tuple[str, ...]
     means: Array  # Each batch's origin, then the mean of all samples together.
     axes: Array | None  # None keeps the scaled columns themselves.
     structure: float  # The share of the variance that independent columns would not show.
-    atlas: Atlas | None = None
-    drifts: Drifts | None = None
+    atlas: BatchReference | None = None
+    drifts: LocalCorrections | None = None
     # Batches whose effect cannot be told from biology, and whether it was removed.
     doubts: dict[str, bool] = field(default_factory=dict)
     row_limit: int = 20_000  # The rows from which a new batch is learned.
@@ -56,46 +69,30 @@ class Projection:
         view: View,
         width: int | None,
         preparation: str | None,
-        rng: np.random.Generator,
+        rng: Generator,
         levelled: bool = True,
     ) -> Self:
-        limit = int(np.clip(FIT_CELLS // row_cells(view.values), 2000, FIT_ROWS))
+        """With no `width` the columns are only scaled and centred. No `preparation` chooses one."""
+        limit = int(np.clip(FIT_CELLS // row_cells(view.values), FEWEST_FIT_ROWS, FIT_ROWS))
         sample = view.take(_fit_rows(view, limit, rng))
         preparation = preparation or BY_KIND.get(view.kind) or choose_preparation(sample.values)
         scaling = even_categories(Scaling.fit(sample.values, preparation), sample)
-        if sample.batch is not None and scaling.preparation not in (*UNSCALED, "words"):
+        if sample.batch is not None and preparation not in (*UNSCALED, "words"):
             gains = column_gains(scaling(sample.values), _members(sample).values())
             scaling = replace(scaling, weights=scaling.weights * gains)
-        if sample.batch is None and width is not None:  # A batch may lack whole columns.
+        if sample.batch is None and width:  # A batch may lack whole columns.
             scaling = filling_gaps(scaling, sample.values)
         scaled = scaling(sample.values)
-        mean = column_moments(scaled)[0] * (scaling.preparation != "raw" or width is not None)
+        mean = column_moments(scaled)[0]
+        if preparation == "raw" and not width:
+            mean *= 0
         fitted = cls(scaling, (), mean[None], None, 1.0, row_limit=limit, narrow=NARROW)
         if sample.batch is not None:
             fitted = fitted._with_origins(scaled, sample.batch, rng)
-        if width is None:
+        if not width:
             return fitted
-        batch_rows = fitted.batch_rows(sample)
-        rows = centered(scaled, fitted.means, batch_rows)
-        spread = column_moments(scaled if sparse.issparse(scaled) else rows)[1]
-        edge = _noise_edge(spread, sample)
-        axes, variances = principal_axes(rows, width, rng)
-        structure = float((variances - edge).clip(0).sum() / max(spread.sum(), 1e-12))
-        if structure and scaling.preparation != "words":
-            signals = variances > edge
-            explained = axes[:, signals] ** 2 @ variances[signals] / np.maximum(spread, 1e-12)
-            useful = _above_chance(explained, signals.sum(), rows.shape[0])
-            if 0 < useful.mean() < 0.5:
-                rows = centered(scaled[:, useful], fitted.means[:, useful], batch_rows)
-                own, variances = principal_axes(rows, width, rng)
-                axes = np.zeros((len(useful), len(variances)), np.float32)
-                axes[useful] = own
-                edge = _noise_edge(spread * useful, sample)
-        if view.kind == "words":
-            (axes, variances), levelled = _word_vectors(scaled, rows, axes, rng), False
-        gains = _levelling(variances, edge if levelled else np.inf)
-        fitted = replace(fitted, axes=axes * gains, structure=structure)
-        return fitted._with_drifts(sample, rng) if fitted.batches else fitted
+        fitted = fitted._with_axes(scaled, sample, width, levelled, rng)
+        return fitted._with_corrections(sample, rng) if fitted.batches else fitted
 
     def __call__(self, view: View) -> Array:
         """The coordinates of every sample, and zeros for the absent ones."""
@@ -103,12 +100,12 @@ class Projection:
         points = adapted._shifted(view)
         if adapted.drifts is not None:
             for batch, rows in _members(view).items():
-                if drift := adapted.drifts.by_batch.get(batch):
-                    points[rows] = drift(points[rows])
+                if correction := adapted.drifts.by_batch.get(batch):
+                    points[rows] = correction(points[rows])
         return points
 
     def components(self, view: View) -> Array:
-        """The linear coordinates, before any bending, and zeros for the absent samples."""
+        """Samples by axes: the linear coordinates, before any bending. Absent samples get 0."""
         rows = np.flatnonzero(view.present)
         batch_rows = self.batch_rows(view)
         width = len(self.means.T) if self.axes is None else self.axes.shape[1]
@@ -150,20 +147,47 @@ class Projection:
             return np.full(len(view.present), -1)
         return pd.Index(self.batches).get_indexer(view.batch)
 
-    def _with_origins(self, scaled: Matrix, batch: Array, rng: np.random.Generator) -> Self:
+    def _with_origins(self, scaled: Matrix, batch: Array, rng: Generator) -> Self:
         names, batch_rows = np.unique(batch, return_inverse=True)
-        atlas, laid = Atlas.fit(scaled, batch_rows, rng)
-        doubts = {str(names[row]): p.matched for row, (_, p) in laid.items() if p.doubtful}
+        reference, laid = BatchReference.fit(scaled, batch_rows, rng)
+        doubts = {str(names[row]): own.matched for row, (_, own) in laid.items() if own.doubtful}
         means = np.array([*(origin for origin, _ in laid.values()), *self.means])
         batches = tuple(names[list(laid)].tolist())
-        return replace(self, batches=batches, means=means, atlas=atlas, doubts=doubts)
+        return replace(self, batches=batches, means=means, atlas=reference, doubts=doubts)
 
-    def _with_drifts(self, sample: View, rng: np.random.Generator) -> Self:
+    def _with_axes(
+        self, scaled: Matrix, sample: View, width: int, levelled: bool, rng: Generator
+    ) -> Self:
+        """The principal axes. If most columns are only noise, they are those of the others."""
+        batch_rows = self.batch_rows(sample)
+        rows = centered(scaled, self.means, batch_rows)
+        spread = column_moments(scaled if issparse(scaled) else rows)[1]
+        edge = _noise_edge(spread, sample)
+        axes, variances = principal_axes(rows, width, rng)
+        structure = float((variances - edge).clip(0).sum() / max(spread.sum(), TINY))
+        if structure and self.scaling.preparation != "words":
+            is_signal = variances > edge
+            useful = _useful_columns(
+                axes[:, is_signal], variances[is_signal], spread, rows.shape[0]
+            )
+            if 0 < useful.mean() < 1 / 2:
+                rows = centered(scaled[:, useful], self.means[:, useful], batch_rows)
+                own, variances = principal_axes(rows, width, rng)
+                axes = np.zeros((len(useful), len(variances)), np.float32)
+                axes[useful] = own
+                edge = _noise_edge(spread * useful, sample)
+        if sample.kind == "words":
+            axes, variances = _word_vectors(scaled, rows, axes, rng)
+            levelled = False
+        gains = _levelling(variances, edge if levelled else np.inf)
+        return replace(self, axes=axes * gains, structure=structure)
+
+    def _with_corrections(self, sample: View, rng: Generator) -> Self:
         points = self._shifted(sample)
         members = _members(sample)
+        by_batch = {batch: points[members[batch]] for batch in self.batches}
         unmatched = {batch for batch, matched in self.doubts.items() if not matched}
-        drifts = Drifts.fit({b: points[members[b]] for b in self.batches}, unmatched, rng)
-        return replace(self, drifts=drifts)
+        return replace(self, drifts=LocalCorrections.fit(by_batch, unmatched, rng))
 
     def adapted(self, view: View) -> Self:
         """A batch that the fit never saw is placed by its own samples."""
@@ -171,7 +195,7 @@ class Projection:
             return self
         if view.batch is None and len(self.batches) > 1:
             message = f"View {view.name!r} was fitted with batches. Pass them here too."
-            warnings.warn(message, UserWarning, stacklevel=2)
+            warnings.warn(message, stacklevel=2)
         adapted = replace(self, doubts={})
         known = set(self.batches)
         for batch, rows in _members(view).items():
@@ -181,18 +205,16 @@ class Projection:
         return adapted
 
     def _with_batch(self, batch: str, view: View, rows: Array) -> Self:
-        rng = np.random.default_rng(0)
+        rng = default_rng(0)
         sample = view.take(sample_rows(rows, self.row_limit, rng))
-        origin, placement = cast(Atlas, self.atlas).place(self.scaling(sample.values), rng)
-        adapted = self._with_origin(batch, origin)
+        origin, placement = cast(BatchReference, self.atlas).place(self.scaling(sample.values), rng)
+        means = np.vstack([origin, self.means])
+        adapted = replace(self, batches=(batch, *self.batches), means=means)
         if placement.doubtful:
-            adapted = replace(adapted, doubts={**self.doubts, batch: placement.matched})
+            adapted = replace(adapted, doubts=self.doubts | {batch: placement.matched})
         if self.drifts is None or not placement.matched:
             return adapted
         return replace(adapted, drifts=self.drifts.with_batch(batch, adapted._shifted(sample), rng))
-
-    def _with_origin(self, batch: str, origin: Array) -> Self:
-        return replace(self, batches=(batch, *self.batches), means=np.vstack([origin, self.means]))
 
 
 def _members(view: View) -> dict[str, Array]:
@@ -200,22 +222,22 @@ def _members(view: View) -> dict[str, Array]:
     if view.batch is None:
         return {}
     rows = np.flatnonzero(view.present)
-    return {str(b): rows[at] for b, at in pd.Series(rows).groupby(view.batch[rows]).indices.items()}
+    places = pd.Series(rows).groupby(view.batch[rows]).indices
+    return {str(batch): rows[at] for batch, at in places.items()}
 
 
-def _fit_rows(view: View, limit: int, rng: np.random.Generator) -> Array:
+def _fit_rows(view: View, limit: int, rng: Generator) -> Array:
     """A bounded sample of the present rows, with enough of every batch to place it."""
     chosen = sample_rows(np.flatnonzero(view.present), limit, rng)
     batches = _members(view)
     if not batches:
         return chosen
     share = int(np.clip(2 * limit // len(batches), 1, BATCH_ROWS))
-    return np.unique(np.hstack([chosen, *(sample_rows(r, share, rng) for r in batches.values())]))
+    shares = [sample_rows(rows, share, rng) for rows in batches.values()]
+    return np.union1d(chosen, np.hstack(shares))
 
 
-def _word_vectors(
-    counts: Matrix, rows: Any, axes: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def _word_vectors(counts: Matrix, rows: Any, axes: Array, rng: Generator) -> tuple[Array, Array]:
     """Axes in which each word has the mean direction of its texts, and their variances.
 
     Principal axes are nearly zero for all but the commonest words, which a short text may lack.
@@ -229,22 +251,26 @@ def _word_vectors(
 def _noise_edge(variances: Array, view: View) -> float:
     """The largest variance that a direction reaches by chance if the columns are independent.
 
-    This is the upper edge of the Marchenko-Pastur law for columns of unequal variance, plus three
+    This is the upper edge of the Marchenko-Pastur law for columns of unequal variance, plus a few
     Tracy-Widom scales.
     """
     variances = variances.copy()
     for columns in levels_of(view).values():  # A category's levels depend on each other.
         variances[columns] *= 2
-    spikes = max(variances.max(), 1e-12) * (1 + np.geomspace(1e-3, 1e3, 60))
+    spikes = max(variances.max(), TINY) * SPIKES
     pulls = np.array([np.sum(variances / (spike - variances)) for spike in spikes])
-    roots = np.sqrt([len(view.present), max(1, int(np.count_nonzero(variances)))])
+    roots = np.sqrt([len(view.present), int(np.count_nonzero(variances)) or 1])
     fluctuation = np.sum(1 / roots) ** (1 / 3) / roots.sum()
-    return float(np.min(spikes * (1 + pulls / len(view.present))) * (1 + 3 * fluctuation))
+    return float(
+        np.min(spikes * (1 + pulls / len(view.present))) * (1 + SIGNIFICANCE * fluctuation)
+    )
 
 
-def _above_chance(explained: Array, n_components: int, n_rows: int) -> Array:
-    """Whether a column's explained share is five deviations above a chi-squared's mean."""
-    return n_rows * explained > n_components + 5 * np.sqrt(2 * n_components)
+def _useful_columns(axes: Array, variances: Array, spread: Array, n_rows: int) -> Array:
+    """Whether these components explain far more of each column than a chi-squared would."""
+    explained = axes**2 @ variances / np.maximum(spread, TINY)
+    freedom = len(variances)
+    return n_rows * explained > freedom + USEFUL_DEVIATIONS * np.sqrt(2 * freedom)
 
 
 def _levelling(variances: Array, edge: float) -> Array:

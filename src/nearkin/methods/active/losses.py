@@ -17,20 +17,25 @@ def reconstruction_errors(decoded: Tensor, filled: Tensor, spreads: Tensor) -> T
     return (decoded - filled).square().sum(dim=1) + spreads
 
 
-def contrast_loss(codes: Tensor, kin_codes: Tensor, temperature: float = 1.0) -> Tensor:
-    """Equations 4 to 6. `codes` is V x M x C, and `kin_codes` V x K x M x C, in the same view."""
+def in_own_view(neighbor_codes: Tensor) -> Tensor:
+    """From V x K x M x V x C to V x K x M x C: each neighbour's code in the view that found it."""
+    return neighbor_codes.diagonal(dim1=0, dim2=-2).movedim(-1, 0)
+
+
+def contrast_loss(codes: Tensor, neighbor_codes: Tensor, temperature: float = 1.0) -> Tensor:
+    """Equations 4 to 6. `codes` is V x M x C, and `neighbor_codes` V x K x M x C."""
     codes = normalize(codes, dim=-1)[:, None]
-    kin_codes = normalize(kin_codes, dim=-1)
+    neighbor_codes = normalize(neighbor_codes, dim=-1)
     anchors = codes / temperature
-    to_kin = (anchors * kin_codes).sum(dim=-1)
-    among_batch = ((anchors @ codes.mT).exp() + (anchors @ kin_codes.mT).exp()).sum(dim=-1)
-    return (among_batch.log() - to_kin).mean()
+    to_neighbors = (anchors * neighbor_codes).sum(dim=-1)
+    among_batch = ((anchors @ codes.mT).exp() + (anchors @ neighbor_codes.mT).exp()).sum(dim=-1)
+    return (among_batch.log() - to_neighbors).mean()
 
 
-def consistency_loss(kin_codes: Tensor) -> Tensor:
-    """Equation 8. `kin_codes[v, k, i, j]` is view j's code of i's k-th neighbour in view v."""
-    own = torch.diagonal(kin_codes, dim1=0, dim2=3).movedim(-1, 0)
-    return (own[:, :, :, None] - kin_codes).square().sum(dim=(-2, -1)).mean()
+def consistency_loss(neighbor_codes: Tensor) -> Tensor:
+    """Equation 8. Entry [v, k, i, j] is view j's code of i's k-th neighbour in view v."""
+    own = in_own_view(neighbor_codes)
+    return (own[:, :, :, None] - neighbor_codes).square().sum(dim=(-2, -1)).mean()
 
 
 def soft_assignments(codes: Tensor, centers: Tensor) -> Tensor:

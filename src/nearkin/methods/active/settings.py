@@ -1,63 +1,6 @@
-"""ACTIVE's presets. docs/active.md gives the reason for each difference."""
+"""Moved to methods.active.model."""
 
-from dataclasses import dataclass, replace
-
-
-@dataclass(frozen=True)
-class Settings:
-    n_neighbors: int = 6
-    reconstruction_weight: float = 1.0
-    contrast_weight: float = 0.01
-    consistency_weight: float = 0.01
-    stage_one_epochs: int = 300
-    stage_two_epochs: int = 1700
-    fine_tune_epochs: int = 50
-    batch_size: int = 128
-    learning_rate: float = 0.01
-    fine_tune_learning_rate: float = 1e-4
-    rebuild_every: int = 5
-    optimizer: str = "sgd"
-    preparation: str | None = "standard"
-    input_width: int | None = None
-    hidden_widths: tuple[int, ...] | None = None  # None is 0.8 d, 0.8 d, 1500.
-    spare_code_width: int = 0  # Beyond the number of clusters.
-    refill_neighbors: bool = False
-    support_reach: int = 0  # The neighbours that show whether a cluster has a view. 0 never asks.
-    drawn_neighbors: int | None = None  # None is all of them.
-    steps_per_epoch: int | None = None  # None is one pass.
-    training_rows: int | None = None
-    unit_codes: bool = False
-    temperature: float = 1.0
-    walk_steps: int = 1  # 1 is a neighbour, and more a neighbour's neighbour.
-    rebuild_from_sum: bool = False  # Stage ii's graphs from the summed code, or each view's own.
-
-
-PAPER = Settings()
-FAST = replace(
-    PAPER,
-    n_neighbors=5,
-    reconstruction_weight=3.0,
-    contrast_weight=1.0,
-    consistency_weight=0.3,
-    stage_one_epochs=20,
-    stage_two_epochs=10,
-    fine_tune_epochs=4,
-    batch_size=256,
-    learning_rate=2e-3,
-    fine_tune_learning_rate=5e-4,
-    optimizer="adam",
-    preparation=None,
-    input_width=128,
-    hidden_widths=(256, 64),
-    spare_code_width=24,
-    refill_neighbors=True,
-    support_reach=30,
-    drawn_neighbors=1,
-    steps_per_epoch=10,
-    training_rows=10_000,
-    unit_codes=True,
-    temperature=0.7,
-    walk_steps=3,
-    rebuild_from_sum=True,
-)
-PRESETS = {"fast": FAST, "paper": PAPER}
+from nearkin.methods.active.model import FAST as FAST  # SHIM
+from nearkin.methods.active.model import PAPER as PAPER  # SHIM
+from nearkin.methods.active.model import PRESETS as PRESETS  # SHIM
+from nearkin.methods.active.model import Settings as Settings  # SHIM

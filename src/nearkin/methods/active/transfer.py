@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from math import ceil
 from typing import Self
 
 import numpy as np
+from numpy.random import default_rng
 from scipy.special import bdtr
 
 from nearkin.data.dataset import Array
@@ -14,6 +16,8 @@ from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.neighbors import NeighborIndex, Search, exact_search, first_kept
 from nearkin.numerics.rows import unit_rows
+
+GROUPING_WIDTH = 16  # So many components of each view tell which samples are alike.
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Transfer:
         It asks for that many times fewer. Samples with a rare mix of views are grouped together.
         """
         strata = np.unique(self.present, axis=0, return_inverse=True)[1].ravel()
-        leading = np.hstack([unit_rows(view) @ _leading_axes(view) for view in self.points])
+        leading = np.hstack([_leading_components(view) for view in self.points])
         is_rare = np.bincount(strata) < GROUP_SIZE
         members = small_groups(leading, strata=np.where(is_rare[strata], -1, strata))
         counts = members @ self.present.astype(np.float32)
@@ -58,7 +62,7 @@ class Transfer:
         points = tuple(
             members @ view * gain[:, None] for view, gain in zip(self.points, gains.T, strict=True)
         )
-        return self.fit(points, present, -(-self.k // GROUP_SIZE), self.refill, self.reach)
+        return self.fit(points, present, ceil(self.k / GROUP_SIZE), self.refill, self.reach)
 
     def fill(
         self, points: Sequence[Array], present: Array, exact: Search = exact_search
@@ -75,23 +79,23 @@ class Transfer:
         for refill in [self.refill] + [True] * (len(points) - 1):
             sources = known.copy()
             for target, graph in enumerate(graphs):
-                if len(rows := np.flatnonzero(~known[:, target])):
-                    found = [
-                        self._borrow(
-                            view, rows, sources[rows, source], source, target, refill, exact
-                        )
-                        for source, view in enumerate(filled)
-                        if source != target
-                    ]
-                    graph[rows] = _merged(found) if found else -1
-                    filled[target][rows] = neighbor_mean(graph[rows], self.points[target])
-                    known[rows, target] = graph[rows, 0] >= 0
+                rows = np.flatnonzero(~known[:, target])
+                if not len(rows):
+                    continue
+                found = [
+                    self._borrow(view[rows], sources[rows, source], source, target, refill, exact)
+                    for source, view in enumerate(filled)
+                    if source != target
+                ]
+                graph[rows] = _merged(found) if found else -1
+                filled[target][rows] = neighbor_mean(graph[rows], self.points[target])
+                known[rows, target] = graph[rows, 0] >= 0
         return filled, graphs
 
     def supported(
         self, points: Sequence[Array], present: Array, exact: Search = exact_search
     ) -> Array:
-        """Samples by views: False where a sample lacks a view, and so do too many of its kin.
+        """Samples by views: False where a sample lacks a view, as too many neighbours do.
 
         Whatever is transferred there comes from other clusters. The test is binomial, on the
         `reach` nearest in each view that the sample has.
@@ -109,18 +113,18 @@ class Transfer:
 
     def _borrow(
         self,
-        view: Array,
-        rows: Array,
+        points: Array,
         has_source: Array,
         source: int,
         target: int,
         refill: bool,
         exact: Search,
     ) -> Array:
+        """Samples by `k`: neighbours that have view `target`, by these points in view `source`."""
         # Without refill one more than k, since a training sample finds itself first.
         among, k = (target, self.k) if refill else (source, self.k + 1)
-        found = self._nearest(view[rows[has_source]], source, among, k, exact)
-        neighbors = np.full((len(rows), self.k), -1, np.int32)
+        found = self._nearest(points[has_source], source, among, k, exact)
+        neighbors = np.full((len(points), self.k), -1, np.int32)
         neighbors[has_source] = first_kept(found, self.present[found, target], self.k)
         return neighbors
 
@@ -132,8 +136,10 @@ class Transfer:
         return np.append(pool, -1)[found]
 
 
-def _leading_axes(view: Array) -> Array:
-    return principal_axes(unit_rows(view), 16, np.random.default_rng(0), power_steps=1)[0]
+def _leading_components(view: Array) -> Array:
+    points = unit_rows(view)
+    axes = principal_axes(points, GROUPING_WIDTH, default_rng(0), power_steps=1)[0]
+    return points @ axes
 
 
 def _merged(graphs: Sequence[Array]) -> Array:

@@ -10,5 +10,5 @@
 - `structure` tests whether there are clusters at all;
 - `anchors` and `result` turn the vote into a model that assigns any sample.
 
-`belief` is the one other path, for a graph whose features and edges are both faint.
+`belief` is the one other path, for features and edges that both have a low signal-to-noise ratio.
 """

@@ -10,23 +10,24 @@ from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import TINY
-from nearkin.methods.consensus.vote import AUTOMATIC, Ballots, Vote, candidate_counts
+from nearkin.methods.consensus.vote import AUTOMATIC, Memberships, Vote, candidate_counts
 from nearkin.model.assignment import Anchors
 from nearkin.model.clusters import LEAVES, MOST_LEVELS, Clusters, Tree
-from nearkin.numerics.discriminant import classify, discriminants, within_whitening
 from nearkin.numerics.graphs import neighbor_matrix
 from nearkin.numerics.kmeans import (
     GROUP_SIZE,
     assign_to_large,
     cluster_means,
+    compact,
     rough_kmeans,
     squared_distances,
 )
-from nearkin.numerics.linkage import average_merges, compact
+from nearkin.numerics.linkage import average_merges
 from nearkin.numerics.rows import one_thread
+from nearkin.numerics.statistics import classify, discriminants, within_whitening
 
 TEMPERATURES = (1.0, 0.3, 0.1, 0.03, 0.003)  # Whitened clusters have a variance near 1.
-FAINTEST = -60  # The logarithm of the least weight, since subnormal numbers are slow.
+LEAST_LOGIT = -60  # The logarithm of the least weight, since subnormal numbers are slow.
 SLACK = 0.002  # An error that is higher by less than this is as good.
 FEWER_ERRORS = 0.8  # A costlier rule may make at most this share of a simpler one's errors.
 LEAD = 1.2  # An anchor stands for its own cluster by at least this factor, however narrow the vote.
@@ -48,7 +49,7 @@ def anchor(vote: Vote, spaces: list[Array], rng: Generator) -> tuple[int, Cluste
 
     Each space is voting samples by columns. A later one must make fewer errors than the first.
     """
-    # Dithering lets a vote part identical samples, which no model can.
+    # Dithering lets a vote separate identical samples, which no model can.
     _, firsts, copies = np.unique(
         spaces[-1].round(DECIMALS), return_index=True, return_inverse=True, axis=0
     )
@@ -60,14 +61,14 @@ def anchor(vote: Vote, spaces: list[Array], rng: Generator) -> tuple[int, Cluste
     )
     _, anchors, members = found[best]
 
-    shares = vote.ballots.shares(labels)
+    shares = vote.memberships.shares(labels)
     if vote.groups is not None:  # No doubt reaches across a dip.
         shares *= contingency_matrix(vote.groups, labels)[vote.groups] > 0
     shares = cluster_means(normalize(shares, "l1"), members, len(anchors))
     rivals = (shares * (1 - anchors.shares)).max(axis=1, keepdims=True, initial=TINY)
     shares = normalize(np.maximum(shares, LEAD * rivals * anchors.shares), "l1")
     anchors = replace(anchors, shares=shares.astype(np.float32))
-    tree = _tree(vote.ballots, members, anchors.parents)
+    tree = _tree(vote.memberships, members, anchors.parents)
     return best, Clusters.of(anchors, tree, anchors.parents, labels.max() + 1)
 
 
@@ -91,7 +92,7 @@ def _fit_anchors(points: Array, labels: Array, cells: Array, rng: Generator) -> 
     # Each sample is left out of its own anchor.
     distances[np.arange(len(labels)), members] *= (sizes / (sizes - 1).clip(1))[members] ** 2
     logits = distances.min(axis=1, keepdims=True) - distances
-    masses = (np.exp(np.maximum(logits / own, FAINTEST)) @ belongs for own in TEMPERATURES)
+    masses = (np.exp(np.maximum(logits / own, LEAST_LOGIT)) @ belongs for own in TEMPERATURES)
     errors = np.array([_error(labels, own.argmax(axis=1)) for own in masses])
     temperature = TEMPERATURES[np.argmax(errors <= errors.min() + SLACK)]
     # Flat borders are steadier, where they are about as faithful.
@@ -115,18 +116,18 @@ def _error(labels: Array, found: Array) -> float:
     return (is_lost.mean() + np.mean(np.bincount(labels, is_lost) / np.bincount(labels))) / 2
 
 
-def _tree(ballots: Ballots, members: Array, parents: Array) -> Tree:
+def _tree(memberships: Memberships, members: Array, parents: Array) -> Tree:
     """The vote's tree over the anchors. Its levels are those that are nearest to most voters."""
     n_anchors = len(parents)
     by_anchor = neighbor_matrix(members[:, None], n_anchors).T
-    together = cluster_means(
-        ballots.coassociation(ballots.weights(), by_anchor), members, n_anchors
+    coassociation = cluster_means(
+        memberships.coassociation(memberships.weights(), by_anchor), members, n_anchors
     )
     # Each cluster is whole before any two merge.
-    tree = Tree(average_merges(1 - together + (parents[:, None] != parents)), [])
+    tree = Tree(average_merges(1 - coassociation + (parents[:, None] != parents)), [])
 
-    counts = candidate_counts(ballots, AUTOMATIC[:n_anchors], n_anchors)
-    agreement = np.array([ballots.agreement(tree.groups(number)[members]) for number in counts])
+    counts = candidate_counts(memberships, AUTOMATIC[:n_anchors], n_anchors)
+    agreement = np.array([memberships.agreement(tree.groups(number)[members]) for number in counts])
     support = np.bincount(agreement.argmax(axis=0), agreement.max(axis=0))
     levels = [int(parents.max()) + 1]
     for at in np.argsort(-support, kind="stable")[: np.count_nonzero(support)]:

@@ -1,7 +1,7 @@
 """Belief propagation for a degree-corrected block model with Gaussian features.
 
-Where edges and features are both faint, smoothing blurs what little they say. Passing
-probabilities along the edges adds it up.
+Where edges and features both have a low signal-to-noise ratio, smoothing blurs what little they
+say. Passing probabilities along the edges adds it up.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.voters import Voter
 from nearkin.numerics.graphs import ThreadedProduct, sample_edges
 from nearkin.numerics.linalg import Reduction
-from nearkin.numerics.significance import SIGNIFICANCE
+from nearkin.numerics.statistics import SIGNIFICANCE
 from nearkin.preprocessing.fusion import JOINED_WIDTH
 
 ROUNDS = 60  # At most.

@@ -13,7 +13,7 @@ from nearkin.methods.consensus.voters import Space, Voter, rough_clusters
 from nearkin.numerics.kmeans import assign, cluster_means, membership, squared_distances
 from nearkin.numerics.linkage import HALF_WARD, groups_after, merges
 from nearkin.numerics.rows import one_thread
-from nearkin.numerics.significance import SIGNIFICANCE, beyond_chance
+from nearkin.numerics.statistics import SIGNIFICANCE, beyond_chance
 
 DEPTH = 1.5  # A clustering seeks out the sparsest place, so a dip must be deeper than this factor.
 LEAST_GROUP = 5  # Fewer samples cannot show a dip, so they are strays and not a group.
@@ -40,7 +40,7 @@ def separated_groups(space: Space, voters: Sequence[Voter], rng: Generator) -> A
     for labels in sorted(filter(np.any, candidates), key=np.max, reverse=True):
         if np.bincount(labels).min() >= LEAST_GROUP and are_separated(points, labels, mutual):
             # Groups this plain also show in the views that an incomplete sample has.
-            groups = assign(space.points, cluster_means(points, labels, labels.max() + 1))
+            groups = assign(space.points, cluster_means(points, labels))
             groups[space.seen] = labels
             return groups
     return np.zeros(len(space.points), int)
@@ -110,7 +110,7 @@ def dip(sides: Array, middle: Array) -> Any:
 
 def _halves(points: Array, labels: Array) -> Array:
     """Each sample's side of its cluster, along the line from the mean to the farthest member."""
-    axes = cluster_means(points, labels, labels.max() + 1)
+    axes = cluster_means(points, labels)
     residuals = points - axes[labels]
     order = np.vecdot(residuals, residuals).argsort()
     axes[labels[order]] = residuals[order]  # The farthest member is written last.

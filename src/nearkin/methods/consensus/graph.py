@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -35,11 +35,11 @@ from nearkin.methods.consensus.voters import (
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.nodes import NodeFeatures, is_large, spectral_positions
 from nearkin.model.steps import Diffusion, Model, NodePositions
-from nearkin.numerics.discriminant import extend
 from nearkin.numerics.graphs import Walk, is_affinity, strongest_edges, without_leaves
+from nearkin.numerics.kmeans import compact
 from nearkin.numerics.linalg import Reduction
-from nearkin.numerics.linkage import compact
 from nearkin.numerics.rows import unit_rows
+from nearkin.numerics.statistics import extend
 from nearkin.preprocessing.weighting import Overrides, prepare
 
 # A graph's own communities lie nearer to resolution 1 than those of nearest neighbours do.
@@ -47,7 +47,7 @@ EDGE_RESOLUTIONS = (3.0, 2.0, 1.4, 1.0, 0.7, 0.45, 0.3)
 EDGE_RUNS = 3  # Louvain's method depends on the order of the nodes. A large graph affords one run.
 LIGHT_TRUST = 0.5  # With it, a node's own features count as much as all that reaches it.
 FEW_HOPS = 5  # They do as well as more if the trust is light, and a large graph affords no more.
-FAINT_HOPS = 2  # Where a node's own features are noise, these last hops let its neighbours speak.
+NOISY_HOPS = 2  # Where a node's own features are noise, these last hops let its neighbours speak.
 ISLANDS = 0.02  # Connected components that together hold less of the nodes are not groups.
 
 
@@ -67,7 +67,7 @@ def fit_graph(
     dataset: Dataset, overrides: Overrides, allowed: range, graph_trust: float | None, seed: int
 ) -> Fitted:
     """Cluster a graph's nodes into one of the `allowed` numbers of clusters."""
-    preparing, rng = np.random.default_rng(seed).spawn(2)
+    preparing, rng = default_rng(seed).spawn(2)
     prepared = prepare(dataset, overrides, preparing)
     walk = Walk(dataset.adjacency, balance=1)
     edges = strongest_edges(dataset.adjacency) if is_affinity(dataset.adjacency) else walk.adjacency
@@ -78,7 +78,7 @@ def fit_graph(
         sample = untie(replace(dataset, adjacency=None).take(outcome.rows), (), rng)[0]
         return views_structure(prepared.projections, sample, outcome.vote.labels)
 
-    nodes = NodeFeatures(None, None, None, True, 1.0)  # Those of a graph without features.
+    nodes = NodeFeatures()
     if prepared.weights.any():
         nodes, features = NodeFeatures.fit(prepared, walk.adjacency, allowed.start, is_free, rng)
     if graph_trust is not None:
@@ -103,7 +103,7 @@ def fit_graph(
     structure = edges_structure(edges, outcome.labels, rng) if nodes.graph_trust else "none"
     if structure == "none":
         structure = by_views(outcome)
-        # The one other path: features and edges that are each too faint may still agree.
+        # The one other path: features and edges that are each too noisy may still agree.
         if nodes.fusion and nodes.noisy and graph_trust is None:
             features = nodes.fusion(prepared.points, prepared.present)
             if shared := shared_directions(edges, features, rng):
@@ -157,7 +157,7 @@ class _Graph:
             positions = np.hstack([positions / 2, spectral])
             if edges is self.walk.adjacency:  # Long smoothing would level an affinity matrix.
                 trust = 1.0
-        nodes = NodeFeatures(None, positions, None, False, trust, self.walk.n_neighbors)
+        nodes = NodeFeatures(noisy=False, graph_trust=trust).at(positions, self.walk.n_neighbors)
         count = len(hosts) // int(np.bincount(found[0])[found[0]].mean())
         space = self.smoothed("the edges alone", nodes, positions)
         vote, rows, _ = self.vote([space], found, count, True)
@@ -209,7 +209,7 @@ class _Graph:
         is_short = trust <= LIGHT_TRUST or is_large(self.edges)
         # Only many hops reach all the nodes that lack features.
         hops = FEW_HOPS if is_short and features.any(axis=1).all() else HOPS
-        diffusion = Diffusion(1, trust, hops, FAINT_HOPS if nodes.noisy and trust else 0)
+        diffusion = Diffusion(1, trust, hops, NOISY_HOPS if nodes.noisy and trust else 0)
         points = diffusion.smooth(features, self.walk)
         reduction = Reduction.fit(points, max(WIDTH, 2 * self.allowed.start), self.rng)
         reduction = replace(reduction, keeps_origin=True)

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.data.dataset import Array
 from nearkin.methods.consensus.dips import LEAST_GROUP
 from nearkin.methods.consensus.structure import Structure
-from nearkin.methods.consensus.vote import Ballots, Vote
+from nearkin.methods.consensus.vote import Memberships, Vote
 from nearkin.methods.consensus.voters import Voter
 from nearkin.methods.fitted import Fitted, Poll
 
@@ -45,7 +45,7 @@ def result(
     scores = {1: 1.0} if is_one else dict(sorted(vote.scores.items()))
     voters = [
         {"name": name, "weight": share, "agreement": agreement}
-        for name, (share, agreement, _) in vote.ballots.by_space(vote.labels).items()
+        for name, (share, agreement, _) in vote.memberships.by_space(vote.labels).items()
     ]
     choices["settings"] = settings | {"voting_samples": len(rows)}
     return replace(
@@ -62,11 +62,11 @@ def stability(vote: Vote, labels: Array, count: int) -> tuple[float, Array]:
 
     The whole's is a mean adjusted Rand index, and each cluster's a mean Jaccard index.
     """
-    shares, agreement, matches = zip(*vote.ballots.by_space(labels).values(), strict=True)
+    shares, agreement, matches = zip(*vote.memberships.by_space(labels).values(), strict=True)
     whole = np.dot(shares, agreement)
     each = np.dot(shares, matches)
     if vote.groups is not None:
-        _, by_dips, each_by_dips = Ballots([Voter("", vote.groups)]).by_space(labels)[""]
+        _, by_dips, each_by_dips = Memberships([Voter("", vote.groups)]).by_space(labels)[""]
         whole = max(whole, by_dips)
         each = np.maximum(each, each_by_dips)
     return min(float(whole), 1.0), np.pad(each, (0, count))[:count]

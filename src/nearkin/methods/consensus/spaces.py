@@ -16,13 +16,13 @@ from nearkin.methods.consensus.dips import LEAST_GROUP, has_dip
 from nearkin.methods.consensus.voters import WIDTH, Space
 from nearkin.model.steps import Scale
 from nearkin.numerics.graphs import Walk, neighbor_matrix
-from nearkin.numerics.linalg import column_moments, principal_axes
+from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import dense
-from nearkin.preprocessing.categories import even_categories
+from nearkin.numerics.statistics import column_moments
 from nearkin.preprocessing.fusion import PAIRWISE_VIEWS
 from nearkin.preprocessing.projection import WIDEST, filling_gaps
-from nearkin.preprocessing.scaling import BY_DEPTH, Scaling
+from nearkin.preprocessing.scaling import BY_DEPTH, Scaling, even_categories
 from nearkin.preprocessing.weighting import Overrides, Prepared, fullest_columns
 
 DECAY = 0.9  # With it, the last hop carries 12% of the first.

@@ -18,9 +18,8 @@ from nearkin.methods.consensus.ties import Untied, show_a_pattern
 from nearkin.methods.consensus.vote import SPECK, Vote
 from nearkin.methods.consensus.voters import VOTING_ROWS, aggregated
 from nearkin.numerics.graphs import sample_edges
-from nearkin.numerics.kmeans import cluster_means
-from nearkin.numerics.linkage import compact
-from nearkin.numerics.significance import SIGNIFICANCE
+from nearkin.numerics.kmeans import cluster_means, compact
+from nearkin.numerics.statistics import SIGNIFICANCE
 from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.weighting import own_support
 
@@ -51,8 +50,9 @@ def respect_groups(
         is_joined = is_sliver | is_whole(own)
         parts[own & is_joined] = np.bincount(parts[own]).argmax()
     for labels in map(compact, (parts, groups, unions)):
-        if (count := int(labels.max()) + 1) in allowed:
-            return Vote(vote.ballots, labels, vote.scores | {count: 1.0}, vote.fine, groups)
+        count = int(labels.max()) + 1
+        if count in allowed:
+            return Vote(vote.memberships, labels, vote.scores | {count: 1.0}, vote.fine, groups)
     return replace(vote, groups=groups)
 
 

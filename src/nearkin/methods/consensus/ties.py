@@ -13,11 +13,10 @@ from scipy.stats import rankdata
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.methods.consensus.dips import has_dip
-from nearkin.numerics.linalg import column_moments
 from nearkin.numerics.rows import dense
-from nearkin.numerics.significance import any_significant, correlation_scores
-from nearkin.preprocessing.categories import category_columns, fields_of
+from nearkin.numerics.statistics import any_significant, column_moments, correlation_scores
 from nearkin.preprocessing.ordering import first_copies
+from nearkin.preprocessing.scaling import category_columns, fields_of
 from nearkin.preprocessing.weighting import fullest_columns
 
 NARROW = 100  # Among more numbers than this, the ties of each no longer show.
@@ -80,7 +79,8 @@ def show_a_pattern(sample: Untied, number: int) -> bool:
 
     Beside the ranks, their squares show dependence without correlation, as in a ring.
     """
-    if not _is_narrow(view := sample.exact.views[number]):
+    view = sample.exact.views[number]
+    if not _is_narrow(view):
         return False
     exact, blurred = (_cells(own.views[number])[:, ~category_columns(view)] for own in sample)
     ranks = _centered(rankdata(exact, axis=0, nan_policy="omit"))

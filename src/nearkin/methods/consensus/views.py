@@ -3,7 +3,7 @@
 from math import isqrt
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 from sklearn.metrics import homogeneity_score
 
 from nearkin.data.dataset import Array, Dataset
@@ -18,9 +18,9 @@ from nearkin.methods.consensus.vote import Vote, hold_vote
 from nearkin.methods.consensus.voters import WIDTH, Space, Voter, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
 from nearkin.model.steps import Fuse, Linear, Model
-from nearkin.numerics.discriminant import classify, discriminants
 from nearkin.numerics.linalg import Reduction, principal_axes
 from nearkin.numerics.rows import unit_rows
+from nearkin.numerics.statistics import classify, discriminants
 from nearkin.preprocessing.fusion import JOINED_WIDTH, Fusion
 from nearkin.preprocessing.scaling import BY_DEPTH
 from nearkin.preprocessing.weighting import Overrides, Prepared, prepare, project
@@ -37,7 +37,7 @@ def fit_views(
 ) -> Fitted:
     """Cluster views into one of the `allowed` numbers of clusters."""
     # With streams of their own, a view that is prepared and then ignored changes no later draw.
-    untying, preparing, rng = np.random.default_rng(seed).spawn(3)
+    untying, preparing, rng = default_rng(seed).spawn(3)
 
     # Prepare the views. `features` is samples by components, without ties.
     distinct = distinct_rows(dataset, max(allowed.start, 2))
@@ -103,7 +103,7 @@ def _separate(
         if homogeneity_score(found[0], vote.labels) < CUT_ACROSS:
             notes = [SECOND_GROUPING.format(linear[0].name, 'preparation="standard"')]
     points = linear[-1 if is_skewed else 0].points
-    # K-means cannot follow groups that no flat border parts, so the vote is no guide within them.
+    # K-means cannot follow groups that no flat border separates, so the vote is no guide there.
     is_curved = (classify(points, discriminants(points, groups)) != groups).mean() > CURVED
 
     def is_whole(own: Array) -> bool:

@@ -14,7 +14,7 @@ from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.voters import LEAST_MEAN_SIZE, Voter
 from nearkin.model.drivers import link_quality, link_weights
 from nearkin.numerics.graphs import neighbor_matrix
-from nearkin.numerics.linkage import compact
+from nearkin.numerics.kmeans import compact
 from nearkin.numerics.rows import covering_rows, one_thread
 
 AUTOMATIC = range(1, sys.maxsize)  # The numbers of clusters that are allowed, if none is given.
@@ -29,7 +29,7 @@ PARSIMONY = 0.02  # Among near ties the coarser level wins, or trifles would dec
 MODULARITY_KEPT = 0.85  # A graph's level must have this share of the best level's modularity.
 
 
-class Ballots:
+class Memberships:
     """The voters' labels as one sparse membership matrix, and the sums that are taken over it.
 
     `members` is samples by the clusters of all voters, and `owners` has each cluster's voter.
@@ -110,7 +110,7 @@ class Ballots:
 class Vote:
     """The clusters of the voting samples, and what stands behind them."""
 
-    ballots: Ballots
+    memberships: Memberships
     labels: Array
     scores: dict[int, float]  # Of each number of clusters that was tried.
     fine: Array  # A far finer level of the same tree.
@@ -128,22 +128,22 @@ def hold_vote(
 
     `edges` are a graph's, among the voting samples.
     """
-    ballots = Ballots(voters)
-    n_samples = len(ballots.voted)
-    weights = ballots.weights(allowed.start if len(allowed) == 1 else None)
-    counts = candidate_counts(ballots, allowed, n_samples // LEAST_MEAN_SIZE)
+    memberships = Memberships(voters)
+    n_samples = len(memberships.voted)
+    weights = memberships.weights(allowed.start if len(allowed) == 1 else None)
+    counts = candidate_counts(memberships, allowed, n_samples // LEAST_MEAN_SIZE)
     # The tree is a bounded block, with every cluster of the finest voter in it.
     limit = max(TREE_ROWS, TREE_ROWS_PER_CLUSTER * counts[-1])
-    rows = covering_rows(voters[ballots.counts.argmax()].labels + 1, limit, rng)
-    together = ballots.coassociation(weights, neighbor_matrix(rows[:, None], n_samples))
-    tree = linkage(squareform((1 - together[rows]).clip(0), checks=False), "average")
+    rows = covering_rows(voters[memberships.counts.argmax()].labels + 1, limit, rng)
+    coassociation = memberships.coassociation(weights, neighbor_matrix(rows[:, None], n_samples))
+    tree = linkage(squareform((1 - coassociation[rows]).clip(0), checks=False), "average")
 
     def level(count: int) -> Array:
         """Each sample goes to the cluster of the tree's rows that it is most often put with."""
-        return compact((together @ _cut(tree, count).T).argmax(axis=1))
+        return compact((coassociation @ _cut(tree, count).T).argmax(axis=1))
 
     levels = {int(labels.max()) + 1: labels for labels in map(level, counts)}
-    agreement = np.array([ballots.agreement(labels) for labels in levels.values()])
+    agreement = np.array([memberships.agreement(labels) for labels in levels.values()])
     scores = np.mean(agreement**POWER, axis=1) ** (1 / POWER) / np.power(list(levels), PARSIMONY)
     if edges is not None and edges.nnz > n_samples / 2:  # Fewer edges say too little.
         quality = np.array(
@@ -152,12 +152,12 @@ def hold_vote(
         scores *= quality >= MODULARITY_KEPT * quality.max()
     best = list(levels)[scores.argmax()]
     fine = level(min(best + FINER, len(rows) // (2 * LEAST_MEAN_SIZE) + 1))
-    return Vote(ballots, levels[best], dict(zip(levels, scores.tolist(), strict=True)), fine)
+    return Vote(memberships, levels[best], dict(zip(levels, scores.tolist(), strict=True)), fine)
 
 
-def candidate_counts(ballots: Ballots, allowed: range, most: int) -> list[int]:
+def candidate_counts(memberships: Memberships, allowed: range, most: int) -> list[int]:
     """The smallest numbers of clusters that are allowed, and those of the voters."""
-    counts = np.minimum([*allowed[:SMALL_COUNTS], *ballots.counts], most).clip(2)
+    counts = np.minimum([*allowed[:SMALL_COUNTS], *memberships.counts], most).clip(2)
     return np.unique(counts.clip(allowed.start, allowed[-1])).tolist()
 
 

@@ -17,8 +17,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.matrices import TINY
 from nearkin.model.steps import Step
 from nearkin.numerics.graphs import neighbor_matrix
-from nearkin.numerics.kmeans import assign, rough_kmeans
-from nearkin.numerics.linkage import compact
+from nearkin.numerics.kmeans import assign, compact, rough_kmeans
 from nearkin.numerics.neighbors import closest_others
 from nearkin.numerics.rows import covering_rows, one_thread, sample_rows
 

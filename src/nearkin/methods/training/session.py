@@ -8,6 +8,7 @@ from typing import Any
 from nearkin.data.dataset import Array
 
 CHECKPOINT_SECONDS = 5.0
+WORK_PER_WRITE = 20  # Training lasts so many times as long as writing did.
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,12 @@ class Session:
     runs: dict[int, Any] = field(default_factory=dict)
     _due: float = field(default_factory=lambda: monotonic() + CHECKPOINT_SECONDS)
 
-    def restore(self, run: int) -> Any:
-        return self.runs.get(run)
-
     def keep(self, run: int, snapshot: Callable[[], Any], last: bool) -> None:
-        """Write every few seconds, but spend at most a twentieth of the time on it."""
+        """Write every few seconds, or less often if writing is slow."""
         if self.write and (last or monotonic() >= self._due):
             started = monotonic()
             self.runs[run] = snapshot()
             self.write(self.runs)
-            self._due = monotonic() + max(CHECKPOINT_SECONDS, 20 * (monotonic() - started))
+            self._due = monotonic() + max(
+                CHECKPOINT_SECONDS, WORK_PER_WRITE * (monotonic() - started)
+            )

@@ -1,0 +1,102 @@
+"""Classical statistics of a table: column moments, significance, and discriminant analysis."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import ndtr, ndtri
+
+from nearkin.data.dataset import Array, Matrix
+from nearkin.data.matrices import TINY
+from nearkin.numerics.kmeans import cluster_means
+from nearkin.numerics.rows import in_blocks
+
+SIGNIFICANCE = 3.0  # About one false finding in 700 tests.
+SHRINKAGE_PER_COLUMN = (
+    5  # Over the samples: how far the smallest variances are too small by chance.
+)
+LEAST_SPREAD = 1e-4  # Of a cluster, against the variance of all points.
+
+
+def column_moments(values: Matrix) -> tuple[Array, Array]:
+    """Means and variances over the observed cells. Rounding error is not variance."""
+    if isinstance(values, csr_array):
+        means = values.sum(axis=0, dtype=float) / values.shape[0]
+        squares = np.bincount(values.indices, values.data.astype(float) ** 2, values.shape[1])
+        variances = squares / values.shape[0] - means**2
+    else:
+        means, variances = in_blocks(
+            lambda columns: _dense_moments(values[:, columns]), *values.shape[::-1]
+        ).T
+    return means, np.where(variances > 1e-13 * means**2, variances, 0)
+
+
+def _dense_moments(values: Array) -> Array:
+    gaps = np.isnan(values)
+    deviations = values.astype(float)
+    np.copyto(deviations, 0, where=gaps)
+    counts = np.maximum(len(values) - gaps.sum(axis=0), 1)
+    means = deviations.sum(axis=0) / counts
+    deviations -= means
+    np.copyto(deviations, 0, where=gaps)
+    return np.c_[means, np.einsum("ij,ij->j", deviations, deviations) / counts]
+
+
+def beyond_chance(n_tests: int) -> float:
+    """The standard errors that are significant for the best of so many tests (Bonferroni)."""
+    return -ndtri(ndtr(-SIGNIFICANCE) / max(n_tests, 1))
+
+
+def correlation_scores(first: Array, second: Array) -> Array:
+    """One centred table's columns by another's: by how many standard errors they correlate."""
+    return first.T @ second / (np.sqrt(first.T**2 @ second**2) + TINY)
+
+
+def any_significant(scores: Array) -> bool:
+    """Whether the highest of these scores is beyond chance."""
+    return bool(scores.max(initial=0) > beyond_chance(scores.size))
+
+
+def whitening(covariance: Array, shrinkage: float, least: float) -> Array:
+    """The map to variance 1, once each is raised by `least` and by `shrinkage` times their mean."""
+    spreads, directions = np.linalg.eigh(covariance)
+    floor = shrinkage * spreads.mean() + least + 1e-30
+    return directions / np.sqrt(spreads.clip(0) + floor)
+
+
+def within_whitening(points: Array, labels: Array, shrinkage: float = 0) -> Array:
+    """A map after which the clusters have a variance of about 1 in their wider directions."""
+    residuals = points - cluster_means(points, labels)[labels]
+    covariance = (residuals.T @ residuals).astype(float) / len(points)
+    shrinkage = shrinkage or SHRINKAGE_PER_COLUMN * points.shape[1] / len(points)
+    least = LEAST_SPREAD * points.var(axis=0).mean()
+    return whitening(covariance, shrinkage, least).astype(np.float32)
+
+
+def discriminants(points: Array, labels: Array) -> Array:
+    """Each cluster's linear score, as a column whose last entry is the constant.
+
+    It is highest for the cluster whose mean is nearest after whitening.
+    """
+    metric = within_whitening(points, labels, 1.0)
+    centers = cluster_means(points, labels) @ metric
+    return np.vstack([metric @ centers.T, -np.square(centers).sum(axis=1) / 2])
+
+
+def classify(points: Array, scores: Array) -> Array:
+    return (points @ scores[:-1] + scores[-1]).argmax(axis=1)
+
+
+def extend(points: Array, rows: Array, labels: Array) -> Array:
+    """The clusters of these `rows`, for every point."""
+    scores = discriminants(points[rows], labels)
+    return in_blocks(lambda block: classify(points[block], scores), len(points), max(scores.shape))
+
+
+def refine(points: Array, labels: Array, steps: int) -> Array:
+    """Discriminant refinement: each sample moves to the mean that is nearest after whitening."""
+    for _ in range(steps):
+        moved = classify(points, discriminants(points, labels))
+        loses_a_cluster = np.count_nonzero(np.bincount(moved)) <= labels.max()
+        if loses_a_cluster or (moved == labels).all():
+            break
+        labels = moved
+    return labels
