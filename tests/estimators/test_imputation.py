@@ -83,7 +83,7 @@ def test_blocks_do_not_change_what_is_filled(data, monkeypatch):
     views[1][::7, 2] = np.nan
     model = MultiViewClustering(3, random_state=0).fit(views)
     whole = model.impute(views)
-    monkeypatch.setattr("nearkin.estimators.imputing.BLOCK_CELLS", 256 * 7)
+    monkeypatch.setattr("nearkin.model.imputation.imputer.BLOCK_CELLS", 256 * 7)
     for result, expected in zip(model.impute(views), whole, strict=True):
         np.testing.assert_allclose(result, expected, atol=1e-4)
 

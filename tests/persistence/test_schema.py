@@ -16,8 +16,20 @@ from tests.persistence.pinned import cases, check_pinned
 FOLDER = Path(__file__).parent
 CASES = cases()
 PINS = sorted(FOLDER.glob("format_*/*.nearkin"))
-# The codes that a file stores, and the documented length of `levels_`.
-FIXED = ("ASSIGNED", "NO_VALUES", "ISOLATED", "UNTIED", "UNLIKE", "MOST_LEVELS")
+# Constants that are part of the format. To change one, first make it a field.
+FIXED = (
+    # The codes that a file stores, and the documented length of `levels_`.
+    *("ASSIGNED", "NO_VALUES", "ISOLATED", "UNTIED", "UNLIKE", "MOST_LEVELS"),
+    *("TINY", "ROUNDING"),
+    # Placing and assigning.
+    *("PATTERN_RIDGE", "HALF_TRUST_DEGREE", "PULL_OFFSET", "LEAST_MASS"),
+    *("LEAST_LOGIT", "LEAST_ANCHOR_SHARE", "LONE_COMPONENT", "LONE_DIVISOR"),
+    # Imputing, which learns when it is asked to.
+    *("HIGHEST_LEVEL", "CELL_FOLDS", "GRAPH_SHARPNESS", "WEAKEST_DECODED", "SAME_ROW"),
+    *("BLEND_RIDGE", "ROWS_A_NEAREST", "SINGLE_SPAN", "SINGLE_SIZE"),
+    *("LEAST_FREEDOM", "ROWS_A_FACTOR", "LEAST_CELL_NOISE"),
+    *("ALS_RANK", "ALS_ROUNDS", "ALS_CELLS_A_FACTOR", "ALS_LEAST_NOISE"),
+)
 
 
 @pytest.mark.parametrize("name", ["categorical", "graph", "tissue"])

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
+from math import ceil
 from typing import Self
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import ROUNDING
 from nearkin.model.assignment import Anchors, Centers, grown_rows
 from nearkin.numerics.kmeans import GROUP_SIZE
 from nearkin.numerics.linkage import compact, groups_after
@@ -17,13 +19,18 @@ from nearkin.numerics.rows import in_blocks
 
 MOST_LEVELS = 8
 LEAVES = 200
+LEAVES_A_CLUSTER = 3
 FINEST_LEVEL = 64
+ROWS_A_CLUSTER = 8  # On average, at the finest level that is shown.
 GUESS_POWER = 0.3  # Columns repeat each other, so half of them hold most of the evidence.
 LEAST_OBSERVED = 0.01
+LEAST_MASS = 1e-30  # For a cluster whose probability underflows. Saved models depend on it.
 
 
 @dataclass(frozen=True)
 class Tree:
+    """A hierarchy over the leaves, to which points are assigned."""
+
     pairs: Array  # The merges in order, as (kept, absorbed) leaves.
     levels: list[int]  # The numbers of clusters that are worth showing.
 
@@ -42,28 +49,28 @@ class Tree:
         nearest = min(self.levels, key=lambda level: abs(np.log(level / count)))
         return sorted({*self.levels, count} - {nearest})
 
-    def through(self, groups: Array) -> Self:
+    def through(self, groups: Array) -> "Tree":
         """The same merges as far as possible, in an order that makes `groups` a level."""
         firsts = np.unique(groups, return_index=True)[1]
         inner = self.pairs[groups[self.pairs[:, 0]] == groups[self.pairs[:, 1]]]
         links = np.vstack([inner, np.c_[firsts[groups], np.arange(len(groups))], self.pairs])
-        return type(self)(_spanning(links), self.levels_with(len(firsts)))
+        return Tree(_spanning(links), self.levels_with(len(firsts)))
 
-    def grafted(self, groups: Array, cluster: int, branch: Self, n_parts: int) -> Self:
+    def grafted(self, groups: Array, cluster: int, branch: "Tree", n_parts: int) -> "Tree":
         """With another tree's leaves, last, in place of a cluster's. Its `n_parts` make a level."""
-        n_clusters = int(groups.max()) + 1
+        n_clusters = _count(groups)
         is_kept = groups != cluster
         moved = np.where(is_kept, np.cumsum(is_kept) - 1, is_kept.sum())
         fine, coarse = np.split(self.through(groups).pairs, [self.n_leaves - n_clusters])
         fine = moved[fine[is_kept[fine[:, 0]]]]
         added, joining = np.split(branch.pairs + is_kept.sum(), [branch.n_leaves - n_parts])
         # The two trees have no heights in common, so their merges keep pace by rank.
-        ranks = np.hstack([(np.arange(len(own)) + 0.5) / max(len(own), 1) for own in (fine, added)])
+        ranks = np.hstack([(np.arange(len(own)) + 0.5) / len(own) for own in (fine, added)])
         fine = np.vstack([fine, added])[np.argsort(ranks, kind="stable")]
         pairs = _spanning(np.vstack([fine, joining, moved[coarse]]))
-        levels = {level + (n_parts - 1) * (level > n_clusters) for level in self.levels}
-        tree = type(self)(pairs, sorted(level for level in levels if level <= len(pairs) + 1))
-        return type(self)(pairs, tree.levels_with(n_clusters + n_parts - 1))
+        levels = [level + n_parts - 1 if level > n_clusters else level for level in self.levels]
+        tree = Tree(pairs, [level for level in levels if level <= len(pairs) + 1])
+        return Tree(pairs, tree.levels_with(n_clusters + n_parts - 1))
 
 
 def _spanning(links: Array) -> Array:
@@ -83,13 +90,14 @@ class Stage:
 
     assignment: Anchors | Centers
     columns: tuple[int, int]  # Those of the positions that it reads, from and to.
-    routes: (
-        Array  # For each of its own leaves, a leaf of the tree, or minus a later stage's number.
-    )
+    # For each of its own leaves, a leaf of the tree, or minus a later stage's number.
+    routes: Array
 
 
 @dataclass(frozen=True)
 class Clusters:
+    """Groups of the tree's leaves. Each edit gives new clusters."""
+
     stages: tuple[Stage, ...]
     tree: Tree
     groups: Array  # Each leaf's cluster.
@@ -98,34 +106,22 @@ class Clusters:
     has_samples: bool = False  # Whether leaves may be single samples, and not means of several.
 
     @classmethod
-    def from_centers(
-        cls,
-        positions: Array,
-        centers: Array,
-        whitening: Array | None = None,
-        outline: Array | None = None,
-    ) -> Self:
-        """Clusters as k-means has them. Coarser levels join them as they lie in `outline`."""
-        return cls.around(Centers.fit(positions, centers, whitening), positions, outline)
+    def from_centers(cls, positions: Array, centers: Array) -> Self:
+        """Clusters as k-means has them."""
+        return cls.around(Centers.fit(positions, centers), positions)
 
     @classmethod
     def around(
-        cls,
-        centers: Centers,
-        positions: Array,
-        outline: Array | None = None,
-        n_leaves: int = 0,
-        least: int = GROUP_SIZE,
+        cls, centers: Centers, positions: Array, n_leaves: int = 0, least: int = GROUP_SIZE
     ) -> Self:
         """These centres' clusters, with a tree grown on the positions."""
-        rows = grown_rows(positions)
+        sample = positions[grown_rows(positions)]
         n_clusters = len(centers.points)
-        outline = positions if outline is None else outline
-        n_leaves = n_leaves or max(LEAVES, 3 * n_clusters)
-        centers, pairs = centers.grown(positions[rows], outline[rows], n_leaves, least)
+        n_leaves = n_leaves or max(LEAVES, LEAVES_A_CLUSTER * n_clusters)
+        centers, pairs = centers.grown(sample, n_leaves, least)
         groups = compact(centers.parents)
-        finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(rows) // 8, len(groups))
-        tree = Tree(pairs, rising_levels(int(groups.max()) + 1, finest))
+        finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(sample) // ROWS_A_CLUSTER, len(groups))
+        tree = Tree(pairs, rising_levels(_count(groups), finest))
         return cls.of(centers, tree, groups, n_clusters)
 
     @classmethod
@@ -172,6 +168,8 @@ class Clusters:
         sizes = np.bincount(labels, weights, minlength=self.n_clusters)
         return self.renumbered(np.argsort(-sizes, kind="stable"))
 
+    # Names
+
     def names(self) -> list[str]:
         """A distinct name for each cluster: its own, or else its number."""
         given = self.given_names()
@@ -182,10 +180,12 @@ class Clusters:
         """A union joins its parts' names, and parts count up from theirs. "" is no name."""
         if self.leaf_names is None:
             return [""] * self.n_clusters
-        leaves = np.array(self.leaf_names, object)
         joined = []
         for cluster in range(self.n_clusters):
-            own = sorted(set(leaves[self.groups == cluster]), key=lambda name: (not name, name))
+            own = sorted(
+                set(compress(self.leaf_names, self.groups == cluster)),
+                key=lambda name: (not name, name),
+            )
             joined.append(" + ".join(name or "others" for name in own) if any(own) else "")
         return [
             f"{name}.{joined[:at].count(name) + 1}" if name and joined.count(name) > 1 else name
@@ -199,16 +199,18 @@ class Clusters:
     def with_name(self, name: str) -> list[int]:
         return np.unique(self.groups[np.array(self.leaf_names, object) == name]).tolist()
 
+    # Edits
+
     def merged(self, clusters: Sequence[int]) -> Self:
         """With these clusters as one, which is then a node of the tree. It takes their names."""
         is_merged = np.isin(self.groups, clusters)
         groups = compact(np.where(is_merged, min(clusters), self.groups))
-        merged = replace(self, groups=groups, n_clusters=int(groups.max()) + 1)
-        if self.leaf_names is not None:
-            leaves = np.array(self.leaf_names, object)
-            leaves[is_merged] = " + ".join(sorted(set(leaves[is_merged]) - {""}))
-            merged = replace(merged, leaf_names=tuple(leaves))
-        return replace(merged, tree=self.tree.through(groups))
+        names = self.leaf_names
+        if names:
+            joined = " + ".join(sorted(set(compress(names, is_merged)) - {""}))
+            names = tuple(np.where(is_merged, joined, names).tolist())
+        tree = self.tree.through(groups)
+        return replace(self, tree=tree, groups=groups, n_clusters=_count(groups), leaf_names=names)
 
     def split(self, cluster: int, parts: "Clusters", first_column: int = 0) -> Self:
         """With `parts`, numbered last, in place of one cluster. They read from that column."""
@@ -226,7 +228,7 @@ class Clusters:
         own = compact(self.groups)
         added = compact(parts.groups)
         taken = int(own[~is_kept][0])
-        n_parts = int(added.max()) + 1
+        n_parts = _count(added)
         tree = self.tree.grafted(own, taken, parts.tree.through(added), n_parts)
         groups = np.r_[(own - (own > taken))[is_kept], added + own.max()]
         names = self.leaf_names and (
@@ -234,7 +236,7 @@ class Clusters:
             *[self.given_names()[cluster]] * len(added),
         )
         has_samples = self.has_samples or parts.has_samples
-        return type(self)(tuple(stages), tree, groups, int(groups.max()) + 1, names, has_samples)
+        return type(self)(tuple(stages), tree, groups, _count(groups), names, has_samples)
 
     def with_more_leaves(self, positions: Array, n_leaves: int, least: int = 1) -> Self:
         """With each leaf cut up by the points that it has, in pieces of `least` or more."""
@@ -244,9 +246,9 @@ class Clusters:
         for leaf in np.unique(labels)[::-1].tolist():  # A split moves only the later numbers.
             own = positions[labels == leaf]
             mean = own.mean(axis=0, keepdims=True)
-            share = int(np.ceil(n_leaves * len(own) / len(positions)))
+            share = ceil(n_leaves * len(own) / len(positions))
             whole = Centers(mean, 1.0, mean, np.zeros(1, int))
-            pieces = Clusters.around(whole, own, n_leaves=share, least=least)
+            pieces = Clusters.around(whole, own, share, least)
             origins = np.r_[origins[origins != leaf], np.full(pieces.tree.n_leaves, leaf)]
             finer = finer.split(leaf, pieces)
         return replace(
@@ -257,6 +259,8 @@ class Clusters:
             leaf_names=self.leaf_names and tuple(self.leaf_names[leaf] for leaf in origins),
             has_samples=self.has_samples or least < GROUP_SIZE,
         )
+
+    # Probabilities
 
     @property
     def _width(self) -> int:
@@ -273,13 +277,14 @@ class Clusters:
     def _weigh(self, positions: Array) -> Array:
         # After the clusters comes a column for each later stage, for what it has to hand out.
         count = self.n_clusters
-        width = self.n_clusters + len(self.stages) - 1
         for number, stage in enumerate(self.stages):
             routes = stage.routes
             points = positions[:, slice(*stage.columns)]
             targets = np.where(routes < 0, count - 1 - routes, self.groups[routes.clip(0)])
             if not number:
-                masses, labels = stage.assignment.weigh(points, targets, width)
+                masses, labels = stage.assignment.weigh(
+                    points, targets, count + len(self.stages) - 1
+                )
                 continue
             reached, targets = np.unique(targets, return_inverse=True)
             shares, parts = stage.assignment.weigh(points, targets, len(reached))
@@ -290,15 +295,20 @@ class Clusters:
 
 def _led_by(masses: Array, labels: Array) -> Array:
     """Probabilities, none above the label's: a point on a border stays put at every level."""
-    if len(rows := np.flatnonzero(masses.argmax(axis=1) != labels)):
-        own = np.maximum(masses[rows, labels[rows]], 1e-30)
-        masses[rows] = np.minimum(masses[rows], (1 - 1e-6) * own[:, None])
-        masses[rows, labels[rows]] = own
+    rows = np.flatnonzero(masses.argmax(axis=1) != labels)
+    own = masses[rows, labels[rows]].clip(LEAST_MASS)
+    masses[rows] = np.minimum(masses[rows], (1 - ROUNDING) * own[:, None])
+    masses[rows, labels[rows]] = own
     return masses / masses.sum(axis=1, keepdims=True)
+
+
+def _count(groups: Array) -> int:
+    return int(groups.max()) + 1
 
 
 def rising_levels(n_clusters: int, finest: int) -> list[int]:
     """Counts that rise by equal factors, with the fitted one in the place of its nearest."""
-    counts = np.geomspace(2, max(finest, n_clusters, 2), MOST_LEVELS).round().astype(int)
+    finest = max(finest, n_clusters)
+    counts = np.geomspace(2, max(finest, 2), MOST_LEVELS).round().astype(int)
     counts[np.abs(np.log(counts / n_clusters)).argmin()] = n_clusters
-    return sorted({int(count) for count in counts if count <= max(finest, n_clusters)})
+    return np.unique(counts[counts <= finest]).tolist()

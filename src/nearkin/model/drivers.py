@@ -7,12 +7,14 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Matrix, View
+from nearkin.data.matrices import TINY
 from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows
 
-_LEARNED_ROWS = 20_000
-_CORRELATED_ROWS = 2000
-_CORRELATED_COLUMNS = 2048  # At a time.
-_FEATURES_AN_AXIS = 10
+LEARNED_ROWS = 20_000
+CORRELATED_ROWS = 2000
+CORRELATED_COLUMNS = 2048  # At a time.
+FEATURES_AN_AXIS = 10
+CONSTANT = 1e-13  # Of a column's squares: the rounding error of their sum.
 
 
 def view_shares(points: Iterable[Array], present: Array, weights: Array, embedding: Array) -> Array:
@@ -20,8 +22,8 @@ def view_shares(points: Iterable[Array], present: Array, weights: Array, embeddi
 
     With the views side by side, the likeness of samples i and j is the sum over the views of
     w² x_i·x_j. A view's part is its term, averaged over the other samples j with e_i·e_j as their
-    weight. A sample that is unlike its kin in every view gets the views' weights. A view that it
-    lacks gets 0.
+    weight. A sample that is unlike its neighbours in every view gets the views' weights. A view
+    that it lacks gets 0.
     """
     prior = (present * np.square(weights)).astype(np.float32)
     if np.count_nonzero(weights) < 2:
@@ -42,9 +44,9 @@ def axis_features(views: Sequence[View], embedding: Array) -> pd.DataFrame:
     """For each axis of the embedding, the features of each view that correlate most with it."""
     parts = []
     for view in views:
-        rows = sample_rows(np.flatnonzero(view.present), _CORRELATED_ROWS, np.random.default_rng(0))
+        rows = sample_rows(np.flatnonzero(view.present), CORRELATED_ROWS, np.random.default_rng(0))
         found = _correlations(view.values, rows, embedding[rows].astype(float))
-        n_best = min(_FEATURES_AN_AXIS, found.shape[1])
+        n_best = min(FEATURES_AN_AXIS, found.shape[1])
         for axis, row in enumerate(found):
             best = np.argpartition(-np.abs(row), n_best - 1)[:n_best]
             parts += [
@@ -52,7 +54,7 @@ def axis_features(views: Sequence[View], embedding: Array) -> pd.DataFrame:
                 for at in best.tolist()
                 if row[at]
             ]
-    parts.sort(key=lambda part: (part[0], -abs(part[3])))
+    parts.sort(key=lambda part: (part[0], -abs(part[-1])))
     table = pd.DataFrame(parts, columns=["axis", "view", "feature", "correlation"])
     return table.astype({"axis": int, "correlation": np.float32})
 
@@ -85,11 +87,12 @@ def _members(labels: Array, n_clusters: int) -> sparse.csr_array:
 
 def _as_shares(amounts: Array) -> Array:
     totals = amounts.sum(axis=1, keepdims=True)
-    return (amounts / np.where(totals > 0, totals, 1)).astype(np.float32)
+    return (amounts / np.where(totals, totals, 1)).astype(np.float32)
 
 
 def _likeness(points: Array, present: Array, embedding: Array) -> Array:
-    rows = sample_rows(np.flatnonzero(present), _LEARNED_ROWS, np.random.default_rng(0))
+    """For each sample i, the mean over the other samples j of (x_i·x_j)(e_i·e_j), both centred."""
+    rows = sample_rows(np.flatnonzero(present), LEARNED_ROWS, np.random.default_rng(0))
     middle = points[rows].mean(axis=0)
     center = embedding[rows].mean(axis=0)
     cross = (points[rows] - middle).T @ (embedding[rows] - center)
@@ -108,17 +111,15 @@ def _likeness(points: Array, present: Array, embedding: Array) -> Array:
 def _correlations(values: Matrix, rows: Array, axes: Array) -> Array:
     """Axes by features. A gap counts as the feature's mean, so it only weakens a correlation."""
     axes = axes - axes.mean(axis=0)
-    axes /= np.maximum(row_lengths(axes.T), 1e-12)
+    axes /= np.maximum(row_lengths(axes.T), TINY)
     if isinstance(values, sparse.csr_array):
         sample = values[rows].astype(float)
         squares = sample.power(2).sum(axis=0)
-        return _over_lengths(
-            sample.T @ axes, squares - sample.sum(axis=0) ** 2 / len(rows), squares
-        ).T
-
+        spreads = squares - sample.sum(axis=0) ** 2 / len(rows)
+        return _over_lengths(sample.T @ axes, spreads, squares).T
     parts = []
-    for start in range(0, values.shape[1], _CORRELATED_COLUMNS):
-        sample = values[rows, start : start + _CORRELATED_COLUMNS].astype(float)
+    for start in range(0, values.shape[1], CORRELATED_COLUMNS):
+        sample = values[rows, start : start + CORRELATED_COLUMNS].astype(float)
         gaps = np.isnan(sample)
         sample[gaps] = 0
         means = sample.sum(axis=0) / np.maximum(len(rows) - gaps.sum(axis=0), 1)
@@ -130,5 +131,5 @@ def _correlations(values: Matrix, rows: Array, axes: Array) -> Array:
 
 def _over_lengths(products: Array, squares: Array, size: Array) -> Array:
     """A column whose spread is only the rounding of its `size` is constant, and gets 0."""
-    lengths = np.sqrt(np.where(squares > 1e-13 * size, squares, np.inf))
+    lengths = np.sqrt(np.where(squares > CONSTANT * size, squares, np.inf))
     return (products / lengths[:, None]).astype(np.float32)

@@ -15,12 +15,17 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import TINY
 from nearkin.numerics.graphs import Walk
 from nearkin.numerics.rows import dense, in_blocks, unit_rows
 from nearkin.preprocessing.fusion import Fusion
 from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.scaling import Scaling
 from nearkin.preprocessing.weighting import project
+
+# Saved models depend on these.
+PATTERN_RIDGE = 1e-9  # Lets the components be solved for a sample that has no view.
+HALF_TRUST_DEGREE = 0.5  # A node with so many neighbours would trust them half.
 
 
 @dataclass
@@ -94,12 +99,11 @@ class Join(Reader):
     """What several lists of steps make of the same points, side by side, each times its gain."""
 
     branches: tuple[tuple[Step, ...], ...]
-    gains: Sequence[float] | Array
+    gains: tuple[float, ...]
 
     def read(self, points: Array, samples: Samples) -> Array:
         weighed = zip(self.branches, self.gains, strict=True)
-        parts = [float(gain) * _run(steps, points, samples) for steps, gain in weighed]
-        return np.hstack(parts)
+        return np.hstack([gain * _run(steps, points, samples) for steps, gain in weighed])
 
     def take(self, nodes: Array) -> Self:
         return replace(self, branches=tuple(_taken(steps, nodes) for steps in self.branches))
@@ -115,8 +119,13 @@ def _taken(steps: Sequence[Step], nodes: Array) -> tuple[Step, ...]:
     return tuple(step.take(nodes) if isinstance(step, Reader) else step for step in steps)
 
 
+# Maps of rows
+
+
 @dataclass(frozen=True)
 class Linear:
+    """Takes `mean` away, and multiplies by `axes`."""
+
     axes: Array
     mean: Array | None = None
 
@@ -144,6 +153,9 @@ class Normalize:
         return unit_rows(points)
 
 
+# Steps that read the views
+
+
 @dataclass(frozen=True)
 class Fuse(Reader):
     """The model's projected views as one table, with rows of length 1.
@@ -161,7 +173,7 @@ class Fuse(Reader):
             return features
         views = zip(samples.model.projections, samples.dataset.views, strict=True)
         lengths = np.transpose([projection.lengths(view) for projection, view in views])
-        totals = np.maximum(present @ fusion.weights, 1e-12)
+        totals = np.maximum(present @ fusion.weights, TINY)
         return features * (lengths.clip(0, self.longest) @ fusion.weights / totals)[:, None]
 
 
@@ -198,6 +210,7 @@ class Scale(Reader):
         return np.nan_to_num((np.hstack(parts) - self.means) * self.gains).astype(np.float32)
 
     def scores(self, table: Array, present: Array) -> Array:
+        """The components of `table`'s rows. `present` is rows by views."""
         scores = table @ self.axes
         if present.all() or self.noise_shares is None:
             return scores
@@ -206,7 +219,7 @@ class Scale(Reader):
         seen = np.tensordot(patterns, [block.T @ block for block in blocks], 1)
         prior = np.sqrt(np.outer(self.noise_shares, self.noise_shares))
         identity = np.eye(len(prior))
-        inverses = np.linalg.inv(seen + prior * (identity - seen) + 1e-9 * identity)
+        inverses = np.linalg.inv(seen + prior * (identity - seen) + PATTERN_RIDGE * identity)
         return np.einsum("ij,ijk->ik", scores, inverses.astype(np.float32)[kinds.ravel()])
 
 
@@ -227,6 +240,9 @@ class Part(Reader):
     def as_dataset(points: Array) -> Dataset:
         view = View("points", points, np.ones(len(points), bool))
         return Dataset(pd.RangeIndex(len(points)), (view,))
+
+
+# Steps that read the sections or the edges
 
 
 @dataclass(frozen=True)
@@ -269,8 +285,10 @@ class Diffusion(Reader):
         if self.hops:
             # The more neighbours a node has, the more they count. Without features they are all.
             trust = np.where(points.any(axis=1), self.trust, 1)
-            decay = (trust * walk.n_neighbors / (walk.n_neighbors + 0.5)).astype(np.float32)
-            smoothed = walk.diffuse(points, decay[:, None], self.hops * decay.any(), self.sent)
+            degrees = walk.n_neighbors
+            decay = (trust * degrees / (degrees + HALF_TRUST_DEGREE)).astype(np.float32)
+            hops = self.hops if decay.any() else 0
+            smoothed = walk.diffuse(points, decay[:, None], hops, self.sent)
         for _ in range(self.plain_hops):
             smoothed = walk.hop(smoothed, self.sent)
         return smoothed if self.noise is None else _leaning(points, smoothed, walk, self.noise)
@@ -280,6 +298,7 @@ class Diffusion(Reader):
 
 
 def _leaning(points: Array, averaged: Array, walk: Walk, noise: Array) -> Array:
+    """The mean of the `averaged` rows around each node, weighted by their likeness to its point."""
     near = sparse.csr_array(walk.adjacency + sparse.eye_array(len(points), dtype=np.float32))
 
     def block(rows: slice) -> Array:
@@ -330,7 +349,7 @@ class NodePositions(Reader):
         """The nodes that were left out of the fit have degree 0."""
         if walk.links is not None or len(walk.n_neighbors) != len(self.degrees):
             return False
-        return np.array_equal(walk.n_neighbors * (self.degrees > 0), self.degrees)
+        return np.array_equal(np.where(self.degrees, walk.n_neighbors, 0), self.degrees)
 
 
 def _rows_at(values: Array, nodes: Array) -> Array:
@@ -345,9 +364,11 @@ def _linked_mean(positions: Array, links: sparse.csr_array, among: sparse.csr_ar
     weights = links.sum(axis=1)
     means = np.zeros_like(sums)
     is_placed = np.zeros(len(sums), bool)
-    while (is_next := (weights > 0) & ~is_placed).any():
+    is_next = weights > 0
+    while is_next.any():
         means[is_next] = sums[is_next] / weights[is_next, None]
         is_placed |= is_next
         sums = among @ means
         weights = among @ is_placed
+        is_next = (weights > 0) & ~is_placed
     return means

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.data.errors import InputError
-from nearkin.persistence import schema, upgrade_v1, upgrade_v2
+from nearkin.persistence import schema
 from nearkin.persistence.archive import read_versioned, write_archive
+from nearkin.persistence.upgrades import UPGRADES
 
 
 def write_model(
@@ -21,8 +22,8 @@ def read_model(path: Path | str, estimators: Mapping[str, Any]) -> Any:
     """The fitted estimator, of one of the given classes, whatever the file's format."""
     version, tree = read_versioned(path, "model")
     try:
-        for older in (upgrade_v1, upgrade_v2)[version - 1 :]:
-            tree = older.upgrade(tree)
+        for upgrade in UPGRADES[version - 1 :]:
+            tree = upgrade(tree)
         estimator = estimators[tree["estimator"]](**tree["parameters"])
         vars(estimator).update(schema.from_record(tree["attributes"]))
     except (KeyError, TypeError) as error:

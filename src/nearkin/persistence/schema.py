@@ -4,13 +4,13 @@ The tags, and the names of their classes' fields, are the format. A class may mo
 field whose default means what older files meant; any other change needs an upgrade.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from nearkin.persistence.values import Record
+from nearkin.persistence.archive import Record
 
 # Tag: class under nearkin.
 CLASSES = {
@@ -30,9 +30,10 @@ CLASSES = {
     "encoders": "methods.ccgc.model:Encoders",
     "fuse": "model.steps:Fuse",
     "fusion": "preprocessing.fusion:Fusion",
+    "gap_centered": "persistence.retired:GapCentered",
     "hub": "preprocessing.fusion:Hub",
-    "impute_columns": "model.imputation.reference:Columns",
-    "impute_settings": "numerics.lowrank:ImputeSettings",
+    "impute_columns": "model.imputation.reference:ColumnFacts",
+    "impute_settings": "model.imputation.reference:ImputeSettings",
     "join": "model.steps:Join",
     "kernel_ridge": "numerics.ridge:KernelRidge",
     "linear": "model.steps:Linear",
@@ -58,6 +59,7 @@ CLASSES = {
     "typical": "model.novelty:Typical",
     "view": "data.dataset:View",
     "view_regression": "preprocessing.fusion:ViewRegression",
+    "whitened_centers": "persistence.retired:WhitenedCenters",
 }
 
 # The fitted attributes of an estimator. Each kind has those that its fit sets.
@@ -90,24 +92,28 @@ def to_record(attributes: Mapping[str, Any]) -> dict[str, Any]:
 def from_record(record: Mapping[str, Any]) -> dict[str, Any]:
     """The attributes that `to_record` was given. An unknown tag or name is a KeyError."""
     names = names_in_code(ATTRIBUTES)
-    return {names[name]: _built(value) for name, value in record.items()}
+    return {names[name]: built(value) for name, value in record.items()}
 
 
 def stored(value: Any) -> Any:
     """The value with a `Record` in place of each object of a listed class."""
-    if is_dataclass(value):
-        tag = next((tag for tag in CLASSES if class_of(tag) is type(value)), None)
-        if not tag:
-            raise TypeError(f"The schema does not list {type(value).__name__}.")
-        return Record(tag, {part.name: stored(getattr(value, part.name)) for part in fields(value)})
-    if isinstance(value, dict):
-        return {key: stored(item) for key, item in value.items()}
-    return type(value)(map(stored, value)) if type(value) in (list, tuple) else value
+    if not is_dataclass(value):
+        return _inside(stored, value)
+    tag = next((tag for tag in CLASSES if class_of(tag) is type(value)), None)
+    if not tag:
+        raise TypeError(f"The schema does not list {type(value).__name__}.")
+    return Record(tag, {part.name: stored(getattr(value, part.name)) for part in fields(value)})
 
 
-def _built(value: Any) -> Any:
+def built(value: Any) -> Any:
+    """The value that `stored` was given."""
     if isinstance(value, Record):
-        return class_of(value.tag)(**_built(value.fields))
+        return class_of(value.tag)(**built(value.fields))
+    return _inside(built, value)
+
+
+def _inside(convert: Callable[[Any], Any], value: Any) -> Any:
+    """A container with its items converted. Any other value stays as it is."""
     if isinstance(value, dict):
-        return {key: _built(item) for key, item in value.items()}
-    return type(value)(map(_built, value)) if type(value) in (list, tuple) else value
+        return {key: convert(item) for key, item in value.items()}
+    return type(value)(map(convert, value)) if type(value) in (list, tuple) else value

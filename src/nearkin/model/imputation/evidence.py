@@ -1,175 +1,196 @@
-"""What a sample's other views and its neighbours say about the view that is to be filled."""
+"""What is known of a view's gaps: the view's own means, the other views and the neighbours."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache, cached_property
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from nearkin.data.dataset import Array, Dataset
-from nearkin.data.matrices import missing_cells, row_slices, undirected
-from nearkin.model.imputation.reference import Reference, surroundings
-from nearkin.numerics.rows import BLOCK_CELLS, unit_rows
+from nearkin.data.dataset import Array, Dataset, Matrix, View
+from nearkin.data.matrices import undirected
+from nearkin.model.steps import Model
+from nearkin.numerics.rows import dense, in_blocks, unit_rows
 from nearkin.preprocessing.fusion import Fusion
-from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.weighting import project
 
+if TYPE_CHECKING:
+    from nearkin.model.imputation.reference import Reference
+
 KEPT_VOTES = 1 << 19  # Samples times views. More are worked out again for each view.
+# Saved models depend on this.
+HIGHEST_LEVEL = 4  # In standard deviations, so that one wild row does not lose its direction.
 
 
-class Others(NamedTuple):
-    """Some rows' projected views, less the one that is to be filled."""
+class Rows(NamedTuple):
+    """Rows of a data set or of the reference, as the guesses see them."""
 
-    points: list[Array]
-    present: Array
-    left_out: int
-    levels: Array
-    votes: Array | None = None  # Those of a `Hub`, where they are known already.
+    points: Sequence[Array]  # By view, the projected rows.
+    present: Array  # Rows by views.
+    levels: Array  # Rows by views.
+    votes: Array | None  # Those of a `Hub`, where they are known already.
+
+    def without(self, rows: Array, view: int) -> "Rows":
+        """Some of the rows, as if they lacked a view."""
+        points = [each[rows] for each in self.points]
+        present = self.present[rows]
+        levels = self.levels[rows]
+        points[view][:] = present[:, view] = levels[:, view] = 0
+        return Rows(points, present, levels, None if self.votes is None else self.votes[rows])
 
 
+@dataclass
 class Evidence:
-    """Describes the rows of a data set and a model's reference rows alike, without one view.
+    """Describes the rows of a data set and those of a model's reference alike.
 
-    Each view is projected once. `needed` marks the rows that will be asked about.
+    Each view is projected once, when it is first asked for.
     """
 
-    def __init__(
-        self,
-        reference: Reference,
-        projections: Sequence[Projection],
-        fusion: Fusion | None,
-        dataset: Dataset,
-        needed: Array,
-    ) -> None:
-        self.reference = reference
-        self.dataset = dataset
-        self._projections = projections
-        self.fusion = fusion
-        self._needed = needed | (reference.surroundings is not None) | self._has_new_batch
-        self._group = cache(self._project_group)
+    reference: "Reference"
+    model: Model
+    dataset: Dataset
+    needed: Array  # True for the rows that will be asked about.
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
         return undirected(self.dataset.adjacency)
 
     @cached_property
-    def reference_points(self) -> list[Array]:
-        return list(self.reference.points or project(self._projections, self.reference.dataset()))
+    def examples(self) -> Rows:
+        return self._describe(self.reference.dataset(), self.reference.points)
 
-    def others(self, rows: Array, target: int) -> Others:
-        """The projected views of these rows of the data set, and which they have, less one."""
-        if self._has_new_batch and not self.reference.settings.whole_batches:
-            group, points = self._group(target, bool(self._present[rows[0], target]))
-            at = np.searchsorted(group, rows)
-            votes = None
-        else:
-            points = self._points
-            at = rows
-            votes = self._votes
-        return _without(points, votes, at, self._present[rows], self._levels[rows], target)
-
-    def examples(self, rows: Array, target: int) -> Others:
-        """The same for rows of the reference."""
-        present = self.reference.dataset().presence()[rows]
-        points = self.reference_points
-        votes = self._reference_votes
-        return _without(points, votes, rows, present, self._reference_levels[rows], target)
-
-    def near(self, rows: Array) -> Array | None:
+    @cached_property
+    def given(self) -> Rows:
+        """Any row may be a neighbour, and a new batch is centred on all its samples."""
+        has_new_batch = any(
+            view.batch is not None and not set(view.batch) <= set(projection.batches)
+            for view, projection in zip(self.dataset.views, self.model.projections, strict=True)
+        )
         in_graph = self.reference.surroundings is not None
-        return surroundings(self.adjacency, self._points, rows) if in_graph else None
+        return self.describe_only(self.needed | in_graph | has_new_batch)
 
-    def direction(self, others: Others, near: Array | None) -> Array:
+    def others(self, rows: Array, view: int) -> Rows:
+        """These rows of the data set, without one view."""
+        return self.given.without(rows, view)
+
+    def describe_only(self, is_chosen: Array) -> Rows:
+        """All the rows of the data set. Those that are not chosen have no view."""
+        views = (replace(view, present=view.present & is_chosen) for view in self.dataset.views)
+        chosen = replace(self.dataset, views=tuple(views))
+        return self._describe(chosen, project(self.model.projections, chosen))
+
+    def _describe(self, dataset: Dataset, points: Sequence[Array]) -> Rows:
+        present = dataset.presence()
+        levels = np.zeros(present.shape, np.float32)
+        for index, view in enumerate(dataset.views):
+            levels[view.present, index] = self.reference.columns[index].levels(view)
+        hub = self.model.fusion.hub if self.model.fusion else None
+        votes = hub.votes(points, present) if hub and present.size <= KEPT_VOTES else None
+        return Rows(points, present, levels.clip(-HIGHEST_LEVEL, HIGHEST_LEVEL), votes)
+
+
+class Target:
+    """The view that is to be filled, or some of its columns.
+
+    It is `view` in the data set and `known` in the reference. All guesses are of residuals: what
+    is left of a cell after its batch's mean.
+    """
+
+    def __init__(self, evidence: Evidence, index: int, columns: Array | None = None) -> None:
+        reference = evidence.reference
+        self.evidence = evidence
+        self.settings = reference.settings
+        self.index = index
+        self.view = evidence.dataset.views[index]
+        self.known = reference.views[index]
+        self.facts = reference.columns[index]
+        if columns is not None:
+            self.view = _narrowed(self.view, columns)
+            self.known = _narrowed(self.known, columns)
+            self.facts = self.facts.take(columns)
+        self.width = self.view.values.shape[1]
+        known = self.known
+        overall = self.facts.means
+        self._batches = pd.Index([] if known.batch is None else known.batch[known.present]).unique()
+        members = (known.values[known.present & (known.batch == name)] for name in self._batches)
+        self._means = np.array([*(_means_or(values, overall) for values in members), overall])
+
+    def residuals(self, view: View, rows: Array) -> Array:
+        """These rows of `view` or of `known`, less their means, with NaN for an empty cell."""
+
+        def block(at: slice) -> Array:
+            cells = dense(view.values[rows[at]])
+            return (cells - self._batch_means(view, rows[at])).astype(np.float32)
+
+        return in_blocks(block, len(rows), self.width)
+
+    def restored(self, residuals: Array, rows: Array) -> Array:
+        """Guesses for these rows of `view`, in the range that was seen, and whole if that was."""
+        guesses = np.clip(residuals + self._batch_means(self.view, rows), *self.facts.ends)
+        return np.rint(guesses, out=guesses, where=self.facts.is_whole)
+
+    def examples(self, rows: Array) -> Array:
+        """As many of these rows of the reference as the view's width allows, spread evenly."""
+        settings = self.settings
+        limit = max(settings.fewest_examples, settings.example_cells // self.width)
+        limit = min(limit, settings.examples, len(rows))
+        return rows[np.linspace(0, len(rows) - 1, limit).round().astype(int)]
+
+    def direction(self, others: Rows, near: Array | None) -> Array:
         """A point of length 1 for each row, or of 0 if nothing else is known of it."""
         parts = [np.zeros((len(others.present), 1), np.float32)]
-        if self.fusion is not None and len(others.points) > 1:
-            parts.append(self._joined(self.fusion, others))
-            if weight := self.reference.settings.level_weight:
-                parts.append(others.levels * (weight / (len(others.points) - 1) ** 0.5))
-        return unit_rows(np.hstack(parts + ([] if near is None else [near])))
+        fusion = self.evidence.model.fusion
+        n_others = len(others.points) - 1
+        if fusion and n_others:
+            gain = self.settings.level_weight / n_others**0.5
+            parts += [self._joined(fusion, others), others.levels * gain]
+        return unit_rows(np.hstack(parts if near is None else [*parts, near]))
 
-    def columns(self, others: Others) -> list[Array]:
-        """A few leading coordinates of each other view, or of all together if they are many."""
-        leading = self.reference.settings.leading
-        if self.fusion is not None and self.fusion.hub is not None:
-            return [self._joined(self.fusion, others)[:, : 2 * leading]]
-        return [
+    def beside(self, residuals: Array, others: Rows) -> Array:
+        """With a few leading coordinates of each other view, or of all together if many."""
+        leading = self.settings.leading
+        fusion = self.evidence.model.fusion
+        if fusion and fusion.hub:
+            return np.hstack([residuals, self._joined(fusion, others)[:, : 2 * leading]])
+        coordinates = [
             np.where(others.present[:, [view]], points[:, :leading], np.nan)
             for view, points in enumerate(others.points)
-            if view != others.left_out
+            if view != self.index
         ]
+        return np.hstack([residuals, *coordinates])
 
-    def _joined(self, fusion: Fusion, others: Others) -> Array:
-        points, present, left_out, _, votes = others
-        if (hub := fusion.hub) is None:
-            return unit_rows(fusion.join(points, present, left_out))
+    def _joined(self, fusion: Fusion, others: Rows) -> Array:
+        points, present, _, votes = others
+        hub = fusion.hub
+        if hub is None:
+            return unit_rows(fusion.join(points, present, self.index))
         votes = hub.votes(points, present) if votes is None else votes
-        return unit_rows(hub.join(points, present, votes, left_out) @ hub.axes)
+        return unit_rows(hub.join(points, present, votes, self.index) @ hub.axes)
 
-    def _project_group(self, target: int, has_view: bool) -> tuple[Array, list[Array]]:
-        """Format 1 centred a new batch on its rows that lack the view, or on those with holes."""
-        view = self.dataset.views[target]
-        rows = np.flatnonzero(missing_cells(view) if has_view else ~view.present)
-        return rows, project(self._projections, self.dataset.take(rows))
-
-    def _votes_of(self, points: list[Array], present: Array) -> Array | None:
-        hub = self.fusion.hub if self.fusion else None
-        return hub.votes(points, present) if hub and present.size <= KEPT_VOTES else None
-
-    def _levels_of(self, dataset: Dataset, needed: Array | bool) -> Array:
-        levels = np.zeros((len(dataset), len(dataset.views)), np.float32)
-        for index, columns in enumerate(self.reference.columns or ()):
-            view = dataset.views[index]
-            rows = np.flatnonzero(view.present & needed)
-            for part in row_slices(len(rows), view.values.shape[1], BLOCK_CELLS):
-                levels[rows[part], index] = columns.levels(view.values[rows[part]]).clip(-4, 4)
-        return levels
-
-    @cached_property
-    def _reference_levels(self) -> Array:
-        return self._levels_of(self.reference.dataset(), True)
-
-    @cached_property
-    def _levels(self) -> Array:
-        return self._levels_of(self.dataset, self._needed)
-
-    @cached_property
-    def _reference_votes(self) -> Array | None:
-        return self._votes_of(self.reference_points, self.reference.dataset().presence())
-
-    @cached_property
-    def _votes(self) -> Array | None:
-        return self._votes_of(self._points, self._present & self._needed[:, None])
-
-    @cached_property
-    def _present(self) -> Array:
-        return self.dataset.presence()
-
-    @cached_property
-    def _points(self) -> list[Array]:
-        views = (replace(view, present=view.present & self._needed) for view in self.dataset.views)
-        return project(self._projections, replace(self.dataset, views=tuple(views)))
-
-    @cached_property
-    def _has_new_batch(self) -> bool:
-        return any(
-            view.batch is not None and not set(view.batch) <= set(projection.batches)
-            for view, projection in zip(self.dataset.views, self._projections, strict=True)
-        )
+    def _batch_means(self, view: View, rows: Array) -> Array:
+        """The column means of each row's batch, or one row of means that holds for all."""
+        if view.batch is None or self._batches.empty:
+            return self._means[-1:]
+        return self._means[self._batches.get_indexer(view.batch[rows])]
 
 
-def _without(
-    points: list[Array],
-    votes: Array | None,
-    rows: Array,
-    present: Array,
-    levels: Array,
-    target: int,
-) -> Others:
-    points = [view[rows] for view in points]
-    points[target][:] = 0
-    present[:, target] = False
-    levels[:, target] = 0
-    return Others(points, present, target, levels, None if votes is None else votes[rows])
+def surroundings(adjacency: sparse.csr_array, points: Sequence[Array], rows: Array) -> Array:
+    """The mean direction of these nodes' neighbours, with the views side by side."""
+    near = adjacency[rows]
+    near = (near / near.max() if near.nnz else near).astype(np.float32)
+    return unit_rows(np.hstack([near @ view for view in points]))
+
+
+def _narrowed(view: View, columns: Array) -> View:
+    return replace(view, values=view.values[:, columns], columns=None, categories={})
+
+
+def _means_or(values: Matrix, overall: Array) -> Array:
+    """Over the observed cells. A column without any has the overall mean."""
+    if isinstance(values, sparse.csr_array):
+        return values.sum(axis=0, dtype=float) / values.shape[0]
+    observed = ~np.isnan(values)
+    sums = np.sum(values, axis=0, dtype=float, where=observed)
+    return np.divide(sums, observed.sum(axis=0), out=overall.copy(), where=observed.any(axis=0))
