@@ -50,14 +50,16 @@ def fill_table(
 ) -> tuple[pd.DataFrame, Array]:
     """The table over all the samples, and True for each cell that was filled.
 
-    `rows` has each sample's row of `given`, or -1. `filled` is the view's values with the guesses.
+    `rows` has each sample's row of `given`, or -1. `filled` is the view's values with the guesses,
+    samples by features.
     """
     names = unique_names(given.columns)
     encoded = pd.Index(view.columns or ())
     starts = encoded.get_indexer(names)
     dtypes = given.dtypes.to_numpy()
     is_guessed = gaps(view) & ~np.isnan(filled)
-    is_plain = np.append((np.abs(filled) < MAX_EXACT).all(axis=0), False)[starts]
+    is_exact = (np.abs(filled) < MAX_EXACT).all(axis=0)
+    is_plain = np.isin(starts, np.flatnonzero(is_exact))
     is_plain &= [isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes]
     is_plain &= [table.column(name).kind == "number" for name in names]
     mask = np.zeros((len(rows), len(names)), bool)
@@ -82,7 +84,8 @@ def fill_table(
                 lacking = lacking & (is_blank(told.iloc[:, 0]) | ~view.present)
             cells = column_type.restore(cells, lacking, filled[:, own], column)
             mask[:, position] = lacking
-        if cells.dtype.kind == original.dtype.kind in "iub" and not cells.hasnans:
+        kind = cells.dtype.kind
+        if kind in "iub" and kind == original.dtype.kind and not cells.hasnans:
             cells = cells.astype(original.dtype)
         parts.append(cells.rename(position))
     return pd.concat(parts, axis=1).sort_index(axis=1).set_axis(given.columns, axis=1), mask
@@ -139,7 +142,7 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
     if isinstance(X, Mapping):
         return dict(zip(X, restored.values(), strict=True))
     if is_view_list(X):
-        return (tuple if isinstance(X, tuple) else list)(restored.values())
+        return tuple(restored.values()) if isinstance(X, tuple) else list(restored.values())
     return next(iter(restored.values()))
 
 
@@ -205,16 +208,16 @@ def _like_frame(
     frame: pd.DataFrame, ids: pd.Index, view: View, values: Any, table: TableReading
 ) -> pd.DataFrame:
     own = ids if view.ids is None else view.ids
-    key = view.ids.name if view.ids is not None and lacks_ids(frame.index) else None
+    id_column = view.ids.name if view.ids is not None and lacks_ids(frame.index) else None
     flat = spread_vectors(frame)
     rows = own.get_indexer(ids)
     if view.columns is None or not set(unique_names(flat)) & set(table.header or view.columns):
-        view = replace(view, columns=tuple(unique_names(n for n in flat if n != key)))
+        view = replace(view, columns=tuple(unique_names(n for n in flat if n != id_column)))
     restored = fill_table(flat, rows, view, values, table)[0]
     restored = restored if flat is frame else _with_vectors(restored, frame, rows)
-    if key not in frame:
+    if id_column not in frame:
         return restored.set_axis(ids)
-    restored[key] = ids
+    restored[id_column] = ids
     return restored.set_axis(frame.index if ids.equals(own) else range(len(ids)))
 
 

@@ -11,6 +11,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import (
+    LIKELY,
     MAX_LEVELS,
     Cells,
     ColumnType,
@@ -26,7 +27,6 @@ MIN_JOINED_SHARE = 0.1  # Of the distinct cells of a list, those that hold its s
 MIN_MENTIONS = 1.9  # The mean number of distinct cells that an answer is in.
 MAX_ANSWER_WORDS = 6  # On average. Longer parts are the clauses of prose.
 MIN_PLACES = 1.2  # The mean number of positions in a list that an answer takes.
-LIKELY = 0.5
 
 _ALLELES = re.compile(r"[a-z]|(?:([a-z])/?\1)+")
 _BRACKETS = re.compile(r"[\[{(](.*)[\]})]", re.DOTALL)  # As Python and JSON write a list.

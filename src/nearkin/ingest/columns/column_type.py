@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,6 +32,7 @@ Positions: TypeAlias = Iterable[int | None]
 LOOKED_AT = 2000  # So many cells show the type of a column.
 MAX_LEVELS = 100
 FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
+LIKELY = 0.5  # From this probability, a guess is a yes.
 N_QUOTED = 3  # The cells that a message shows.
 
 
@@ -125,15 +127,18 @@ class ColumnType(ABC):
 
 def count_levels(cells: Iterable[Positions], n_levels: int) -> csr_array:
     """Cells by levels: how often each cell holds each level. For a category that is one-hot."""
+    counts = array("f")
     columns = array("i")
     ends = array("i", [0])
     for positions in cells:
-        columns.extend([position for position in positions if position is not None])
+        found: Counter = Counter(positions)
+        del found[None]
+        counts.extend(found.values())
+        columns.extend(found)
         ends.append(len(columns))
-    ones = np.ones(len(columns), np.float32)
-    counts = csr_array((ones, columns, ends), (len(ends) - 1, n_levels))
-    counts.sum_duplicates()
-    return counts
+    table = csr_array((counts, columns, ends), (len(ends) - 1, n_levels))
+    table.sort_indices()
+    return table
 
 
 def counted_view(texts: Array, column: Column, locate: Callable[[str], Positions]) -> View:

@@ -21,6 +21,7 @@ from nearkin.data.reading import ASKED, Column, TableReading
 from nearkin.data.wording import as_text, listing
 from nearkin.ingest.columns.column_type import (
     FEW_LEVELS,
+    LIKELY,
     LOOKED_AT,
     MAX_LEVELS,
     N_QUOTED,
@@ -183,7 +184,7 @@ def _written_plainly(cells: pd.Series, lacking: Array, values: Array) -> pd.Seri
     """Numbers written as text become numbers, unless that would lose a limit or a digit."""
     texts = pd.Series(as_text(cells)).fillna("").str.strip()
     if texts[~lacking].str.lower().isin(["true", "false"]).all() and not lacking.all():
-        return pd.Series(values >= 0.5)
+        return pd.Series(values >= LIKELY)
     is_kept = texts.str.match(r"[<>≤≥]|[A-Za-z]|-?\d{16,}$").to_numpy(bool)
     is_kept = is_kept & ~lacking & ~np.isnan(values)
     return pd.Series(np.where(is_kept, texts, as_text(values)) if is_kept.any() else values)

@@ -103,7 +103,7 @@ def as_words(cells: Any) -> Array:
     return words
 
 
-def _usual(text: str) -> str:
+def _normalized(text: str) -> str:
     """Without full-width characters, and with the (5) and 5- of accounts as -5."""
     text = text if text.isascii() else text.translate(_NARROW)
     if text[-1:] == "-":
@@ -113,14 +113,14 @@ def _usual(text: str) -> str:
 
 def number(text: str, mark: str) -> float | None:
     """The value, where `mark` sets off the decimals."""
-    text = _usual(text)
+    text = _normalized(text)
     if not _NUMBER[mark].fullmatch(text):
         return None
     return float(text.translate(_PLAIN[mark])) / (100 if text.endswith("%") else 1)
 
 
 def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(_usual(text)) for pattern in _NUMBER.values())
+    return any(pattern.fullmatch(_normalized(text)) for pattern in _NUMBER.values())
 
 
 def _in_either_mark(text: str) -> float:
@@ -153,7 +153,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     """The mark that some number proves: 1.5 and 1,5 do, but 1.234 and 1,234 do not."""
     proven = {
         mark
-        for text in map(_usual, texts)
+        for text in map(_normalized, texts)
         for mark, other in (".,", ",.")
         if _NUMBER[mark].fullmatch(text) and not _NUMBER[other].fullmatch(text)
     }
@@ -161,7 +161,10 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def parse_numbers(cells: pd.Series, decimal: str | None, place: str) -> tuple[Array, pd.Series]:
-    """Floats, with NaN where there is no number, and the words in such cells, by position."""
+    """Floats, with NaN where there is no number, and the words in such cells, by position.
+
+    `decimal` is the file's mark, if it is known. A mark that the cells prove comes first.
+    """
     if cells.dtype.kind == "m":
         return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan), _NO_WORDS
     if cells.dtype.kind in "biuf" or infer_dtype(cells) in _NUMBERS:

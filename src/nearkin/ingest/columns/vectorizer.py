@@ -23,7 +23,7 @@ from nearkin.ingest.columns.categorical import REPEATS, Categories, Lists, fit_c
 from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells, ColumnType
 from nearkin.ingest.columns.dates import Dates
 from nearkin.ingest.columns.numeric import SERIAL_NUMBERS, Numbers, find_codes, without_codes
-from nearkin.ingest.columns.parsing import is_word, without_missing
+from nearkin.ingest.columns.parsing import is_word, text_positions, without_missing
 from nearkin.ingest.columns.text import Text, fit_text
 from nearkin.ingest.names import (
     MANY_COLUMNS,
@@ -140,8 +140,7 @@ def as_floats(frame: pd.DataFrame) -> Any:
 
 def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with a column for each element of its vectors. Lists of words become text."""
-    objects = frame.loc[:, (frame.dtypes == np.dtype(object)).to_numpy()]
-    if not any(_holds_vectors(cells) for _, cells in objects.items()):
+    if not any(_holds_vectors(frame.iloc[:, at]) for at in text_positions(frame)):
         return frame
     return pd.concat([_spread(c) if _holds_vectors(c) else c for _, c in frame.items()], axis=1)
 
@@ -177,10 +176,11 @@ def _decide_columns(
     columns = {}
     for position in np.flatnonzero(is_asked | by_name | is_large | ~is_plain):
         name = names[position]
-        if by_name[position] and not isinstance(frame[name].dtype, pd.CategoricalDtype):
+        cells = frame[name]
+        if by_name[position] and not isinstance(cells.dtype, pd.CategoricalDtype):
             column = bookkeeping(name)
         else:
-            column = decide(Cells(frame[name], decimal, place, asked.get(name)))
+            column = decide(Cells(cells, decimal, place, asked.get(name)))
         if column.kind == "date" and not is_narrow:
             column = Column("ignored", "a date beside so many measurements only records when")
         is_measured = column is SERIAL_NUMBERS and is_large.sum() > MAX_SERIAL_COLUMNS
@@ -206,18 +206,18 @@ def _encode(
         return TYPES[column.kind].encode(Cells(frame[own], decimal, place), column)
 
     fitted = table.fitted
-    if frame.shape[1] == 1 < len(fitted) and set(fitted) <= set(frame.index):
+    if frame.shape[1] == 1 and len(fitted) > 1 and set(fitted) <= set(frame.index):
         raise InputError("Pass one sample as a table of one row, such as X.iloc[[0]].")
     check_columns(frame.columns, fitted, place)
     views = [encoded(own) for own, column in table.columns.items() if column.view]
     shared = pd.Index([own for own in fitted if not table.column(own).view])
     if shared.empty:
         return views
-    frame = _selected(frame, shared)
+    selected = _selected(frame, shared)
     spread = [own for own, column in table.columns.items() if column.features(own) != [own]]
-    is_plain = _have_numeric_dtypes(frame) & ~shared.isin(spread)
+    is_plain = _have_numeric_dtypes(selected) & ~shared.isin(spread)
     if is_plain.all():
-        values = as_floats(frame)
+        values = as_floats(selected)
     else:
         starts = np.cumsum([0, *(len(table.column(own).features(own)) for own in shared)])
         values = np.empty((len(frame), starts[-1]), order="F")
