@@ -9,24 +9,34 @@ if TYPE_CHECKING:
     from nearkin.estimators.ccgc import CCGC
     from nearkin.estimators.saving import load
     from nearkin.estimators.spatial import SpatialClustering
+    from nearkin.ingest.read import read
 
-__all__ = ["ACTIVE", "CCGC", "GraphClustering", "MultiViewClustering", "SpatialClustering", "load"]
+__all__ = [
+    "ACTIVE",
+    "CCGC",
+    "GraphClustering",
+    "MultiViewClustering",
+    "SpatialClustering",
+    "load",
+    "read",
+]
 __version__ = "0.2.0"
 
 _HOMES = {
-    "ACTIVE": "active",
-    "CCGC": "ccgc",
-    "GraphClustering": "auto",
-    "MultiViewClustering": "auto",
-    "SpatialClustering": "spatial",
-    "load": "saving",
+    "ACTIVE": "estimators.active",
+    "CCGC": "estimators.ccgc",
+    "GraphClustering": "estimators.auto",
+    "MultiViewClustering": "estimators.auto",
+    "SpatialClustering": "estimators.spatial",
+    "load": "estimators.saving",
+    "read": "ingest.read",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Importing on first use keeps `nearkin --help` free of scikit-learn and PyTorch.
     if name in _HOMES:
-        return getattr(import_module(f"nearkin.estimators.{_HOMES[name]}"), name)
+        return getattr(import_module(f"nearkin.{_HOMES[name]}"), name)
     if name in ("analysis", "datasets", "evaluation", "report", "tl"):
         return import_module(f"nearkin.{name}")
     raise AttributeError(f"module 'nearkin' has no attribute {name!r}")

@@ -8,8 +8,10 @@ import typer
 from nearkin.cli.options import Printing, flag
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 from nearkin.cli.terminal import Terminal, complain, table
+from nearkin.data.errors import listing
 
 SHOWN_TYPES = 60
+NAME_WIDTH = 40
 
 
 def inspect(
@@ -49,16 +51,18 @@ def inspect(
 
 def _type_lines(types: dict[str, dict[str, str]], n_plain: int) -> list[str]:
     shown = list(types.items())[:SHOWN_TYPES]
-    width = max(len(name[:40]) for name, _ in shown)
-    lines = [f"  {name[:40]:<{width}}  {own['type']:<8}  {own['reason']}" for name, own in shown]
+    width = max(len(name[:NAME_WIDTH]) for name, _ in shown)
+    lines = [
+        f"  {name[:NAME_WIDTH]:<{width}}  {own['type']:<8}  {own['reason']}" for name, own in shown
+    ]
     if len(types) > len(shown):
         lines.append(f"  and {len(types) - len(shown):,} more, which --json lists")
-    return ["Columns:", *lines, *[f"  and {n_plain:,} of plain numbers"] * bool(n_plain)]
+    if n_plain:
+        lines.append(f"  and {n_plain:,} of plain numbers")
+    return ["Columns:", *lines]
 
 
 def _lines(file: dict[str, Any]) -> list[str]:
-    from nearkin.data.wording import listing
-
     lines = [] if file["tables"] else ["Not read."]
     for part in file["tables"]:
         rows = part["rows"]
@@ -77,8 +81,8 @@ def _lines(file: dict[str, Any]) -> list[str]:
             lines.append(f"{what}: {rows:,} by {columns:,}.")
         source = f", from column {part['id_column']!r}" if part["id_column"] else ""
         lines.append(f"  ids: {listing(part['ids']) or 'none, so it goes by position'}{source}")
-        if part["column_names"]:
-            lines.append(f"  columns: {listing(part['column_names'], 8)}")
+        if names := part["column_names"]:
+            lines.append(f"  columns: {listing(names, len(names))}")
         if "zeros" in part:
             lines.append(
                 f"  {part['zeros']:.1%} zeros, {part['gaps']:.1%} gaps; {part['zero_rows']:,} "
@@ -88,6 +92,6 @@ def _lines(file: dict[str, Any]) -> list[str]:
             lines.append(f"View {name!r}: {width:,} words.")
         if part.get("types"):
             lines += _type_lines(part["types"], part["plain_numbers"])
-    prefixes = (f"{file['file']}: ", f"{file['file']}, ")
-    notes = (note.removeprefix(prefixes[0]).removeprefix(prefixes[1]) for note in file["notes"])
+    path = file["file"]
+    notes = (note.removeprefix(f"{path}: ").removeprefix(f"{path}, ") for note in file["notes"])
     return lines + [f"Note: {note}" for note in notes]

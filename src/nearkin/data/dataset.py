@@ -1,6 +1,6 @@
 """The containers that every reader makes and every estimator takes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
 
@@ -21,8 +21,8 @@ class View:
 
     `values` is samples by columns: dense, with NaN for a missing cell, or CSR. It may be the
     caller's own or memory-mapped array, so it is never written to. Rows where `present` is
-    False mean nothing, whatever they hold. Only `data.blocks` reads the `LazyRows` that stand in
-    for a Dask array.
+    False mean nothing, whatever they hold. Only `ingest.blocks` reads the `LazyRows` that stand
+    in for a Dask array.
     """
 
     name: str
@@ -48,6 +48,15 @@ class View:
         values = self.values[rows]
         present = self.present[rows]
         return replace(self, values=values, present=present, batch=batch, texts=texts)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """An adjacency over its own nodes. `ids` is None if they have no names."""
+
+    adjacency: csr_array
+    ids: pd.Index | None
+    place: str
 
 
 @dataclass(frozen=True)
@@ -107,3 +116,28 @@ class Study:
     labels: pd.Series | None = None
     notes: tuple[str, ...] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class FileData(Dataset):
+    """What `nearkin.read` returns. `as_dataset` hands a fit only the fields of a `Dataset`."""
+
+    labels: pd.Series | None
+    metadata: pd.DataFrame | None
+    notes: tuple[str, ...]
+    read_again: Callable[[Reading], Study]  # The same files, by the decisions of a fit.
+
+    def __repr__(self) -> str:
+        widths = {view.name: view.values.shape[1] for view in self.views}
+        graph = "" if self.adjacency is None else ", with a graph"
+        return f"<{len(self):,} samples in the views {widths}{graph}>"
+
+
+def as_text(values: Any) -> Array:
+    """Text, with None for a missing value. 1.0 is "1": a gap turns whole numbers into floats."""
+    codes, distinct = pd.factorize(pd.Series(values))
+    words = [
+        str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+        for value in distinct.tolist()
+    ]
+    return np.array([*words, None], dtype=object)[codes]

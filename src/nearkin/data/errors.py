@@ -1,11 +1,18 @@
-"""How the library reaches the user: the errors that they can cure, and the progress of a step."""
+"""How the library reaches the user: errors that they can cure, names in messages, progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from importlib import import_module
+from itertools import islice
 from types import ModuleType
 
 from nearkin.data.openmp import keep_runtimes_apart
+
+# How many names a message shows: as examples, of what was done, and as choices for a flag.
+EXAMPLES = 3
+SHORT_LIST = 10
+LONG_LIST = 20
+NAME_LENGTH = 60  # A longer name is cut.
 
 # The command sets it to its bar's `update(completed=, total=, description=)`.
 PROGRESS: ContextVar[Callable[..., None] | None] = ContextVar("progress", default=None)
@@ -17,6 +24,14 @@ class InputError(ValueError):
 
 class MissingExtraError(ImportError):
     """An optional dependency is needed. The message says how to get it."""
+
+
+def listing(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    rest = iter(names)
+    shown = ", ".join(repr(str(name)[:NAME_LENGTH]) for name in islice(rest, limit))
+    n_more = sum(1 for _ in rest)
+    return f"{shown} and {n_more:,} more" if n_more else shown
 
 
 def import_extra(extra: str, needed_by: str, package: str = "") -> ModuleType:

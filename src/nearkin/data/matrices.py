@@ -1,21 +1,71 @@
-"""Arrays and sparse matrices as checked views."""
+"""Arrays, sparse matrices and Dask arrays as checked views."""
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.errors import InputError
-from nearkin.data.lazy import LazyRows
 
 TINY = 1e-12  # Keeps a divisor or the argument of a logarithm above 0.
 ROUNDING = 1e-6  # A relative difference that float32 arithmetic can make by itself.
 BLOCK_CELLS = 1 << 20
+ASYMMETRY = 1e-9  # The relative error of a float64 product, above which edges have a direction.
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """Some rows of a Dask array, which stand in for a view's values until they are read."""
+
+    chunks: Sequence[Any]  # Delayed matrices, each of whole rows.
+    bounds: Array  # Where each chunk starts, and where the last one ends.
+    positions: Array  # -1 is a row that the array lacks.
+    n_columns: int
+
+    @classmethod
+    def of(cls, array: Any, place: str) -> Self:
+        if np.isnan(array.shape).any():
+            array = array.copy().compute_chunk_sizes()
+        if array.ndim != 2 or not array.size:
+            raise InputError(f"{place} has shape {array.shape}. It must be samples by features.")
+        if array.numblocks[1] > 1:
+            array = array.rechunk({0: "auto", 1: -1})
+        bounds = np.cumsum([0, *array.chunks[0]])
+        return cls(array.to_delayed().ravel(), bounds, np.arange(bounds[-1]), array.shape[1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.positions), self.n_columns
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return replace(self, positions=self.positions[rows])
+
+    def pieces(self) -> list[Any]:
+        """For each chunk that has some of the rows, a task that gives where they go, and them."""
+        from dask import delayed
+
+        owners = np.searchsorted(self.bounds, self.positions, side="right") - 1
+        pieces = []
+        for chunk in np.unique(owners[owners >= 0]):
+            slots = np.flatnonzero(owners == chunk)
+            rows = self.positions[slots] - self.bounds[chunk]
+            pieces.append(delayed(_piece)(self.chunks[chunk], _compact(slots), _compact(rows)))
+        return pieces
+
+
+def _piece(chunk: Any, slots: slice | Array, rows: slice | Array) -> tuple[Array, Any]:
+    chunk = chunk.tocsr() if hasattr(chunk, "tocsr") else chunk
+    return np.r_[slots], chunk[rows]
+
+
+def _compact(rows: Array) -> slice | Array:
+    """Consecutive rows as a slice, which keeps the graph of tasks small."""
+    return slice(int(rows[0]), int(rows[-1]) + 1) if (np.diff(rows) == 1).all() else rows
 
 
 def row_slices(n_rows: int, row_cells: int, limit: int) -> list[slice]:
@@ -31,12 +81,12 @@ def row_blocks(values: Matrix) -> list[slice]:
 def as_matrix(data: Any, place: str) -> Matrix:
     """Floats, dense or CSR. Floats and memory-mapped arrays are not copied."""
     data = data.compute() if is_dask(data) else from_tensor(data)
-    if isinstance(data, np.memmap) and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
-        return data
     is_narrow = isinstance(getattr(data, "dtype", None), np.dtype) and data.dtype.itemsize <= 2
     floats = [np.float32] if is_narrow else [np.float64, np.float32]
-    if type(data) is np.ndarray and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
-        return data if data.dtype in floats else data.astype(floats[0])
+    is_mapped = isinstance(data, np.memmap)
+    is_plain = is_mapped or type(data) is np.ndarray
+    if is_plain and data.ndim == 2 and data.size and data.dtype.kind in "biuf":
+        return data if is_mapped or data.dtype in floats else data.astype(floats[0])
     from sklearn.utils import check_array  # A second to import, which `inspect` need not wait.
 
     if isinstance(data, np.ma.MaskedArray):
@@ -99,6 +149,13 @@ def spread(values: Any, rows: Array, n_rows: int) -> Any:
     return moved
 
 
+def stacked(parts: Sequence[Any]) -> Matrix:
+    """The rows of several matrices, sparse if any of them is."""
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.vstack(parts)
+
+
 def missing_cells(view: View) -> Array:
     """The number of empty cells in each row that the view has."""
     counts = np.zeros(len(view.present), int)
@@ -130,7 +187,7 @@ def undirected(adjacency: sparse.csr_array) -> sparse.csr_array:
     # A random probe tells symmetry for a fraction of the cost of transposing.
     probe = np.random.default_rng(0).standard_normal(adjacency.shape[0])
     forward = adjacency @ probe
-    if np.abs(forward - adjacency.T @ probe).max() > 1e-9 * np.abs(forward).max():
+    if np.abs(forward - adjacency.T @ probe).max() > ASYMMETRY * np.abs(forward).max():
         adjacency = adjacency + adjacency.T
     return sparse.csr_array(adjacency)
 

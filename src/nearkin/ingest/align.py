@@ -9,10 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Dataset, View
-from nearkin.data.errors import InputError
+from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import missing_cells
 from nearkin.data.reading import Column, Reading, TableReading, level_columns
-from nearkin.data.wording import listing
 from nearkin.ingest.containers import default_name
 
 
@@ -36,7 +35,7 @@ def match_tables(given: Mapping[str, Collection[str]], reading: Reading) -> dict
     names = list(reading.tables)
     matches = {name: name for name in given if name in names}
     for name, columns in given.items():
-        if name in matches:
+        if name in names:
             continue
         free = {n: table.fitted for n, table in reading.tables.items() if n not in matches.values()}
         in_order = list(given) != [default_name(0)] or len(names) == 1
@@ -48,7 +47,7 @@ def match_tables(given: Mapping[str, Collection[str]], reading: Reading) -> dict
         )
         match = next((candidates[0] for candidates in clues if len(candidates) == 1), None)
         if match is None:
-            known = f"the views {listing(names, 20)}" if names else "no features"
+            known = f"the views {listing(names, LONG_LIST)}" if names else "no features"
             raise InputError(
                 f"Unknown view {name!r}: the model was fitted on {known}. Name each new view or "
                 "file after the fitted view that it continues, or leave it out."

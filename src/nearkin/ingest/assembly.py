@@ -1,142 +1,161 @@
-"""The tables of several files, joined into one study."""
+"""The one way in: raw tables, from files or from Python, become a study.
 
+`read.py` and `convert.py` make the tables and find their ids. `assemble` does the rest.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
-from nearkin.data.dataset import Study
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest import matching, spelling
-from nearkin.ingest.align import match_tables
+from nearkin.data.dataset import Dataset, Graph, Study, View
+from nearkin.data.errors import LONG_LIST, InputError, listing
+from nearkin.data.matrices import spread
+from nearkin.data.reading import Reading
 from nearkin.ingest.blocks import spool
-from nearkin.ingest.columns.cells import blank_rows
 from nearkin.ingest.columns.text import check_has_text, with_vectors
-from nearkin.ingest.doubts import twin_note
-from nearkin.ingest.frames import unique_names
-from nearkin.ingest.inference.distances import weigh
-from nearkin.ingest.inference.orientation import orient
-from nearkin.ingest.inference.tables import check_ids
-from nearkin.ingest.joining import Graph, empty_rows_note, join
-from nearkin.ingest.metadata import gather_sheets, with_batches
-from nearkin.ingest.names import suggests
-from nearkin.ingest.options import ReadOptions
-from nearkin.ingest.remembered import remember
-from nearkin.ingest.roles import add_views, set_aside
+from nearkin.ingest.containers import check_unique, labels_by_id
+from nearkin.ingest.flags import ReadOptions
+from nearkin.ingest.matching import match_files, match_objects
+from nearkin.ingest.metadata import batches_of, gather_sheets
 from nearkin.ingest.table import Table, with_role
+from nearkin.ingest.table_views import add_views
 
 
 def assemble(
     tables: list[Table], options: ReadOptions, is_new: bool = False, lazy: bool = False
 ) -> Study:
-    """`is_new` is for samples to predict, whose views need no sample in common.
+    """Encode the tables, join them, and add what is said of the samples.
 
-    With `lazy`, what comes in blocks is left unread. The columns set aside join `tables`.
+    `is_new` is for samples to predict, whose views need no sample in common. With `lazy`, what
+    comes in blocks is left unread.
     """
     features = with_role(tables, "features")
     graphs = with_role(tables, "graph")
-    as_written = {name for table in tables for name in table.names}
-    _settle_samples(tables, options)
-    if not (is_new or options.fitted):
-        _check_flags_used(tables, as_written, options)
-    tables += [sheet for table in features if (sheet := set_aside(table))]
-    _settle_views(features, options)
-    fitted = [t for t in features if t.views]
-    places = ", ".join(dict.fromkeys(map(str, features)))
-    if not fitted and not graphs:
-        raise InputError(
-            f"{places}: no column of numbers, categories or prose is left to cluster. Name "
-            "one with --category-column or --text-column, or see `nearkin inspect`."
-        )
-    loose = [table.name for table in fitted if table.ids is None and not table.oriented]
-    notes = [f"Joined by position, for want of ids: {listing(loose)}."] * bool(loose and fitted[1:])
-    for graph in graphs:
-        weigh(graph)
-        matching.match_nodes(graph, fitted, is_new)
-        notes += filter(None, [twin_note(() if graph.ids is None else graph.ids, str(graph))])
-    if not (graphs or is_new):
-        matching.check_shared_ids(fitted)
-    if options.match_ids != "exact":
-        spelling.doubt_spellings(tables)
+    are_files = all(table.is_file for table in tables)
 
-    views = [replace(view, ids=table.ids) for table in fitted for view in table.views]
+    taken = [table.name for table in features]
+    for table in features:
+        if not are_files or table.n_columns:
+            add_views(table, taken)
+        taken += [view.name for view in table.views]
+    notes = match_files(tables, options, is_new) if are_files else match_objects(features, graphs)
+
+    encoded = [table for table in features if table.views]
+    views = [replace(view, ids=table.ids) for table in encoded for view in table.views]
     dataset = join(views, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
-    dataset = replace(dataset, reading=options.fitted or remember(fitted + graphs, options))
-    dataset = dataset if lazy else spool(dataset)
-    metadata, labels = gather_sheets(with_role(tables, "sheet"), dataset.ids, options, notes)
-    dataset = with_batches(dataset, tables, metadata, options) if options.batch else dataset
-    if options.fitted is None:
-        check_has_text(dataset, options.text_model)
-    dataset = with_vectors(dataset, (options.fitted or options).text_model)
+    dataset = replace(dataset, reading=options.fitted or _remembered(encoded, graphs, options))
+    dataset = computed(dataset, options, lazy)
+
+    sheets = with_role(tables, "sheet")
+    metadata, labels = gather_sheets(sheets, dataset.ids, options, notes)
+    if options.batch:
+        dataset = with_batch(dataset, batches_of(encoded, sheets, metadata, options))
+    if are_files:  # In Python, `present` is still to come.
+        notes += empty_rows_note(dataset, ", ".join(dict.fromkeys(map(str, features))))
     frames = {}
-    for table in fitted:
+    for table in encoded:
         if table.whole is not None:
             table.whole.index = dataset.ids if table.ids is None else table.ids
             frames[table.name] = table.whole
-    notes = [
-        *(n for t in tables for n in t.source.notes),
-        *notes,
-        *empty_rows_note(dataset, places),
-    ]
-    return Study(dataset, metadata, labels, tuple(dict.fromkeys(notes)), frames)
+    return Study(dataset, metadata, labels, all_notes(tables, notes), frames)
 
 
-def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
-    """Which side of each table holds the samples, and under which ids."""
-    matching.match_id_columns(tables)
-    orient(tables)
-    for table in with_role(tables, "features"):
-        check_ids(table)
-    spelling.cut_ids(tables)
-    if options.match_ids != "exact":
-        spelling.join_spellings(tables, is_loose=options.match_ids == "loose")
-    matching.sort_unordered(tables)
-    # In a table without ids, an empty row is a sample only where another file has one there.
-    blanks = {
-        t: blank_rows(t.values)
-        if t.ids is None and t.is_frame
-        else np.zeros(t.values.shape[0], bool)
-        for t in tables
-        if t.role in ("features", "graph")
-    }
-    for table, blank in blanks.items():
-        if blank.any():
-            table.take(~np.all([own for own in blanks.values() if len(own) == len(blank)], axis=0))
+def all_notes(tables: list[Table], others: Sequence[str]) -> tuple[str, ...]:
+    """What was noted of each table's source, and then the others, each once."""
+    return tuple(dict.fromkeys([*(n for table in tables for n in table.source.notes), *others]))
 
 
-def _settle_views(features: list[Table], options: ReadOptions) -> None:
-    """Name each table, after the fitted one that it continues if any, and encode its columns."""
-    names = unique_names(table.name or table.source.name for table in features)
-    if options.fitted is not None:
-        given = {n: t.names for n, t in zip(names, features, strict=True) if t.values.shape[1]}
-        matches = match_tables(given, options.fitted)
-        names = [matches.get(name, name) for name in names]
-    for table, name in zip(features, names, strict=True):
-        table.name = name
-        add_views(table, [*names, *(view.name for other in features for view in other.views)])
+def computed(dataset: Dataset, options: ReadOptions, lazy: bool) -> Dataset:
+    """With the text model's vectors and, unless `lazy`, with its blocks read."""
+    if options.fitted is None:
+        check_has_text(dataset, options.text_model)
+    dataset = with_vectors(dataset, (options.fitted or options).text_model)
+    return dataset if lazy else spool(dataset)
 
 
-def _check_flags_used(tables: list[Table], as_written: set[str], options: ReadOptions) -> None:
-    """A misspelt name would leave its column among the features."""
-    names = pd.Index([]).append([table.names for table in tables if table.role != "coordinates"])
-    wanted = list(options.roles.items())
-    for own in (table.options for table in tables):
-        wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
-        wanted += [("--ignore-column", n) for n in own.ignore_columns if n not in as_written]
-    found = {None, "none", *(table.id_name for table in tables)}
-    for table in tables:
-        if table.may_turn and table.is_frame and (name := table.options.id_column) not in found:
-            table.note(f"it has no column {name!r}.")
-            if table.ids is None or not suggests(table.id_name, "first", "id", "gene"):
-                raise InputError(
-                    f"{table} has no column {name!r}. Correct --id-column, or give it to one "
-                    "file, as in --for FILE:id-column=NAME. `nearkin inspect` shows the columns."
-                )
-    for flag, name in wanted:
-        if name not in names:
+def with_batch(dataset: Dataset, batch: Any) -> Dataset:
+    """Give each view its batches: one label a sample, or a dict of such by view name."""
+    names = [view.table or view.name for view in dataset.views]
+    by_view = batch if isinstance(batch, Mapping) else dict.fromkeys(names, batch)
+    by_view = {str(name): labels for name, labels in by_view.items() if labels is not None}
+    if unknown := by_view.keys() - set(names):
+        raise InputError(
+            f"batch names {listing(unknown)}, but the views are {listing(names, LONG_LIST)}."
+        )
+    views = []
+    for name, view in zip(names, dataset.views, strict=True):
+        if name in by_view:
+            labels = labels_by_id(by_view[name], dataset.ids, f"batch of {name!r}", view.present)
+            view = replace(view, batch=labels)
+        views.append(view)
+    return replace(dataset, views=tuple(views))
+
+
+def empty_rows_note(dataset: Dataset, place: str) -> list[str]:
+    """Names the samples of which nothing is known."""
+    empty = ~dataset.presence().any(axis=1)
+    if dataset.adjacency is not None or not empty.any():
+        return []
+    return [f"{place}: some samples have no value in any view: {listing(dataset.ids[empty])}."]
+
+
+def join(views: Sequence[View], graph: Graph | None = None) -> Dataset:
+    """Join on the union of the ids, in order of first appearance, or by position without ids."""
+    ids = _union(views, graph)
+    adjacency = graph.adjacency if graph else None
+    if graph and graph.ids is not None and not graph.ids.equals(ids):
+        rows = ids.get_indexer(graph.ids)
+        edges = graph.adjacency.tocoo()
+        adjacency = csr_array((edges.data, (rows[edges.row], rows[edges.col])), (len(ids),) * 2)
+    return Dataset(ids, tuple(_over(view, ids) for view in views), adjacency)
+
+
+def _union(views: Sequence[View], graph: Graph | None) -> pd.Index:
+    parts: Any = [*views, graph] if graph else views
+    sizes = [len(view.present) for view in views] + ([graph.adjacency.shape[0]] if graph else [])
+    named = [part for part in parts if part.ids is not None]
+    ids = named[0].ids if named else pd.RangeIndex(sizes[0])
+    for part in named:
+        check_unique(part.ids, part.place)
+        if not ids.equals(part.ids):
+            ids = ids.append(part.ids[ids.get_indexer(part.ids) < 0])
+    for view in (view for view in views if view.ids is None):
+        if len(view.present) != len(ids):
+            lengths = (f"{part.place} has {size}" for part, size in zip(parts, sizes, strict=True))
             raise InputError(
-                f"{flag}: no view and no sample sheet has a column {name!r}. The columns are "
-                f"{listing(names.unique(), 12) or 'unnamed'}. Correct the name, or pass the sheet "
-                "that has it with --metadata."
+                f"Views of different lengths cannot be joined by position: {', '.join(lengths)} "
+                "rows. Give each of them ids, or a row for every sample, with NaN for an absent "
+                "one."
             )
+        if not all(other.ids is None or other.ids.equals(ids) for other in views):
+            raise InputError(
+                f"{view.place} has no ids, and the other views list their samples in different "
+                "orders, so its rows cannot be matched to theirs. Give it ids."
+            )
+    if graph and graph.ids is None and sizes[-1] != len(ids):
+        raise InputError(
+            f"{graph.place} has shape {graph.adjacency.shape}, but there are {len(ids)} "
+            "samples. It must be square, with a row and a column for each sample."
+        )
+    return ids
+
+
+def _over(view: View, ids: pd.Index) -> View:
+    if view.ids is None or view.ids.equals(ids):
+        return view
+    rows = ids.get_indexer(view.ids)
+    present = np.zeros(len(ids), bool)
+    present[rows] = view.present
+    texts = None if view.texts is None else spread(view.texts, rows, len(ids))
+    return replace(view, values=spread(view.values, rows, len(ids)), present=present, texts=texts)
+
+
+def _remembered(features: list[Table], graphs: list[Table], options: ReadOptions) -> Reading:
+    """What was decided of the tables, with the flags that held for each."""
+    decided = {table.name: table.reading for table in features}
+    edge_flags = graphs[0].reading.flags if graphs else {}
+    return Reading(decided, options.text_model, options.given("model"), edge_flags)

@@ -7,6 +7,7 @@ yet know of rows of NaN. `load` and `map_blocks` check each block as it is read.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -14,13 +15,13 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, Matrix
-from nearkin.data.lazy import LazyRows
-from nearkin.data.matrices import as_matrix, matrix_view, row_slices, spread
+from nearkin.data.matrices import LazyRows, as_matrix, matrix_view, row_slices, spread, stacked
 
 # Of a block, whatever the chunks are.
 FEWEST_ROWS = 2000
 MOST_ROWS = 100_000
 MEMORY_BYTES = 1 << 28  # The most that is fetched at once, or kept of a result in memory.
+SPARSE_CELL_BYTES = 12  # A float64 and its column.
 
 
 def is_lazy(dataset: Dataset) -> bool:
@@ -55,7 +56,7 @@ def map_blocks(function: Callable[[Dataset], Array], dataset: Dataset, like: Arr
     shared = delayed(partial(function), traverse=False)  # It reaches each worker only once.
     lazy = (view.values for view in dataset.views if isinstance(view.values, LazyRows))
     chunk_rows = min(int(np.diff(values.bounds).max()) for values in lazy)
-    step = min(chunk_rows * -(-FEWEST_ROWS // chunk_rows), MOST_ROWS)
+    step = min(chunk_rows * ceil(FEWEST_ROWS / chunk_rows), MOST_ROWS)
     blocks = [
         da.from_delayed(shared(_delayed(block)), (len(block), *like.shape[1:]), meta=like[:0])
         for block in map(dataset.take, row_slices(len(dataset), 1, step))
@@ -90,8 +91,10 @@ def row_bytes(dataset: Dataset) -> int:
 
 def _row_bytes(values: Any) -> int:
     if hasattr(values, "nnz"):
-        return 12 * values.nnz // values.shape[0] + 1
-    return values.shape[1] * (4 if values.dtype == np.float32 else 8)
+        return SPARSE_CELL_BYTES * values.nnz // values.shape[0] + 1
+    return (
+        values.shape[1] * (values.dtype if values.dtype == np.float32 else np.dtype(float)).itemsize
+    )
 
 
 def _delayed(dataset: Dataset) -> Any:
@@ -99,35 +102,32 @@ def _delayed(dataset: Dataset) -> Any:
     from dask import delayed
 
     views = []
-    pieces = []
+    pieces = {}
     for view in dataset.views:
         values: Any = view.values
-        pieces.append(values.pieces() if isinstance(values, LazyRows) else [])
         if isinstance(values, LazyRows):
+            pieces[view.name] = values.pieces()
             values = sparse.csr_array(values.shape, dtype=np.float32)
         views.append(replace(view, values=values, ids=None))
     return delayed(partial(_filled, replace(dataset, views=tuple(views))))(pieces)
 
 
-def _filled(outline: Dataset, pieces: list[list[tuple[Array, Any]]]) -> Dataset:
+def _filled(outline: Dataset, pieces: dict[str, list[tuple[Array, Any]]]) -> Dataset:
     views = []
-    for view, parts in zip(outline.views, pieces, strict=True):
-        if parts:
+    for view in outline.views:
+        if parts := pieces.get(view.name):
             place = f"View {view.name!r}"
-            values = _stacked(parts, len(outline), place)
+            values = _in_place(parts, len(outline), place)
             read = matrix_view(view.name, values, place, view.columns, outline.ids)
             view = replace(view, values=read.values, present=view.present & read.present)
         views.append(view)
     return replace(outline, views=tuple(views))
 
 
-def _stacked(parts: list[tuple[Array, Any]], n_rows: int, place: str) -> Matrix:
+def _in_place(parts: list[tuple[Array, Any]], n_rows: int, place: str) -> Matrix:
     slots = np.concatenate([where for where, _ in parts])
-    values, *others = (as_matrix(values, place) for _, values in parts)
-    if others and any(map(sparse.issparse, [values, *others])):
-        values = sparse.vstack(list(map(sparse.csr_array, [values, *others])), format="csr")
-    elif others:
-        values = np.vstack([values, *others])
+    matrices = [as_matrix(values, place) for _, values in parts]
+    values = stacked(matrices) if len(matrices) > 1 else matrices[0]
     return values if np.array_equal(slots, np.arange(n_rows)) else spread(values, slots, n_rows)
 
 

@@ -1,20 +1,125 @@
-"""Sample sheets, joined to the samples and to each other."""
+"""The columns that are no features: set aside from a file's table, and joined as metadata."""
 
+import re
+from contextlib import suppress
+from dataclasses import replace
+from fnmatch import translate
+from typing import Any
+
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from nearkin.data.dataset import Dataset
-from nearkin.data.errors import InputError
-from nearkin.data.wording import as_text
-from nearkin.ingest.columns.cells import blank_rows
-from nearkin.ingest.columns.decide import MAX_LEVELS
-from nearkin.ingest.doubts import twin_note
-from nearkin.ingest.frames import is_numbering
-from nearkin.ingest.joining import check_unique
-from nearkin.ingest.matching import no_shared_id, numbering
-from nearkin.ingest.names import suggests
-from nearkin.ingest.options import ReadOptions
-from nearkin.ingest.samples import with_batch
-from nearkin.ingest.table import Table, with_role
+from nearkin.data.dataset import as_text
+from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
+from nearkin.data.reading import Column
+from nearkin.ingest.columns.cells import as_words, blank_rows, numbers_or_words
+from nearkin.ingest.columns.decide import MAX_LEVELS, bookkeeping
+from nearkin.ingest.containers import check_unique
+from nearkin.ingest.flags import ReadOptions
+from nearkin.ingest.frames import is_numbering, unique_names
+from nearkin.ingest.matching import no_shared_id, numbering, twin_note
+from nearkin.ingest.names import are_bookkeeping, suggests
+from nearkin.ingest.table import Table
+
+SHOWN_COLUMNS = 12  # To correct a name by.
+
+
+def keep_columns(table: Table, pattern: str) -> None:
+    """Keep the columns that match, with wildcards or else as a regular expression."""
+    names = table.names
+    options = table.options
+    kept = names.astype(str).str.fullmatch(translate(pattern))
+    with suppress(re.error):
+        # As a regular expression, "S*" would match any name.
+        if not kept.any() and not re.search(pattern, ""):
+            kept = np.array([bool(re.search(pattern, str(name))) for name in names], bool)
+    if not kept.any():
+        raise InputError(
+            f"{table}: --columns {pattern!r} matches none of "
+            f"{listing(names, SHOWN_COLUMNS) or 'them'}. Correct the pattern, or give it to one "
+            "file, as in --for FILE:columns=PATTERN."
+        )
+    table.note(f"kept {kept.sum():,} of {len(names):,} columns: {listing(names[kept], EXAMPLES)}.")
+    flagged = (*options.roles.values(), *options.ignore_columns, *options.kinds)
+    table.drop(~kept & ~names.isin(flagged))
+
+
+def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOptions) -> None:
+    """A misspelt name would leave its column among the features.
+
+    `as_written` has the names of the columns before any table was transposed.
+    """
+    found = {None, "none", *(table.id_name for table in tables)}
+    wanted = list(options.roles.items())
+    for table in tables:
+        own = table.options
+        wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
+        wanted += [("--ignore-column", n) for n in own.ignore_columns if n not in as_written]
+        if table.may_turn and table.is_frame and own.id_column not in found:
+            table.note(f"it has no column {own.id_column!r}.")
+            if table.ids is None or not suggests(table.id_name, "first", "id", "gene"):
+                raise InputError(
+                    f"{table} has no column {own.id_column!r}. Correct --id-column, or give it to "
+                    "one file, as in --for FILE:id-column=NAME. `nearkin inspect` shows the "
+                    "columns."
+                )
+    names = pd.Index([]).append([table.names for table in tables if table.role != "coordinates"])
+    for flag, name in wanted:
+        if name not in names:
+            raise InputError(
+                f"{flag}: no view and no sample sheet has a column {name!r}. The columns are "
+                f"{listing(names.unique(), SHOWN_COLUMNS) or 'unnamed'}. Correct the name, or pass "
+                "the sheet that has it with --metadata."
+            )
+
+
+def set_aside(table: Table) -> list[Table]:
+    """Remove the columns that are not features. Those that are not ignored make a sheet."""
+    names = table.names
+    options = table.options
+    ignored = names.isin(options.ignore_columns)
+    known = names.isin(options.roles.values())
+    flagged = known | ignored
+    if flagged.any():
+        table.note(f"{listing(names[flagged], SHORT_LIST)} left out of the features.")
+    columns = dict.fromkeys(names[ignored], Column("ignored", "named by a flag"))
+    columns |= dict.fromkeys(names[known], Column("label", "named by a flag"))
+    if table.id_name and not table.turned:
+        columns[table.id_name] = Column("id", "the ids")
+    if table.is_frame:
+        table.whole = table.values.copy(deep=False)
+        by_name = are_bookkeeping(names) & ~flagged
+        by_name &= ~names.isin([*options.kinds, *options.fitted_columns])
+        columns |= {name: bookkeeping(name) for name in names[by_name]}
+        if by_name.any():
+            table.note(
+                f"left out {listing(names[by_name], SHORT_LIST)}: named like classes, ids or "
+                "dates. To fit such a column, pass --category-column or --number-column."
+            )
+        known |= by_name
+    table.reading = replace(table.reading, columns=columns)
+    sheets = []
+    if known.any():
+        cells = table.select(known)
+        taken = pd.DataFrame(cells.toarray() if sparse.issparse(cells) else cells)
+        sheets.append(as_sheet(table, taken.set_axis(unique_names(names[known]), axis=1)))
+    table.drop(known | ignored)
+    return sheets
+
+
+def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
+    """Numbers or words. Batches and classes stay as they are written: "1.1" is not "1.10"."""
+    options = table.options
+    as_written = (options.label_column, options.batch, options.section)
+    columns = {
+        name: as_words(cells)
+        if name in as_written
+        else numbers_or_words(cells, table.decimal or ".", str(table))
+        for name, cells in frame.items()
+    }
+    frame = pd.DataFrame(columns, frame.index)
+    return replace(table, values=frame, columns=frame.columns, role="sheet")
 
 
 def gather_sheets(
@@ -23,11 +128,12 @@ def gather_sheets(
     """The metadata and the labels. Where sheets have the same column, the first has its way."""
     columns: dict[str, pd.Series] = {}
     for sheet in sheets:
-        for name, cells in aligned(sheet, ids).items() if len(sheet.names) else ():
+        for name, cells in aligned(sheet, ids).items() if sheet.n_columns else ():
             if name in sheet.options.ignore_columns and name not in options.roles.values():
                 continue
-            if (known := columns.setdefault(name, cells)) is not cells and known.hasnans:
-                filled = known.astype(object).mask(known.isna(), cells.astype(object))
+            first = columns.setdefault(name, cells)
+            if first is not cells and first.hasnans:
+                filled = first.astype(object).mask(first.isna(), cells.astype(object))
                 columns[name] = filled.infer_objects()
     label = options.label_column or label_of(sheets)
     labels = pd.Series(as_text(columns[label]), ids, name=label) if label in columns else None
@@ -40,19 +146,17 @@ def gather_sheets(
     return pd.DataFrame(kept) if kept else None, labels
 
 
-def with_batches(
-    dataset: Dataset, tables: list[Table], metadata: pd.DataFrame | None, options: ReadOptions
-) -> Dataset:
-    """A view's own column of batches comes before the sample sheet's."""
+def batches_of(
+    features: list[Table], sheets: list[Table], metadata: pd.DataFrame | None, options: ReadOptions
+) -> dict[str, Any]:
+    """By table, each sample's batch. A table's own column comes before the sample sheet's."""
     column = options.batch
     if metadata is None or column not in metadata:
         if options.fitted and options.fitted.flags.get("batch") == column:
-            return dataset  # The model warns that it was fitted with batches.
+            return {}  # The model warns that it was fitted with batches.
         raise InputError(f"--batch: no file has a column {column!r}. Pass one with --metadata.")
-    sheets = (sheet for sheet in with_role(tables, "sheet") if column in sheet.names)
-    own = {(sheet.source, sheet.part): aligned(sheet, dataset.ids) for sheet in sheets}
-    batches = {t.name: own.get((t.source, t.part), metadata)[column] for t in tables if t.views}
-    return with_batch(dataset, {name: cells.to_numpy() for name, cells in batches.items()})
+    own = {(s.source, s.part): aligned(s, metadata.index) for s in sheets if column in s.names}
+    return {t.name: own.get((t.source, t.part), metadata)[column].to_numpy() for t in features}
 
 
 def label_of(sheets: list[Table]) -> str | None:

@@ -1,41 +1,133 @@
-"""Files as a study: the one door to every reader."""
+"""Files as raw tables with their ids, for the command, `nearkin.read` and `nearkin inspect`."""
 
+import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy import sparse
 
-from nearkin.data.dataset import Study
-from nearkin.data.errors import InputError
-from nearkin.data.matrices import undirected
-from nearkin.data.wording import as_text, listing
-from nearkin.ingest.assembly import assemble
-from nearkin.ingest.coordinates import given_coordinates, own_coordinates, positions_of
-from nearkin.ingest.frames import is_numbering
-from nearkin.ingest.joining import check_unique
-from nearkin.ingest.loading import load
-from nearkin.ingest.metadata import aligned, label_of
-from nearkin.ingest.options import ReadOptions
-from nearkin.ingest.remembered import load_as_fitted
-from nearkin.ingest.sections import SECTION, stack_sections
-from nearkin.ingest.source import ASIDE, Source
-from nearkin.ingest.spelling import cut_ids
-from nearkin.ingest.table import Table, with_role
-from nearkin.ingest.tissue import OVERLAID, overlaid_by
+from nearkin.data.dataset import FileData, Study, as_text
+from nearkin.data.errors import EXAMPLES, LONG_LIST, InputError, MissingExtraError, listing
+from nearkin.data.matrices import is_dask, undirected
+from nearkin.data.reading import TableReading
+from nearkin.ingest.align import match_tables
+from nearkin.ingest.assembly import all_notes, assemble
+from nearkin.ingest.columns.cells import blank_rows, is_number, natural_order, without_missing
+from nearkin.ingest.containers import check_unique
+from nearkin.ingest.flags import ReadOptions, for_model
+from nearkin.ingest.frames import is_numbering, unique_names
+from nearkin.ingest.inference.distances import weigh
+from nearkin.ingest.inference.edges import seems_edges
+from nearkin.ingest.inference.orientation import orient
+from nearkin.ingest.inference.tables import check_ids
+from nearkin.ingest.loading import load, read_raw
+from nearkin.ingest.matching import cut_ids, join_spellings, match_id_columns
+from nearkin.ingest.metadata import aligned, check_flags_used, label_of, set_aside
+from nearkin.ingest.source import ASIDE, BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
+from nearkin.ingest.table import Table, ids_by_table, with_role
+from nearkin.ingest.tissue import (
+    OVERLAID,
+    SECTION,
+    given_coordinates,
+    overlaid_by,
+    own_coordinates,
+    positions_of,
+    stack_sections,
+)
+
+_EDGE_FLAGS = ("source", "target", "weight", "bipartite", "distances")
+
+
+def read(
+    *files: str | Path,
+    graph: str | Path | bool | None = None,
+    coordinates: str | Path | bool | None = None,
+    **options: Any,
+) -> FileData:
+    """Read files as the command does, ready for an estimator.
+
+    Parameters
+    ----------
+    *files : str or pathlib.Path
+        A file for each view, or one that holds everything, in any format that the command reads.
+    graph : str, pathlib.Path or False, optional
+        The file of the edges. By default it is the one among ``files`` that looks like a graph,
+        as for ``nearkin inspect``. False reads them all as views.
+    coordinates : str, pathlib.Path or bool, optional
+        The file of a tissue's positions. By default they are read where the format has a place
+        for them, as .h5ad and Visium do. True also takes columns such as ``x`` and ``y`` from a
+        table, and False reads no positions.
+    **options
+        The command's reading flags, with underscores: ``metadata="clinical.txt"``,
+        ``label_column="subtype"``, ``section="slide"``, ``transpose=True``. A flag that repeats
+        is in the plural and takes one value or a list, as ``ignore_columns=["site", "date"]``.
+        ``--for`` is ``per_file``.
+
+    Returns
+    -------
+    data : object
+        The ``X`` for ``fit``, ``predict`` and the other methods, with its views, edges, positions
+        and batches. ``data.ids`` names the samples. ``data.labels`` is a Series of their classes
+        and ``data.metadata`` a DataFrame of what else is known; either may be None, and no fit
+        sees them. ``data.notes`` says what was assumed or left out. A model that was fitted on
+        other data reads the files again, by its own decisions.
+
+    Raises
+    ------
+    ValueError
+        If the command would refuse the files. The message names the flag that cures it.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> from sklearn.datasets import load_iris
+    >>> load_iris(as_frame=True).frame.to_csv("iris.csv", index=False)
+    >>> data = nearkin.read("iris.csv", label_column="target")
+    >>> data
+    <150 samples in the views {'iris': 4}>
+    >>> model = nearkin.MultiViewClustering(3, random_state=0).fit(data)
+    >>> len(model.labels_), data.labels.nunique()
+    (150, 3)
+    """
+    # The paths are absolute because the files may be read again, from another folder.
+    paths = [Path(file).absolute() for file in files]
+    given = ReadOptions.from_keywords(options | {"metadata": _path(options.get("metadata"))})
+    edges = _path(graph)
+    if graph is None and not coordinates and (found := find_graph(sources(given, features=paths))):
+        edges = found.path
+        paths.remove(edges)
+    positions = _path(coordinates)
+
+    def read_with(options: ReadOptions) -> Study:
+        tables = _load(options, graph=[edges], features=paths, coordinates=[positions])
+        has_positions = coordinates is None and not edges and with_role(tables, "coordinates")
+        if coordinates or options.section or has_positions:
+            return _tissue_study(tables, options)
+        return as_study(stack_sections(tables), options, bool(options.fitted), lazy=not edges)
+
+    study = read_with(given)
+    return FileData(
+        **vars(study.dataset),
+        labels=study.labels,
+        metadata=study.metadata,
+        notes=study.notes,
+        read_again=lambda reading: read_with(for_model(given, reading)),
+    )
 
 
 def read_views(paths: Sequence[Path], options: ReadOptions, lazy: bool = False) -> Study:
     """Views, named after their files, joined by id or by position."""
-    return assemble(_tables(None, paths, options), options, lazy=lazy)
+    return as_study(stack_sections(_load(options, features=paths)), options, lazy=lazy)
 
 
 def read_graph(path: Path, feature_paths: Sequence[Path], options: ReadOptions) -> Study:
     """A graph, with the features in its own file and in the others."""
-    return assemble(_tables(path, feature_paths, options), options)
+    return as_study(_load(options, graph=[path], features=feature_paths), options)
 
 
 def read_tissue(
@@ -43,25 +135,7 @@ def read_tissue(
 ) -> Study:
     """Views with the samples' positions, NaN where unknown and None without any, and sections."""
     options = replace(options, section=section)
-    tables = _load(sources(options, features=paths, coordinates=[coordinates]))
-    given = [table for table in tables if table.source.role == "coordinates"]
-    tables = [table for table in tables if table not in given]
-    tables += own_coordinates(tables)
-    if given:
-        tables = given_coordinates(given) + tables
-    if stacked := stack_sections(tables):
-        tables = stacked
-        section = section or SECTION
-    study = assemble(tables, options)
-    positions = positions_of(tables, study.dataset.ids)
-    if section is None and (
-        section := overlaid_by(study.metadata, positions, options.label_column)
-    ):
-        tables[0].source.notes.append(OVERLAID.format(section))
-    sections = as_text(study.metadata[section]) if section and study.metadata is not None else None
-    notes = (*study.notes, *(note for table in tables for note in table.source.notes))
-    dataset = replace(study.dataset, coordinates=positions, section=sections)
-    return replace(study, dataset=dataset, notes=tuple(dict.fromkeys(notes)))
+    return _tissue_study(_load(options, features=paths, coordinates=[coordinates]), options)
 
 
 def read_new(
@@ -70,21 +144,21 @@ def read_new(
     fitted_ids: Collection[object],
     options: ReadOptions,
     lazy: bool = False,
-) -> tuple[Study, csr_array | None]:
+) -> tuple[Study, sparse.csr_array | None]:
     """Samples to predict, and their links (new by fitted nodes), if there are any.
 
     A node is new if it has features here or was not fitted. The edges among the new nodes are the
     data set's adjacency.
     """
     known = pd.Index(as_text(list(fitted_ids))) if edges else None
-    tables = _tables(edges, paths, replace(options, fitted_ids=known))
-    has_names = any(graph.ids is not None for graph in with_role(tables, "graph"))
-    study = assemble(tables, options, is_new=True, lazy=lazy)
+    tables = _load(replace(options, fitted_ids=known), graph=[edges], features=paths)
+    has_names = ids_by_table(with_role(tables, "graph"))
+    study = as_study(stack_sections(tables), options, is_new=True, lazy=lazy)
     dataset = study.dataset
     if known is None or dataset.adjacency is None or not has_names:
         return study, None
     fitted_rows = known.get_indexer(dataset.ids)
-    is_new = np.logical_or.reduce([fitted_rows < 0, *(view.present for view in dataset.views)])
+    is_new = (fitted_rows < 0) | dataset.presence().any(axis=1)
     if is_new.all() or not is_new.any():
         return study, None
     new = np.flatnonzero(is_new)
@@ -92,7 +166,7 @@ def read_new(
     adjacency = undirected(dataset.adjacency)  # As in the fit, so that the weights compare.
     to_old = adjacency[new][:, old].tocoo()
     where = (to_old.row, fitted_rows[old][to_old.col])
-    links = csr_array((to_old.data, where), shape=(len(new), len(fitted_ids)))
+    links = sparse.csr_array((to_old.data, where), shape=(len(new), len(known)))
     metadata, labels = (None if x is None else x.iloc[new] for x in (study.metadata, study.labels))
     note = f"{edges}: {links.nnz:,} more edges tie the new nodes to {len(old):,} of the fitted."
     dataset = replace(dataset, adjacency=adjacency).take(new)
@@ -104,20 +178,19 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
 
     Without `column`: the only column, or the one called "cluster" or named like a label.
     """
-    (source,) = sources(replace(options, label_column=column, metadata=path))
-    sheets = load(source)
+    sheets = _load(replace(options, label_column=column, metadata=path))
     cut_ids(sheets)
     names = [name for sheet in sheets for name in sheet.names]
     usual = "cluster" if "cluster" in names else names[0] if len(names) == 1 else label_of(sheets)
+    name = column or usual
     for sheet in sheets:
-        if (name := column or usual) in sheet.names:
+        if name in sheet.names:
             if sheet.ids is not None:
                 check_unique(sheet.ids, str(sheet))
             return pd.Series(as_text(sheet.values[name]), sheet.ids, name=name)
     problem = f"has no column {column!r}" if column else "does not show which column holds classes"
-    raise InputError(
-        f"{path} {problem}. Give --label-column one of its columns: {listing(names, 20) or 'none'}."
-    )
+    choices = listing(names, LONG_LIST) or "none"
+    raise InputError(f"{path} {problem}. Give --label-column one of its columns: {choices}.")
 
 
 def labels_for(ids: pd.Index, labels: pd.Series, place: str) -> tuple[pd.Series, list[str]]:
@@ -137,19 +210,191 @@ def sources(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Sour
     if not files:
         raise InputError("There is nothing to read. Name at least one file.")
     paths = [path for path, _ in files]
-    found = [
-        Source(p, role, options.of(p, role in ASIDE, paths), len(files) == 1) for p, role in files
-    ]
+    # In a sheet, 0 is a class or a patient who lives.
+    words = tuple(text for text in options.missing_values if not is_number(text))
+    of_sheets = replace(
+        options,
+        layer=None,
+        obsm=None,
+        variables=(),
+        transpose=None,
+        columns=None,
+        missing_values=words,
+    )
+    found = []
+    for path, role in files:
+        own = of_sheets if role in ASIDE else options
+        found.append(Source(path, role, own.for_file(path, paths), len(files) == 1))
     is_annotated = any(source.suffix in (".h5ad", ".h5mu", ".zarr") for source in found)
     if (options.layer or options.obsm) and not is_annotated:
         raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
     return found
 
 
-def _load(files: list[Source]) -> list[Table]:
-    return [table for source in files for table in load_as_fitted(source)]
+def find_graph(files: list[Source]) -> Source | None:
+    """The first file that looks like a graph, or else that has a flag for edges."""
+    offered = [source for source in files if source.role == "features"]
+    flagged = (s for s in offered if any(getattr(s.options, name) for name in _EDGE_FLAGS))
+    return next(filter(_seems_a_graph, offered), None) or next(flagged, None)
 
 
-def _tables(graph: Path | None, paths: Sequence[Path], options: ReadOptions) -> list[Table]:
-    tables = _load(sources(options, graph=[graph], features=paths))
-    return tables if graph else stack_sections(tables) or tables
+def as_study(
+    tables: list[Table], options: ReadOptions, is_new: bool = False, lazy: bool = False
+) -> Study:
+    """Settle what a file leaves open, and `assemble`. The columns set aside join `tables`."""
+    as_written = {name for table in tables for name in table.names}
+    _settle_samples(tables, options)
+    if not (is_new or options.fitted):
+        check_flags_used(tables, as_written, options)
+    features = with_role(tables, "features")
+    for table in features:
+        table.reading = TableReading(flags=_flags_to_remember(table))
+        tables += set_aside(table)
+    names = unique_names(table.name or table.source.name for table in features)
+    given = {name: t.names for name, t in zip(names, features, strict=True) if t.n_columns}
+    fitted_names = match_tables(given, options.fitted) if options.fitted else {}
+    for table, name in zip(features, names, strict=True):
+        table.name = fitted_names.get(name, name)
+        _settle_cells(table)
+    for graph in with_role(tables, "graph"):
+        weigh(graph)
+        flags = {"distances": False} | graph.options.given("file")
+        flags.pop("header", None)  # The fitted nodes show whether a first row is an edge.
+        graph.reading = TableReading(flags=flags)
+    return assemble(tables, options, is_new, lazy)
+
+
+def _path(given: Any) -> Path | None:
+    return None if given is None or isinstance(given, bool) else Path(given).absolute()
+
+
+def _load(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Table]:
+    return [table for source in sources(options, **by_role) for table in _load_as_fitted(source)]
+
+
+def _load_as_fitted(source: Source) -> list[Table]:
+    """Load a file with the flags of the fitted file that it continues, if any."""
+    given = source.options
+    fitted = given.fitted
+    if fitted is None or source.role in ASIDE:
+        return load(source)
+    named = fitted.tables.get(source.name)
+    choices = [table.flags for table in ([named] if named else fitted.tables.values())]
+    choices = [fitted.edge_flags] if source.role == "graph" else choices or [{}]
+    choices = [flags for n, flags in enumerate(choices) if flags not in choices[:n]]
+    for flags in choices if len(choices) > 1 else ():
+        with suppress(InputError):
+            tables = load(replace(source, options=given.with_remembered(flags), notes=[]))
+            sides = {
+                table.name or source.name: [*table.names, *(() if table.ids is None else table.ids)]
+                for table in with_role(tables, "features")
+            }
+            if all(fitted.tables[n].flags == flags for n in match_tables(sides, fitted).values()):
+                return tables
+    common = {k: v for k, v in choices[0].items() if all(own.get(k) == v for own in choices)}
+    source.options = given.with_remembered(common)
+    return load(source)
+
+
+def _seems_a_graph(source: Source) -> bool:
+    if source.suffix in (".cites", ".gml", ".graphml", ".sif"):
+        return True
+    if source.path.is_dir() or source.suffix in (".h5", ".h5ad", ".h5mu", ".json", ".content"):
+        return False
+    # Whatever stops it here is said when it is loaded.
+    with suppress(InputError, MissingExtraError), warnings.catch_warnings(action="ignore"):
+        trial = replace(source, role="graph", notes=[])
+        raw, interpret = read_raw(trial)
+        if isinstance(raw, Table):
+            return seems_edges(raw)
+        graphs = with_role(interpret(raw, trial), "graph")
+        return any(graph.part or graph.values.shape == raw.shape for graph in graphs)
+    return False
+
+
+def _tissue_study(loaded: list[Table], options: ReadOptions) -> Study:
+    given = [table for table in loaded if table.source.role == "coordinates"]
+    separate = [table for table in loaded if table not in given]
+    separate += own_coordinates(separate)
+    if given:
+        separate = given_coordinates(given) + separate
+    tables = stack_sections(separate)
+    section = options.section or (None if tables is separate else SECTION)
+    study = as_study(tables, options)
+    positions = positions_of(tables, study.dataset.ids)
+    sections = None
+    if study.metadata is not None:
+        if not section and (
+            section := overlaid_by(study.metadata, positions, options.label_column)
+        ):
+            tables[0].source.notes.append(OVERLAID.format(section))
+        sections = as_text(study.metadata[section]) if section else None
+    dataset = replace(study.dataset, coordinates=positions, section=sections)
+    notes = dict.fromkeys(study.notes + all_notes(tables, ()))
+    return replace(study, dataset=dataset, notes=tuple(notes))
+
+
+def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
+    """Which side of each table holds the samples, under which ids, and in which order."""
+    match_id_columns(tables)
+    orient(tables)
+    for table in with_role(tables, "features"):
+        check_ids(table)
+    cut_ids(tables)
+    if options.match_ids != "exact":
+        join_spellings(tables, is_loose=options.match_ids == "loose")
+    # Rows in no order of their own go by id, unless another file is joined by position.
+    named = ids_by_table(tables)
+    for table, ids in named.items():
+        if table.unordered and (len(named) == len(tables) or ids.str.isdecimal().all()):
+            table.take(natural_order(ids))
+    # In a table without ids, an empty row is a sample only where another file has one there.
+    blanks = {
+        t: blank_rows(t.values)
+        if t.ids is None and t.is_frame
+        else np.zeros(t.values.shape[0], bool)
+        for t in tables
+        if t.role not in ASIDE
+    }
+    for table, blank in blanks.items():
+        if blank.any():
+            table.take(~np.all([own for own in blanks.values() if len(own) == len(blank)], axis=0))
+
+
+def _settle_cells(table: Table) -> None:
+    """Apply the flags that say what a file's cells mean."""
+    options = table.options
+    missing = options.missing_values
+    if not table.values.shape[0]:
+        raise InputError(f"{table} has no rows of data. Export it again.")
+    if is_dask(table.values) and (missing or options.zero_rows):
+        raise InputError(
+            f"{table} is read in blocks, and --missing-value and --zero-rows do not apply to that. "
+            "Save it with NaN for the missing values."
+        )
+    if table.ids is not None and table.ids.equals(table.columns):
+        table.note("its rows and columns have the same names. For a graph, use `nearkin graph`.")
+    if len(repeated := table.names[table.names.duplicated()].unique()):
+        shown = listing(repeated, EXAMPLES)
+        table.note(f"features of one name are all kept, and numbered: {shown}.")
+    if table.is_frame:  # A message names a row by its id, or counts from 1.
+        table.values = table.values.copy(deep=False)
+        rows = pd.RangeIndex(1, len(table.values) + 1)
+        table.values.index = rows if table.ids is None else table.ids
+    elif any(map(is_number, missing)):
+        check_fits(np.prod(table.values.shape, dtype=float) * BYTES_PER_CELL, table)
+    elif sparse.issparse(table.values):
+        check_fits(sum(table.values.shape) * BYTES_PER_NAME, table)
+    table.values = without_missing(table.values, missing)
+    table.kinds = options.kinds
+
+
+def _flags_to_remember(table: Table) -> dict[str, Any]:
+    """Those that were given for its file, and those that would repeat what was inferred."""
+    flags = table.options.given("file")
+    flags["transpose"] = table.turned or bool(table.options.transpose)
+    if table.id_name:
+        flags.setdefault("id_column", table.id_name)
+    if table.options.long not in (None, "none"):
+        flags["unlisted"] = "zero" if table.listed else "missing"
+    return flags

@@ -1,8 +1,8 @@
-"""The one container between a file and a data set."""
+"""The one container between a file, or a Python object, and a data set."""
 
 import shlex
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, View
-from nearkin.data.errors import InputError
-from nearkin.data.reading import TableReading
-from nearkin.data.wording import listing
-from nearkin.ingest.options import ReadOptions
+from nearkin.data.errors import LONG_LIST, InputError, listing
+from nearkin.data.reading import Kind, TableReading
+from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.source import Role, Source
+
+FEW_COLUMNS = 10  # Fewer are dropped one by one: only `del` keeps pandas 2 from copying a frame.
 
 
 @dataclass(eq=False)
@@ -42,12 +43,20 @@ class Table:
     present: Array | None = None
     listed: bool = False  # It names only the features that occur.
     label: str | None = None  # The column of a sheet's classes, or of a graph's weights.
-    reading: TableReading | None = None  # What was decided of its columns.
+    kinds: dict[str, Kind] = field(default_factory=dict)  # The types that are settled, by column.
+    reading: TableReading = field(default_factory=TableReading)  # What was decided of its columns.
     whole: pd.DataFrame | None = None  # Its frame before any column was set aside.
     views: tuple[View, ...] = ()  # Its columns, encoded.
+    # Only of a Python object: how messages call it, and the name under which it was passed.
+    place: str = ""
+    passed_as: str = ""
 
     def __str__(self) -> str:
-        return f"{self.source}, {self.part}" if self.part else str(self.source)
+        return self.place or (f"{self.source}, {self.part}" if self.part else str(self.source))
+
+    @property
+    def is_file(self) -> bool:
+        return not self.place
 
     @property
     def options(self) -> ReadOptions:
@@ -56,6 +65,10 @@ class Table:
     @property
     def is_frame(self) -> bool:
         return isinstance(self.values, pd.DataFrame)
+
+    @property
+    def n_columns(self) -> int:
+        return self.values.shape[1]
 
     @property
     def may_turn(self) -> bool:
@@ -76,10 +89,10 @@ class Table:
 
     def flag(self, name: str, value: str = "") -> str:
         """How to give an option to this file and no other."""
-        value = value and shlex.quote(value)
+        words = [name, shlex.quote(value)] if value else [name]
         if self.source.is_alone:
-            return f"--{name} {value}".strip()
-        return f"--for {shlex.quote(str(self.source))}:{name}{value and '='}{value}"
+            return "--" + " ".join(words)
+        return f"--for {shlex.quote(str(self.source))}:{'='.join(words)}"
 
     def position(self, column: str, flag: str) -> int:
         """Of the column that a flag gives by its name, or by its number from 1."""
@@ -89,7 +102,7 @@ class Table:
         if column.isdecimal() and 1 <= int(column) <= len(names):
             return int(column) - 1
         raise InputError(
-            f"{self} has no column {column!r}. Give {flag} one of {listing(names, 20)}."
+            f"{self} has no column {column!r}. Give {flag} one of {listing(names, LONG_LIST)}."
         )
 
     def take(self, rows: Array) -> None:
@@ -111,7 +124,9 @@ class Table:
 
     def drop(self, leaving: Array) -> None:
         """Remove the columns where `leaving` is True."""
-        if self.is_frame and 0 < leaving.sum() < 10:  # Only `del` keeps pandas 2 from copying.
+        if not leaving.any():
+            return
+        if self.is_frame and leaving.sum() < FEW_COLUMNS:
             frame = self.values.copy(deep=False)
             names = self.names[~leaving]
             frame.columns = range(len(leaving))
@@ -119,10 +134,15 @@ class Table:
                 del frame[position]
             self.values = frame
             frame.columns = names
-        elif leaving.any():
+        else:
             self.values = self.select(~leaving)
-        if self.columns is not None and leaving.any():
+        if self.columns is not None:
             self.columns = self.columns[~leaving]
+
+
+def ids_by_table(tables: list[Table]) -> dict[Table, pd.Index]:
+    """Of the tables that have ids."""
+    return {table: table.ids for table in tables if table.ids is not None}
 
 
 def with_role(tables: list[Table], role: Role) -> list[Table]:

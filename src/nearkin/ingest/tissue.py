@@ -1,9 +1,10 @@
-"""Where the samples of a tissue lie."""
+"""Where the samples of a tissue lie, and in which section: from Python, and from files."""
 
 import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -11,17 +12,50 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.containers import as_pandas, is_anndata, is_mudata, named_views
+from nearkin.data.errors import LONG_LIST, InputError, listing
+from nearkin.data.matrices import is_dask, stacked
+from nearkin.ingest.columns.cells import checked_numbers, has_numbers
+from nearkin.ingest.containers import (
+    as_pandas,
+    by_id,
+    is_anndata,
+    is_mudata,
+    labels_by_id,
+    named_views,
+)
+from nearkin.ingest.frames import unique_names
+from nearkin.ingest.metadata import aligned, as_sheet
 from nearkin.ingest.names import letters
-from nearkin.ingest.samples import by_id, labels_by_id
+from nearkin.ingest.source import Source
+from nearkin.ingest.table import Table, with_role
 
 KEYS = ("spatial", "X_spatial")
+SECTION = "section"  # The column that names each sample's file, where files are sections.
+DIMENSIONS = (2, 3)
+SECTION_SIZE = 10  # Groups that average fewer samples are no sections.
+LOOKED_AT = 5000  # Samples whose nearest neighbour is sought.
+MIXED_NEIGHBORS = 0.2  # The share of them in another group. Borders alone give less.
+COINCIDING = 0.25  # The share of samples that lie on another, above which the run warns.
+MOST_FEATURES = 0.5  # The share of features that two runs of one assay have in common.
+SOME_FEATURES = 0.1  # The same, if each slide was cut down to its own variable genes.
+# Where Space Ranger wrote no header: its number of columns, and the positions of x and y.
+BARE_WIDTH = 5
+BARE_AXES = [4, 3]
 OVERLAID = "The groups in {!r} lie over each other, so they are taken for sections."
 _SECTIONS = re.compile(
     "(library|(tissue)?section|slide|slice|sample|image|fov|roi|batch|donor|patient|subject|mouse"
     "|animal|replicate|origident|bregma)(id|name|key|number)?"
+)
+# The best first: a position in the whole section comes before one in a field of view or a grid.
+_FORMS = (
+    *("center{}globalpx", "{}globalpx", "global{}", "{}centroid", "centroid{}", "center{}", "{}"),
+    *("{}coord", "coord{}", "{}coordinate", "{}pos", "pos{}", "{}position", "{}um", "spatial{}"),
+    *("{}location", "cell{}position", "centroid{}µm"),
+)
+_AXES = (
+    *([form.format(axis) for axis in "xyz"] for form in _FORMS),
+    ["pxlcolinfullres", "pxlrowinfullres"],
+    ["imagecol", "imagerow"],
 )
 
 
@@ -29,8 +63,9 @@ def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> 
     """Check and attach the positions. With AnnData or MuData as `X`, either may be a name in it."""
     holders = [h for h in (X, *named_views(X).values()) if is_anndata(h) or is_mudata(h)]
     coordinates = dataset.coordinates if coordinates is None else coordinates
-    usual = next((key for key in KEYS if any(key in holder.obsm for holder in holders)), None)
-    if isinstance(key := usual if coordinates is None else coordinates, str):
+    if coordinates is None:
+        coordinates = next((key for key in KEYS if any(key in h.obsm for h in holders)), None)
+    if isinstance(key := coordinates, str):
         coordinates = _named(holders, "obsm", key)
         _check_same_spots([h for h in holders if is_anndata(h) and key in h.obsm], key)
     if isinstance(section, str):
@@ -53,31 +88,30 @@ def section_columns(names: Iterable[Any]) -> list[Any]:
 
 
 def overlaid_by(
-    sheet: pd.DataFrame | None, coordinates: Array | None, label: str | None = None
+    sheet: pd.DataFrame, coordinates: Array | None, label: str | None = None
 ) -> str | None:
     """The column, named like sections, whose groups take up the same space."""
-    if sheet is None or coordinates is None or not np.isfinite(coordinates).all():
+    if coordinates is None or not np.isfinite(coordinates).all():
         return None
     groups = {
         name: pd.factorize(sheet[name])[0] for name in section_columns(sheet) if name != label
     }
-    groups = {n: g for n, g in groups.items() if g.min() == 0 < g.max() < len(g) / 10}
+    groups = {n: g for n, g in groups.items() if g.min() == 0 < g.max() < len(g) / SECTION_SIZE}
     if not groups:
         return None
     from scipy.spatial import KDTree
 
-    rows = np.arange(0, len(coordinates), len(coordinates) // 5000 + 1)
+    rows = np.arange(0, len(coordinates), len(coordinates) // LOOKED_AT + 1)
     pairs = KDTree(coordinates).query(coordinates[rows], 2)[1].T
-    # How often a sample's nearest neighbour is of another group. At borders alone, it seldom is.
     shares = {name: np.mean(own[pairs[0]] != own[pairs[1]]) for name, own in groups.items()}
     best = max(shares, key=shares.__getitem__)
-    return best if shares[best] > 0.2 else None
+    return best if shares[best] > MIXED_NEIGHBORS else None
 
 
 def warn_of_overlaid(dataset: Dataset) -> None:
     """Sections often share one frame of coordinates, and then their spots coincide."""
     places = pd.DataFrame(dataset.coordinates).assign(section=dataset.section)
-    if (share := places.duplicated(keep=False).mean()) > 0.25:
+    if (share := places.duplicated(keep=False).mean()) > COINCIDING:
         warnings.warn(
             f"{share:.0%} of the samples lie exactly where another does. If they come from several "
             "sections, name each one's with section= or --section.",
@@ -94,7 +128,7 @@ def _named(holders: list[Any], slot: str, name: str) -> Any:
         if name in getattr(holder, slot)
     ]
     if not parts:
-        held = listing([key for holder in holders for key in getattr(holder, slot)], 20)
+        held = listing([key for holder in holders for key in getattr(holder, slot)], LONG_LIST)
         raise InputError(
             f"X has no {name!r} in .{slot}, which holds {held or 'nothing'}."
             if holders
@@ -109,7 +143,7 @@ def _named(holders: list[Any], slot: str, name: str) -> Any:
 def _check_same_spots(views: list[Any], key: str) -> None:
     """Every Visium slide has the same barcodes, so two slides would be joined as two views."""
     for first, other in combinations(views, 2):
-        if first.var_names.isin(other.var_names).mean() > 0.5:
+        if first.var_names.isin(other.var_names).mean() > MOST_FEATURES:
             here, there = (_named([view], "obsm", key) for view in (first, other))
             common = here.index.intersection(there.index)
             if not np.array_equal(here.loc[common], there.loc[common]):
@@ -134,7 +168,7 @@ def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
         values = pd.DataFrame(given).astype(float).to_numpy()
     except (TypeError, ValueError) as error:
         raise InputError(f"The coordinates must be a table of numbers only: {error}.") from error
-    if len(values) != len(ids) or values.shape[1] not in (2, 3):
+    if len(values) != len(ids) or values.shape[1] not in DIMENSIONS:
         raise InputError(
             f"The coordinates must have a row for each of the {len(ids):,} samples, and 2 or 3 "
             f"columns. They have shape {values.shape}."
@@ -147,3 +181,178 @@ def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
     if len(values) > 1 and not np.ptp(values, axis=0).any():
         raise InputError("The coordinates put all samples in one place. Check their columns.")
     return values
+
+
+def given_coordinates(tables: list[Table]) -> list[Table]:
+    """The positions in a file of coordinates, and the sheet of its columns that have a role."""
+    if found := with_role(tables, "coordinates"):
+        return found
+    table = tables[0]
+    table.role = "sheet"
+    if not table.is_frame:
+        if table.n_columns > max(DIMENSIONS):
+            raise InputError(
+                f"{table} has shape {table.values.shape}. Coordinates are 2 or 3 columns."
+            )
+        table.values = pd.DataFrame(table.values).rename(columns=dict(enumerate("xyz")))
+        table.oriented = True
+    names = table.names
+    have_roles = names.isin([*table.options.roles.values(), *section_columns(names)])
+    axes = _named_axes(table)
+    if len(names) == BARE_WIDTH and "tissue_positions" in table.source.name:
+        axes = axes or BARE_AXES
+    if not axes:
+        numeric = [has_numbers(cells, table.decimal) for _, cells in table.values.items()]
+        axes = list(np.flatnonzero(numeric & ~have_roles))
+    if len(axes) not in DIMENSIONS:
+        raise InputError(
+            f"{table} does not show which of {listing(names, LONG_LIST)} are the coordinates. Call "
+            "them x, y and perhaps z, or keep only them with "
+            f"--for {table.source}:columns=PATTERN."
+        )
+    positions = _coordinates(table, axes)
+    table.drop(~have_roles)
+    return [positions, table]
+
+
+def own_coordinates(tables: list[Table]) -> list[Table]:
+    """The positions among the columns of views and sheets, which the views then lose.
+
+    Beside positions, a column that is named like sections is no feature either.
+    """
+    found = []
+    for table in tables:
+        if table.role != "coordinates" and table.is_frame and (axes := _named_axes(table)):
+            found.append(_coordinates(table, axes))
+            table.drop(np.isin(np.arange(table.n_columns), axes))
+            if table.role == "features" and (names := section_columns(table.names)):
+                table.note(f"left out {listing(names)}: named like sections.")
+                found.append(as_sheet(table, table.values[names]))
+                table.drop(table.names.isin(names))
+    return found
+
+
+def positions_of(tables: list[Table], ids: pd.Index) -> Array | None:
+    """From the first file that has coordinates, with NaN for a sample that it does not place."""
+    if not (found := with_role(tables, "coordinates")):
+        return None
+    own = [table for table in found if table.source is found[0].source]
+    for table in own:
+        table.note(f"the coordinates are {listing(table.names)}.")
+    frames = [aligned(table, ids).set_axis(range(table.n_columns), axis=1) for table in own]
+    return reduce(pd.DataFrame.combine_first, frames).to_numpy(float)
+
+
+def _named_axes(table: Table) -> list[int]:
+    names = [letters(name) for name in table.names]
+    for axes in _AXES:
+        if axes[0] in names and axes[1] in names:
+            return [names.index(axis) for axis in axes if axis in names]
+    return []
+
+
+def _coordinates(table: Table, axes: list[int]) -> Table:
+    columns = table.values.iloc[:, axes].items()
+    points = {name: checked_numbers(cells, table.decimal, str(table)) for name, cells in columns}
+    return replace(table, values=pd.DataFrame(points), columns=None, role="coordinates")
+
+
+def stack_sections(tables: list[Table]) -> list[Table]:
+    """Files that measure the same features on other samples, as one. Else `tables` itself.
+
+    Their views and positions are stacked. Their sheets are joined by id, as any others are.
+    """
+    features = with_role(tables, "features")
+    files = {view.source: [v for v in features if v.source is view.source] for view in features}
+    if len(files) < 2 or with_role(tables, "graph") or any(is_dask(v.values) for v in features):
+        return tables
+    kinds = _kinds(list(files.values()))
+    firsts = [views[0] for views in files.values()]
+    points = [_points(view, with_role(tables, "coordinates")) for view in firsts]
+    if not kinds or not _are_sections(kinds[0], points):
+        return tables
+    names = dict(zip(files, _distinct_names(list(files)), strict=True))
+    recur = _all_ids(firsts).has_duplicates
+    own = [table for table in tables if table.source in files]
+    for table in own:
+        prefix = f"{names[table.source]}:" if recur else ""
+        table.ids = prefix + _ids(table)
+    whole = [_stacked(views) for views in kinds]
+    source = firsts[0].source
+    n_shared = sum(len(view.names) for view in whole)
+    source.notes.append(
+        f"{listing(names.values())} are sections, with {n_shared:,} features in common."
+    )
+    if source.options.section is None:
+        sections = pd.concat(
+            pd.Series(names[view.source], view.ids, name=SECTION) for view in features
+        )
+        sections = sections[~sections.index.duplicated()]
+        whole.append(Table(source, sections.to_frame(), sections.index, role="sheet"))
+    if all(places is not None for places in points):
+        whole.append(Table(source, pd.concat(points), _all_ids(firsts), role="coordinates"))
+    return [*(t for t in tables if t.source.role == "sheet"), *whole, *with_role(own, "sheet")]
+
+
+def _kinds(files: list[list[Table]]) -> list[list[Table]]:
+    """For each modality that all the files have, its table in each."""
+    if all(len(views) == 1 for views in files):
+        return [[views[0] for views in files]]
+    named = [{view.name: view for view in views} for views in files]
+    return [[own[name] for own in named] for name in named[0] if all(name in own for own in named)]
+
+
+def _are_sections(views: list[Table], points: list[Any]) -> bool:
+    """Ids do not tell: every Visium slide has the same barcodes."""
+    share = len(_shared(views)) / max(1, *(len(view.names) for view in views))
+    if any(own is None for own in points):
+        return share > MOST_FEATURES and all(view.source.has_barcodes for view in views)
+    here, there = points[0].align(points[1], join="inner")
+    are_same_spots = len(here) and np.allclose(here, there, equal_nan=True)
+    return share > (MOST_FEATURES if are_same_spots else SOME_FEATURES)
+
+
+def _shared(views: list[Table]) -> pd.Index:
+    columns = [pd.Index(unique_names(view.names)) for view in views]
+    return reduce(lambda first, second: first[first.isin(second)], columns)
+
+
+def _ids(table: Table) -> pd.Index:
+    return pd.RangeIndex(table.values.shape[0]).astype(str) if table.ids is None else table.ids
+
+
+def _all_ids(tables: list[Table]) -> pd.Index:
+    first, *others = map(_ids, tables)
+    return first.append(others)
+
+
+def _points(view: Table, coordinates: list[Table]) -> pd.DataFrame | None:
+    """By id, its own positions, or for a slide those of the grid that all slides share."""
+    given = [table for table in coordinates if table.source.role == "coordinates"]
+    found = given or [table for table in coordinates if table.source is view.source]
+    if not found or (given and not view.source.has_barcodes):
+        return None
+    points = aligned(replace(found[0], ids=_ids(found[0])), _ids(view))
+    return points.set_axis(list("xyz")[: points.shape[1]], axis=1)
+
+
+def _distinct_names(sources: list[Source]) -> list[str]:
+    """The files' names, or those of the nearest folders that tell them apart."""
+    lineages = ([s.name, *(folder.name for folder in s.path.absolute().parents)] for s in sources)
+    levels = [list(names) for names in zip(*lineages, strict=False)]
+    return next((n for n in levels if len(set(n)) == len(n)), unique_names(levels[0]))
+
+
+def _stacked(views: list[Table]) -> Table:
+    shared = _shared(views)
+    first = views[0]
+    parts = []
+    for view in views:
+        positions = pd.Index(unique_names(view.names)).get_indexer(shared)
+        parts.append((view.values.iloc if view.is_frame else view.values)[:, positions])
+    are_frames = all(view.is_frame for view in views)
+    values = pd.concat(parts, ignore_index=True) if are_frames else stacked(parts)
+    ids = _all_ids(views)
+    name = (first.name if all(view.name == first.name for view in views) else "") or "sections"
+    part = "with the other sections"
+    return Table(first.source, values, ids, shared, name=name, part=part, decimal=first.decimal)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.read import read_graph, read_views
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
 from nearkin.ingest.align import align
-from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.read import read_labels, read_new
 
 nan = np.nan

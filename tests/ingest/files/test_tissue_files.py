@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.read import read_tissue
 
 SPOTS = list("abcd")

@@ -1,0 +1,165 @@
+"""One table encoded as views, and the doubts about zeros that may stand for gaps."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import View
+from nearkin.data.errors import InputError, listing
+from nearkin.data.matrices import LazyRows, matrix_view, nonzero_cells, row_blocks
+from nearkin.data.reading import TableReading
+from nearkin.ingest.columns.codes import without_codes
+from nearkin.ingest.columns.tables import apply_table, describe_columns, fit_table
+from nearkin.ingest.frames import unique_names
+from nearkin.ingest.matching import twin_note
+from nearkin.ingest.table import Table
+
+CURE = "If they stand for values that were not measured, replace them with NaN."
+CHANCE_DEVIATIONS = 4  # Of a Poisson count, which chance may add to the expected rows of zeros.
+LOOKED_AT = 1000  # Rows, and columns.
+# Fewer zeros do not matter, and more are a sparse table's own.
+LEAST_ZEROS = 0.005
+MOST_ZEROS = 0.6
+VARIED_VALUES = 8  # A column with fewer different values is a scale, or codes.
+# A column stays far from zero if its least value is some deviations above it, or is well above the
+# 1 of counts and their logarithms and no small part of the median.
+FAR_DEVIATIONS = 3
+ABOVE_COUNTS = 5
+MEDIAN_TO_LEAST = 20
+
+
+def add_views(table: Table, taken: Collection[str]) -> None:
+    """Encode the table's columns. The view of a text gets none of the `taken` names."""
+    place = str(table)
+    fitted = table.options.fitted.tables[table.name] if table.options.fitted else None
+    if not table.is_frame:
+        views = [_matrix_view(table, fitted)]
+    elif fitted:
+        views = apply_table(table.name, table.values, place, fitted, table.decimal)
+    else:
+        views, decided, codes = fit_table(
+            table.name, table.values, place, table.kinds, taken, table.decimal
+        )
+        _tell_decisions(table, views, decided, codes)
+        columns = {**table.reading.columns, **decided.columns}
+        table.reading = replace(decided, columns=columns, flags=table.reading.flags)
+    if table.is_file:  # An object's zeros are judged once `present` has been applied.
+        views = [_with_zeros_judged(view, table) for view in views]
+    name = table.name if table.is_file else table.passed_as
+    table.views = tuple(replace(view, table=name, place=place) for view in views)
+
+
+def _matrix_view(table: Table, fitted: TableReading | None) -> View:
+    columns = None if table.columns is None else unique_names(table.columns)
+    view = matrix_view(table.name, table.values, str(table), columns, table.ids)
+    table.reading = replace(table.reading, header=view.columns)
+    if fitted and not table.is_file:
+        view = without_codes(view, fitted)
+    present = view.present if table.present is None else view.present & table.present
+    return replace(view, present=present, kind="listed" if table.listed else "table")
+
+
+def _tell_decisions(
+    table: Table, views: list[View], decided: TableReading, codes: Mapping[str, float]
+) -> None:
+    """`codes` may stand for gaps. A file has flags that settle that, so it stops for them."""
+    notes = table.source.notes
+    if table.is_file:
+        for column, code in codes.items():
+            raise InputError(
+                f"{table}, column {column!r}: {code:g} may be a code for a gap, or a real value. "
+                f"If it is a code, pass {table.flag('missing-value', f'{code:g}')}; if it is real, "
+                f"pass {table.flag('number-column', column)}."
+            )
+        notes += describe_columns(decided, str(table))
+        notes += [note for view in views for note in level_notes(view, str(table))]
+    else:
+        notes += describe_columns(decided, str(table), unsaid=("id", "category"))
+        notes += [
+            f"{table}, column {column!r}: {code:g} may be a code for a gap, and was read as a "
+            "real value. If it is a code, replace it with NaN."
+            for column, code in codes.items()
+        ]
+
+
+def _with_zeros_judged(view: View, table: Table) -> View:
+    if table.options.zero_rows == "absent":
+        are_zero = view.present & (nonzero_cells(view) == 0)
+        if are_zero.any():
+            table.note(f"{are_zero.sum():,} rows of zeros are read as absent samples.")
+        view = replace(view, present=view.present & ~are_zero)
+    cure = f"If they were not measured, pass {table.flag('missing-value', '0')}."
+    doubts = zero_gaps_note(view, str(table), cure)
+    if not table.options.zero_rows:
+        cure = f"If these samples lack the view, pass {table.flag('zero-rows', 'absent')}."
+        doubts += zero_rows_note(view, table.ids, str(table), cure)
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return view
+
+
+def zero_rows_note(view: View, ids: pd.Index | None, place: str, cure: str = CURE) -> list[str]:
+    """Names the rows that are all zero, if they are more than chance explains."""
+    if not _is_measured(view):
+        return []
+    values = view.values
+    rows = np.flatnonzero(view.present)
+    n_rows = len(rows)
+    if isinstance(values, np.ndarray):
+        rows = rows[np.fmax.reduce(values, axis=1)[rows] == 0]  # Clears most rows quickly.
+        empty = rows[nonzero_cells(view.take(rows)) == 0]
+    else:
+        empty = rows[nonzero_cells(view)[rows] == 0]
+    if not len(empty):
+        return []
+    parts = [slice(None)] if sparse.issparse(values) else row_blocks(values)
+    n_filled = sum((values[part][view.present[part]] != 0).sum(axis=0) for part in parts)
+    by_chance = n_rows * np.prod(1 - n_filled / n_rows)
+    if len(empty) <= by_chance + CHANCE_DEVIATIONS * np.sqrt(by_chance):
+        return []
+    count = "1 row is" if len(empty) == 1 else f"{len(empty):,} rows are"
+    names = listing(empty if ids is None else ids[empty])
+    return [f"{place}: {count} all zero ({names}), and taken as measured. {cure}"]
+
+
+def zero_gaps_note(view: View, place: str, cure: str = CURE) -> list[str]:
+    """Speaks up if most zeros lie in varied columns that otherwise stay far from zero."""
+    if not _is_measured(view):
+        return []
+    rows = np.flatnonzero(view.present)
+    columns = np.arange(view.values.shape[1])
+    cells = view.values[np.ix_(*(own[:: len(own) // LOOKED_AT + 1] for own in (rows, columns)))]
+    cells = cells.toarray() if isinstance(cells, sparse.csr_array) else cells
+    cells = cells[(np.abs(cells) > 0).any(axis=1)]
+    zeros = np.count_nonzero(cells == 0, axis=0)
+    n_zeros = zeros.sum()
+    if not LEAST_ZEROS * cells.size < n_zeros < MOST_ZEROS * cells.size:
+        return []
+    others = np.sort(np.where(cells == 0, np.nan, cells).T)  # Columns by rows, with NaN last.
+    is_varied = (np.diff(others) > 0).sum(axis=1) >= VARIED_VALUES - 1
+    others = others[is_varied]
+    least = others[:, 0]
+    is_far = least > FAR_DEVIATIONS * np.nanstd(others, axis=1, ddof=1)
+    is_far |= (least > ABOVE_COUNTS) & (least > np.nanmedian(others, axis=1) / MEDIAN_TO_LEAST)
+    if 2 * zeros[is_varied][is_far].sum() <= n_zeros:
+        return []
+    return [
+        f"{place}: {n_zeros / cells.size:.0%} of the values are zeros that look like gaps, far "
+        f"below all else in their columns. {cure}"
+    ]
+
+
+def level_notes(view: View, place: str) -> list[str]:
+    """`twin_note` for each category column."""
+    notes = (twin_note(levels, f"{place}, column {c!r}") for c, levels in view.categories.items())
+    return list(filter(None, notes))
+
+
+def _is_measured(view: View) -> bool:
+    return (
+        not isinstance(view.values, LazyRows) and view.kind != "words" and bool(view.present.any())
+    )
