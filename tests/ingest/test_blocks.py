@@ -13,8 +13,8 @@ from scipy import sparse
 from nearkin.data.errors import InputError
 from nearkin.ingest.blocks import is_lazy, load
 from nearkin.ingest.formats import lazy, parquet, scverse
-from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.read import read_graph, read_views
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.numerics.rows import dense
 
 pytest.importorskip("dask")

@@ -12,7 +12,10 @@ from nearkin.data.dataset import Dataset, View
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import missing_cells
 from nearkin.data.reading import Column, Reading, TableReading, level_columns
-from nearkin.ingest.containers import default_name
+
+
+def default_name(position: int) -> str:
+    return f"view_{position}"
 
 
 def reading_of(views: Sequence[View]) -> Reading:

@@ -18,9 +18,9 @@ from nearkin.data.reading import Reading
 from nearkin.ingest.blocks import spool
 from nearkin.ingest.columns.text import check_has_text, with_vectors
 from nearkin.ingest.containers import check_unique, labels_by_id
-from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.matching import match_files, match_objects
 from nearkin.ingest.metadata import batches_of, gather_sheets
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, with_role
 from nearkin.ingest.table_views import add_views
 

@@ -14,8 +14,9 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Array, Graph, as_text
 from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import as_matrix, from_tensor, is_dask, is_instance
-from nearkin.ingest.frames import is_numbering, lacks_ids, spread_vectors
-from nearkin.ingest.names import is_label_name
+from nearkin.ingest.align import default_name
+from nearkin.ingest.columns.vectorizer import spread_vectors
+from nearkin.ingest.names import is_label_name, is_numbering, lacks_ids
 
 # The first items of a list show whether it holds views or rows, and whether it holds texts.
 ITEMS_FOR_VIEWS = 1000
@@ -38,10 +39,6 @@ def is_graph(data: Any) -> bool:
 def is_view_list(X: Any) -> bool:
     """Whether X is a list of views, as opposed to a list of rows."""
     return isinstance(X, list | tuple) and (not X or any(map(_is_table, X[:ITEMS_FOR_VIEWS])))
-
-
-def default_name(position: int) -> str:
-    return f"view_{position}"
 
 
 def named_views(X: Any) -> dict[str, Any]:

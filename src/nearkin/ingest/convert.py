@@ -13,16 +13,15 @@ from nearkin.data.dataset import Dataset, FileData, Graph
 from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import as_matrix, is_dask
 from nearkin.data.reading import Reading, TableReading
-from nearkin.ingest.align import match_tables, reading_of
+from nearkin.ingest.align import default_name, match_tables, reading_of
 from nearkin.ingest.assembly import assemble, computed, empty_rows_note, join, with_batch
-from nearkin.ingest.columns.cells import without_missing
-from nearkin.ingest.columns.encoding import as_floats
+from nearkin.ingest.columns.parsing import without_missing
+from nearkin.ingest.columns.vectorizer import as_floats, spread_vectors
 from nearkin.ingest.containers import (
     as_graph,
     as_pandas,
     by_id,
     class_attributes,
-    default_name,
     is_anndata,
     is_graph,
     is_igraph,
@@ -30,10 +29,10 @@ from nearkin.ingest.containers import (
     named_views,
     node_attributes,
 )
-from nearkin.ingest.flags import ReadOptions
-from nearkin.ingest.frames import is_numbering, lacks_ids, spread_vectors, unique_names
 from nearkin.ingest.ids import id_columns, row_ids
 from nearkin.ingest.matching import twin_note
+from nearkin.ingest.names import is_numbering, lacks_ids, unique_names
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Source
 from nearkin.ingest.table import Table
 from nearkin.ingest.table_views import level_notes, zero_gaps_note, zero_rows_note

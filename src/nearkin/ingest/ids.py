@@ -8,13 +8,12 @@ import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError, listing
-from nearkin.ingest.columns.cells import as_ids, as_names, has_digit, is_word, text_positions
+from nearkin.ingest.columns.categorical import find_separator
 from nearkin.ingest.columns.dates import is_date, is_duration
-from nearkin.ingest.columns.lists import find_separator
+from nearkin.ingest.columns.parsing import as_ids, as_names, has_digit, is_word, text_positions
 from nearkin.ingest.columns.text import is_prose
 from nearkin.ingest.containers import is_anndata
-from nearkin.ingest.frames import is_numbering, lacks_ids
-from nearkin.ingest.names import ends_in_id, is_unnamed, suggest, suggests
+from nearkin.ingest.names import ends_in_id, is_numbering, is_unnamed, lacks_ids, suggest, suggests
 
 LOOKED_AT = 1000  # Rows.
 SURELY_DISTINCT = 20  # Among fewer rows, measurements too may all differ.

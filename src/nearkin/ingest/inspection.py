@@ -7,10 +7,10 @@ from typing import Any
 
 from nearkin.data.errors import EXAMPLES, InputError
 from nearkin.data.matrices import LazyRows, missing_cells, nonzero_cells
-from nearkin.ingest.columns.tables import describe_columns
-from nearkin.ingest.flags import ReadOptions
+from nearkin.ingest.columns.vectorizer import describe_columns
 from nearkin.ingest.loading import load
 from nearkin.ingest.read import as_study, find_graph, sources
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table
 from nearkin.ingest.tissue import stack_sections
 

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nearkin.data.errors import EXAMPLES, NAME_LENGTH, InputError, listing
-from nearkin.ingest.columns.cells import as_ids, folded
-from nearkin.ingest.flags import ReadOptions
-from nearkin.ingest.frames import is_numbering
+from nearkin.ingest.columns.parsing import as_ids, folded
 from nearkin.ingest.ids import matching_column, shared_column
+from nearkin.ingest.names import is_numbering
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table, with_role
 
 FIRST_IDS = 100  # Files in the same order share one of these, which is quick to see.

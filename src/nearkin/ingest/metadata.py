@@ -13,13 +13,13 @@ from scipy import sparse
 from nearkin.data.dataset import as_text
 from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
 from nearkin.data.reading import Column
-from nearkin.ingest.columns.cells import as_words, blank_rows, numbers_or_words
-from nearkin.ingest.columns.decide import MAX_LEVELS, bookkeeping
+from nearkin.ingest.columns.column_type import MAX_LEVELS
+from nearkin.ingest.columns.parsing import as_words, blank_rows, numbers_or_words
+from nearkin.ingest.columns.vectorizer import bookkeeping
 from nearkin.ingest.containers import check_unique
-from nearkin.ingest.flags import ReadOptions
-from nearkin.ingest.frames import is_numbering, unique_names
 from nearkin.ingest.matching import no_shared_id, numbering, twin_note
-from nearkin.ingest.names import are_bookkeeping, suggests
+from nearkin.ingest.names import are_bookkeeping, is_numbering, suggests, unique_names
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table
 
 SHOWN_COLUMNS = 12  # To correct a name by.

@@ -1,3 +1,3 @@
 """Moved."""
 
-from nearkin.ingest.flags import ReadOptions as ReadOptions  # SHIM
+from nearkin.ingest.read_options import ReadOptions as ReadOptions  # SHIM

@@ -17,10 +17,8 @@ from nearkin.data.matrices import is_dask, undirected
 from nearkin.data.reading import TableReading
 from nearkin.ingest.align import match_tables
 from nearkin.ingest.assembly import all_notes, assemble
-from nearkin.ingest.columns.cells import blank_rows, is_number, natural_order, without_missing
+from nearkin.ingest.columns.parsing import blank_rows, is_number, natural_order, without_missing
 from nearkin.ingest.containers import check_unique
-from nearkin.ingest.flags import ReadOptions, for_model
-from nearkin.ingest.frames import is_numbering, unique_names
 from nearkin.ingest.inference.distances import weigh
 from nearkin.ingest.inference.edges import seems_edges
 from nearkin.ingest.inference.orientation import orient
@@ -28,6 +26,8 @@ from nearkin.ingest.inference.tables import check_ids
 from nearkin.ingest.loading import load, read_raw
 from nearkin.ingest.matching import cut_ids, join_spellings, match_id_columns
 from nearkin.ingest.metadata import aligned, check_flags_used, label_of, set_aside
+from nearkin.ingest.names import is_numbering, unique_names
+from nearkin.ingest.read_options import ReadOptions, for_model
 from nearkin.ingest.source import ASIDE, BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
 from nearkin.ingest.table import Table, ids_by_table, with_role
 from nearkin.ingest.tissue import (

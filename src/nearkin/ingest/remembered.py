@@ -1,3 +1,3 @@
 """Moved."""
 
-from nearkin.ingest.flags import for_model as for_model  # SHIM
+from nearkin.ingest.read_options import for_model as for_model  # SHIM

@@ -12,7 +12,7 @@ from scipy import sparse
 from nearkin.data.dataset import Array, View
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.reading import Kind, TableReading
-from nearkin.ingest.flags import ReadOptions
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Role, Source
 
 FEW_COLUMNS = 10  # Fewer are dropped one by one: only `del` keeps pandas 2 from copying a frame.

@@ -12,10 +12,10 @@ from nearkin.data.dataset import View
 from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import LazyRows, matrix_view, nonzero_cells, row_blocks
 from nearkin.data.reading import TableReading
-from nearkin.ingest.columns.codes import without_codes
-from nearkin.ingest.columns.tables import apply_table, describe_columns, fit_table
-from nearkin.ingest.frames import unique_names
+from nearkin.ingest.columns.numeric import without_codes
+from nearkin.ingest.columns.vectorizer import apply_table, describe_columns, fit_table
 from nearkin.ingest.matching import twin_note
+from nearkin.ingest.names import unique_names
 from nearkin.ingest.table import Table
 
 CURE = "If they stand for values that were not measured, replace them with NaN."

@@ -14,7 +14,7 @@ import pandas as pd
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import is_dask, stacked
-from nearkin.ingest.columns.cells import checked_numbers, has_numbers
+from nearkin.ingest.columns.parsing import checked_numbers, has_numbers
 from nearkin.ingest.containers import (
     as_pandas,
     by_id,
@@ -23,9 +23,8 @@ from nearkin.ingest.containers import (
     labels_by_id,
     named_views,
 )
-from nearkin.ingest.frames import unique_names
 from nearkin.ingest.metadata import aligned, as_sheet
-from nearkin.ingest.names import letters
+from nearkin.ingest.names import letters, unique_names
 from nearkin.ingest.source import Source
 from nearkin.ingest.table import Table, with_role
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.read import read_graph, read_views
+from nearkin.ingest.read_options import ReadOptions
 
 
 @pytest.fixture(autouse=True)

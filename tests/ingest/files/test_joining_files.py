@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
 from nearkin.ingest.align import align
-from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.read import read_labels, read_new
+from nearkin.ingest.read_options import ReadOptions
 
 nan = np.nan
 GENES = "id,g1,g2\na,1,2\nb,3,4\nc,5,6\n"

@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.ingest.flags import ReadOptions
 from nearkin.ingest.read import read_tissue
+from nearkin.ingest.read_options import ReadOptions
 
 SPOTS = list("abcd")
 XY = np.array([[0, 10], [1, 11], [2, 12], [3.5, 13]])
