@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from scipy import sparse
 from nearkin.data.dataset import FileData, Study, as_text
 from nearkin.data.errors import EXAMPLES, LONG_LIST, InputError, MissingExtraError, listing
 from nearkin.data.matrices import is_dask, undirected
-from nearkin.data.reading import TableReading
+from nearkin.data.reading import Reading, TableReading
 from nearkin.ingest.align import match_tables
 from nearkin.ingest.assembly import all_notes, assemble
 from nearkin.ingest.columns.parsing import blank_rows, is_number, natural_order, without_missing
@@ -101,23 +102,30 @@ def read(
     if graph is None and not coordinates and (found := find_graph(sources(given, features=paths))):
         edges = found.path
         paths.remove(edges)
-    positions = _path(coordinates)
-
-    def read_with(options: ReadOptions) -> Study:
-        tables = _load(options, graph=[edges], features=paths, coordinates=[positions])
-        has_positions = coordinates is None and not edges and with_role(tables, "coordinates")
-        if coordinates or options.section or has_positions:
-            return _tissue_study(tables, options)
-        return as_study(stack_sections(tables), options, bool(options.fitted), lazy=not edges)
-
-    study = read_with(given)
+    read_files = partial(_read_any, paths, edges, _path(coordinates) or coordinates, given)
+    study = read_files(None)
     return FileData(
         **vars(study.dataset),
         labels=study.labels,
         metadata=study.metadata,
         notes=study.notes,
-        read_again=lambda reading: read_with(for_model(given, reading)),
+        read_again=read_files,
     )
+
+
+def _read_any(
+    paths: list[Path],
+    edges: Path | None,
+    coordinates: Any,
+    options: ReadOptions,
+    fitted: Reading | None,
+) -> Study:
+    options = for_model(options, fitted) if fitted else options
+    tables = _load(options, graph=[edges], features=paths, coordinates=[_path(coordinates)])
+    has_positions = coordinates is None and not edges and with_role(tables, "coordinates")
+    if coordinates or options.section or has_positions:
+        return _tissue_study(tables, options)
+    return as_study(stack_sections(tables), options, is_new=bool(fitted), lazy=not edges)
 
 
 def read_views(paths: Sequence[Path], options: ReadOptions, lazy: bool = False) -> Study:
