@@ -11,41 +11,44 @@ from typing import Any
 import pyarrow as pa
 
 from nearkin.data.errors import InputError, MissingExtraError
-from nearkin.ingest.formats import arrays, lists, matlab, networks, parquet, scverse, tenx
-from nearkin.ingest.formats.delimited import load_text
-from nearkin.ingest.formats.workbook import load_workbook
-from nearkin.ingest.inference.tables import from_linqs, from_table
-from nearkin.ingest.inference.variables import from_array, from_variables
+from nearkin.ingest.formats import objects, parquet, scverse, tenx
+from nearkin.ingest.formats.delimited import load_text, load_workbook
+from nearkin.ingest.inference.adjacency import matrix_graph
+from nearkin.ingest.inference.long import from_json
+from nearkin.ingest.inference.raw_tables import from_linqs, from_table
+from nearkin.ingest.inference.variables import from_array, from_network, from_variables
 from nearkin.ingest.roles import keep_columns
 from nearkin.ingest.source import ASIDE, Source
 from nearkin.ingest.table import Table, with_role
 
-# What reads a format, and what interprets the result. A list of tables needs no interpreting.
+# What reads a format, and what interprets the result. Some formats say what is what, and give
+# a list of tables.
 FORMATS: dict[str, tuple[Callable[[Source], Any], Any]] = {
     ".content": (load_text, from_linqs),
     ".csv": (load_text, from_table),  # And any suffix that is not listed.
-    ".gml": (networks.load_gml, networks.from_network),
-    ".graphml": (networks.load_graphml, networks.from_network),
-    ".h5": (tenx.load_run, None),
+    ".gml": (objects.load_gml, from_network),
+    ".graphml": (objects.load_graphml, from_network),
+    ".h5": (tenx.load_matrix, None),
     ".h5ad": (scverse.load_hdf5, None),
     ".h5mu": (scverse.load_hdf5, None),
-    ".json": (lists.load_json, lists.from_lists),
-    ".mat": (matlab.load_matlab, from_variables),
-    ".mtx": (tenx.load_matrix_market, from_array),
-    ".npy": (arrays.load_npy, from_array),
-    ".npz": (arrays.load_npz, from_variables),
+    ".json": (objects.load_json, from_json),
+    ".mat": (objects.load_matlab, from_variables),
+    ".mtx": (tenx.load_matrix, from_array),
+    ".npy": (objects.load_npy, from_array),
+    ".npz": (objects.load_npz, from_variables),
     ".parquet": (parquet.load_parquet, from_table),
     ".pq": (parquet.load_parquet, from_table),
-    ".sif": (networks.load_sif, networks.from_network),
+    ".sif": (objects.load_sif, from_network),
     ".xlsm": (load_workbook, from_table),
     ".xlsx": (load_workbook, from_table),
     ".zarr": (scverse.load_zarr, None),
 }
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".gpickle")
 UNSUPPORTED = (
-    *(".xls", ".ods", ".rds", ".rdata", ".hdf5", ".loom", ".zip", ".tar", ".feather"),
-    *(".gexf", ".net", ".adjlist", ".xml", ".html", ".jsonl", ".arff", ".nearkin"),
-)
+    ".xls", ".ods", ".rds", ".rdata", ".hdf5", ".loom", ".zip", ".tar", ".feather",
+    ".gexf", ".net", ".adjlist", ".xml", ".html", ".jsonl", ".arff", ".nearkin",
+)  # fmt: skip
+MAX_REASON = 200  # Characters of a library's error.
 # What damaged text raises. The libraries of the other formats raise every kind of error.
 _DAMAGED_TEXT = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.ArrowInvalid)
 
@@ -53,7 +56,10 @@ _DAMAGED_TEXT = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.Ar
 def load(source: Source) -> list[Table]:
     """What the file has to offer in its role."""
     raw, interpret = read_raw(source)
-    tables = raw if isinstance(raw, list) else interpret(raw, source)
+    if isinstance(raw, list):
+        tables = [matrix_graph(table) if table.role == "graph" else table for table in raw]
+    else:
+        tables = interpret(raw, source)
     if pattern := source.options.columns:
         for table in with_role(tables, "sheet" if source.role in ASIDE else "features"):
             keep_columns(table, pattern)
@@ -102,7 +108,8 @@ def _folder_format(source: Source) -> str:
         return ".zarr"
     if tenx.matrix_in(source.path):
         return ".h5"
-    if not (files := parquet.parquet_files(source.path)):
+    files = parquet.parquet_files(source.path)
+    if not files:
         raise InputError(f"{source} is no folder of Zarr, Parquet or 10x Genomics. Name its files.")
     if source.role == "features" and any("tissue_positions" in file for file in files):
         raise InputError(
@@ -129,7 +136,7 @@ def _explained(source: Source, damage: Any) -> Iterator[None]:
     except MemoryError as error:
         raise InputError(f"{source} does not fit in memory. Use fewer rows or columns.") from error
     except damage as error:
-        reason = " ".join(str(error).split())[:200] or type(error).__name__
+        reason = " ".join(str(error).split())[:MAX_REASON] or type(error).__name__
         raise InputError(
             f"{source} cannot be read: it is damaged, cut off, or not a {source.suffix or 'text'} "
             f"file ({reason}). Export or copy it again."

@@ -2,12 +2,11 @@
 
 import bz2
 import gzip
-import io
 import lzma
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any, Literal, TextIO
+from typing import IO, Any, Literal
 from zipfile import ZipFile
 
 import h5py
@@ -19,7 +18,11 @@ from nearkin.ingest.options import ReadOptions
 BYTES_PER_CELL = 16  # A float, and the one copy that reading makes of it.
 BYTES_PER_NAME = 100
 BYTES_PER_BYTE = 20  # What Python's objects take for a byte of JSON or of a network file.
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+SIZE_SAMPLE = 1 << 22  # Bytes that show how far a file is compressed.
+GB = 1e9
+
+Named = dict[str, Any]
+_OPENERS: Named = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 Role = Literal["features", "graph", "sheet", "coordinates"]
@@ -40,9 +43,8 @@ class Source:
     def __post_init__(self) -> None:
         self._opener = _OPENERS.get(self.path.suffix.lower())
         plain = self.path.with_suffix("") if self._opener else self.path
-        # Data, .csv of Data.CSV.gz
-        self.name = plain.stem
-        self.suffix = plain.suffix.lower()
+        self.name = plain.stem  # "Data" of Data.CSV.gz
+        self.suffix = plain.suffix.lower()  # ".csv"
 
     def __str__(self) -> str:
         return str(self.path)
@@ -62,18 +64,16 @@ class Source:
     def open(self) -> IO[bytes]:
         return (self._opener or open)(self.path, "rb")
 
-    def text(self) -> TextIO:
-        return io.TextIOWrapper(self.open(), self.encoding)
-
-    def whole_text(self) -> str:
+    def whole(self) -> bytes:
+        """All of a file that becomes Python objects."""
         check_fits(BYTES_PER_BYTE * self.size(), self)
-        with self.text() as text:
-            return text.read().lstrip("\ufeff")
+        with self.open() as stream:
+            return stream.read()
 
     def size(self) -> float:
         """The bytes without their compression, estimated from the start of the file."""
         with self.path.open("rb") as packed, (self._opener or nullcontext)(packed) as stream:
-            return len(stream.read(1 << 22)) * self.path.stat().st_size / packed.tell()
+            return len(stream.read(SIZE_SAMPLE)) * self.path.stat().st_size / packed.tell()
 
 
 def zipped_size(path: Path) -> int:
@@ -81,10 +81,10 @@ def zipped_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def hdf5_cells(file: h5py.Group) -> int:
+def hdf5_bytes(file: h5py.Group) -> int:
     sizes: list[int] = []
     file.visititems(lambda _, item: sizes.append(getattr(item, "size", 0) or 0))
-    return sum(sizes)
+    return sum(sizes) * BYTES_PER_CELL
 
 
 def memory() -> int:
@@ -96,7 +96,7 @@ def memory() -> int:
 def check_fits(n_bytes: float, place: object) -> None:
     if n_bytes > memory():
         raise InputError(
-            f"{place} would take about {n_bytes / 1e9:,.1f} GB to read, and this machine has "
-            f"{memory() / 1e9:,.1f} GB of memory. Use fewer rows or columns, a sparse format, or "
+            f"{place} would take about {n_bytes / GB:,.1f} GB to read, and this machine has "
+            f"{memory() / GB:,.1f} GB of memory. Use fewer rows or columns, a sparse format, or "
             ".npy, which is read in blocks."
         )

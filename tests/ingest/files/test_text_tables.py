@@ -69,9 +69,8 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
 def test_every_spelling_gives_the_clean_table(text, write, views, monkeypatch):
-    monkeypatch.setattr(
-        "nearkin.ingest.formats.delimited.BLOCK", 24
-    )  # Some are plain, and some not.
+    # Some blocks are sound, and some not.
+    monkeypatch.setattr("nearkin.ingest.formats.delimited.BLOCK", 24)
     dataset = views(write("trial.txt", text)).dataset
     assert list(dataset.ids) == IDS
     assert dataset.views[0].columns == ("dose", "count", "sex=f", "sex=m")
@@ -229,6 +228,17 @@ def test_rows_are_evened_out_anywhere_in_a_long_file(write, views, monkeypatch):
     assert "2 short rows, from line 92" in study.notes[0] and "'# a, b, c'" in study.notes[1]
     with pytest.raises(InputError, match="line 263: 4 cells"):
         views(write("x.csv", "\n".join(["id,x,kind", *rows, "t,1,a,b"])))
+
+
+@pytest.mark.parametrize("block", [1, 30, 1000])
+def test_quotes_mean_the_same_in_any_block(block, write, views, monkeypatch):
+    monkeypatch.setattr("nearkin.ingest.formats.delimited.BLOCK", block)
+    written = ['"a,b"', '5" disk', '3" disk', '"say ""c,d"""', '  "e,f"', '"g\nh,1\ni"']
+    text = 'id,"dose\nin mg"\n' + "".join(f"{cell},{n}.5\n" for n, cell in enumerate(written))
+    dataset = views(write("x.csv", text)).dataset
+    assert list(dataset.ids) == ["a,b", '5" disk', '3" disk', 'say "c,d"', "e,f", "g h,1 i"]
+    assert dataset.views[0].columns == ("dose in mg",)
+    assert_array_equal(dataset.views[0].values.ravel(), np.arange(6) + 0.5)
 
 
 def test_a_word_deep_in_a_wide_table_of_numbers_is_a_gap(measured, views):

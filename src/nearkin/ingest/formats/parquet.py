@@ -14,7 +14,7 @@ from nearkin.data.errors import InputError, import_extra
 from nearkin.data.wording import listing
 from nearkin.ingest.columns.cells import as_ids
 from nearkin.ingest.frames import spread_vectors
-from nearkin.ingest.inference.tables import id_position
+from nearkin.ingest.inference.raw_tables import id_position
 from nearkin.ingest.names import are_bookkeeping
 from nearkin.ingest.roles import as_sheet
 from nearkin.ingest.source import BYTES_PER_CELL, Source, check_fits
@@ -22,6 +22,14 @@ from nearkin.ingest.table import Table
 
 FOLDER_BYTES = 1 << 28  # A smaller folder is read whole.
 HEAD_ROWS = 1000
+FLOAT64_BYTES = 8
+FLOAT32_BITS = 32
+_NUMBER_TYPES = (
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_boolean,
+    pa.types.is_decimal,
+)
 _INDEX_NAMES = ("__index_level_0__", "__null_dask_index__")
 
 
@@ -31,7 +39,7 @@ def load_parquet(source: Source) -> Table | list[Table]:
     n_rows = dataset.count_rows()
     head = dataset.head(HEAD_ROWS)
     widths = _number_widths(head)
-    is_large = source.options.backed or 8 * n_rows * sum(widths.values()) > FOLDER_BYTES
+    is_large = source.options.backed or FLOAT64_BYTES * n_rows * sum(widths.values()) > FOLDER_BYTES
     if is_large and n_rows and source.path.is_dir() and source.role == "features":
         return _in_blocks(dataset, _as_table(head, source), widths)
     check_fits(n_rows * len(dataset.schema) * BYTES_PER_CELL, source)
@@ -60,7 +68,8 @@ def _open(source: Source) -> Any:
     dataset = ds.dataset(files, partitioning="hive", partition_base_dir=base)
     schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
     for file, schema in zip(files, schemas, strict=True):
-        if odd := set(schema.names) ^ set(schemas[0].names):
+        odd = set(schema.names) ^ set(schemas[0].names)
+        if odd:
             raise InputError(
                 f"{source}: {Path(file).name} and {Path(files[0]).name} differ in the columns "
                 f"{listing(sorted(odd))}. A folder is one table: give each view its own."
@@ -83,16 +92,23 @@ def _as_table(stored: pa.Table, source: Source) -> Table:
 
 def _number_widths(head: pa.Table) -> dict[str, int]:
     """How many numbers a cell holds, for each column of numbers or of lists of them."""
-    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
-    return {
-        name: (pc.max(pc.list_value_length(cells)).as_py() or 0) if _are_lists(cells) else 1
-        for name, cells in zip(head.column_names, head.columns, strict=True)
-        if any(test(cells.type.value_type if _are_lists(cells) else cells.type) for test in tests)
-    }
+    widths = {}
+    for name, cells in zip(head.column_names, head.columns, strict=True):
+        if any(is_type(_element_type(cells)) for is_type in _NUMBER_TYPES):
+            widths[name] = _lengths(cells).max(initial=0) if _are_lists(cells) else 1
+    return widths
 
 
 def _are_lists(cells: Any) -> bool:
     return pa.types.is_nested(cells.type) and hasattr(cells.type, "value_type")
+
+
+def _element_type(cells: Any) -> Any:
+    return cells.type.value_type if _are_lists(cells) else cells.type
+
+
+def _lengths(lists: Any) -> Array:
+    return pc.list_value_length(lists).fill_null(0).to_numpy()
 
 
 def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]:
@@ -103,13 +119,11 @@ def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]
     import dask.array as da
     from dask import delayed
 
-    key = (
-        None if (position := id_position(head)) is None else head.names[position] or _INDEX_NAMES[0]
-    )
-    names = pd.Index(dataset.schema.names).difference([key, *_INDEX_NAMES], sort=False)
-    is_aside = names.isin([*options.roles.values(), *options.ignore_columns]) | are_bookkeeping(
-        names
-    )
+    position = id_position(head)
+    key = [] if position is None else [head.names[position] or _INDEX_NAMES[0]]
+    names = pd.Index(dataset.schema.names).difference([*key, *_INDEX_NAMES], sort=False)
+    is_aside = names.isin([*options.roles.values(), *options.ignore_columns])
+    is_aside |= are_bookkeeping(names)
     widths = {name: widths[name] for name in names[~is_aside] if name in widths}
     if options.transpose or names.isin(options.category_columns).any() or not widths:
         raise InputError(
@@ -117,8 +131,8 @@ def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]
             "numbers are fitted. Pass any categories in a file of their own, with the ids."
         )
     columns = [n if w == 1 else f"{n}_{i}" for n, w in widths.items() for i in range(w)]
-    kinds = (dataset.schema.field(name).type for name in widths)
-    dtype = "f4" if all(getattr(k, "value_type", k).bit_width <= 32 for k in kinds) else "f8"
+    n_bits = max(_element_type(dataset.schema.field(name)).bit_width for name in widths)
+    dtype = "f4" if n_bits <= FLOAT32_BITS else "f8"
     shared = delayed((dataset.schema, widths), traverse=False)
     chunks = [
         da.from_delayed(delayed(_row_group)(group, shared, dtype), (n_rows, len(columns)), dtype)
@@ -127,9 +141,8 @@ def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]
         if (n_rows := group.row_groups[0].num_rows)
     ]
     aside = [name for name in names if name not in widths]
-    rest = dataset.to_table(aside if key is None else [key, *aside])
-    sheet = rest.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    ids = None if key is None else pd.Index(as_ids(sheet.pop(key)), dtype=object)
+    sheet = dataset.to_table(key + aside).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    ids = pd.Index(as_ids(sheet.pop(*key)), dtype=object) if key else None
     view = Table(source, da.concatenate(chunks), ids, pd.Index(columns))
     if aside:
         view.note(f"left out {listing(aside, 10)}: in blocks, only measured numbers are fitted.")
@@ -137,14 +150,15 @@ def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]
 
 
 def _row_group(group: Any, shared: tuple[pa.Schema, dict[str, int]], dtype: str) -> Array:
+    """Rows by numbers. A short list ends in gaps."""
     schema, widths = shared
     table = group.to_table(schema, columns=list(widths), use_threads=False)
     blocks = []
     for (name, width), cells in zip(widths.items(), table.columns, strict=True):
-        numbers = pc.list_flatten(cells) if _are_lists(cells) else cells
-        block = numbers = numbers.cast(pa.from_numpy_dtype(dtype), safe=False).to_numpy()
+        flat = pc.list_flatten(cells) if _are_lists(cells) else cells
+        block = numbers = flat.cast(dtype, safe=False).to_numpy()
         if _are_lists(cells):
-            lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+            lengths = _lengths(cells)
             if lengths.max() > width:
                 raise InputError(f"Column {name!r}: later lists are longer than the first ones.")
             block = np.full((len(cells), width), np.nan, dtype)

@@ -1,30 +1,39 @@
-"""AnnData and MuData in HDF5 files, and Zarr stores. Only the parts that are used are read."""
+"""AnnData and MuData in HDF5 files, and Zarr stores.
+
+Only the parts that are used are read. A matrix may come in blocks, as a Dask array of whole rows.
+"""
 
 import io
 import warnings
+from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
 
+from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError, import_extra
 from nearkin.data.wording import listing
 from nearkin.ingest.columns.cells import as_names
-from nearkin.ingest.formats.lazy import is_matrix, lazy_matrix
 from nearkin.ingest.formats.tenx import chosen_modalities, left_out_tags
-from nearkin.ingest.inference.adjacency import matrix_graph
-from nearkin.ingest.source import BYTES_PER_CELL, Source, hdf5_cells, memory
+from nearkin.ingest.source import Named, Source, hdf5_bytes, memory
 from nearkin.ingest.table import Table
 from nearkin.ingest.tissue import KEYS, section_columns
+
+CHUNK_CELLS = 1 << 23
+MAX_OVERSHOOT = 4  # A block is a whole stored chunk, unless that has so many times too many rows.
+CHANCE_ZEROS = 64  # So few cells, as at a matrix's corner, may well all be zeros.
+_SPARSE = ("csr_matrix", "csc_matrix")
+_POINT_SHAPES = ((2,), (3,))
 
 
 def load_hdf5(source: Source) -> list[Table]:
     anndata = import_extra("anndata", f"Reading {source}")
     with h5py.File(source.path.resolve()) as file:
         if isinstance(file["obs"], h5py.Group):
-            is_large = hdf5_cells(file) * BYTES_PER_CELL > memory()
-            return _annotated(file, source, in_blocks=source.options.backed or is_large)
+            in_blocks = source.options.backed or hdf5_bytes(file) > memory()
+            return _annotated(file, source, in_blocks)
     # Before version 0.7 anndata had another layout, which only its reader of whole files knows.
     with h5py.File(io.BytesIO(), "w") as file, warnings.catch_warnings(action="ignore"):
         anndata.io.write_elem(file, "data", anndata.read_h5ad(source.path))
@@ -36,36 +45,34 @@ def load_zarr(source: Source) -> list[Table]:
     import_extra("dask", f"Reading {source}")
     import zarr
 
-    root: Any = zarr.open(source.path.resolve(), mode="r")
-    if hasattr(root, "arrays") and "obs" in root:
+    root = zarr.open(source.path.resolve(), mode="r")
+    if isinstance(root, zarr.Group) and "obs" in root:
         import_extra("anndata", f"Reading {source}")
         return _annotated(root, source, in_blocks=True)
-    arrays = dict(sorted(root.arrays())) if hasattr(root, "arrays") else {"": root}
-    names = chosen_modalities([name for name, array in arrays.items() if array.ndim == 2], source)
+    arrays = dict(root.arrays()) if isinstance(root, zarr.Group) else {"": root}
+    names = sorted(name for name in arrays if arrays[name].ndim == 2)
     oriented = not source.options.transpose
     return [
-        Table(source, lazy_matrix(arrays[name], source), name=name, part=name, oriented=oriented)
-        for name in names
+        Table(source, _in_blocks(arrays[name], source), name=name, part=name, oriented=oriented)
+        for name in chosen_modalities(names, source)
     ]
 
 
 def _annotated(root: Any, source: Source, in_blocks: bool) -> list[Table]:
-    options = source.options
+    """The views, and for the whole and each modality its sample sheet and any coordinates."""
     modalities = _modalities(root, source)
-    if options.layer and options.obsm:
-        raise InputError(f"{source}: --layer and --obsm each choose a matrix. Pass only one.")
-    slot, key = ("obsm", options.obsm) if options.obsm else ("layers", options.layer)
+    slot, key = _wanted_matrix(source)
     offered = {name for group in modalities.values() for name in _paths(group, slot)}
-    joint = set(_paths(root, slot)) - set(root.get("mod", ()))
+    joint = set(_paths(root, slot)).difference(root.get("mod", ()))
     if key and key not in offered | joint:
         raise InputError(
             f"{source} has no {key!r} in .{slot}, which holds "
-            f"{listing(sorted(offered | joint), 20) or 'nothing'}. Name one of those, or leave "
-            "the flag out to use .X."
+            f"{listing(sorted(offered | joint), 20) or 'nothing'}. Name one of those, or "
+            "leave the flag out to use .X."
         )
     # A MuData's own embedding stands for all its modalities, unless they are named and have it.
-    is_joint = key in joint and not (options.variables and key in offered)
-    fitted = [""] if is_joint or not modalities else list(modalities)
+    is_joint = key in joint and not (source.options.variables and key in offered)
+    fitted = [""] if is_joint or not modalities else modalities
     tables = []
     for name, group in {"": root, **modalities}.items():
         obs = _read(group["obs"])
@@ -82,14 +89,23 @@ def _annotated(root: Any, source: Source, in_blocks: bool) -> list[Table]:
     return tables
 
 
-def _modalities(root: Any, source: Source) -> dict[str, Any]:
+def _wanted_matrix(source: Source) -> tuple[str, str | None]:
+    options = source.options
+    if options.layer and options.obsm:
+        raise InputError(f"{source}: --layer and --obsm each choose a matrix. Pass only one.")
+    return ("obsm", options.obsm) if options.obsm else ("layers", options.layer)
+
+
+def _modalities(root: Any, source: Source) -> Named:
     if "mod" not in root:
         return {}
     groups = root["mod"]
-    order = [str(name) for name in groups.attrs.get("mod-order", ()) if name in groups]
-    names = list(dict.fromkeys([*order, *sorted(groups)]))
-    names_graph = source.role == "graph" and set(names).isdisjoint(source.options.variables)
-    return {n: groups[n] for n in (names if names_graph else chosen_modalities(names, source))}
+    order = dict.fromkeys([*groups.attrs.get("mod-order", ()), *sorted(groups)])
+    names = [str(name) for name in order if name in groups]
+    # For a graph, --variable may name only the matrix in .obsp.
+    if source.role != "graph" or set(names).intersection(source.options.variables):
+        names = chosen_modalities(names, source)
+    return {name: groups[name] for name in names}
 
 
 def _read(stored: Any) -> Any:
@@ -102,14 +118,17 @@ def _read(stored: Any) -> Any:
 def _ids(obs: pd.DataFrame, source: Source) -> pd.Index:
     """Slides repeat their barcodes, which are then told apart by the section."""
     ids = pd.Index(as_names(obs.index))
-    for column in section_columns(obs.columns) if ids.has_duplicates else ():
-        if (qualified := pd.Index(as_names(obs[column])) + ":" + ids).is_unique:
+    if ids.is_unique:
+        return ids
+    for column in section_columns(obs.columns):
+        qualified = pd.Index(as_names(obs[column])) + ":" + ids
+        if qualified.is_unique:
             source.note(f"its ids recur, so each starts with its {column!r}.")
             return qualified
     return ids
 
 
-def _paths(group: Any, slot: str) -> dict[str, str]:
+def _paths(group: Any, slot: str) -> Named:
     """Where each matrix lies that --layer or --obsm can name."""
     paths = {name: f"{slot}/{name}" for name in group.get(slot, ())}
     if slot == "layers" and "raw/X" in group:
@@ -120,10 +139,10 @@ def _paths(group: Any, slot: str) -> dict[str, str]:
 def _read_view(view: Table, group: Any, slot: str, key: str | None, in_blocks: bool) -> None:
     paths = _paths(group, slot)
     path = paths.get(key or "", "X")
-    if path in group and in_blocks and is_matrix(group[path]):
-        view.values = lazy_matrix(group[path], view.source)
-    elif path in group:
-        view.values = _read(group[path])
+    stored = group.get(path)
+    if stored is not None:
+        is_matrix = _is_sparse(stored) or getattr(stored, "ndim", 0) == 2
+        view.values = _in_blocks(stored, view.source) if in_blocks and is_matrix else _read(stored)
     if view.values is None:
         raise InputError(f"{view} has no .X. Choose a matrix with --layer or --obsm.")
     if path != "X":
@@ -131,22 +150,24 @@ def _read_view(view: Table, group: Any, slot: str, key: str | None, in_blocks: b
     elif key:
         view.note(f"read .X, since it has no {key!r} in .{slot}.")
     else:
-        view.note("read .X." + f" To read one of {listing(paths)}, pass --layer." * bool(paths))
+        others = f" To read one of {listing(paths)}, pass --layer." if paths else ""
+        view.note(f"read .X.{others}")
     if path.startswith("obsm"):
         view.columns = getattr(view.values, "columns", None)
         return
     features = _read(group["raw/var" if path == "raw/X" else "var"])
     view.columns = features.index
-    types = features.get("feature_types", pd.Series())
-    if view.name not in view.options.variables:
+    types = features.get("feature_types")
+    if types is not None and view.name not in view.options.variables:
         tags = left_out_tags(list(types.unique()), view.source, are_all=not view.name)
         view.drop(types.isin(tags).to_numpy())
 
 
 def _coordinates(group: Any, ids: pd.Index, source: Source) -> list[Table]:
-    for key in (key for key in KEYS if key in group.get("obsm", ())):
-        if (points := np.asarray(_read(group["obsm"][key]))).shape[1:] in ((2,), (3,)):
-            frame = pd.DataFrame(points, columns=list("xyz")[: points.shape[1]])
+    for key in KEYS:
+        points = np.asarray(_read(group["obsm"][key]) if key in group.get("obsm", ()) else ())
+        if points.shape[1:] in _POINT_SHAPES:
+            frame = pd.DataFrame(dict(zip("xyz", points.T, strict=False)))
             return [Table(source, frame, ids, role="coordinates", part=f".obsm[{key!r}]")]
     return []
 
@@ -160,4 +181,64 @@ def _graph(root: Any, ids: pd.Index, source: Source) -> Table:
             "--variable, or pass this file with --features beside an edge list."
         )
     name = (chosen or names)[0]
-    return matrix_graph(Table(source, _read(root["obsp"][name]), ids, part=f".obsp[{name!r}]"))
+    return Table(source, _read(root["obsp"][name]), ids, role="graph", part=f".obsp[{name!r}]")
+
+
+def _is_sparse(stored: Any) -> bool:
+    return stored.attrs.get("encoding-type") in _SPARSE
+
+
+def _in_blocks(stored: Any, source: Source) -> Any:
+    """Each block of an HDF5 file opens it anew, so that another process can read it."""
+    import_extra("dask", f"Reading {source} in blocks")
+    import dask.array as da
+
+    if _is_sparse(stored):
+        from anndata.experimental import read_elem_lazy
+
+        _check_whole(stored["data"], source)
+        _check_whole(stored["indices"], source)
+        return read_elem_lazy(stored, chunks=_sparse_chunks(stored))
+    _check_whole(stored, source)
+    chunks = da.core.normalize_chunks((_block_rows(stored), -1), stored.shape)
+    if not isinstance(stored, h5py.Dataset):
+        return da.from_zarr(stored, chunks=chunks)
+    meta = np.empty((0, 0), stored.dtype)
+    return da.map_blocks(_hdf5_rows, source.path.resolve(), stored.name, chunks=chunks, meta=meta)
+
+
+def _hdf5_rows(path: Path, dataset: str, block_info: Any) -> Array:
+    with h5py.File(path) as file:
+        return file[dataset][slice(*block_info[None]["array-location"][0])]
+
+
+def _block_rows(stored: Any) -> int:
+    """In step with the stored chunks."""
+    n_rows = max(1, CHUNK_CELLS // max(1, stored.shape[1]))
+    step = stored.chunks[0] if stored.chunks else 1
+    return max(step, n_rows - n_rows % step) if step < MAX_OVERSHOOT * n_rows else n_rows
+
+
+def _sparse_chunks(stored: Any) -> tuple[int, int]:
+    n_rows, n_columns = map(int, stored.attrs["shape"])
+    share = CHUNK_CELLS / max(1, 2 * stored["data"].size)
+    if stored.attrs["encoding-type"] == "csc_matrix":  # Dask has to deal its columns out to rows.
+        return n_rows, max(1, int(share * n_columns))
+    return max(1, int(share * n_rows)), n_columns
+
+
+def _check_whole(array: Any, source: Source) -> None:
+    """Zarr leaves out a chunk of zeros, and so reads a chunk that was lost as zeros too."""
+    if source.suffix != ".zarr" or source.options.unlisted == "zero":
+        return
+    if array.fill_value != array.fill_value:  # What is lost is NaN, and so a gap.
+        return
+    steps = array.shards or array.chunks
+    for place in np.ndindex(*np.ceil(np.divide(array.shape, steps)).astype(int)):
+        chunk = source.path / array.path / array.metadata.encode_chunk_key(place)
+        n_cells = np.minimum(steps, array.shape - np.multiply(place, steps)).prod()
+        if not chunk.is_file() and (array.ndim == 1 or n_cells > CHANCE_ZEROS):
+            raise InputError(
+                f"{source} lacks the chunk {chunk}. Copy the store again, or pass --unlisted zero "
+                "if it was left out for holding only zeros."
+            )

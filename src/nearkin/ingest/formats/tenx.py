@@ -1,6 +1,7 @@
 """Matrix Market, and what 10x Genomics' Cell Ranger, Space Ranger and Xenium write."""
 
 import io
+import re
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -19,77 +20,94 @@ from nearkin.ingest.table import Table
 
 # These say which sample or guide a cell had, or how well the assay ran, and nothing of the cell.
 TAGS = (
-    *("Multiplexing Capture", "CRISPR Guide Capture", "Negative Control Probe", "Genomic Control"),
-    *("Negative Control Codeword", "Unassigned Codeword", "Deprecated Codeword", "Blank Codeword"),
+    "Multiplexing Capture",
+    "CRISPR Guide Capture",
+    "Negative Control Probe",
+    "Genomic Control",
+    "Negative Control Codeword",
+    "Unassigned Codeword",
+    "Deprecated Codeword",
+    "Blank Codeword",
 )
 # Of Visium HD's bins, 10x advises those of 8 µm.
 _BINS = ("square_008um", "binned_outputs/square_008um", "outs/binned_outputs/square_008um")
 _MATRICES = (
-    *("*filtered_feature_bc_matrix.h5", "*filtered_feature_bc_matrix/matrix.mtx*"),
-    *("cell_feature_matrix.h5", "cell_feature_matrix/matrix.mtx*", "*matrix.mtx*"),
+    "*filtered_feature_bc_matrix.h5",
+    "*filtered_feature_bc_matrix/matrix.mtx*",
+    "cell_feature_matrix.h5",
+    "cell_feature_matrix/matrix.mtx*",
+    "*matrix.mtx*",
 )
+_HDF5_LISTS = ("barcodes", "features/name", "gene_names", "features/feature_type")
 _POSITIONS = ["barcode", "in_tissue", "array_row", "array_col", "y", "x"]
 
 
 def matrix_in(folder: Path) -> Path | None:
     """The matrix of called cells, or of spots under the tissue, in an output folder."""
     for place, pattern in product((".", "outs", "count", *_BINS), _MATRICES):
-        if len(found := sorted((folder / place).glob(pattern))) > 1:
+        found = sorted((folder / place).glob(pattern))
+        if len(found) > 1:
             raise InputError(f"{folder} holds {listing(p.name for p in found)}. Name each file.")
         if found:
             return found[0]
     return None
 
 
-def load_run(source: Source) -> list[Table]:
-    """An output folder, or a matrix in HDF5."""
+def load_matrix(source: Source) -> Any:
+    """The tables of a run, from its folder or its matrix. Any other .mtx file is a bare matrix."""
     path = matrix_in(source.path) or source.path
-    if path.suffix.lower() != ".h5":
-        if isinstance(tables := load_matrix_market(source, path), list):
-            return tables
-        raise InputError(f"{path} has no barcodes.tsv and features.tsv beside it. Copy them too.")
-    with h5py.File(path) as file:
-        # Before its version 3, Cell Ranger named the group after the genome.
-        groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]
-        if len(groups) != 1:
-            raise InputError(f"{source} is not one matrix of 10x Genomics. Save it as .h5ad.")
-        (group,) = groups
-        check_fits(group["data"].size * BYTES_PER_CELL, source)
-        parts = (group["data"].astype(np.float32), group["indices"], group["indptr"])
-        matrix = sparse.csc_array(tuple(part[:] for part in parts), tuple(group["shape"]))
-        matrix.check_format()  # An index out of range would be read from stray memory.
-        names = ("barcodes", "features/name", "gene_names", "features/feature_type")
-        return _tables(source, path, matrix, *(group[n].asstr()[:] for n in names if n in group))
-
-
-def load_matrix_market(source: Source, path: Path | None = None) -> Any:
-    """A matrix, or tables where the files beside it name its barcodes and features."""
-    file = replace(source, path=path or source.path)
-    check_fits(2 * file.size(), source)
-    with file.open() as stream:
-        text = stream.read()
-    n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(text))
-    check_fits(2 * n_entries * BYTES_PER_CELL + (n_rows + n_columns) * BYTES_PER_NAME, source)
-    matrix = scipy.io.mmread(io.BytesIO(text))
-    barcodes = _beside(file.path, "barcodes")
-    features = _beside(file.path, "features", "genes")
+    if path.suffix.lower() == ".h5":
+        return _hdf5_run(source, path)
+    matrix = _matrix_market(replace(source, path=path))
+    barcodes = _beside(path, "barcodes")
+    features = _beside(path, "features", "genes")
     if source.role == "graph" or not (barcodes and features):
+        if source.path.is_dir():
+            raise InputError(
+                f"{path} has no barcodes.tsv and features.tsv beside it. Copy them too."
+            )
         return matrix
     if matrix.shape != (len(features[0]), len(barcodes[0])):
         raise InputError(
             f"{source} has shape {matrix.shape}, but the files beside it name {len(features[0])} "
             f"features and {len(barcodes[0])} barcodes. Copy the three again."
         )
-    names_and_types = features[1:3] or features
-    return _tables(source, file.path, sparse.csc_array(matrix), barcodes[0], *names_and_types)
+    names_and_types = features[1:3] or features  # The first column holds accessions.
+    return _tables(source, path, sparse.csc_array(matrix), barcodes[0], *names_and_types)
+
+
+def _hdf5_run(source: Source, path: Path) -> list[Table]:
+    with h5py.File(path) as file:
+        # Before its version 3, Cell Ranger named the group after the genome.
+        groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]
+        if len(groups) != 1:
+            raise InputError(f"{source} is not one matrix of 10x Genomics. Save it as .h5ad.")
+        group = groups[0]
+        check_fits(group["data"].size * BYTES_PER_CELL, source)
+        parts = (group["data"].astype(np.float32)[:], group["indices"][:], group["indptr"][:])
+        matrix = sparse.csc_array(parts, tuple(group["shape"]))
+        matrix.check_format()  # An index out of range would read stray memory.
+        lists = [group[name].asstr()[:] for name in _HDF5_LISTS if name in group]
+    return _tables(source, path, matrix, *lists)
+
+
+def _matrix_market(file: Source) -> Any:
+    check_fits(2 * file.size(), file)
+    with file.open() as stream:
+        text = stream.read()
+    n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(text))
+    check_fits(2 * n_entries * BYTES_PER_CELL + (n_rows + n_columns) * BYTES_PER_NAME, file)
+    return scipy.io.mmread(io.BytesIO(text))
 
 
 def chosen_modalities(names: list[str], source: Source) -> list[str]:
     """Those that --variable names, or else all but the tags."""
-    if not (wanted := source.options.variables):
+    wanted = source.options.variables
+    if not wanted:
         tags = left_out_tags(names, source)
         return [name for name in names if name not in tags]
-    if not (chosen := [name for name in names if name in wanted]):
+    chosen = [name for name in names if name in wanted]
+    if not chosen:
         raise InputError(
             f"{source} has no modality {listing(wanted)}. Give --variable one of "
             f"{listing(names, 20)}."
@@ -109,25 +127,27 @@ def left_out_tags(types: list[str], source: Source, are_all: bool = True) -> lis
 def _tables(
     source: Source, path: Path, matrix: Any, barcodes: Any, names: Any, types: Any = None
 ) -> list[Table]:
-    """A view for each type of feature, such as genes and antibodies, and any positions."""
+    """A view for each type of feature, and any positions. `matrix` is features by barcodes."""
     read = path.relative_to(source.path) if source.path.is_dir() else path.name
     source.note(f"read {read}, whose columns are the barcodes.")
     source.has_barcodes = True
     counts = matrix.T
     ids = pd.Index(barcodes, dtype=object)
     tables = []
-    if (places := _positions(path.absolute())) is not None:
-        places = places.reindex(ids)
-        if (outside := (places["in_tissue"] == 0).to_numpy()).any():
-            source.note(f"left out {outside.sum():,} spots that are not under the tissue.")
-            counts = counts[~outside]
-            ids = ids[~outside]
-            places = places[~outside]
-        tables.append(Table(source, places[["x", "y"]], ids, role="coordinates", part="positions"))
-    types = np.full(len(names), source.name) if types is None else types
-    for kind in chosen_modalities(list(map(str, pd.unique(types))), source):
-        own = counts if (types == kind).all() else counts[:, types == kind]
-        tables.append(Table(source, own, ids, pd.Index(names[types == kind]), name=kind))
+    places = _positions(path.absolute())
+    if places is not None:
+        inside = places["in_tissue"].reindex(ids).to_numpy() != 0
+        if not inside.all():
+            source.note(f"left out {(~inside).sum():,} spots that are not under the tissue.")
+            counts = counts[inside]
+            ids = ids[inside]
+        points = places.reindex(ids, columns=["x", "y"])
+        tables.append(Table(source, points, ids, role="coordinates", part="positions"))
+    types = np.full(len(names), source.name, object) if types is None else types
+    for kind in chosen_modalities(list(pd.unique(types)), source):
+        own = types == kind
+        values = counts if own.all() else counts[:, own]
+        tables.append(Table(source, values, ids, pd.Index(names[own]), name=kind))
     return tables
 
 
@@ -135,19 +155,21 @@ def _positions(matrix: Path) -> pd.DataFrame | None:
     """By barcode, from the files of the same run."""
     is_nested = matrix.name.startswith("matrix.mtx") and matrix.parent.name.endswith("_matrix")
     named = matrix.parent if is_nested else matrix
-    if named.name.startswith("cell_feature_matrix") and named.with_name("cells.parquet").is_file():
-        cells = pd.read_parquet(named.with_name("cells.parquet"))
+    xenium = named.with_name("cells.parquet")
+    if named.name.startswith("cell_feature_matrix") and xenium.is_file():
+        cells = pd.read_parquet(xenium)
         ids = [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells["cell_id"]]
         places = {"x": cells["x_centroid"], "y": cells["y_centroid"], "in_tissue": 1}
         return pd.DataFrame(places).set_axis(ids)
     # In an archive such as GEO, the files of many runs lie together, each with its run's prefix.
-    prefix = named.name.split("filtered_")[0].split("raw_")[0].split("matrix.mtx")[0]
-    found = [*named.parent.glob(f"{prefix}tissue_positions*")]
-    if not prefix or len([*named.parent.glob("*filtered_feature_bc_matrix.h5")]) == 1:
+    prefix = re.split("filtered_|raw_|matrix.mtx", named.name)[0]
+    found = list(named.parent.glob(f"{prefix}tissue_positions*"))
+    if not prefix or len(list(named.parent.glob("*filtered_feature_bc_matrix.h5"))) == 1:
         found += named.parent.glob("spatial/tissue_positions*")
     if not found:
         return None
-    if (path := min(found)).suffix == ".parquet":
+    path = min(found)
+    if path.suffix == ".parquet":
         places = pd.read_parquet(path).set_axis(_POSITIONS, axis=1)
     else:  # It has had a header since version 2.
         places = pd.read_csv(path, names=_POSITIONS, dtype=str).query("barcode != 'barcode'")
@@ -158,6 +180,7 @@ def _beside(path: Path, *kinds: str) -> list[Any]:
     """The columns of a list that belongs to a matrix.mtx, if there is one."""
     prefix, matrix, _ = path.name.rpartition("matrix.mtx")
     for kind, end in product(kinds, (".tsv", ".tsv.gz")):
-        if matrix and (file := path.with_name(prefix + kind + end)).is_file():
+        file = path.with_name(prefix + kind + end)
+        if matrix and file.is_file():
             return list(pd.read_table(file, header=None, dtype=str, na_filter=False).to_numpy().T)
     return []

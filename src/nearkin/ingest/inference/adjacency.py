@@ -1,13 +1,17 @@
-"""A matrix as a graph: square, with a kind of node on each side, or pairs of row numbers."""
+"""A matrix as a graph: square, with a kind of node on each side, or pairs of row numbers.
 
-from dataclasses import replace
+Whatever a graph was read from, its numbers may be distances, which are noticed and made weights.
+"""
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import ROUNDING
 from nearkin.ingest.columns.cells import (
     as_names,
     blank_rows,
@@ -16,62 +20,76 @@ from nearkin.ingest.columns.cells import (
     is_number,
 )
 from nearkin.ingest.graphs import as_graph, from_edges
-from nearkin.ingest.inference.distances import TOUCHING
 from nearkin.ingest.inference.header import MAX_EDGE_COLUMNS
 from nearkin.ingest.joining import check_unique
-from nearkin.ingest.names import paired, suggest
+from nearkin.ingest.names import MANY_COLUMNS, paired, suggest, suggests
 from nearkin.ingest.source import BYTES_PER_NAME, check_fits
 from nearkin.ingest.table import Table
+
+EDGE_WIDTH = 3  # Two ends and a weight. A matrix that is no wider may be an edge list.
+
+N_KEPT = 30  # Neighbours of a node. The weights of any others would be near 0.
+SCALE_RANK = 7  # This neighbour's distance is a node's unit, as in self-tuning spectral clustering.
+MAX_EXPONENT = 30  # The weight of the farthest neighbour stays above 0.
+TOUCHING = 1e-30  # A distance of 0, which in a sparse matrix would be no edge.
+
+FULL_TRIANGLE = 0.4  # The share of a matrix that one nearly full triangle fills.
+N_COMPARED = 300  # Nodes that show whether the numbers are distances.
+MIN_SURE_NODES = 10  # Among fewer, weights may look like distances by chance.
+MIN_DISTINCT = 4  # Fewer nodes or different numbers give no rank correlation worth the name.
+LIKE_DISTANCES = 0.5  # A rank correlation above this is refused,
+LIKE_SIMILARITIES = -0.3  # and one below this needs no warning.
 
 
 def matrix_graph(table: Table, n_nodes: int = 0) -> Table:
     """An adjacency matrix, or edges between row numbers in two rows or in two or three columns."""
     matrix = table.values
-    is_sparse, (n_rows, n_columns) = sparse.issparse(matrix), matrix.shape
-    check_fits(max(matrix.shape) * BYTES_PER_NAME * is_sparse, table)
-    if is_sparse or n_rows == n_columns or (table.options.bipartite and min(matrix.shape) > 3):
-        return _graph(table, matrix, table.ids, table.ids)
-    return pairs_graph(replace(table, values=matrix.T if n_rows == 2 else matrix), n_nodes)
+    n_rows, n_columns = matrix.shape
+    is_two_sided = table.options.bipartite and min(matrix.shape) > EDGE_WIDTH
+    if sparse.issparse(matrix):
+        check_fits(max(matrix.shape) * BYTES_PER_NAME, table)
+    elif n_rows != n_columns and not is_two_sided:
+        return pairs_graph(table, matrix.T if n_rows == 2 else matrix, n_nodes)
+    return _graph(table, matrix, table.ids, table.ids)
 
 
-def pairs_graph(table: Table, n_nodes: int) -> Table:
-    """A row for each edge: two row numbers, and perhaps a weight."""
-    edges = table.values
-    if edges.shape[1] not in (2, 3) or (edges[:, :2] % 1 != 0).any() or table.options.bipartite:
+def pairs_graph(table: Table, edges: Any, n_nodes: int) -> Table:
+    """`edges` has a row for each edge: two row numbers, and perhaps a weight."""
+    ends = edges[:, :2]
+    if edges.shape[1] not in (2, EDGE_WIDTH) or (ends % 1).any() or table.options.bipartite:
         raise InputError(
             f"{table} has shape {edges.shape}. A graph is a square matrix, or pairs of row numbers "
             "of one kind of node. Save other edges as CSV, and pass features with --features."
         )
-    ends = edges[:, :2].astype(np.int64)
-    if ends.size and ends.min() > 0 and ends.max() == n_nodes:  # MATLAB and R count from 1.
+    ends = ends.astype(np.int64)
+    last = int(ends.max(initial=0))
+    if ends.all() and last == n_nodes:  # MATLAB and R count from 1.
         ends -= 1
-    n_nodes = n_nodes or int(ends.max(initial=0)) + 1
+    n_nodes = n_nodes or last + 1
     check_fits(n_nodes * BYTES_PER_NAME, table)
-    weights = edges[:, 2] if edges.shape[1] == 3 else None
-    return table.as_graph(
-        from_edges(ends[:, 0], ends[:, 1], weights, n_nodes, str(table)), table.ids
-    )
+    weights = edges[:, 2] if edges.shape[1] == EDGE_WIDTH else None
+    adjacency = from_edges(ends[:, 0], ends[:, 1], weights, n_nodes, str(table))
+    return table.as_graph(adjacency, table.ids)
 
 
 def adjacency_table(table: Table) -> Table | None:
     """The graph in a table of text, or None if that is an edge list."""
     frame = table.values
-    options = table.options
-    width = len(table.names)
-    is_list = options.source or suggest(table.names[:MAX_EDGE_COLUMNS], "source").any()
+    n_rows, width = frame.shape
     if names_its_rows(table):
         rows = pd.Index(as_names(frame.iloc[:, 0]))
         frame = frame.iloc[:, 1:]
-        rows = rows[is_filled := (rows != "") | ~blank_rows(frame)]
+        is_filled = (rows != "") | ~blank_rows(frame)
+        rows = rows[is_filled]
         frame = frame[is_filled]
         columns = None if table.columns is None else frame.columns
-    elif is_list or options.bipartite:
+    elif table.options.bipartite or _names_ends(table, table.names[:MAX_EDGE_COLUMNS], "source"):
         return None
-    elif len(frame) == width > 3 and all(map(is_number, as_names(frame.iloc[:, 0]))):
+    elif n_rows == width > EDGE_WIDTH and all(map(is_number, as_names(frame.iloc[:, 0]))):
         rows = columns = table.columns
-    elif width > MAX_EDGE_COLUMNS and not paired(table.names[:100]):
+    elif width > MAX_EDGE_COLUMNS and not paired(table.names[:MANY_COLUMNS]):
         raise InputError(
-            f"{table} has {len(frame):,} rows and {width:,} columns. An adjacency matrix must be "
+            f"{table} has {n_rows:,} rows and {width:,} columns. An adjacency matrix must be "
             "square, with the same ids on both sides; for an edge list, name the ends with "
             "--source and --target; for two kinds of node, pass --bipartite."
         )
@@ -82,29 +100,34 @@ def adjacency_table(table: Table) -> Table | None:
     return _graph(table, np.column_stack(numbers), rows, columns)
 
 
+def _names_ends(table: Table, names: Any, *roles: str) -> bool:
+    return bool(table.options.source or suggest(names, *roles).any())
+
+
 def names_its_rows(table: Table) -> bool:
     """Whether a table is a matrix with nodes down its first column, and others along its top."""
-    frame = table.values
-    options = table.options
+    side = table.values.iloc[:, 0]
     top = table.names[1:]
-    if options.bipartite:  # Unlike an edge list, it has a row for each node.
-        is_list = len(top) < 3 or options.source or suggest(top[:2], "source", "actor").any()
-        is_matrix = not is_list and frame.iloc[:, 0].is_unique
-        return is_matrix and has_numbers(frame.iloc[:, 1], table.decimal)
-    if options.fitted_ids is not None and top.isin(options.fitted_ids).sum() > 3:
+    if table.options.bipartite:  # Unlike an edge list, it has a row for each node.
+        is_list = len(top) < EDGE_WIDTH or _names_ends(table, top[:2], "source", "actor")
+        return (
+            not is_list and side.is_unique and has_numbers(table.values.iloc[:, 1], table.decimal)
+        )
+    fitted_ids = table.options.fitted_ids
+    if fitted_ids is not None and top.isin(fitted_ids).sum() > EDGE_WIDTH:
         return True  # New nodes, by the fitted ones.
-    is_square = table.columns is not None and 1 < len(top) <= len(frame) <= 2 * len(top)
-    return is_square and sorted(filter(None, as_names(frame.iloc[:, 0]))) == sorted(top)
+    is_square = table.columns is not None and 1 < len(top) <= len(side) <= 2 * len(top)
+    return is_square and sorted(filter(None, as_names(side))) == sorted(top)
 
 
-def kind_prefix(table: Table, kept: Any, others: Any, kind: str) -> str:
+def kind_prefix(table: Table, first: Any, second: Any, kind: str) -> str:
     """What goes before the ids of the second kind of node, if one could be of either kind."""
     # Numbers are renamed even if none clash, so that later files name them the same way.
-    clash = pd.Index(others).isin(kept).any() or all(map(str.isdecimal, [*kept, *others]))
-    if (fitted := table.options.fitted_ids) is not None:
-        clash = fitted.str.startswith(f"{kind}:").any()
-    example = f", the second with ids such as '{kind}:{others[0]}'" if clash else ""
-    table.note(f"two kinds of node, {len(kept):,} and {len(others):,}{example}.")
+    clash = pd.Index(second).isin(first).any() or all(map(str.isdecimal, [*first, *second]))
+    if table.options.fitted_ids is not None:
+        clash = table.options.fitted_ids.str.startswith(f"{kind}:").any()
+    example = f", the second with ids such as '{kind}:{second[0]}'" if clash else ""
+    table.note(f"two kinds of node, {len(first):,} and {len(second):,}{example}.")
     table.id_name = kind if clash else ""
     return f"{kind}:" if clash else ""
 
@@ -112,7 +135,8 @@ def kind_prefix(table: Table, kept: Any, others: Any, kind: str) -> str:
 def _graph(table: Table, matrix: Any, rows: Any, columns: Any) -> Table:
     """Each cell links the node of its row to that of its column."""
     options = table.options
-    if options.distances and not sparse.issparse(matrix) and np.mean(matrix != 0) > 0.4:
+    place = str(table)
+    if options.distances and not sparse.issparse(matrix) and np.mean(matrix != 0) > FULL_TRIANGLE:
         matrix = np.where(matrix == 0, TOUCHING, matrix)
     if table.is_frame:
         matrix = np.where(np.isnan(matrix), 0, matrix)
@@ -122,12 +146,93 @@ def _graph(table: Table, matrix: Any, rows: Any, columns: Any) -> Table:
             for names, length in zip((rows, columns), matrix.shape, strict=True)
         )
         columns = kind_prefix(table, rows, columns, "column") + columns
-    if rows is None or rows is columns:
-        return table.as_graph(as_graph(matrix, str(table)).adjacency, rows)
-    check_unique(rows, str(table))
-    check_unique(columns, str(table))
+    if rows is columns:
+        return table.as_graph(as_graph(matrix, place).adjacency, rows)
+    check_unique(rows, place)
+    check_unique(columns, place)
     ids = rows.append(columns).unique()
     cells = sparse.coo_array(matrix)
-    targets = ids.get_indexer(columns)[cells.col]
-    links = from_edges(cells.row, targets, cells.data, len(ids), str(table))
+    links = from_edges(cells.row, ids.get_indexer(columns)[cells.col], cells.data, len(ids), place)
     return table.as_graph(links + links.T if options.bipartite else links, ids)
+
+
+def weigh(graph: Table) -> None:
+    """Under --distances, make the weights. Without, speak up if they seem to be distances."""
+    if graph.options.distances:
+        graph.values = _similarities(graph)
+        graph.note("the distances were turned into weights, on the scale of each node's nearest.")
+    elif graph.options.distances is None:
+        _doubt_weights(graph)
+    # A product with a random vector shows symmetry without a copy of the matrix.
+    probe = np.random.default_rng(0).random(graph.values.shape[0])
+    if not np.allclose(graph.values @ probe, probe @ graph.values, rtol=ROUNDING, atol=0):
+        graph.note("the direction of the edges is not used. A pair linked both ways counts twice.")
+
+
+def _similarities(graph: Table) -> csr_array:
+    """exp(-d² / (s_i s_j)), where s is a node's distance to its SCALE_RANK-th neighbour."""
+    if (graph.values.data == 1).all():
+        raise InputError(f"{graph} has no distances. Name their column with --weight.")
+    edges = graph.values.maximum(graph.values.T).tocoo()
+    order = np.lexsort((edges.data, edges.row))
+    order = order[((edges.row != edges.col) & (edges.data > 0))[order]]
+    rows = edges.row[order]
+    columns = edges.col[order]
+    distances = edges.data[order].astype(float)
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    units = np.full(edges.shape[0], TOUCHING)
+    np.maximum.at(units, rows[ranks < SCALE_RANK], distances[ranks < SCALE_RANK])
+    # A fitted node's own neighbours are not in a file of new edges, so the new end sets the unit.
+    is_anchor = np.zeros(len(units), bool)
+    if graph.ids is not None and graph.options.fitted_ids is not None:
+        is_anchor = graph.ids.isin(graph.options.fitted_ids)
+        is_anchor &= not is_anchor.all()
+    near = (ranks < N_KEPT) & (is_anchor[columns] | ~is_anchor[rows])
+    rows = rows[near]
+    columns = columns[near]
+    scales = units[rows] * units[np.where(is_anchor[columns], rows, columns)]
+    exponents = np.minimum(distances[near] ** 2 / scales, MAX_EXPONENT)
+    weights = csr_array((np.exp(-exponents), (rows, columns)), edges.shape)
+    return weights.maximum(weights.T)
+
+
+def _doubt_weights(graph: Table) -> None:
+    cure = "Pass --distances if smaller numbers mean closer nodes, or else --no-distances."
+    said = "it has a number for every pair of nodes and zeros on its diagonal"
+    correlation = _growth_with_difference(graph.values)
+    if correlation > LIKE_DISTANCES and _could_be_metric(graph.values):
+        raise InputError(f"{graph}: {said}, and looks like distances. {cure}")
+    if suggests(graph.label or graph.part, "distance"):
+        graph.warn(f"the weights are named like distances. {cure}")
+    elif correlation > LIKE_SIMILARITIES:
+        graph.warn(f"{said}, as distances do. They were read as weights. {cure}")
+    elif not np.isnan(correlation):
+        graph.note("larger numbers are read as stronger links. If not, pass --distances.")
+
+
+def _could_be_metric(adjacency: csr_array) -> bool:
+    """Flows such as trade grow as rows differ too, but a few of them dwarf the rest."""
+    is_even = 2 * np.median(adjacency.data) > adjacency.data.mean()
+    return is_even and adjacency.shape[0] >= MIN_SURE_NODES
+
+
+def _growth_with_difference(adjacency: csr_array) -> float:
+    """How far the number for two nodes grows as their rows differ more, as a rank correlation.
+
+    Distances do, and similarities fall. It is NaN unless the matrix is full, with a zero diagonal.
+    """
+    n_nodes = adjacency.shape[0]
+    is_full = adjacency.nnz >= FULL_TRIANGLE * n_nodes * (n_nodes - 1)
+    if n_nodes < MIN_DISTINCT or not is_full or adjacency.diagonal().any():
+        return np.nan
+    from scipy.spatial.distance import pdist, squareform  # Slow to import.
+    from scipy.stats import spearmanr
+
+    step = n_nodes // N_COMPARED + 1
+    matrix = adjacency[::step, ::step].toarray().astype(float)
+    matrix = np.maximum(matrix, matrix.T)
+    numbers = squareform(matrix)
+    if np.mean(numbers > 0) < 2 * FULL_TRIANGLE or len(set(numbers)) < MIN_DISTINCT:
+        return np.nan
+    differences = pdist(matrix, "sqeuclidean") - 2 * numbers**2  # Not in their own two columns.
+    return spearmanr(numbers, differences).statistic

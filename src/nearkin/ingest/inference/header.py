@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise, takewhile
+from itertools import chain, takewhile
 from statistics import median_low
 
 import numpy as np
@@ -23,13 +23,18 @@ from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.source import Source
 
 HEAD_ROWS = 40
+WIDE = 1000  # Columns, from which on fewer rows show as much.
+MIN_HEAD_ROWS = 6
 LOOKED_AT = 40  # Columns at each end of a row.
-WIDE = 1000  # Columns, at which fewer rows show as much.
 MAX_COLUMNS = 250_000
 MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
+MAX_NAME_WORDS = 5
+MIN_NUMERIC_IDS = 3
+MIN_RUN = 6  # Fewer numbers are in order by chance too often.
+YEARS = range(1901, 2100)
 
 Row = list[str]
-Numbered = tuple[int, Row]  # A row and the line on which it ends.
+Numbered = Iterable[tuple[int, Row]]  # Each row with the line on which it starts.
 
 
 @dataclass(frozen=True)
@@ -43,71 +48,46 @@ class Layout:
     gaps: set[str]  # What stands for a gap among numbers.
 
 
-def find_layout(rows: Iterable[Numbered], source: Source, comment: Row) -> Layout:
+def find_layout(rows: Numbered, source: Source, comment: Row) -> Layout:
+    """`comment` holds the words just above the table, which may be its header."""
     options = source.options
-    filled = ((line, row) for line, row in rows if any(map(str.strip, row)))
-    head: list[Numbered] = []
-    for line, row in islice(filled, HEAD_ROWS):
-        head.append((line, row))
-        if len(head) >= 6 and len(head) * len(row) >= HEAD_ROWS * WIDE:
-            break
-    if not head:
-        raise InputError(f"{source} is empty. Export or copy it again.")
-    cells = [list(map(str.strip, row)) for _, row in head]
-    if (widest := max(map(len, cells))) > MAX_COLUMNS:
-        raise InputError(
-            f"{source} has {widest:,} columns, and the limit is {MAX_COLUMNS:,}. Save it with "
-            "the samples as columns and pass --transpose, or use .npy or .h5ad."
-        )
-    start = _first_row(cells)
-    top = cells[start]
-    body = cells[start + 1 :]
+    lines, head = zip(*_head(rows, source), strict=True)
+    start = _first_row(list(head))
+    top, *body = head[start:]
     if start:
-        source.note(f"skipped the title {listing(row[0] for row in cells[:start])}.")
+        source.note(f"skipped the title {listing(row[0] for row in head[:start])}.")
     has_header = options.header
     if has_header is None:
-        fitted = options.fitted_columns if source.role == "features" else set()
-        has_header = any(map(is_word, fitted.intersection(top))) or _is_header(top, body)
+        fitted = options.fitted_columns if source.role == "features" else ()
+        has_header = any(map(is_word, set(top).intersection(fitted))) or _is_header(top, body)
+    n_above = lines[start]
     if has_header:
-        # R leaves the column of row names out of its header.
-        unnamed = bool(body) and all(len(row) == len(top) + 1 for row in body)
-        names = [""] * (unnamed and any(row[-1] for row in body)) + [clean(name) for name in top]
-        n_above = head[start][0]
+        names = list(map(clean, top))
+        if {len(row) for row in body} == {len(top) + 1} and any(row[-1] for row in body):
+            names.insert(0, "")  # R leaves the column of row names out of its header.
     else:
-        body = cells[start:]
-        n_above = head[start][0] - 1
-        width = max(len(top), *(len(row) for row in body[:2]))
+        n_above -= 1
+        body.insert(0, top)
+        width = max(map(len, body[:2]))
         has_header = len(comment) == width and options.header is None
-        names = comment if has_header else [str(position + 1) for position in range(width)]
-    samples = (cell for row in body for cell in _ends(row, len(names)))
-    decimal = options.decimal or decimal_mark(samples)
+        names = comment if has_header else numbered_names(width)
+    cells = {cell for row in body for cell in _ends(row, len(names))}
+    decimal = options.decimal or decimal_mark(cells)
     if not decimal and options.fitted:  # A few new rows need not show their mark.
         decimal = max((table.decimal for table in options.fitted.tables.values()), default=None)
-    text = _name_columns(names, body[0][0] if body else "", options)
+    text = _text_columns(names, body[0][0] if body else "", options)
     numbers = []
     gaps = NO_NUMBER
     if len(names) >= WIDE and body:
-        words = set(filter(is_word, {cell for row in body for cell in _ends(row, len(names))}))
+        words = set(filter(is_word, cells))
         numbers = [n for n, cell in enumerate(body[0][: len(names)]) if cell not in words]
         gaps = NO_NUMBER.intersection(chain(["", "NA"], *body))
     return Layout(names, has_header, n_above, decimal, text, numbers, gaps)
 
 
-def _name_columns(names: Row, first_cell: str, options: ReadOptions) -> list[int]:
-    given = {options.id_column, options.source, options.target, options.label_column, options.batch}
-    given |= {options.known_column, options.section, *(options.long or "").split(",")[:2]}
-    counters = takewhile(lambda name: is_unnamed(name) or suggests(name, "counter"), names)
-    n_leading = len(list(counters)) + (2 if len(names) <= MAX_EDGE_COLUMNS else 1)
-    if any(name == options.weight or suggests(name, "weight") for name in names[:n_leading]):
-        n_leading += 1
-    is_text = suggest(names, "id")
-    is_text[: 1 if len(names) >= WIDE and is_word(first_cell) else n_leading] = True
-    if given := given - {None, ""}:
-        is_text |= [name in given or str(n + 1) in given for n, name in enumerate(names)]
-    if len(names) < WIDE:  # SRC and DST are genes too.
-        is_text |= suggest(names, "samples", "source", "target")
-        is_text[[position for pair in paired(names) for position in pair]] = True
-    return np.flatnonzero(is_text).tolist()
+def numbered_names(width: int) -> Row:
+    """What the columns are called without a header."""
+    return list(map(str, range(1, width + 1)))
 
 
 def reach(row: Row) -> int:
@@ -115,27 +95,71 @@ def reach(row: Row) -> int:
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
 
 
+def padded(row: Row, width: int) -> Row:
+    return (row + [""] * width)[:width]
+
+
+def _head(rows: Numbered, source: Source) -> Numbered:
+    """The first rows that hold anything."""
+    head = []
+    for line, row in rows:
+        if len(row) > MAX_COLUMNS:
+            raise InputError(
+                f"{source} has {len(row):,} columns, and the limit is {MAX_COLUMNS:,}. Save it "
+                "with the samples as columns and pass --transpose, or use .npy or .h5ad."
+            )
+        cells = list(map(str.strip, row))
+        if any(cells):
+            head.append((line, cells))
+        if len(head) >= MIN_HEAD_ROWS and len(head) * max(len(row), WIDE) >= HEAD_ROWS * WIDE:
+            break
+    if not head:
+        raise InputError(f"{source} is empty. Export or copy it again.")
+    return head
+
+
+def _text_columns(names: Row, first_cell: str, options: ReadOptions) -> list[int]:
+    """The first few columns, those that flags name, and those named like ids or ends of edges."""
+    counters = takewhile(lambda name: is_unnamed(name) or suggests(name, "counter"), names)
+    n_leading = len(list(counters)) + (2 if len(names) <= MAX_EDGE_COLUMNS else 1)
+    if any(name == options.weight or suggests(name, "weight") for name in names[:n_leading]):
+        n_leading += 1
+    is_text = suggest(names, "id")
+    if len(names) < WIDE:  # SRC and DST are genes too.
+        is_text |= suggest(names, "samples", "source", "target")
+        is_text[list(chain(*paired(names)))] = True
+    elif is_word(first_cell):
+        n_leading = 1
+    is_text[:n_leading] = True
+    given = {options.id_column, options.source, options.target, options.label_column, options.batch}
+    given |= {options.known_column, options.section, *(options.long or "").split(",")[:2]}
+    if given := given - {None, ""}:
+        is_text |= [name in given or str(n) in given for n, name in enumerate(names, 1)]
+    return np.flatnonzero(is_text).tolist()
+
+
 def _ends(row: Row, width: int) -> Row:
     """The cells that stand for a row of a wide table."""
-    row = (row + [""] * width)[:width]
+    row = padded(row, width)
     return row if width <= 2 * LOOKED_AT else row[:LOOKED_AT] + row[-LOOKED_AT:]
 
 
 def _first_row(rows: list[Row]) -> int:
     """Where the table starts, below any titles: rows that are narrower than the data."""
     # cBioPortal describes each column in rows that start with "#", above the header.
-    marked = len(list(takewhile(lambda row: row[0].startswith("#"), rows)))
-    if 0 < marked < len(rows) - 1 and all(is_word(cell) for cell in rows[marked] if cell):
-        names = rows[marked]
-        below = rows[marked + 1 :]
-        if _has_usual_names(names) or (marked > 2 and _is_header(names, below)):
-            return marked
-    reaches = [reach(row) for row in rows]
+    n_marked = len(list(takewhile(lambda row: row[0].startswith("#"), rows)))
+    if 0 < n_marked < len(rows) - 1:
+        top, *below = rows[n_marked:]
+        are_words = all(map(is_word, filter(None, top)))
+        if are_words and (_has_usual_names(top) or (n_marked > 2 and _is_header(top, below))):
+            return n_marked
+    reaches = list(map(reach, rows))
     usual = median_low(reaches[len(rows) // 2 :])
     start = next(position for position, width in enumerate(reaches) if width >= usual)
-    if _is_wide_title(rows[start], rows[start + 1 :]):
+    top, *below = rows[start:]
+    if _is_wide_title(top, below):
         return start + 1
-    if not _is_header(rows[start], rows[start + 1 :]):
+    if not _is_header(top, below):
         # Narrow rows just above data are data with gaps, or a header with an unnamed column.
         while start and (reaches[start - 1] > 1 or is_number(rows[start - 1][0])):
             start -= 1
@@ -143,28 +167,29 @@ def _first_row(rows: list[Row]) -> int:
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:
-    top = _ends(row, reach(row))
+    width = reach(row)
+    top = _ends(row, width)
     if _has_usual_names(top):
         return True
-    if len(top) == 1 and len(top[0].split()) > 5:
+    if width == 1 and len(top[0].split()) > MAX_NAME_WORDS:
         return False  # The first of some texts.
     if not below:
         return not any(map(is_number, top))
-    body = zip(*(_ends(other, reach(row)) for other in below), strict=True)
-    columns = [[cell for cell in column if cell not in NO_NUMBER] for column in body]
-    if not top[0] and all(top[1:]) and _could_be_ids([other[0] for other in below]):
+    body = list(zip(*(_ends(other, width) for other in below), strict=True))
+    if not top[0] and all(top[1:]) and _could_be_ids(body[0]):
         return True  # As pandas and R write it.
-    pairs = list(zip(top, columns, strict=True))
-    measured = [(cell, column) for cell, column in pairs if _mostly_numbers(column)]
-    if len(measured) > 1 and _mostly_numbers(columns[0]) and is_word(top[0]):
-        measured = measured[1:]  # Ids may mix numbers and words.
-    if words := [cell for cell, _ in measured if is_word(cell)]:
-        return 2 * len(words) >= len(measured)
+    columns = [[cell for cell in column if cell not in NO_NUMBER] for column in body]
+    measured = [n for n, column in enumerate(columns) if _mostly_numbers(column)]
+    if len(measured) > 1 and measured[0] == 0 and is_word(top[0]):
+        del measured[0]  # Ids may mix numbers and words.
+    above_numbers = [top[n] for n in measured]
+    if n_words := sum(map(is_word, above_numbers)):
+        return 2 * n_words >= len(measured)
     if _heads_ids(top, columns[0]):
         return True
     if measured:
-        return _counts_along([cell for cell, _ in measured], [column for _, column in measured])
-    return not any(cell in column for cell, column in pairs)
+        return _counts_along(above_numbers, [columns[n] for n in measured])
+    return not any(cell in column for cell, column in zip(top, columns, strict=True))
 
 
 def _has_usual_names(row: Row) -> bool:
@@ -173,22 +198,25 @@ def _has_usual_names(row: Row) -> bool:
 
 def _is_wide_title(row: Row, below: list[Row]) -> bool:
     """Whether a header follows: below a title with commas, or below names of groups of columns."""
-    if len(below) < 2 or not all(map(is_word, below[0][1 : reach(below[0])])):
+    if len(below) < 2:
         return False
-    if _has_usual_names(below[0]) and not _has_usual_names(row):
+    second, *rest = below
+    if not all(map(is_word, second[1 : reach(second)])):
+        return False
+    if _has_usual_names(second) and not _has_usual_names(row):
         return True
-    has_gaps = not all(row[1 : reach(row)]) and not any(map(is_number, row))
-    return has_gaps and _is_header(below[0], below[1:])
+    has_gaps = "" in row[1 : reach(row)] and not any(map(is_number, row))
+    return has_gaps and _is_header(second, rest)
 
 
 def _heads_ids(row: Row, ids: Row) -> bool:
     """Whether the row is numeric sample ids, after a word that is unlike the names below it."""
-    is_unlike = is_word(row[0]) and not has_digit(row[0]) and all(map(has_digit, ids))
-    are_ids = len(set(row)) == len(row) > 3 and all(map(str.isdigit, row[1:]))
-    return is_unlike and are_ids and len(ids) > 1
+    corner, *rest = row
+    is_unlike = is_word(corner) and not has_digit(corner) and all(map(has_digit, ids))
+    return is_unlike and len(ids) > 1 and len(rest) >= MIN_NUMERIC_IDS and _are_serials(rest)
 
 
-def _could_be_ids(column: Row) -> bool:
+def _could_be_ids(column: tuple[str, ...]) -> bool:
     are_distinct = all(column) and len(set(column)) == len(column)
     return are_distinct and all(cell.isdigit() or not is_number(cell) for cell in column)
 
@@ -197,25 +225,26 @@ def _mostly_numbers(column: Row) -> bool:
     return 2 * sum(map(is_number, column)) > len(column)
 
 
+def _are_serials(cells: Row) -> bool:
+    return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
+
+
 def _counts_along(cells: Row, columns: list[Row]) -> bool:
     """Whether numbers name their columns, as positions, years and wavelengths do."""
-    are_whole = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
-    if (
-        are_whole
-        and len(cells) > 1
-        and _are_years(cells)
-        and not _are_years([c[0] for c in columns])
-    ):
-        return True
-    if are_whole and all(any(not cell.lstrip("-").isdigit() for cell in c) for c in columns):
-        return len(cells) > 2 or cells == ["0", "1"]
-    return len(cells) >= 6 and _is_sorted(cells) and not _is_sorted([c[0] for c in columns])
+    next_row = [column[0] for column in columns]
+    if _are_serials(cells):
+        if len(cells) > 1 and _are_years(cells) and not _are_years(next_row):
+            return True
+        if not any(all(cell.lstrip("-").isdigit() for cell in column) for column in columns):
+            return len(cells) > 2 or cells == ["0", "1"]
+    return len(cells) >= MIN_RUN and _is_sorted(cells) and not _is_sorted(next_row)
 
 
 def _are_years(cells: Row) -> bool:
-    return all(cell.isdecimal() and 1900 < int(cell) < 2100 for cell in cells)
+    return all(cell.isdecimal() and int(cell) in YEARS for cell in cells)
 
 
 def _is_sorted(cells: Row) -> bool:
-    values = [number(cell.replace(",", "."), ".") or 0.0 for cell in cells]
-    return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
+    """Strictly, in either direction."""
+    values = [number(cell.replace(",", "."), ".") or 0 for cell in cells]
+    return sorted(set(values)) in (values, values[::-1])

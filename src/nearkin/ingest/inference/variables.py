@@ -1,4 +1,7 @@
-"""The roles of the named arrays in a .mat or .npz file: views, graph, labels, ids and mask."""
+"""The roles of what a file holds under names: views, graph, labels, ids and mask.
+
+Those are the arrays of a .mat or .npz file, and the attributes of a network's nodes and edges.
+"""
 
 import re
 from collections.abc import Iterable
@@ -12,16 +15,21 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.ingest.columns.cells import as_names
-from nearkin.ingest.inference.adjacency import matrix_graph, pairs_graph
+from nearkin.ingest.graphs import class_attributes, networkx_graph, node_attributes
+from nearkin.ingest.inference.adjacency import EDGE_WIDTH, matrix_graph, pairs_graph
 from nearkin.ingest.names import LABELS, is_label_name, letters
-from nearkin.ingest.source import Source
+from nearkin.ingest.source import Named, Source
 from nearkin.ingest.table import Table
 
 _EDGE_LISTS = ("edges", "edge_index", "edge_list", "links")
 _ADJACENCIES = ("adj", "adjacency", "adj_matrix", "network", "net", "graph", "w", "a")
 _MASKS = ("ind", "index", "mask", "masks", "present", "observed", "indicator", "sn", "w", "m")
 _IDS = ("ids", "id", "sample_ids", "sample_names", "node_ids", "node_names", "obs_names")
-_NUMBERED_VIEW = re.compile(r"(view|x|v)_?\d+", re.IGNORECASE)
+_NUMBERED_VIEW = re.compile(r"(?i)(view|x|v)_?\d+")
+# What Gephi adds to each node.
+_COLOUR = {"r", "g", "b"}
+_PLACE = {"x", "y", "size"}
+_DRAWING = {*_COLOUR, *_PLACE, "z"}
 
 
 def from_array(array: Any, source: Source) -> list[Table]:
@@ -29,7 +37,7 @@ def from_array(array: Any, source: Source) -> list[Table]:
     if array.dtype.names:
         frame = pd.DataFrame(np.asarray(array))
         return [Table(source, frame, columns=frame.columns, oriented=False)]
-    matrix = array[:, None] if array.ndim == 1 else array
+    matrix = _as_matrix(array)
     if 1 in matrix.shape and (source.role == "sheet" or matrix.dtype.kind in "US"):
         labels = pd.DataFrame({"label": _vector(matrix)})
         return [Table(source, labels, role="sheet", label="label")]
@@ -42,36 +50,38 @@ def from_array(array: Any, source: Source) -> list[Table]:
     return [matrix_graph(table) if source.role == "graph" else table]
 
 
-def from_variables(variables: dict[str, Any], source: Source) -> list[Table]:
+def from_variables(variables: Named, source: Source) -> list[Table]:
     """`variables` holds matrices, vectors, and lists of them for MATLAB's cell arrays."""
     options = source.options
-    vectors, matrices, meant = _sorted(variables, source)
-    label = _first_named(vectors, (options.label_column or "", *LABELS))
+    vectors, matrices, meant = _by_shape(variables, source)
+    label = _first_named(vectors, options.label_column or "", *LABELS)
     graph_name = _graph_name(matrices, source)
-    graph = Table(source, matrices.pop(graph_name, None), part=f"variable {graph_name!r}")
+    links = matrices.pop(graph_name, None)
     if options.variables:
         matrices = {key: m for key, m in matrices.items() if key in meant or key.lower() in _MASKS}
-    is_list = graph_name and (_first_named([graph_name], _EDGE_LISTS) or np.ptp(graph.values.shape))
-    if graph_name and not is_list:
-        n_samples = graph.values.shape[0]
+    is_square = graph_name and _is_square(links) and not _first_named([graph_name], *_EDGE_LISTS)
+    if is_square:
+        n_samples = links.shape[0]
     else:
         n_samples = len(vectors[label]) if label else _shared_length(matrices, source)
-    tables = _views(matrices, meant, n_samples, source)
+    tables = _views(_samples_in_rows(matrices, meant, n_samples, source), meant, source)
     names = vectors.pop("view_names", ())
-    for position, table in enumerate(tables):
-        if len(tables) in (1, len(names)):
-            table.name = str(names[position]) if len(names) == len(tables) else source.name
+    if len(names) == len(tables):
+        for table, name in zip(tables, names, strict=True):
+            table.name = str(name)
+    elif len(tables) == 1:
+        tables[0].name = source.name
+    graph = Table(source, links, part=f"variable {graph_name!r}")
     if graph_name and source.role != "graph":
         source.note(f"left out the graph {graph_name!r}, which `graph` reads.")
-    elif is_list:
-        are_rows = graph_name == "edge_index" or graph.values.shape[1] > 3
-        weights = [vectors.pop("edge_weight")] if "edge_weight" in vectors else []
-        graph.values = np.column_stack([graph.values.T if are_rows else graph.values, *weights])
-        tables.append(pairs_graph(graph, n_samples))
+    elif is_square:
+        tables.append(matrix_graph(graph))
     elif graph_name:
-        tables.append(matrix_graph(graph, n_samples))
+        edges = links.T if graph_name == "edge_index" or links.shape[1] > EDGE_WIDTH else links
+        weights = [vectors.pop("edge_weight")] if "edge_weight" in vectors else []
+        tables.append(pairs_graph(graph, np.column_stack([edges, *weights]), n_samples))
     sheet = pd.DataFrame({name: own for name, own in vectors.items() if len(own) == n_samples})
-    id_name = options.id_column != "none" and _first_named(sheet, (options.id_column or "", *_IDS))
+    id_name = options.id_column != "none" and _first_named(sheet, options.id_column or "", *_IDS)
     ids = pd.Index(as_names(sheet.pop(id_name))) if id_name else None
     if sheet.size:
         tables.append(Table(source, sheet, role="sheet", label=label if label in sheet else None))
@@ -80,9 +90,7 @@ def from_variables(variables: dict[str, Any], source: Source) -> list[Table]:
     return tables
 
 
-def _sorted(
-    variables: dict[str, Any], source: Source
-) -> tuple[dict[str, Array], dict[str, Any], set[str]]:
+def _by_shape(variables: Named, source: Source) -> tuple[Named, Named, set[str]]:
     """The vectors, the matrices, and the names of those matrices that are surely meant as views."""
     vectors = {}
     matrices = {}
@@ -90,33 +98,38 @@ def _sorted(
     wanted = source.options.variables
     for name, item in variables.items():
         is_label = is_label_name(name) or name == source.options.label_column
-        is_usual = isinstance(item, list) or bool(_NUMBERED_VIEW.fullmatch(name))
-        elements = {name: item}
-        if isinstance(item, list):  # Labels come with a copy for each view.
-            numbered = {f"{name}_{n}": element for n, element in enumerate(item, 1)}
-            elements = {name: item[0]} if is_label and item else numbered
+        is_usual = isinstance(item, list) or _NUMBERED_VIEW.fullmatch(name)
+        if not isinstance(item, list):
+            elements = {name: item}
+        elif is_label and item:  # Labels come with a copy for each view.
+            elements = {name: item[0]}
+        else:
+            elements = {f"{name}_{n}": element for n, element in enumerate(item, 1)}
         for key, array in elements.items():
             if getattr(array, "ndim", 0) not in (1, 2) or 0 in array.shape:
                 continue
-            is_view = name in wanted or key in wanted if wanted else is_usual
-            array, is_numeric = (
-                array[:, None] if array.ndim == 1 else array,
-                array.dtype.kind in "biuf",
-            )
-            if 1 in array.shape and (is_label or not is_view or not is_numeric):
-                vectors[key] = _vector(array)
-            elif is_label and is_numeric and name not in wanted and _is_binary(array):
-                members = _dense(array.T if array.shape[0] < array.shape[1] else array) > 0
-                vectors[key] = np.where(members.sum(axis=1) == 1, members.argmax(axis=1), np.nan)
+            matrix = _as_matrix(array)
+            is_numeric = matrix.dtype.kind in "biuf"
+            is_view = (name in wanted or key in wanted) if wanted else is_usual
+            if 1 in matrix.shape and (is_label or not is_view or not is_numeric):
+                vectors[key] = _vector(matrix)
+            elif is_numeric and is_label and name not in wanted and _is_binary(matrix):
+                members = _dense(matrix.T if matrix.shape[0] < matrix.shape[1] else matrix) > 0
+                vectors[key] = np.where(members.sum(1) == 1, members.argmax(1), np.nan)
             elif is_numeric:
-                matrices[key] = array
-                meant |= {key} if is_view else set()
+                matrices[key] = matrix
+                if is_view:
+                    meant.add(key)
     if wanted and not meant:
         raise InputError(
             f"{source} has no matrix {listing(wanted)}. Give --variable one of "
             f"{listing(matrices, 20)}."
         )
     return vectors, matrices, meant
+
+
+def _as_matrix(array: Any) -> Any:
+    return array[:, None] if array.ndim == 1 else array
 
 
 def _dense(matrix: Any) -> Array:
@@ -127,22 +140,26 @@ def _vector(matrix: Any) -> Array:
     return _dense(matrix).ravel().astype(str if matrix.dtype.kind == "S" else matrix.dtype)
 
 
-def _is_binary(matrix: Any) -> bool:
-    return bool(np.isin(matrix.data if sparse.issparse(matrix) else matrix, (-1, 0, 1)).all())
+def _is_binary(matrix: Any) -> Any:
+    return np.isin(matrix.data if sparse.issparse(matrix) else matrix, (-1, 0, 1)).all()
 
 
-def _first_named(offered: Iterable[str], names: tuple[str, ...]) -> str:
+def _is_square(matrix: Any) -> bool:
+    return matrix.shape[0] == matrix.shape[1]
+
+
+def _first_named(offered: Iterable[str], *names: str) -> str:
     by_letters = {letters(name): name for name in offered}
-    return next((by_letters[letters(n)] for n in names if letters(n) in by_letters), "")
+    return next(filter(None, map(by_letters.get, map(letters, names))), "")
 
 
-def _graph_name(matrices: dict[str, Any], source: Source) -> str:
+def _graph_name(matrices: Named, source: Source) -> str:
     is_needed = source.role == "graph"
-    squares = [name for name, matrix in matrices.items() if matrix.shape[0] == matrix.shape[1]]
-    lists = [name for name, matrix in matrices.items() if min(matrix.shape) in (2, 3)]
+    squares = [name for name in matrices if _is_square(matrices[name])]
+    lists = [name for name in matrices if min(matrices[name].shape) in (2, EDGE_WIDTH)]
     if chosen := [name for name in source.options.variables if name in squares]:
         return chosen[0] if is_needed else ""
-    name = _first_named(lists, _EDGE_LISTS) or _first_named(squares, _ADJACENCIES)
+    name = _first_named(lists, *_EDGE_LISTS) or _first_named(squares, *_ADJACENCIES)
     if name or not is_needed:
         return name
     if len(squares) == 1 or len(lists) == len(matrices) == 1:
@@ -154,40 +171,42 @@ def _graph_name(matrices: dict[str, Any], source: Source) -> str:
     )
 
 
-def _shared_length(matrices: dict[str, Any], source: Source) -> int:
+def _shared_length(matrices: Named, source: Source) -> int:
     """The length that every matrix has on one side, the rows for choice."""
-    first = next((matrix.shape for matrix in matrices.values()), (0, 0))
-    lengths = first[::-1] if source.options.transpose else first
-    shared = [n for n in lengths if all(n in matrix.shape for matrix in matrices.values())]
-    if not shared:
-        raise _misfit(matrices, "share no number of samples", source)
-    return int(shared[0])
+    shapes = [matrix.shape for matrix in matrices.values()] or [(0, 0)]
+    for length in reversed(shapes[0]) if source.options.transpose else shapes[0]:
+        if all(length in shape for shape in shapes):
+            return int(length)
+    raise _misfit(matrices, "share no number of samples", source)
 
 
-def _misfit(matrices: dict[str, Any], problem: str, source: Source) -> InputError:
+def _misfit(matrices: Named, problem: str, source: Source) -> InputError:
     shapes = ", ".join("{} is {} by {}".format(name, *m.shape) for name, m in matrices.items())
     return InputError(
         f"{source}: its matrices {problem}: {shapes}. Choose the views with --variable."
     )
 
 
-def _views(
-    matrices: dict[str, Any], meant: set[str], n_samples: int, source: Source
-) -> list[Table]:
+def _samples_in_rows(matrices: Named, meant: set[str], n_samples: int, source: Source) -> Named:
+    """The matrices that have the samples on one side, each as samples by features."""
     fitting = {name: matrix for name, matrix in matrices.items() if n_samples in matrix.shape}
     if misfits := [name for name in matrices if name not in fitting]:
         if meant.intersection(misfits) or not fitting:
             raise _misfit(matrices, f"do not all have the {n_samples} samples", source)
         source.note(f"left out {listing(misfits)}, without a row for each sample.")
-    turned = [name for name, matrix in fitting.items() if matrix.shape[0] != n_samples]
-    if turned:
-        source.note(f"the samples are the columns of {listing(turned)}.")
+    transposed = [name for name in fitting if fitting[name].shape[0] != n_samples]
+    if transposed:
+        source.note(f"the samples are the columns of {listing(transposed)}.")
     could_all_be = all(matrix.shape[1] == n_samples for matrix in fitting.values())
-    if could_all_be and (turned or source.options.transpose):
-        turned = list(fitting)  # A square matrix lies as the others do.
-    views: dict[str, Any] = {}
-    for name, matrix in fitting.items():
-        matrix = matrix.T if name in turned else matrix
+    if could_all_be and (transposed or source.options.transpose):
+        transposed = list(fitting)  # A square matrix lies as the others do.
+    return fitting | {name: fitting[name].T for name in transposed}
+
+
+def _views(matrices: Named, meant: set[str], source: Source) -> list[Table]:
+    """One stored twice counts once, and a mask says which samples each view has."""
+    views: Named = {}
+    for name, matrix in matrices.items():
         twin = next((other for other in views if _are_equal(views[other], matrix)), None)
         if twin and not {twin, name} <= meant:
             source.note(f"{twin!r} and {name!r} are the same view, and count once.")
@@ -195,16 +214,62 @@ def _views(
                 continue
             del views[twin]  # A name such as "bbc" says more than "X_1".
         views[name] = matrix
-    masks = (n for n, m in views.items() if n.lower() in _MASKS and m.shape[1] == len(views) - 1)
-    mask = next((name for name in masks if _is_binary(views[name])), None)
-    presence = _dense(views.pop(mask)).T > 0 if mask else [None] * len(views)
+    presence: Any = [None] * len(views)
+    for name, matrix in views.items():
+        if name.lower() in _MASKS and matrix.shape[1] == len(views) - 1 and _is_binary(matrix):
+            presence = _dense(views.pop(name)).T > 0
+            break
     return [
-        Table(source, matrix, name=name, part=f"variable {name!r}", present=present)
-        for (name, matrix), present in zip(views.items(), presence, strict=True)
+        Table(source, views[name], name=name, part=f"variable {name!r}", present=present)
+        for name, present in zip(views, presence, strict=True)
     ]
 
 
 def _are_equal(first: Any, second: Any) -> bool:
-    if first.shape == second.shape and (sparse.issparse(first) or sparse.issparse(second)):
+    if first.shape != second.shape:
+        return False
+    if sparse.issparse(first) or sparse.issparse(second):
         return not (sparse.csr_array(first) != sparse.csr_array(second)).nnz
-    return first.shape == second.shape and np.array_equal(first, second, equal_nan=True)
+    return np.array_equal(first, second, equal_nan=True)
+
+
+def from_network(network: Any, source: Source) -> list[Table]:
+    """A NetworkX graph, with its nodes' attributes as features or classes."""
+    if not network:
+        raise InputError(f"{source} has no nodes. Export it again.")
+    weight = _weight_attribute(network, source)
+    graph = networkx_graph(network, str(source), weight)
+    attributes = node_attributes(network)
+    id_column = source.options.id_column
+    ids = pd.Index(as_names(attributes.pop(id_column) if id_column in attributes else graph.ids))
+    classes = class_attributes(attributes)
+    # A "label" that differs for every node is a caption.
+    label = next((name for name in classes if not attributes[name].dropna().is_unique), None)
+    is_drawn = _COLOUR.issubset(attributes) or _PLACE.issubset(attributes)
+    aside = classes + [n for n in attributes if n == "graphics" or (is_drawn and n in _DRAWING)]
+    if aside:
+        source.note(f"the node attributes {listing(aside, 10)} are not features.")
+    features = attributes.drop(columns=aside)
+    tables = [
+        Table(source, graph.adjacency, ids, role="graph", label=weight),
+        Table(source, features, ids, features.columns),
+        Table(source, attributes[classes], ids, role="sheet", label=label),
+    ]
+    return [table for table in tables if table.values.shape[1]]
+
+
+def _weight_attribute(network: Any, source: Source) -> str | None:
+    names = {name for *_, attributes in network.edges(data=True) for name in attributes}
+    wanted = source.options.weight
+    if wanted not in (None, "none", *names):
+        raise InputError(
+            f"{source}: no edge has the attribute {wanted!r}. Give --weight one of "
+            f"{listing([*sorted(names), 'none'], 20)}."
+        )
+    offered = [wanted] if wanted else ["weight", "Weight", "value"]
+    weight = next((name for name in offered if name in names), None)
+    if weight:
+        source.note(f"the attribute {weight!r} holds the weights.")
+    if unused := sorted(names - {weight, "id"}):
+        source.note(f"all edges count alike, whatever their {listing(unused)}.")
+    return weight
