@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 from nearkin.numerics import neighbors
@@ -11,16 +12,22 @@ def blobs(n_points):
     return unit_rows(centers + rng.normal(size=centers.shape)).astype(np.float32)
 
 
-def test_exact_neighbours_equal_those_by_sorting():
+def nearest(queries, reference, k):
+    return neighbors.NeighborIndex.fit(reference).search(queries, reference, k)
+
+
+@pytest.mark.parametrize("by_faiss", [False, neighbors.FAISS_IS_SAFE])
+def test_exact_neighbours_equal_those_by_sorting(by_faiss, monkeypatch):
+    monkeypatch.setattr(neighbors, "FAISS_IS_SAFE", by_faiss)
     queries, reference = np.split(blobs(300), [50])
     expected = np.argsort(-queries @ reference.T, axis=1)[:, :5]
-    assert_array_equal(neighbors.nearest(queries, reference, 5), expected)
+    assert_array_equal(nearest(queries, reference, 5), expected)
 
 
 def test_too_few_neighbours_are_padded():
     points = blobs(2)
-    assert_array_equal(neighbors.nearest(points, points, 3), [[0, 1, -1], [1, 0, -1]])
-    assert_array_equal(neighbors.nearest(points, points[:0], 1), [[-1], [-1]])
+    assert_array_equal(nearest(points, points, 3), [[0, 1, -1], [1, 0, -1]])
+    assert_array_equal(nearest(points, points[:0], 1), [[-1], [-1]])
 
 
 def test_a_row_is_never_its_own_neighbour_nor_is_an_absent_one():
@@ -33,7 +40,7 @@ def test_a_row_is_never_its_own_neighbour_nor_is_an_absent_one():
 
 def test_approximate_neighbours_have_high_recall_singly_or_together():
     queries, reference = np.split(blobs(8300), [300])
-    found = neighbors.approximate_search(queries, reference, 10)
+    found = nearest(queries, reference, 10)
     exact = np.argsort(-queries @ reference.T, axis=1)[:, :10]
     assert (found[:, :, None] == exact[:, None]).any(axis=1).mean() > 0.9
-    assert_array_equal(neighbors.approximate_search(queries[:1], reference, 10), found[:1])
+    assert_array_equal(nearest(queries[:1], reference, 10), found[:1])

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import kernel_ridge
+from threadpoolctl import threadpool_limits
 
 from nearkin.model.clusters import Clusters
 from nearkin.numerics import rows
@@ -31,7 +32,7 @@ def test_blocks_stack_to_the_whole(monkeypatch, n_rows):
 
 def test_blocks_start_no_threads_inside_a_worker_thread(monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(rows.faiss, "omp_get_max_threads", lambda: 4)
+    monkeypatch.setattr(rows, "allowed_threads", lambda: 4)
 
     def threads_used():
         return set(rows.in_blocks(lambda _: np.array([get_ident()]), 8, 1))
@@ -39,6 +40,18 @@ def test_blocks_start_no_threads_inside_a_worker_thread(monkeypatch):
     assert len(threads_used()) > 1
     with ThreadPoolExecutor(1) as pool:
         assert len(pool.submit(threads_used).result()) == 1
+
+
+@pytest.mark.parametrize("limit", [1, 3])
+def test_the_threads_follow_the_users_limit(limit):
+    with threadpool_limits(limit):
+        assert rows.allowed_threads() == limit
+
+
+def test_ranks_within_groups():
+    groups = np.array([1, 0, 1, 1, 0])
+    assert rows.ranks_within(groups).tolist() == [0, 0, 1, 2, 1]
+    assert rows.ranks_within(groups, -np.arange(5)).tolist() == [2, 1, 1, 0, 0]
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])

@@ -1,25 +1,39 @@
-"""Nearest neighbours among points of length 1: exact, or by FAISS's inverted lists when many."""
+"""Nearest neighbours among points of length 1: exact, or by FAISS's inverted lists when many.
 
+On macOS, FAISS and PyTorch each bring an OpenMP runtime, and a process that has loaded both can
+crash in either. So FAISS is never loaded into the user's process there: NumPy does the exact
+search, and a worker process the inverted lists.
+"""
+
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-import faiss
 import numpy as np
-from faiss.contrib.ivf_tools import add_preassigned
+from joblib import Parallel, delayed, parallel_config
 
 from nearkin.data.dataset import Array
-from nearkin.numerics.rows import in_blocks
+from nearkin.numerics.rows import allowed_threads, in_blocks
+
+FAISS_IS_SAFE = sys.platform != "darwin"
+if FAISS_IS_SAFE:
+    import faiss
 
 EXACT_POINTS = 5000
 PROBED_LISTS = 8
+CACHE_FACTOR = 8  # Blocks of distances that are so many times smaller than usual stay in the cache.
 
 # Takes queries, reference points and k; gives each query's k reference rows, nearest first.
 Search = Callable[[Array, Array, int], Array]
 
 
 def exact_search(queries: Array, reference: Array, k: int) -> Array:
-    return faiss.knn(queries, reference, k, faiss.METRIC_INNER_PRODUCT)[1]
+    """For 5,000 points FAISS takes two thirds of NumPy's time."""
+    if FAISS_IS_SAFE:
+        return faiss.knn(queries, reference, k, faiss.METRIC_INNER_PRODUCT)[1]
+    cells = CACHE_FACTOR * len(reference)
+    return in_blocks(lambda rows: _least(-queries[rows] @ reference.T, k), len(queries), cells)
 
 
 @dataclass(frozen=True)
@@ -35,82 +49,47 @@ class NeighborIndex:
 
     @classmethod
     def fit(cls, reference: Array) -> Self:
-        n_lists = _n_lists(reference) if len(reference) > EXACT_POINTS else 0
+        n_lists = int(2 * np.sqrt(len(reference))) if len(reference) > EXACT_POINTS else 0
         return cls.train(reference, n_lists, PROBED_LISTS)
 
     @classmethod
     def train(cls, reference: Array, n_lists: int, probes: int) -> Self:
         """With 0 lists the search is exact."""
-        if not n_lists:
-            return cls(None, None, probes)
-        index = _inverted_lists(reference.shape[1], n_lists)
-        index.cp.min_points_per_centroid = 1
-        index.train(reference)
-        lists = index.quantizer.assign(reference, 1).ravel().astype(np.int32)
-        return cls(index.quantizer.reconstruct_n(0, n_lists), lists, probes)
+        centroids, lists = (
+            _with_faiss(_train_lists, reference, n_lists) if n_lists else (None, None)
+        )
+        return cls(centroids, lists, probes)
 
     def search(
         self, queries: Array, reference: Array, k: int, exact: Search = exact_search
     ) -> Array:
         """Each query's `k` nearest rows of the reference that was fitted, padded with -1."""
         found = np.full((len(queries), k), -1)
-        if reach := min(k, len(reference)) if len(queries) else 0:
-            search = exact if self.centroids is None else self._search_lists
-            found[:, :reach] = search(queries, reference, reach)
+        reach = min(k, len(reference))
+        if not found[:, :reach].size:
+            return found
+        if self.centroids is None:
+            found[:, :reach] = exact(queries, reference, reach)
+        else:
+            found[:, :reach] = _with_faiss(_search_lists, self, queries, reference, reach)
         return found
-
-    def _search_lists(self, queries: Array, reference: Array, k: int) -> Array:
-        centroids = np.asarray(self.centroids)
-        index = _inverted_lists(reference.shape[1], len(centroids))
-        index.quantizer.add(centroids)
-        index.is_trained = True
-        index.nprobe = self.probes
-        points = np.ascontiguousarray(reference, np.float32)
-        add_preassigned(index, points, np.asarray(self.lists, np.int64))
-        found = in_blocks(  # FAISS has threads of its own.
-            lambda rows: index.search(queries[rows], k)[1], len(queries), index.d, max_threads=1
-        )
-        if (lost := found[:, 0] < 0).any():
-            found[lost] = exact_search(queries[lost], reference, k)
-        return found
-
-
-def _n_lists(reference: Array) -> int:
-    return max(1, int(2 * np.sqrt(len(reference))))
-
-
-def _inverted_lists(width: int, n_lists: int) -> Any:
-    return faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
-
-
-def approximate_search(queries: Array, reference: Array, k: int) -> Array:
-    """As `exact_search`, but only in the lists nearest each query, with -1 where they run out."""
-    index = NeighborIndex.train(reference, _n_lists(reference), PROBED_LISTS)
-    return index.search(queries, reference, k)
-
-
-def nearest(queries: Array, reference: Array, k: int, exact: Search = exact_search) -> Array:
-    """Each query's `k` nearest reference rows, padded with -1. A model keeps its own index."""
-    if not len(queries):
-        return np.full((0, k), -1)
-    return NeighborIndex.fit(reference).search(queries, reference, k, exact)
 
 
 def nearest_others(points: Array, present: Array, k: int, exact: Search = exact_search) -> Array:
     """Each present row's `k` nearest other present rows. Absent rows get -1."""
     rows = np.flatnonzero(present)
-    found = nearest(points[rows], points[rows], k + 1, exact)
+    own = points[rows]
+    found = NeighborIndex.fit(own).search(own, own, k + 1, exact)
+    is_other = found != np.arange(len(rows))[:, None]
     neighbors = np.full((len(points), k), -1)
-    neighbors[rows] = first_kept(
-        np.append(rows, -1)[found], found != np.arange(len(rows))[:, None], k
-    )
+    neighbors[rows] = first_kept(np.append(rows, -1)[found], is_other, k)
     return neighbors
 
 
 def closest_others(points: Array, k: int) -> Array:
     """Each of a bounded number of points' `k` nearest others, whatever the points' lengths.
 
-    For 2,000 points, selecting by NumPy takes a third of the time that FAISS's heaps do.
+    For 2,000 points, selecting by NumPy is quicker than FAISS's heaps.
     """
     points = (points - points.mean(axis=0)).astype(np.float32)
     halves = np.square(points).sum(axis=1) / 2
@@ -119,10 +98,9 @@ def closest_others(points: Array, k: int) -> Array:
         distances = points[rows] @ -points.T  # A point's own squared length cancels.
         distances += halves
         np.fill_diagonal(distances[:, rows], np.inf)
-        found = np.argpartition(distances, k - 1)[:, :k]
-        return np.take_along_axis(found, np.take_along_axis(distances, found, 1).argsort(), 1)
+        return _least(distances, k)
 
-    return in_blocks(block, len(points), 8 * len(points))  # Small blocks stay in the cache.
+    return in_blocks(block, len(points), CACHE_FACTOR * len(points))
 
 
 def first_kept(candidates: Array, keep: Array, k: int) -> Array:
@@ -130,3 +108,56 @@ def first_kept(candidates: Array, keep: Array, k: int) -> Array:
     keep = keep & (candidates >= 0)
     order = np.argsort(~keep, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(np.where(keep, candidates, -1), order, axis=1)
+
+
+def _least(distances: Array, k: int) -> Array:
+    """The columns of each row's `k` least entries, in rising order."""
+    found = np.argpartition(distances, k - 1)[:, :k]
+    return np.take_along_axis(found, np.take_along_axis(distances, found, 1).argsort(), 1)
+
+
+def _with_faiss(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The function's result, from a process in which FAISS may be loaded."""
+    if FAISS_IS_SAFE:
+        return function(*arguments)
+    with parallel_config("loky", inner_max_num_threads=allowed_threads()):
+        return Parallel(n_jobs=2)([delayed(function)(*arguments)])[0]  # One job would run here.
+
+
+def _train_lists(reference: Array, n_lists: int) -> tuple[Array, Array]:
+    """The centroids, and each point's nearest."""
+    index = _inverted_lists(reference.shape[1], n_lists)
+    index.cp.min_points_per_centroid = 1
+    index.train(reference)
+    lists = index.quantizer.assign(reference, 1).ravel().astype(np.int32)
+    return index.quantizer.reconstruct_n(0, n_lists), lists
+
+
+def _search_lists(stored: NeighborIndex, queries: Array, reference: Array, k: int) -> Array:
+    from faiss.contrib.ivf_tools import add_preassigned
+
+    centroids = np.asarray(stored.centroids)
+    index = _inverted_lists(reference.shape[1], len(centroids))
+    index.quantizer.add(centroids)
+    index.is_trained = True
+    index.nprobe = stored.probes
+    points = np.ascontiguousarray(reference, np.float32)
+    add_preassigned(index, points, np.asarray(stored.lists, np.int64))
+    found = in_blocks(  # FAISS has threads of its own.
+        lambda rows: index.search(queries[rows], k)[1], len(queries), index.d, max_threads=1
+    )
+    is_lost = found[:, 0] < 0
+    if is_lost.any():
+        found[is_lost] = exact_search(queries[is_lost], reference, k)
+    return found
+
+
+def _inverted_lists(width: int, n_lists: int) -> Any:
+    import faiss
+
+    return faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
+
+
+def approximate_search(queries: Array, reference: Array, k: int) -> Array:  # SHIM
+    index = NeighborIndex.train(reference, int(2 * np.sqrt(len(reference))), PROBED_LISTS)
+    return index.search(queries, reference, k)

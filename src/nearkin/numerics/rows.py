@@ -1,13 +1,13 @@
-"""Row-wise helpers that keep memory bounded."""
+"""Working on rows: sampling them, and taking them in blocks and threads with bounded memory."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from threading import current_thread, main_thread
 from typing import TypeVar
 
-import faiss
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
@@ -15,9 +15,6 @@ from threadpoolctl import ThreadpoolController
 
 from nearkin.data.dataset import Array, Matrix
 from nearkin.data.matrices import TINY, row_slices
-from nearkin.data.openmp import keep_runtimes_apart
-
-keep_runtimes_apart()  # The user may have imported PyTorch already.
 
 BLOCK_CELLS = 1 << 21
 SPARSE = 10  # A sparse matrix with fewer cells than this for each entry is worked on as dense.
@@ -91,14 +88,20 @@ def in_blocks(
 
 
 def in_threads(function: Callable[[T], None], items: Sequence[T], max_threads: int) -> None:
-    """For work in NumPy and SciPy, much of which uses one core. It follows the OpenMP limit."""
-    n_threads = min(max_threads, faiss.omp_get_max_threads(), len(items))
+    """For work in NumPy and SciPy, much of which uses one core."""
+    n_threads = min(max_threads, allowed_threads(), len(items))
     # Other threads, such as Dask's, already share out the cores.
     if n_threads < 2 or current_thread() is not main_thread():
         list(map(function, items))
         return
     with one_thread("blas"), ThreadPoolExecutor(n_threads) as pool:
         list(pool.map(function, items))
+
+
+def allowed_threads() -> int:
+    """The OpenMP limit, which `OMP_NUM_THREADS` and threadpoolctl set."""
+    pools = _thread_pools().select(user_api="openmp").info()
+    return min((pool["num_threads"] for pool in pools), default=1)
 
 
 @contextmanager
@@ -112,4 +115,5 @@ def one_thread(libraries: str | None = None) -> Iterator[None]:
 
 @cache
 def _thread_pools() -> ThreadpoolController:
+    import_module("sklearn")  # Only the libraries that are loaded are found.
     return ThreadpoolController()
