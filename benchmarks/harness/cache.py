@@ -2,13 +2,13 @@
 
 import inspect
 import json
+import os
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
 import nearkin
-from benchmarks.harness.cases import data_folder
 from benchmarks.harness.runs import DONE, TIMED_OUT, Result, Run
 from nearkin.persistence.archive import atomic_file
 
@@ -35,15 +35,8 @@ class Cache:
 
     def _path(self, run: Run) -> Path:
         task = f"{Path(inspect.getfile(run.task)).stem}.{run.task.__name__}"
-        # Generated data needs no folder.
-        key = [
-            "" if run.case.n_samples else str(data_folder()),
-            str(run.case),
-            run.method,
-            run.seed,
-            run.params,
-            task,
-        ]
+        data = os.environ.get("NEARKIN_DATA")  # Generated data needs none.
+        key = [data, str(run.case), run.method, run.seed, run.params, task]
         digest = sha256(json.dumps([*key, self.threads], sort_keys=True).encode()).hexdigest()
         return self.folder / f"{run.method}-{run.case.name}-{digest[:16]}.json"
 

@@ -39,7 +39,8 @@ def describe_machine() -> str:
 
 def score_table(runs: pd.DataFrame, metrics: Sequence[str] = ("acc", "nmi", "ari")) -> pd.DataFrame:
     """The table of `nearkin evaluate`: a row per case and method, with mean ± spread."""
-    return format_summary(summarize(runs), metrics)
+    table = format_summary(summarize(runs))
+    return table[["case", "method", "seeds", *map(str.upper, metrics), "seconds"]]
 
 
 def means(runs: pd.DataFrame, measure: str = "acc") -> pd.DataFrame:

@@ -25,6 +25,10 @@ def count_classes(truth: Array) -> int:
     return pd.Series(truth).nunique()
 
 
+def configured(method: str, dataset: Dataset, **params: Any) -> Any:
+    return make_estimator(method, dataset).set_params(**params)
+
+
 def fit(run: "Run") -> Result:
     """The usual task: the scores, the times and the resolved settings of one fit."""
     return fit_model(run, *run.case.load(run.seed))[1]
@@ -55,7 +59,7 @@ def fit_model(
     run: Run,
     dataset: Dataset,
     truth: Array,
-    make: Callable[..., Any] = make_estimator,
+    make: Callable[..., Any] = configured,
     **params: Any,
 ) -> tuple[Any, Result]:
     """The run's fitted estimator and its result, for tasks that go on to measure more."""
@@ -72,7 +76,7 @@ def warm_up(method: str, dataset: Dataset, **params: Any) -> None:
     """Fit a little generated data, so that lazy imports and compilation are not timed."""
     name = "planted_views" if dataset.adjacency is None else "planted_graph"
     small, _ = Case(name, n_samples=300).load(0)
-    make_estimator(method, small, n_clusters=3, random_state=0, **params).fit(small)
+    configured(method, small, n_clusters=3, random_state=0, **params).fit(small)
 
 
 def execute(run: Run, context: Any) -> Result:

@@ -9,9 +9,10 @@ import pytest
 from scipy.sparse import csr_array, triu
 
 from benchmarks.harness import Bench, Case, Run
-from benchmarks.harness.pages import gain_verdict
+from benchmarks.harness.pages import gain_verdict, score_table, to_markdown
 from benchmarks.scale import ceilings
 from benchmarks.variants import paired, replacements
+from nearkin.data.errors import InputError
 from nearkin.evaluation import make_planted_graph
 
 SMALL = Run(Case("planted_views", n_samples=200), "kmeans")
@@ -42,6 +43,23 @@ def test_shuffling_keeps_each_node_with_its_features_edges_and_class(tmp_path, m
     assert (order != np.arange(40)).any()
     assert (truth == labels[order]).all()
     assert (dataset.adjacency != adjacency[order][:, order]).nnz == 0
+
+
+def test_real_data_is_found_only_through_the_variable(monkeypatch):
+    monkeypatch.delenv("NEARKIN_DATA", raising=False)
+    with pytest.raises(InputError, match="Set NEARKIN_DATA"):
+        Case("cora").load(0)
+
+
+def test_a_table_of_scores_is_escaped_markdown():
+    runs = pd.DataFrame({"case": "c", "method": ["z|<b>", "z|<b>", "a"], "seed": [0, 1, 0]})
+    runs = runs.assign(**dict.fromkeys(["acc", "nmi", "ari", "f1", "seconds"], (0.5, 0.7, 0.9)))
+    assert to_markdown(score_table(runs, ["acc"])).splitlines() == [
+        "| case | method | seeds | ACC | seconds |",
+        "|---|---|---|---|---|",
+        r"| c | z\|\<b> | 2 | 60.0 ± 14.1 | 0.60 |",
+        "| c | a | 1 | 90.0 | 0.90 |",
+    ]
 
 
 @pytest.mark.slow

@@ -31,6 +31,17 @@ def test_an_edit_writes_a_whole_run_that_predicts_by_name(nearkin, tables, monke
     assert json.loads(Path("again/run.json").read_text())["cluster_names"][1] == "=T cell.2"
 
 
+def test_an_edit_from_elsewhere_finds_a_file_that_is_named_by_its_path(
+    nearkin, tables, monkeypatch
+):
+    Path("data").mkdir()
+    pd.read_csv("rna.csv", index_col=0, dtype=str).T.to_csv("data/rna.csv")
+    nearkin(f"views data/rna.csv protein.csv --for data/rna.csv:transpose -k 3 {QUICK}")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert nearkin(f"edit ../out --merge 0,1 {QUICK} --json").json()["n_clusters"] == 2
+
+
 def test_an_edit_refuses_what_it_cannot_do(nearkin, network):
     nearkin(f"graph edges.csv --features nodes.csv -k 3 {QUICK}")
     assert nearkin(f"edit out -k 2 --split 0:2 {QUICK} --json").json()["n_clusters"] == 3

@@ -4,7 +4,6 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 
-from benchmarks.harness.pages import to_markdown
 from nearkin.data.errors import InputError
 from nearkin.evaluation import evaluate, make_planted_graph, make_planted_views, summarize
 from nearkin.evaluation.runs import format_summary
@@ -107,9 +106,9 @@ def test_a_refused_fit_is_named():
 def test_the_summary_has_means_and_spreads_in_the_order_of_the_runs():
     runs = pd.DataFrame({"case": "c", "method": ["z|<b>", "z|<b>", "a"], "seed": [0, 1, 0]})
     runs = runs.assign(**dict.fromkeys(["acc", "nmi", "ari", "f1", "seconds"], (0.5, 0.7, 0.9)))
-    assert to_markdown(format_summary(summarize(runs), ["acc"])).splitlines() == [
-        "| case | method | seeds | ACC | seconds |",
-        "|---|---|---|---|---|",
-        r"| c | z\|\<b> | 2 | 60.0 ± 14.1 | 0.60 |",
-        "| c | a | 1 | 90.0 | 0.90 |",
+    table = format_summary(summarize(runs))
+    assert list(table) == ["case", "method", "seeds", "ACC", "NMI", "ARI", "F1", "seconds"]
+    assert table.to_numpy().tolist() == [
+        ["c", "z|<b>", "2", *["60.0 ± 14.1"] * 4, "0.60"],
+        ["c", "a", "1", *["90.0"] * 4, "0.90"],
     ]

@@ -26,7 +26,7 @@ from nearkin.cli.flags import (
     flag,
 )
 from nearkin.cli.reading_options import Edges, Files, Roles, read_options
-from nearkin.cli.terminal import Terminal, is_first_rank
+from nearkin.cli.terminal import Terminal, is_first_rank, score_table
 from nearkin.data.errors import InputError
 
 _HINT = "auto needs no tuning and no PyTorch."
@@ -43,8 +43,8 @@ def demo(
     printing: Printing,
 ) -> None:
     """Cluster real handwritten digits, cut into three views with gaps. Works offline."""
-    from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
+    from nearkin.cli.new_run import fit_and_write
 
     job = Job("demo", [], read_options(), folder, printing, force, [method])
     fit_and_write(job, method, fitting)
@@ -65,8 +65,8 @@ def views(
     files: Files,
 ) -> None:
     """Cluster samples described by several tables, and fill in what is missing."""
-    from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
+    from nearkin.cli.new_run import fit_and_write
 
     if scheduler and method != "auto":
         raise InputError("--scheduler is for the method auto. ACTIVE is spread by torchrun.")
@@ -95,8 +95,8 @@ def graph(
     files: Files,
 ) -> None:
     """Cluster the nodes of a graph by their links and their features."""
-    from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
+    from nearkin.cli.new_run import fit_and_write
 
     options = read_options(roles, edges, files)
     job = Job("graph", [links, *(features or ())], options, folder, printing, force, [method])
@@ -117,8 +117,8 @@ def spatial(
     files: Files,
 ) -> None:
     """Find the domains of a tissue, from what was measured at each position."""
-    from nearkin.cli.fitting import fit_and_write
     from nearkin.cli.job import Job
+    from nearkin.cli.new_run import fit_and_write
 
     options = read_options(roles, files)
     job = Job("spatial", [*tables, tissue.coordinates], options, folder, printing, force)
@@ -173,11 +173,9 @@ def predict(
     files: Files,
 ) -> None:
     """Put new samples or nodes into the clusters of a saved model, without refitting."""
-    from threadpoolctl import threadpool_limits
-
     from nearkin.cli.inputs import read_new_samples
     from nearkin.cli.job import Job
-    from nearkin.cli.scheduler import connected, predicted, sample_of
+    from nearkin.cli.scheduler import computing, described_sample, predicted
     from nearkin.ingest.remembered import for_model
     from nearkin.output.results import CLUSTER_FILES, write_clusters
     from nearkin.report.findings import known_scores
@@ -192,14 +190,14 @@ def predict(
     inputs = [model_file, *tables, edge_file, tissue.coordinates]
     options = read_options(roles, edges, files)
     job = Job("predict", inputs, options, folder, printing, force, scheduler=scheduler)
-    with job.claiming(CLUSTER_FILES), connected(job, threads):
+    with job.claiming(CLUSTER_FILES), computing(job, threads):
         with job.terminal.step("reading"):
             model = nearkin.load(model_file)
             options = for_model(job.options, model._fitted_reading())
             study, links = read_new_samples(model, model_file, tables, edge_file, tissue, options)
-        job.describe(sample_of(job, study))
-        with job.terminal.step("predicting"), threadpool_limits(threads):
-            placed, novelty = predicted(job, model, study.dataset, links)
+        described_sample(job, study)
+        with job.terminal.step("predicting"):
+            placed, novelty = predicted(model, study.dataset, links)
         job.record |= {
             "estimator": type(model).__name__,
             "n_clusters": model.n_clusters_,
@@ -221,7 +219,6 @@ def score(
     files: Files,
 ) -> None:
     """Compare clusters with known classes, joined by id: ACC, NMI, ARI and macro F1."""
-    from nearkin.cli.job import score_table
     from nearkin.evaluation import metrics
     from nearkin.ingest.read import labels_for, read_labels
 

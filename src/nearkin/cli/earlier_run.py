@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 import nearkin
-from nearkin.cli.fitting import MODEL, examine_and_write
 from nearkin.cli.flags import Edits, Fitting, Printing
 from nearkin.cli.inputs import fitted_by
 from nearkin.cli.job import Job
+from nearkin.cli.new_run import MODEL, examine_and_write
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
 from nearkin.ingest.options import ReadOptions
@@ -69,8 +69,7 @@ def _start_of_paths(run: Path, directory: str, paths: list[Path]) -> Path:
 def _stored_options(stored: dict[str, Any], paths: list[Path], start: Path) -> ReadOptions:
     """The reading flags of a run.json, with their paths as they lead from here."""
     names = stored.keys() & {field.name for field in fields(ReadOptions)}
-    given: Any = {n: tuple(stored[n]) if isinstance(stored[n], list) else stored[n] for n in names}
-    options = ReadOptions(**given)
+    options = ReadOptions.from_keywords({name: stored[name] for name in names})
     # --for may name a file by its path.
     relative = tuple(f"{path}:" for path in paths if start / path != path)
     per_file = (f"{start}/{own}" if own.startswith(relative) else own for own in options.per_file)

@@ -12,10 +12,9 @@ from rich.table import Table
 
 import nearkin
 from nearkin.cli.flags import ARGUMENTS, Printing
-from nearkin.cli.terminal import Terminal, table
+from nearkin.cli.terminal import Terminal, score_table, table
 from nearkin.data.dataset import Study
 from nearkin.data.wording import listing
-from nearkin.evaluation.metrics import MEANINGS
 from nearkin.evaluation.runs import TRAINED
 from nearkin.ingest.frames import is_numbering
 from nearkin.ingest.options import ReadOptions
@@ -102,11 +101,6 @@ class Job:
             *_summary(self.record),
             f"\nWrote to {self.folder}: {', '.join(self.record['outputs'])}",
         )
-
-
-def score_table(scores: dict[str, float]) -> Table:
-    rows = ((f"{name.upper():<4} {MEANINGS[name]}", f"{v:.4f}") for name, v in scores.items())
-    return table(["score (1 is a perfect match)", "value"], rows)
 
 
 def _summary(record: dict[str, Any]) -> Iterator[str | Table]:

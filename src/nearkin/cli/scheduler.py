@@ -1,4 +1,4 @@
-"""A run on inputs that are read in blocks, here or on a Dask cluster."""
+"""Where the work is done: this machine's threads, and Dask for inputs that are read in blocks."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -6,6 +6,8 @@ from copy import copy
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 import nearkin
 from nearkin.cli.inputs import known_labels
@@ -20,9 +22,9 @@ LONGEST_REASON = 300  # In characters. Dask may quote a whole task.
 
 
 @contextmanager
-def connected(job: Job, threads: int | None) -> Iterator[None]:
-    """While it is open, blocks are computed by the scheduler's workers, or else in threads."""
-    with ExitStack() as stack:
+def computing(job: Job, threads: int | None) -> Iterator[None]:
+    """Limit the threads, and have blocks computed by the scheduler's workers, if there is one."""
+    with threadpool_limits(threads), ExitStack() as stack:
         if job.scheduler is not None:
             client = stack.enter_context(_client(job.scheduler))
             _check_workers(job, client)
@@ -56,10 +58,16 @@ def _check_workers(job: Job, client: Any) -> None:
         raise InputError(f"--scheduler: install nearkin {nearkin.__version__} on every worker.")
 
 
-def sample_of(job: Job, study: Study) -> Study:
-    """The rows to learn from and to describe: all of them, unless they come in blocks."""
-    if not is_lazy(study.dataset):
-        return study
+def described_sample(job: Job, whole: Study) -> Study:
+    """The rows to learn from, once described: all of them, unless they come in blocks."""
+    study = _sample(job, whole) if is_lazy(whole.dataset) else whole
+    job.describe(study)
+    if len(study.dataset) < len(whole.dataset):
+        job.record["data"].update(n_samples=len(whole.dataset), n_sampled=len(study.dataset))
+    return study
+
+
+def _sample(job: Job, study: Study) -> Study:
     known = known_labels(job, study)
     with job.terminal.step("sampling"), _explained():
         rows = learning_rows(study.dataset, None if known is None else known.dropna().index)
@@ -82,21 +90,13 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
     model._clusters = whole._clusters
     model._novelty = whole._novelty
     model._assign()
-    _count_all(job, dataset)
     return whole
 
 
-def predicted(job: Job, model: Any, dataset: Dataset, links: Any) -> tuple[Any, Array]:
+def predicted(model: Any, dataset: Dataset, links: Any) -> tuple[Any, Array]:
     """A copy of the model whose results are those of the new rows, and their novelty."""
-    _count_all(job, dataset)
     with _explained() if is_lazy(dataset) else nullcontext():
         return model._for_new(dataset, links)
-
-
-def _count_all(job: Job, dataset: Dataset) -> None:
-    facts = job.record["data"]
-    if facts["n_samples"] < len(dataset):
-        facts.update(n_samples=len(dataset), n_sampled=facts["n_samples"])
 
 
 @contextmanager

@@ -126,6 +126,13 @@ def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:
     return made
 
 
+def score_table(scores: dict[str, float]) -> Table:
+    from nearkin.evaluation.metrics import MEANINGS  # Too slow to import for --help.
+
+    rows = ((f"{name.upper():<4} {MEANINGS[name]}", f"{v:.4f}") for name, v in scores.items())
+    return table(["score (1 is a perfect match)", "value"], rows)
+
+
 def _show(console: Console, item: str | Table, style: str | None = None) -> None:
     is_text = isinstance(item, str)
     console.print(_plain(item) if is_text else item, style=style, soft_wrap=is_text)

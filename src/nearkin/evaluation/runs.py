@@ -22,7 +22,6 @@ from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.samples import by_id
 from nearkin.preprocessing.overlap import check_overlap
 
-METHODS = ("auto", "active", "ccgc", "kmeans")
 TRAINED = frozenset({"active", "ccgc"})  # They need PyTorch.
 
 
@@ -151,10 +150,10 @@ def summarize(runs: pd.DataFrame) -> pd.DataFrame:
     return summary.reset_index()
 
 
-def format_summary(summary: pd.DataFrame, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
+def format_summary(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary as text, with scores in percent as "mean ± spread"."""
     table = summary[["case", "method", "seeds"]].astype(str)
-    for metric in metrics:
+    for metric in METRICS:
         table[metric.upper()] = list(map(format_score, summary[metric], summary[f"{metric}_std"]))
     table["seconds"] = summary["seconds"].map("{:.2f}".format)
     return table
@@ -177,24 +176,31 @@ def fit_and_score(model: Any, dataset: Dataset, truth: Any) -> dict[str, float]:
     return score(truth, model.labels_) | times
 
 
-def make_estimator(method: str, dataset: Dataset, **params: Any) -> Any:
+def make_estimator(method: str, dataset: Dataset) -> Any:
     """The estimator that a method's name means for this kind of data."""
     has_graph = dataset.adjacency is not None
-    if method == "spatial" and dataset.coordinates is not None:
-        return nearkin.SpatialClustering(**params)
-    if method not in METHODS:
-        raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-    if method == "auto":
-        return (nearkin.GraphClustering if has_graph else nearkin.MultiViewClustering)(**params)
-    if method == "kmeans":
-        if not dataset.views:
-            raise InputError("kmeans needs features, and this graph has none. Leave kmeans out.")
-        return MeanFillKMeans(**params)
-    if has_graph != (method == "ccgc"):
-        cure = "takes no graph. Use ccgc" if has_graph else "needs a graph. Give one, or use active"
-        raise InputError(f"{method} {cure}.")
-    import_extra("torch", method.upper())
-    return (nearkin.CCGC if has_graph else nearkin.ACTIVE)(**params)
+    match method:
+        case "auto":
+            return nearkin.GraphClustering() if has_graph else nearkin.MultiViewClustering()
+        case "spatial" if dataset.coordinates is not None:
+            return nearkin.SpatialClustering()
+        case "kmeans":
+            if not dataset.views:
+                raise InputError(
+                    "kmeans needs features, and this graph has none. Leave kmeans out."
+                )
+            return MeanFillKMeans()
+        case "active":
+            if has_graph:
+                raise InputError("active takes no graph. Use ccgc.")
+            import_extra("torch", "ACTIVE")
+            return nearkin.ACTIVE()
+        case "ccgc":
+            if not has_graph:
+                raise InputError("ccgc needs a graph. Give one, or use active.")
+            import_extra("torch", "CCGC")
+            return nearkin.CCGC()
+    raise InputError(f"There is no method {method!r}. Choose from auto, active, ccgc, kmeans.")
 
 
 def name_cases(paired: Sequence[float], removed: Sequence[float]) -> dict[str, dict[str, float]]:

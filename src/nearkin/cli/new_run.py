@@ -6,13 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from nearkin.analysis.outcome import read_outcome
 from nearkin.cli.flags import ARGUMENTS, Fitting, parse_n_clusters, parse_settings
 from nearkin.cli.inputs import demo_tables, known_labels, read_fitted
 from nearkin.cli.job import Job
-from nearkin.cli.scheduler import connected, for_all_rows, sample_of
+from nearkin.cli.scheduler import computing, described_sample, for_all_rows
 from nearkin.cli.terminal import Terminal
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError, import_extra
@@ -47,27 +45,14 @@ def examine_and_write(job: Job, fitting: Fitting, make_model: Callable[[Study], 
     terminal = job.terminal
     _check_format(fitting)
     tables = demo_tables() if job.command == "demo" else {}
-    with (
-        job.claiming([*_outputs(job, fitting), *tables]),
-        threadpool_limits(fitting.threads),
-        connected(job, fitting.threads),
-    ):
+    with job.claiming([*_outputs(job, fitting), *tables]), computing(job, fitting.threads):
         with terminal.step("reading"):
             whole = read_fitted(job)
-        study = sample_of(job, whole)
+        study = described_sample(job, whole)
         is_sample = len(study.dataset) < len(whole.dataset)
-        job.describe(study)
         columns: list[Any] = [job.options.time_column, job.options.event_column]
         outcome = read_outcome(study.metadata, *columns) if any(columns) else None
-        imputed_files = {}
-        if is_sample and fitting.file_format:
-            terminal.warn("--format does nothing here: input read in blocks is not imputed.")
-        if not is_sample and not fitting.no_impute:
-            sizes = job.record["data"]["views"]
-            imputed_files = imputed.plan_files(
-                study.dataset, sizes, fitting.file_format, terminal.warn
-            )
-            job.check_outputs(imputed.output_names(imputed_files))
+        imputed_files = _plan_imputed(job, fitting, study, is_sample)
 
         model = make_model(study)
         if not terminal.is_first_rank:
@@ -109,6 +94,17 @@ def _outputs(job: Job, fitting: Fitting) -> list[str]:
     if not job.options.time_column:
         names.remove("survival.csv")
     return names if fitting.no_report else [*names, "report.html"]
+
+
+def _plan_imputed(job: Job, fitting: Fitting, study: Study, is_sample: bool) -> dict[str, Path]:
+    if is_sample and fitting.file_format:
+        job.terminal.warn("--format does nothing here: input read in blocks is not imputed.")
+    if is_sample or fitting.no_impute:
+        return {}
+    sizes = job.record["data"]["views"]
+    files = imputed.plan_files(study.dataset, sizes, fitting.file_format, job.terminal.warn)
+    job.check_outputs(imputed.output_names(files))
+    return files
 
 
 def _fit(job: Job, fitting: Fitting, settings: dict[str, Any], study: Study) -> Any:
