@@ -14,23 +14,25 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.random import default_rng
-from scipy import sparse
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import ROUNDING, missing_cells
 from nearkin.data.reading import level_columns
-from nearkin.numerics.discriminant import classify
 from nearkin.numerics.kmeans import (
     assign_to_large,
     cluster_means,
+    compact,
     kmeans,
+    membership,
     rough_kmeans,
     squared_distances,
 )
-from nearkin.numerics.linkage import HALF_WARD, compact, merges
+from nearkin.numerics.linkage import HALF_WARD, merges
 from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows
+from nearkin.numerics.statistics import classify
 from nearkin.preprocessing.projection import Projection
 
 GROWN_ROWS = 20_000
@@ -93,9 +95,10 @@ class Anchors:
 
 
 def _summed(columns: Array, groups: Array, n_groups: int) -> Array:
+    """Rows by groups: the sum of each group's columns."""
     if np.array_equal(np.sort(groups), np.arange(n_groups)):  # They only change places.
         return columns.take(np.argsort(groups), axis=1)
-    return columns @ (groups[:, None] == np.arange(n_groups)).astype(columns.dtype)
+    return columns @ membership(groups, n_groups).T
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,7 @@ class Centers:
         rng = default_rng(0)
         labels = self.distances(points).argmin(axis=1)
         names = np.unique(labels)
-        pieces = np.zeros_like(labels)
+        micro = np.zeros_like(labels)
         leaves = []
         parents = list[int]()
         for name in names:
@@ -135,10 +138,10 @@ class Centers:
             centers = np.unique(own if count >= len(own) else rough_kmeans(own, count, rng), axis=0)
             own = own.astype(float)
             nearest = compact(assign_to_large(own, centers.astype(float), least))
-            pieces[labels == name] = nearest + len(parents)
-            leaves.append(cluster_means(own, nearest, nearest.max() + 1).astype(points.dtype))
+            micro[labels == name] = nearest + len(parents)
+            leaves.append(cluster_means(own, nearest).astype(points.dtype))
             parents += [name] * len(leaves[-1])
-        inner = merges(points, pieces, HALF_WARD, np.array(parents))[: len(parents) - len(names)]
+        inner = merges(points, micro, HALF_WARD, np.array(parents))[: len(parents) - len(names)]
         roots = np.setdiff1d(np.arange(len(parents)), inner[:, 1])
         pairs = np.vstack([inner, roots[merges(points, compact(labels), HALF_WARD)]])
         return replace(self, leaves=np.vstack(leaves), parents=np.array(parents)), pairs
@@ -205,7 +208,7 @@ def _has_content(view: View, preparation: str) -> Array | bool:
     """Counts need one that is not 0, and a table that is mostly of numbers needs a number."""
     values = view.values
     if preparation == "counts":
-        if isinstance(values, sparse.csr_array):
+        if isinstance(values, csr_array):
             return values.sum(axis=1) != 0
         return in_blocks(lambda rows: np.nansum(values[rows], axis=1) != 0, *values.shape)
     if not view.categories or not isinstance(values, np.ndarray):
@@ -220,8 +223,8 @@ def _has_content(view: View, preparation: str) -> Array | bool:
 
 def lacking_evidence(
     described: Array,
-    adjacency: sparse.csr_array | None,
-    links: sparse.csr_array | None = None,
+    adjacency: csr_array | None,
+    links: csr_array | None = None,
     is_placed: Array | bool = True,
 ) -> Array:
     """Each sample's reason, given which have values, and which the edges alone could place.

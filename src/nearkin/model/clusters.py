@@ -13,8 +13,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import ROUNDING
 from nearkin.model.assignment import Anchors, Centers, grown_rows
-from nearkin.numerics.kmeans import GROUP_SIZE
-from nearkin.numerics.linkage import compact, groups_after
+from nearkin.numerics.kmeans import GROUP_SIZE, compact
+from nearkin.numerics.linkage import groups_after
 from nearkin.numerics.rows import in_blocks
 
 MOST_LEVELS = 8
@@ -239,7 +239,7 @@ class Clusters:
         return type(self)(tuple(stages), tree, groups, _count(groups), names, has_samples)
 
     def with_more_leaves(self, positions: Array, n_leaves: int, least: int = 1) -> Self:
-        """With each leaf cut up by the points that it has, in pieces of `least` or more."""
+        """With the points of each leaf cut up into micro-clusters of `least` or more."""
         finer = replace(self.cut(self.tree.n_leaves), leaf_names=None)
         labels = finer.labels(positions)
         origins = np.arange(self.tree.n_leaves)
@@ -248,9 +248,9 @@ class Clusters:
             mean = own.mean(axis=0, keepdims=True)
             share = ceil(n_leaves * len(own) / len(positions))
             whole = Centers(mean, 1.0, mean, np.zeros(1, int))
-            pieces = Clusters.around(whole, own, share, least)
-            origins = np.r_[origins[origins != leaf], np.full(pieces.tree.n_leaves, leaf)]
-            finer = finer.split(leaf, pieces)
+            micro = Clusters.around(whole, own, share, least)
+            origins = np.r_[origins[origins != leaf], np.full(micro.tree.n_leaves, leaf)]
+            finer = finer.split(leaf, micro)
         return replace(
             self,
             stages=finer.stages,

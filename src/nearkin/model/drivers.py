@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.matrices import TINY
@@ -44,7 +46,7 @@ def axis_features(views: Sequence[View], embedding: Array) -> pd.DataFrame:
     """For each axis of the embedding, the features of each view that correlate most with it."""
     parts = []
     for view in views:
-        rows = sample_rows(np.flatnonzero(view.present), CORRELATED_ROWS, np.random.default_rng(0))
+        rows = sample_rows(np.flatnonzero(view.present), CORRELATED_ROWS, default_rng(0))
         found = _correlations(view.values, rows, embedding[rows].astype(float))
         n_best = min(FEATURES_AN_AXIS, found.shape[1])
         for axis, row in enumerate(found):
@@ -59,11 +61,11 @@ def axis_features(views: Sequence[View], embedding: Array) -> pd.DataFrame:
     return table.astype({"axis": int, "correlation": np.float32})
 
 
-def link_weights(adjacency: sparse.csr_array, labels: Array, n_clusters: int) -> Array:
+def link_weights(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
     """Clusters by clusters: the weight of the links between them, both ways and without loops."""
     ends = labels.astype(adjacency.indices.dtype)[adjacency.indices]
-    reached = sparse.csr_array((adjacency.data, ends, adjacency.indptr), (len(labels), n_clusters))
-    weights = (sparse.csr_array(_members(labels, n_clusters).T) @ reached).toarray()
+    reached = csr_array((adjacency.data, ends, adjacency.indptr), (len(labels), n_clusters))
+    weights = (csr_array(_members(labels, n_clusters).T) @ reached).toarray()
     weights -= np.diag(np.bincount(labels, adjacency.diagonal(), n_clusters))
     return (weights + weights.T).clip(0)
 
@@ -81,7 +83,7 @@ def link_quality(weights: Array) -> tuple[float, Array]:
     return float(shares.trace() - volumes @ volumes), conductance
 
 
-def _members(labels: Array, n_clusters: int) -> sparse.csr_array:
+def _members(labels: Array, n_clusters: int) -> csr_array:
     return sparse.eye_array(n_clusters, format="csr")[labels]
 
 
@@ -92,7 +94,7 @@ def _as_shares(amounts: Array) -> Array:
 
 def _likeness(points: Array, present: Array, embedding: Array) -> Array:
     """For each sample i, the mean over the other samples j of (x_i·x_j)(e_i·e_j), both centred."""
-    rows = sample_rows(np.flatnonzero(present), LEARNED_ROWS, np.random.default_rng(0))
+    rows = sample_rows(np.flatnonzero(present), LEARNED_ROWS, default_rng(0))
     middle = points[rows].mean(axis=0)
     center = embedding[rows].mean(axis=0)
     cross = (points[rows] - middle).T @ (embedding[rows] - center)
@@ -112,7 +114,7 @@ def _correlations(values: Matrix, rows: Array, axes: Array) -> Array:
     """Axes by features. A gap counts as the feature's mean, so it only weakens a correlation."""
     axes = axes - axes.mean(axis=0)
     axes /= np.maximum(row_lengths(axes.T), TINY)
-    if isinstance(values, sparse.csr_array):
+    if isinstance(values, csr_array):
         sample = values[rows].astype(float)
         squares = sample.power(2).sum(axis=0)
         spreads = squares - sample.sum(axis=0) ** 2 / len(rows)

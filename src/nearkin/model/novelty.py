@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator, default_rng
 from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.matrices import ROUNDING, TINY
@@ -13,6 +15,7 @@ from nearkin.data.wording import listing
 from nearkin.numerics.kmeans import GROUP_SIZE, assign, assign_to_large, cluster_means, rough_kmeans
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.rows import dense, in_blocks, row_cells, row_lengths, sample_rows
+from nearkin.numerics.statistics import whitening
 from nearkin.preprocessing.batches import centered
 from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.scaling import BY_DEPTH
@@ -65,7 +68,7 @@ class Scaled(NamedTuple):
 
     def squares(self) -> Array:
         """The squared lengths of sparse rows from their origins."""
-        values = sparse.csr_array(self.values, dtype=float)
+        values = csr_array(self.values, dtype=float)
         products = (values @ self.origins.T)[np.arange(len(self.batches)), self.batches]
         return values.power(2).sum(axis=1) - 2 * products + _squares(self.origins)[self.batches]
 
@@ -100,7 +103,7 @@ class Typical:
     fewest: float = 0.0  # Nearly every fitted row of counts or words has so many that are not 0.
 
     @classmethod
-    def fit(cls, projection: Projection, view: View, rng: np.random.Generator) -> Self:
+    def fit(cls, projection: Projection, view: View, rng: Generator) -> Self:
         values = view.values
         is_sparse = sparse.issparse(values)
         cells = values.size // len(view.present) + 1 if is_sparse else values.shape[1]
@@ -133,7 +136,7 @@ class Typical:
         )
 
     @classmethod
-    def _learn(cls, scaled: Scaled, rng: np.random.Generator) -> Self:
+    def _learn(cls, scaled: Scaled, rng: Generator) -> Self:
         """Without limits."""
         rows = centered(*scaled)
         n_rows = len(scaled.batches)
@@ -142,13 +145,14 @@ class Typical:
         n_anchors = min(n_rows // ROWS_AN_ANCHOR, ANCHORS) or 1
         centers = rough_kmeans(points, n_anchors, rng, KMEANS_STEPS)
         labels = assign_to_large(points, centers, GROUP_SIZE)
-        anchors = cluster_means(points, labels, labels.max() + 1)
+        anchors = cluster_means(points, labels)
         within = (points - anchors[labels]).astype(float)
-        spreads, directions = np.linalg.eigh(within.T @ within / n_rows)
-        typical = spreads.mean() + LEAST_SPREAD * variances.mean()
-        whitening = directions / np.sqrt(spreads.clip(0) + SHRINKAGE * typical)
+        covariance = within.T @ within / n_rows
+        least = LEAST_SPREAD * variances.mean()
+        metric = whitening(covariance, SHRINKAGE, SHRINKAGE * least).astype(np.float32)
+        weight = 1 / (covariance.diagonal().mean() + least)
         no_limits = np.full(len(anchors), np.inf)
-        return cls(axes, anchors, whitening.astype(np.float32), 1 / typical, np.ones(1), no_limits)
+        return cls(axes, anchors, metric, weight, np.ones(1), no_limits)
 
     def measure(self, projection: Projection, view: View) -> Array:
         """The present rows by 2."""
@@ -216,7 +220,7 @@ class Novelty:
 
     @classmethod
     def fit(cls, projections: Sequence[Projection], dataset: Dataset, counted: Array) -> Self:
-        rng = np.random.default_rng(0)
+        rng = default_rng(0)
         views = list(zip(projections, dataset.views, counted, strict=True))
         return cls(
             tuple(Typical.fit(p, view, rng) if counts else None for p, view, counts in views),
@@ -282,7 +286,7 @@ class Novelty:
 
 def _compared_rows(view: View) -> Array:
     limit = int(np.clip(COMPARED_CELLS // view.values.shape[1], *COMPARED_ROWS))
-    return sample_rows(np.flatnonzero(view.present), limit, np.random.default_rng(0))
+    return sample_rows(np.flatnonzero(view.present), limit, default_rng(0))
 
 
 def _compared_cells(view: View) -> tuple[Array, Array]:

@@ -12,6 +12,7 @@ from typing import Self, TypeAlias, cast
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import InputError
@@ -34,7 +35,7 @@ class Samples:
 
     model: "Model"
     dataset: Dataset
-    links: sparse.csr_array | None = None  # From these nodes to the fitted ones.
+    links: csr_array | None = None  # From these nodes to the fitted ones.
     walks: dict[float, Walk] = field(default_factory=dict)
 
     @cached_property
@@ -70,11 +71,11 @@ class Model(Reader):
     steps: tuple[Step, ...]
     output: tuple[Callable[[Array], Array], ...] = ()  # From the positions to the embedding.
 
-    def place(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+    def place(self, dataset: Dataset, links: csr_array | None = None) -> Array:
         """The samples' positions."""
         return _run(self.steps, np.zeros((len(dataset), 0)), Samples(self, dataset, links))
 
-    def embed(self, dataset: Dataset, links: sparse.csr_array | None = None) -> Array:
+    def embed(self, dataset: Dataset, links: csr_array | None = None) -> Array:
         return self.embedding(self.place(dataset, links))
 
     def embedding(self, positions: Array) -> Array:
@@ -299,7 +300,7 @@ class Diffusion(Reader):
 
 def _leaning(points: Array, averaged: Array, walk: Walk, noise: Array) -> Array:
     """The mean of the `averaged` rows around each node, weighted by their likeness to its point."""
-    near = sparse.csr_array(walk.adjacency + sparse.eye_array(len(points), dtype=np.float32))
+    near = csr_array(walk.adjacency + sparse.eye_array(len(points), dtype=np.float32))
 
     def block(rows: slice) -> Array:
         edges = near[rows]
@@ -358,7 +359,7 @@ def _rows_at(values: Array, nodes: Array) -> Array:
     return taken
 
 
-def _linked_mean(positions: Array, links: sparse.csr_array, among: sparse.csr_array) -> Array:
+def _linked_mean(positions: Array, links: csr_array, among: csr_array) -> Array:
     """A new node without a link takes the mean of its new neighbours, once some are placed."""
     sums = links @ positions
     weights = links.sum(axis=1)

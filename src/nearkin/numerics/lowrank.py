@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import default_rng
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import ROUNDING
-from nearkin.numerics.linalg import column_moments, principal_axes
+from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.rows import in_blocks
+from nearkin.numerics.statistics import column_moments
 
 # Saved models depend on all these, since they learn to impute when they are asked to.
 LEAST_FREEDOM = 0.5  # The factors are taken to use up at most this share of the observed cells.
@@ -61,7 +63,7 @@ class LowRank:
         rank = int(np.clip(min(per_row / 2, len(examples) / ROWS_A_FACTOR), 1, rank))
         freedom = max(1 - rank / max(per_row, 1), LEAST_FREEDOM) * max(observed.sum(), 1)
         for rounds_left in reversed(range(1 if observed.all() else rounds)):
-            axes, strengths = principal_axes(filled, rank, np.random.default_rng(0), power_steps)
+            axes, strengths = principal_axes(filled, rank, default_rng(0), power_steps)
             residuals = (filled - filled @ axes @ axes.T)[observed]
             noise = max(float(np.square(residuals).sum() / freedom), LEAST_CELL_NOISE)
             floor = noise * (_noise_edge(examples) if above_noise else 1)
@@ -90,7 +92,7 @@ def completed(deviations: Array, scales: Array) -> Array:
     table = deviations / scales
     share = 1 - gaps.mean()
     rank = int(np.clip(share * min(table.shape) / ALS_CELLS_A_FACTOR, 1, ALS_RANK))
-    axes, strengths = principal_axes(np.nan_to_num(table), rank, np.random.default_rng(0))
+    axes, strengths = principal_axes(np.nan_to_num(table), rank, default_rng(0))
     strengths = np.maximum(strengths - share * _noise_edge(table), ROUNDING)
     loadings = (axes * np.sqrt(strengths) / share).astype(np.float32)
     noise = 1.0

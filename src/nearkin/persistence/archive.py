@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
-from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
@@ -148,7 +148,7 @@ def pack(value: Any, tensors: dict[str, Array]) -> Any:
         return value
     if isinstance(value, np.ndarray):
         return _pack_array(value, tensors)
-    if isinstance(value, sparse.csr_array):
+    if isinstance(value, csr_array):
         return {"$sparse": pack([value.data, value.indices, value.indptr, value.shape], tensors)}
     if isinstance(value, Record):
         fields = {name: pack(item, tensors) for name, item in value.fields.items()}
@@ -208,7 +208,7 @@ def unpack(value: Any, tensors: Mapping[str, Array]) -> Any:
             return objects.astype(value.get("dtype", object)).reshape(value.get("shape", -1))
         case {"$sparse": parts}:
             *arrays, shape = unpack(parts, tensors)
-            return sparse.csr_array(tuple(arrays), shape=shape)
+            return csr_array(tuple(arrays), shape=shape)
         case {"$record": tag, "fields": fields}:
             return Record(tag, {name: unpack(item, tensors) for name, item in fields.items()})
         case {"$pairs": pairs}:

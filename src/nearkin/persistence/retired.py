@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, Matrix
@@ -12,9 +13,9 @@ from nearkin.model.imputation.evidence import Evidence, Rows
 from nearkin.model.imputation.reference import Reference
 from nearkin.model.steps import Model
 from nearkin.numerics.kmeans import squared_distances
-from nearkin.numerics.linalg import column_moments
 from nearkin.numerics.neighbors import NeighborIndex
 from nearkin.numerics.rows import in_blocks, unit_rows
+from nearkin.numerics.statistics import column_moments
 from nearkin.preprocessing.batches import Placement
 
 PULL_OFFSET = 1.01  # Just over the greatest similarity, so that no landmark pulls without limit.
@@ -26,7 +27,7 @@ class Centering:
 
     overall: Array
 
-    def place(self, scaled: Matrix, rng: np.random.Generator) -> tuple[Array, Placement]:
+    def place(self, scaled: Matrix, rng: Generator) -> tuple[Array, Placement]:
         counts = scaled.shape[0] if sparse.issparse(scaled) else (~np.isnan(scaled)).sum(axis=0)
         origin = (counts * column_moments(scaled)[0] + self.overall) / (counts + 1)
         return origin, Placement(np.zeros(0))

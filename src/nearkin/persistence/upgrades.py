@@ -14,9 +14,9 @@ from nearkin.data.dataset import Array, View
 from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters, Tree
 from nearkin.model.imputation.reference import column_range
-from nearkin.numerics.linalg import column_moments
 from nearkin.numerics.neighbors import NeighborIndex
 from nearkin.numerics.rows import unit_rows
+from nearkin.numerics.statistics import column_moments
 from nearkin.persistence.archive import Record
 from nearkin.persistence.retired import WhitenedCenters
 from nearkin.persistence.schema import built, stored

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.matrices import undirected
@@ -54,7 +54,7 @@ class Evidence:
     needed: Array  # True for the rows that will be asked about.
 
     @cached_property
-    def adjacency(self) -> sparse.csr_array:
+    def adjacency(self) -> csr_array:
         return undirected(self.dataset.adjacency)
 
     @cached_property
@@ -176,7 +176,7 @@ class Target:
         return self._means[self._batches.get_indexer(view.batch[rows])]
 
 
-def surroundings(adjacency: sparse.csr_array, points: Sequence[Array], rows: Array) -> Array:
+def surroundings(adjacency: csr_array, points: Sequence[Array], rows: Array) -> Array:
     """The mean direction of these nodes' neighbours, with the views side by side."""
     near = adjacency[rows]
     near = (near / near.max() if near.nnz else near).astype(np.float32)
@@ -189,7 +189,7 @@ def _narrowed(view: View, columns: Array) -> View:
 
 def _means_or(values: Matrix, overall: Array) -> Array:
     """Over the observed cells. A column without any has the overall mean."""
-    if isinstance(values, sparse.csr_array):
+    if isinstance(values, csr_array):
         return values.sum(axis=0, dtype=float) / values.shape[0]
     observed = ~np.isnan(values)
     sums = np.sum(values, axis=0, dtype=float, where=observed)

@@ -8,12 +8,13 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from numpy.random import Generator, default_rng
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import TINY, missing_cells, row_slices
 from nearkin.data.reading import level_columns
-from nearkin.ingest.columns.filling import gathered
+from nearkin.ingest.restore import gathered
 from nearkin.model.imputation.evidence import Evidence, Target, surroundings
 from nearkin.model.imputation.reference import Reference, best_examples, remember
 from nearkin.model.steps import Model
@@ -126,7 +127,7 @@ def _regression(target: Target, n_rows: int) -> Guess:
     sharpness = GRAPH_SHARPNESS
     ridge = settings.graph_ridge
     if near is None:
-        rng = np.random.default_rng(0)
+        rng = default_rng(0)
         tried = sample_rows(len(points), settings.tuning_rows, rng)
         standard = residuals[tried]
         standard /= np.maximum(residuals.std(axis=settings.tuning_axis), TINY)
@@ -189,7 +190,7 @@ class CellGuess:
             residuals = target.residuals(view, np.arange(len(view.present)))
             residuals[~view.present] = np.nan
             self.hops = _neighbor_means(evidence.adjacency, residuals)
-            rng = np.random.default_rng(0)
+            rng = default_rng(0)
             tried = sample_rows(np.flatnonzero(view.present), len(rows), rng)
             sources = partial(self._sources, tried)
             self.weights = _blend(sources, residuals[tried], view, np.array([1.0, 0, 0]), 1, rng)
@@ -230,7 +231,7 @@ def _in_row(target: Target, examples: Array) -> Guess:
         rows[:, :width][hidden] = np.nan
         return sources(rows)
 
-    rng = np.random.default_rng(0)
+    rng = default_rng(0)
     tried = examples[sample_rows(len(examples), settings.tuning_rows, rng)]
     share = settings.nearest_prior
     prior = np.array([1 - 2 * share, share, share])
@@ -254,7 +255,7 @@ def _nearest_mean(examples: Array, count: int, rows: Array, scales: Array) -> Ar
     return in_blocks(block, len(rows), len(examples))
 
 
-def _neighbor_means(adjacency: sparse.csr_array, residuals: Array) -> list[Array]:
+def _neighbor_means(adjacency: csr_array, residuals: Array) -> list[Array]:
     """The mean of the observed cells one hop from each node, and two hops, never its own.
 
     The column's mean counts as one more neighbour.
@@ -280,7 +281,7 @@ def _blend(
     view: View,
     prior: Array,
     prior_rows: float,
-    rng: np.random.Generator,
+    rng: Generator,
 ) -> Array:
     """Sources by columns: the weights that best guess hidden cells, drawn towards the prior.
 
@@ -299,7 +300,7 @@ def _blend(
     return (prior + shifts[..., 0]).T
 
 
-def _draw_folds(view: View, n_rows: int, rng: np.random.Generator) -> Array:
+def _draw_folds(view: View, n_rows: int, rng: Generator) -> Array:
     """A fold for each cell. The levels of a category share theirs, being one cell."""
     cell_of = np.arange(view.values.shape[1])
     for name, levels in view.categories.items():
@@ -318,7 +319,7 @@ def imputation_errors(
 
     `refit` takes a data set and a seed, and gives a method's result.
     """
-    rng = np.random.default_rng(0)
+    rng = default_rng(0)
     is_held = np.zeros(len(dataset), bool)
     is_held[sample_rows(len(dataset), min(HELD_ROWS, int(HELD_SHARE * len(dataset))), rng)] = True
     views = tuple(replace(view, present=view.present & ~is_held) for view in dataset.views)
@@ -343,7 +344,7 @@ def imputation_errors(
     }
 
 
-def _errors(evidence: Evidence, index: int, held: Array, rng: np.random.Generator) -> Errors:
+def _errors(evidence: Evidence, index: int, held: Array, rng: Generator) -> Errors:
     errors: Errors = {"rows": None, "cells": None}
     if not len(held):
         return errors

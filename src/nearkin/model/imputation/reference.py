@@ -5,7 +5,9 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 from scipy import sparse
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.matrices import ROUNDING, undirected
@@ -14,9 +16,9 @@ from nearkin.ingest.align import reading_of
 from nearkin.model.imputation.evidence import Evidence, surroundings
 from nearkin.model.steps import Model
 from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
-from nearkin.numerics.linalg import column_moments
 from nearkin.numerics.lowrank import completed
 from nearkin.numerics.rows import in_blocks, row_cells
+from nearkin.numerics.statistics import column_moments
 from nearkin.preprocessing.weighting import project
 
 KEPT_CELLS = 1 << 23  # Of one view.
@@ -79,7 +81,7 @@ class ColumnFacts:
 
         def block(at: slice) -> Array:
             cells = view.values[rows[at]]
-            if isinstance(cells, sparse.csr_array):
+            if isinstance(cells, csr_array):
                 return (cells @ self.gains - self.means @ self.gains) / len(self.gains)
             counts = np.count_nonzero(~np.isnan(cells), axis=1).clip(1)
             return np.nan_to_num(cells - self.means) @ self.gains / counts
@@ -141,7 +143,9 @@ def best_examples(reference: Reference, model: Model, dataset: Dataset) -> Refer
 
 def column_range(values: Matrix) -> Array:
     """The least and the greatest of each column, and NaN for one without a value."""
-    if isinstance(values, sparse.csr_array):
+    if not values.shape[0]:
+        return np.full((2, values.shape[1]), np.nan)
+    if isinstance(values, csr_array):
         return np.array([end(axis=0).toarray().ravel() for end in (values.min, values.max)])
     return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
 
@@ -174,7 +178,7 @@ def _group_means(model: Model, dataset: Dataset, settings: ImputeSettings, size:
 
 def _kept_rows(dataset: Dataset, cells: int, fewest: int, most: int) -> Array:
     """Those that have another view too come first. All views draw from one order."""
-    draws = np.random.default_rng(0).random(len(dataset))
+    draws = default_rng(0).random(len(dataset))
     order = np.lexsort((draws, dataset.presence().sum(axis=1) < 2))
     chosen = [
         order[view.present[order]][: np.clip(cells // view.values.shape[1], fewest, most)]
@@ -185,7 +189,7 @@ def _kept_rows(dataset: Dataset, cells: int, fewest: int, most: int) -> Array:
 
 def _in_graph(model: Model, dataset: Dataset, rows: Array) -> tuple[list[Array], Array]:
     """These nodes' projected views and surroundings. Only they and their neighbours are read."""
-    adjacency = cast(sparse.csr_array, dataset.adjacency)
+    adjacency = cast(csr_array, dataset.adjacency)
     chosen = np.zeros(len(dataset), np.float32)
     chosen[rows] = 1
     reached = np.flatnonzero(chosen + adjacency @ chosen + chosen @ adjacency)
@@ -195,7 +199,7 @@ def _in_graph(model: Model, dataset: Dataset, rows: Array) -> tuple[list[Array],
     return [view[rows] for view in points], surroundings(undirected(part.adjacency), points, rows)
 
 
-def _groups(sample: Dataset, points: Array, size: int) -> sparse.csr_array:
+def _groups(sample: Dataset, points: Array, size: int) -> csr_array:
     """Groups by samples. Members have the same views and batches, unless too few share theirs."""
     if size == 1:
         return sparse.eye_array(len(sample), dtype=np.float32, format="csr")
@@ -209,22 +213,20 @@ def _groups(sample: Dataset, points: Array, size: int) -> sparse.csr_array:
     return small_groups(np.hstack([points, present]), sizes, np.where(is_rare, -1, strata))
 
 
-def _mean_weights(groups: sparse.csr_array, present: Array, size: int) -> sparse.csr_array:
+def _mean_weights(groups: csr_array, present: Array, size: int) -> csr_array:
     """Groups by samples, for the mean of the present members. Zeros where those are too few."""
     counts = groups @ present
     shares = np.where(counts >= size, 1 / counts.clip(1), 0).astype(np.float32)
-    weights = sparse.csr_array(groups * shares[:, None] * present)
+    weights = csr_array(groups * shares[:, None] * present)
     weights.eliminate_zeros()
     return weights
 
 
-def _summary(
-    view: View, weights: sparse.csr_array, reading: TableReading
-) -> tuple[View, ColumnFacts]:
+def _summary(view: View, weights: csr_array, reading: TableReading) -> tuple[View, ColumnFacts]:
     """The groups' means as a view, and what they do not show of each column."""
     weights = weights[:, view.present]
     if view.kind in ("words", "vectors"):  # A text is never filled, so only its points are needed.
-        view = replace(view, values=sparse.csr_array(view.values.shape, dtype=np.float32))
+        view = replace(view, values=csr_array(view.values.shape, dtype=np.float32))
     values = view.values[view.present]
     ends = column_range(values)
     means, variances = column_moments(values)
@@ -235,7 +237,7 @@ def _summary(
         levels = set(reading.features).difference(reading.fitted)
         is_whole = _are_whole(values) & [name not in levels for name in view.columns]
     present = np.diff(weights.indptr) > 0
-    if isinstance(values, sparse.csr_array):
+    if isinstance(values, csr_array):
         averaged = weights @ values
     else:
         # A mean of the observed cells alone would often be one sample's.
@@ -247,13 +249,13 @@ def _summary(
     # A batch's level is its own, and says nothing of a sample.
     gains = np.divide(1, np.sqrt(variances), where=(variances > 0) & (batch is None), out=0 * means)
     facts = ColumnFacts(means, spreads, is_whole, gains, ends)
-    spread = facts.levels(view).std()
+    spread = facts.levels(view).std() if view.present.any() else 0
     facts = replace(facts, gains=gains / spread if spread > ROUNDING else 0 * gains)
     return View(view.name, averaged, present, view.columns, dict(view.categories), batch), facts
 
 
 def _are_whole(values: Matrix) -> Array:
-    if isinstance(values, sparse.csr_array):
+    if isinstance(values, csr_array):
         return np.bincount(values.indices, values.data % 1, values.shape[1]) == 0
     return ~(np.abs(values - np.rint(values)) > 0).any(axis=0)
 
@@ -267,7 +269,7 @@ def _precision(ends: Array) -> type:
     return np.float32 if is_plain.all() and sizes.max() < SINGLE_SIZE else np.float64
 
 
-def _common(batch: Array, weights: sparse.csr_array) -> Array:
+def _common(batch: Array, weights: csr_array) -> Array:
     """Each group's batch, or "" if its members come from several."""
     members = [set(batch[rows]) for rows in np.split(weights.indices, weights.indptr[1:-1])]
     return np.array([own.pop() if len(own) == 1 else "" for own in members], str)
