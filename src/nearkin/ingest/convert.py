@@ -31,7 +31,7 @@ from nearkin.ingest.containers import (
 )
 from nearkin.ingest.ids import id_columns, row_ids
 from nearkin.ingest.matching import twin_note
-from nearkin.ingest.names import is_numbering, lacks_ids, unique_names
+from nearkin.ingest.names import is_numbering, unique_names
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Source
 from nearkin.ingest.table import Table
@@ -129,13 +129,7 @@ def _as_tables(
     reading = source.options.fitted
     names = fitted_names(passed, reading) if reading else {}
     fitted = {name: reading.tables[own] for name, own in names.items()} if reading else {}
-    keys = {} if of_nodes else id_columns(passed)
-    for name, decided in fitted.items():
-        data = passed[name]
-        if isinstance(data, pd.DataFrame) and decided.id_column in data and lacks_ids(data.index):
-            keys[name] = decided.id_column
-        elif name in keys and str(keys[name]) in decided.fitted:
-            del keys[name]
+    keys = {} if of_nodes else id_columns(passed, fitted)
     # New samples may have one view each, so ids that joined the fitted ones need share nothing.
     are_proven = all(n in fitted and fitted[n].flags.get("id_column") == keys[n] for n in keys)
     ids, are_used = row_ids(passed, keys, graph.ids if graph else None, source.notes, are_proven)

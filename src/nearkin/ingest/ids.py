@@ -8,6 +8,7 @@ import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError, listing
+from nearkin.data.reading import TableReading
 from nearkin.ingest.columns.categorical import find_separator
 from nearkin.ingest.columns.dates import is_date, is_duration
 from nearkin.ingest.columns.parsing import as_ids, as_names, has_digit, is_word, text_positions
@@ -29,8 +30,11 @@ CODE_DIGITS = 6  # Numbers of one length, this or more, are codes.
 CROWDED = 10  # n numbers that span under n² / CROWDED would seldom all differ by chance.
 
 
-def id_columns(tables: Mapping[str, Any]) -> dict[str, Any]:
-    """By frame, the column that names the samples, where the index does not."""
+def id_columns(tables: Mapping[str, Any], fitted: Mapping[str, TableReading]) -> dict[str, Any]:
+    """By frame, the column that names the samples, where the index does not.
+
+    For new samples, `fitted` has by the same names what the fit decided, which comes first.
+    """
     frames = {name: table for name, table in tables.items() if isinstance(table, pd.DataFrame)}
     unnamed = {
         n: f for n, f in frames.items() if lacks_ids(f.index) and f.columns.dtype.kind == "O"
@@ -46,6 +50,11 @@ def id_columns(tables: Mapping[str, Any]) -> dict[str, Any]:
             if sides and not (name in ids and any(ids[name].isin(side).any() for side in sides)):
                 position = matching_column(frame, [pd.Index(as_ids(s), name=s.name) for s in sides])
                 keys[name] = keys[name] if position is None else frame.columns[position]
+    for name, decided in fitted.items():
+        if name in unnamed and decided.id_column in frames[name]:
+            keys[name] = decided.id_column
+        elif str(keys.get(name)) in decided.fitted:
+            keys[name] = None
     return {name: key for name, key in keys.items() if key is not None}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.dataset import FileData, Study, as_text
+from nearkin.data.dataset import Array, FileData, Study, as_text
 from nearkin.data.errors import EXAMPLES, LONG_LIST, InputError, MissingExtraError, listing
 from nearkin.data.matrices import is_dask, undirected
 from nearkin.data.reading import Reading, TableReading
@@ -189,8 +189,8 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
     sheets = _load(replace(options, label_column=column, metadata=path))
     cut_ids(sheets)
     names = [name for sheet in sheets for name in sheet.names]
-    usual = "cluster" if "cluster" in names else names[0] if len(names) == 1 else label_of(sheets)
-    name = column or usual
+    name = column or ("cluster" if "cluster" in names else None)
+    name = name or (names[0] if len(names) == 1 else label_of(sheets))
     for sheet in sheets:
         if name in sheet.names:
             if sheet.ids is not None:
@@ -332,10 +332,10 @@ def _tissue_study(loaded: list[Table], options: ReadOptions) -> Study:
     positions = positions_of(tables, study.dataset.ids)
     sections = None
     if study.metadata is not None:
-        if not section and (
-            section := overlaid_by(study.metadata, positions, options.label_column)
-        ):
-            tables[0].source.notes.append(OVERLAID.format(section))
+        if section is None:
+            section = overlaid_by(study.metadata, positions, options.label_column)
+            if section:
+                tables[0].source.notes.append(OVERLAID.format(section))
         sections = as_text(study.metadata[section]) if section else None
     dataset = replace(study.dataset, coordinates=positions, section=sections)
     notes = dict.fromkeys(study.notes + all_notes(tables, ()))
@@ -357,16 +357,16 @@ def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
         if table.unordered and (len(named) == len(tables) or ids.str.isdecimal().all()):
             table.take(natural_order(ids))
     # In a table without ids, an empty row is a sample only where another file has one there.
-    blanks = {
-        t: blank_rows(t.values)
-        if t.ids is None and t.is_frame
-        else np.zeros(t.values.shape[0], bool)
-        for t in tables
-        if t.role not in ASIDE
-    }
+    blanks = {table: _blank_rows(table) for table in tables if table.role not in ASIDE}
     for table, blank in blanks.items():
         if blank.any():
             table.take(~np.all([own for own in blanks.values() if len(own) == len(blank)], axis=0))
+
+
+def _blank_rows(table: Table) -> Array:
+    if table.ids is None and table.is_frame:
+        return blank_rows(table.values)
+    return np.zeros(table.values.shape[0], bool)
 
 
 def _settle_cells(table: Table) -> None:

@@ -64,7 +64,8 @@ def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> 
     coordinates = dataset.coordinates if coordinates is None else coordinates
     if coordinates is None:
         coordinates = next((key for key in KEYS if any(key in h.obsm for h in holders)), None)
-    if isinstance(key := coordinates, str):
+    if isinstance(coordinates, str):
+        key = coordinates
         coordinates = _named(holders, "obsm", key)
         _check_same_spots([h for h in holders if is_anndata(h) and key in h.obsm], key)
     if isinstance(section, str):
@@ -92,17 +93,18 @@ def overlaid_by(
     """The column, named like sections, whose groups take up the same space."""
     if coordinates is None or not np.isfinite(coordinates).all():
         return None
-    groups = {
-        name: pd.factorize(sheet[name])[0] for name in section_columns(sheet) if name != label
-    }
-    groups = {n: g for n, g in groups.items() if g.min() == 0 < g.max() < len(g) / SECTION_SIZE}
+    groups = {}
+    for name in section_columns(sheet):
+        codes = pd.factorize(sheet[name])[0]  # A gap is -1.
+        if name != label and codes.min() == 0 and 0 < codes.max() < len(codes) / SECTION_SIZE:
+            groups[name] = codes
     if not groups:
         return None
     from scipy.spatial import KDTree
 
     rows = np.arange(0, len(coordinates), len(coordinates) // LOOKED_AT + 1)
-    pairs = KDTree(coordinates).query(coordinates[rows], 2)[1].T
-    shares = {name: np.mean(own[pairs[0]] != own[pairs[1]]) for name, own in groups.items()}
+    selves, nearest = KDTree(coordinates).query(coordinates[rows], 2)[1].T
+    shares = {name: np.mean(own[selves] != own[nearest]) for name, own in groups.items()}
     best = max(shares, key=shares.__getitem__)
     return best if shares[best] > MIXED_NEIGHBORS else None
 
@@ -110,7 +112,8 @@ def overlaid_by(
 def warn_of_overlaid(dataset: Dataset) -> None:
     """Sections often share one frame of coordinates, and then their spots coincide."""
     places = pd.DataFrame(dataset.coordinates).assign(section=dataset.section)
-    if (share := places.duplicated(keep=False).mean()) > COINCIDING:
+    share = places.duplicated(keep=False).mean()
+    if share > COINCIDING:
         warnings.warn(
             f"{share:.0%} of the samples lie exactly where another does. If they come from several "
             "sections, name each one's with section= or --section.",
@@ -172,7 +175,8 @@ def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
             f"The coordinates must have a row for each of the {len(ids):,} samples, and 2 or 3 "
             f"columns. They have shape {values.shape}."
         )
-    if (unknown := ~np.isfinite(values).all(axis=1)).any():
+    unknown = ~np.isfinite(values).all(axis=1)
+    if unknown.any():
         raise InputError(
             f"The coordinates are missing or infinite for {unknown.sum():,} of the {len(ids):,} "
             f"samples: {listing(ids[unknown])}. Give them positions, or leave them out."
