@@ -20,10 +20,10 @@ from nearkin.ingest.align import match_tables
 from nearkin.ingest.assembly import all_notes, assemble
 from nearkin.ingest.columns.parsing import blank_rows, is_number, natural_order, without_missing
 from nearkin.ingest.containers import check_unique
-from nearkin.ingest.inference.distances import weigh
+from nearkin.ingest.inference.adjacency import weigh
 from nearkin.ingest.inference.edges import seems_edges
 from nearkin.ingest.inference.orientation import orient
-from nearkin.ingest.inference.tables import check_ids
+from nearkin.ingest.inference.raw_tables import check_ids
 from nearkin.ingest.loading import load, read_raw
 from nearkin.ingest.matching import cut_ids, join_spellings, match_id_columns
 from nearkin.ingest.metadata import aligned, check_flags_used, label_of, set_aside
