@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from nearkin.analysis.network import describe_network
+from nearkin.analysis.partitions import describe_network
 from nearkin.ingest.convert import as_dataset
 from nearkin.model.drivers import axis_features, cluster_shares, view_shares
 

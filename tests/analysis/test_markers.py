@@ -4,8 +4,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import false_discovery_control, fisher_exact
 
-from nearkin.analysis import find_markers
-from nearkin.analysis import profiles as moments
+from nearkin.analysis import find_markers, moments
 from nearkin.analysis.markers import contrasts_by_level, marker_table
 from nearkin.data.errors import InputError
 from nearkin.ingest.convert import as_dataset
@@ -29,7 +28,7 @@ def test_planted_markers_come_first_and_last(genes):
 
 
 def test_each_row_is_the_literal_sum_over_observed_values(genes, monkeypatch):
-    monkeypatch.setattr(moments, "BLOCK_CELLS", 200)
+    monkeypatch.setattr(moments, "_BLOCK_CELLS", 200)
     monkeypatch.setattr(moments, "_BLOCK_COLUMNS", 7)
     genes = genes.mask(np.random.default_rng(1).random(genes.shape) < 0.3)
     present = np.c_[np.arange(60) >= 9, np.ones(60)]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from nearkin.analysis import compare_survival
-from nearkin.analysis.outcome import read_outcome
+from nearkin.analysis.survival import read_outcome
 from nearkin.data.errors import InputError
 
 RELAPSED = [6, 6, 6, 7, 10, 13, 16, 22, 23]

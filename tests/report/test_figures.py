@@ -12,8 +12,8 @@ from nearkin.analysis import compare_survival
 from nearkin.data.errors import InputError
 from nearkin.report import tsne
 from nearkin.report.figures import maps
-from nearkin.report.figures.clusters import tree_figure
-from nearkin.report.figures.graphs import MOST_NODES
+from nearkin.report.figures.links import MOST_NODES
+from nearkin.report.figures.overview import tree_figure
 from nearkin.report.style import color, other_color
 
 

@@ -1,46 +1,56 @@
-"""Warnings that the clusters follow how the data was measured, and not what was measured."""
+"""Whether the clusters follow how the data was measured, and what correcting its batches did."""
 
 import re
+import warnings
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nearkin.analysis.associations import association
-from nearkin.analysis.labels import cluster_sizes
-from nearkin.analysis.profiles import count_depth
-from nearkin.analysis.significance import SIGNIFICANT, fisher_test
-from nearkin.data.dataset import Array, Dataset
+from nearkin.analysis.associations import SIGNIFICANT, association, fisher_test
+from nearkin.analysis.moments import count_depth
+from nearkin.analysis.partitions import cluster_sizes, group_rows, presence_patterns
+from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.linalg import Reduction
+from nearkin.numerics.neighbors import nearest_others
+from nearkin.numerics.rows import sample_rows
+from nearkin.preprocessing.projection import Projection
 
-MOSTLY = 0.5
+_MOSTLY = 0.5
 _FAIR_SHARE = 0.1
 _BATCH_NAME = re.compile(r"(?i)batch|(^|[\W_])(plate|lane|run|flowcell)($|[\W_])")
 
-
-def unlinked_nodes(dataset: Dataset) -> Array:
-    """True for each node that has no link to another. Without a graph there are none."""
-    if (links := dataset.adjacency) is None:
-        return np.zeros(len(dataset), bool)
-    ones = np.ones(len(dataset))
-    return ones @ links + links @ ones <= 2 * links.diagonal()
+# The effect of a batch correction is scored on so many samples and principal components.
+_SCORED_ROWS = 2000
+_SCORED_WIDTH = 16
+_NEIGHBORS = 10
+_LEEWAY = 3  # A neighbour is kept if it stays among this many times as many.
+# Fewer samples get fewer neighbours: for mixing, and for the structure within one batch.
+_SAMPLES_A_NEIGHBOR = 8
+_BATCH_SAMPLES_A_NEIGHBOR = 9
 
 
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     """Each cluster that is made of the samples that lack something: the thing, and how many do."""
-    lacking = {f"the view {view.name!r}": ~view.present for view in dataset.views}
+    lacking = {"links": np.zeros(len(dataset), bool)}
+    if (links := dataset.adjacency) is not None:
+        ones = np.ones(len(dataset))
+        lacking["links"] = ones @ links + links @ ones <= 2 * links.diagonal()
     for view in dataset.views:
+        lacking[f"the view {view.name!r}"] = ~view.present
         lacking[f"most of the view {view.name!r}"] = missing_cells(view) > view.values.shape[1] / 2
-    lacking["links"] = unlinked_nodes(dataset)
     sizes = cluster_sizes(labels)
-    found = []
     others = sizes.sum() - sizes
+    found = []
     for what, lacks in lacking.items():
         hits = cluster_sizes(labels[lacks], len(sizes))
         elsewhere = hits.sum() - hits
         excess = hits / np.maximum(sizes, 1) - elsewhere / np.maximum(others, 1)
-        for cluster in np.flatnonzero(excess >= MOSTLY).tolist():
+        for cluster in np.flatnonzero(excess >= _MOSTLY).tolist():
             p_value = fisher_test(*(part[cluster] for part in (hits, sizes, elsewhere, others)))
             if p_value * len(sizes) * len(lacking) < SIGNIFICANT:
                 found.append((cluster, what, int(hits[cluster])))
@@ -62,29 +72,27 @@ def mirror_warnings(
     """A sentence for each artefact of measuring that the clusters mostly follow."""
     return [
         f"The clusters mostly mirror {name} (association {strength:.2f} of 1). {advice}"
-        for name, column, advice in chain(_artefacts(dataset, labels), _uncorrected(dataset, sheet))
-        if (strength := association(labels, column) or 0) >= MOSTLY
+        for name, column, advice in _artefacts(dataset, labels, sheet)
+        if (strength := association(labels, column) or 0) >= _MOSTLY
     ]
 
 
-def presence_patterns(dataset: Dataset) -> Array:
-    """A number per sample, the same for the samples that have the same views."""
-    patterns = np.zeros(len(dataset), dtype=int)
-    for view in dataset.views:
-        patterns = pd.factorize(2 * patterns + view.present)[0]
-    return patterns
-
-
-def _artefacts(dataset: Dataset, labels: Array) -> Iterator[tuple[str, pd.Series, str]]:
+def _artefacts(
+    dataset: Dataset, labels: Array, sheet: pd.DataFrame | None
+) -> Iterator[tuple[str, pd.Series, str]]:
+    """Each one's name, its value for each sample, and the advice if the clusters follow it."""
+    patterns, _ = presence_patterns(dataset.presence())
     advice = "Check that they hold among the samples that have every view."
-    yield "which views are missing", pd.Series(presence_patterns(dataset), dtype="category"), advice
+    yield "which views are missing", pd.Series(patterns, dtype="category"), advice
     batches: list[Array] = []
     for view in dataset.views:
         if view.batch is not None and not any(np.array_equal(view.batch, b) for b in batches):
             batches.append(view.batch)
             advice = "They may reflect how the samples were processed, not what they are."
             batch = pd.Series(view.batch).where(view.batch != "")
-            if not _has_all_clusters(batch, labels):
+            # If one batch holds a fair share of every cluster, no batch effect made them.
+            shares = pd.crosstab(batch[labels >= 0], labels[labels >= 0], normalize="columns")
+            if not (shares.min(axis=1) >= _FAIR_SHARE).any():
                 yield "the batch", batch, advice
         if (gaps := missing_cells(view)).any():
             advice = "Check that they hold on the columns that nearly every sample has."
@@ -96,20 +104,78 @@ def _artefacts(dataset: Dataset, labels: Array) -> Iterator[tuple[str, pd.Series
         links = dataset.adjacency.astype(bool)
         advice = "They separate nodes by how many links they have, and may not be communities."
         yield "the nodes' degree", pd.Series((links + links.T).sum(axis=1)), advice
-
-
-def _has_all_clusters(batch: pd.Series, labels: Array) -> bool:
-    """Whether one batch holds a fair share of every cluster, so that no batch effect made them."""
-    shares = pd.crosstab(batch[labels >= 0], labels[labels >= 0], normalize="columns")
-    return bool((shares.min(axis=1) >= _FAIR_SHARE).any())
-
-
-def _uncorrected(
-    dataset: Dataset, sheet: pd.DataFrame | None
-) -> Iterator[tuple[str, pd.Series, str]]:
-    """The sheet's columns that are named like batches, if the fit was given none."""
-    if sheet is not None and all(view.batch is None for view in dataset.views):
+    if sheet is not None and not batches:
         advice = "If it holds batches, correct for them with --batch (in Python, batch=)."
         for name, column in sheet.items():
             if _BATCH_NAME.search(str(name)):
                 yield f"the column {name!r}", column.astype("category"), advice
+
+
+@dataclass(frozen=True)
+class BatchEffect:
+    """One view before and after its batches were corrected. All figures run from 0 to 1.
+
+    Attributes
+    ----------
+    mixing_before, mixing : float
+        The share of a sample's nearest neighbours that come from other batches, over that share
+        among random samples. Batches that hold different types rightly stay below 1.
+    structure_kept : float
+        The share of a sample's 10 nearest in its own batch that are among its 30 nearest there
+        after the correction, beyond chance. Small batches use fewer neighbours.
+    """
+
+    mixing_before: float
+    mixing: float
+    structure_kept: float
+
+    def __str__(self) -> str:
+        return (
+            f"Batch mixing went from {self.mixing_before:.2f} to {self.mixing:.2f} of 1, and "
+            f"{self.structure_kept:.0%} of the neighbourhoods within batches were kept."
+        )
+
+
+def batch_effects(model: Any, dataset: Dataset) -> dict[str, BatchEffect]:
+    """The effect of the correction on each view that `model` was fitted on with several batches."""
+    views = {view.name: view for view in dataset.views if view.batch is not None}
+    rng = np.random.default_rng(0)
+    effects = {}
+    for name, projection in zip(model.view_names_, model._model.projections, strict=True):
+        if len(projection.batches) > 1 and name in views:
+            rows = sample_rows(np.flatnonzero(views[name].present), _SCORED_ROWS, rng)
+            effects[name] = _effect(projection, views[name].take(rows), rng)
+    return effects
+
+
+def _effect(projection: Projection, view: View, rng: np.random.Generator) -> BatchEffect:
+    plain = replace(view, batch=None)
+    uncorrected = Projection.fit(plain, _SCORED_WIDTH, projection.scaling.preparation, rng)(plain)
+    with warnings.catch_warnings(action="ignore"):  # They were given when the model was used.
+        corrected = projection(view)
+    before, after = (Reduction.fit(p, _SCORED_WIDTH, rng)(p) for p in (uncorrected, corrected))
+    batch = pd.factorize(np.asarray(view.batch))[0]
+    return BatchEffect(_mixing(before, batch), _mixing(after, batch), _kept(before, after, batch))
+
+
+def _mixing(points: Array, batch: Array) -> float:
+    found = _neighbors(points, int(np.clip(len(points) // _SAMPLES_A_NEIGHBOR, 1, _NEIGHBORS)))
+    chance = np.mean(len(batch) - np.bincount(batch)[batch]) / max(len(batch) - 1, 1)
+    return min(1.0, float((batch[found] != batch[:, None]).mean() / chance)) if chance else 1.0
+
+
+def _kept(before: Array, after: Array, batch: Array) -> float:
+    shares = []
+    sizes = []
+    for rows in group_rows(batch).values():
+        if k := min(_NEIGHBORS, len(rows) // _BATCH_SAMPLES_A_NEIGHBOR):
+            old = neighbor_matrix(_neighbors(before[rows], k), len(rows))
+            new = neighbor_matrix(_neighbors(after[rows], _LEEWAY * k), len(rows))
+            chance = _LEEWAY * k / (len(rows) - 1)
+            shares.append((old.multiply(new).sum() / old.sum() - chance) / (1 - chance))
+            sizes.append(len(rows))
+    return max(0.0, float(np.average(shares, weights=sizes))) if shares else 1.0
+
+
+def _neighbors(points: Array, k: int) -> Array:
+    return nearest_others(points, np.ones(len(points), bool), k)

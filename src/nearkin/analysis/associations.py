@@ -1,4 +1,4 @@
-"""How closely the clusters follow something else that is known about the samples."""
+"""How closely the clusters follow something else that is known of the samples, and its tests."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import chi2, random_table, rankdata
+from scipy.stats import chi2, false_discovery_control, hypergeom, random_table, rankdata
 from sklearn.metrics.cluster import contingency_matrix
 
-from nearkin.analysis.labels import checked_labels
-from nearkin.analysis.significance import adjusted
+from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
 from nearkin.numerics.rows import sample_rows
 
+SIGNIFICANT = 0.05
+FEW = 10  # A figure that rests on fewer values than this says so.
 _FEW_VALUES = 10  # Numbers with so few distinct values are taken as categories.
+_FIRST_ROWS = 100  # They nearly always show that a column has more values than that.
 _FEWEST_EXPECTED = 5  # The usual condition for the chi-squared approximation.
 _DRAWN_CELLS = 4_000_000
 _MOST_DRAWS = 19_999
@@ -57,23 +60,17 @@ def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]
     rows = []
     for name, values in sheet.items():
         column = pd.Series(values)
-        clusters = checked_labels(labels, len(column))
-        row = {
-            "column": str(name),
-            "count": int(column[clusters >= 0].count()),
-            "p_is_bound": False,
-        }
-        if (strength := association(clusters, column)) is not None:
-            row |= {"association": strength, **_test(*_known(clusters, column))}
-        rows.append(row)
-    names = ["column", "count", "association", "test", "p_value", "p_is_bound"]
-    table = pd.DataFrame(rows, columns=names)
+        found = _compare(checked_labels(labels, len(column)), column, with_permutation=True)
+        rows.append({"column": str(name), "p_is_bound": False, **found})
+    table = pd.DataFrame(
+        rows, columns=["column", "count", "association", "test", "p_value", "p_is_bound"]
+    )
     p_values = table["p_value"].astype(float).dropna()
     return table.assign(p_adjusted=pd.Series(adjusted(p_values.to_numpy()), p_values.index))
 
 
 def is_measurement(column: pd.Series) -> bool:
-    parts = column.iloc[:100], column  # The first rows nearly always settle it.
+    parts = column.iloc[:_FIRST_ROWS], column
     return column.dtype.kind in "iuf" and any(part.nunique() > _FEW_VALUES for part in parts)
 
 
@@ -83,84 +80,104 @@ def association(labels: Array, column: pd.Series) -> float | None:
     For a measurement this is the share of its ranks' variance that lies between the clusters, and
     for categories Cramér's V squared. Both are rescaled so that chance gives 0.
     """
-    clusters, column = _known(labels, column)
-    n = len(clusters)
-    k = clusters.max(initial=0) + 1
-    if not 1 < k < n:
-        return None
-    if is_measurement(column):
-        found = _rank_share(clusters, column)
-        chance = (k - 1) / (n - 1)
-        best = 1
-    else:
-        levels, names = pd.factorize(column)
-        if not 1 < len(names) < n:
-            return None
-        found = _phi_squared(clusters, levels)
-        chance = (k - 1) * (len(names) - 1) / (n - 1)
-        best = min(k, len(names)) - 1
-    return float(np.clip((found - chance) / (best - chance), 0, 1))
+    return _compare(labels, column, with_permutation=False).get("association")
 
 
-def _known(labels: Array, column: pd.Series) -> tuple[Array, pd.Series]:
+def adjusted(p_values: Array, n_tests: int | None = None) -> Array:
+    """Benjamini and Hochberg's correction. Of `n_tests`, those that are not given count as 1."""
+    if not p_values.size:
+        return p_values
+    scaled = false_discovery_control(p_values, axis=None) * (n_tests or p_values.size)
+    return np.minimum(scaled / p_values.size, 1).reshape(p_values.shape)
+
+
+def fisher_test(hits: Array, count: Array, hits_elsewhere: Array, count_elsewhere: Array) -> Array:
+    """Fisher's exact test of many pairs of rates: twice the tail on the side of the difference.
+
+    SciPy's `fisher_exact` takes one table at a time, and twelve times as long for 600.
+    """
+    is_raised = hits * count_elsewhere > hits_elsewhere * count
+    total = count + count_elsewhere
+    all_hits = hits + hits_elsewhere
+    # A lowered rate is a raised rate of misses, so one tail serves both.
+    hits = np.where(is_raised, hits, count - hits)
+    all_hits = np.where(is_raised, all_hits, total - all_hits)
+    return np.minimum(2 * hypergeom.sf(hits - 1, total, all_hits, count), 1)
+
+
+def _compare(labels: Array, column: pd.Series, with_permutation: bool) -> dict[str, Any]:
+    """The column's row in the table of associations."""
     known = column.notna().to_numpy() & (labels >= 0)
-    return pd.factorize(labels[known])[0], column[known]
-
-
-def _rank_share(clusters: Array, column: pd.Series) -> float:
-    ranks = rankdata(column.to_numpy(dtype=float)) - (len(column) + 1) / 2
-    return np.sum(np.bincount(clusters, ranks) ** 2 / np.bincount(clusters)) / (ranks @ ranks)
+    clusters = pd.factorize(labels[known])[0]
+    column = column[known]
+    n = len(clusters)
+    sizes = np.bincount(clusters)
+    row: dict[str, Any] = {"count": n}
+    if not 1 < len(sizes) < n:
+        return row
+    if is_measurement(column):
+        # SciPy's `kruskal` gives the same, in twice the time for 5,000 samples in 30 clusters.
+        ranks = rankdata(column.to_numpy(dtype=float)) - (n + 1) / 2
+        found = np.sum(np.bincount(clusters, ranks) ** 2 / sizes) / (ranks @ ranks)
+        freedom = len(sizes) - 1
+        highest = 1
+        row |= {"test": "Kruskal-Wallis", "p_value": chi2.sf((n - 1) * found, freedom)}
+    else:
+        levels = pd.factorize(column)[0]
+        totals = np.bincount(levels)
+        if not 1 < len(totals) < n:
+            return row
+        found = _phi_squared(clusters, levels)
+        freedom = (len(sizes) - 1) * (len(totals) - 1)
+        highest = min(len(sizes), len(totals)) - 1
+        row |= {"test": "chi-squared", "p_value": chi2.sf(n * found, freedom)}
+        if with_permutation and sizes.min() * totals.min() < _FEWEST_EXPECTED * n:
+            row |= _permutation_test(clusters, levels)
+    chance = freedom / (n - 1)
+    return row | {"association": float(np.clip((found - chance) / (highest - chance), 0, 1))}
 
 
 def _phi_squared(clusters: Array, levels: Array) -> float:
-    """Pearson's chi-squared over the number of samples, from the cells that are not empty."""
+    """Pearson's chi-squared over the number of samples, from the cells that are not empty.
+
+    SciPy's needs the dense table, and a column may have a level for every second sample.
+    """
     cells = contingency_matrix(clusters, levels, sparse=True).tocoo()
     shares = cells.data / np.bincount(clusters)[cells.row]
     return shares @ (cells.data / np.bincount(levels)[cells.col]) - 1
 
 
-def _test(clusters: Array, column: pd.Series) -> dict[str, Any]:
-    n = len(clusters)
+def _permutation_test(clusters: Array, levels: Array) -> dict[str, Any]:
+    """Phi squared against that of random tables with the same margins."""
+    rng = np.random.default_rng(0)
     sizes = np.bincount(clusters)
-    if is_measurement(column):
-        statistic = (n - 1) * _rank_share(clusters, column)
-        return {"test": "Kruskal-Wallis", "p_value": chi2.sf(statistic, len(sizes) - 1)}
-    levels = pd.factorize(column)[0]
     totals = np.bincount(levels)
-    if sizes.min() * totals.min() >= _FEWEST_EXPECTED * n:
-        freedom = (len(sizes) - 1) * (len(totals) - 1)
-        statistic = n * _phi_squared(clusters, levels)
-        return {"test": "chi-squared", "p_value": chi2.sf(statistic, freedom)}
-    draw = _drawn_tables if _CELL_COST * len(sizes) * len(totals) <= _SHUFFLED_ROWS else _shuffles
-    found, by_chance = draw(clusters, levels, np.random.default_rng(0))
-    reached = int(np.sum(by_chance >= found - 1e-9))
+    cost = _CELL_COST * len(sizes) * len(totals)
+    if cost <= _SHUFFLED_ROWS:
+        n_draws = min(_DRAWN_CELLS // cost, _MOST_DRAWS)
+        tables = random_table.rvs(sizes, totals, size=n_draws, random_state=rng)
+        by_chance = (tables**2 / np.outer(sizes, totals)).sum(axis=(1, 2)) - 1
+    else:
+        rows = sample_rows(len(clusters), _SHUFFLED_ROWS, rng)
+        clusters = pd.factorize(clusters[rows])[0]
+        levels = pd.factorize(levels[rows])[0]
+        by_chance = _shuffled_phi_squared(clusters, levels, rng)
+    found = _phi_squared(clusters, levels)
+    reached = np.count_nonzero(by_chance >= found - TINY * (1 + found))
     p_value = (1 + reached) / (1 + len(by_chance))
     return {"test": "permutation", "p_value": p_value, "p_is_bound": not reached}
 
 
-def _drawn_tables(clusters: Array, levels: Array, rng: np.random.Generator) -> tuple[float, Array]:
-    """Phi squared, and that of random tables with the same margins."""
+def _shuffled_phi_squared(clusters: Array, levels: Array, rng: np.random.Generator) -> Array:
+    """One for each of many shuffles, without forming their tables, which are mostly empty."""
+    n = len(clusters)
     sizes = np.bincount(clusters)
     totals = np.bincount(levels)
-    n_draws = min(_DRAWN_CELLS // (_CELL_COST * len(sizes) * len(totals)), _MOST_DRAWS)
-    tables = random_table.rvs(sizes, totals, size=n_draws, random_state=rng)
-    by_chance = (tables**2 / np.outer(sizes, totals)).sum(axis=(1, 2)) - 1
-    return _phi_squared(clusters, levels), by_chance
-
-
-def _shuffles(clusters: Array, levels: Array, rng: np.random.Generator) -> tuple[float, Array]:
-    """The same for a table of many cells, by shuffling some of the samples."""
-    rows = sample_rows(len(clusters), _SHUFFLED_ROWS, rng)
-    clusters = clusters[rows]
-    levels = levels[rows]
-    sizes = np.bincount(clusters)
-    totals = np.bincount(levels)
-    n_draws = min(_DRAWN_CELLS // len(rows), _MOST_DRAWS)
+    n_draws = min(_DRAWN_CELLS // n, _MOST_DRAWS)
     shuffled = rng.permuted(np.tile(levels, (n_draws, 1)), axis=1)
     cells = np.sort(clusters * len(totals) + shuffled, axis=1)
     # Sorted, the samples of one cell are a run.
     starts = np.flatnonzero(np.diff(cells, axis=1, prepend=-1))
     counts = np.diff(starts, append=cells.size)
     cluster, level = np.divmod(cells.ravel()[starts], len(totals))
-    by_chance = np.bincount(starts // len(rows), counts**2 / (sizes[cluster] * totals[level])) - 1
-    return _phi_squared(pd.factorize(clusters)[0], pd.factorize(levels)[0]), by_chance
+    return np.bincount(starts // n, counts**2 / (sizes[cluster] * totals[level])) - 1

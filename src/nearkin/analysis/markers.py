@@ -9,15 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
-from nearkin.analysis.labels import checked_labels, common_parts
-from nearkin.analysis.profiles import (
+from nearkin.analysis.associations import SIGNIFICANT, adjusted, fisher_test
+from nearkin.analysis.moments import (
+    binary_columns,
     cluster_moments,
-    column_names,
     depth_scale,
-    described_views,
-    membership,
+    mean_of,
+    variance_of,
 )
-from nearkin.analysis.significance import SIGNIFICANT, adjusted, fisher_test
+from nearkin.analysis.partitions import checked_labels, common_parts
+from nearkin.analysis.profiles import column_names, described_views
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.ingest.convert import as_dataset
 
@@ -57,9 +58,8 @@ class Contrast:
         best = self.strongest(cluster, n_markers, sign)
         return best[self.p_adjusted[cluster, best] < SIGNIFICANT]
 
-    def without(self, columns: Array) -> Self:
-        """Less these columns of the view."""
-        kept = ~np.isin(self.columns, columns)
+    def take(self, kept: Array) -> Self:
+        """Only some of the features, by their positions here or by a mask."""
         names = ("columns", "features", "is_binary", *_MEASURES)
         return replace(self, **{name: getattr(self, name)[..., kept] for name in names})
 
@@ -119,65 +119,63 @@ def contrasts_by_level(
     dataset: Dataset, levels: Mapping[int, Array], n_tested: int = _TESTED
 ) -> dict[int, list[Contrast]]:
     """Each view's contrast for several divisions of the samples, from one pass over the data."""
-    parts, examples = common_parts(levels.values())
+    parts, clusters_of_parts = common_parts(levels)
     found: dict[int, list[Contrast]] = {level: [] for level in levels}
     for view in described_views(dataset):
         if view.kind == "words":  # How many texts have a word tells more than its rare repeats.
             view = replace(view, values=(view.values > 0).astype(np.float32))
         scale = depth_scale(view)
         of_parts = cluster_moments(view, parts, scale)
-        for level, labels in levels.items():
-            joined = membership(labels[examples]).T
-            moments = np.array([joined @ moment for moment in of_parts])
+        for level, clusters in clusters_of_parts.items():
+            moments = np.zeros_like(of_parts[:, : clusters.max(initial=0) + 1])
+            for part in np.flatnonzero(clusters >= 0):
+                moments[:, clusters[part]] += of_parts[:, part]
             found[level].append(_contrast(view, moments, scale is not None, n_tested))
     return found
 
 
 def marker_table(found: list[Contrast], n_markers: int = 10) -> pd.DataFrame:
     rows = []
-    for each in found:
-        measures = [getattr(each, name) for name in _MEASURES]
-        tests = np.where(each.is_binary, "fisher", "t").tolist()
-        for cluster, effect in enumerate(each.effect):
-            chosen = [*each.strongest(cluster, n_markers), *each.strongest(cluster, n_markers, -1)]
-            rows += [
-                (
-                    each.view,
-                    cluster,
-                    each.features[at],
-                    *(m[cluster, at] for m in measures),
-                    tests[at],
-                )
-                for at in sorted(chosen, key=effect.__getitem__, reverse=True)
-            ]
+    for contrast in found:
+        for cluster, effect in enumerate(contrast.effect):
+            raised = contrast.strongest(cluster, n_markers)
+            lowered = contrast.strongest(cluster, n_markers, -1)
+            for at in sorted([*raised, *lowered], key=lambda at: -effect[at]):
+                measures = [getattr(contrast, name)[cluster, at] for name in _MEASURES]
+                test = "fisher" if contrast.is_binary[at] else "t"
+                rows.append((contrast.view, cluster, contrast.features[at], *measures, test))
     table = pd.DataFrame(rows, columns=["view", "cluster", "feature", *_MEASURES, "test"])
     return table.astype({"effect": np.float32, "count": int, "count_elsewhere": int})
 
 
 def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int) -> Contrast:
+    """`moments` is of shape (3, clusters, all the view's columns)."""
     totals = moments.sum(axis=1)
-    variance = _variance(totals)
+    variance = variance_of(totals)
     spread = np.sqrt(np.where(variance > 0, variance, np.nan))
     # A cluster at a time, because a wide view's clusters by features is itself a large table.
     tested = []
     best = np.zeros(len(spread))
     for own in moments.swapaxes(0, 1):
         rest = totals - own
-        evidence = _evidence(_difference(own, rest) / spread, own[0], rest[0])
+        evidence = _evidence((mean_of(own) - mean_of(rest)) / spread, own[0], rest[0])
         tested.append(_extremes(evidence, n_tested))
         best = np.maximum(best, np.abs(evidence))
     columns = np.unique(np.concatenate(tested))
     inside = moments[:, :, columns]
     outside = totals[:, None, columns] - inside
-    is_binary = (inside[1] == inside[2]).all(axis=0)  # Only 0 and 1 are their own squares.
+    count, hits, _ = inside
+    count_elsewhere, hits_elsewhere, _ = outside
+    is_binary = binary_columns(inside)
 
     is_tested = np.array([np.isin(columns, own) for own in tested])
     p_values = np.ones(is_tested.shape)
-    rates = is_tested & is_binary
     amounts = is_tested & ~is_binary
-    p_values[rates] = fisher_test(*inside[1::-1, rates], *outside[1::-1, rates])
     p_values[amounts] = _t_test(inside[:, amounts], outside[:, amounts])
-    n_tests = len(tested) * int(np.count_nonzero(variance > 0))
+    rates = is_tested & is_binary
+    p_values[rates] = fisher_test(
+        hits[rates], count[rates], hits_elsewhere[rates], count_elsewhere[rates]
+    )
     return Contrast(
         view=view.name,
         is_depth_removed=is_depth_removed,
@@ -185,27 +183,13 @@ def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int)
         columns=columns,
         features=np.array(column_names(view, columns), str),
         is_binary=is_binary,
-        effect=_difference(inside, outside) / spread[columns],
-        mean=_mean(inside),
-        mean_elsewhere=_mean(outside),
-        count=inside[0],
-        count_elsewhere=outside[0],
-        p_adjusted=adjusted(p_values, n_tests),
+        effect=(mean_of(inside) - mean_of(outside)) / spread[columns],
+        mean=mean_of(inside),
+        mean_elsewhere=mean_of(outside),
+        count=count,
+        count_elsewhere=count_elsewhere,
+        p_adjusted=adjusted(p_values, len(tested) * int(np.count_nonzero(variance))),
     )
-
-
-def _mean(moments: Array) -> Array:
-    return moments[1] / np.where(moments[0] > 0, moments[0], np.nan)
-
-
-def _variance(moments: Array) -> Array:
-    squares = moments[2] / np.maximum(moments[0], 1)
-    variance = squares - _mean(moments) ** 2
-    return np.where(variance > 1e-13 * squares, variance, 0)  # A constant, but for rounding.
-
-
-def _difference(inside: Array, outside: Array) -> Array:
-    return _mean(inside) - _mean(outside)
 
 
 def _evidence(effect: Array, count: Array, elsewhere: Array) -> Array:
@@ -230,10 +214,10 @@ def _t_test(inside: Array, outside: Array) -> Array:
     the smaller side. So one value never passes.
     """
     counts = np.array([inside[0], outside[0]])
-    squares = counts * [_variance(inside), _variance(outside)]
+    squares = counts * [variance_of(inside), variance_of(outside)]
     pooled = squares.sum(axis=0) / np.maximum(counts.sum(axis=0) - 2, 1)
     variances = np.maximum(squares / np.maximum(counts - 1, 1), pooled)
     with np.errstate(divide="ignore"):
-        t = _difference(inside, outside) / np.sqrt((variances / counts).sum(axis=0))
+        t = (mean_of(inside) - mean_of(outside)) / np.sqrt((variances / counts).sum(axis=0))
     freedom = counts.min(axis=0) - 1
     return np.where(freedom > 0, 2 * stdtr(np.maximum(freedom, 1), -np.abs(t)), 1)

@@ -1,19 +1,42 @@
-"""Survival by cluster: Kaplan-Meier curves from SciPy, and the log-rank test."""
+"""Survival by cluster: outcomes as clinics write them, Kaplan-Meier curves, the log-rank test."""
 
+import re
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import CensoredData, chi2, ecdf
 
-from nearkin.analysis.labels import checked_labels
-from nearkin.analysis.outcome import Outcome, as_outcome
+from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import TINY
+from nearkin.data.wording import as_text, listing
 from nearkin.ingest.samples import by_id
+
+_HAPPENED = "true t yes y event dead deceased died death relapse relapsed recurred progressed"
+_CENSORED = "false f no n noevent censored alive living diseasefree progressionfree"
+_EVENTS = dict.fromkeys(_HAPPENED.split(), 1.0) | dict.fromkeys(_CENSORED.split(), 0.0)
+# cBioPortal puts the code first, as in "1:DECEASED".
+_CODE = re.compile(r"([01])(\.0*|\s*:.*)?")
+# TCGA's tables give the reason for a gap in brackets, and the GDC's write '--.
+_UNKNOWN = re.compile(r"(?i)|na|n/a|nan|none|null|unknown|not (available|reported)|\[.*\]|'?--?|\.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A time and an event (1, or 0 if censored) for each sample, with NaN where unknown."""
+
+    time: Array
+    event: Array
+    time_name: str
+    event_name: str
+
+    @property
+    def known(self) -> Array:
+        return ~np.isnan(self.time + self.event)
 
 
 @dataclass(frozen=True)
@@ -104,24 +127,25 @@ def compare_survival(
                 "To join them by id, pass ids=model.sample_ids_."
             )
         columns.append(column.rename(column.name or name))
-    return survival_of(clusters, as_outcome(*columns))
+    return survival_of(clusters, _as_outcome(*columns))
 
 
 def survival_of(labels: Array, outcome: Outcome) -> Survival:
     known = outcome.known & (labels >= 0)
     if not known.any():
         raise InputError("No sample that is in a cluster has both a time and an event.")
-    labels = labels[known]
-    time = outcome.time[known]
-    event = outcome.event[known].astype(bool)
-    curves = {n: _curve(time[labels == n], event[labels == n]) for n in np.unique(labels).tolist()}
-    clusters = [
-        (n, curve["at_risk"][0], curve["events"].sum(), _median(curve))
-        for n, curve in curves.items()
-    ]
-    statistic, freedom = _log_rank(labels, time, event)
+    curves = []
+    clusters = []
+    for cluster in np.unique(labels[known]).tolist():
+        rows = known & (labels == cluster)
+        curve = _curve(cluster, outcome.time[rows], outcome.event[rows] == 1)
+        median = curve["time"][curve["survival"] <= 0.5 + TINY].min()
+        clusters.append((cluster, rows.sum(), curve["events"].sum(), median))
+        curves.append(curve)
+    table = pd.concat(curves, ignore_index=True)
+    statistic, freedom = _log_rank(table)
     return Survival(
-        curves=pd.concat(curves, names=["cluster"]).reset_index(0).reset_index(drop=True),
+        curves=table,
         clusters=pd.DataFrame(clusters, columns=["cluster", "samples", "events", "median"]),
         statistic=statistic,
         degrees_of_freedom=freedom,
@@ -131,22 +155,15 @@ def survival_of(labels: Array, outcome: Outcome) -> Survival:
     )
 
 
-def survival_record(survival: Survival) -> dict[str, Any]:
-    """The same as plain values."""
-    tables = {"clusters": survival.clusters, "curves": survival.curves}
-    rows = {name: table.to_dict("records") for name, table in tables.items()}
-    return {"test": "log-rank", **vars(survival), **rows}
-
-
-def _curve(time: Array, event: Array) -> pd.DataFrame:
+def _curve(cluster: int, time: Array, event: Array) -> pd.DataFrame:
     estimate = ecdf(CensoredData.right_censored(time, ~event)).sf
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # At 1 and at 0 there is no interval.
+    with warnings.catch_warnings(action="ignore"):  # At 1 and at 0 there is no interval.
         interval = estimate.confidence_interval(method="log-log")
     times, step, leaving = np.unique(time, return_inverse=True, return_counts=True)
     events = np.bincount(step[event], minlength=len(times))
     return pd.DataFrame(
         {
+            "cluster": cluster,
             "time": times,
             "at_risk": leaving[::-1].cumsum()[::-1],
             "events": events,
@@ -158,26 +175,88 @@ def _curve(time: Array, event: Array) -> pd.DataFrame:
     )
 
 
-def _median(curve: pd.DataFrame) -> float:
-    return curve["time"][curve["survival"] <= 0.5 + 1e-12].min()
-
-
-def _log_rank(labels: Array, time: Array, event: Array) -> tuple[float | None, int]:
-    """SciPy's compares only two groups."""
-    # Whoever left before the first event adds nothing, and a cluster of such has no variance.
-    rows = time >= time[event].min(initial=np.inf)
-    freedom = len(np.unique(labels[rows])) - 1
-    if freedom < 1 or (event[rows].all() and not np.ptp(time[rows])):
-        return None, max(freedom, 0)
-    times, groups = (np.unique(values[rows], return_inverse=True)[1] for values in (time, labels))
-    leaving, events = np.zeros((2, times.max() + 1, freedom + 1))
-    np.add.at(leaving, (times, groups), 1)
-    np.add.at(events, (times, groups), event[rows])
-    at_risk = leaving[::-1].cumsum(axis=0)[::-1]
+def _log_rank(curves: pd.DataFrame) -> tuple[float | None, int]:
+    """The statistic and its degrees of freedom. SciPy's `logrank` compares only two groups."""
+    table = curves.pivot(index="time", columns="cluster", values=["at_risk", "events"])
+    events = table["events"].fillna(0).to_numpy()  # Times by clusters, as is `at_risk`.
+    at_risk = table["at_risk"].bfill().fillna(0).to_numpy()
     n = at_risk.sum(axis=1)
     d = events.sum(axis=1)
-    shares = at_risk / n[:, None]
+    # A cluster that left before the first event has no variance, and the first of the others
+    # follows from the rest.
+    free = np.flatnonzero(d @ at_risk)[1:]
     weights = d * (n - d) / np.maximum(n - 1, 1)
-    excess = events.sum(axis=0) - d @ shares
+    if not len(free) or not weights.any():
+        return None, len(free)
+    shares = at_risk[:, free] / n[:, None]
+    excess = events[:, free].sum(axis=0) - d @ shares
     covariance = np.diag(weights @ shares) - (shares.T * weights) @ shares
-    return float(excess[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ excess[1:]), freedom
+    return float(excess @ np.linalg.pinv(covariance) @ excess), len(free)
+
+
+def read_outcome(
+    sheet: pd.DataFrame | None, time_column: str | None, event_column: str | None
+) -> Outcome:
+    """The outcome in two columns of a sample sheet."""
+    if sheet is None:
+        raise InputError(
+            "The time and the event are columns of the sample sheet. "
+            "Pass it with --metadata (in Python, metadata=)."
+        )
+    if time_column is None or event_column is None or time_column == event_column:
+        raise InputError("Survival needs two columns: one of times, and one of events.")
+    if absent := [name for name in (time_column, event_column) if name not in sheet]:
+        raise InputError(
+            f"The sample sheet has no column {listing(absent)}. It has {listing(sheet, 20)}."
+        )
+    return _as_outcome(sheet[time_column], sheet[event_column])
+
+
+def _as_outcome(time: pd.Series, event: pd.Series) -> Outcome:
+    outcome = Outcome(_times(time), _events(event), str(time.name), str(event.name))
+    if not outcome.known.any():
+        raise InputError(
+            f"No sample has both a time in {time.name!r} and an event in {event.name!r}."
+        )
+    return outcome
+
+
+def _words(column: pd.Series) -> pd.Series:
+    words = pd.Series(as_text(column), dtype="string").str.strip()
+    return words.mask(words.map(_UNKNOWN.fullmatch, na_action="ignore").notna())
+
+
+def _times(column: pd.Series) -> Array:
+    words = _words(column)
+    times = pd.to_numeric(words, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if (wrong := words.notna().to_numpy() & ~np.isfinite(times)).any():
+        raise InputError(
+            f"The time column {column.name!r} holds {listing(words[wrong].unique(), 3)}. "
+            "Give the length of each follow-up as a plain number, all in one unit."
+        )
+    if (negative := times < 0).any():
+        raise InputError(
+            f"The time column {column.name!r} is negative for {listing(column.index[negative], 3)} "
+            f"({times[negative][0]:g}). Correct each such time, or leave it empty to leave that "
+            "sample out of the survival analysis."
+        )
+    return times
+
+
+def _events(column: pd.Series) -> Array:
+    words = _words(column)
+    meanings = {word: _event(word) for word in words.dropna().unique()}
+    if unread := [word for word, meaning in meanings.items() if meaning is None]:
+        raise InputError(
+            f"The event column {column.name!r} holds {listing(unread, 3)}, which could mean either "
+            "outcome. Write 1 where the event happened and 0 where the sample was censored. Words "
+            "such as dead and alive, yes and no, or '1:DECEASED' are read too."
+        )
+    return words.map(meanings).to_numpy(dtype=float, na_value=np.nan)
+
+
+def _event(word: str) -> float | None:
+    if code := _CODE.fullmatch(word):
+        return float(code[1])
+    meanings = {_EVENTS.get(re.sub(r"[\s_-]", "", part)) for part in word.casefold().split("/")}
+    return meanings.pop() if len(meanings) == 1 else None

@@ -9,11 +9,14 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from nearkin.data.errors import InputError
-from nearkin.evaluation.metrics import MEANINGS, METRICS
+from nearkin.evaluation.metrics import METRICS
 from nearkin.evaluation.tables import format_summary, summarize
-from nearkin.report.html import write_page
-from nearkin.report.provenance import Paths
-from nearkin.report.style import Plot, figure, literal, named_ticks, other_color, titled
+from nearkin.report.page import write_page
+from nearkin.report.provenance import folder_hider
+from nearkin.report.style import Plot, bars, figure, literal, named_axis, other_color, titled
+
+_WHISKER_WIDTH = 1.5
+_DOT_SIZE = 10
 
 
 def plot_comparison(runs: pd.DataFrame, metric: str = "acc") -> go.Figure:
@@ -53,16 +56,14 @@ def write_comparison(
     n_failed: int = 0,
 ) -> None:
     summary = summarize(runs)
-    paths = Paths.of(sources, ())
     write_page(
         path,
         "comparison.html",
         sources=[Path(source).name for source in sources],
-        warnings=[paths.hide(text) for text in warnings],
+        warnings=map(folder_hider(sources), warnings),
         n_failed=n_failed,
         n_runs=len(runs) + n_failed,
         table=format_summary(summary),
-        meanings=MEANINGS,
         scores=[_scores_figure(summary, metric) for metric in METRICS],
         times=_times_figure(summary),
     )
@@ -70,21 +71,25 @@ def write_comparison(
 
 def _scores_figure(summary: pd.DataFrame, metric: str) -> Plot:
     cases = pd.Index(summary["case"].unique())
-    bars = [
-        {
-            "type": "bar",
-            "name": literal(method),
-            "x": cases.get_indexer(rows["case"]).tolist(),
-            "y": (100 * rows[metric]).tolist(),
-            "error_y": {"array": (100 * rows[f"{metric}_std"]).tolist(), "thickness": 1.5},
-            "marker": {"color": other_color(number)},
-            "hovertemplate": "%{y:.1f}",
-        }
+    traces = [
+        bars(
+            other_color(number),
+            name=literal(method),
+            x=cases.get_indexer(rows["case"]).tolist(),
+            y=_percent(rows[metric]),
+            error_y={"array": _percent(rows[f"{metric}_std"]), "thickness": _WHISKER_WIDTH},
+            hovertemplate="%{y:.1f}",
+        )
         for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
     ]
-    title = f"{metric.upper()} by case and method"
-    axis = titled(f"{metric.upper()}, %")
-    return figure(bars, title, showlegend=True, xaxis=named_ticks(cases), yaxis=axis)
+    name = metric.upper()
+    return figure(
+        traces,
+        f"{name} by case and method",
+        showlegend=True,
+        xaxis=named_axis(cases),
+        yaxis=titled(f"{name}, %"),
+    )
 
 
 def _times_figure(summary: pd.DataFrame) -> Plot:
@@ -92,10 +97,10 @@ def _times_figure(summary: pd.DataFrame) -> Plot:
         {
             "name": literal(method),
             "x": rows["seconds"].tolist(),
-            "y": (100 * rows["acc"]).tolist(),
-            "text": [literal(case) for case in rows["case"]],
+            "y": _percent(rows["acc"]),
+            "text": list(map(literal, rows["case"])),
             "mode": "markers",
-            "marker": {"color": other_color(number), "size": 10},
+            "marker": {"color": other_color(number), "size": _DOT_SIZE},
             "hovertemplate": "%{text}: %{y:.1f} in %{x:.2f} s",
         }
         for number, (method, rows) in enumerate(summary.groupby("method", sort=False))
@@ -104,3 +109,7 @@ def _times_figure(summary: pd.DataFrame) -> Plot:
     return figure(
         points, "Accuracy against time", showlegend=True, xaxis=seconds, yaxis=titled("ACC, %")
     )
+
+
+def _percent(shares: pd.Series) -> list[float]:
+    return (100 * shares).tolist()

@@ -1,12 +1,7 @@
-"""The data that the page's scripts search, list and colour by.
+"""The data that the page's scripts draw, search, list and colour by."""
 
-Its words are plain JSON, so that a search of the file finds them. Only numbers are packed.
-"""
-
-import base64
-import gzip
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,113 +9,187 @@ import pandas as pd
 from scipy.sparse import csr_array
 from sklearn.neighbors import NearestNeighbors
 
-from nearkin.analysis.artefacts import presence_patterns
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.labels import common_parts
+from nearkin.analysis.partitions import common_parts, group_rows, presence_patterns
 from nearkin.analysis.profiles import column_names, described_views
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Array, View
 from nearkin.data.wording import as_text
 from nearkin.numerics.neighbors import EXACT_POINTS, nearest_others
 from nearkin.numerics.rows import dense, row_lengths
-from nearkin.report.columns import as_levels
+from nearkin.report.descriptions import Level
 from nearkin.report.figures import maps
-from nearkin.report.html import script_json
-from nearkin.report.levels import Level
-from nearkin.report.panels import Panel, make_panels, pooled
-from nearkin.report.privacy import Cleared
-from nearkin.report.style import FAINT, MUTED, Plot, color, figure, literal
+from nearkin.report.privacy import GROUP, Cleared
+from nearkin.report.style import (
+    FAINT,
+    MUTED,
+    TICK_LETTERS,
+    TITLE_LETTERS,
+    Plot,
+    as_levels,
+    color,
+    literal,
+)
+from nearkin.report.tsne import flatten, principal_plane
+
+_TISSUE_POINTS = 24_000  # In all sections together, so that the page stays quick.
+_PANEL_HEIGHT = 560
+_PLACES = 10_000  # A dot's place is a whole number up to this.
 
 MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
-FEATURE_CELLS = 3_000_000
-_SHEET_CELLS = 600_000
-_SPARSE_GAIN = 3  # Zeros take little room once packed, so more features of such a view fit.
 _NEAREST = 5
+_CONFIDENCE_DIGITS = 3
+_SPHERE_RADIUS = 3  # Over that of the embedding.
+
+_SHEET_CELLS = 600_000
+FEATURE_CELLS = 3_000_000
+# Zeros take little room once packed, so more features fit of a view with few other values.
+_SPARSE_SHARE = 0.1
+_SPARSE_GAIN = 3
+_WORDS_A_CLUSTER = 10  # All of a text's words would give it away.
 _GAP = 255  # A feature's value takes one byte, and this one means that it was not observed.
 
 
 @dataclass(frozen=True)
 class Explorer:
-    json: str
+    data: dict[str, Any]  # What the scripts read.
     frames: list[Plot]  # The sections and the map, without their dots.
     n_drawn: int
-    n_listed: int = 0
-    columns: list[str] = field(default_factory=list)  # Those of the sample sheet that it holds.
-    features: dict[str, list[str]] = field(default_factory=dict)  # Likewise, by view.
+    n_listed: int
 
 
-def explore(cleared: Cleared, levels: list[Level]) -> Explorer:
-    found = cleared.found
-    model = found.model
-    dataset = found.study.dataset
-    parts, examples = common_parts(found.levels.values())
-    panels = make_panels(dataset, model.embedding_, model.labels_)
-    frames = [
-        figure([], p.title, 560, **(maps.TO_SCALE if p.is_tissue else maps.PLANE)) for p in panels
-    ]
+@dataclass(frozen=True)
+class _Panel:
+    """The dots of the map, or of one section of tissue."""
+
+    title: str
+    rows: Array
+    layouts: list[Array]  # Each is those rows by 2.
+    size: float
+    is_tissue: bool = False
+
+    def pooled(self, parts: Array) -> "_Panel":
+        """A dot for each few neighbours of one part, at their mean. Its row only tells the part."""
+        groups = [
+            group
+            for dots in group_rows(parts[self.rows]).values()
+            for group in _split(self.layouts[0], dots)
+        ]
+        layouts = [
+            np.array([layout[group].mean(axis=0) for group in groups]).reshape(-1, 2)
+            for layout in self.layouts
+        ]
+        rows = self.rows[[group[0] for group in groups]]
+        return replace(self, rows=rows, layouts=layouts, size=2 * self.size)
+
+    def data(self, dots: Array) -> dict[str, Any]:
+        """`dots` numbers these among all the dots of the page."""
+        layouts = [
+            (own / (np.abs(own).max(initial=0) or 1) * _PLACES).round().astype(int).T
+            for own in self.layouts
+        ]
+        return {
+            "title": self.title,
+            "isTissue": self.is_tissue,
+            "size": self.size,
+            "dots": dots,
+            "layouts": [{"x": x, "y": y} for x, y in layouts],
+        }
+
+
+def explore(found: Cleared, levels: list[Level]) -> Explorer:
+    parts, clusters_of_parts = common_parts(found.levels)
+    panels = _panels(found)
+    frames = [maps.plane([], panel.title, _PANEL_HEIGHT, panel.is_tissue) for panel in panels]
+    n_drawn = len(panels[-1].rows)
     data: dict[str, Any] = {
-        "fitted": model.n_clusters_,
+        "fitted": found.model.n_clusters_,
         "levels": {
-            own.count: {"clusters": found.levels[own.count][examples], "names": own.names}
+            own.count: {"clusters": clusters_of_parts[own.count], "names": own.names}
             for own in levels
         },
-        "colors": [color(number) for number in range(max(found.levels))],
+        "colors": list(map(color, range(max(found.levels)))),
         "unassignedColor": MUTED,
         "unknownColor": FAINT,
     }
-    n_drawn = len(panels[-1].rows)
-    if cleared.anonymous:
-        panels = [pooled(panel, parts) for panel in panels]
+    if found.anonymous:
+        panels = [panel.pooled(parts) for panel in panels]
         rows = np.concatenate([panel.rows for panel in panels])
-        dots = np.split(np.arange(len(rows)), np.cumsum([len(p.rows) for p in panels])[:-1])
-        data |= {"part": parts[rows], "rows": np.arange(len(rows)), "columns": [], "features": []}
-        data["panels"] = list(map(_panel, panels, dots))
-        return Explorer(script_json(data, _pack), frames, n_drawn)
+        dots = np.arange(len(rows))
+        by_panel = np.split(dots, np.cumsum([len(panel.rows) for panel in panels]))
+        data |= {
+            "part": parts[rows],
+            "rows": dots,
+            "columns": [],
+            "features": [],
+            "panels": list(map(_Panel.data, panels, by_panel)),
+        }
+        return Explorer(data, frames, n_drawn, 0)
     drawn = np.unique(np.concatenate([panel.rows for panel in panels]))
-    listed = np.arange(len(dataset)) if len(dataset) <= MOST_LISTED else drawn
-    columns, (features, values) = list(_columns(cleared, drawn)), _features(cleared, drawn)
+    listed = np.arange(len(parts)) if len(parts) <= MOST_LISTED else drawn
     data |= {
         "part": parts[listed],
-        "samples": _samples(cleared, listed),
+        "samples": _samples(found, listed),
         "rows": np.searchsorted(listed, drawn),
-        "panels": [_panel(panel, np.searchsorted(drawn, panel.rows)) for panel in panels],
-        "columns": columns,
-        "features": features,
-        "featureValues": values,
+        "panels": [panel.data(np.searchsorted(drawn, panel.rows)) for panel in panels],
+        "columns": list(_columns(found, drawn)),
+        **_features(found, drawn),
     }
-    by_view: dict[str, list[str]] = {}
-    for name, view, *_ in features:
-        by_view.setdefault(view, []).append(name)
-    names = [column["name"] for column in columns]
-    return Explorer(script_json(data, _pack), frames, n_drawn, len(listed), names, by_view)
+    return Explorer(data, frames, n_drawn, len(listed))
 
 
-def _panel(panel: Panel, dots: Array) -> dict[str, Any]:
-    layouts = [
-        (own / (np.abs(own).max(initial=0) or 1) * 1e4).round().astype(int) for own in panel.layouts
-    ]
-    return {
-        "title": panel.title,
-        "isTissue": panel.is_tissue,
-        "size": panel.size,
-        "dots": dots,
-        "layouts": [{"x": own[:, 0], "y": own[:, 1]} for own in layouts],
-    }
+def _panels(found: Cleared) -> list[_Panel]:
+    """The sections, and last the map. Of a tissue, it shows samples that the sections show too."""
+    dataset = found.dataset
+    labels = found.model.labels_
+    panels = []
+    if dataset.coordinates is not None:
+        sections = group_rows(
+            np.zeros(len(dataset)) if dataset.section is None else dataset.section
+        )
+        limit = np.clip(_TISSUE_POINTS // len(sections), 1, maps.MAX_POINTS)
+        for name, rows in sections.items():
+            title = (
+                "Tissue" if dataset.section is None else f"Section {literal(name, TICK_LETTERS)}"
+            )
+            if len(rows) > limit:
+                title += f" ({limit:,} of {len(rows):,})"
+            drawn = np.sort(maps.drawn_rows(labels[rows], limit))
+            places = maps.tissue_plane(dataset.coordinates[rows])[drawn]
+            size = maps.dot_size(len(drawn), is_tissue=True)
+            panels.append(_Panel(title, rows[drawn], [places], size, is_tissue=True))
+    rows = np.concatenate([panel.rows for panel in panels] or [np.arange(len(labels))])
+    rows = rows[labels[rows] >= 0]  # Without evidence, a sample has no place among the others.
+    rows = np.sort(rows[maps.drawn_rows(labels[rows], maps.MAX_POINTS)])
+    points = found.model.embedding_[rows]
+    layouts = [flatten(points, 0), principal_plane(points)]
+    return [*panels, _Panel("Map", rows, layouts, maps.dot_size(len(rows)))]
 
 
-def _samples(cleared: Cleared, rows: Array) -> dict[str, Any]:
-    model = cleared.found.model
-    study = cleared.found.study
+def _split(places: Array, dots: Array) -> Iterator[Array]:
+    """Groups of `GROUP` dots or a few more, by halving across the longer axis."""
+    if len(dots) >= 2 * GROUP:
+        along = places[dots, np.ptp(places[dots], axis=0).argmax()]
+        for half in np.split(dots[np.argsort(along)], [len(dots) // (2 * GROUP) * GROUP]):
+            yield from _split(places, half)
+    elif len(dots) >= GROUP:
+        yield dots
+
+
+def _samples(found: Cleared, rows: Array) -> dict[str, Any]:
+    model = found.model
     label = None
-    if study.labels is not None:
-        codes, words = pd.factorize(as_text(study.labels.iloc[rows]))
+    if found.study.labels is not None:
+        codes, words = pd.factorize(as_text(found.study.labels.iloc[rows]))
         label = {"codes": codes, "words": words.tolist()}
+    pattern, patterns = presence_patterns(found.dataset.presence()[rows])
     return {
-        "ids": study.dataset.ids[rows].astype(str).tolist(),
-        "confidence": model.confidence_[rows].round(3),
+        "ids": found.dataset.ids[rows].astype(str).tolist(),
+        "confidence": model.confidence_[rows].round(_CONFIDENCE_DIGITS),
         "nearest": list(_nearest(model.embedding_[rows], model.labels_[rows] >= 0).T),
         "label": label,
-        "views": [view.name for view in study.dataset.views],
-        **_patterns(study.dataset, rows),
+        "views": [view.name for view in found.dataset.views],
+        "pattern": pattern,
+        "patterns": patterns.astype(int).tolist(),
     }
 
 
@@ -131,7 +200,7 @@ def _nearest(points: Array, is_placed: Array) -> Array:
     if len(rows) > 2 * EXACT_POINTS:
         # The quick search knows only directions. On a wide sphere, those follow the distances.
         centred = points - points[rows].mean(axis=0)
-        flat = centred / (3 * row_lengths(centred[rows]).max() or 1)
+        flat = centred / (_SPHERE_RADIUS * row_lengths(centred[rows]).max() or 1)
         lifted = np.c_[flat, np.sqrt((1 - row_lengths(flat) ** 2).clip(0))].astype(np.float32)
         return nearest_others(lifted, is_placed, _NEAREST)
     if k := min(_NEAREST, len(rows) - 1):
@@ -140,71 +209,56 @@ def _nearest(points: Array, is_placed: Array) -> Array:
     return found
 
 
-def _patterns(dataset: Dataset, rows: Array) -> dict[str, Any]:
-    patterns = presence_patterns(dataset)[rows]
-    _, examples, codes = np.unique(patterns, return_index=True, return_inverse=True)
-    return {"pattern": codes, "patterns": dataset.presence()[rows[examples]].astype(int).tolist()}
-
-
-def _columns(cleared: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
+def _columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
     """The sheet's columns, for the dots. Of a very wide sheet, those closest to the clusters."""
-    sheet = cleared.found.sheet
-    closest = cleared.found.associations.sort_values("association", ascending=False)["column"]
-    ranked = [name for name in dict.fromkeys([*closest, *sheet]) if name in sheet]
+    closest = found.associations.sort_values("association", ascending=False)["column"]
+    ranked = [name for name in dict.fromkeys([*closest, *found.sheet]) if name in found.sheet]
     kept = set(ranked[: _SHEET_CELLS // len(rows)])
-    for name, whole in sheet.items():
+    for name, column in found.sheet.items():
         if name not in kept:
             continue
-        column = whole.iloc[rows]
-        if is_measurement(whole):
-            values = column.to_numpy(dtype=float, na_value=np.nan)
+        if is_measurement(column):
+            values = column.iloc[rows].to_numpy(dtype=float, na_value=np.nan)
             yield {"name": name, "values": np.char.mod("%.4g", values).astype(float)}
         else:
-            levels, colors = as_levels(column)
-            yield {
-                "name": name,
-                "codes": pd.Index(colors).get_indexer(levels),
-                "levels": [literal(level, 28) for level in colors],
-                "colors": list(colors.values()),
-            }
+            codes, colors = as_levels(column.iloc[rows])
+            levels = [literal(level, TITLE_LETTERS) for level in colors]
+            yield {"name": name, "codes": codes, "levels": levels, "colors": list(colors.values())}
 
 
-def _features(cleared: Cleared, rows: Array) -> tuple[list[list[Any]], Array]:
+def _features(found: Cleared, rows: Array) -> dict[str, Any]:
     """Each feature's name, view, lowest value and step, and all their values as bytes.
 
     Narrow views go first, and leave what they do not need to the wider ones.
     """
-    found = cleared.found
-    views = described_views(found.study.dataset)
-    contrasts = found.contrasts[found.model.n_clusters_]
+    views = described_views(found.dataset)
     features = []
     blocks = [np.zeros(0, np.uint8)]
     room = FEATURE_CELLS // len(rows)
-    for place, at in enumerate(np.argsort([view.values.shape[1] for view in views])):
+    for n_done, at in enumerate(np.argsort([view.values.shape[1] for view in views])):
         view = views[at]
-        gain = _gain(views[at])
-        marking = np.isin(np.arange(view.values.shape[1]), contrasts[at].columns)
-        columns = np.lexsort((-contrasts[at].evidence, ~marking))
-        if view.kind == "words":  # All of a text's words would give it away.
-            passing = [contrasts[at].passing(n, 10) for n in range(len(contrasts[at].effect))]
-            columns = np.unique(contrasts[at].columns[np.concatenate(passing)])
-        columns = columns[~np.isin(columns, cleared.hidden[view.name])]
-        columns = columns[: room // (len(views) - place) * gain]
+        contrast = found.contrasts[found.model.n_clusters_][at]
+        is_marker = np.isin(np.arange(view.values.shape[1]), contrast.columns)
+        columns = np.lexsort((-contrast.evidence, ~is_marker))
+        if view.kind == "words":
+            passing = [contrast.passing(n, _WORDS_A_CLUSTER) for n in range(len(contrast.effect))]
+            columns = np.unique(contrast.columns[np.concatenate(passing)])
+        columns = columns[~np.isin(columns, list(found.hidden[view.name]))]
+        is_mostly_zero = isinstance(
+            view.values, csr_array
+        ) and view.values.nnz < _SPARSE_SHARE * np.prod(view.values.shape)
+        gain = _SPARSE_GAIN if is_mostly_zero else 1
+        columns = columns[: room // (len(views) - n_done) * gain]
         room -= len(columns) // gain
         codes, lowest, steps = _as_bytes(view, rows, columns)
         scales = zip(column_names(view, columns), lowest.tolist(), steps.tolist(), strict=True)
         features += [[name, view.name, *scale] for name, *scale in scales]
         blocks.append(codes.T.ravel())
-    return features, np.concatenate(blocks)
-
-
-def _gain(view: View) -> int:
-    values = view.values
-    is_mostly_zero = isinstance(values, csr_array) and values.nnz < 0.1 * np.prod(values.shape)
-    return _SPARSE_GAIN if is_mostly_zero else 1
+    return {"features": features, "featureValues": np.concatenate(blocks)}
 
 
 def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+    """The codes as rows by columns, and each column's lowest value and step."""
     is_sparse = isinstance(view.values, csr_array)
     block = view.values[rows][:, columns] if is_sparse else view.values[np.ix_(rows, columns)]
     values = dense(block).astype(np.result_type(block.dtype, np.float32), copy=False)
@@ -216,13 +270,3 @@ def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Ar
     values -= lowest
     values /= steps
     return np.fmin(np.rint(values, out=values), _GAP, out=values).astype(np.uint8), lowest, steps
-
-
-def _pack(array: Array) -> dict[str, str]:
-    """As base64 of gzip, with the name of the typed array that reads it."""
-    kind, layout = ("Float32", "<f4") if array.dtype.kind == "f" else ("Int32", "<i4")
-    if array.dtype == np.uint8:
-        kind = "Uint8"
-        layout = "u1"
-    packed = gzip.compress(array.astype(layout).tobytes(), compresslevel=1, mtime=0)
-    return {"type": f"{kind}Array", "packed": base64.b64encode(packed).decode()}

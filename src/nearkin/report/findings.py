@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.analysis.artefacts import gap_warnings, mirror_warnings
+from nearkin.analysis.artefacts import BatchEffect, batch_effects, gap_warnings, mirror_warnings
 from nearkin.analysis.associations import find_associations
-from nearkin.analysis.batches import BatchEffect, batch_effects
 from nearkin.analysis.markers import Contrast, contrasts_by_level, marker_table
-from nearkin.analysis.network import Network, describe_network
-from nearkin.analysis.outcome import Outcome
+from nearkin.analysis.partitions import Network, describe_network
 from nearkin.analysis.profiles import profile_table
-from nearkin.analysis.survival import Survival, survival_of, survival_record
-from nearkin.data.dataset import Array, Study
+from nearkin.analysis.survival import Outcome, Survival, survival_of
+from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.matrices import missing_cells
 from nearkin.estimators.diagnostics import STABLE
 from nearkin.evaluation.metrics import score
@@ -44,20 +42,27 @@ class Findings:
     warnings: list[str]
 
     @property
+    def dataset(self) -> Dataset:
+        return self.study.dataset
+
+    @property
+    def is_graph(self) -> bool:
+        """A tissue has links too, but they are not the user's."""
+        return self.dataset.adjacency is not None and self.dataset.coordinates is None
+
+    @property
     def unit(self) -> str:
-        dataset = self.study.dataset
-        is_graph = dataset.adjacency is not None and dataset.coordinates is None
-        return "nodes" if is_graph else "samples"
+        return "nodes" if self.is_graph else "samples"
 
     def cluster_view_shares(self) -> pd.DataFrame | None:
         if self.view_shares is None:
             return None
         shares = cluster_shares(self.view_shares, self.model.labels_, self.model.n_clusters_)
-        return pd.DataFrame(shares, columns=[view.name for view in self.study.dataset.views])
+        return pd.DataFrame(shares, columns=[view.name for view in self.dataset.views])
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those of `TABLES` that apply, by name."""
-        dataset = self.study.dataset
+        dataset = self.dataset
         tables = {"markers.csv": marker_table(self.contrasts[self.model.n_clusters_])}
         if dataset.views:
             tables["profiles.csv"] = profile_table(dataset, self.model.labels_)
@@ -76,14 +81,27 @@ class Findings:
         """The findings' part of run.json."""
         tests = self.associations.set_index("column")
         shares = self.cluster_view_shares()
+        survival = self.survival and {
+            "test": "log-rank",
+            **vars(self.survival),
+            "clusters": self.survival.clusters.to_dict("records"),
+            "curves": self.survival.curves.to_dict("records"),
+        }
+        network = self.network and {
+            "modularity": self.network.modularity,
+            "conductance": self.network.conductance.tolist(),
+            "central_members": [
+                np.asarray(self.dataset.ids[rows]).tolist() for rows in self.network.central
+            ],
+        }
         return {
             "diagnostics": self.diagnostics and asdict(self.diagnostics),
             "imputation_error": self.imputation_error,
             "associations": tests["association"].to_dict(),
             "association_tests": tests.drop(columns="association").to_dict("index"),
             "scores": self.scores,
-            "survival": self.survival and survival_record(self.survival),
-            "network": self.network and _network_record(self.network, self.study.dataset.ids),
+            "survival": survival,
+            "network": network,
             "batches": {name: asdict(effect) for name, effect in self.batches.items()},
             "view_shares": None if shares is None else shares.to_dict("list"),
         }
@@ -152,11 +170,3 @@ def _sheet(study: Study) -> dict[str, pd.Series]:
         for name, column in study.metadata.items():
             sheet.setdefault(str(name), column)
     return sheet
-
-
-def _network_record(network: Network, ids: pd.Index) -> dict[str, Any]:
-    return {
-        "modularity": network.modularity,
-        "conductance": network.conductance.tolist(),
-        "central_members": [np.asarray(ids[rows]).tolist() for rows in network.central],
-    }

@@ -1,29 +1,149 @@
-"""report.html: what its templates are given."""
+"""report.html: what its templates are given, and how all becomes one file that needs no network."""
 
+import base64
+import gzip
 import json
-from collections.abc import Iterator, Sequence
+import shlex
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from nearkin.analysis.profiles import described_views
-from nearkin.analysis.significance import FEW, SIGNIFICANT
+import nearkin
+from nearkin.analysis.associations import FEW, SIGNIFICANT
+from nearkin.analysis.profiles import category_levels, described_views
+from nearkin.analysis.survival import read_outcome
+from nearkin.data.dataset import Array, Dataset, Study
+from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
+from nearkin.estimators.spatial import SpatialClustering
 from nearkin.evaluation.metrics import MEANINGS
-from nearkin.report.columns import cross_table
-from nearkin.report.explorer import Explorer, explore
-from nearkin.report.figures import clusters, features, gaps, graphs, sheet
-from nearkin.report.findings import Findings
-from nearkin.report.html import write_page
-from nearkin.report.levels import CROSSED_LEVELS, MARKED_VIEWS, describe_levels
-from nearkin.report.personal import is_personal
-from nearkin.report.privacy import GROUP, Cleared, clear
-from nearkin.report.provenance import Paths, call_text, is_regrouped, methods_paragraph, seed_of
+from nearkin.ingest.containers import as_pandas
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.frames import is_numbering
+from nearkin.ingest.samples import by_id
+from nearkin.ingest.tissue import with_positions
+from nearkin.persistence.archive import atomic_file
+from nearkin.preprocessing.confounding import warn_of_confounding
+from nearkin.report.descriptions import MARKED_VIEWS, describe_levels
+from nearkin.report.explorer import explore
+from nearkin.report.figures import features, links, overview, sheet
+from nearkin.report.findings import Findings, examine
+from nearkin.report.privacy import GROUP, clear, is_personal
+from nearkin.report.provenance import (
+    call_text,
+    folder_hider,
+    is_regrouped,
+    methods_sentences,
+    seed_of,
+)
+from nearkin.report.style import FONT, Plot, color, cross_table, p_text
 
 _LEAST_CERTAIN = 10
-_LISTED_FEATURES = 50
+_MOST_LISTED_FEATURES = 50
+_EXAMPLE_FEATURES = 3  # Stand for those of a view that has more.
+_MOST_LISTED_COLUMNS = 20
+
+
+def write_report(
+    path: Path | str,
+    model: Any,
+    X: Any,
+    *,
+    present: Any = None,
+    adjacency: Any = None,
+    batch: Any = None,
+    coordinates: Any = None,
+    section: Any = None,
+    metadata: pd.DataFrame | None = None,
+    labels: Any = None,
+    time_column: str | None = None,
+    event_column: str | None = None,
+    anonymous: bool = False,
+) -> None:
+    """Write the report of a fitted model, as one HTML file that works offline.
+
+    The page lists what it holds of each sample: the id, and columns of the data and of the sample
+    sheet. Names, addresses, dates and id-like numbers are left out.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The file to write.
+    model : fitted estimator
+        Any of nearkin's.
+    X : matrix, views, graph or None
+        The data, as it was passed to ``fit``.
+    present : array-like of shape (n_samples, n_views), optional
+        As it was passed to ``fit``.
+    adjacency : matrix or graph, optional
+        As it was passed to ``fit``.
+    batch : array-like, dict or str, optional
+        As it was passed to ``fit``.
+    coordinates : array-like or str, optional
+        As it was passed to the ``fit`` of :class:`nearkin.SpatialClustering`.
+    section : array-like or str, optional
+        As it was passed to that ``fit``.
+    metadata : data frame, optional
+        A sample sheet, joined by id if it has ids and else by position.
+    labels : array-like, optional
+        Known classes, joined in the same way, to score and to compare with the clusters.
+    time_column : str, optional
+        The sheet's column of follow-up times, for survival curves.
+    event_column : str, optional
+        The sheet's column of events, as :func:`nearkin.analysis.compare_survival` reads them.
+    anonymous : bool, default=False
+        Whether to leave out every id, and every value of a single sample.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> views, truth = nearkin.evaluation.make_planted_views(60, 3, random_state=0)
+    >>> model = nearkin.MultiViewClustering(3, random_state=0).fit(views)
+    >>> nearkin.report.write_report("report.html", model, views, labels=truth)
+    """
+    reading = model._fitted_reading()
+    dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch, reading=reading)
+    if isinstance(model, SpatialClustering) or coordinates is not None:
+        dataset = with_positions(dataset, X, coordinates, section)
+    if not np.array_equal(dataset.ids.astype(str), pd.Index(model.sample_ids_).astype(str)):
+        raise InputError("These are not the samples that the model was fitted on, in that order.")
+    if metadata is not None:
+        metadata = _per_sample(pd.DataFrame(as_pandas(metadata)), dataset, "metadata")
+    if labels is not None:
+        labels = _per_sample(pd.Series(labels), dataset, "labels")
+    outcome = None
+    if time_column is not None or event_column is not None:
+        outcome = read_outcome(metadata, time_column, event_column)
+    found = examine(model, Study(dataset, metadata, labels), outcome=outcome)
+    doubts = _confounding(model, dataset) if found.batches else []
+    write_findings(path, found, warnings=doubts, anonymous=anonymous)
+
+
+def _confounding(model: Any, dataset: Dataset) -> list[str]:
+    """What the fit warned of its batches, which a reader of the page never saw."""
+    doubts = [projection.doubts for projection in model._model.projections]
+    with warnings.catch_warnings(record=True, action="always") as given:
+        warn_of_confounding(dataset.views, doubts, model.labels_)
+    return [str(warning.message) for warning in given]
+
+
+def _per_sample(table: Any, dataset: Dataset, place: str) -> Any:
+    if is_numbering(table.index) and is_numbering(dataset.ids) and len(table) != len(dataset):
+        raise InputError(
+            f"{place} must have ids, or a row for each of the {len(dataset):,} samples."
+        )
+    joined = by_id(table, dataset.ids, place)
+    if joined.isna().all(axis=None):
+        raise InputError(f"{place} matches no sample, neither by id nor by position.")
+    return joined
 
 
 def write_findings(
@@ -38,18 +158,18 @@ def write_findings(
 
     `command` holds the program's arguments. No folder of theirs or of `sources` is shown.
     """
-    cleared = clear(found, anonymous)
-    found = cleared.found
-    paths = Paths.of(sources, command)
+    found = clear(found, anonymous)
     model = found.model
-    dataset = found.study.dataset
-    levels = list(describe_levels(cleared))
-    explorer = explore(cleared, levels)
+    dataset = found.dataset
+    hide = folder_hider(sources, command)
+    levels = list(describe_levels(found))
+    explorer = explore(found, levels)
+    holdings = list(_holdings(found, explorer.data))
     assigned = np.flatnonzero(model.labels_ >= 0)
+    choices = dict(model.choices_)
+    remarks = [note for note in choices.pop("notes", ()) if note not in warnings]
     # What was said while reading and fitting may quote any id or cell.
     others = [text for text in warnings if text not in found.warnings]
-    of_reading = cleared.texts(map(paths.hide, found.study.notes))
-    choices = {name: value for name, value in model.choices_.items() if name != "notes"}
     write_page(
         path,
         "report.html",
@@ -57,80 +177,84 @@ def write_findings(
         model=model,
         dataset=dataset,
         anonymous=anonymous,
-        group=GROUP,
         method=type(model).__name__,
         unit=found.unit,
-        inputs=list(_inputs(found)),
-        warnings=cleared.texts(map(paths.hide, found.warnings + others * (not anonymous))),
-        n_unshown=len(others) * anonymous,
-        remarks=cleared.texts(n for n in model.choices_.get("notes", ()) if n not in warnings),
-        notes=[] if anonymous else of_reading,
-        command=paths.command_text(command) if command else call_text(model),
+        inputs=list(_inputs(dataset)),
+        warnings=found.texts(map(hide, found.warnings if anonymous else found.warnings + others)),
+        n_unshown=len(others) if anonymous else 0,
+        remarks=found.texts(remarks),
+        notes=[] if anonymous else found.texts(map(hide, found.study.notes)),
+        command=shlex.join(["nearkin", *map(hide, command)]) if command else call_text(model),
         seed=seed_of(model),
-        methods=methods_paragraph(found),
+        methods=" ".join(methods_sentences(found)),
         choices=json.dumps(choices, indent=2, ensure_ascii=False, default=str),
         explorer=explorer,
-        holdings=list(_holdings(cleared, explorer)),
-        withheld=cleared.withheld,
-        draw={
-            "clusters": clusters,
-            "features": features,
-            "gaps": gaps,
-            "graphs": graphs,
-            "sheet": sheet,
-        },
+        data=_script_json(explorer.data, _pack),
+        holdings=holdings,
         levels=levels,
-        marked_views=MARKED_VIEWS,
-        meanings=MEANINGS,
         n_unassigned=len(dataset) - len(assigned),
-        unassigned=model.unassigned_,
         known=model.known_,
         is_edited=is_regrouped(model),
-        guiding_columns=_guiding_columns(found),
-        scores_known=_scores_known(found),
+        **_guidance(found),
         doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
         absent={view.name: dataset.ids[~view.present] for view in dataset.views},
         share_complete=dataset.presence().all(axis=1).mean(),
         n_features=sum(view.values.shape[1] for view in described_views(dataset)),
         columns=_ranked(found.associations),
-        fitted_columns=_fitted_columns(found),
+        fitted_columns={
+            name
+            for view in dataset.views
+            if view.kind != "words"
+            for name in (*(view.columns or ()), *view.categories)
+            if name in found.sheet
+        },
         losses={name: loss for name, loss in model.history_.items() if name != "total"},
         batch_table=_batch_table(found),
+        overview=overview,
+        features=features,
+        links=links,
+        sheet=sheet,
+        group=GROUP,
+        marked_views=MARKED_VIEWS,
         significant=SIGNIFICANT,
         few=FEW,
     )
     if anonymous:
         return "The report is anonymous: it holds no id, and no value of a single sample."
-    held = f"For each sample, the report holds {'; '.join(_holdings(cleared, explorer))}."
-    left = f" Left out as personal: {listing(cleared.withheld, 20)}." * bool(cleared.withheld)
-    return f"{held}{left} --anonymous writes a report without any of this."
+    said = f"For each sample, the report holds {'; '.join(holdings)}."
+    if found.withheld:
+        said += f" Left out as personal: {listing(found.withheld, _MOST_LISTED_COLUMNS)}."
+    return f"{said} --anonymous writes a report without any of this."
 
 
-def _holdings(cleared: Cleared, explorer: Explorer) -> Iterator[str]:
-    dataset = cleared.found.study.dataset
+def _holdings(found: Findings, data: dict[str, Any]) -> Iterator[str]:
+    """What a page with this data for its scripts holds of each sample."""
+    dataset = found.dataset
     yield "its id, cluster, confidence, place on the map and nearest samples, and the views it has"
     if dataset.coordinates is not None:
         yield "its place in the tissue"
-    elif dataset.adjacency is not None:
+    if found.is_graph:
         yield "its links, if it is among the nodes that are drawn"
-    labelled = [next(iter(cleared.found.sheet))] if cleared.found.study.labels is not None else []
-    if columns := list(dict.fromkeys([*labelled, *explorer.columns])):
-        yield f"the columns {listing(columns, len(columns))}"
+    names = [] if found.study.labels is None else [next(iter(found.sheet))]
+    names += [column["name"] for column in data["columns"] if column["name"] not in names]
+    if names:
+        yield f"the columns {listing(names, len(names))}"
     for view in dataset.views:
-        if names := explorer.features.get(view.name):
-            categories = {f"{n}={x}": n for n, own in view.categories.items() for x in own}
-            columns = list(dict.fromkeys(categories.get(name, name) for name in names))
-            is_table = len(columns) <= _LISTED_FEATURES
-            yield f"from {view.name}, {listing(columns, len(columns) if is_table else 3)}"
+        categories = {f"{name}={level}": name for name, level in category_levels(view).values()}
+        held = dict.fromkeys(
+            categories.get(name, name) for name, own, *_ in data["features"] if own == view.name
+        )
+        if held:
+            n_listed = len(held) if len(held) <= _MOST_LISTED_FEATURES else _EXAMPLE_FEATURES
+            yield f"from {view.name}, {listing(held, n_listed)}"
     if dataset.texts:
         yield "the start of its text, if that is among its cluster's most typical"
-    if cleared.found.model.known_ is not None:
+    if found.model.known_ is not None:
         yield "the label that it was given, if the data contradicts that"
 
 
-def _inputs(found: Findings) -> Iterator[str]:
+def _inputs(dataset: Dataset) -> Iterator[str]:
     """What the fit saw. A file of labels is not among it."""
-    dataset = found.study.dataset
     yield from (view.name for view in dataset.views)
     if dataset.coordinates is not None:
         yield "the positions in the tissue"
@@ -145,38 +269,90 @@ def _ranked(associations: pd.DataFrame) -> list[Any]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _fitted_columns(found: Findings) -> set[str]:
-    views = [view for view in found.study.dataset.views if view.kind != "words"]
-    return {
-        n for view in views for n in (*(view.columns or ()), *view.categories) if n in found.sheet
-    }
-
-
-def _guiding_columns(found: Findings) -> set[str]:
-    """Those of the sheet that hold the labels which guided the fit, and nothing else."""
-    if (known := found.model.known_) is None:
-        return set()
-    given = set(known["id"])
-    return {
-        n for n, own in found.sheet.items() if set(found.study.dataset.ids[own.notna()]) == given
-    }
-
-
-def _scores_known(found: Findings) -> bool:
-    """Whether a sample that guided the fit counts in the scores."""
+def _guidance(found: Findings) -> dict[str, Any]:
+    """The sheet's columns that hold just the labels which guided the fit, and if any is scored."""
     known = found.model.known_
-    study = found.study
-    if known is None or study.labels is None:
-        return False
-    return bool(study.labels[study.dataset.ids.isin(known["id"])].notna().any())
+    labels = found.study.labels
+    if known is None:
+        return {"guiding_columns": [], "scores_known": False}
+    is_given = found.dataset.ids.isin(known["id"])
+    return {
+        "guiding_columns": [
+            name for name, own in found.sheet.items() if np.array_equal(own.notna(), is_given)
+        ],
+        "scores_known": labels is not None and labels[is_given].notna().any(),
+    }
 
 
 def _batch_table(found: Findings) -> pd.DataFrame | None:
     """The batches by the clusters. Batches that are dates or people are only numbered."""
-    batch = next((v.batch for v in found.study.dataset.views if v.batch is not None), None)
-    if batch is None:
-        return None
-    column = pd.Series(batch).where(batch != "")
-    if is_personal("", column, is_label=True):
-        column = pd.Series(pd.factorize(column)[0] + 1).where(column.notna())
-    return cross_table(found.model.labels_, column, CROSSED_LEVELS)[0]
+    for view in found.dataset.views:
+        if view.batch is not None:
+            column = pd.Series(view.batch).where(view.batch != "")
+            if is_personal("", column, is_label=True):
+                column = pd.Series(pd.factorize(column)[0] + 1).where(column.notna())
+            return cross_table(found.model.labels_, column)[0]
+    return None
+
+
+def write_page(path: Path | str, template: str, **context: Any) -> None:
+    """Fill a template that extends base.html, in which `plot(figure)` draws a figure."""
+    environment = Environment(
+        loader=PackageLoader("nearkin.report"),
+        autoescape=True,
+        optimized=False,  # Each template runs once, so that would take longer than it saves.
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        plot=_plot,
+        static=_static,
+        color=color,
+        font=FONT,
+        meanings=MEANINGS,
+        version=nearkin.__version__,
+    )
+    environment.filters.update(
+        thousands="{:,.0f}".format,
+        percent="{:.0%}".format,
+        number=lambda value, form=".2f": "" if pd.isna(value) else format(value, form),
+        p=p_text,
+    )
+    # `plotly.offline.get_plotlyjs` reads the same file, and is slow to import.
+    plotly = _static("plotly.min.js", "plotly", "package_data")
+    page = environment.get_template(template).render(plotly=plotly, **context)
+    with atomic_file(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _static(name: str, package: str = "nearkin.report", folder: str = "static") -> Markup:
+    return Markup(files(package).joinpath(folder, name).read_text(encoding="utf-8"))
+
+
+def _plot(figure: Plot) -> Markup:
+    return Markup(
+        '<figure><div class="plot" style="height:{}px"></div>'
+        '<script type="application/json">{}</script>'
+        '<button class="save" type="button">Save SVG</button></figure>'
+    ).format(figure["layout"]["height"], _script_json(figure, lambda array: array.tolist()))
+
+
+def _script_json(content: Any, arrays: Callable[[Array], Any]) -> Markup:
+    """JSON in which no text can end the script element. NaN becomes null."""
+    text = orjson.dumps(content, arrays, orjson.OPT_NON_STR_KEYS).decode()
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _pack(numbers: Array) -> dict[str, str]:
+    """As base64 of gzip, with the name of the typed array that reads it.
+
+    Words are never packed, so that a search of the file finds them.
+    """
+    if numbers.dtype != np.uint8:
+        numbers = numbers.astype("<f4" if numbers.dtype.kind == "f" else "<i4")
+    packed = gzip.compress(numbers.tobytes(), compresslevel=1, mtime=0)
+    return {
+        "type": f"{numbers.dtype.name.title()}Array",
+        "packed": base64.b64encode(packed).decode(),
+    }

@@ -1,41 +1,82 @@
-"""What stays out of the page, which gets forwarded to people who never saw the data."""
+"""What stays out of the page, which gets forwarded to people who never saw the data.
+
+A column is personal if it holds names, addresses, dates or id-like numbers. Doubt counts as yes.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nearkin.analysis.associations import SIGNIFICANT, is_measurement
 from nearkin.analysis.markers import Contrast
-from nearkin.analysis.outcome import Outcome
-from nearkin.analysis.profiles import category_levels, date_columns, described_views
-from nearkin.analysis.significance import SIGNIFICANT
-from nearkin.analysis.survival import Survival, survival_of
+from nearkin.analysis.profiles import category_levels, column_names, date_columns, described_views
+from nearkin.analysis.survival import Outcome, Survival, survival_of
 from nearkin.data.dataset import Array, View
+from nearkin.data.wording import as_text
+from nearkin.ingest.columns.dates import is_date
 from nearkin.numerics.rows import dense
-from nearkin.report.figures.sheet import round_times
+from nearkin.report.figures.sheet import round_step
 from nearkin.report.findings import Findings
-from nearkin.report.personal import JUDGED, SHARED, is_personal
 
 GROUP = 5  # An anonymous page shows no value that rests on fewer samples.
 _TABLE_COLUMNS = 200  # A wider view is an assay, whose columns may be named anything.
 _QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
+_QUOTED_LETTERS = 60  # A message quotes so much of a value.
+
+_SHARED = 3  # A word that fewer samples have may point to one person.
+_MOST_CATEGORIES = 20
+_INSPECTED_ROWS = 2000
+_INSPECTED_LETTERS = 200
+_SOME = 0.3  # Of a column's words, to be dates, contacts or given names.
+_MOST = 0.8  # Of its words, to look like full names, or of its numbers, to be rounded.
+_FEW_KINDS = 5  # So few capitalised phrases may be kinds, even if they share no word.
+_LEAST_ID = 1e5
+_ID_SPREAD = 5  # The upper quartile of ids is within this factor of the lower.
+_SHORTEST_RUN = 20
+
+_PERSONAL = re.compile(
+    r"\b((first|last|full|sur|fore|given|family|maiden|nick|user)?names?|initials|address(es)?|addr"
+    r"|street|post(al)? ?code|zip(code)?|e ?mail|(tele)?phone|mobile|birth(day|date)?|born|dob|dod"
+    r"|dates?|datetime|timestamp|ssn|mrn|nhs|passport|iban|latitude|longitude|lat|lon|lng|id)\b"
+)
+_HARMLESS = re.compile(
+    r"\b((type|class|cluster|group|label|batch|tissue|disease|drug|product|run) (name|id)"
+    r"|birth (weight|length|rate|order))\b"
+)
+_PERSON = re.compile(
+    r"\b(patient|subject|donor|person|customer|client|owner|contact|doctor|physician|surgeon|nurse"
+    r"|operator|technician|teacher|advis[eo]r|manager|agent|author)\b"
+)
+_WORD = r"[^\W\d_a-z][^\W\d_]*(?:['.-][^\W\d_]*)*"
+_FULL_NAME = re.compile(rf"{_WORD},?( {_WORD}){{1,3}}")
+_CONTACT = re.compile(
+    r"(?i)\S+@\S+\.\S+|\+?[\d(][\d ().+/-]{7,}\d|.*\d{6}.*|(?=.*\d).*"
+    r"(\b(st|rd|ave|street|road|avenue|lane|drive|way|rue|calle)\b\.?(,|$| \D)|stra(ss|ß)e).*"
+)
+# Titles, and common given names that are not words as well.
+_OF_PEOPLE = re.compile(
+    r"(?i)\b(dr|prof|mrs?|miss|adam|ahmed|alex|alexander|ali|alice|amy|ana|andrea|andrew|anna?|anne"
+    r"|anthony|antonio|barbara|ben|bob|brian|carlos|carol|charles|chris|daniel|david|elena"
+    r"|elizabeth|emily|emma|eva|fatima|george|hans|helen|ivan|james|jane|jean|jennifer|john"
+    r"|jos[eé]|joseph|juan|julia|karen|kevin|laura|linda|lisa|luis|maria|marie|mary|matthew|michael"
+    r"|mohamm?[ae]d|muhammad|nancy|olga|olivia|omar|patricia|paul|peter|pierre|priya|richard|robert"
+    r"|sarah?|sofia|sophie|stephen|steven|susan|thomas|tom|wei|william)\b"
+)
 
 
 @dataclass(frozen=True)
-class Cleared:
+class Cleared(Findings):
     """Findings less all that must not go out, with what the page needs to keep to that."""
 
-    found: Findings
     anonymous: bool
     withheld: list[str]  # The names of the personal columns.
-    hidden: dict[str, Array]  # The positions of those among each view's columns.
+    hidden: dict[str, dict[int, str]]  # By view, their names by position.
     words: set[str]  # Their values, which a note may quote.
-
-    @property
-    def fewest(self) -> int:
-        return GROUP if self.anonymous else 1
 
     def texts(self, texts: Iterable[str]) -> list[str]:
         """The notes or warnings, with … for each personal value that they quote."""
@@ -46,42 +87,50 @@ class Cleared:
         return [_QUOTED.sub(cover, text) for text in texts]
 
 
-def clear(found: Findings, anonymous: bool = False) -> Cleared:
-    study = found.study
-    dates = date_columns(found.study.dataset)
-    label = None if study.labels is None else next(iter(found.sheet))
-    personal = {n: c for n, c in found.sheet.items() if is_personal(n, c, is_label=n == label)}
-    features = {view.name: _personal_features(view, dates) for view in study.dataset.views}
-    hidden = {name: np.array(list(own), int) for name, own in features.items()}
-    names = {name for own in features.values() for name in own.values()}
-    words = {str(word)[:60].strip() for c in personal.values() for word in c.dropna().unique()}
-    for view in study.dataset.views:
-        words.update(x[:60] for name in names for x in view.categories.get(name, ()))
-    if anonymous:
-        words.update(name[:60] for name in study.dataset.ids.astype(str))
+def clear(found: Findings, anonymous: bool) -> Cleared:
+    dataset = found.dataset
+    label = None if found.study.labels is None else next(iter(found.sheet))
+    sheet = {}
+    withheld = set()
+    values = list(dataset.ids.astype(str)) if anonymous else []
+    for name, column in found.sheet.items():
+        if is_personal(name, column, is_label=name == label):
+            withheld.add(name)
+            values.extend(column.dropna().unique())
+        else:
+            sheet[name] = column if name == label else _without_rare_words(column)
+    study = replace(found.study, labels=None) if label in withheld else found.study
+
+    dates = date_columns(dataset)
+    hidden = {view.name: _personal_features(view, dates) for view in dataset.views}
+    withheld.update(*(own.values() for own in hidden.values()))
     # A cluster's rounded mean of a number tells of nobody, but a category's level may be a name.
-    barred = {
-        view.name: np.intersect1d(hidden[view.name], list(category_levels(view))).astype(int)
-        for view in study.dataset.views
+    barred = {}
+    for view in dataset.views:
+        barred[view.name] = list(hidden[view.name].keys() & category_levels(view))
+        values.extend(level for name in withheld for level in view.categories.get(name, ()))
+    contrasts = {
+        level: [each.take(~np.isin(each.columns, barred[each.view])) for each in own]
+        for level, own in found.contrasts.items()
     }
-    contrasts = {n: [c.without(barred[c.view]) for c in own] for n, own in found.contrasts.items()}
+    survival = found.survival
     if anonymous:
         contrasts = {level: list(map(_thinned, own)) for level, own in contrasts.items()}
-    found = replace(
+        if survival and found.outcome:
+            survival = _coarse(survival, found.outcome, found.model.labels_)
+    axis_features = _axis_features(found, barred, contrasts if anonymous else None)
+    kept = replace(
         found,
-        study=replace(study, labels=None) if label in personal else study,
-        sheet={
-            name: column if name == label else _without_rare_words(column)
-            for name, column in found.sheet.items()
-            if name not in personal
-        },
+        study=study,
+        sheet=sheet,
         contrasts=contrasts,
-        axis_features=_axis_features(found, barred, contrasts if anonymous else None),
+        survival=survival,
+        axis_features=axis_features,
     )
-    if anonymous and found.survival and found.outcome:
-        coarse = _coarse(found.survival, found.outcome, found.model.labels_)
-        found = replace(found, survival=coarse)
-    return Cleared(found, anonymous, sorted({*personal, *names}), hidden, words)
+    words = {str(value)[:_QUOTED_LETTERS].strip() for value in values}
+    return Cleared(
+        **vars(kept), anonymous=anonymous, withheld=sorted(withheld), hidden=hidden, words=words
+    )
 
 
 def _without_rare_words(column: pd.Series) -> pd.Series:
@@ -89,7 +138,48 @@ def _without_rare_words(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "biuf":
         return column
     counts = column.value_counts()
-    return column.astype(object).mask(column.isin(counts.index[counts < SHARED]), "(other)")
+    return column.astype(object).mask(column.isin(counts.index[counts < _SHARED]), "(other)")
+
+
+def _thinned(contrast: Contrast) -> Contrast:
+    """Without the means of a few samples, and the features that mark no cluster."""
+    is_thin = np.minimum(contrast.count, contrast.count_elsewhere) < GROUP
+    blanks = {"effect": np.nan, "mean": np.nan, "mean_elsewhere": np.nan, "p_adjusted": 1}
+    changes: Any = {
+        name: np.where(is_thin, blank, getattr(contrast, name)) for name, blank in blanks.items()
+    }
+    return replace(contrast, **changes).take((changes["p_adjusted"] < SIGNIFICANT).any(axis=0))
+
+
+def _axis_features(
+    found: Findings, barred: dict[str, list[int]], only: dict[int, list[Contrast]] | None
+) -> pd.DataFrame | None:
+    """Without the `barred` columns of each view, and `only` the features of these contrasts."""
+    table = found.axis_features
+    if table is None:
+        return None
+    views = described_views(found.dataset)
+    pairs = table.set_index(["view", "feature"]).index
+    is_kept = table["view"].isin([view.name for view in views])
+    is_kept &= ~pairs.isin(
+        [(view.name, name) for view in views for name in column_names(view, barred[view.name])]
+    )
+    if only is not None:
+        is_kept &= pairs.isin(
+            [(each.view, name) for own in only.values() for each in own for name in each.features]
+        )
+    return table[is_kept]
+
+
+def _coarse(exact: Survival, outcome: Outcome, labels: Array) -> Survival | None:
+    """Each step of a curve is someone's time, so the curves and medians take rounded ones."""
+    step = round_step(exact.curves["time"].max() or 1) / 2
+    large = exact.clusters["cluster"][exact.clusters["samples"] >= GROUP]
+    if large.empty:
+        return None
+    rounded = replace(outcome, time=np.ceil(outcome.time / step) * step)
+    coarse = survival_of(np.where(np.isin(labels, large), labels, -1), rounded)
+    return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
 
 
 def _personal_features(view: View, dates: set[str]) -> dict[int, str]:
@@ -98,49 +188,64 @@ def _personal_features(view: View, dates: set[str]) -> dict[int, str]:
     if view.kind in ("words", "vectors") or view.values.shape[1] - len(levels) > _TABLE_COLUMNS:
         return {}
     rows = np.flatnonzero(view.present)
-    values = dense(view.values[rows[:: len(rows) // JUDGED + 1]])
+    values = dense(view.values[rows[:: len(rows) // _INSPECTED_ROWS + 1]])
     categories = {
-        name: is_personal(name, pd.Series(np.repeat(own, SHARED)))
+        name: is_personal(name, pd.Series(np.repeat(own, _SHARED)))
         for name, own in view.categories.items()
     }
     found = {at: name for at, (name, _) in levels.items() if categories[name]}
-    for at in set(range(values.shape[1])) - set(levels):
-        name = view.columns[at] if view.columns else str(at)
-        if name in dates or is_personal(name.partition("=")[0], pd.Series(values[:, at])):
+    for at, name in enumerate(column_names(view, range(values.shape[1]))):
+        if at not in levels and (
+            name in dates or is_personal(name.partition("=")[0], pd.Series(values[:, at]))
+        ):
             found[at] = name
     return found
 
 
-def _thinned(contrast: Contrast) -> Contrast:
-    """Without the means of a few samples, and the features that mark no cluster."""
-    is_thin = np.minimum(contrast.count, contrast.count_elsewhere) < GROUP
-    blanks = {"effect": np.nan, "mean": np.nan, "mean_elsewhere": np.nan, "p_adjusted": 1}
-    changes = {n: np.where(is_thin, blank, getattr(contrast, n)) for n, blank in blanks.items()}
-    passes = (changes["p_adjusted"] < SIGNIFICANT).any(axis=0)
-    return replace(contrast, **changes).without(contrast.columns[~passes])  # type: ignore[arg-type]
+def is_personal(name: str, column: pd.Series, is_label: bool = False) -> bool:
+    """The user asked to see the labels, so only their values count, and less strictly."""
+    known = column.dropna()
+    spaced = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", "" if is_label else name).lower()
+    if known.empty or known.dtype.kind == "b":
+        return False
+    if column.dtype.kind == "M" or _PERSONAL.search(_HARMLESS.sub("", spaced)):
+        return True
+    some = known.iloc[:: len(known) // _INSPECTED_ROWS + 1]
+    if column.dtype.kind in "iuf":
+        is_numbered = _PERSON.fullmatch(spaced.removesuffix(" number")) and is_measurement(column)
+        return bool(is_numbered) or _are_id_like(some.to_numpy(float))
+    counts = known.value_counts()
+    common = counts[counts > 1] if is_label else counts[counts >= _SHARED].iloc[:_MOST_CATEGORIES]
+    return common.sum() < len(known) / 2 or _are_personal(as_text(some), spaced, is_label)
 
 
-def _axis_features(
-    found: Findings, hidden: dict[str, Array], only: dict[int, list[Contrast]] | None
-) -> pd.DataFrame | None:
-    if (table := found.axis_features) is None:
-        return None
-    views = described_views(found.study.dataset)
-    barred = {(v.name, v.columns[at]) for v in views if v.columns for at in hidden[v.name]}
-    pairs = set(zip(table["view"], table["feature"], strict=True)) - barred
-    pairs = {pair for pair in pairs if pair[0] in {view.name for view in views}}
-    if only is not None:
-        pairs &= {(c.view, name) for own in only.values() for c in own for name in c.features}
-    return table.loc[[pair in pairs for pair in zip(table["view"], table["feature"], strict=True)]]
+def _are_personal(cells: Array, name: str, is_label: bool) -> bool:
+    """Whether these words are dates, ways to reach someone, or names of people."""
+    words = [word.strip()[:_INSPECTED_LETTERS] for word in pd.unique(cells)]
+
+    def share(test: Any) -> float:
+        return len(list(filter(test, words))) / len(words)
+
+    if (
+        share(lambda word: is_date(word) or _CONTACT.fullmatch(word)) > _SOME
+        or share(_OF_PEOPLE.search) > _SOME
+    ):
+        return True
+    if is_label or share(_FULL_NAME.fullmatch) <= _MOST:
+        return False
+    # Kinds share a word, as "Plasma Cells" and "Mast Cells" do.
+    commonest = max(Counter(" ".join(words).split()).values())
+    return bool(_PERSON.search(name)) or (len(words) > _FEW_KINDS and commonest < len(words) / 2)
 
 
-def _coarse(exact: Survival, outcome: Outcome, labels: Array) -> Survival | None:
-    """Each step of a curve is someone's time, so the curves and medians take rounded ones."""
-    ticks = round_times(exact.curves["time"].max() or 1)
-    step = (ticks[1] - ticks[0]) / 2
-    large = exact.clusters["cluster"][exact.clusters["samples"] >= GROUP]
-    if large.empty:
-        return None
-    rounded = replace(outcome, time=np.ceil(outcome.time / step) * step)
-    coarse = survival_of(np.where(np.isin(labels, large), labels, -1), rounded)
-    return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
+def _are_id_like(numbers: Array) -> bool:
+    """Long whole numbers of much the same length that are not rounded, or a running number."""
+    numbers = np.abs(numbers[np.isfinite(numbers)])
+    if not len(numbers) or (numbers % 1).any():
+        return False
+    low, middle, high = np.quantile(numbers, [0.25, 0.5, 0.75])
+    if middle >= _LEAST_ID and high < _ID_SPREAD * low and np.mean(numbers % 10 == 0) < _MOST:
+        return True
+    return len(numbers) >= _SHORTEST_RUN and len(np.unique(numbers)) == len(numbers) > np.ptp(
+        numbers
+    )

@@ -1,12 +1,10 @@
 """How a result was made, in words that are fit to forward: the command, the seed, the methods."""
 
 import os
-import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from inspect import signature
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import nearkin
 from nearkin.report.findings import Findings
@@ -19,33 +17,26 @@ _PAPERS = {
 _LOCAL_SETTINGS = ("callback", "checkpoint", "resume")
 
 
-@dataclass(frozen=True)
-class Paths:
-    """Local paths, longest first, with what is shown in their place. Folders can name people."""
+def folder_hider(
+    sources: Sequence[Path | str], command: Sequence[str] = ()
+) -> Callable[[str], str]:
+    """A function that cuts these paths in a text to their last names. Folders can name people."""
+    words = (part for word in command for part in (word, *word.split("=")))
+    # Unlike pathlib's, this check takes any text, such as a long pattern.
+    named = [w for w in words if os.path.isabs(w) or os.path.exists(w)]  # noqa: PTH110, PTH117
+    names = {}
+    for given in map(str, [*sources, *named]):
+        for path in Path(given), Path(given).absolute(), Path(given).resolve():
+            if path.name and path.name != str(path):
+                names[given] = names[str(path)] = path.name
 
-    shown: dict[str, str]
-
-    @classmethod
-    def of(cls, sources: Sequence[Path | str], command: Sequence[str]) -> Self:
-        words = (part for word in command for part in (word, *word.split("=")))
-        # Unlike pathlib's, this check takes any text, such as a long pattern.
-        named = [w for w in words if os.path.isabs(w) or os.path.exists(w)]  # noqa: PTH110, PTH117
-        shown: dict[str, str] = {}
-        for given in map(str, [*sources, *named]):
-            for path in Path(given), Path(given).absolute(), Path(given).resolve():
-                if path.name and path.name != str(path):
-                    shown |= {given: path.name, str(path): path.name}
-        return cls(
-            {path: shown[path] for path in sorted(shown, key=len, reverse=True) if os.sep in path}
-        )
-
-    def hide(self, text: str) -> str:
-        for path, name in self.shown.items():
-            text = text.replace(path, name)
+    def hide(text: str) -> str:
+        for path in sorted(names, key=len, reverse=True):
+            if os.sep in path:
+                text = text.replace(path, names[path])
         return text
 
-    def command_text(self, command: Sequence[str]) -> str:
-        return shlex.join(["nearkin", *map(self.hide, command)])
+    return hide
 
 
 def seed_of(model: Any) -> int | None:
@@ -62,7 +53,7 @@ def call_text(model: Any) -> str:
         for name, value in settings.items()
         if name not in _LOCAL_SETTINGS and repr(value) != repr(defaults.get(name))
     ]
-    edited = "  # Edited after the fit, as the paragraph says." * is_regrouped(model)
+    edited = "  # Edited after the fit, as the paragraph says." if is_regrouped(model) else ""
     return f"nearkin.{type(model).__name__}({', '.join(changed)}){edited}"
 
 
@@ -71,14 +62,10 @@ def is_regrouped(model: Any) -> bool:
     return any(not edit.startswith("named") for edit in model.choices_.get("edits", ()))
 
 
-def methods_paragraph(found: Findings) -> str:
-    return " ".join(_sentences(found))
-
-
-def _sentences(found: Findings) -> Iterator[str]:
+def methods_sentences(found: Findings) -> Iterator[str]:
+    """The paragraph for a paper's methods."""
     model = found.model
-    dataset = found.study.dataset
-    method = type(model).__name__
+    dataset = found.dataset
     seed = seed_of(model)
     n_clusters = model.n_clusters_
     seeded = "" if seed is None else f", seed {seed}"
@@ -86,15 +73,18 @@ def _sentences(found: Findings) -> Iterator[str]:
     guidance = "without labels" if known is None else f"guided by {len(known):,} known labels"
     yield (
         f"We clustered {len(dataset):,} {found.unit} with "
-        f"nearkin {nearkin.__version__} ({method}{seeded}), {guidance}."
+        f"nearkin {nearkin.__version__} ({type(model).__name__}{seeded}), {guidance}."
     )
-    views = [
-        f"{view.name} ({view.values.shape[1]:,} features in {view.present.sum():,} samples)"
-        for view in dataset.views
-    ]
-    if views:
-        yield f"The input was {', '.join(views[:-1])}{' and ' * (len(views) > 1)}{views[-1]}."
-    yield from _method(found)
+    if dataset.views:
+        *others, last = (
+            f"{view.name} ({view.values.shape[1]:,} features in {view.present.sum():,} samples)"
+            for view in dataset.views
+        )
+        yield f"The input was {', '.join(others)}{' and ' if others else ''}{last}."
+    if paper := _PAPERS.get(type(model).__name__):
+        yield f"The method was {paper}."
+    else:
+        yield from _steps(found)
     if any(view.batch is not None for view in dataset.views):
         yield "Batch effects were corrected before clustering."
     if known is not None:
@@ -110,22 +100,18 @@ def _sentences(found: Findings) -> Iterator[str]:
         yield "No division into clusters was supported by the data."
     else:
         yield f"The number of clusters, {n_clusters}, was chosen from the data."
-    if n_unassigned := int((model.labels_ < 0).sum()):
+    if n_unassigned := (model.labels_ < 0).sum():
         yield f"{n_unassigned:,} {found.unit} were left unassigned, for want of evidence."
     if n_clusters > 1:
         yield from _evidence(found)
 
 
-def _method(found: Findings) -> Iterator[str]:
-    """Only the steps that this fit took."""
-    model = found.model
-    dataset = found.study.dataset
+def _steps(found: Findings) -> Iterator[str]:
+    """Only those steps of the default method that this fit took."""
+    dataset = found.dataset
     choices = found.model.choices_
-    if paper := _PAPERS.get(type(model).__name__):
-        yield f"The method was {paper}."
-        return
-    weights = {name: view.get("weight") for name, view in choices.get("views", {}).items()}
-    if ignored := [name for name, weight in weights.items() if weight == 0]:
+    ignored = [name for name, view in choices.get("views", {}).items() if view.get("weight") == 0]
+    if ignored:
         yield f"No weight was given to {', '.join(ignored)}."
     if len(ignored) == len(dataset.views):
         yield "The nodes were embedded by their links alone."
@@ -133,10 +119,12 @@ def _method(found: Findings) -> Iterator[str]:
         yield "Each view was scaled and reduced to principal components."
         if not dataset.presence().all():
             yield "Absent views were predicted from the rest of the data."
-        if dataset.coordinates is not None:
-            if choices.get("settings", {}).get("smoothing_steps") != 0:
-                yield "The result was averaged among neighbours in the tissue."
-        elif dataset.adjacency is not None and choices.get("graph_trust") != 0:
+        if (
+            dataset.coordinates is not None
+            and choices.get("settings", {}).get("smoothing_steps") != 0
+        ):
+            yield "The result was averaged among neighbours in the tissue."
+        if found.is_graph and choices.get("graph_trust") != 0:
             yield "The features were smoothed along the graph's links."
     if voters := choices.get("voters"):
         yield f"Clusters were found by a vote of many quick clusterings ({len(voters)} kinds)."

@@ -1,7 +1,7 @@
-"""The look that all figures share. Their colours read on a light page and on a dark one.
+"""What all figures share: colours, sizes, axes, and the safe display of a user's text.
 
-A figure is made as Plotly's JSON. Only the public functions turn it into a `Figure`, whose checks
-would be most of the cost of a page.
+The colours read on a light page and on a dark one. A figure is made as Plotly's JSON. Only the
+public functions turn it into a `Figure`, whose checks would be most of the cost of a page.
 """
 
 import colorsys
@@ -9,8 +9,15 @@ import html
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from sklearn.metrics.cluster import contingency_matrix
+
+from nearkin.data.dataset import Array
+from nearkin.data.wording import as_text
+
 Plot = dict[str, Any]
-INK = "#1d2733"
+
 MUTED = "#9aa5b1"
 ACCENT = "#2f6db5"
 ALARM = "#d1603d"
@@ -27,75 +34,124 @@ OTHER_PALETTE = (
     *("#ff4f1f", "#d9a7ff", "#2ee6b0", "#a3531f", "#ff3d9a", "#0a93ff", "#d6c9a0", "#4d8f00"),
     *("#8a4a6b", "#6f9c9a", "#c40000", "#a9b4ff"),
 )
-BLUES = [[0, "rgba(90,155,220,0.05)"], [1, "rgba(74,140,210,0.9)"]]
-BLUE_TO_RED = [
-    *([0, "rgb(47,109,181)"], [0.25, "rgba(60,125,200,0.6)"], [0.5, "rgba(150,150,150,0.08)"]),
-    *([0.75, "rgba(215,80,60,0.6)"], [1, "rgb(200,64,47)"]),
-]
-FONT = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
+# Past its palette, a colour is made from steps round the wheel that never come back to a hue.
+_GOLDEN_TURN = 0.381966
+_LIGHTNESSES = (0.38, 0.46, 0.54, 0.62, 0.70)
+_SATURATION = 0.55
+_OTHER_SATURATION = 0.95
 
-_GOLDEN_TURN = 0.381966  # Steps round the colour wheel that never come back to a hue.
+# Heights, in pixels.
+FRAME_HEIGHT = 110  # Of a figure's title and lower axis together.
+MAP_HEIGHT = 540
+
+# The most letters of a name.
+TICK_LETTERS = 24
+TITLE_LETTERS = 28  # In a legend too.
+_LAST_LETTERS = 8  # Long names tend to differ at their ends, so these stay.
+
+MOST_TICKS = 20  # Of more clusters, an axis numbers only some.
+_MOST_LARGE_TICKS = 12
+_SMALL_FONT = {"size": 9}
+_SMALLEST_P = 1e-99
+
+FONT = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _AXIS = {"gridcolor": FAINT, "zeroline": False, "automargin": True, "title": {"standoff": 8}}
 _CORNER = {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 12, "l": 2}}
-_LAYOUT = {
-    "font": {"family": FONT, "size": 12, "color": INK},
-    "title": {"font": {"size": 14, "weight": 600}, **_CORNER},
-    "colorway": PALETTE,
-    "margin": {"l": 10, "r": 10, "t": 44, "b": 10},
-    "legend": {"itemsizing": "constant"},
-    "hoverlabel": {"font": {"family": FONT}},
-    "xaxis": _AXIS,
-    "yaxis": _AXIS,
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": FONT, "size": 12, "color": "#1d2733"},
+        "title": {"font": {"size": 14, "weight": 600}, **_CORNER},
+        "colorway": PALETTE,
+        "margin": {"l": 10, "r": 10, "t": 44, "b": 10},
+        "legend": {"itemsizing": "constant"},
+        "hoverlabel": {"font": {"family": FONT}},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
 }
 
 
-def color(number: int) -> str:
+def figure(traces: list[Plot], title: str, height: int = 300, **layout: Any) -> Plot:
+    return {"data": traces, "layout": titled(title, template=_TEMPLATE, height=height, **layout)}
+
+
+def titled(title: str, **settings: Any) -> Plot:
+    """An axis, a legend or a layout."""
+    return {"title": {"text": title}, **settings}
+
+
+def bars(colors: Any, **settings: Any) -> Plot:
+    return {"type": "bar", "marker": {"color": colors}, **settings}
+
+
+def named_axis(names: Iterable[Any], **settings: Any) -> Plot:
+    """An axis over positions. Plotly would merge equal names, and read some as numbers or dates."""
+    texts = [literal(name, TICK_LETTERS) for name in names]
+    return {"tickvals": list(range(len(texts))), "ticktext": texts, "showgrid": False, **settings}
+
+
+def cluster_axis(n_clusters: int, title: str = "cluster", **settings: Any) -> Plot:
+    if _MOST_LARGE_TICKS < n_clusters <= MOST_TICKS:
+        settings["tickfont"] = _SMALL_FONT
+    step = 1 if n_clusters <= MOST_TICKS else None
+    return titled(title, showgrid=False, dtick=step, tickangle=0, **settings)
+
+
+def color(number: int, palette: tuple[str, ...] = PALETTE, saturation: float = _SATURATION) -> str:
     """A cluster's own colour, however many there are."""
-    return MUTED if number < 0 else _nth(PALETTE, number, 0.55)
+    if number < 0:
+        return MUTED
+    if number < len(palette):
+        return palette[number]
+    lightness = _LIGHTNESSES[number % len(_LIGHTNESSES)]
+    channels = colorsys.hls_to_rgb(number * _GOLDEN_TURN % 1, lightness, saturation)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
 def other_color(number: int) -> str:
     """A colour for a label, a view or any other category, which no cluster has."""
-    return _nth(OTHER_PALETTE, number, 0.95)
+    return color(number, OTHER_PALETTE, _OTHER_SATURATION)
 
 
-def _nth(palette: tuple[str, ...], number: int, saturation: float) -> str:
-    if number < len(palette):
-        return palette[number]
-    lightness = 0.38 + 0.08 * (number % 5)
-    channels = colorsys.hls_to_rgb(number * _GOLDEN_TURN % 1, lightness, saturation)
-    return "#" + bytes(round(255 * channel) for channel in channels).hex()
+def as_levels(column: pd.Series, limit: int = len(OTHER_PALETTE)) -> tuple[Array, dict[str, str]]:
+    """The number of each sample's level, and the levels' colours. Past `limit` the rarest merge."""
+    words = pd.Series(as_text(column))
+    common = words.value_counts().index[:limit]
+    shown = words.where(words.isin(common), "(other)").where(words.notna(), "(unknown)")
+    # Numbers go in the order of their values, and words in that of the alphabet.
+    order = pd.DataFrame({"number": pd.to_numeric(common, errors="coerce"), "word": common})
+    names = order.sort_values(["number", "word"])["word"]
+    colors = {name: other_color(number) for number, name in enumerate(names)}
+    for name, shade in ("(other)", MUTED), ("(unknown)", FAINT):
+        if (shown == name).any():
+            colors[name] = shade
+    return pd.Index(colors).get_indexer(shown), colors
+
+
+def cross_table(
+    labels: Array, column: pd.Series, limit: int = 60
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The count of each level in each cluster, and the levels' colours."""
+    levels, colors = as_levels(column[labels >= 0], limit)
+    clusters = labels[labels >= 0]
+    table = pd.DataFrame(contingency_matrix(levels, clusters), list(colors), np.unique(clusters))
+    return table.reindex(columns=range(clusters.max() + 1), fill_value=0), colors
 
 
 def literal(text: object, longest: int = 80) -> str:
     """A user's text for Plotly, which would otherwise obey tags and %{templates} in it."""
     whole = str(text)
-    if len(whole) > longest:  # Long names tend to differ at their ends.
-        whole = f"{whole[: longest - 9]}…{whole[-8:]}"
+    if len(whole) > longest:
+        whole = f"{whole[: longest - _LAST_LETTERS - 1]}…{whole[-_LAST_LETTERS:]}"
     return html.escape(whole, quote=False).replace("%{", "&#37;{")
 
 
 def p_text(p_value: float, is_bound: bool = False) -> str:
-    return "< 1e-99" if p_value < 1e-99 else f"{'≤ ' * is_bound}{p_value:.2g}"
+    if p_value < _SMALLEST_P:
+        return f"< {_SMALLEST_P}"
+    return ("≤ " if is_bound else "") + format(p_value, ".2g")
 
 
-def named_ticks(names: Iterable[Any]) -> dict[str, Any]:
-    """An axis over positions. Plotly would merge equal names, and read some as numbers or dates."""
-    texts = [literal(name, 24) for name in names]
-    return {"tickvals": list(range(len(texts))), "ticktext": texts, "showgrid": False}
-
-
-def cluster_axis(n_clusters: int, title: str = "cluster") -> dict[str, Any]:
-    ticks: dict[str, Any] = {"dtick": 1 if n_clusters <= 20 else None, "tickangle": 0}
-    if 12 < n_clusters <= 20:
-        ticks["tickfont"] = {"size": 9}
-    return titled(title, showgrid=False, **ticks)
-
-
-def titled(title: str, **axis: Any) -> dict[str, Any]:
-    return {"title": {"text": title}, **axis}
-
-
-def figure(traces: Any, title: str, height: int = 300, **layout: Any) -> Plot:
-    shared = {"template": {"layout": _LAYOUT}, "title": {"text": title}, "height": height}
-    return {"data": traces if isinstance(traces, list) else [traces], "layout": shared | layout}
+def leading_place(size: float) -> int:
+    """The power of ten of a positive number's first digit, and 0 for 0."""
+    return int(np.floor(np.log10(size or 1)))

@@ -1,1 +1,1 @@
-"""The report's figures. Each takes plain results and returns a Plotly figure."""
+"""The figures. `plot_x` checks a user's arguments, and the page calls `x_figure` itself."""

@@ -1,7 +1,8 @@
-"""Figures of the features behind a result: markers, and the views' and features' part in it."""
+"""Figures of the views and their features: markers, their part in the result, and their gaps."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,29 +10,92 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
+from nearkin.analysis.associations import FEW, SIGNIFICANT
 from nearkin.analysis.markers import Contrast, contrasts
-from nearkin.analysis.significance import FEW, SIGNIFICANT
+from nearkin.analysis.partitions import presence_patterns
+from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.data.wording import listing
 from nearkin.ingest.convert import as_dataset
 from nearkin.report.style import (
-    BLUE_TO_RED,
+    ACCENT,
+    FAINT,
+    FRAME_HEIGHT,
+    MOST_TICKS,
+    MUTED,
+    TICK_LETTERS,
+    TITLE_LETTERS,
     Plot,
+    bars,
     cluster_axis,
     figure,
     literal,
-    named_ticks,
+    named_axis,
     other_color,
     titled,
 )
 
-_MARKERS = 30
+_FEATURE_HEIGHT = 17
+_UPRIGHT_TICKS = -90
+
+_MARKERS = 30  # Shared out among the clusters.
+_MOST_MARKERS_A_CLUSTER = 8
 _MOST_MARKERS = 60
+_MOST_CLUSTERS_WITH_RATES = 8  # The cells of more have no room for them.
 _MOST_DETAILED = 1000  # Cells with their means under the pointer.
+_FEWEST_ROWS = 5  # The colour bar needs the height of so many features.
+# With the features across: the height round the rows, of a cluster's row, and at most.
+_ACROSS_FRAME_HEIGHT = 260
+_CLUSTER_HEIGHT = 16
+_TALLEST = 700
+_EFFECT_CELLS = {
+    "type": "heatmap",
+    "textfont": {"size": 10},
+    "colorscale": [
+        [0, "rgb(47,109,181)"],
+        [0.25, "rgba(60,125,200,0.6)"],
+        [0.5, "rgba(150,150,150,0.08)"],
+        [0.75, "rgba(215,80,60,0.6)"],
+        [1, "rgb(200,64,47)"],
+    ],
+    "colorbar": {
+        "thickness": 10,
+        "outlinewidth": 0,
+        "title": {"text": "effect", "side": "right"},
+        "dtick": 2,
+    },
+    "zmin": -2,
+    "zmax": 2,
+    "xgap": 1,
+    "ygap": 1,
+}
+
 _AXES = 4
 _FEATURES_AN_AXIS = 4
-_ROW_HEIGHT = 17
-_EFFECT = {"text": "effect", "side": "right"}
+_SHARES_HEIGHT = 260  # With their axis of clusters.
+_SHARE_BARS_HEIGHT = 200
+_MARGINS_HEIGHT = 100
+
+_MOST_PATTERNS = 10
+_PATTERN_HEIGHT = 28
+_PATTERNS_FRAME_HEIGHT = 140
+_LETTER_HEIGHT = 7  # Of a view's name, which stands upright.
+_MOST_LARGE_DOTS = 10
+_LARGE_DOT = 14
+_SMALL_DOT = 8
+_DOTS_DOMAIN = (0, 0.55)
+_COUNTS_DOMAIN = (0.58, 1)
+_ROOM_FOR_COUNTS = 1.3  # The axis over the longest bar.
+_COUNT_BARS = bars(
+    ACCENT,
+    orientation="h",
+    texttemplate="%{x:,}",
+    textposition="outside",
+    cliponaxis=False,
+    width=0.7,
+    xaxis="x2",
+    hoverinfo="skip",
+)
 
 
 def plot_markers(
@@ -70,57 +134,59 @@ def plot_markers(
     name = next(iter(found)) if view is None and len(found) == 1 else view
     if name not in found:
         raise InputError(f"Choose one of the views {listing(found, 20)} with view=.")
-    return go.Figure(contrast_heatmap(found[name], upright=False))
+    return go.Figure(markers_figure(found[name], upright=False))
 
 
-def contrast_heatmap(contrast: Contrast, upright: bool = True) -> Plot:
+def markers_figure(contrast: Contrast, upright: bool = True) -> Plot:
     """Upright, the features are the rows, which suits a narrow page."""
     n_clusters = len(contrast.effect)
-    each = int(np.clip(_MARKERS // n_clusters, 1, 8))
+    each = np.clip(_MARKERS // n_clusters, 1, _MOST_MARKERS_A_CLUSTER)
     best = [
         contrast.strongest(n, each) if len(contrast.passing(n, 1)) else contrast.strongest(n, 1, -1)
         for n in range(n_clusters)
     ]
-    shown = pd.unique(np.concatenate(best))[:_MOST_MARKERS]
-    names = contrast.features[shown]
-    p_values = contrast.p_adjusted[:, shown]
-    counts = np.minimum(contrast.count, contrast.count_elsewhere)[:, shown].astype(int)
-    is_binary = contrast.is_binary[shown]
-    rates = np.nan_to_num(contrast.mean[:, shown])
-    hits = (rates * contrast.count[:, shown]).round().astype(int)
-    # A rate of a rare feature rests on its few ones, however many zeros there are.
-    is_rare = is_binary & (hits.sum(axis=0) < FEW)
-    is_thin = ((counts < FEW) | is_rare) & (p_values >= SIGNIFICANT)
-    texts = np.where(is_binary & (n_clusters <= 8), np.char.mod("%.0f%%", 100 * rates), "")
-    fractions = np.char.add(np.char.mod("%d/", hits), np.char.mod("%d", contrast.count[:, shown]))
-    texts = np.where(is_thin, np.where(is_binary, fractions, np.char.mod("n=%d", counts)), texts)
-    cells = {
-        "z": np.where(is_thin, 0, contrast.effect[:, shown].round(2)),
-        "text": np.where(is_thin & (n_clusters > 20), "·", texts),
-    }
-    if is_detailed := counts.size <= _MOST_DETAILED:
-        hovers = [[_hover(contrast, n, at) for at in shown] for n in range(n_clusters)]
-        cells["hovertext"] = np.array(hovers)
+    shown = contrast.take(pd.unique(np.concatenate(best))[:_MOST_MARKERS])
+    cells = _cells(shown)
     heatmap = {
-        "type": "heatmap",
+        **_EFFECT_CELLS,
         **{name: part.T.tolist() if upright else part for name, part in cells.items()},
-        "texttemplate": "%{text}" if (texts != "").any() else "",
-        "textfont": {"size": 10},
-        "hoverinfo": "text" if is_detailed else "x+y+z",
-        "colorscale": BLUE_TO_RED,
-        "colorbar": {"thickness": 10, "outlinewidth": 0, "title": _EFFECT, "dtick": 2},
-        "zmin": -2,
-        "zmax": 2,
-        "xgap": 1,
-        "ygap": 1,
+        "texttemplate": "%{text}" if (cells["text"] != "").any() else "",
+        "hoverinfo": "text" if "hovertext" in cells else "x+y+z",
     }
-    clusters = cluster_axis(n_clusters)
-    features = named_ticks(names)
-    across, down = (clusters, features) if upright else (features | {"tickangle": -90}, clusters)
-    height = 110 + _ROW_HEIGHT * max(len(names), 5) if upright else min(260 + 16 * n_clusters, 700)
-    title = f"Markers in {literal(contrast.view, 28)}"
-    down = down | {"autorange": "reversed"}
-    return figure(heatmap, title, height, xaxis=across, yaxis=down)
+    if upright:
+        across = cluster_axis(n_clusters)
+        down = named_axis(shown.features, autorange="reversed")
+        height = FRAME_HEIGHT + _FEATURE_HEIGHT * max(len(shown.features), _FEWEST_ROWS)
+    else:
+        across = named_axis(shown.features, tickangle=_UPRIGHT_TICKS)
+        down = cluster_axis(n_clusters, autorange="reversed")
+        height = min(_ACROSS_FRAME_HEIGHT + _CLUSTER_HEIGHT * n_clusters, _TALLEST)
+    title = f"Markers in {literal(contrast.view, TITLE_LETTERS)}"
+    return figure([heatmap], title, height, xaxis=across, yaxis=down)
+
+
+def _cells(shown: Contrast) -> dict[str, Array]:
+    """The heat map's values and texts, each as clusters by features."""
+    n_clusters, n_features = shown.effect.shape
+    counts = np.minimum(shown.count, shown.count_elsewhere)
+    rates = np.nan_to_num(shown.mean)
+    hits = (rates * shown.count).round()
+    # A rate of a rare feature rests on its few ones, however many zeros there are.
+    is_rare = shown.is_binary & (hits.sum(axis=0) < FEW)
+    is_thin = ((counts < FEW) | is_rare) & (shown.p_adjusted >= SIGNIFICANT)
+    has_rate = shown.is_binary & (n_clusters <= _MOST_CLUSTERS_WITH_RATES)
+    texts = np.where(has_rate, np.char.mod("%.0f%%", 100 * rates), "")
+    fractions = np.char.mod("%d/", hits) + np.char.mod("%d", shown.count)
+    thin_texts = np.where(shown.is_binary, fractions, np.char.mod("n=%d", counts))
+    cells = {
+        "z": np.where(is_thin, 0, shown.effect.round(2)),
+        "text": np.where(is_thin, "·" if n_clusters > MOST_TICKS else thin_texts, texts),
+    }
+    if counts.size <= _MOST_DETAILED:
+        cells["hovertext"] = np.array(
+            [[_hover(shown, n, at) for at in range(n_features)] for n in range(n_clusters)]
+        )
+    return cells
 
 
 def _hover(contrast: Contrast, cluster: int, at: int) -> str:
@@ -164,44 +230,140 @@ def plot_drivers(model: Any) -> go.Figure:
 def drivers_figure(features: pd.DataFrame, names: list[str], shares: Any) -> Plot:
     """`shares` is clusters by views."""
     best = features[features["axis"] < _AXES].groupby("axis").head(_FEATURES_AN_AXIS)
-    bars = [
-        {
-            "type": "bar",
-            "x": best["correlation"].tolist(),
-            "marker": {"color": [other_color(names.index(view)) for view in best["view"]]},
-            "hovertext": [
-                f"{literal(row.feature)} in {literal(row.view)}" for row in best.itertuples()
-            ],
-            "hovertemplate": "%{hovertext}: %{x:+.2f}<extra></extra>",
-            "orientation": "h",
-            "showlegend": False,
-        }
+    rows = list(best.itertuples())
+    traces = [
+        bars(
+            [other_color(names.index(row.view)) for row in rows],
+            x=best["correlation"].tolist(),
+            hovertext=[f"{literal(row.feature)} in {literal(row.view)}" for row in rows],
+            hovertemplate="%{hovertext}: %{x:+.2f}<extra></extra>",
+            orientation="h",
+            showlegend=False,
+        )
     ]
-    ticks = named_ticks(f"z{row.axis}: {row.feature}" for row in best.itertuples())
-    height = 110 + _ROW_HEIGHT * len(best)
-    layout: dict[str, Any] = {
+    height = FRAME_HEIGHT + _FEATURE_HEIGHT * len(rows)
+    axes = {
         "xaxis": titled("correlation with the axis", range=[-1, 1]),
-        "yaxis": ticks | {"autorange": "reversed"},
+        "yaxis": named_axis((f"z{row.axis}: {row.feature}" for row in rows), autorange="reversed"),
     }
     if len(names) > 1 and shares is not None:
-        look = {
-            "type": "bar",
-            "xaxis": "x2",
-            "yaxis": "y2",
-            "hovertemplate": "cluster %{x}: %{y:.0%}",
-        }
-        bars += [
-            {
-                "y": share,
-                "name": literal(name, 24),
-                "marker": {"color": other_color(number)},
-                **look,
-            }
-            for number, (name, share) in enumerate(zip(names, np.asarray(shares).T, strict=True))
+        traces += [
+            bars(
+                other_color(number),
+                y=share,
+                name=literal(names[number], TICK_LETTERS),
+                xaxis="x2",
+                yaxis="y2",
+                hovertemplate="cluster %{x}: %{y:.0%}",
+            )
+            for number, share in enumerate(np.asarray(shares).T)
         ]
-        height += 260
-        layout["yaxis"]["domain"] = [0, 1 - 260 / (height - 100)]
-        layout["xaxis2"] = cluster_axis(len(shares)) | {"anchor": "y2"}
-        top = {"domain": [1 - 200 / (height - 100), 1], "anchor": "x2", "tickformat": ".0%"}
-        layout["yaxis2"] = titled("share of each view", **top)
-    return figure(bars, "What drives the result", height, barmode="relative", **layout)
+        height += _SHARES_HEIGHT
+        inner = height - _MARGINS_HEIGHT
+        axes["yaxis"]["domain"] = [0, 1 - _SHARES_HEIGHT / inner]
+        axes["xaxis2"] = cluster_axis(len(shares), anchor="y2")
+        axes["yaxis2"] = titled(
+            "share of each view",
+            domain=[1 - _SHARE_BARS_HEIGHT / inner, 1],
+            anchor="x2",
+            tickformat=".0%",
+        )
+    return figure(traces, "What drives the result", height, barmode="relative", **axes)
+
+
+def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
+    """Plot how many samples have each of the ten commonest combinations of views.
+
+    Parameters
+    ----------
+    views : matrix, or list or dict of views
+        The data, as it was passed to ``fit``.
+    present : array-like of shape (n_samples, n_views), optional
+        False where a sample lacks a view.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A row for each combination: a filled dot for each view in it, and a bar of its samples.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nearkin.report import plot_missing
+    >>> views = {"rna": np.ones((3, 2)), "protein": np.array([[1.0], [np.nan], [2.0]])}
+    >>> plot_missing(views).data[1].x.tolist()
+    [2, 1]
+    """
+    return go.Figure(missing_figure(as_dataset(views, present=present)))
+
+
+def missing_figure(dataset: Dataset) -> Plot:
+    codes, patterns = presence_patterns(dataset.presence())
+    counts = np.bincount(codes)
+    common = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
+    has = patterns[common].T  # Views by patterns.
+    x, y = np.indices(has.shape).reshape(2, -1)
+    marker = {
+        "size": _LARGE_DOT if len(has) <= _MOST_LARGE_DOTS else _SMALL_DOT,
+        "color": np.where(has.ravel(), ACCENT, FAINT),
+    }
+    dots = {"x": x, "y": y, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    names = [view.name for view in dataset.views]
+    n_letters = min(max(map(len, names)), TICK_LETTERS)
+    return figure(
+        [dots, {"x": counts[common], **_COUNT_BARS}],
+        "Which samples have which views",
+        _PATTERNS_FRAME_HEIGHT + _PATTERN_HEIGHT * len(common) + _LETTER_HEIGHT * n_letters,
+        showlegend=False,
+        xaxis=named_axis(
+            names, tickangle=_UPRIGHT_TICKS, range=[-0.5, len(has) - 0.5], domain=_DOTS_DOMAIN
+        ),
+        xaxis2=titled("samples", domain=_COUNTS_DOMAIN, range=[0, _ROOM_FOR_COUNTS * counts.max()]),
+        yaxis={"visible": False, "range": [len(common) - 0.5, -0.5]},
+    )
+
+
+def plot_imputation(errors: Mapping[str, Mapping[str, float | None]]) -> go.Figure:
+    """Plot the imputation's error on values that were known but hidden.
+
+    Parameters
+    ----------
+    errors : dict
+        What a model's ``imputation_error`` returns.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        Two bars for each view. Below the dotted line is better than filling with the mean.
+
+    Examples
+    --------
+    >>> from nearkin.report import plot_imputation
+    >>> [bars.name for bars in plot_imputation({"rna": {"rows": 0.7, "cells": 0.6}}).data]
+    ['whole rows', 'single values']
+    """
+    return go.Figure(imputation_figure(errors))
+
+
+def imputation_figure(errors: Mapping[str, Mapping[str, float | None]]) -> Plot:
+    kinds = ("rows", "whole rows", "#5a9bdc"), ("cells", "single values", MUTED)
+    traces = [
+        bars(
+            shade,
+            y=[error[kind] for error in errors.values()],
+            name=name,
+            texttemplate="%{y:.2f}",
+            hoverinfo="y",
+        )
+        for kind, name, shade in kinds
+    ]
+    line = {"color": MUTED, "dash": "dot"}
+    return figure(
+        traces,
+        "Error of the imputation",
+        shapes=[
+            {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "line": line}
+        ],
+        xaxis=named_axis(errors),
+        yaxis=titled("relative error"),
+    )

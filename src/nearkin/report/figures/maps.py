@@ -10,18 +10,41 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.labels import checked_labels
+from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.report.columns import as_levels
-from nearkin.report.style import FAINT, VEIL, Plot, color, figure, literal
+from nearkin.report.style import (
+    FAINT,
+    MAP_HEIGHT,
+    TITLE_LETTERS,
+    VEIL,
+    Plot,
+    as_levels,
+    color,
+    figure,
+    literal,
+)
 from nearkin.report.tsne import flatten
 
 MAX_POINTS = 6000
-PLANE: dict[str, Any] = {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
-TO_SCALE = PLANE | {"yaxis": {"visible": False, "scaleanchor": "x"}}
 _FEWEST_OF_A_CLUSTER = 30
+# In pixels: the width that the dots would fill as a square, and a dot's largest size.
+_MAP_DOTS = (250, 11)
+_TISSUE_DOTS = (400, 12)
+_SMALLEST_DOT = 4
+_OPACITY = 0.85
+_COLOR_SCALE = {"colorscale": "Viridis", "colorbar": {"thickness": 12, "len": 0.6}}
 _MOST_NUMBERS = 60
+_NUMBER = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": VEIL}
+_MENU = {
+    "type": "buttons",
+    "direction": "right",
+    "bordercolor": FAINT,
+    "x": 1,
+    "xanchor": "right",
+    "y": 1,
+    "yanchor": "bottom",
+}
 
 
 def plot_map(
@@ -67,19 +90,16 @@ def plot_map(
     """
     points = np.asarray(embedding)
     clusters = checked_labels(labels, len(points))
-    _check_lengths(len(points), ids=ids, confidence=confidence, known=known)
-    rows = drawn_rows(clusters, MAX_POINTS, np.random.default_rng(random_state))
+    names = checked_names(len(points), ids, confidence=confidence, known=known)
+    rows = drawn_rows(clusters, MAX_POINTS, random_state)
     flat = flatten(points[rows], random_state)
-    size = dot_size(len(rows))
-    names = rows if ids is None else np.asarray(ids)[rows]
-    hover = _hover(names, clusters[rows])
-    colorings = {"Cluster": cluster_dots(flat, clusters[rows], names, size)}
+    dots = sample_dots(flat, clusters[rows], names[rows], dot_size(len(rows)))
+    colorings = {"Cluster": by_cluster(dots, clusters[rows])}
     if confidence is not None:
-        colorings["Confidence"] = _scale_dots(flat, hover, size, pd.Series(confidence).iloc[rows])
+        colorings["Confidence"] = _by_value(dots, pd.Series(confidence).iloc[rows])
     if known is not None:
         column = pd.Series(known).iloc[rows]
-        dots = _scale_dots if is_measurement(column) else _level_dots
-        colorings["Label"] = dots(flat, hover, size, column)
+        colorings["Label"] = (_by_value if is_measurement(column) else _by_level)(dots, column)
     traces = [
         trace | {"meta": title, "visible": title == "Cluster"}
         for title, own in colorings.items()
@@ -89,11 +109,10 @@ def plot_map(
         {"label": title, "args": [{"visible": [trace["meta"] == title for trace in traces]}]}
         for title in colorings
     ]
-    menu = {"type": "buttons", "direction": "right", "buttons": buttons, "bordercolor": FAINT}
-    place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
-    layout = {"updatemenus": [menu | place] if len(buttons) > 1 else [], **PLANE}
-    numbers = cluster_numbers(flat, clusters[rows])
-    return go.Figure(figure(traces, "Map of the samples", 540, annotations=numbers, **layout))
+    menus = [{"buttons": buttons, **_MENU}] if len(buttons) > 1 else []
+    middles = pd.DataFrame(flat).groupby(clusters[rows]).median().loc[0 : _MOST_NUMBERS - 1]
+    numbers = [{"text": str(n), "x": x, "y": y, **_NUMBER} for n, x, y in middles.itertuples()]
+    return go.Figure(plane(traces, "Map of the samples", annotations=numbers, updatemenus=menus))
 
 
 def plot_tissue(
@@ -124,14 +143,29 @@ def plot_tissue(
     places = np.asarray(coordinates, dtype=float)
     if places.ndim != 2 or places.shape[1] not in (2, 3):
         raise InputError(f"coordinates must have 2 or 3 columns. Their shape is {places.shape}.")
-    _check_lengths(len(places), ids=ids)
-    names = np.arange(len(places)) if ids is None else np.asarray(ids)
+    names = checked_names(len(places), ids)
     clusters = checked_labels(labels, len(places))
-    rows = drawn_rows(clusters, MAX_POINTS, np.random.default_rng(0))
-    dots = cluster_dots(
-        tissue_plane(places)[rows], clusters[rows], names[rows], spot_size(len(rows))
-    )
-    return go.Figure(figure(dots, "Domains", 540, **TO_SCALE))
+    rows = drawn_rows(clusters, MAX_POINTS)
+    size = dot_size(len(rows), is_tissue=True)
+    dots = sample_dots(tissue_plane(places)[rows], clusters[rows], names[rows], size)
+    return go.Figure(plane(by_cluster(dots, clusters[rows]), "Domains", to_scale=True))
+
+
+def checked_names(n_samples: int, ids: ArrayLike | None, **others: Any) -> Array:
+    """The ids, or else the row numbers. The `others` only have their lengths checked."""
+    for name, column in {"ids": ids, **others}.items():
+        if column is not None and np.shape(column) != (n_samples,):
+            raise InputError(f"{name} must hold one value for each of the {n_samples:,} samples.")
+    return np.arange(n_samples) if ids is None else np.asarray(ids)
+
+
+def plane(
+    traces: list[Plot], title: str, height: int = MAP_HEIGHT, to_scale: bool = False, **layout: Any
+) -> Plot:
+    """A figure without axes."""
+    hidden = {"visible": False}
+    upright = {**hidden, "scaleanchor": "x"} if to_scale else hidden
+    return figure(traces, title, height, xaxis=hidden, yaxis=upright, **layout)
 
 
 def tissue_plane(places: Array) -> Array:
@@ -139,72 +173,60 @@ def tissue_plane(places: Array) -> Array:
     return (places - places.min(axis=0))[:, widest]  # Small enough for single precision.
 
 
-def spot_size(n_points: int) -> float:
-    return float(np.clip(400 / np.sqrt(n_points), 4, 12))
-
-
-def drawn_rows(labels: Array, limit: int, rng: np.random.Generator) -> Array:
+def drawn_rows(labels: Array, limit: int, random_state: int = 0) -> Array:
     """Random rows, with a few of every cluster first, so that a rare one is not lost."""
-    order = rng.permutation(len(labels))
+    order = np.random.default_rng(random_state).permutation(len(labels))
     turn = pd.Series(order).groupby(labels[order]).cumcount().to_numpy()
     return order[np.argsort(np.minimum(turn, _FEWEST_OF_A_CLUSTER), kind="stable")[:limit]]
 
 
-def dot_size(n_points: int) -> float:
-    return float(np.clip(250 / np.sqrt(n_points), 4, 11))
+def dot_size(n_points: int, is_tissue: bool = False) -> float:
+    width, largest = _TISSUE_DOTS if is_tissue else _MAP_DOTS
+    return float(np.clip(width / np.sqrt(n_points), _SMALLEST_DOT, largest))
 
 
-def cluster_numbers(flat: Array, clusters: Array) -> list[dict[str, Any]]:
-    """The number of each of the first clusters, at its middle."""
-    middles = pd.DataFrame(flat).groupby(clusters).median().loc[0 : _MOST_NUMBERS - 1]
-    look = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": VEIL}
+def sample_dots(places: Array, labels: Array, ids: Any, size: Array | float) -> Plot:
+    """What the traces are cut from. `places` is samples by 2, and `size` is one or each dot's."""
+    x, y = places.astype(np.float32).T
+    texts = [f"{literal(name)}<br>cluster {n}" for name, n in zip(ids, labels, strict=True)]
+    return {"x": x, "y": y, "text": np.array(texts), "size": size}
+
+
+def by_cluster(dots: Plot, labels: Array) -> list[Plot]:
     return [
-        {"text": str(cluster), "x": x, "y": y, **look} for cluster, x, y in middles.itertuples()
+        _trace(dots, labels == n, {"color": color(n)}, name=str(n) if n >= 0 else "unassigned")
+        for n in np.unique(labels).tolist()
     ]
 
 
-def cluster_dots(flat: Array, labels: Array, ids: Any, size: Any) -> list[Plot]:
-    hover = _hover(ids, labels)
-    traces = []
-    for cluster in np.unique(labels).tolist():
-        rows = labels == cluster
-        marker = {"color": color(cluster), "size": size[rows] if np.ndim(size) else size}
-        name = str(cluster) if cluster >= 0 else "unassigned"
-        traces.append(_dots(flat[rows], hover[rows], marker, name=name))
-    return traces
-
-
-def _level_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[Plot]:
+def _by_level(dots: Plot, column: pd.Series) -> list[Plot]:
     """Squares, so that a label is not taken for a cluster."""
     levels, colors = as_levels(column)
-    traces = []
-    for name, shade in colors.items():
-        rows = levels == name
-        marker = {"color": shade, "size": size, "symbol": "square"}
-        traces.append(_dots(flat[rows], hover[rows], marker, name=literal(name, 28)))
-    return traces
+    return [
+        _trace(
+            dots,
+            levels == n,
+            {"color": shade, "symbol": "square"},
+            name=literal(name, TITLE_LETTERS),
+        )
+        for n, (name, shade) in enumerate(colors.items())
+    ]
 
 
-def _scale_dots(flat: Array, hover: Array, size: float, column: pd.Series) -> list[Plot]:
-    values = column.to_numpy(dtype=np.float32, na_value=np.nan)
-    scale = {"color": values, "colorscale": "Viridis", "colorbar": {"thickness": 12, "len": 0.6}}
+def _by_value(dots: Plot, column: pd.Series) -> list[Plot]:
+    marker = {"color": column.to_numpy(dtype=np.float32, na_value=np.nan), **_COLOR_SCALE}
     template = "%{text}<br>%{marker.color:.3g}<extra></extra>"
-    return [_dots(flat, hover, scale | {"size": size}, showlegend=False, hovertemplate=template)]
+    return [_trace(dots, slice(None), marker, showlegend=False, hovertemplate=template)]
 
 
-def _dots(flat: Array, hover: Array, marker: dict[str, Any], **details: Any) -> Plot:
-    x, y = flat.astype(np.float32).T
-    look = {"mode": "markers", "hoverinfo": "text+name", "showlegend": True} | details
-    return {"x": x, "y": y, "text": hover, "marker": {"opacity": 0.85, **marker}, **look}
-
-
-def _hover(ids: Any, labels: Array) -> Array:
-    return np.array(
-        [f"{literal(name)}<br>cluster {n}" for name, n in zip(ids, labels, strict=True)]
-    )
-
-
-def _check_lengths(n_samples: int, **columns: Any) -> None:
-    for name, column in columns.items():
-        if column is not None and np.shape(column) != (n_samples,):
-            raise InputError(f"{name} must hold one value for each of the {n_samples:,} samples.")
+def _trace(dots: Plot, rows: Array | slice, marker: Plot, **settings: Any) -> Plot:
+    own = {name: values[rows] if np.ndim(values) else values for name, values in dots.items()}
+    marker = {"opacity": _OPACITY, "size": own.pop("size"), **marker}
+    return {
+        **own,
+        "marker": marker,
+        "mode": "markers",
+        "hoverinfo": "text+name",
+        "showlegend": True,
+        **settings,
+    }

@@ -2,31 +2,51 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.labels import checked_labels
+from nearkin.analysis.partitions import checked_labels
 from nearkin.analysis.survival import Survival
 from nearkin.data.dataset import Array
-from nearkin.report.columns import cross_table
 from nearkin.report.style import (
+    FRAME_HEIGHT,
     OTHER_PALETTE,
+    TITLE_LETTERS,
     Plot,
+    bars,
     cluster_axis,
     color,
+    cross_table,
     figure,
+    leading_place,
     literal,
-    named_ticks,
+    named_axis,
     p_text,
     titled,
 )
 
+_HEIGHT = 320
+_LEGEND_LINE_HEIGHT = 19
+_LEVEL_LETTERS = 36
+_MOST_CLUSTERS_WITH_COUNTS = 6  # The ticks of more have no room for them.
+# Only these go into a box, however many samples there are.
+_QUANTILES = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
+
 _MOST_STEPS = 500
+_CENSORED_SIZE = 8
+_CENSORED = {"symbol": "line-ns-open", "opacity": 1, "line": {"width": 1.2}}
+_SURVIVAL_RANGE = (-0.02, 1.03)
+_TIME_RANGE = np.array([-0.05, 1.05])  # Over the last time.
+_TIME_LETTERS = 40
+_MOST_TIME_STEPS = 6
+_ROUND_STEPS = np.array([1, 2, 5, 10])
+_CURVES_HEIGHT = 420  # With the margins, and _HEIGHT without.
+_AT_RISK_ROW_HEIGHT = 18
+_LEAST_AT_RISK_HEIGHT = 44
+_AT_RISK_GAP = 0.04  # As a share of the height.
 
 
 def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
@@ -55,40 +75,53 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
     return go.Figure(metadata_figure(checked_labels(labels, len(values)), values))
 
 
-def metadata_figure(clusters: Array, values: pd.Series, fewest: int = 1) -> Plot:
+def metadata_figure(labels: Array, values: pd.Series, fewest: int = 1) -> Plot:
     """A box rests on the `fewest` values or more."""
-    clusters, values = clusters[clusters >= 0], values[clusters >= 0]
+    clusters = labels[labels >= 0]
+    values = values[labels >= 0]
     known = np.bincount(clusters, values.notna()).astype(int)
     axis = cluster_axis(len(known))
-    if len(known) <= 6:
-        ticks = [f"{number}<br>n={count}" for number, count in enumerate(known)]
-        axis |= {"tickvals": list(range(len(known))), "ticktext": ticks}
-    title = f"{literal('Values' if values.name is None else values.name, 28)} by cluster"
+    if len(known) <= _MOST_CLUSTERS_WITH_COUNTS:
+        axis["tickvals"] = list(range(len(known)))
+        axis["ticktext"] = [f"{number}<br>n={count}" for number, count in enumerate(known)]
+    title = f"{literal('Values' if values.name is None else values.name, TITLE_LETTERS)} by cluster"
     if is_measurement(values):
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
         is_known = np.isfinite(numbers)
         drawn = np.flatnonzero(np.bincount(clusters[is_known]) >= fewest).tolist()
         boxes = [_box(n, numbers[(clusters == n) & is_known]) for n in drawn]
-        return figure(boxes, title, 320, xaxis=axis, showlegend=False)
+        return figure(boxes, title, _HEIGHT, xaxis=axis, showlegend=False)
     counts, colors = cross_table(clusters, values, len(OTHER_PALETTE))
-    look = {"type": "bar", "hovertemplate": "%{y:.0f}% (n = %{customdata:,})"}
-    bars = [
-        {"y": row, "customdata": row, "name": literal(name, 36), "marker": {"color": shade}, **look}
+    traces = [
+        bars(
+            shade,
+            y=row,
+            customdata=row,
+            name=literal(name, _LEVEL_LETTERS),
+            hovertemplate="%{y:.0f}% (n = %{customdata:,})",
+        )
         for (name, shade), row in zip(colors.items(), counts.to_numpy(), strict=True)
     ]
-    layout = {"barmode": "stack", "barnorm": "percent", "yaxis": {"ticksuffix": "%"}}
-    return figure(bars, title, max(320, 110 + 19 * len(bars)), xaxis=axis, **layout)
+    height = max(_HEIGHT, FRAME_HEIGHT + _LEGEND_LINE_HEIGHT * len(traces))
+    return figure(
+        traces,
+        title,
+        height,
+        barmode="stack",
+        barnorm="percent",
+        xaxis=axis,
+        yaxis={"ticksuffix": "%"},
+    )
 
 
-def _box(cluster: int, values: Array) -> dict[str, Any]:
-    """Only five quantiles go into the figure, however many samples there are."""
-    parts = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
-    quantiles = np.quantile(values, list(parts.values()))
+def _box(cluster: int, values: Array) -> Plot:
+    quantiles = np.quantile(values, list(_QUANTILES.values()))
     # Rounded, because a quantile is often one sample's exact value.
-    digits = 2 - int(np.floor(np.log10(np.ptp(quantiles) or 1)))
-    heights = dict(zip(parts, quantiles.round(digits)[:, None].tolist(), strict=True))
-    look = {"name": f"n = {len(values)}", "marker": {"color": color(cluster)}}
-    return {"type": "box", "x": [cluster], **look, **heights}
+    heights = quantiles.round(2 - leading_place(np.ptp(quantiles)))
+    parts = zip(_QUANTILES, heights[:, None].tolist(), strict=True)
+    return dict(
+        parts, type="box", x=[cluster], name=f"n = {len(values)}", marker={"color": color(cluster)}
+    )
 
 
 def plot_survival(survival: Survival) -> go.Figure:
@@ -116,51 +149,69 @@ def plot_survival(survival: Survival) -> go.Figure:
 
 
 def survival_figure(survival: Survival) -> Plot:
-    curves = dict(list(survival.curves.groupby("cluster")))
+    curves = survival.curves.groupby("cluster")
     end = survival.curves["time"].max() or 1
-    ticks = round_times(end)
+    ticks = np.arange(end // round_step(end) + 1) * round_step(end)
     traces = []
-    for row, (cluster, curve) in enumerate(curves.items()):
+    for row, (cluster, curve) in enumerate(curves):
         at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
-        table = {"mode": "text", "yaxis": "y2", "showlegend": False, "hoverinfo": "skip"}
-        traces += [
-            _steps(cluster, curve),
-            {"x": ticks, "y": [row] * len(ticks), "text": at_risk.tolist(), **table},
-        ]
+        numbers = {
+            "x": ticks,
+            "y": [row] * len(ticks),
+            "text": at_risk.tolist(),
+            "mode": "text",
+            "yaxis": "y2",
+            "showlegend": False,
+            "hoverinfo": "skip",
+        }
+        traces += [_steps(cluster, curve), numbers]
     title = "Survival by cluster"
     if survival.p_value is not None:
         title += f", log-rank p = {p_text(survival.p_value)}".replace("= <", "&lt;")
-    table_height = max(18 * len(curves), 44)
-    split = table_height / (table_height + 320)
-    time = {"title": {"text": literal(survival.time_name, 40)}, "anchor": "y2", "tickvals": ticks}
-    rows = {"domain": [0, split], "title": {"text": "at risk"}, "range": [len(curves) - 0.5, -0.5]}
+    table_height = max(_AT_RISK_ROW_HEIGHT * len(curves), _LEAST_AT_RISK_HEIGHT)
+    split = table_height / (table_height + _HEIGHT)
     return figure(
         traces,
         title,
-        table_height + 420,
-        xaxis=time | {"range": [-0.05 * end, 1.05 * end], "showgrid": False},
-        yaxis=titled("share without the event", domain=[split + 0.04, 1], range=[-0.02, 1.03]),
-        yaxis2=named_ticks(curves) | rows,
+        table_height + _CURVES_HEIGHT,
+        xaxis=titled(
+            literal(survival.time_name, _TIME_LETTERS),
+            anchor="y2",
+            tickvals=ticks,
+            range=(end * _TIME_RANGE).tolist(),
+            showgrid=False,
+        ),
+        yaxis=titled(
+            "share without the event", domain=[split + _AT_RISK_GAP, 1], range=_SURVIVAL_RANGE
+        ),
+        yaxis2=titled(
+            "at risk",
+            domain=[0, split],
+            range=[len(curves) - 0.5, -0.5],
+            **named_axis(curves.groups),
+        ),
         legend=titled("cluster"),
     )
 
 
 def _steps(cluster: int, curve: pd.DataFrame) -> Plot:
     curve = curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), _MOST_STEPS), dtype=int)]
-    marks = {"symbol": "line-ns-open", "size": np.append(0, 8 * (curve["censored"] > 0))}
     return {
         "x": np.append(0, curve["time"]),
         "y": np.append(1, curve["survival"]),
         "name": str(cluster),
         "mode": "lines+markers",
         "line": {"shape": "hv", "color": color(cluster)},
-        "marker": marks | {"opacity": 1, "line": {"width": 1.2}},
+        "marker": {
+            "size": np.append(0, np.where(curve["censored"], _CENSORED_SIZE, 0)),
+            **_CENSORED,
+        },
         "hovertemplate": "%{y:.0%} at %{x}",
     }
 
 
-def round_times(end: float) -> Array:
-    """From 0 to the end, in at most six steps of 1, 2 or 5 times a power of ten."""
-    steps = 10 ** np.floor(np.log10(end / 6)) * np.array([1, 2, 5, 10])
-    step = steps[steps >= end / 6][0]
-    return step * np.arange(end // step + 1)
+def round_step(end: float) -> float:
+    """The shortest step of 1, 2 or 5 times a power of ten that reaches the end in a few."""
+    shortest = end / _MOST_TIME_STEPS
+    steps = 10.0 ** leading_place(shortest) * _ROUND_STEPS
+    return steps[steps >= shortest][0]

@@ -1,4 +1,4 @@
-"""Figures of the clusters themselves: sizes, stability, their number, the tree, the training."""
+"""Figures of the whole result: sizes, stability, the number of clusters, the tree, the losses."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from nearkin.analysis.labels import checked_labels, cluster_sizes, common_parts
+from nearkin.analysis.partitions import checked_labels, cluster_sizes, common_parts
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.style import (
@@ -17,16 +17,39 @@ from nearkin.report.style import (
     ALARM,
     MUTED,
     Plot,
+    bars,
     cluster_axis,
     color,
     figure,
     literal,
-    named_ticks,
+    named_axis,
     other_color,
     titled,
 )
 
+_BARS_HEIGHT = 260
+_STABILITY_AXIS = titled("stability", range=[0, 1.02])
+
+_SCORES_HEIGHT = 280
+_DOT_SIZE = 6
+_CHOSEN_DOT_SIZE = 13
+
+_ROWS_FRAME_HEIGHT = 100  # Round the rows of the tree, or those of the losses.
+_LEVEL_HEIGHT = 34
+_BLOCK_MARKER = {"opacity": 0.75, "line": {"color": "white", "width": 1}}
+_TREE_LAYOUT: Plot = {
+    "barmode": "overlay",
+    "bargap": 0.12,
+    "showlegend": False,
+    "uniformtext": {"minsize": 11, "mode": "hide"},
+    "xaxis": titled("samples", showgrid=False),
+}
+
 _MOST_EPOCHS = 1000
+_LOSS_HEIGHT = 100
+_LOSS_GAP = 0.2  # As a share of that.
+_LOSS_LETTERS = 16
+_LOSS_TICKS = 4
 
 
 def plot_sizes(labels: ArrayLike) -> go.Figure:
@@ -52,7 +75,7 @@ def plot_sizes(labels: ArrayLike) -> go.Figure:
 
 
 def sizes_figure(sizes: ArrayLike) -> Plot:
-    return _cluster_bars(np.asarray(sizes), "Cluster sizes", "%{y:,}", titled("samples"))
+    return _cluster_bars(sizes, "Cluster sizes", "%{y:,}", titled("samples"))
 
 
 def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
@@ -77,11 +100,18 @@ def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
     return go.Figure(stability_figure(cluster_stability))
 
 
-def stability_figure(cluster_stability: Sequence[float]) -> Plot:
-    axis = titled("stability", range=[0, 1.02])
+def stability_figure(cluster_stability: ArrayLike) -> Plot:
     return _cluster_bars(
-        np.asarray(cluster_stability), "Stability of each cluster", "%{y:.2f}", axis
+        cluster_stability, "Stability of each cluster", "%{y:.2f}", _STABILITY_AXIS
     )
+
+
+def _cluster_bars(heights: Any, title: str, form: str, axis: Plot) -> Plot:
+    colors = list(map(color, range(len(heights))))
+    trace = bars(
+        colors, y=np.asarray(heights), hovertemplate=f"cluster %{{x}}: {form}<extra></extra>"
+    )
+    return figure([trace], title, _BARS_HEIGHT, xaxis=cluster_axis(len(heights)), yaxis=axis)
 
 
 def plot_n_clusters(scores: Mapping[int, float], chosen: int | None = None) -> go.Figure:
@@ -116,13 +146,19 @@ def n_clusters_figure(scores: Mapping[int, float], chosen: int | None) -> Plot:
         "mode": "lines+markers",
         "marker": {
             "color": [ALARM if number == chosen else ACCENT for number in numbers],
-            "size": [13 if number == chosen else 6 for number in numbers],
+            "size": [_CHOSEN_DOT_SIZE if number == chosen else _DOT_SIZE for number in numbers],
             "opacity": 1,
         },
         "hovertemplate": "%{x} clusters: %{y:.3f}<extra></extra>",
     }
     axis = cluster_axis(max(numbers, default=0), "number of clusters")
-    return figure(line, "Score of each number of clusters", 280, xaxis=axis, yaxis=titled("score"))
+    return figure(
+        [line],
+        "Score of each number of clusters",
+        _SCORES_HEIGHT,
+        xaxis=axis,
+        yaxis=titled("score"),
+    )
 
 
 def plot_tree(model: Any) -> go.Figure:
@@ -148,9 +184,8 @@ def plot_tree(model: Any) -> go.Figure:
     'The tree of clusters'
     """
     levels = model._labels_by_level()
-    parts, examples = common_parts(levels.values())
-    of_parts = {count: labels[examples] for count, labels in levels.items()}
-    return go.Figure(tree_figure(of_parts, np.bincount(parts), model.n_clusters_))
+    parts, clusters_of_parts = common_parts(levels)
+    return go.Figure(tree_figure(clusters_of_parts, np.bincount(parts), model.n_clusters_))
 
 
 def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
@@ -163,10 +198,7 @@ def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
     for depth, (count, clusters) in enumerate(levels.items()):
         starts = np.flatnonzero(np.diff(clusters[order], prepend=-2))
         widths = np.add.reduceat(sizes[order], starts)
-        is_whole = np.minimum.reduceat(own, starts) == np.maximum.reduceat(own, starts)
-        shades = [
-            color(n) if whole else MUTED for n, whole in zip(own[starts], is_whole, strict=True)
-        ]
+        shades = [MUTED if np.ptp(run) else color(run[0]) for run in np.split(own, starts)[1:]]
         rows.append(
             {
                 "type": "bar",
@@ -176,11 +208,7 @@ def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
                 "text": clusters[order[starts]].tolist(),
                 "customdata": widths.tolist(),
                 "meta": count,
-                "marker": {
-                    "color": shades,
-                    "opacity": 0.75,
-                    "line": {"color": "white", "width": 1},
-                },
+                "marker": {"color": shades, **_BLOCK_MARKER},
                 "orientation": "h",
                 "textposition": "inside",
                 "insidetextanchor": "middle",
@@ -188,18 +216,10 @@ def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
                 "hovertemplate": f"cluster %{{text}} of {count}: %{{customdata:,}}<extra></extra>",
             }
         )
-    names = [f"{'▸ ' * (count == marked)}{count}" for count in levels]
-    return figure(
-        rows,
-        "The tree of clusters",
-        100 + 34 * len(levels),
-        barmode="overlay",
-        bargap=0.12,
-        showlegend=False,
-        uniformtext={"minsize": 11, "mode": "hide"},
-        xaxis=titled("samples", showgrid=False),
-        yaxis=named_ticks(names) | titled("clusters", autorange="reversed"),
-    )
+    names = [f"▸ {count}" if count == marked else count for count in levels]
+    axis = titled("clusters", autorange="reversed", **named_axis(names))
+    height = _ROWS_FRAME_HEIGHT + _LEVEL_HEIGHT * len(levels)
+    return figure(rows, "The tree of clusters", height, yaxis=axis, **_TREE_LAYOUT)
 
 
 def plot_losses(history: Mapping[str, Sequence[float]]) -> go.Figure:
@@ -229,22 +249,22 @@ def plot_losses(history: Mapping[str, Sequence[float]]) -> go.Figure:
 
 def losses_figure(history: Mapping[str, Sequence[float]]) -> Plot:
     curves = []
-    axes = {}
+    axes = {"xaxis": titled("epoch")}
     for panel, (name, losses) in enumerate(history.items(), 1):
         epochs = np.arange(0, len(losses), len(losses) // _MOST_EPOCHS + 1)
         curve = np.asarray(losses, dtype=float)[epochs]
         curve[curve == 0] = np.nan
-        own = str(panel) if panel > 1 else ""
-        look = {"yaxis": f"y{own}", "line": {"color": other_color(0)}, "hoverinfo": "x+y"}
-        curves.append({"x": epochs + 1, "y": curve, **look})
-        axes[f"yaxis{own}"] = titled(literal(name, 16), nticks=4)
-    grid = {"rows": len(history), "columns": 1, "ygap": 0.2}
-    layout = {"grid": grid, "xaxis": titled("epoch"), "showlegend": False, **axes}
-    return figure(curves, "Losses in training", 100 + 100 * len(history), **layout)
-
-
-def _cluster_bars(heights: Array, title: str, form: str, axis: dict[str, Any]) -> Plot:
-    colors = [color(cluster) for cluster in range(len(heights))]
-    hover = f"cluster %{{x}}: {form}<extra></extra>"
-    bars = {"type": "bar", "y": heights, "marker": {"color": colors}, "hovertemplate": hover}
-    return figure(bars, title, 260, xaxis=cluster_axis(len(heights)), yaxis=axis)
+        suffix = panel if panel > 1 else ""
+        curves.append(
+            {
+                "x": epochs + 1,
+                "y": curve,
+                "yaxis": f"y{suffix}",
+                "line": {"color": other_color(0)},
+                "hoverinfo": "x+y",
+            }
+        )
+        axes[f"yaxis{suffix}"] = titled(literal(name, _LOSS_LETTERS), nticks=_LOSS_TICKS)
+    grid = {"rows": len(history), "columns": 1, "ygap": _LOSS_GAP}
+    height = _ROWS_FRAME_HEIGHT + _LOSS_HEIGHT * len(history)
+    return figure(curves, "Losses in training", height, grid=grid, showlegend=False, **axes)

@@ -10,23 +10,48 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from nearkin.analysis.labels import checked_labels
-from nearkin.analysis.network import Network, describe_network, weights_between
+from nearkin.analysis.partitions import Network, checked_labels, describe_network, weights_between
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import undirected
+from nearkin.data.matrices import ROUNDING, undirected
 from nearkin.ingest.graphs import as_graph
 from nearkin.numerics.rows import row_lengths, sample_rows
-from nearkin.report.figures.maps import PLANE, cluster_dots
-from nearkin.report.style import BLUES, MUTED, VEIL, Plot, cluster_axis, figure, literal
+from nearkin.report.figures.maps import by_cluster, checked_names, plane, sample_dots
+from nearkin.report.style import MUTED, TICK_LETTERS, VEIL, Plot, cluster_axis, figure, literal
+
+_MOST_CLUSTERS_WITH_SHARES = 15  # The cells of more have no room for them.
+_FRAME_HEIGHT = 200
+_CLUSTER_HEIGHT = 24
+_TALLEST = 640
 
 MOST_NODES = 400
+_FEWEST_OF_A_CLUSTER = 3
+_BRANCHES = 6  # The neighbours of a drawn node that are drawn next.
 _MOST_LINKS = 2500
-_BRANCHES = 6
+_SPRING_STEPS = 70
+_HUB_PULL = 0.02
+_SMALLEST_NODE = 5
+_NODE_GROWTH = 13  # The most linked node is so many pixels wider.
+_LINES = {
+    "mode": "lines",
+    "line": {"width": 0.6, "color": "rgba(140,152,166,0.4)"},
+    "hoverinfo": "skip",
+    "showlegend": False,
+}
+
 _NAMED = 12
 # A letter's width and a line's height as shares of the plane, on a phone.
 _LETTER = 7 / 300
 _LINE = 20 / 400
+_LEAST_GAP = 0.99 * _LINE
+_NAME = {
+    "bgcolor": VEIL,
+    "axref": "x",
+    "ayref": "y",
+    "arrowhead": 0,
+    "arrowwidth": 1,
+    "arrowcolor": MUTED,
+}
 
 
 def plot_links(adjacency: Any, labels: ArrayLike) -> go.Figure:
@@ -53,27 +78,32 @@ def plot_links(adjacency: Any, labels: ArrayLike) -> go.Figure:
     """
     links = as_graph(adjacency).adjacency
     clusters = checked_labels(labels, links.shape[0])
-    return go.Figure(links_heatmap(weights_between(links, clusters, clusters.max() + 1)))
+    return go.Figure(links_figure(weights_between(links, clusters, clusters.max() + 1)))
 
 
-def links_heatmap(weights: Array) -> Plot:
+def links_figure(weights: Array) -> Plot:
+    """`weights` is clusters by clusters."""
+    n_clusters = len(weights)
     totals = weights.sum(axis=1, keepdims=True)
     cells = {
         "type": "heatmap",
         "z": weights / np.where(totals > 0, totals, 1),
         "hovertemplate": "%{z:.1%} of the links of cluster %{y} lead to %{x}<extra></extra>",
-        "texttemplate": "%{z:.0%}" if len(weights) <= 15 else "",
-        "colorscale": BLUES,
+        "texttemplate": "%{z:.0%}" if n_clusters <= _MOST_CLUSTERS_WITH_SHARES else "",
+        "colorscale": [[0, "rgba(90,155,220,0.05)"], [1, "rgba(74,140,210,0.9)"]],
         "showscale": False,
         "zmin": 0,
         "zmax": 1,
         "xgap": 1,
         "ygap": 1,
     }
-    rows = cluster_axis(len(weights), "from cluster") | {"autorange": "reversed"}
-    columns = cluster_axis(len(weights), "to cluster")
-    height = min(200 + 24 * len(weights), 640)
-    return figure(cells, "Where the links lead", height, xaxis=columns, yaxis=rows)
+    return figure(
+        [cells],
+        "Where the links lead",
+        min(_FRAME_HEIGHT + _CLUSTER_HEIGHT * n_clusters, _TALLEST),
+        xaxis=cluster_axis(n_clusters, "to cluster"),
+        yaxis=cluster_axis(n_clusters, "from cluster", autorange="reversed"),
+    )
 
 
 def plot_network(adjacency: Any, labels: ArrayLike, *, ids: ArrayLike | None = None) -> go.Figure:
@@ -105,10 +135,9 @@ def plot_network(adjacency: Any, labels: ArrayLike, *, ids: ArrayLike | None = N
     """
     links = as_graph(adjacency).adjacency
     clusters = checked_labels(labels, links.shape[0])
-    names = np.arange(len(clusters)) if ids is None else np.asarray(ids)
-    if names.shape != clusters.shape:
-        raise InputError(f"ids must hold one name for each of the {len(clusters):,} nodes.")
-    if (network := describe_network(links, clusters, clusters.max() + 1)) is None:
+    names = checked_names(len(clusters), ids)
+    network = describe_network(links, clusters, clusters.max() + 1)
+    if network is None:
         raise InputError("The graph has no link between two nodes, so there is nothing to draw.")
     return go.Figure(network_figure(links, clusters, names, network))
 
@@ -119,64 +148,55 @@ def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) ->
     pairs = np.column_stack(sparse.triu(links[rows][:, rows]).nonzero())
     places = _layout(pairs, len(rows))
     pairs = pairs[sample_rows(len(pairs), _MOST_LINKS, np.random.default_rng(0))]
-    x, y = np.pad(places[pairs], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
-    line = {"width": 0.6, "color": "rgba(140,152,166,0.4)"}
-    lines = {
-        "x": x,
-        "y": y,
-        "mode": "lines",
-        "line": line,
-        "hoverinfo": "skip",
-        "showlegend": False,
-    }
-    sizes = 5 + 13 * np.sqrt(network.strength[rows] / (network.strength.max() or 1))
-    centres = np.flatnonzero(
-        np.isin(rows, [row for own in network.central[:_NAMED] for row in own[:1]])
+    # One line draws all the links, with a gap after the two ends of each.
+    x, y = np.insert(places[pairs], 2, np.nan, axis=1).reshape(-1, 2).T
+    sizes = _SMALLEST_NODE + _NODE_GROWTH * np.sqrt(
+        network.strength[rows] / (network.strength.max() or 1)
     )
+    dots = sample_dots(places, labels[rows], ids[rows], sizes)
+    dots["customdata"] = np.array(list(map(str, ids[rows])))  # A click opens the card of this id.
+    is_named = np.isin(rows, np.concatenate([own[:1] for own in network.central[:_NAMED]]))
     title = "The network"
     if len(rows) < len(labels):
         title += f", {len(rows):,} of {len(labels):,} nodes"
-    dots = cluster_dots(places, labels[rows], ids[rows], sizes)
-    for trace, cluster in zip(dots, np.unique(labels[rows]), strict=True):
-        trace["customdata"] = [str(name) for name in ids[rows[labels[rows] == cluster]]]
-    names = _names_apart(places, centres, ids[rows[centres]])
-    return figure([lines, *dots], title, 540, annotations=names, **PLANE)
+    traces = [{"x": x, "y": y, **_LINES}, *by_cluster(dots, labels[rows])]
+    return plane(traces, title, annotations=_names_apart(places, is_named, ids[rows[is_named]]))
 
 
-def _names_apart(places: Array, named: Array, names: Any) -> list[dict[str, Any]]:
+def _names_apart(places: Array, is_named: Array, names: Any) -> list[Plot]:
     """Each name on the nearest free line above or below its node, with a stroke to it."""
     low = places.min(axis=0)
-    span = np.ptp(places, axis=0) + 1e-6
-    taken: list[tuple[float, float, float]] = []
+    span = np.ptp(places, axis=0) + ROUNDING
+    steps = [side * step * _LINE for step in range(1, 2 * _NAMED) for side in (1, -1)]
+    taken: list[tuple[float, float, float]] = []  # Each name's middle, line and half width.
     annotations = []
-    for place, name in zip(places[named], names, strict=True):
-        half = _LETTER * (min(len(str(name)), 24) + 1) / 2
+    for place, name in zip(places[is_named], names, strict=True):
+        half = _LETTER * (min(len(str(name)), TICK_LETTERS) + 1) / 2
         x, y = (place - low) / span
         x = np.clip(x, half, 1 - half)
-        lines = [y + side * step * _LINE for step in range(1, 2 * _NAMED) for side in (1, -1)]
-        beside = [other for middle, other, reach in taken if abs(middle - x) < reach + half]
-        y = min(
-            lines,
-            key=lambda own: not 0 < own < 1 or any(abs(own - o) < 0.99 * _LINE for o in beside),
-        )
+        lines = y + np.array(steps, np.float32)
+        is_free = (lines > 0) & (lines < 1)
+        for middle, line, reach in taken:
+            if abs(middle - x) < reach + half:
+                is_free &= np.abs(lines - line) >= _LEAST_GAP
+        y = lines[is_free.argmax()]
         taken.append((x, y, half))
-        ends = dict(zip(("x", "y", "ax", "ay"), [*place, *(low + span * (x, y))], strict=True))
-        stroke = {"axref": "x", "ayref": "y", "arrowhead": 0, "arrowwidth": 1, "arrowcolor": MUTED}
-        annotations.append({"text": literal(name, 24), "bgcolor": VEIL, **ends, **stroke})
+        ends = zip(("x", "y", "ax", "ay"), [*place, *(low + span * (x, y))], strict=True)
+        annotations.append(dict(ends, text=literal(name, TICK_LETTERS), **_NAME))
     return annotations
 
 
 def _layout(pairs: Array, n_nodes: int) -> Array:
-    """Springs along the links, which know nothing of the clusters."""
+    """Nodes by 2, from springs along the links, which know nothing of the clusters."""
     import networkx as nx  # Slow to import, and only graphs need it.
 
     graph = nx.empty_graph(n_nodes)
     degrees = np.bincount(pairs.ravel())
     pulls = 2 / np.sqrt(degrees[pairs].prod(axis=1))  # Or a dense core would shrink to a point.
     graph.add_weighted_edges_from(zip(*pairs.T.tolist(), pulls, strict=True))
-    # A hidden hub holds the loose pieces, and what still drifts far is drawn nearer.
-    graph.add_edges_from(((node, -1) for node in range(n_nodes)), weight=0.02)
-    found = nx.spring_layout(graph, iterations=70, seed=0)
+    # A hidden hub holds the connected components, and what still drifts far is drawn nearer.
+    graph.add_edges_from(((node, -1) for node in range(n_nodes)), weight=_HUB_PULL)
+    found = nx.spring_layout(graph, iterations=_SPRING_STEPS, seed=0)
     places = np.array([found[node] for node in range(n_nodes)], np.float32)
     places -= np.median(places, axis=0)
     return np.tanh(places / (2 * np.median(row_lengths(places))))
@@ -191,7 +211,9 @@ def _drawn_nodes(links: sparse.csr_array, labels: Array, strength: Array) -> Arr
     drawn: set[int] = set()
     for cluster in np.unique(labels[linked]):
         members = linked[labels[linked] == cluster]
-        goal = len(drawn) + max(min(3, len(members)), MOST_NODES * len(members) // len(linked))
+        goal = len(drawn) + max(
+            min(_FEWEST_OF_A_CLUSTER, len(members)), MOST_NODES * len(members) // len(linked)
+        )
         starts = iter(members[:MOST_NODES].tolist())
         queue = deque[int]()
         while len(drawn) < goal:

@@ -1,0 +1,112 @@
+"""A partition of the samples: its labels, its members, and how well it holds a graph's links.
+
+A label of -1 means unassigned. Such a sample takes part in no comparison.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.data.matrices import BLOCK_CELLS, row_slices
+from nearkin.model.drivers import link_quality, link_weights
+
+_CENTRAL_NODES = 5
+
+
+def checked_labels(labels: ArrayLike, n_samples: int | None = None) -> Array:
+    clusters = np.asarray(labels)
+    if clusters.dtype.kind not in "iu" or clusters.ndim != 1 or clusters.min(initial=0) < -1:
+        raise InputError(
+            "labels must be clusters numbered from 0, or -1 for none, such as a model's labels_."
+        )
+    if n_samples not in (None, len(clusters)):
+        raise InputError(f"There are {n_samples:,} samples, but {len(clusters):,} labels.")
+    return clusters.astype(np.intp, copy=False)
+
+
+def cluster_sizes(labels: Array, n_clusters: int = 1) -> Array:
+    return np.bincount(labels[labels >= 0], minlength=n_clusters)
+
+
+def group_rows(groups: Array) -> dict[Any, Array]:
+    """The rows of each group that occurs."""
+    return pd.Series(groups).groupby(groups).indices
+
+
+def cluster_members(labels: Array, n_clusters: int) -> list[Array]:
+    rows = group_rows(labels)
+    return [rows.get(cluster, np.zeros(0, int)) for cluster in range(n_clusters)]
+
+
+def common_parts(levels: Mapping[int, Array]) -> tuple[Array, dict[int, Array]]:
+    """Each sample's part, and by level each part's cluster. No level divides a part."""
+    parts: Any = 0
+    for labels in levels.values():
+        parts = pd.factorize(parts * (labels.max() + 2) + labels + 1)[0]
+    examples = _first_rows(parts)
+    return parts, {count: labels[examples] for count, labels in levels.items()}
+
+
+def presence_patterns(present: Array) -> tuple[Array, Array]:
+    """From samples by views: each sample's pattern of views, and the patterns by views."""
+    patterns = np.zeros(len(present), int)
+    for has_view in present.T:
+        patterns = pd.factorize(2 * patterns + has_view)[0]
+    return patterns, present[_first_rows(patterns)]
+
+
+def _first_rows(groups: Array) -> pd.Index:
+    """The row at which each group first appears."""
+    return pd.Series(groups).drop_duplicates().index
+
+
+@dataclass(frozen=True)
+class Network:
+    weights: Array  # Clusters by clusters.
+    modularity: float
+    conductance: Array
+    strength: Array  # The weight of each node's links within its cluster.
+    central: list[Array]  # Each cluster's strongest nodes.
+
+    @property
+    def share_within(self) -> float:
+        return float(self.weights.trace() / self.weights.sum())
+
+
+def describe_network(adjacency: csr_array | None, labels: Array, n_clusters: int) -> Network | None:
+    """None where there is no graph, or no link between two nodes that are in clusters."""
+    if adjacency is None:
+        return None
+    weights = weights_between(adjacency, labels, n_clusters)
+    if not weights.any():
+        return None
+    strength = _strength_within(adjacency, labels) * (labels >= 0)
+    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
+    ranked = labels[order]
+    central = [order[ranked == cluster][:_CENTRAL_NODES] for cluster in range(n_clusters)]
+    return Network(weights, *link_quality(weights), strength, central)
+
+
+def weights_between(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
+    """Clusters by clusters, without the links of unassigned nodes."""
+    return link_weights(adjacency, labels + 1, n_clusters + 1)[1:, 1:]
+
+
+def _strength_within(adjacency: csr_array, labels: Array) -> Array:
+    n_nodes = len(labels)
+    strength = np.zeros(n_nodes)
+    for rows in row_slices(n_nodes, adjacency.nnz // n_nodes, BLOCK_CELLS):
+        links = adjacency[rows].tocoo()
+        sources = links.row + rows.start
+        weights = links.data * ((labels[sources] == labels[links.col]) & (sources != links.col))
+        strength += np.bincount(sources, weights, n_nodes) + np.bincount(
+            links.col, weights, n_nodes
+        )
+    return strength

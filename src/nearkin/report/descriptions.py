@@ -1,0 +1,213 @@
+"""All that the page says of each level of the tree, and in words what sets each cluster apart."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nearkin.analysis.artefacts import gap_clusters
+from nearkin.analysis.markers import Contrast
+from nearkin.analysis.partitions import cluster_members, common_parts
+from nearkin.analysis.profiles import (
+    as_dates,
+    category_levels,
+    date_columns,
+    described_views,
+    medians,
+)
+from nearkin.data.dataset import Array, View
+from nearkin.estimators.diagnostics import STABLE
+from nearkin.numerics.rows import unit_rows
+from nearkin.report.figures.overview import tree_figure
+from nearkin.report.findings import known_scores
+from nearkin.report.privacy import GROUP, Cleared
+from nearkin.report.style import Plot, cross_table, leading_place
+
+MARKED_VIEWS = 3
+_TABLE_COLUMNS = 100  # Of a wider view, a reader wants the names and not the values.
+_NOTABLE = 0.2  # Among many samples, a far smaller effect passes its test.
+_PHRASES = 4
+_RAISED = 8
+_LOWERED = 4
+_NEARLY_ALL = 0.9  # A phrase that rests on a smaller share of the members gives its count.
+_PAST_YEARS = 10_000  # Smaller numbers get no comma, because they may be years.
+_TEXTS = 3
+_TEXT_LENGTH = 240
+
+
+@dataclass(frozen=True)
+class Level:
+    count: int
+    is_fitted: bool
+    names: list[str]  # Empty where a cluster has only its number.
+    clusters: list[dict[str, Any]]  # The rows of the table of clusters.
+    contrasts: list[Contrast]  # Those that get a heat map.
+    scores: dict[str, float] | None
+    crossed: pd.DataFrame | None  # The known labels by the clusters.
+    tree: Plot
+
+
+def describe_levels(found: Cleared) -> Iterator[Level]:
+    model = found.model
+    study = found.study
+    parts, clusters_of_parts = common_parts(found.levels)
+    dates = date_columns(study.dataset)
+    describers = [
+        _Describer(view, model.labels_ >= 0, dates) for view in described_views(study.dataset)
+    ]
+    names = model._names_by_level()
+    for count, labels in found.levels.items():
+        is_fitted = count == model.n_clusters_
+        contrasts = [each for each in found.contrasts[count] if len(each.features)]
+        if not is_fitted:
+            contrasts = sorted(contrasts, key=lambda each: -each.evidence.max())[:MARKED_VIEWS]
+        scores = found.scores if is_fitted else known_scores(study, labels)
+        is_crossed = scores and study.labels is not None
+        yield Level(
+            count=count,
+            is_fitted=is_fitted,
+            names=["" if name == str(n) else name for n, name in enumerate(names[count])],
+            clusters=list(_clusters(found, count, describers)),
+            contrasts=contrasts,
+            scores=scores,
+            crossed=cross_table(labels, study.labels)[0] if is_crossed else None,
+            tree=tree_figure(clusters_of_parts, np.bincount(parts), count),
+        )
+
+
+class _Describer:
+    """Puts one view's markers into words, at any level."""
+
+    def __init__(self, view: View, is_assigned: Array, dates: set[str]) -> None:
+        self.view = view
+        self.levels = category_levels(view)
+        self.dates = dates
+        self.is_table = (
+            view.kind != "words" and view.values.shape[1] - len(self.levels) <= _TABLE_COLUMNS
+        )
+        if self.is_table:
+            self.medians = medians(view.values[view.present & is_assigned])
+
+    def traits(self, contrast: Contrast, cluster: int, members: Array) -> dict[str, Any]:
+        """Phrases for a table's columns, or else the names of the raised and the lowered features.
+
+        The strength is 0 if nothing sets the cluster apart.
+        """
+        effect = np.abs(contrast.effect[cluster])
+        members = members[self.view.present[members]]
+        raised, lowered = (
+            [at for at in contrast.passing(cluster, _RAISED, sign) if effect[at] >= _NOTABLE]
+            for sign in (1, -1)
+        )
+        passed = sorted(raised + lowered, key=lambda at: -effect[at])
+        phrases = []
+        if self.is_table and not contrast.is_depth_removed:
+            phrases = list(islice(self._phrases(contrast, cluster, passed, members), _PHRASES))
+            raised = lowered = []
+        elif self.view.kind == "words" and raised:
+            lowered = []
+        return {
+            "view": self.view.name,
+            "strength": effect[passed].max(initial=0),
+            "count": len(members),
+            "phrases": phrases,
+            "raised": [self._name(contrast, at) for at in raised],
+            "lowered": [self._name(contrast, at) for at in lowered[:_LOWERED]],
+        }
+
+    def _name(self, contrast: Contrast, at: int) -> str:
+        name = str(contrast.features[at])
+        return f"column {name}" if name.isdigit() and self.view.kind != "words" else name
+
+    def _phrases(
+        self, contrast: Contrast, cluster: int, passed: list[int], members: Array
+    ) -> Iterator[str]:
+        """A category is named once, by what the cluster has if it can."""
+        effect = contrast.effect[cluster]
+        levels = {at: self.levels.get(contrast.columns[at], ("", "")) for at in passed}
+        raised = {levels[at][0] for at in passed if effect[at] > 0}
+        told = set()
+        for at, (category, level) in levels.items():
+            is_up = effect[at] > 0
+            if category and (category in told or (category in raised and not is_up)):
+                continue
+            told.add(category)
+            name = self._name(contrast, at)
+            cell = cluster, at
+            own = contrast.mean[cell]
+            count = contrast.count[cell]
+            overall = np.average(
+                [own, contrast.mean_elsewhere[cell]],
+                weights=[count, contrast.count_elsewhere[cell]],
+            )
+            few = f", n = {count:,.0f}" if count < _NEARLY_ALL * len(members) else ""
+            if contrast.is_binary[at]:
+                often = "more often" if is_up else "less often"
+                what = f"{category} {often} {level}" if category else f"{name} {often}"
+                yield f"{what} ({own:.0%} against {overall:.0%}{few})"
+                continue
+            column = contrast.columns[at]
+            middle = medians(self.view.values[np.ix_(members, [column])])[0]
+            statistic = "mean"
+            if (middle - self.medians[column]) * effect[at] > 0:
+                statistic = "median"
+                own = middle
+                overall = self.medians[column]
+            side = "high" if is_up else "low"
+            figures: Any = _rounded(own, overall)
+            if name in self.dates:
+                side = "late" if is_up else "early"
+                figures = as_dates([own, overall], "%B %Y")
+            yield f"{name} {side} ({statistic} {' against '.join(figures)}{few})"
+
+
+def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Iterator[dict[str, Any]]:
+    """The rows of one level's table of clusters."""
+    model = found.model
+    labels = found.levels[count]
+    is_fitted = count == model.n_clusters_
+    gaps = gap_clusters(found.dataset, labels) if is_fitted else []
+    texts = None if found.anonymous else next(iter(found.dataset.texts.values()), None)
+    for number, members in enumerate(cluster_members(labels, count)):
+        stability = found.diagnostics.cluster_stability[number] if is_fitted else None
+        tags = ["unstable"] if count > 1 and stability is not None and stability < STABLE else []
+        tags += [f"lacks {what}" for cluster, what, _ in gaps if cluster == number]
+        is_told = len(members) >= (GROUP if found.anonymous else 1)
+        views = zip(describers, found.contrasts[count], strict=True) if is_told else ()
+        traits = [describer.traits(contrast, number, members) for describer, contrast in views]
+        traits.sort(key=lambda own: -own["strength"])
+        yield {
+            "number": number,
+            "size": len(members),
+            "confidence": model.confidence_[members].mean() if is_fitted and is_told else None,
+            "stability": stability,
+            "tags": tags,
+            "is_told": is_told,
+            "traits": [own for own in traits[:MARKED_VIEWS] if own["strength"]],
+            "texts": {} if texts is None else _typical_texts(texts, model.embedding_, members),
+        }
+
+
+def _rounded(value: float, other: float) -> list[str]:
+    """Two numbers, with as many digits as their difference deserves."""
+    digits = 1 - leading_place(abs(value - other))
+    form = "z,.12g" if max(abs(value), abs(other)) >= _PAST_YEARS else "z.12g"
+    return [format(round(float(number), digits), form) for number in (value, other)]
+
+
+def _typical_texts(texts: Array, embedding: Array, members: Array) -> dict[str, int]:
+    """The beginnings of the texts that are most like their cluster as a whole, with their rows."""
+    members = members[pd.notna(texts[members])]
+    if not len(members):
+        return {}
+    points = unit_rows(embedding[members])
+    found: dict[str, int] = {}
+    for row in members[np.argsort(-points @ points.mean(axis=0), kind="stable")]:
+        text = " ".join(texts[row].split())
+        found.setdefault(text[:_TEXT_LENGTH] + "…" if len(text) > _TEXT_LENGTH else text, row)
+        if len(found) == _TEXTS:
+            break
+    return found
