@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import CensoredData, logrank
 
 from nearkin.analysis import compare_survival
 from nearkin.analysis.survival import read_outcome
@@ -89,3 +90,12 @@ def test_with_nothing_to_compare_there_are_curves_but_no_test(labels, time, even
 def test_bad_outcomes_name_their_cause(time, event, message):
     with pytest.raises(InputError, match=message):
         read_outcome(pd.DataFrame({"t": time, "e": event}, ["a", "b"]), "t", "e")
+
+
+def test_a_cluster_that_left_before_the_first_event_does_not_change_scipys_test():
+    arms = [
+        CensoredData.right_censored(WEEKS[rows], EVENT[rows] == 0) for rows in (ARM == 0, ARM == 1)
+    ]
+    found = compare_survival([0, *(ARM + 1)], [0.5, *WEEKS], [0, *EVENT])
+    assert found.degrees_of_freedom == 1
+    assert found.p_value == pytest.approx(logrank(*arms).pvalue)
