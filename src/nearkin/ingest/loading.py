@@ -17,7 +17,7 @@ from nearkin.ingest.inference.adjacency import matrix_graph
 from nearkin.ingest.inference.long import from_json
 from nearkin.ingest.inference.raw_tables import from_linqs, from_table
 from nearkin.ingest.inference.variables import from_array, from_network, from_variables
-from nearkin.ingest.roles import keep_columns
+from nearkin.ingest.metadata import keep_columns
 from nearkin.ingest.source import ASIDE, Source
 from nearkin.ingest.table import Table, with_role
 

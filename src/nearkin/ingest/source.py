@@ -13,7 +13,7 @@ import h5py
 import psutil
 
 from nearkin.data.errors import InputError
-from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read_options import ReadOptions
 
 BYTES_PER_CELL = 16  # A float, and the one copy that reading makes of it.
 BYTES_PER_NAME = 100

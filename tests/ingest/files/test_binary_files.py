@@ -12,8 +12,8 @@ from scipy import sparse
 
 from nearkin.data.errors import InputError
 from nearkin.ingest import source
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_labels
+from nearkin.ingest.read_options import ReadOptions
 
 A, B = np.arange(18.0).reshape(6, 3), np.arange(24.0).reshape(6, 4) / 7
 CLASSES = np.array([1, 1, 2, 2, 3, 3])
@@ -147,6 +147,8 @@ def test_matlab_7_3(views):
         second.attrs["MATLAB_sparse"] = len(B)
         file.create_dataset("X", data=[[first.ref], [second.ref]], dtype=h5py.ref_dtype)
         file["Y"] = CLASSES[None]
+        file["W/jc"] = np.zeros(len(B) + 1, np.uint64)  # All zeros, so it has no other parts.
+        file["W"].attrs["MATLAB_sparse"] = len(B)
     study = views("m.mat")
     assert (dense(study), list(study.labels)) == ([A.tolist(), B.tolist()], list("112233"))
 

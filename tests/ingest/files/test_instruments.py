@@ -11,8 +11,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_tissue
+from nearkin.ingest.read_options import ReadOptions
 
 BARCODES = [f"{letter * 16}-1" for letter in "ACGT"]
 FEATURES = {"g1": "Gene Expression", "g2": "Gene Expression", "CD4": "Antibody Capture"}

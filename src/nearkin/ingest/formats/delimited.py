@@ -20,9 +20,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import NO_NUMBER, clean, decimal_mark, is_word
+from nearkin.data.errors import EXAMPLES, LONG_LIST, InputError, listing
+from nearkin.ingest.columns.parsing import MAX_EXACT, NO_NUMBER, clean, decimal_mark, is_word
 from nearkin.ingest.columns.text import is_prose
 from nearkin.ingest.inference.header import HEAD_ROWS, Layout, Row, find_layout, padded, reach
 from nearkin.ingest.names import suggests
@@ -33,7 +32,6 @@ MAX_LINE = 32_000_000  # Characters, of a line or of a cell.
 BLOCK = 1 << 16  # Characters that are checked at a time.
 ARROW_BLOCK = 1 << 22  # Bytes.
 ARROW_BYTES_PER_COLUMN = 1 << 10  # Each block makes an array per column, so wide ones are larger.
-EXACT_IN_A_FLOAT = 2**53
 WORKBOOK_GROWTH = 3  # Of its XML, when it is read.
 LINE_START = 400  # Characters that show whether a line has words.
 # A delimiter's score is 1 if it gives every line the same number of cells, and 0 if it splits none.
@@ -44,10 +42,11 @@ SPACE_DISCOUNT = 0.6  # Spaces also occur inside cells.
 
 # GEO describes a series matrix in lines that start with "!", and QIIME the columns of a sheet.
 _NO_ROW = re.compile(r"[#%][#%\s]|[#%]?$|```|![Ss](eries|ample)_|#q2:| +$")
-_HAS_NO_ROW = re.compile(rf"(?m)\n(?:{_NO_ROW.pattern})")
+_COMMENT = re.compile(rf"(?m)\n(?:{_NO_ROW.pattern})")
+_SPACED_COMMENT = re.compile(rf"(?m)\n(?:[#%]|{_NO_ROW.pattern})")
 # NetworkX ends each line of an edge list with a dictionary.
 _EDGE_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$")
-_UNTIDY = ("  ", "\t", "\n ", " \n", "}", "#", "%")  # Where spaces part the cells.
+_UNTIDY = ("  ", "\t", "\n ", " \n", "}")  # Where spaces part the cells.
 
 Lines = Iterator[tuple[int, str]]  # Each with its number.
 
@@ -61,7 +60,7 @@ def load_text(source: Source) -> Table:
     delimiter = _delimiter(sample, source.suffix)
     if not delimiter:
         source.note("each line is read as one text.")
-        frame = pd.DataFrame({"text": filter(None, map(clean, _lines(source)))})
+        frame = pd.DataFrame({"text": list(filter(None, map(clean, _lines(source))))})
         return Table(source, frame, columns=frame.columns, oriented=False)
     lines = enumerate(_lines(source, delimiter), 1)
     head = ((number, _row(number, line, lines, delimiter, source)) for number, line in lines)
@@ -128,8 +127,8 @@ def _commented_header(comment: str, delimiter: str) -> Row:
 
 def _has_comment(block: str, delimiter: str) -> bool:
     """Or an empty line. Where spaces part the cells, a comment needs no space after its sign."""
-    block = f"\n{block}"
-    return bool(_HAS_NO_ROW.search(block) or (delimiter == " " and re.search("\n[#%]", block)))
+    pattern = _SPACED_COMMENT if delimiter == " " else _COMMENT
+    return pattern.search(f"\n{block}") is not None
 
 
 def _row(number: int, line: str, following: Lines, delimiter: str, source: Source) -> Row:
@@ -161,6 +160,7 @@ def _is_sound(block: str, delimiter: str, n_columns: int) -> bool:
 
 
 def _sound_blocks_and_lines(layout: Layout, delimiter: str, source: Source) -> Lines:
+    """A sound block comes whole, and any other line by line."""
     number = 1
     for block in _blocks(source, delimiter):
         if number > layout.n_above and _is_sound(block, delimiter, len(layout.names)):
@@ -186,7 +186,7 @@ def _mended(layout: Layout, delimiter: str, source: Source) -> Iterator[str]:
             if not cells:
                 comments += filter(None, [line.strip()])
                 continue
-            if len(cells) == 1 < n_columns == len(line.split()):  # Spaces in place of tabs.
+            if len(cells) == 1 and len(line.split()) == n_columns > 1:  # Spaces in place of tabs.
                 cells = line.split()
             if any(map(str.strip, cells[n_columns:])):
                 raise InputError(
@@ -256,7 +256,7 @@ def _as_frame(parsed: pa.Table) -> pd.DataFrame:
         if pa.types.is_null(kind):
             types[position] = pa.float64()
         has_gaps = pa.types.is_int64(kind) and parsed[position].null_count
-        if has_gaps and pc.max(pc.abs(parsed[position])).as_py() >= EXACT_IN_A_FLOAT:
+        if has_gaps and pc.max(pc.abs(parsed[position])).as_py() >= MAX_EXACT:
             types[position] = pa.string()
     if types != parsed.schema.types:
         parsed = parsed.cast(pa.schema(zip(parsed.column_names, types, strict=True)))
@@ -290,7 +290,7 @@ def _saved_cells(source: Source) -> list[Any]:
     places = (getattr(cell, "coordinate", "") for cell in empty)
     if unsaved := [place for place in places if place in formulas]:
         source.note(
-            f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, 3)}), and are "
+            f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, EXAMPLES)}), and are "
             "read as gaps. To have them worked out, open the file in a spreadsheet and save it."
         )
     return saved
@@ -313,8 +313,8 @@ def _sheet(source: Source, data_only: bool) -> list[Any]:
             tables = [n for n in sheets if (n == wanted if wanted else _is_table(sheets[n]))]
             if len(tables) > 1 or (wanted and not tables):
                 raise InputError(
-                    f"{source} has the sheets {listing(tables or sheets, 20)}. Choose one "
-                    "with --sheet, or save each as a file of its own."
+                    f"{source} has the sheets {listing(tables or sheets, LONG_LIST)}. Choose "
+                    "one with --sheet, or save each as a file of its own."
                 )
             name = tables[0] if tables else name
             source.note(f"read the sheet {name!r}.")

@@ -14,9 +14,8 @@ import scipy.io
 from scipy import sparse
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import as_names, clean
+from nearkin.data.errors import InputError, listing
+from nearkin.ingest.columns.parsing import as_names, clean
 from nearkin.ingest.source import (
     BYTES_PER_CELL,
     Named,

@@ -10,13 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError, import_extra
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import as_ids
-from nearkin.ingest.frames import spread_vectors
+from nearkin.data.errors import SHORT_LIST, InputError, import_extra, listing
+from nearkin.ingest.columns.parsing import as_ids
+from nearkin.ingest.columns.vectorizer import spread_vectors
 from nearkin.ingest.inference.raw_tables import id_position
+from nearkin.ingest.metadata import as_sheet
 from nearkin.ingest.names import are_bookkeeping
-from nearkin.ingest.roles import as_sheet
 from nearkin.ingest.source import BYTES_PER_CELL, Source, check_fits
 from nearkin.ingest.table import Table
 
@@ -95,7 +94,7 @@ def _number_widths(head: pa.Table) -> dict[str, int]:
     widths = {}
     for name, cells in zip(head.column_names, head.columns, strict=True):
         if any(is_type(_element_type(cells)) for is_type in _NUMBER_TYPES):
-            widths[name] = _lengths(cells).max(initial=0) if _are_lists(cells) else 1
+            widths[name] = int(_lengths(cells).max(initial=0)) if _are_lists(cells) else 1
     return widths
 
 
@@ -145,7 +144,9 @@ def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]
     ids = pd.Index(as_ids(sheet.pop(*key)), dtype=object) if key else None
     view = Table(source, da.concatenate(chunks), ids, pd.Index(columns))
     if aside:
-        view.note(f"left out {listing(aside, 10)}: in blocks, only measured numbers are fitted.")
+        view.note(
+            f"left out {listing(aside, SHORT_LIST)}: in blocks, only measured numbers are fitted."
+        )
     return [view, as_sheet(view, sheet)]
 
 

@@ -13,19 +13,17 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError, import_extra
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import as_names
+from nearkin.data.errors import LONG_LIST, InputError, import_extra, listing
+from nearkin.ingest.columns.parsing import as_names
 from nearkin.ingest.formats.tenx import chosen_modalities, left_out_tags
 from nearkin.ingest.source import Named, Source, hdf5_bytes, memory
 from nearkin.ingest.table import Table
-from nearkin.ingest.tissue import KEYS, section_columns
+from nearkin.ingest.tissue import DIMENSIONS, KEYS, section_columns
 
 CHUNK_CELLS = 1 << 23
 MAX_OVERSHOOT = 4  # A block is a whole stored chunk, unless that has so many times too many rows.
 CHANCE_ZEROS = 64  # So few cells, as at a matrix's corner, may well all be zeros.
 _SPARSE = ("csr_matrix", "csc_matrix")
-_POINT_SHAPES = ((2,), (3,))
 
 
 def load_hdf5(source: Source) -> list[Table]:
@@ -67,7 +65,7 @@ def _annotated(root: Any, source: Source, in_blocks: bool) -> list[Table]:
     if key and key not in offered | joint:
         raise InputError(
             f"{source} has no {key!r} in .{slot}, which holds "
-            f"{listing(sorted(offered | joint), 20) or 'nothing'}. Name one of those, or "
+            f"{listing(sorted(offered | joint), LONG_LIST) or 'nothing'}. Name one of those, or "
             "leave the flag out to use .X."
         )
     # A MuData's own embedding stands for all its modalities, unless they are named and have it.
@@ -166,7 +164,7 @@ def _read_view(view: Table, group: Any, slot: str, key: str | None, in_blocks: b
 def _coordinates(group: Any, ids: pd.Index, source: Source) -> list[Table]:
     for key in KEYS:
         points = np.asarray(_read(group["obsm"][key]) if key in group.get("obsm", ()) else ())
-        if points.shape[1:] in _POINT_SHAPES:
+        if points.ndim == 2 and points.shape[1] in DIMENSIONS:
             frame = pd.DataFrame(dict(zip("xyz", points.T, strict=False)))
             return [Table(source, frame, ids, role="coordinates", part=f".obsm[{key!r}]")]
     return []

@@ -13,8 +13,7 @@ import pandas as pd
 import scipy.io
 from scipy import sparse
 
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
+from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.ingest.source import BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
 from nearkin.ingest.table import Table
 
@@ -110,7 +109,7 @@ def chosen_modalities(names: list[str], source: Source) -> list[str]:
     if not chosen:
         raise InputError(
             f"{source} has no modality {listing(wanted)}. Give --variable one of "
-            f"{listing(names, 20)}."
+            f"{listing(names, LONG_LIST)}."
         )
     return chosen
 
@@ -120,7 +119,9 @@ def left_out_tags(types: list[str], source: Source, are_all: bool = True) -> lis
     tags = [name for name in types if name in TAGS]
     if not tags or (are_all and tags == types):
         return []
-    source.note(f"left out {listing(tags, 8)}: tags and controls, which say nothing of a cell.")
+    source.note(
+        f"left out {listing(tags, len(TAGS))}: tags and controls, which say nothing of a cell."
+    )
     return tags
 
 

@@ -12,16 +12,15 @@ from scipy.sparse import csr_array
 
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import ROUNDING
-from nearkin.ingest.columns.cells import (
+from nearkin.ingest.columns.parsing import (
     as_names,
     blank_rows,
     checked_numbers,
     has_numbers,
     is_number,
 )
-from nearkin.ingest.graphs import as_graph, from_edges
+from nearkin.ingest.containers import as_graph, check_unique, from_edges
 from nearkin.ingest.inference.header import MAX_EDGE_COLUMNS
-from nearkin.ingest.joining import check_unique
 from nearkin.ingest.names import MANY_COLUMNS, paired, suggest, suggests
 from nearkin.ingest.source import BYTES_PER_NAME, check_fits
 from nearkin.ingest.table import Table

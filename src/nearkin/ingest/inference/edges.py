@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import (
+from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, listing
+from nearkin.ingest.columns.parsing import (
     as_ids,
     as_names,
     as_words,
@@ -18,7 +17,7 @@ from nearkin.ingest.columns.cells import (
     is_word,
     natural_order,
 )
-from nearkin.ingest.graphs import from_edges
+from nearkin.ingest.containers import from_edges
 from nearkin.ingest.inference.adjacency import EDGE_WIDTH, TOUCHING, kind_prefix, names_its_rows
 from nearkin.ingest.inference.header import numbered_names
 from nearkin.ingest.names import (
@@ -228,8 +227,8 @@ def _check_ends(table: Table, ends: list[int]) -> None:
     if are_measured or is_beaten or (any(rivals) and not own):
         raise InputError(
             f"{table}: the columns {listing(names[ends])} do not seem to hold the same kind of "
-            f"node. Give --source and --target two of {listing(names, 20)}; a table of features "
-            "goes after --features."
+            f"node. Give --source and --target two of {listing(names, LONG_LIST)}; a table of "
+            "features goes after --features."
         )
 
 
@@ -283,11 +282,11 @@ def _weights(table: Table, position: int, is_edge: Array) -> Array:
 
 
 def _note_unused(table: Table, used: list[int | None]) -> None:
-    others = [position for position in range(len(table.names)) if position not in used]
+    others = [position for position in range(table.n_columns) if position not in used]
     head = table.values.iloc[:LOOKED_AT, others[:MAX_UNUSED]]
     levels = {name: own for name, cells in head.items() if (own := set(as_words(cells)) - {None})}
     if levels:
-        table.note(f"the columns {listing(levels, 10)} are not used.")
+        table.note(f"the columns {listing(levels, SHORT_LIST)} are not used.")
     kinds = [n for n, own in levels.items() if 1 < len(own) <= FEW_KINDS and all(map(is_word, own))]
     for name in kinds[:MAX_KIND_NOTES]:
         table.note(

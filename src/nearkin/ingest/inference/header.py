@@ -7,9 +7,8 @@ from statistics import median_low
 
 import numpy as np
 
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import (
+from nearkin.data.errors import InputError, listing
+from nearkin.ingest.columns.parsing import (
     NO_NUMBER,
     clean,
     decimal_mark,
@@ -19,7 +18,7 @@ from nearkin.ingest.columns.cells import (
     number,
 )
 from nearkin.ingest.names import are_ends, is_unnamed, paired, suggest, suggests
-from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Source
 
 HEAD_ROWS = 40

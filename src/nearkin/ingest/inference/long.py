@@ -10,22 +10,22 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
+from nearkin.data.errors import SHORT_LIST, InputError, listing
 from nearkin.data.reading import TableReading
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import (
+from nearkin.ingest.columns.column_type import Cells
+from nearkin.ingest.columns.numeric import Numbers
+from nearkin.ingest.columns.parsing import (
     as_ids,
     as_names,
     checked_numbers,
     has_numbers,
     natural_order,
 )
-from nearkin.ingest.columns.decide import decide
-from nearkin.ingest.columns.encoding import as_numbers
-from nearkin.ingest.doubts import twin_note
+from nearkin.ingest.columns.vectorizer import decide
 from nearkin.ingest.inference.edges import are_numeric
+from nearkin.ingest.matching import twin_note
+from nearkin.ingest.metadata import as_sheet
 from nearkin.ingest.names import suggests
-from nearkin.ingest.roles import as_sheet
 from nearkin.ingest.source import BYTES_PER_CELL, Named, Source, check_fits
 from nearkin.ingest.table import Table
 
@@ -171,22 +171,23 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
         if len(ids) == 1 and (owners[is_filled] != ids[0]).any():
             part.warn(f"it has only the sample {ids[0]!r}. Is its name misspelt?")
         tables.append(part)
-    table.drop(np.isin(range(len(table.names)), positions))
-    if len(table.names):
-        table.note(f"the columns {listing(table.names, 10)} are not features.")
+    table.drop(np.isin(range(table.n_columns), positions))
+    if table.n_columns:
+        table.note(f"the columns {listing(table.names, SHORT_LIST)} are not features.")
         by_sample = table.values[is_filled].groupby(owners[is_filled], sort=False)
         constant = by_sample.first().loc[:, by_sample.nunique().max() <= 1]
         tables.append(as_sheet(replace(table, ids=constant.index), constant))
     return tables
 
 
-def _amounts(cells: pd.Series, table: Table) -> Array:
-    place = f"{table}, column {cells.name!r}"
-    column = decide(str(cells.name), cells, None, table.decimal, place)
+def _amounts(series: pd.Series, table: Table) -> Array:
+    """The values, among which there may be limits of detection or a few words."""
+    cells = Cells(series, table.decimal, str(table))
+    column = decide(cells)
     if column.kind != "number" or not column.reason:
-        return checked_numbers(cells, table.decimal, str(table))
-    table.source.notes.append(f"{place}: {column.reason}.")
-    return as_numbers(cells, column, table.decimal, place)
+        return checked_numbers(series, table.decimal, str(table))
+    table.source.notes.append(f"{cells.place}: {column.reason}.")
+    return Numbers().encode(cells, column)[:, 0]
 
 
 def from_json(samples: Named, source: Source) -> list[Table]:

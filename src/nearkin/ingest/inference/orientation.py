@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import as_names, is_blank, is_word, parse_numbers, text_positions
+from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
+from nearkin.ingest.columns.parsing import (
+    as_names,
+    is_blank,
+    is_word,
+    parse_numbers,
+    place_of,
+    text_positions,
+)
 from nearkin.ingest.inference.header import numbered_names
-from nearkin.ingest.matching import numbering
+from nearkin.ingest.matching import are_alike, numbering, overlap
 from nearkin.ingest.names import are_genes, are_specimens, matches, quantities, suggest, suggests
-from nearkin.ingest.spelling import are_alike, overlap
 from nearkin.ingest.table import Table, with_role
 
 FEW_SAMPLES = 5  # No more numbered columns are no sign of samples.
@@ -76,8 +81,8 @@ def _transposed_frame(table: Table) -> pd.DataFrame:
     named = [*table.options.roles.values(), *table.options.kinds]
     has_words = np.zeros(len(frame), bool) if table.ids is None else table.ids.isin(named)
     values = np.empty(frame.shape[::-1])
-    for position, (name, cells) in enumerate(frame.items()):
-        values[position], words = parse_numbers(cells, table.decimal, f"{table}, column {name!r}")
+    for position, (_, cells) in enumerate(frame.items()):
+        values[position], words = parse_numbers(cells, table.decimal, place_of(cells, str(table)))
         has_words[words.index] = True
     parts = [
         pd.DataFrame(values[:, ~has_words], columns=np.flatnonzero(~has_words)),
@@ -174,8 +179,9 @@ def _doubt(table: Table, is_transposed: bool, reason: str) -> None:
     names: Any
     side, names = ("columns", table.columns) if is_transposed else ("rows", table.ids)
     table.warn(
-        f"{reason}. Its {side} ({listing(names, 3)}) were taken for the samples. Settle that with "
-        f"{table.flag('transpose')} for the columns, or {table.flag('no-transpose')} for the rows."
+        f"{reason}. Its {side} ({listing(names, EXAMPLES)}) were taken for the samples. "
+        f"Settle that with {table.flag('transpose')} for the columns, or "
+        f"{table.flag('no-transpose')} for the rows."
     )
 
 
@@ -214,12 +220,12 @@ def _keep_samples(table: Table) -> None:
     if runs and not is_chosen:
         leaving |= [not fnmatchcase(name, runs[0].replace("[", "[[]")) for name in names]
     if leaving.any():
-        table.note(f"left out {listing(names[leaving], 10)}: not samples.")
+        table.note(f"left out {listing(names[leaving], SHORT_LIST)}: not samples.")
     table.drop(leaving)
     if "" in table.names:
         raise InputError(f"{table} has a column with no name. Give the sample an id.")
     odd = table.names[~_are_numbered(table.names)]
-    if 0 < len(odd) < ODD_SHARE * len(table.names) and not (is_chosen or runs):
+    if 0 < len(odd) < ODD_SHARE * table.n_columns and not (is_chosen or runs):
         table.warn(
             f"the columns {listing(odd)} are named unlike the others, and were taken for samples "
             "too. If they describe the features, leave them out with --ignore-column."

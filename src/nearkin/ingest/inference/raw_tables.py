@@ -8,7 +8,7 @@ import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.ingest.columns.cells import (
+from nearkin.ingest.columns.parsing import (
     as_ids,
     as_names,
     as_words,
@@ -20,14 +20,13 @@ from nearkin.ingest.columns.cells import (
     without_missing,
 )
 from nearkin.ingest.escape import escape, unescape
-from nearkin.ingest.frames import unique_names
 from nearkin.ingest.ids import count_row_numbers, distinct_column, has_ids, named_column
 from nearkin.ingest.inference.adjacency import adjacency_table
 from nearkin.ingest.inference.edges import edge_table
 from nearkin.ingest.inference.long import from_long, long_columns
 from nearkin.ingest.inference.orientation import transpose
-from nearkin.ingest.names import suggests
-from nearkin.ingest.roles import as_sheet
+from nearkin.ingest.metadata import as_sheet
+from nearkin.ingest.names import suggests, unique_names
 from nearkin.ingest.source import ASIDE, Source
 from nearkin.ingest.table import Table
 
@@ -173,14 +172,14 @@ def _drop_row_numbers(table: Table) -> None:
         else:
             table.note("the numbers that start the rows are their ids.")
             n_numberings -= 1
-    table.drop(np.arange(len(table.names)) < n_numberings)
+    table.drop(np.arange(table.n_columns) < n_numberings)
 
 
 def _take_ids(table: Table, position: int) -> None:
     """Make a column the ids, and drop the empty rows and the row of totals."""
     table.ids = pd.Index(as_ids(table.values.iloc[:, position]), dtype=object)
     table.id_name = table.names[position]
-    table.drop(np.arange(len(table.names)) == position)
+    table.drop(np.arange(table.n_columns) == position)
     is_empty = table.ids == ""
     if is_empty.any():
         is_empty[is_empty] = blank_rows(table.values[is_empty])

@@ -12,10 +12,9 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.columns.cells import as_names
-from nearkin.ingest.graphs import class_attributes, networkx_graph, node_attributes
+from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, listing
+from nearkin.ingest.columns.parsing import as_names
+from nearkin.ingest.containers import class_attributes, networkx_graph, node_attributes
 from nearkin.ingest.inference.adjacency import EDGE_WIDTH, matrix_graph, pairs_graph
 from nearkin.ingest.names import LABELS, is_label_name, letters
 from nearkin.ingest.source import Named, Source
@@ -123,7 +122,7 @@ def _by_shape(variables: Named, source: Source) -> tuple[Named, Named, set[str]]
     if wanted and not meant:
         raise InputError(
             f"{source} has no matrix {listing(wanted)}. Give --variable one of "
-            f"{listing(matrices, 20)}."
+            f"{listing(matrices, LONG_LIST)}."
         )
     return vectors, matrices, meant
 
@@ -248,14 +247,14 @@ def from_network(network: Any, source: Source) -> list[Table]:
     is_drawn = _COLOUR.issubset(attributes) or _PLACE.issubset(attributes)
     aside = classes + [n for n in attributes if n == "graphics" or (is_drawn and n in _DRAWING)]
     if aside:
-        source.note(f"the node attributes {listing(aside, 10)} are not features.")
+        source.note(f"the node attributes {listing(aside, SHORT_LIST)} are not features.")
     features = attributes.drop(columns=aside)
     tables = [
         Table(source, graph.adjacency, ids, role="graph", label=weight),
         Table(source, features, ids, features.columns),
         Table(source, attributes[classes], ids, role="sheet", label=label),
     ]
-    return [table for table in tables if table.values.shape[1]]
+    return [table for table in tables if table.n_columns]
 
 
 def _weight_attribute(network: Any, source: Source) -> str | None:
@@ -264,7 +263,7 @@ def _weight_attribute(network: Any, source: Source) -> str | None:
     if wanted not in (None, "none", *names):
         raise InputError(
             f"{source}: no edge has the attribute {wanted!r}. Give --weight one of "
-            f"{listing([*sorted(names), 'none'], 20)}."
+            f"{listing([*sorted(names), 'none'], LONG_LIST)}."
         )
     offered = [wanted] if wanted else ["weight", "Weight", "value"]
     weight = next((name for name in offered if name in names), None)
