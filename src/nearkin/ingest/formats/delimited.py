@@ -155,6 +155,8 @@ def _is_sound(block: str, delimiter: str, n_columns: int) -> bool:
         is_closed = block.count('"') % 2 == 0 and bare.count("\n") == block.count("\n")
         if not is_closed or ' "' in bare.replace(delimiter, ","):  # Arrow would not see that quote.
             return False
+    elif "\n" not in block and block[:1].isalnum():  # The quick way, for an ordinary line.
+        return block.count(delimiter) == n_columns - 1
     counts = set(map(str.count, bare.split("\n"), repeat(delimiter)))
     return counts == {n_columns - 1} and not _has_comment(block, delimiter)
 
@@ -290,8 +292,8 @@ def _saved_cells(source: Source) -> list[Any]:
     places = (getattr(cell, "coordinate", "") for cell in empty)
     if unsaved := [place for place in places if place in formulas]:
         source.note(
-            f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, EXAMPLES)}), and are "
-            "read as gaps. To have them worked out, open the file in a spreadsheet and save it."
+            f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, EXAMPLES)}), and "
+            "are read as gaps. To have them worked out, open the file in a spreadsheet and save it."
         )
     return saved
 
