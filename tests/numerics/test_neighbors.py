@@ -44,3 +44,10 @@ def test_approximate_neighbours_have_high_recall_singly_or_together():
     exact = np.argsort(-queries @ reference.T, axis=1)[:, :10]
     assert (found[:, :, None] == exact[:, None]).any(axis=1).mean() > 0.9
     assert_array_equal(nearest(queries[:1], reference, 10), found[:1])
+
+
+@pytest.mark.parametrize("search", [neighbors.closest_others, neighbors.euclidean_others])
+def test_neighbours_by_distance_equal_those_by_sorting(search):
+    points = np.random.default_rng(0).normal(50, 3, (80, 4))
+    distances = np.square(points[:, None] - points).sum(axis=2)
+    assert_array_equal(search(points, 3), distances.argsort(axis=1)[:, 1:4])

@@ -20,6 +20,7 @@ from nearkin.numerics.rows import one_thread, ranks_within, sample_rows, unit_ro
 
 KMEANS_ROWS = 10_000
 GROUP_SIZE = 3  # The fewest samples behind any mean that a model keeps.
+GROUPING_WIDTH = 32  # So many leading components are enough to make such groups.
 DENSE_CELLS = 1 << 15  # A membership matrix up to this size is quicker to make dense.
 
 
@@ -45,7 +46,7 @@ def kmeans(
 def rough_kmeans(points: Array, count: int, rng: Generator, steps: int = 6) -> Array:
     """Centres from plain k-means++ and a few steps, for when they need only cover the points.
 
-    There are fewer if the distinct points are. For 100 centres among 2,000 points, it is eight
+    There are fewer if the distinct points are. For 100 centres among 2,000 points, it is five
     times quicker than scikit-learn's.
     """
     squares = np.square(points).sum(axis=1)

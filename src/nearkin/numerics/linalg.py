@@ -39,7 +39,7 @@ def principal_axes(
     if is_flat:
         squares, vectors = _eigh(centered @ centered.T)
         kept = np.flatnonzero(squares >= ROUNDING * squares[-1])[-width:]
-        lengths = np.sqrt(np.maximum(squares[kept], 1e-30))
+        lengths = np.sqrt(np.maximum(squares[kept], TINY))
         basis = centered.T @ (vectors[:, kept] / lengths).astype(np.float32)
     else:
         basis = _orthonormal(centered.T @ rng.standard_normal((n_rows, trial_width), np.float32))
@@ -57,11 +57,11 @@ def _exact_axes(table: Array, width: int) -> tuple[Array, Array]:
     return axes[:, leading].astype(np.float32), np.maximum(variances[leading], TINY)
 
 
-def _orthonormal(vectors: Array) -> Array:
+def _orthonormal(vectors: Array, jitter: float = 1e-13) -> Array:
     """Cholesky QR, several times quicker than Householder's. The jitter allows for a low rank."""
     vectors = vectors.astype(float)
     gram = vectors.T @ vectors
-    gram[np.diag_indices_from(gram)] += 1e-13 * np.trace(gram) + 1e-30
+    gram[np.diag_indices_from(gram)] += jitter * np.trace(gram) or TINY
     with one_thread():
         inverse = np.linalg.inv(np.linalg.cholesky(gram))
     return (vectors @ inverse.T).astype(np.float32)

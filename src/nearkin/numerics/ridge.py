@@ -13,8 +13,10 @@ from scipy import linalg
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import row_blocks
-from nearkin.numerics.kmeans import small_groups
+from nearkin.numerics.kmeans import GROUPING_WIDTH, small_groups
 from nearkin.numerics.rows import in_blocks, unit_rows
+
+JITTER = 1e-3  # As a share of the ridge. Anchors may coincide.
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,11 @@ class KernelRidge:
 
         It holds no sample, so a model may keep it. The pool's rows need no targets.
         """
-        members = small_groups(pool[:, :32])
+        members = small_groups(pool[:, :GROUPING_WIDTH])
         anchors = unit_rows(members @ pool)
         basis = _kernel(points, anchors, sharpness).astype(float)
         gram = basis.T @ basis + ridge * _kernel(anchors, anchors, sharpness)
-        gram[np.diag_indices_from(gram)] += 1e-3 * ridge
+        gram[np.diag_indices_from(gram)] += JITTER * ridge
         coefficients = linalg.cho_solve(linalg.cho_factor(gram), basis.T @ targets)
         return cls(anchors, coefficients.astype(np.float32), sharpness)
 

@@ -10,14 +10,15 @@ from nearkin.numerics.kmeans import cluster_means
 from nearkin.numerics.rows import in_blocks
 
 SIGNIFICANCE = 3.0  # About one false finding in 700 tests.
-SHRINKAGE_PER_COLUMN = (
-    5  # Over the samples: how far the smallest variances are too small by chance.
-)
+SHRINKAGE_PER_COLUMN = 5  # Over the samples: how far chance lowers the smallest variances.
 LEAST_SPREAD = 1e-4  # Of a cluster, against the variance of all points.
 
 
-def column_moments(values: Matrix) -> tuple[Array, Array]:
-    """Means and variances over the observed cells. Rounding error is not variance."""
+def column_moments(values: Matrix, resolution: float = 1e-13) -> tuple[Array, Array]:
+    """Means and variances over the observed cells.
+
+    A variance below `resolution` times the squared mean is rounding error, and is given as 0.
+    """
     if isinstance(values, csr_array):
         means = values.sum(axis=0, dtype=float) / values.shape[0]
         squares = np.bincount(values.indices, values.data.astype(float) ** 2, values.shape[1])
@@ -26,7 +27,7 @@ def column_moments(values: Matrix) -> tuple[Array, Array]:
         means, variances = in_blocks(
             lambda columns: _dense_moments(values[:, columns]), *values.shape[::-1]
         ).T
-    return means, np.where(variances > 1e-13 * means**2, variances, 0)
+    return means, np.where(variances > resolution * means**2, variances, 0)
 
 
 def _dense_moments(values: Array) -> Array:
@@ -58,7 +59,7 @@ def any_significant(scores: Array) -> bool:
 def whitening(covariance: Array, shrinkage: float, least: float) -> Array:
     """The map to variance 1, once each is raised by `least` and by `shrinkage` times their mean."""
     spreads, directions = np.linalg.eigh(covariance)
-    floor = shrinkage * spreads.mean() + least + 1e-30
+    floor = max(shrinkage * spreads.mean() + least, TINY)
     return directions / np.sqrt(spreads.clip(0) + floor)
 
 

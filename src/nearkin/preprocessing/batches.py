@@ -30,6 +30,7 @@ REFERENCE_ROWS = 1000
 SMALL_BATCH = 10  # A batch of so many samples has half the claim to be laid first.
 UNKNOWN_SCATTER = 1e30  # So large that no shift is believed.
 MOST_SHIFT = 4  # In variance, how far shifts may widen a column before its weight is restored.
+LEAST_WITHIN = 1e-8  # With less of its variance within batches, a column only names them.
 EXCLUSIVE = 0.95  # A cluster with this share from one batch holds next to nothing else.
 LEAST_SAMPLES = 12  # A smaller batch may be alone in its clusters by chance.
 
@@ -219,7 +220,7 @@ def column_gains(scaled: Matrix, members: Collection[Array]) -> Array:
     total = column_moments(scaled)[1]
     freedom = scaled.shape[0] - len(members)
     within = sum(len(rows) * column_moments(scaled[rows])[1] for rows in members) / max(freedom, 1)
-    is_known = (within > 1e-8 * total) & (freedom >= len(members))
+    is_known = (within > LEAST_WITHIN * total) & (freedom >= len(members))
     return np.sqrt(
         np.divide(total, MOST_SHIFT * within, out=np.ones_like(total), where=is_known)
     ).clip(1)

@@ -17,8 +17,9 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from nearkin.data.dataset import Array
-from nearkin.data.matrices import ROUNDING
+from nearkin.data.matrices import ROUNDING, TINY
 from nearkin.numerics.kmeans import (
+    GROUPING_WIDTH,
     assign,
     cluster_means,
     compact,
@@ -31,7 +32,6 @@ from nearkin.numerics.rows import in_blocks, sample_rows, unit_rows
 
 CORRECTED_ROWS = 2000  # A model keeps so many corrected points, blurred.
 REBUILD_GROWTH = 1.1  # One batch more among many changes a reference little.
-GROUPING_WIDTH = 32  # The leading components in which samples are grouped for blurring.
 
 
 @dataclass(frozen=True)
@@ -170,14 +170,14 @@ class Pairing:
         shift = centering + shrunk(shift - centering, 2 * error)
 
         variation = _covariance(reference.smooth, reference.smooth)
-        whole = np.sum(variation**2) + 1e-30
+        whole = np.sum(variation**2) or TINY
         shared = _covariance(batch.smooth[rows], reference.smooth[partners])
         return Match(
             shift,
             cost=shift @ variation @ shift / whole,
             span=np.sum(shared * variation) / whole,
             variety=np.sum(_covariance(batch.smooth, batch.smooth) * variation) / whole,
-            misfit=lengths.mean() / (variation.trace() + 1e-30),
+            misfit=lengths.mean() / (variation.trace() or TINY),
         )
 
 
@@ -203,7 +203,7 @@ def _mean_gap(batch: Cloud, reference: Cloud, rows: Array, partners: Array) -> t
 
 def shrunk(offset: Array, error: float) -> Array:
     """An estimate less the share of it that its squared standard `error` explains (James-Stein)."""
-    return offset * max(0.0, 1 - error / max(float(offset @ offset), 1e-30))
+    return offset * max(0.0, 1 - error / (float(offset @ offset) or TINY))
 
 
 def _among_nearest(distances: Array, k: int) -> Array:

@@ -17,7 +17,7 @@ from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.neighbors import NeighborIndex, Search, exact_search, first_kept
 from nearkin.numerics.rows import unit_rows
 
-GROUPING_WIDTH = 16  # So many components of each view tell which samples are alike.
+LEADING_WIDTH = 16  # So many components of each view tell which samples are alike.
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Transfer:
 
 def _leading_components(view: Array) -> Array:
     points = unit_rows(view)
-    axes = principal_axes(points, GROUPING_WIDTH, default_rng(0), power_steps=1)[0]
+    axes = principal_axes(points, LEADING_WIDTH, default_rng(0), power_steps=1)[0]
     return points @ axes
 
 

@@ -1,43 +1,61 @@
 """From a fit without labels to one whose clusters are the labels' classes."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
+from numpy.random import Generator, default_rng
+from scipy.sparse import csr_array, issparse
+from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.matrices import ROUNDING, TINY
 from nearkin.methods.fitted import Fitted
-from nearkin.methods.guide.checks import (
-    EDGE_DECAY,
-    EDGE_HOPS,
-    accuracy_of_edges,
-    favored_classes,
-    unlabelled_clusters,
-)
 from nearkin.methods.guide.spreading import (
     FIRM,
     LOOSE,
     Labels,
     by_graph,
+    by_kernel,
     discriminating,
     neighbor_graph,
-    rank_in_class,
+    potentials,
     spread_in_embedding,
     spread_in_features,
 )
 from nearkin.methods.nodes import is_large
 from nearkin.model.assignment import Anchors
 from nearkin.model.clusters import LEAVES, Clusters, Tree, rising_levels
+from nearkin.model.drivers import link_weights
 from nearkin.model.steps import Fuse, Linear, NodePositions, Scale, Step
 from nearkin.numerics.graphs import Walk, strongest_edges
 from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
-from nearkin.numerics.linalg import column_moments, principal_axes
+from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.linkage import HALF_WARD, merges
 from nearkin.numerics.rows import dense, sample_rows
+from nearkin.numerics.statistics import column_moments
 
 LEARNED_ROWS = 5000
 WIDTH = 64
+
+# Hops, and the share that each passes on.
+EDGE_WALK = (20, 0.9)  # Along a graph's own edges.
+CHECKING_WALK = (30, 0.95)
+FALLBACK_GAIN = 0.1  # That of the features beside the edges. They serve nodes without links.
+
+# A label is doubted if another class arrives at its sample...
+SURROUNDED = 5  # so many times as strongly as its own,
+REMOTE = 10  # and at most so many times as weakly as is usual,
+CONFIRMED = 0.7  # and the kernel gives that class this probability.
+CLEAR = 0.05  # The most that leaves a clear group, of the weight of its edges.
+
+ANCHORS_PER_CLASS = 8  # So many at least, if the class is large enough.
+FINEST_LEVEL = 64  # Or twice the number of classes,
+LEAST_MEAN_SIZE = 8  # if the clusters then have so many samples.
+SHARPNESS = 4  # The anchors' own variance, over their temperature.
+FAR = 10  # In widths of the anchors' kernel.
+POWERS = np.geomspace(0.5, 8, 17)  # Those that are tried for calibration.
 
 
 def guide(
@@ -48,38 +66,41 @@ def guide(
     The first clusters are the classes. The positions gain columns in which those are told apart,
     and there a labelled sample that would go elsewhere is moved into its class.
     """
-    rng = np.random.default_rng(0)
+    rng = default_rng(0)
     learned = np.flatnonzero(usable[labels.rows])
-    learned = learned[np.argsort(rank_in_class(labels.take(learned)), kind="stable")][:LEARNED_ROWS]
+    learned = learned[labels.take(learned).balanced(LEARNED_ROWS)]
     rows = np.union1d(sample_rows(np.flatnonzero(usable), LEARNED_ROWS, rng), labels.rows[learned])
     steps, points = _features(fitted, dataset, rows, rng)
     sample = points[rows].astype(float)
     embedding = fitted.embedding[rows].astype(float)
     seen = replace(labels.take(learned), rows=rows.searchsorted(labels.rows[learned]))
     graph = neighbor_graph(sample, labels.n_classes)
-    graph = graph + neighbor_graph(embedding, labels.n_classes) if steps else graph
+    if steps:
+        graph += neighbor_graph(embedding, labels.n_classes)
 
+    # Labels that the others contradict are left out, and the rest are spread.
     favored = labels.classes.copy()
-    favored[learned], accuracy = favored_classes(sample, graph, seen)
+    favored[learned], accuracy = _favored_classes(sample, graph, seen)
     is_believed = (favored == labels.classes)[learned]
     seen = seen.take(is_believed)
     plain = fitted.labels(rows)
     if by_edges := _by_edges(dataset, labels.take(learned[is_believed]), accuracy):
         step, accuracy = by_edges
-        gain = 0.1 / (np.sqrt(sample.var(axis=0).sum()) or 1)  # It serves nodes without links.
+        gain = FALLBACK_GAIN / (np.sqrt(sample.var(axis=0).sum()) or 1)
         steps = (replace(step, gain=gain),)
         points = np.c_[gain * points, step.positions]
         sample = points[rows].astype(float)
-        probabilities = step.positions[rows].astype(float)
-        probabilities[seen.rows] = np.eye(labels.n_classes)[seen.classes]
+        probabilities = seen.imposed(step.positions[rows].astype(float))
         metric = np.eye(points.shape[1])
     elif steps:
         probabilities, metric = spread_in_features(sample, embedding, graph, seen, plain)
     else:
         probabilities, metric = spread_in_embedding(sample, graph, seen, plain)
 
+    # Clear groups without any label become further classes.
     spare = n_clusters and n_clusters - labels.n_classes
-    if len(new := unlabelled_clusters(graph, plain, seen.rows, spare)):
+    new = _unlabelled_clusters(graph, plain, seen.rows, spare)
+    if len(new):
         is_new = plain[:, None] == new
         probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
         metric = discriminating(sample, probabilities, LOOSE if steps else FIRM)
@@ -88,9 +109,9 @@ def guide(
     last = Linear(metric.astype(np.float32))
     mapped = last(points)
     width = fitted.positions.shape[1]
-    clusters, homes = _clusters(mapped[rows], probabilities, accuracy)
+    clusters, surest = _clusters(mapped[rows], probabilities, accuracy)
     strays = ~usable[labels.rows] | (clusters.labels(mapped[labels.rows]) != labels.classes)
-    mapped[labels.rows[strays]] = homes[labels.classes[strays]]
+    mapped[labels.rows[strays]] = surest[labels.classes[strays]]
     (stage,) = clusters.stages
     clusters = replace(clusters, stages=(replace(stage, columns=(width, width + len(metric.T))),))
     model = fitted.model.extended((*steps, last), width)
@@ -98,8 +119,53 @@ def guide(
     choices = dict(fitted.choices)
     if len(fitted.clusters) == 1:
         choices.pop("notes", None)  # They say that no clusters were found.
-    guided = replace(fitted, model=model, positions=positions, clusters=clusters, choices=choices)
-    return replace(guided, count_scores={}), favored
+    guided = replace(
+        fitted,
+        model=model,
+        positions=positions,
+        clusters=clusters,
+        choices=choices,
+        count_scores={},
+    )
+    return guided, favored
+
+
+def _favored_classes(points: Array, graph: csr_array, labels: Labels) -> tuple[Array, float]:
+    """For each label its own class, or the one that the other labels clearly give its sample.
+
+    A label that is alone in its part of the data is believed, and so is each class's last. Also
+    gives the share of the labels that the others predict.
+    """
+    arrived = labels.held_out(
+        lambda others: potentials(graph, others.shares(len(points)), *CHECKING_WALK)
+    )
+    guesses = labels.held_out(partial(by_kernel, points))
+    each = np.arange(len(arrived))
+    rival = arrived.argmax(axis=1)
+    strongest = arrived[each, rival]
+    is_doubted = strongest > SURROUNDED * arrived[each, labels.classes]
+    is_doubted &= strongest > np.median(strongest) / REMOTE
+    is_doubted &= guesses[each, rival] > CONFIRMED
+    is_doubted &= np.isin(labels.classes, labels.classes[~is_doubted])
+    return np.where(is_doubted, rival, labels.classes), labels.accuracy(guesses)
+
+
+def _unlabelled_clusters(
+    graph: csr_array, clusters: Array, labelled: Array, count: int | None
+) -> Array:
+    """The clusters without a labelled sample that are clear groups, or the `count` clearest.
+
+    Those that hang together are scored together, since each may be only a part of a class.
+    """
+    links = link_weights(graph, clusters, clusters.max() + 1)
+    free = np.setdiff1d(clusters, clusters[labelled])
+    volumes = links.sum(axis=1)[free] + TINY
+    among = links[free][:, free]
+    if count is not None or not len(free):
+        return free[np.argsort(1 - among.sum(axis=1) / volumes, kind="stable")[:count]]
+    joined = connected_components(among > CLEAR * volumes[:, None], directed=False)[1]
+    leaving = np.bincount(joined, volumes - among.sum(axis=1))
+    return free[(leaving < CLEAR * np.bincount(joined, volumes))[joined]]
 
 
 def _by_edges(dataset: Dataset, labels: Labels, rival: float) -> tuple[NodePositions, float] | None:
@@ -110,16 +176,16 @@ def _by_edges(dataset: Dataset, labels: Labels, rival: float) -> tuple[NodePosit
     if dataset.adjacency is None or dataset.coordinates is not None or is_large(dataset.adjacency):
         return None
     edges = strongest_edges(dataset.adjacency).astype(np.float32)
-    accuracy = accuracy_of_edges(edges, labels)
+    accuracy = labels.accuracy(labels.held_out(lambda others: by_graph(edges, others, *EDGE_WALK)))
     if accuracy < rival + 1 / np.sqrt(2 * len(labels.rows)):  # The standard error of that gap.
         return None
-    spread = by_graph(edges, labels, EDGE_HOPS, EDGE_DECAY)
+    spread = by_graph(edges, labels, *EDGE_WALK)
     degrees = Walk(dataset.adjacency, 1).n_neighbors
     return NodePositions(spread.astype(np.float32), degrees, by_links=True), accuracy
 
 
 def _features(
-    fitted: Fitted, dataset: Dataset, rows: Array, rng: np.random.Generator
+    fitted: Fitted, dataset: Dataset, rows: Array, rng: Generator
 ) -> tuple[tuple[Step, ...], Array]:
     """Steps to the fullest description of a sample that is at hand, and what they give.
 
@@ -130,7 +196,7 @@ def _features(
     if dataset.adjacency is not None:
         return (), fitted.positions
     scaling = model.projections[0].scaling
-    if len(views) == 1 and views[0].batch is None and not sparse.issparse(views[0].values):
+    if len(views) == 1 and views[0].batch is None and not issparse(views[0].values):
         table = dense(scaling(views[0].values[rows]))
         means = column_moments(table)[0]
         columns = np.arange(table.shape[1])
@@ -147,22 +213,22 @@ def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clu
     labels = probabilities.argmax(axis=1)
     count = probabilities.shape[1]
     size = max(GROUP_SIZE, len(points) // (2 * LEAVES))
-    sizes = np.clip(np.bincount(labels)[labels] // 8, GROUP_SIZE, size)
+    sizes = np.clip(np.bincount(labels)[labels] // ANCHORS_PER_CLASS, GROUP_SIZE, size)
     members = small_groups(points, sizes, labels)
-    pieces = members.argmax(axis=0)
+    micro = members.argmax(axis=0)
     means = members / members.sum(axis=1)[:, None]
     anchors = (means @ points).astype(np.float32)
     shares = means @ probabilities
     parents = shares.argmax(axis=1)
     identity = np.eye(points.shape[1], dtype=np.float32)
-    finest = min(max(64, 2 * count), len(points) // 8, len(anchors))
-    tree = Tree(merges(points, pieces, HALF_WARD, parents), rising_levels(count, finest))
+    finest = min(max(FINEST_LEVEL, 2 * count), len(points) // LEAST_MEAN_SIZE, len(anchors))
+    tree = Tree(merges(points, micro, HALF_WARD, parents), rising_levels(count, finest))
     shares = _as_sure_as(shares, accuracy)
-    temperature = np.square(points - anchors[pieces]).sum(axis=1).mean() / 4 + 1e-6
+    temperature = np.square(points - anchors[micro]).sum(axis=1).mean() / SHARPNESS + ROUNDING
     assignment = Anchors(anchors, parents, shares.astype(np.float32), float(temperature), identity)
     clusters = Clusters.of(assignment, tree, parents, count)
     # A class that wins nowhere, as among copies of one row, gets a place of its own.
-    far = 10 * np.sqrt(temperature) + np.ptp(anchors)
+    far = FAR * np.sqrt(temperature) + np.ptp(anchors)
     for step, lost in enumerate(np.setdiff1d(parents, clusters.labels(anchors)), 1):
         anchors[parents == lost, -1] = step * far
     labels, confidence = clusters.likeliest(anchors)
@@ -171,5 +237,5 @@ def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clu
 
 def _as_sure_as(shares: Array, accuracy: float) -> Array:
     """The shares to the power at which the largest are on average that accuracy."""
-    tried = [softmax(power * np.log(shares + 1e-9), axis=1) for power in np.geomspace(0.5, 8, 17)]
+    tried = [softmax(power * np.log(shares + TINY), axis=1) for power in POWERS]
     return min(tried, key=lambda own: abs(own.max(axis=1).mean() - accuracy))

@@ -176,7 +176,7 @@ def _best_hops(points: Array, walk: Walk, rng: Generator) -> int:
     for hops in range(MAX_HOPS):
         arrived = walk.hop(arrived.reshape(len(points), -1)).reshape(arrived.shape)
         sums = arrived[rows, folds]
-        error = np.square(sums[:, :-1] / np.maximum(sums[:, -1:], 1e-9) - points[rows]).sum()
+        error = np.square(sums[:, :-1] / np.maximum(sums[:, -1:], TINY) - points[rows]).sum()
         if error >= least:
             return hops
         least = error
