@@ -11,7 +11,7 @@ from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
 from benchmarks.harness.pages import gain_verdict, means, score_table, verdict
 from nearkin.evaluation import nrmse
-from nearkin.methods.active.settings import PRESETS
+from nearkin.methods.active.model import PRESETS
 
 BDGP, MNIST = Case("bdgp", paired=0.3), Case("mnist4000", paired=0.3)
 CALTECH, COIL = Case("caltech101_20", paired=0.5), Case("coil20", removed=0.3)

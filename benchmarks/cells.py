@@ -14,8 +14,8 @@ import nearkin
 from benchmarks.harness import Bench, Case, Page, main
 from benchmarks.harness.runs import Result, Run
 from nearkin.data.dataset import Array
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_views
+from nearkin.ingest.read_options import ReadOptions
 
 TYPES, LINEAGES, GENES = 15, 5, 2000
 METHOD = """The cells are of 15 types in 5 lineages, the largest type 30 times the smallest, with

@@ -23,8 +23,8 @@ from benchmarks.harness.pages import means
 from nearkin import MultiViewClustering
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.evaluation import accuracy
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_graph, read_views
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.numerics.rows import dense
 
 SUITES = (*VIEW_SUITE, *GRAPH_SUITE)
@@ -176,4 +176,4 @@ def nuisances(bench: Bench) -> Page:
 
 
 if __name__ == "__main__":
-    main(prediction, seeds, noise, featureless, nuisances, preload=["nearkin.estimators.auto"])
+    main(prediction, seeds, noise, featureless, nuisances, preload=["nearkin.estimators.base"])

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit, main
 from benchmarks.harness.pages import means
-from nearkin.methods.active.settings import PRESETS as ACTIVE_PRESETS
-from nearkin.methods.ccgc.settings import PRESETS as CCGC_PRESETS
+from nearkin.methods.active.model import PRESETS as ACTIVE_PRESETS
+from nearkin.methods.ccgc.model import PRESETS as CCGC_PRESETS
 
 ACTIVE_DEPARTURES = {
     "standardised columns": ["preparation"],
@@ -80,4 +80,4 @@ def _compare(
 
 
 if __name__ == "__main__":
-    main(active, ccgc, airports, preload=["torch", "torch._dynamo", "nearkin.estimators.saving"])
+    main(active, ccgc, airports, preload=["torch", "torch._dynamo", "nearkin.estimators.base"])

@@ -15,8 +15,8 @@ import nearkin
 from benchmarks.harness.cases import ROOT, data_folder
 from benchmarks.harness.pages import describe_machine, write_page
 from nearkin.data.dataset import Array
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_views
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.numerics.rows import dense, sample_rows
 
 MOST_ROWS, MOST_COLUMNS = 1200, 400

@@ -9,8 +9,8 @@ import torch
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main, warm_up
 from benchmarks.harness.pages import score_table
-from nearkin.methods.active.settings import PAPER as ACTIVE_PAPER
-from nearkin.methods.ccgc.settings import PAPER as CCGC_PAPER
+from nearkin.methods.active.model import PAPER as ACTIVE_PAPER
+from nearkin.methods.ccgc.model import PAPER as CCGC_PAPER
 
 BDGP, CORA = Case("bdgp", paired=0.5), Case("cora")
 PAPER = {"active": ACTIVE_PAPER, "ccgc": CCGC_PAPER}

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.harness.pages import describe_machine, write_page
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_views
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.output.results import append_numbers
 
 PAGE = Path(__file__).parent / "results/reading.md"

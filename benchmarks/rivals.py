@@ -216,5 +216,5 @@ def _accuracy_against_time(results: dict[str, pd.DataFrame]) -> Figure:
 
 
 if __name__ == "__main__":
-    preload = ["benchmarks.harness.figures", "benchmarks.peers", "nearkin.estimators.auto"]
+    preload = ["benchmarks.harness.figures", "benchmarks.peers", "nearkin.estimators.base"]
     main(speed, large, suites, preload=preload)

@@ -14,7 +14,7 @@ from benchmarks.harness.pages import acc_nmi
 from benchmarks.harness.runs import DONE
 from nearkin.numerics.graphs import ThreadedProduct
 from nearkin.numerics.kmeans import cluster_means, squared_distances
-from nearkin.numerics.neighbors import approximate_search, exact_search
+from nearkin.numerics.neighbors import PROBED_LISTS, NeighborIndex, exact_search
 from nearkin.preprocessing.weighting import Overrides, prepare
 
 SMALL, LARGE = 100_000, 1_000_000
@@ -171,6 +171,11 @@ def neighbors(bench: Bench) -> Page:
         Run(case, "auto", task=time_searches) for case in [*planted, Case("mnist4000")]
     )
     yield runs[["case", "points", "exact_search", "approximate_search", "recall"]].round(3)
+
+
+def approximate_search(queries: np.ndarray, reference: np.ndarray, k: int) -> np.ndarray:
+    index = NeighborIndex.train(reference, int(2 * np.sqrt(len(reference))), PROBED_LISTS)
+    return index.search(queries, reference, k)
 
 
 if __name__ == "__main__":

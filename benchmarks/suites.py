@@ -37,4 +37,4 @@ def _scores(bench: Bench, cases: Sequence[Case]) -> Page:
 
 
 if __name__ == "__main__":
-    main(views, graphs, further, preload=["nearkin.estimators.auto"])
+    main(views, graphs, further, preload=["nearkin.estimators.base"])

@@ -1,7 +1,6 @@
 """Working with a result: novelty, unassigned samples, and fits guided by a few labels."""
 
 import warnings
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -126,11 +125,10 @@ def _guided_graph(run: Run) -> Result:
 def _guided(kind: Any, dataset: Dataset, truth: Array, columns: Array, seed: int) -> Result:
     rng, found = np.random.default_rng(seed), []
     classes = pd.Series(truth[truth >= 0]).value_counts().index
-    unguided = cache(lambda count: kind(count or "auto")._learn(dataset, count, seed))
+    unguided = kind(len(classes), random_state=seed).fit_predict(dataset)
 
     def score(n_clusters: int | str, known: Array, rest: Array) -> float:
         model = kind(n_clusters, random_state=seed)
-        model._learn = lambda _, count, __: unguided(count)  # It is the same for any labels.
         model.fit(dataset, known=known)
         names = np.array([*model.cluster_names_, ""])[model.labels_]
         return float(np.mean(names[rest] == truth[rest].astype(str)))
@@ -146,7 +144,7 @@ def _guided(kind: Any, dataset: Dataset, truth: Array, columns: Array, seed: int
             {
                 "given": score(len(classes), known, rest),
                 "automatic": score("auto", known, rest),
-                "unguided": accuracy(truth[rest], unguided(len(classes))[0].labels()[rest]),
+                "unguided": accuracy(truth[rest], unguided[rest]),
                 "regression": regression.score(columns[rest], truth[rest]),
             }
         )
@@ -154,4 +152,4 @@ def _guided(kind: Any, dataset: Dataset, truth: Array, columns: Array, seed: int
 
 
 if __name__ == "__main__":
-    main(novelty, guided_tables, guided_graphs, preload=["nearkin.estimators.auto"])
+    main(novelty, guided_tables, guided_graphs, preload=["nearkin.estimators.base"])

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nearkin.estimators.active import ACTIVE
-    from nearkin.estimators.auto import GraphClustering, MultiViewClustering
+    from nearkin.estimators.base import load
     from nearkin.estimators.ccgc import CCGC
-    from nearkin.estimators.saving import load
-    from nearkin.estimators.spatial import SpatialClustering
+    from nearkin.estimators.graph_clustering import GraphClustering
+    from nearkin.estimators.multiview_clustering import MultiViewClustering
+    from nearkin.estimators.spatial_clustering import SpatialClustering
     from nearkin.ingest.read import read
 
 __all__ = [
@@ -25,10 +26,10 @@ __version__ = "0.2.0"
 _HOMES = {
     "ACTIVE": "estimators.active",
     "CCGC": "estimators.ccgc",
-    "GraphClustering": "estimators.auto",
-    "MultiViewClustering": "estimators.auto",
-    "SpatialClustering": "estimators.spatial",
-    "load": "estimators.saving",
+    "GraphClustering": "estimators.graph_clustering",
+    "MultiViewClustering": "estimators.multiview_clustering",
+    "SpatialClustering": "estimators.spatial_clustering",
+    "load": "estimators.base",
     "read": "ingest.read",
 }
 

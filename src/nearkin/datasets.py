@@ -6,10 +6,9 @@ from pathlib import Path
 import pooch
 from sklearn.utils import Bunch
 
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.ingest.options import ReadOptions
+from nearkin.data.errors import InputError, listing
 from nearkin.ingest.read import read_graph, read_views
+from nearkin.ingest.read_options import ReadOptions
 
 __all__ = ["fetch"]
 

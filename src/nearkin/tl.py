@@ -1,12 +1,17 @@
 """Tools that write their results into an AnnData or a MuData, as scanpy's do."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
-from nearkin.data.errors import InputError
-from nearkin.estimators.auto import MultiViewClustering
-from nearkin.estimators.cells import Cells
-from nearkin.estimators.interfaces.views import ViewClusterer
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.data.errors import InputError, listing
+from nearkin.estimators.multiview_clustering import MultiViewClustering, ViewClusterer
+from nearkin.ingest.containers import is_anndata, is_mudata
+from nearkin.ingest.convert import as_dataset
+from nearkin.model.result import Result
 
 __all__ = ["cluster", "predict"]
 
@@ -89,7 +94,7 @@ def cluster(
     known = None if known_key is None else cells.column("known_key", known_key)
     model = MultiViewClustering(n_clusters, random_state=random_state, **parameters)
     model.fit(cells.views, batch=cells.batch, known=known)
-    data = cells.write(model, key_added, copy)
+    data = cells.write(model.result_, key_added, copy)
     given = {"n_clusters": n_clusters, "batch_key": batch_key, "known_key": known_key, **parameters}
     data.uns[key_added] = {
         "params": {name: value for name, value in given.items() if value is not None}
@@ -160,6 +165,117 @@ def predict(
             "For a graph or a tissue, call the model's own predict."
         )
     cells = Cells.of(data, layer, use_rep, batch_key, copy)
-    placed, novelty = model._for_new(model._read(cells.views, batch=cells.batch))
+    check_is_fitted(model)
+    dataset = as_dataset(cells.views, batch=cells.batch, reading=model.result_.reading, lazy=True)
+    placed, novelty = model.result_.for_new(dataset)
     data = cells.write(placed, key_added, copy, novelty)
     return data if copy else None
+
+
+@dataclass(frozen=True)
+class Cells:
+    """An AnnData or a MuData as the views of an estimator."""
+
+    data: Any
+    sources: dict[str, tuple[str, str]]
+    ids: pd.Index
+    views: dict[str, Any]
+    batch: Any
+
+    @classmethod
+    def of(cls, data: Any, layer: Any, use_rep: Any, batch_key: str | None, copy: bool) -> Self:
+        if not (is_anndata(data) or is_mudata(data)):
+            raise InputError(
+                f"nearkin.tl takes an AnnData or a MuData, not {type(data).__name__}. For other "
+                "tables use nearkin.MultiViewClustering."
+            )
+        if data.isbacked and data.is_view and not copy:
+            raise InputError("A part of a backed file cannot be written to. Pass copy=True.")
+        is_joint = is_mudata(data) and isinstance(use_rep, str) and use_rep in data.obsm
+        parts = dict(data.mod) if is_mudata(data) and not is_joint else {"X": data}
+        sources = _sources(parts, layer, use_rep)
+        ids = _unique_ids(data, parts)
+        views = {name: _view(part, *sources[name], ids) for name, part in parts.items()}
+        batch = None if batch_key is None else _batches(data, parts, batch_key, ids)
+        return cls(data, sources, data.obs_names if ids is None else ids, views, batch)
+
+    def column(self, argument: str, key: str) -> pd.Series:
+        if key not in self.data.obs:
+            raise _not_held(argument, key, "obs", self.data.obs)
+        return self.data.obs[key].set_axis(self.ids)
+
+    def write(self, result: Result, key: str, copy: bool, novelty: Any = None) -> Any:
+        data = self.data
+        rows = pd.Index(result.ids).get_indexer(self.ids)
+        if (rows < 0).any():
+            raise InputError("The MuData lists cells that no modality has. Call update() on it.")
+        if copy:
+            data = data.to_memory() if data.isbacked and is_anndata(data) else data.copy()
+        clusters = pd.Categorical.from_codes(result.labels[rows], result.clusters.names())
+        data.obs[key] = clusters.remove_unused_categories()
+        data.obs[f"{key}_confidence"] = result.confidence[rows]
+        if novelty is not None:
+            data.obs[f"{key}_novelty"] = novelty[rows]
+        data.obsm[f"X_{key}"] = result.embedding[rows]
+        data.uns.pop(f"{key}_colors", None)  # They were those of an earlier run's clusters.
+        return data
+
+
+def _sources(parts: Mapping[str, Any], layer: Any, use_rep: Any) -> dict[str, tuple[str, str]]:
+    """For each part, the attribute and the key of the matrix to read."""
+    sources = dict.fromkeys(parts, ("X", ""))
+    for argument, attribute, keys in (("layer", "layers", layer), ("use_rep", "obsm", use_rep)):
+        if keys is None or (argument, keys) == ("use_rep", "X"):
+            continue
+        held = {name: [*filter(None, getattr(part, attribute, ()))] for name, part in parts.items()}
+        if not isinstance(keys, Mapping):
+            keys = dict.fromkeys([name for name in parts if keys in held[name]] or parts, keys)
+        for name, key in keys.items():
+            if name not in parts:
+                raise InputError(f"{argument} names {name!r}, but there are {listing(parts)}.")
+            if key not in held[name]:
+                raise _not_held(argument, key, attribute, held[name])
+            if sources[name][1]:
+                raise InputError("layer and use_rep name two matrices for one view. Give only one.")
+            sources[name] = attribute, key
+    return sources
+
+
+def _unique_ids(data: Any, parts: Mapping[str, Any]) -> pd.Index | None:
+    """Row numbers in place of barcodes that repeat, as after a concatenation; else None."""
+    is_aligned = all(part.obs_names.equals(data.obs_names) for part in parts.values())
+    if data.obs_names.is_unique or not is_aligned:
+        return None
+    return pd.RangeIndex(data.n_obs).astype(str)
+
+
+def _view(part: Any, attribute: str, key: str, ids: pd.Index | None) -> Any:
+    from anndata import AnnData
+
+    values = getattr(part, attribute)[key] if key else part.X
+    ids = part.obs_names if ids is None else ids
+    if isinstance(values, pd.DataFrame):
+        return values.set_axis(ids)
+    if values is None:
+        raise InputError("There is no .X. Name a matrix with layer or use_rep.")
+    values = values[:] if part.isbacked and not key else values
+    columns = None if attribute == "obsm" else part.var[[]]
+    return AnnData(values, obs=pd.DataFrame(index=ids), var=columns)
+
+
+def _batches(data: Any, parts: Mapping[str, Any], key: str, ids: pd.Index | None) -> Any:
+    def column(part: Any) -> pd.Series:
+        return part.obs[key] if ids is None else part.obs[key].set_axis(ids)
+
+    if key in data.obs:
+        return column(data)
+    held = {name: column(part) for name, part in parts.items() if key in part.obs}
+    if not held:
+        raise _not_held("batch_key", key, "obs", data.obs)
+    known = pd.concat(held.values()).dropna()
+    return {name: held.get(name, known[~known.index.duplicated()]) for name in parts}
+
+
+def _not_held(argument: str, key: str, attribute: str, held: Iterable[str]) -> InputError:
+    there = listing(held, 20) or "nothing"
+    return InputError(f"{argument}={key!r} is not in .{attribute}, which holds {there}.")

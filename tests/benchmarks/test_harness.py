@@ -21,7 +21,7 @@ SMALL = Run(Case("planted_views", n_samples=200), "kmeans")
 @pytest.fixture
 def make_bench(tmp_path):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmarks.harness", "nearkin.estimators.auto"])
+    context.set_forkserver_preload(["benchmarks.harness", "nearkin.estimators.base"])
 
     def make(redo=None):
         options = argparse.Namespace(cache=tmp_path, threads=1, jobs=1, seeds=None, redo=redo)

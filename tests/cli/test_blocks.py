@@ -13,10 +13,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from nearkin import MultiViewClustering
 from nearkin.cli import scheduler as command
-from nearkin.estimators import blocks as sampling
+from nearkin.estimators import fitting as sampling
 from nearkin.evaluation import make_planted_views
 from nearkin.ingest import blocks
-from nearkin.ingest.formats import lazy
+from nearkin.ingest.formats import scverse
 
 da, distributed = pytest.importorskip("dask.array"), pytest.importorskip("distributed")
 zarr = pytest.importorskip("zarr")
@@ -28,7 +28,7 @@ VIEWS, TRUTH = make_planted_views(600, 3, n_features=8, paired=0.6, separation=6
 def stores(tmp_path, monkeypatch):
     """Two views in twelve blocks each, of which a fit sees a quarter."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(lazy, "CHUNK_CELLS", 400)
+    monkeypatch.setattr(scverse, "CHUNK_CELLS", 400)
     monkeypatch.setattr(blocks, "FEWEST_ROWS", 1)
     monkeypatch.setattr(sampling, "MOST_ROWS", 150)
     for name, view in zip(["rna", "protein"], VIEWS, strict=True):

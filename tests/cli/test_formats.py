@@ -14,7 +14,7 @@ def read(path):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("nearkin.estimators.imputing.BLOCK_CELLS", 256 * 25)
+    monkeypatch.setattr("nearkin.model.imputation.imputer.BLOCK_CELLS", 256 * 25)
     monkeypatch.setattr("nearkin.output.imputed._GROUP_CELLS", 8 * 50)
 
 

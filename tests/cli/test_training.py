@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from rich.progress import Progress
 
-from nearkin.methods.active.settings import FAST, PRESETS
+from nearkin.methods.active.model import FAST, PRESETS
 
 pytestmark = pytest.mark.sweep
 

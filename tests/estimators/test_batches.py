@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import nearkin
 from nearkin import MultiViewClustering
-from nearkin.analysis.batches import batch_effects
+from nearkin.analysis.artefacts import batch_effects
 from nearkin.ingest.convert import as_dataset
 
 pytestmark = pytest.mark.sweep
@@ -57,7 +57,7 @@ def test_an_effect_that_differs_by_type_is_corrected_within_each():
     X, kind, batch = simulate([[80] * 3] * 2, by_type=0.4)
     model, dataset = fit(X, kind, batch), as_dataset(X, batch=batch)
     [effect] = batch_effects(model, dataset).values()
-    model._model.projections[0].drifts.by_batch.clear()
+    model.result_.model.projections[0].drifts.by_batch.clear()
     [shifted] = batch_effects(model, dataset).values()
     assert effect.mixing_before + 0.1 < shifted.mixing < effect.mixing - 0.1
     assert effect.structure_kept > 0.8

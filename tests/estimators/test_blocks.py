@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import nearkin
 from nearkin.data.errors import InputError
-from nearkin.estimators import blocks as sampling
+from nearkin.estimators import fitting as sampling
 from nearkin.ingest import blocks
 from nearkin.ingest.convert import as_dataset
 
@@ -109,10 +109,11 @@ def test_wrong_columns_are_refused_before_anything_is_computed(data):
 
 
 def test_faiss_takes_one_core_in_each_of_dasks_threads():
-    def threads(block):
-        return np.full((len(block), 1), faiss.omp_get_max_threads())
+    def threads(placed):
+        return np.full(len(placed.positions), faiss.omp_get_max_threads())
 
+    predictor = model().fit(np.eye(6, 2) + np.arange(6)[:, None]).result_.predictor
     dataset = as_dataset(da.ones((6, 2), chunks=3), lazy=True)
     with ThreadPoolExecutor(2, initializer=faiss.omp_set_num_threads, initargs=(4,)) as pool:
-        counts = sampling.in_each_block(threads, dataset.views, dataset).compute(pool=pool)
+        counts = predictor.answer(threads, dataset).compute(pool=pool)
     assert (counts == 1).all()

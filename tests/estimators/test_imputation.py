@@ -173,7 +173,7 @@ def test_a_model_keeps_no_original_row_and_fills_single_rows(container, tmp_path
     views = list(map(container, complete))
     MultiViewClustering(3, random_state=0).fit(views, present=present).save(tmp_path / "model")
     model = load(tmp_path / "model")
-    for kept, rows in zip(model._reference.views, complete, strict=True):
+    for kept, rows in zip(model.result_.reference.views, complete, strict=True):
         means = dense(kept.values[kept.present])
         assert 3 * len(means) <= len(rows)
         assert np.isclose(means[:, None], rows, atol=1e-5).sum(axis=2).max() <= 1
@@ -188,7 +188,7 @@ def test_a_mean_is_never_the_one_observed_cell_of_its_group():
     rng = np.random.default_rng(0)
     table = rng.normal(size=(90, 1)) + rng.normal(size=(90, 40))
     table[rng.random(table.shape) < 0.7] = np.nan
-    (kept,) = MultiViewClustering(2, random_state=0).fit(table)._reference.views
+    (kept,) = MultiViewClustering(2, random_state=0).fit(table).result_.reference.views
     assert np.isclose(kept.values[:, None], table, atol=1e-6).sum() <= 1
 
 

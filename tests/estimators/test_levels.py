@@ -25,7 +25,7 @@ def test_levels_nest_and_hold_the_fitted_clusters(method):
     cuts = {n: model.cut(n).labels_ for n in model.levels_}
     assert all(nests_in(fine, coarse) for coarse, fine in pairwise(cuts.values()))
     assert_array_equal(cuts[3], model.labels_)
-    for n, labels in model._labels_by_level().items():
+    for n, labels in model.result_.labels_by_level().items():
         assert_array_equal(labels, cuts[n])
 
 

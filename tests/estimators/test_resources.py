@@ -68,7 +68,7 @@ def test_a_memory_mapped_view_is_read_in_blocks(tmp_path, monkeypatch):
 
 
 def test_samples_beyond_the_voting_ones_are_placed(data, monkeypatch):
-    monkeypatch.setattr("nearkin.estimators.auto.TRAINING_ROWS", 50)
+    monkeypatch.setattr("nearkin.estimators.fitting.TRAINING_ROWS", 50)
     model = MultiViewClustering(3, random_state=0).fit(data.views)
     assert 50 <= model.choices_["settings"]["voting_samples"] < 60
     assert np.mean(model.labels_ == data.truth) > 0.95

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.sweep
 
 @pytest.mark.parametrize("training_rows", [150, 20_000])
 def test_row_order_changes_nothing_for_views(monkeypatch, training_rows):
-    monkeypatch.setattr("nearkin.estimators.auto.TRAINING_ROWS", training_rows)
+    monkeypatch.setattr("nearkin.estimators.fitting.TRAINING_ROWS", training_rows)
     pixels, order = load_digits().data[:300], np.random.default_rng(0).permutation(300)
     views = [pixels[:, :32], pixels[:, 32:]]
     views[0][::4], views[1][1::4] = np.nan, np.nan
@@ -116,5 +116,5 @@ def test_mutations_count_only_where_another_view_bears_them_out(data):
 
 
 def test_more_samples_than_are_judged_can_be_diagnosed(data, monkeypatch):
-    monkeypatch.setattr("nearkin.estimators.diagnostics.JUDGED_ROWS", 70)
+    monkeypatch.setattr("nearkin.estimators.diagnostics.SCORED_ROWS", 70)
     assert MultiViewClustering(3, random_state=0).fit(data.views).diagnose(data.views).stable

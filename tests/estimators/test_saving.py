@@ -28,8 +28,9 @@ def test_a_loaded_model_is_the_fitted_one(method, data, tmp_path):
     loaded = reloaded(model, tmp_path)
     assert type(loaded) is type(model)
     assert loaded.get_params() == model.get_params()
-    for name in (name for name in vars(model) if name.endswith("_")):
+    for name in (name for name in vars(model) if name.endswith("_") and name != "result_"):
         assert_equal(getattr(loaded, name), getattr(model, name), err_msg=name)
+    assert_equal(loaded.unassigned_, model.unassigned_)
     pd.testing.assert_frame_equal(loaded.axis_features_, model.axis_features_)
     for call in ("predict_proba", "transform", "impute"):
         assert_equal(*(getattr(m, call)(data.views, **graph) for m in (loaded, model)))
@@ -138,13 +139,13 @@ def test_an_anonymous_model_holds_nothing_of_any_sample(view_method, data, tmp_p
     model = view_method.fit(views, None, batch=batch)
     model.save(path := tmp_path / "model", anonymous=True)
     assert b"patient" not in path.read_bytes()
-    dataset = model._aligned(model._read(views, batch=batch))
+    dataset = model._sample(views, batch=batch)
     projected = [
         p(view)[view.present]
-        for p, view in zip(model._model.projections, dataset.views, strict=True)
+        for p, view in zip(model.result_.model.projections, dataset.views, strict=True)
     ]
     for table in stored_rows(path):
-        for own in (*(view.to_numpy() for view in views), *projected, model._positions):
+        for own in (*(view.to_numpy() for view in views), *projected, model.result_.positions):
             if own.shape[1] == table.shape[1] and len(table):
                 assert cdist(own, np.nan_to_num(table)).min() > 1e-5
 

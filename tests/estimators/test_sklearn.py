@@ -4,41 +4,42 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from nearkin import ACTIVE, CCGC, GraphClustering, MultiViewClustering
+from nearkin import ACTIVE, CCGC, GraphClustering, MultiViewClustering, SpatialClustering
 from nearkin.ingest.convert import as_dataset
-
-pytestmark = pytest.mark.sweep
 
 pytest.importorskip("torch")
 
 
 class OwnGraph:
-    """The checks pass only X, so this links the rows whose sums are next to each other."""
+    """The checks pass only X, so this makes neighbours of the rows whose sums are next in order."""
+
+    def neighbors(self, X):
+        order = np.argsort(_sums(X))
+        edges = (np.ones(len(order) - 1), (order[:-1], order[1:]))
+        return {"adjacency": sparse.csr_array(edges, shape=(len(order), len(order)))}
 
     def fit(self, X, y=None):
-        return super().fit(X, adjacency=_chain(X))
+        return super().fit(X, **self.neighbors(X))
 
     def transform(self, X, **_):
-        return super().transform(X, adjacency=_chain(X))
+        return super().transform(X, **self.neighbors(X))
 
     def predict(self, X, **_):
-        return super().predict(X, adjacency=_chain(X))
+        return super().predict(X, **self.neighbors(X))
 
     def predict_proba(self, X, **_):
-        return super().predict_proba(X, adjacency=_chain(X))
+        return super().predict_proba(X, **self.neighbors(X))
 
 
-def _chain(X):
+def _sums(X):
     values = as_dataset(X).views[0].values
-    sums = values.sum(axis=1) if sparse.issparse(values) else np.nansum(values, axis=1)
-    order = np.argsort(sums)
-    edges = (np.ones(len(order) - 1), (order[:-1], order[1:]))
-    return sparse.csr_array(edges, shape=(len(order), len(order)))
+    return values.sum(axis=1) if sparse.issparse(values) else np.nansum(values, axis=1)
 
 
 class ChainedGraphClustering(OwnGraph, GraphClustering):
@@ -47,6 +48,12 @@ class ChainedGraphClustering(OwnGraph, GraphClustering):
 
 class ChainedCCGC(OwnGraph, CCGC):
     pass
+
+
+class ChainedSpatialClustering(OwnGraph, SpatialClustering):
+    def neighbors(self, X):
+        ranks = np.argsort(np.argsort(_sums(X)))
+        return {"coordinates": np.c_[ranks, ranks % 2]}
 
 
 def expected_failures(estimator):
@@ -70,6 +77,7 @@ def expected_failures(estimator):
     [
         MultiViewClustering(2),
         ChainedGraphClustering(2),
+        ChainedSpatialClustering(2),
         ACTIVE(2, stage_one_epochs=1, stage_two_epochs=1, fine_tune_epochs=0),
         ChainedCCGC(2, warmup_epochs=1, guided_epochs=1, n_restarts=1),
     ],
@@ -77,6 +85,15 @@ def expected_failures(estimator):
 )
 def test_check(estimator, check):
     check(estimator)
+
+
+def test_a_pipeline_routes_the_other_data(data):
+    X = data.complete[0]
+    with config_context(enable_metadata_routing=True):
+        model = GraphClustering(3, random_state=0).set_fit_request(adjacency=True)
+        pipeline = make_pipeline(StandardScaler(), model.set_predict_request(adjacency=True))
+        pipeline.fit(X, adjacency=data.adjacency)
+        np.testing.assert_array_equal(pipeline.predict(X, adjacency=data.adjacency), model.labels_)
 
 
 def test_works_in_a_pipeline(data):

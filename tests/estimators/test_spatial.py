@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import nearkin
 from nearkin import MultiViewClustering, SpatialClustering
 from nearkin.data.errors import InputError
-from nearkin.methods.spatial.neighbors import tissue_graph
+from nearkin.numerics.graphs import tissue_graph
 
 pytestmark = pytest.mark.sweep
 

@@ -65,7 +65,7 @@ def test_a_fitted_outlier_keeps_its_cluster_and_an_empty_row_has_none(data):
         "have no value that counts": [1]
     }
     assert model.confidence_[1] == 0
-    assert all(labels[1] == -1 for labels in model._labels_by_level().values())
+    assert all(labels[1] == -1 for labels in model.result_.labels_by_level().values())
 
 
 def test_shallow_cells_of_known_kinds_are_assigned():

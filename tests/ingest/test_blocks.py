@@ -12,7 +12,7 @@ from scipy import sparse
 
 from nearkin.data.errors import InputError
 from nearkin.ingest.blocks import is_lazy, load
-from nearkin.ingest.formats import lazy, parquet, scverse
+from nearkin.ingest.formats import parquet, scverse
 from nearkin.ingest.read import read_graph, read_views
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.numerics.rows import dense
@@ -28,7 +28,7 @@ FRAME = pd.DataFrame(VALUES, pd.Index(IDS), COLUMNS)
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(lazy, "CHUNK_CELLS", 60)
+    monkeypatch.setattr(scverse, "CHUNK_CELLS", 60)
     monkeypatch.setattr(parquet, "FOLDER_BYTES", 0)
 
 

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nearkin.data.errors import InputError
 from nearkin.ingest.columns.dates import from_days
 from nearkin.ingest.convert import as_dataset
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_views
+from nearkin.ingest.read_options import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

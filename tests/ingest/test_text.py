@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 import nearkin
 from nearkin.data.errors import InputError
 from nearkin.ingest.convert import as_dataset
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_views
+from nearkin.ingest.read_options import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*counted the words")
 

@@ -131,5 +131,6 @@ def test_ccgcs_paper_preset_keeps_every_column_of_a_large_graph(monkeypatch, pre
     features, adjacency, _ = make_planted_graph(90, 3, separation=1, random_state=0)
     model = CCGC(3, preset=preset, warmup_epochs=1, guided_epochs=0)
     assert (
-        model.fit(features, adjacency=adjacency)._model.steps[-2 - narrowed].sent.shape[1] < 128
+        model.fit(features, adjacency=adjacency).result_.model.steps[-2 - narrowed].sent.shape[1]
+        < 128
     ) == narrowed

@@ -14,7 +14,7 @@ from nearkin.model.clusters import Clusters
 from nearkin.numerics import rows
 from nearkin.numerics.kmeans import cluster_means
 from nearkin.numerics.linalg import principal_axes
-from nearkin.numerics.lowrank import ImputeSettings, LowRank
+from nearkin.numerics.lowrank import LowRank
 from nearkin.numerics.ridge import KernelRidge
 
 
@@ -95,5 +95,5 @@ def test_missing_cells_of_a_low_rank_table_are_recovered(rng):
     table = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 30)) + 10
     gaps = rng.random(table.shape) < 0.15
     holed = np.where(gaps, np.nan, table)
-    filled = LowRank.fit(holed, ImputeSettings())(holed)
+    filled = LowRank.fit(holed)(holed)
     assert (filled - table)[gaps].std() < 0.4 * table.std()

@@ -13,7 +13,7 @@ ON_MACOS = """
 import os, sys
 from unittest.mock import Mock
 
-import joblib, numpy as np, pandas, sklearn, threadpoolctl
+import joblib, numpy as np, pandas, sklearn, sknetwork, threadpoolctl
 
 def state():
     return dict(os.environ), threadpoolctl.threadpool_info()
@@ -22,6 +22,7 @@ before = state()
 torch = sys.modules["torch"] = Mock(Tensor=type("Tensor", (), {}))
 platform = sys.platform
 sys.platform = "darwin"
+from nearkin import MultiViewClustering
 from nearkin.data.errors import import_extra
 from nearkin.numerics.neighbors import nearest_others
 import_extra("torch", "ACTIVE")

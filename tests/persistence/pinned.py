@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 import nearkin
+from nearkin.persistence.archive import VERSION
 
 # They are large or slow, and hold nothing that other cases of the present format lack.
 ONLY_IN_OLD_FORMATS = (
@@ -166,11 +167,11 @@ def cases():
     }
 
 
-def outputs(model, case):
+def outputs(model, case, version=VERSION):
     """Every answer of the model, as arrays by name."""
     found = {"labels_": model.labels_, "confidence_": model.confidence_}
     methods = ["predict", "predict_proba", "transform"]
-    if model._novelty is not None:  # From format 3 on.
+    if version >= 3:
         methods.append("novelty")
         found |= {"names": model.cluster_names_, "levels": model.levels_}
     for prefix, arguments in (("", case.asked), ("linked_", case.linked)):
@@ -187,7 +188,8 @@ def outputs(model, case):
 
 
 def check_pinned(path, case, model=None):
-    found = outputs(model or nearkin.load(path), case)
+    version = int(path.parent.name.removeprefix("format_"))
+    found = outputs(model or nearkin.load(path), case, version)
     with np.load(path.with_suffix(".npz")) as pinned:
         assert set(found) == set(pinned)
         if "names" in found:

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import nearkin
+from nearkin.model.novelty import Novelty
 from nearkin.numerics import neighbors
-from nearkin.persistence import schema
+from nearkin.persistence import schema, upgrades
 from tests.persistence.pinned import cases, check_pinned
 
 FOLDER = Path(__file__).parent
@@ -33,11 +34,11 @@ FIXED = (
 
 
 @pytest.mark.parametrize("name", ["categorical", "graph", "tissue"])
-def test_the_schema_lists_every_attribute(name):
+def test_a_loaded_model_has_every_attribute(name, tmp_path):
     case = CASES[name]
     model = getattr(nearkin, case.estimator)(random_state=0).fit(**case.fitted_on)
-    listed = schema.names_in_code(schema.ATTRIBUTES).values()
-    assert vars(model).keys() - model.get_params().keys() - set(listed) == set()
+    model.save(tmp_path / "model.nearkin")
+    assert vars(nearkin.load(tmp_path / "model.nearkin")).keys() == vars(model).keys()
 
 
 def test_a_class_that_the_schema_lacks_is_not_dropped_in_silence(tmp_path, monkeypatch):
@@ -78,9 +79,15 @@ def change_the_constants(monkeypatch, factor):
                 monkeypatch.setattr(value.__init__, "__defaults__", defaults)
 
 
+def without_novelty(model, reference, counted):
+    return Novelty.fit(model.projections, reference.dataset(), counted & False)
+
+
 @pytest.mark.parametrize("factor", [0.001, 3])
 @pytest.mark.slow
 def test_no_constant_of_the_code_moves_a_saved_model(factor, monkeypatch):
+    # Formats 1 and 2 store no novelty. It is learned on loading, and moves none of their answers.
+    monkeypatch.setattr(upgrades, "_tolerant_novelty", without_novelty)
     change_the_constants(monkeypatch, factor)
     assert neighbors.PROBED_LISTS != 8
     for path in PINS:
@@ -90,7 +97,7 @@ def test_no_constant_of_the_code_moves_a_saved_model(factor, monkeypatch):
 def test_a_pin_notices_a_change_in_the_model():
     path, case = FOLDER / "format_1" / "inexact_index.nearkin", CASES["inexact_index"]
     model = nearkin.load(path)
-    object.__setattr__(model._model.steps[1].index, "probes", 24)
+    object.__setattr__(model.result_.model.steps[1].index, "probes", 24)
     with pytest.raises(AssertionError, match="predict"):
         check_pinned(path, case, model)
 

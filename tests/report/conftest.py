@@ -33,17 +33,20 @@ class Fitted:
             cluster_stability=[0.3, *[0.5] * (n_clusters - 1)],
             view_agreement=dict.fromkeys(views, 0.5),
         )
-        self._checks = lambda _: checks
+        self.diagnose = lambda _: checks
         self.imputation_error = lambda _: {name: {"rows": 0.8, "cells": None} for name in views}
         self.levels_ = [n_clusters]
-        self._labels_by_level = lambda: {
-            count: np.where(self.labels_ < 0, -1, np.arange(n) % count) for count in self.levels_
-        }
         self.known_, self.unassigned_ = None, {}
-        self._names_by_level = lambda: {
-            count: list(map(str, range(count))) for count in self.levels_
-        }
-        self.get_params, self._fitted_reading = dict, lambda: None
+        self.view_shares_ = self.axis_features_ = self.random_state = None
+        self.get_params = dict
+        self.result_ = SimpleNamespace(
+            reading=None,
+            voted=None,
+            labels_by_level=lambda: {
+                k: np.where(self.labels_ < 0, -1, np.arange(n) % k) for k in self.levels_
+            },
+            names_by_level=lambda: {k: list(map(str, range(k))) for k in self.levels_},
+        )
         vars(self).update(results)
 
 

@@ -251,7 +251,8 @@ def test_an_anonymous_page_has_no_id_and_no_value_of_one_sample(path, made_up):
 
 def test_an_anonymous_page_does_not_describe_a_cluster_of_one(path, made_up):
     labels = (np.arange(40) == 3).astype(int)
-    model = made_up.Fitted(range(40), labels_=labels, _labels_by_level=lambda: {2: labels})
+    model = made_up.Fitted(range(40), labels_=labels)
+    model.result_.labels_by_level = lambda: {2: labels}
     values = pd.DataFrame({"x": np.where(labels, 7654.0, np.arange(40) % 7)})
     for anonymous in (False, True):
         write_report(path, model, values, metadata=values / 2 + np.c_[:40], anonymous=anonymous)

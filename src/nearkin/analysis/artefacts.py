@@ -141,7 +141,7 @@ def batch_effects(model: Any, dataset: Dataset) -> dict[str, BatchEffect]:
     views = {view.name: view for view in dataset.views if view.batch is not None}
     rng = np.random.default_rng(0)
     effects = {}
-    for name, projection in zip(model.view_names_, model._model.projections, strict=True):
+    for name, projection in zip(model.view_names_, model.result_.model.projections, strict=True):
         if len(projection.batches) > 1 and name in views:
             rows = sample_rows(np.flatnonzero(views[name].present), _SCORED_ROWS, rng)
             effects[name] = _effect(projection, views[name].take(rows), rng)

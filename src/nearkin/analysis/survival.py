@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.stats import CensoredData, chi2, ecdf
 
 from nearkin.analysis.partitions import checked_labels
-from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
+from nearkin.data.dataset import Array, as_text
+from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import TINY
-from nearkin.data.wording import as_text, listing
-from nearkin.ingest.samples import by_id
+from nearkin.ingest.containers import by_id
 
 _HAPPENED = "true t yes y event dead deceased died death relapse relapsed recurred progressed"
 _CENSORED = "false f no n noevent censored alive living diseasefree progressionfree"

@@ -11,21 +11,24 @@ import typer
 import nearkin
 from nearkin.cli.flags import (
     Anonymous,
+    Edges,
     Edits,
     Experiment,
+    Files,
     Fitting,
     Folder,
     Force,
     NoImpute,
     NoReport,
     Printing,
+    Roles,
     Scheduler,
     Text,
     Threads,
     Tissue,
     flag,
+    read_options,
 )
-from nearkin.cli.reading_options import Edges, Files, Roles, read_options
 from nearkin.cli.terminal import Terminal, is_first_rank, score_table
 from nearkin.data.errors import InputError
 
@@ -176,7 +179,7 @@ def predict(
     from nearkin.cli.inputs import read_new_samples
     from nearkin.cli.job import Job
     from nearkin.cli.scheduler import computing, described_sample, predicted
-    from nearkin.ingest.remembered import for_model
+    from nearkin.ingest.read_options import for_model
     from nearkin.output.results import CLUSTER_FILES, write_clusters
     from nearkin.report.findings import known_scores
 
@@ -193,7 +196,7 @@ def predict(
     with job.claiming(CLUSTER_FILES), computing(job, threads):
         with job.terminal.step("reading"):
             model = nearkin.load(model_file)
-            options = for_model(job.options, model._fitted_reading())
+            options = for_model(job.options, model.result_.reading)
             study, links = read_new_samples(model, model_file, tables, edge_file, tissue, options)
         described_sample(job, study)
         with job.terminal.step("predicting"):

@@ -13,11 +13,11 @@ from nearkin.cli.flags import Edits, Fitting, Printing
 from nearkin.cli.inputs import fitted_by
 from nearkin.cli.job import Job
 from nearkin.cli.new_run import MODEL, examine_and_write
+from nearkin.cli.scheduler import predicted
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_labels
-from nearkin.ingest.remembered import for_model
+from nearkin.ingest.read_options import ReadOptions, for_model
 from nearkin.output.folder import RECORD, read_record
 
 LEAST_AGREEMENT = 0.9  # The share of the samples that must get their fitted cluster again.
@@ -44,7 +44,7 @@ def edit_and_write(
     without_metadata = paths[:-1] if options.metadata else paths
     inputs = [earlier / MODEL, edits.names, *without_metadata]
     job = Job("edit", inputs, options, folder, printing, force)
-    job.options = for_model(options, model._fitted_reading())
+    job.options = for_model(options, model.result_.reading)
     job.record |= {key: record[key] for key in ("method", "tissue") if key in record}
     job.record |= {"fitted_by": command, "fitted_inputs": paths}
     if record.get("anonymous"):
@@ -97,7 +97,7 @@ def _edit(job: Job, model: Any, edits: Edits, names: dict[str, str], study: Stud
         start = model
 
         def now(cluster: str) -> int:
-            members = np.flatnonzero(start.labels_ == start._number(cluster))
+            members = np.flatnonzero(start.labels_ == start.result_.number(cluster))
             if not len(members):
                 raise InputError(f"Cluster {cluster} has no samples. Leave it out.")
             return int(model.labels_[members[0]])
@@ -121,7 +121,7 @@ def _parse_split(text: str) -> tuple[str, int | str]:
 
 def _with_samples(model: Any, study: Study) -> Any:
     """An anonymous model gets its samples back. Any other must still recognise them."""
-    placed = model._for_new(study.dataset)[0]
+    placed = predicted(model, study.dataset, None)[0]
     if not len(model.labels_):
         return placed
     is_same = np.array_equal(placed.sample_ids_, model.sample_ids_)

@@ -12,8 +12,8 @@ from nearkin.cli.terminal import table
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.evaluation.runs import evaluate, format_summary, make_estimator, name_cases, summarize
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_graph, read_views
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.output.results import write_table
 from nearkin.persistence.archive import atomic_file
 from nearkin.report.comparison import write_comparison

@@ -4,14 +4,15 @@ import inspect
 import json
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, make_dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from nearkin.data.errors import InputError
+from nearkin.ingest import read_options as declared
 
 ARGUMENTS = ContextVar[tuple[str, ...]]("The command line, without the program", default=())
 _FIT = "Fitting"
@@ -180,8 +181,8 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def flat(**values: Any) -> None:
-        for name, fields in members.items():
-            values[name] = own[name].annotation(**{field: values.pop(field) for field in fields})
+        for name, keys in members.items():
+            values[name] = own[name].annotation(**{key: values.pop(key) for key in keys})
         command(**values)
 
     parameters = [
@@ -218,3 +219,28 @@ def parse_settings(settings: Texts) -> dict[str, Any]:
         except ValueError:
             parsed[name] = text
     return parsed
+
+
+def _in_panel(group: Any, panel: str) -> Any:
+    """The same dataclass with Typer's annotations. Typer collects a repeated flag in a list."""
+    members: list[Any] = []
+    for own in fields(group):
+        option = flag(panel, *own.metadata["help"])
+        if own.type is declared.Repeated:
+            members.append((own.name, Annotated[list[str] | None, option], None))
+        else:
+            members.append((own.name, Annotated[own.type, option], own.default))
+    return make_dataclass(group.__name__, members, frozen=True)
+
+
+if TYPE_CHECKING:
+    from nearkin.ingest.read_options import Edges, Files, Roles
+else:
+    Roles = _in_panel(declared.Roles, "Roles of columns")
+    Files = _in_panel(declared.Files, "Reading files")
+    Edges = _in_panel(declared.Edges, "Reading edges")
+
+
+def read_options(*groups: Roles | Files | Edges) -> declared.ReadOptions:
+    given = {name: value for group in groups for name, value in vars(group).items()}
+    return declared.ReadOptions.from_keywords(given)

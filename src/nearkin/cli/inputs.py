@@ -7,14 +7,15 @@ from typing import Any
 
 import pandas as pd
 
+import nearkin
 from nearkin.cli.flags import Tissue
 from nearkin.cli.job import Job
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
 from nearkin.evaluation.missing import simulate_missing
 from nearkin.ingest.convert import as_dataset
-from nearkin.ingest.options import ReadOptions
 from nearkin.ingest.read import read_graph, read_new, read_tissue, read_views
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.tissue import with_positions
 
 # The images are 8 pixels wide, so these are 3, 2 and 3 of their rows.
@@ -54,12 +55,12 @@ def read_new_samples(
     options: ReadOptions,
 ) -> tuple[Study, Any]:
     """The samples to predict, and their links to the fitted nodes, if any."""
-    has_graph = type(model).__name__ in ("GraphClustering", "CCGC")
+    has_graph = isinstance(model, nearkin.GraphClustering | nearkin.CCGC)
     if edge_file and not has_graph:
         raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
     if has_graph and not edge_file:
         raise InputError(f"{model_file} was fitted on a graph. Give the new nodes' --edges.")
-    if type(model).__name__ == "SpatialClustering":
+    if isinstance(model, nearkin.SpatialClustering):
         return _read_tissue(tables, tissue, options), None
     if tissue.coordinates or tissue.section:
         raise InputError(

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nearkin.cli.flags import Printing, flag
-from nearkin.cli.reading_options import Edges, Files, Roles, read_options
+from nearkin.cli.flags import Edges, Files, Printing, Roles, flag, read_options
 from nearkin.cli.terminal import Terminal, complain, table
 from nearkin.data.errors import listing
 

@@ -14,10 +14,10 @@ import nearkin
 from nearkin.cli.flags import ARGUMENTS, Printing
 from nearkin.cli.terminal import Terminal, score_table, table
 from nearkin.data.dataset import Study
-from nearkin.data.wording import listing
+from nearkin.data.errors import listing
 from nearkin.evaluation.runs import TRAINED
-from nearkin.ingest.frames import is_numbering
-from nearkin.ingest.options import ReadOptions
+from nearkin.ingest.names import is_numbering
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.output.folder import RECORD, check_earlier_run, check_outputs, locked, staged_run
 from nearkin.output.results import data_facts
 

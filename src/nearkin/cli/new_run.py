@@ -6,18 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nearkin.analysis.outcome import read_outcome
+from nearkin.analysis.survival import read_outcome
 from nearkin.cli.flags import ARGUMENTS, Fitting, parse_n_clusters, parse_settings
 from nearkin.cli.inputs import demo_tables, known_labels, read_fitted
 from nearkin.cli.job import Job
 from nearkin.cli.scheduler import computing, described_sample, for_all_rows
 from nearkin.cli.terminal import Terminal
 from nearkin.data.dataset import Study
-from nearkin.data.errors import InputError, import_extra
-from nearkin.data.wording import listing
-from nearkin.estimators.saving import obstacle_to_anonymity
+from nearkin.data.errors import InputError, import_extra, listing
 from nearkin.evaluation.runs import TRAINED, make_estimator
-from nearkin.methods.consensus.result import NOTES
+from nearkin.methods.consensus.summary import NOTES
 from nearkin.output import imputed
 from nearkin.output.results import CLUSTER_FILES, write_clusters, write_table
 from nearkin.report.findings import TABLES, Findings, examine
@@ -57,7 +55,9 @@ def examine_and_write(job: Job, fitting: Fitting, make_model: Callable[[Study], 
         model = make_model(study)
         if not terminal.is_first_rank:
             return
-        everyone = for_all_rows(job, model, whole.dataset) if is_sample else model
+        everyone = model
+        if is_sample:
+            model, everyone = for_all_rows(job, model, whole.dataset)
         with terminal.step("checking"):
             scored = _without_known(job, study)
             found = examine(model, scored, refit=not fitting.no_report, outcome=outcome)
@@ -183,7 +183,7 @@ def _write_tables(
     """`everyone` has the results of all the rows. It is the model, unless that learned a sample."""
     raw = job.options.raw_ids
     job.record |= write_clusters(stage, everyone, raw)
-    levels = found.levels if everyone is found.model else everyone._labels_by_level()
+    levels = found.levels if everyone is found.model else everyone.result_.labels_by_level()
     by_level = {f"k{count}": labels for count, labels in levels.items()}
     write_table(stage / "levels.csv", {"id": everyone.sample_ids_, **by_level}, raw)
     for name, rows in (found.tables() | tables).items():
@@ -191,7 +191,7 @@ def _write_tables(
 
 
 def _save_model(path: Path, model: Any, anonymous: bool, terminal: Terminal) -> None:
-    obstacle = anonymous and obstacle_to_anonymity(model)
+    obstacle = anonymous and model.result_.obstacle_to_anonymity()
     if obstacle:
         terminal.warn(f"model.nearkin is not anonymous: {obstacle}.")
     model.save(path, anonymous=anonymous and not obstacle)

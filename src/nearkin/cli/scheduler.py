@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from copy import copy
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -14,7 +13,8 @@ from nearkin.cli.inputs import known_labels
 from nearkin.cli.job import Job
 from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
-from nearkin.estimators.blocks import learning_rows
+from nearkin.estimators.base import holding
+from nearkin.estimators.fitting import learning_rows
 from nearkin.ingest.blocks import is_lazy, load
 
 CONNECT_SECONDS = 3
@@ -79,24 +79,23 @@ def _sample(job: Job, study: Study) -> Study:
     return Study(sample, metadata, labels, (*study.notes, note))
 
 
-def for_all_rows(job: Job, model: Any, dataset: Dataset) -> Any:
-    """A copy of the model with the results of every row. Both number the clusters alike."""
+def for_all_rows(job: Job, model: Any, dataset: Dataset) -> tuple[Any, Any]:
+    """The model with its own sample, and with every row. Both number the clusters alike."""
     job.terminal.note(
         "Every sample gets its clusters and its embedding. The model, the markers, the scores and "
         "the report are those of the random sample, and nothing is imputed."
     )
     with job.terminal.step("assigning"), _explained():
-        whole = copy(model)._extend(dataset)
-    model._clusters = whole._clusters
-    model._novelty = whole._novelty
-    model._assign()
-    return whole
+        whole = model.result_.extended(dataset)
+    sample = replace(model.result_.renumbered(whole.clusters), novelty=whole.novelty)
+    return holding(model, sample), holding(model, whole)
 
 
 def predicted(model: Any, dataset: Dataset, links: Any) -> tuple[Any, Array]:
     """A copy of the model whose results are those of the new rows, and their novelty."""
     with _explained() if is_lazy(dataset) else nullcontext():
-        return model._for_new(dataset, links)
+        result, novelty = model.result_.for_new(dataset, links)
+    return holding(model, result), novelty
 
 
 @contextmanager

@@ -6,8 +6,6 @@ from importlib import import_module
 from itertools import islice
 from types import ModuleType
 
-from nearkin.data.openmp import keep_runtimes_apart
-
 # How many names a message shows: as examples, of what was done, and as choices for a flag.
 EXAMPLES = 3
 SHORT_LIST = 10
@@ -38,12 +36,10 @@ def import_extra(extra: str, needed_by: str, package: str = "") -> ModuleType:
     """Import the optional package that an extra installs. Most have the extra's name."""
     package = package or extra
     try:
-        module = import_module(package)
+        return import_module(package)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"{needed_by} needs the package {package}, which is not installed. "
             f'Get it with `pip install {package}`, or `pip install ".[{extra}]"` in a nearkin '
             "clone."
         ) from error
-    keep_runtimes_apart()
-    return module

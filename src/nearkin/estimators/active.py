@@ -4,11 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nearkin.estimators.auto import MultiViewClustering
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.interfaces.views import ViewClusterer
+from nearkin.estimators.multiview_clustering import ViewClusterer
 from nearkin.estimators.trained import Trained
-from nearkin.methods.active.settings import PRESETS
+from nearkin.methods.active.model import PRESETS
 from nearkin.methods.fitted import Fitted
 
 
@@ -83,7 +82,6 @@ class ACTIVE(Trained, ViewClusterer):
     """
 
     _presets = PRESETS
-    _counter = MultiViewClustering
 
     def __init__(
         self,

@@ -1,9 +1,11 @@
-"""What the estimators share: checking the input, and holding the fitted state."""
+"""What the estimators share: each checks its input, calls a method, and holds one `Result`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,67 +19,51 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+import nearkin
+from nearkin.analysis.profiles import MOST_COLUMNS, profile_table
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.errors import InputError
-from nearkin.data.reading import Reading
-from nearkin.estimators.diagnostics import Diagnostics, diagnose, from_own_vote, own_vote
+from nearkin.data.errors import InputError, listing
+from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.editing import Editing
-from nearkin.estimators.fittable import check_count, check_fittable, without_empty_clusters
-from nearkin.estimators.imputing import imputation_errors, impute, remember
-from nearkin.estimators.known import check_known, guided
+from nearkin.estimators.fitting import check_fittable, learn, learning_sample, result_of
+from nearkin.estimators.known import check_known, read_known
 from nearkin.estimators.parameters import allowed_counts, check_parameters
-from nearkin.estimators.predicting import Predicting
-from nearkin.estimators.profiles import Profiles
-from nearkin.estimators.saving import save
-from nearkin.ingest.align import reading_of
+from nearkin.estimators.splitting import split
 from nearkin.ingest.blocks import spool
-from nearkin.ingest.convert import input_columns
+from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.names import is_numbering
 from nearkin.ingest.restore import like_input
 from nearkin.methods.fitted import Fitted
+from nearkin.model.assignment import REASONS
 from nearkin.model.drivers import (
-    axis_features,
     cluster_shares,
-    link_quality,
-    link_weights,
-    view_shares,
 )
-from nearkin.model.novelty import Novelty
-from nearkin.model.unassigned import ASSIGNED, lacking_evidence
-from nearkin.preprocessing.confounding import warn_of_confounding
+from nearkin.model.imputation.imputer import imputation_errors, impute
+from nearkin.model.predictor import Links
+from nearkin.model.result import Result
+from nearkin.persistence.models import read_model, write_model
 
-UNAIDED = (
-    "These clusters were guided or edited. Their stability says how well the method finds them "
-    "unaided."
-)
+# They belong to one run on one machine, and not to the model.
+UNSAVED = ("callback", "checkpoint", "resume")
+
+AnyClusterer = TypeVar("AnyClusterer", bound="Clusterer")
 
 
-class Clusterer(
-    Editing,
-    Predicting,
-    Profiles,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-    BaseEstimator,
-):
-    """A method supplies `_fit_method`."""
+class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
+    """A kind of data supplies `fit` and `_read`, and a method supplies `_method`."""
 
     n_clusters: int | tuple[int, int] | str
     text_model: str | None
     random_state: Any
-    view_shares_: Array | None
-    _takes_graph: ClassVar[bool]
-    _takes_links: ClassVar[bool] = False  # Whether new nodes can be linked to the fitted ones.
-    _skips_blank: ClassVar[bool] = True  # Whether samples without evidence stay out of training.
-    _read: Callable[..., Dataset]  # What a fitted estimator makes of the data that `fit` takes.
+    _read: Callable[..., Dataset]  # Takes `X`, whether this is a fit, and the other data of `fit`.
+    _method: Callable[[Dataset, range, int], Fitted]  # Takes the allowed counts, and a seed.
+    _skips_blank = True  # Whether samples without evidence stay out of training.
 
-    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
-        raise NotImplementedError
-
-    def _training_rows(self, dataset: Dataset, seed: int) -> Array | None:
-        """The rows to learn from, in an order of their own. None takes all, as they are."""
-        return None
+    # What scikit-learn's metadata routing may pass as `**arguments`.
+    __metadata_request__predict: ClassVar = dict.fromkeys(
+        ["present", "batch", "adjacency", "links", "coordinates", "section"]
+    )
+    __metadata_request__predict_proba = __metadata_request__transform = __metadata_request__predict
 
     @with_entries
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Array:
@@ -94,6 +80,236 @@ class Clusterer(
         """
         self.fit(X, y, **arguments)
         return self._as_output(self.embedding_.copy(), X, self.sample_ids_)
+
+    @with_entries
+    def transform(self, X: Any, **arguments: Any) -> Array:
+        """Embed samples, new or fitted.
+
+        Parameters
+        ----------
+        {samples} {new_arguments}
+
+        Returns
+        -------
+        {embedding}
+        """
+        dataset, links = self._new(X, **arguments)
+        return self._as_output(self._result.predictor.embed(dataset, links), X, dataset.ids)
+
+    @with_entries
+    def predict_proba(self, X: Any, **arguments: Any) -> Array:
+        """Say how near each sample is to each cluster.
+
+        Parameters
+        ----------
+        {samples} {new_arguments}
+
+        Returns
+        -------
+        {probabilities}
+        """
+        return self._result.probabilities(*self._new(X, **arguments))
+
+    @with_entries
+    def predict(self, X: Any, **arguments: Any) -> Array:
+        """Assign samples to the fitted clusters.
+
+        Parameters
+        ----------
+        {samples} {new_arguments}
+
+        Returns
+        -------
+        {labels}
+        """
+        return self._result.predict(*self._new(X, **arguments))
+
+    @with_entries
+    def novelty(self, X: Any, **arguments: Any) -> Array:
+        """Rank samples by how unlike the fitted ones they are.
+
+        Parameters
+        ----------
+        {samples} {new_arguments}
+
+        Returns
+        -------
+        {novelty}
+        """
+        return self._result.novelty_ranks(*self._new(X, **arguments))
+
+    @with_entries
+    def impute(self, X: Any, **arguments: Any) -> Any:
+        """Fill in absent views and missing cells.
+
+        Parameters
+        ----------
+        {samples} {arguments}
+
+        Returns
+        -------
+        {filled}
+        """
+        result = self._result
+        dataset = replace(spool(self._read(X, False, **arguments)), reading=result.reading)
+        dataset = result.predictor.aligned(dataset)
+        return like_input(X, dataset, impute(result.model, result.reference, dataset))
+
+    @with_entries
+    def imputation_error(self, X: Any, **arguments: Any) -> dict[str, dict[str, float | None]]:
+        """Measure ``impute`` on held-out parts of the training data.
+
+        Parameters
+        ----------
+        {samples} {arguments}
+
+        Returns
+        -------
+        {errors}
+        """
+
+        def refit(dataset: Dataset, seed: int) -> Fitted:
+            allowed = allowed_counts(min(self.n_clusters_, len(dataset)))
+            return self._method_again(dataset, allowed, seed)
+
+        return imputation_errors(self._result.model, refit, self._sample(X, **arguments))
+
+    @with_entries
+    def diagnose(self, X: Any, **arguments: Any) -> Diagnostics:
+        """Say how stable the training data's clusters are, and which views support them.
+
+        Parameters
+        ----------
+        {samples} {arguments}
+
+        Returns
+        -------
+        {diagnostics}
+        """
+        dataset = self._sample(X, **arguments)
+        return diagnose(self._result, dataset, self._method_again, allowed_counts(self.n_clusters))
+
+    def cut(self, n_clusters: int) -> Self:
+        """Return this model at another level of its tree, without fitting again.
+
+        Fewer clusters are unions of the present ones, and more are parts of them. All the cuts of
+        one model nest in each other, and names follow their clusters.
+
+        Parameters
+        ----------
+        n_clusters : int
+            Any number up to that of the distinct samples. It need not be in ``levels_``.
+
+        Returns
+        -------
+        estimator
+            A fitted copy that predicts and saves. It shares its arrays with this one. On a
+            graph, its ``modularity_`` and ``conductance_`` are None.
+
+        Raises
+        ------
+        ValueError
+            If there are fewer distinct samples.
+        """
+        return holding(self, self._result.cut(n_clusters))
+
+    def rename(self, names: Mapping[Any, str]) -> Self:
+        """Return this model with names for some clusters.
+
+        Parameters
+        ----------
+        names : dict
+            The new name of each cluster, which is given by its number or its present name.
+            Clusters that end with one name are merged.
+
+        Returns
+        -------
+        estimator
+            A fitted copy. ``cluster_names_[number]`` is a cluster's name.
+        """
+        return holding(self, self._result.rename(names))
+
+    def merge(self, clusters: Iterable[Any]) -> Self:
+        """Return this model with some clusters joined. Every other sample stays with its cluster.
+
+        Parameters
+        ----------
+        clusters : list
+            Two or more clusters, by number or by name.
+
+        Returns
+        -------
+        estimator
+            A fitted copy, whose clusters are numbered afresh by size. Names follow their clusters.
+        """
+        return holding(self, self._result.merge(clusters))
+
+    def split(
+        self,
+        cluster: int | str,
+        X: Any = None,
+        *,
+        n_clusters: int | tuple[int, int] | str = "auto",
+        **arguments: Any,
+    ) -> Self:
+        """Return this model with one cluster divided, by a new fit to its samples alone.
+
+        Every other sample stays with its cluster.
+
+        Parameters
+        ----------
+        cluster : int or str
+            The cluster's number or name.
+        X : optional
+            The fitted data, as in ``fit``. With it the cluster's columns are scaled and reduced
+            anew, or its own edges are looked at, which finds differences that were too small to
+            count in the whole. Without it, and for batches and tissue, the embedding is used.
+        n_clusters : int, (int, int) or "auto", default="auto"
+            The number of parts, or its range. If "auto" finds no groups, it warns and makes two.
+        **arguments
+            The other data of ``fit``, such as ``adjacency``, ``present`` or ``batch``.
+
+        Returns
+        -------
+        estimator
+            A fitted copy, whose clusters are numbered afresh by size. The parts of a cluster named
+            "T" are named "T.1", "T.2" and so on.
+        """
+        check_parameters({"n_clusters": n_clusters})
+        dataset = spool(self._read(X, False, **arguments)) if X is not None or arguments else None
+        return holding(self, split(self._result, cluster, dataset, allowed_counts(n_clusters)))
+
+    @with_entries
+    def profiles(
+        self, X: Any, *, present: Any = None, n_columns: int | None = MOST_COLUMNS
+    ) -> pd.DataFrame:
+        """Say what each cluster is like, in the columns' own units.
+
+        Parameters
+        ----------
+        X : matrix, data frame, AnnData, MuData, graph, or a list or a dict of views
+            Features of the fitted samples, as in ``fit``. With ids, any of them may be given, in
+            any order. A model that was saved as anonymous assigns them anew.
+        {present}
+        n_columns : int or None, default=1000
+            Of a wider view, only so many columns are described: those that differ most.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each ``view``, ``column`` and ``cluster``, from the ``count`` observed values
+            of its members. ``value`` is their median, and ``overall`` that of all assigned samples.
+            For a category, or zeros and ones, the ``statistic`` is the commonest value, and
+            ``share`` and ``overall_share`` say how many have the cluster's ``value``.
+            ``importance`` is how much the column differs between the clusters, from 0 (as by
+            chance) to 1 (it is constant within each).
+        """
+        result = self._result
+        if X is None:
+            raise InputError("Profiles describe the clusters by their features. Pass those as X.")
+        dataset = as_dataset(X, present=present, reading=result.reading)
+        labels = _labels_of(result, dataset.ids) if len(result.ids) else self.predict(dataset)
+        return profile_table(dataset, labels, n_columns)
 
     def save(self, path: Path | str, *, anonymous: bool = False) -> None:
         """Write the fitted model to one file, which ``nearkin.load`` opens.
@@ -116,102 +332,46 @@ class Clusterer(
         ValueError
             If the ids are objects of a kind that would not come back as they are.
         """
-        check_is_fitted(self)
-        save(self, path, anonymous)
+        parameters = {n: value for n, value in self.get_params().items() if n not in UNSAVED}
+        if not isinstance(self.random_state, Integral):  # A generator has moved on since the fit.
+            parameters["random_state"] = None
+        own = next(c for c in type(self).__mro__ if c.__module__.startswith("nearkin."))
+        result = self._result.anonymous() if anonymous else self._result
+        write_model(path, own.__name__, parameters, result)
 
-    def _fit(self, dataset: Dataset, known: pd.Series | None = None) -> Self:
-        check_parameters(self.get_params())
-        allowed = allowed_counts(self.n_clusters)
-        seed = self._seed()
-        if known is not None:
-            check_known(known, allowed)
-        fitted, training = self._learn(dataset, allowed, seed)
-        fitted = without_empty_clusters(fitted)
-        self._known = None
-        self._observed = np.zeros(0)
-        if known is not None:
-            fitted, self._known = guided(fitted, dataset, known, allowed)
-        model = fitted.model
-        weights = fitted.view_weights
-        self._model = model
-        self._clusters = fitted.clusters
-        self._reference = remember(model, training)
-        self._novelty = Novelty.fit(model.projections, training, weights > 0)
-        self._describe_input(dataset)
-        self.n_clusters_ = len(fitted.clusters)
-        self.n_clusters_scores_ = fitted.count_scores
-        self.history_ = fitted.history
-        views = zip(self.view_names_, model.projections, weights, strict=True)
-        self.choices_ = {
-            "n_clusters": self.n_clusters_,
-            "seed": seed,
-            "views": {
-                name: {"preparation": projection.scaling.preparation, "weight": float(weight)}
-                for name, projection, weight in views
-            },
-            **fitted.choices,
-        }
-        self._hold(self._predictor().place(dataset, positions=fitted.positions), are_fitted=True)
-        self._assign(renumber=True)
-        if (poll := fitted.poll) and known is None:
-            labels = self._clusters.labels(fitted.positions[poll.rows])
-            self._voted = own_vote(poll, labels, self.n_clusters_)
-        doubts = [projection.doubts for projection in model.projections]
-        warn_of_confounding(dataset.views, doubts, self.labels_)
-        self._explain(dataset, fitted)
+    @property
+    def _result(self) -> Result:
+        check_is_fitted(self)
+        return self.result_
+
+    def _hold(self, result: Result) -> Self:
+        """Show the result as scikit-learn's fitted attributes."""
+        self.result_ = result
+        self.labels_ = result.labels
+        self.confidence_ = result.confidence
+        self.embedding_ = result.embedding
+        self.sample_ids_ = result.ids
+        self.n_clusters_ = len(result.clusters)
+        self.cluster_names_ = result.clusters.names()
+        self.levels_ = result.levels
+        self.n_clusters_scores_ = result.count_scores
+        self.choices_ = result.choices
+        self.history_ = result.history
+        self.view_names_ = list(result.choices["views"])
+        self.view_shares_ = result.view_shares
+        self.n_features_in_ = len(result.input_columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if result.input_columns and None not in result.input_columns:
+            self.feature_names_in_ = np.array(result.input_columns, object)
+        self._n_features_out = result.embedding.shape[1]
         return self
 
-    def _learn(self, dataset: Dataset, allowed: range, seed: int) -> tuple[Fitted, Dataset]:
-        """The method's result for all the rows in their own order, and the rows that it saw."""
-        check_fittable(dataset, allowed.start)
-        rows = self._training_rows(dataset, seed)
-        usable = np.ones(len(dataset), bool)
-        if self._skips_blank:
-            usable = (
-                lacking_evidence(dataset.presence().sum(axis=1) > 0, dataset.adjacency) == ASSIGNED
-            )
-        if not usable.all():
-            rows = np.flatnonzero(usable) if rows is None else rows[usable[rows]]
-            check_count(len(rows), allowed.start)
-        training = dataset if rows is None else dataset.take(rows)
-        fitted = self._fit_method(training, allowed, seed)
-        if rows is None:
-            return fitted, training
-        if fitted.poll:
-            fitted = replace(fitted, poll=replace(fitted.poll, rows=rows[fitted.poll.rows]))
-        if len(rows) < usable.sum():
-            return replace(fitted, positions=fitted.model.place(dataset)), training
-        back = np.full(len(dataset), -1)
-        back[rows] = np.arange(len(rows))
-        positions = fitted.positions[back]
-        positions[~usable] = 0
-        return replace(fitted, model=fitted.model.take(back), positions=positions), training
-
-    def _fitted_data(self, X: Any, arguments: Mapping[str, Any]) -> Dataset:
-        dataset = self._aligned(spool(self._read(X, **arguments)))
-        ids = pd.Index(self.sample_ids_)
-        if dataset.ids.equals(ids):
-            return dataset
-        if len(dataset) != len(ids) or (rows := dataset.ids.get_indexer(ids)).min() < 0:
-            raise InputError(
-                f"These {len(dataset):,} samples are not the {len(ids):,} that were fitted. Give "
-                "the whole data, as it was given to fit."
-            )
-        return dataset.take(rows)
-
-    def _explain(self, dataset: Dataset, fitted: Fitted) -> None:
-        projected = zip(fitted.model.projections, dataset.views, strict=True)
-        points = (projection(view) for projection, view in projected)
-        presence = dataset.presence()
-        weights = fitted.view_weights
-        self.view_shares_ = view_shares(points, presence, weights, self.embedding_)
-        counted = [view for view, weight in zip(dataset.views, weights, strict=True) if weight]
-        table = axis_features(counted, self.embedding_)
-        self._axis_features = {name: column.to_numpy() for name, column in table.items()}
-        if dataset.adjacency is not None:
-            count = self.n_clusters_ + 1  # The unassigned come last.
-            links = link_weights(dataset.adjacency, self.labels_ % count, count)
-            self.modularity_, self.conductance_ = link_quality(links[:-1, :-1])
+    @property
+    def unassigned_(self) -> dict[str, Array]:
+        """For each reason why samples have the cluster -1, their rows."""
+        reasons = self._result.reasons
+        found = {text: np.flatnonzero(reasons == code) for code, text in REASONS.items()}
+        return {text: rows for text, rows in found.items() if len(rows)}
 
     @property
     def cluster_view_shares_(self) -> Array | None:
@@ -223,30 +383,58 @@ class Clusterer(
     @property
     def known_(self) -> pd.DataFrame | None:
         """The known labels, and whether the data contradicts each."""
-        check_is_fitted(self)
-        if self._known is None:
+        if (known := self._result.known) is None:
             return None
-        table = pd.DataFrame({"id": self.sample_ids_[self._known["row"]], **self._known})
+        table = pd.DataFrame({"id": self.sample_ids_[known["row"]], **known})
         return table.drop(columns="row").assign(contradicted=table["label"] != table["favored"])
 
     @property
     def axis_features_(self) -> pd.DataFrame | None:
         """The features that correlate most with each axis of the embedding."""
-        return None if self._axis_features is None else pd.DataFrame(self._axis_features)
+        columns = self._result.axis_features
+        return None if columns is None else pd.DataFrame(columns)
 
-    def _describe_input(self, dataset: Dataset) -> None:
-        self.sample_ids_ = dataset.ids.to_numpy()
-        self.view_names_ = [view.name for view in dataset.views]
-        self._reading = dataset.reading
-        names = input_columns(dataset)
-        self.n_features_in_ = len(names)
-        self.__dict__.pop("feature_names_in_", None)
-        if names and None not in names:
-            self.feature_names_in_ = np.array(names, object)
+    def _as_dataset(self, X: Any, is_fit: bool, **arguments: Any) -> Dataset:
+        """A fit decides how to read the data, and all later calls follow it."""
+        if not is_fit:
+            return as_dataset(X, reading=self._result.reading, **arguments)
+        check_parameters(self.get_params())
+        return as_dataset(X, wary=True, text_model=self.text_model, **arguments)
 
-    @property
-    def _n_features_out(self) -> int:
-        return self.embedding_.shape[1]
+    def _new(self, X: Any, **arguments: Any) -> tuple[Dataset, Links]:
+        """Samples to place, and their links to the fitted ones."""
+        return self._read(X, False, **arguments), None
+
+    def _sample(self, X: Any, **arguments: Any) -> Dataset:
+        """The fitted data in memory, or as much of it as a fit takes."""
+        return self._result.predictor.aligned(learning_sample(self._read(X, False, **arguments)))
+
+    def _training_rows(self, dataset: Dataset, seed: int) -> Array | None:
+        """The rows to learn from, in an order of their own. None takes all, as they are."""
+        return None
+
+    def _fit(self, dataset: Dataset, known: Any, X: Any) -> Result:
+        allowed = allowed_counts(self.n_clusters)
+        seed = self._seed()
+        known = read_known(known, X, dataset.ids)
+        sample = learning_sample(dataset, known)
+        if known is not None:
+            known = known[known.index.isin(sample.ids)]
+            check_known(known, allowed)
+        check_fittable(sample, allowed.start)
+        rows = self._training_rows(sample, seed)
+        fitted, training = learn(self._method, sample, rows, allowed, seed, self._skips_blank)
+        return result_of(fitted, sample, training, known, allowed, seed).extended(dataset)
+
+    def _method_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
+        """The method as it is run for diagnostics."""
+        return self._method(dataset, allowed, seed)
+
+    def _seed(self) -> int:
+        state = self.random_state
+        if isinstance(state, int | np.integer):
+            return int(state)
+        return int.from_bytes((state or check_random_state(None)).bytes(4))
 
     def _as_output(self, embedding: Array, X: Any, ids: Any) -> Any:
         """Under `set_output`, scikit-learn would number the rows of joined views, not name them."""
@@ -256,62 +444,68 @@ class Clusterer(
         is_whole = isinstance(X, pd.DataFrame) and len(X) == len(ids)
         return pd.DataFrame(embedding, X.index if is_whole else ids, copy=False)
 
-    def _seed(self) -> int:
-        state = self.random_state
-        if isinstance(state, int | np.integer):
-            return int(state)
-        return int.from_bytes((state or check_random_state(None)).bytes(4))
-
-    def _how_to_read(self, is_fit: bool) -> dict[str, Any]:
-        """The arguments of `as_dataset`."""
-        if is_fit:
-            check_parameters({"text_model": self.text_model})
-            return {"wary": True, "text_model": self.text_model}
-        return {"reading": self._fitted_reading()}
-
-    def _fitted_reading(self) -> Reading:
-        """How new samples are read. Formats 1 and 2 only have what their views imply."""
-        return getattr(self, "_reading", None) or reading_of(self._schemas())
-
-    def _impute(self, X: Any, dataset: Dataset) -> Any:
-        dataset = replace(self._aligned(dataset), reading=self._fitted_reading())
-        return like_input(X, dataset, impute(self._model, self._reference, dataset))
-
-    def _imputation_error(self, dataset: Dataset) -> dict[str, dict[str, float | None]]:
-        dataset = self._aligned(dataset)
-        return imputation_errors(self._model, self._refit, dataset)
-
-    def _diagnose(self, dataset: Dataset) -> Diagnostics:
-        dataset = self._aligned(dataset)
-        by_graph = bool(self.choices_.get("graph_trust", self._takes_graph))
-        allowed = allowed_counts(self.n_clusters)
-        choices = allowed if len(allowed) > 1 and self._known is None else None
-        seed = self.choices_.get("seed", 0)
-        count = self.n_clusters_
-        assign = self._clusters.labels
-        found = diagnose(
-            self._fit_again, self._model, dataset, assign, count, choices, by_graph, seed
-        )
-        edits = self.choices_.get("edits", ())
-        if self._known is None and not any(edit.startswith(("split", "merged")) for edit in edits):
-            return found
-        return replace(found, notes=[UNAIDED])  # Another fit differs for that reason, not by seed.
-
-    def _checks(self, dataset: Dataset) -> Diagnostics:
-        """For the report, on the fitted samples. Unedited, a vote knows its own stability."""
-        if self._voted is None:
-            return self._diagnose(dataset)
-        return from_own_vote(self._voted, self._model, self._aligned(dataset), self.labels_)
-
-    def _fit_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
-        return self._fit_method(dataset, allowed, seed)
-
-    def _refit(self, dataset: Dataset, seed: int) -> Fitted:
-        """This estimator's method on other data, with the number of clusters that it has."""
-        return self._fit_again(dataset, allowed_counts(min(self.n_clusters_, len(dataset))), seed)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def holding(estimator: AnyClusterer, result: Result) -> AnyClusterer:
+    """A copy of a fitted estimator with another result, whose number of clusters it takes."""
+    other = copy(estimator)._hold(result)
+    if other.n_clusters_ != estimator.n_clusters_:
+        other.n_clusters = other.n_clusters_
+    return other
+
+
+def load(path: Path | str) -> Clusterer:
+    """Open a model that ``save`` wrote, in this or an earlier release.
+
+    Nothing in the file is executed. The model predicts as it did when it was saved, and ACTIVE and
+    CCGC do so without PyTorch.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The model's file.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator, of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or of a newer format.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> from nearkin.evaluation import make_planted_views
+    >>> views, _ = make_planted_views(90, 3, random_state=0)
+    >>> nearkin.MultiViewClustering(3, random_state=0).fit(views).save("study.nearkin")
+    >>> nearkin.load("study.nearkin").n_clusters_
+    3
+    """
+    classes = {name: getattr(nearkin, name) for name in nearkin.__all__ if name[0].isupper()}
+    estimator, result = read_model(path, classes)
+    return estimator._hold(result)
+
+
+def _labels_of(result: Result, ids: pd.Index) -> Array:
+    fitted = pd.Index(result.ids).astype(str)
+    if is_numbering(ids) and not fitted.equals(ids.astype(str)):
+        if len(ids) != len(fitted):
+            raise InputError(
+                f"X has {len(ids):,} rows and no ids, and the model has {len(fitted):,} "
+                "samples. Pass the data as it was fitted."
+            )
+        return result.labels
+    rows = fitted.get_indexer(ids.astype(str))
+    if (rows < 0).any():
+        raise InputError(
+            f"The model was not fitted on {listing(ids[rows < 0], 3)}. Pass fitted samples."
+        )
+    return result.labels[rows]

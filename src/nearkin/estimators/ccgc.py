@@ -4,11 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nearkin.estimators.auto import GraphClustering
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.interfaces.graphs import GraphClusterer
+from nearkin.estimators.graph_clustering import GraphClusterer
 from nearkin.estimators.trained import Trained
-from nearkin.methods.ccgc.settings import PRESETS
+from nearkin.methods.ccgc.model import PRESETS
 from nearkin.methods.fitted import Fitted
 
 
@@ -89,7 +88,6 @@ class CCGC(Trained, GraphClusterer):
     """
 
     _presets = PRESETS
-    _counter = GraphClustering
     _skips_blank = False  # As in the paper, every node trains.
 
     def __init__(

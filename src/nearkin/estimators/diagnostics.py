@@ -1,7 +1,7 @@
 """Evidence about a clustering that needs no labels."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -9,29 +9,32 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.estimators.fitting import Method, default_method, voted_stability
 from nearkin.estimators.parameters import allowed_counts
-from nearkin.methods.consensus.graph import fit_graph
-from nearkin.methods.consensus.views import fit_views
-from nearkin.methods.fitted import Fitted, Poll
+from nearkin.ingest.align import align
+from nearkin.methods.fitted import Poll
+from nearkin.model.result import Result
 from nearkin.model.steps import Model
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import sample_rows
-from nearkin.preprocessing.weighting import Overrides, project
+from nearkin.preprocessing.weighting import project
 
 RESAMPLES = 3
 RESAMPLED_SHARE = 0.8
-JUDGED_ROWS = 5000
-STABLE = 0.5
+SCORED_ROWS = 5000
 SEEDS_AGREE = 0.95
 VOTERS_AGREE = 0.8
-
-# Takes the data, the numbers of clusters that are allowed, and a seed.
-Refit = Callable[[Dataset, range, int], Fitted]
+MOST_NEIGHBORS = 10
+SAMPLES_A_NEIGHBOR = 8  # So that in a small study the neighbours fit inside a cluster.
+UNAIDED = (
+    "These clusters were guided or edited. Their stability says how well the method finds them "
+    "unaided."
+)
 
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """What ``diagnose`` finds. Views are judged on at most 5,000 samples.
+    """What ``diagnose`` finds. Views are scored on at most 5,000 samples.
 
     Attributes
     ----------
@@ -63,70 +66,59 @@ class Diagnostics:
     notes: list[str] = field(default_factory=list)
 
 
-def diagnose(
-    refit: Refit,
-    model: Model,
-    dataset: Dataset,
-    assign: Callable[[Array], Array],
-    n_clusters: int,
-    choices: range | None,
-    by_graph: bool,
-    seed: int,
-) -> Diagnostics:
-    """`choices` are the numbers of clusters that the fit chose among, if it did."""
+def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> Diagnostics:
+    """By further fits. `allowed` are the numbers of clusters that the first could choose among."""
     rng = np.random.default_rng(0)
+    seed = result.choices.get("seed", 0)
     # A thinned graph falls apart.
-    rows = _resample(dataset, len(dataset) if by_graph else JUDGED_ROWS, rng)
-    whole = dataset
-    dataset = dataset.take(rows) if len(rows) < len(dataset) else dataset
+    by_graph = result.choices.get("graph_trust", whole.adjacency is not None)
+    rows = _resample(whole, len(whole) if by_graph else SCORED_ROWS, rng)
+    dataset = whole.take(rows) if len(rows) < len(whole) else whole
     # A node is placed by its neighbours too.
-    labels = assign(model.place(dataset) if whole.adjacency is None else model.place(whole)[rows])
-    n_clusters = min(n_clusters, len(dataset))
-    other = refit(dataset, choices or allowed_counts(n_clusters), seed + 1)
+    place = result.model.place
+    labels = result.clusters.labels(
+        place(dataset) if whole.adjacency is None else place(whole)[rows]
+    )
+    n_clusters = min(len(result.clusters), len(dataset))
+    if len(allowed) == 1 or result.known is not None:
+        allowed = allowed_counts(n_clusters)
+
+    other = method(dataset, allowed, seed + 1)
     kept = _has_evidence(dataset, np.arange(len(dataset)))
     seed_count = len(other.clusters)
-    seed_agreement = adjusted_rand_score(labels[kept], other.labels()[kept])
+    seed_agreement = float(adjusted_rand_score(labels[kept], other.labels()[kept]))
+    poll = other.poll
+    if poll is None:  # The default method's test still says whether there are clusters at all.
+        voted = cast(Poll, default_method(dataset, allowed_counts(n_clusters), seed).poll)
+        resampled = partial(_resampled, method, dataset, rng)
+        poll = Poll(np.arange(len(dataset)), resampled, voted.has_clusters)
 
-    poll = other.poll or cast(Poll, _by_vote(dataset, n_clusters, seed).poll)
-    if other.poll is None:
-        stability, by_cluster = _resampled(refit, dataset, labels, n_clusters, rng)
-    else:
-        stability, by_cluster = poll.stability(labels[poll.rows], n_clusters)
-    stability = max(stability, 0.0) if labels.any() else 0.0
     notes = []
-    if seed_agreement < SEEDS_AGREE:
+    edits = result.choices.get("edits", ())
+    if result.known is not None or any(edit.startswith(("split", "merged")) for edit in edits):
+        notes.append(UNAIDED)  # Another fit differs for that reason, not by its seed.
+    elif seed_agreement < SEEDS_AGREE:
         found = f"{seed_count} clusters" if seed_count != n_clusters else "other clusters"
         notes.append(
             f"The result depends on the seed: another gives {found} (adjusted Rand index "
             f"{seed_agreement:.2f} of 1). Rely on the clusters with a high stability."
         )
     return Diagnostics(
-        stability,
-        bool(stability >= STABLE and poll.has_clusters),
-        by_cluster.tolist(),
-        _view_agreements(model, dataset, labels, rng),
-        float(seed_agreement),
-        seed_count,
-        notes,
+        **voted_stability(poll, labels[poll.rows], n_clusters),
+        view_agreement=_view_agreements(result.model, dataset, labels, rng),
+        seed_agreement=seed_agreement,
+        seed_n_clusters=seed_count,
+        notes=notes,
     )
 
 
-def own_vote(poll: Poll, labels: Array, n_clusters: int) -> dict[str, Any]:
-    """The fields of `Diagnostics` that a fit's vote knows. `labels` are the voting samples'."""
-    stability, by_cluster = poll.stability(labels, n_clusters)
-    stability = max(stability, 0.0) if labels.any() else 0.0
-    return {
-        "stability": stability,
-        "stable": bool(stability >= STABLE and poll.has_clusters),
-        "cluster_stability": by_cluster.tolist(),
-    }
-
-
-def from_own_vote(
-    voted: Mapping[str, Any], model: Model, dataset: Dataset, labels: Array
-) -> Diagnostics:
-    """What `diagnose` finds, as far as that takes no other fit."""
-    agreements = _view_agreements(model, dataset, labels, np.random.default_rng(0))
+def diagnose_quickly(estimator: Any, dataset: Dataset) -> Diagnostics:
+    """For the fitted samples. Unedited, a vote knows its own stability without another fit."""
+    result = estimator.result_
+    if (voted := result.voted) is None:
+        return estimator.diagnose(dataset)
+    dataset = align(dataset, result.predictor.views)
+    agreements = _view_agreements(result.model, dataset, result.labels, np.random.default_rng(0))
     notes = []
     if voted["stable"] and voted["stability"] < VOTERS_AGREE:
         notes.append(
@@ -136,14 +128,8 @@ def from_own_vote(
     return Diagnostics(**voted, view_agreement=agreements, notes=notes)
 
 
-def _by_vote(dataset: Dataset, n_clusters: int, seed: int) -> Fitted:
-    """The default method, whose test says whether the data has clusters at all."""
-    fit = fit_views if dataset.adjacency is None else fit_graph
-    return fit(dataset, Overrides(), allowed_counts(n_clusters), None, seed)
-
-
 def _resampled(
-    refit: Refit, dataset: Dataset, labels: Array, n_clusters: int, rng: np.random.Generator
+    method: Method, dataset: Dataset, rng: np.random.Generator, labels: Array, n_clusters: int
 ) -> tuple[float, Array]:
     """The stability of the whole and of each cluster, for a method that holds no vote."""
     agreements = []
@@ -151,7 +137,7 @@ def _resampled(
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
         allowed = allowed_counts(min(n_clusters, len(rows)))
-        again = refit(dataset.take(rows), allowed, number).labels()
+        again = method(dataset.take(rows), allowed, number).labels()
         kept = _has_evidence(dataset, rows)
         agreements.append(adjusted_rand_score(labels[rows][kept], again[kept]))
         overlaps.append(_best_overlaps(labels[rows][kept], again[kept], n_clusters))
@@ -184,7 +170,7 @@ def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
 def _view_agreements(
     model: Model, dataset: Dataset, labels: Array, rng: np.random.Generator
 ) -> dict[str, float]:
-    rows = sample_rows(len(dataset), JUDGED_ROWS, rng)
+    rows = sample_rows(len(dataset), SCORED_ROWS, rng)
     sample = dataset.take(rows) if len(rows) < len(dataset) else dataset
     labels = labels[rows]
     by_view = zip(sample.views, project(model.projections, sample), strict=True)
@@ -194,9 +180,10 @@ def _view_agreements(
 def _view_agreement(points: Array, present: Array, labels: Array) -> float:
     """How often neighbours in this view share a cluster, from chance (0) to always (1)."""
     n_present = int(np.count_nonzero(present))
-    neighbors = nearest_others(points, present, int(np.clip(n_present // 8, 1, 10)))
+    n_neighbors = int(np.clip(n_present // SAMPLES_A_NEIGHBOR, 1, MOST_NEIGHBORS))
+    neighbors = nearest_others(points, present, n_neighbors)
     same = (labels[neighbors] == labels[:, None])[neighbors >= 0]
     chance = np.square(np.bincount(labels[present]) / max(n_present, 1)).sum()
-    return (
-        max(0.0, float((same.mean() - chance) / (1 - chance))) if len(same) and chance < 1 else 0.0
-    )
+    if not len(same) or chance >= 1:
+        return 0.0
+    return max(0.0, float((same.mean() - chance) / (1 - chance)))

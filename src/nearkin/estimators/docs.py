@@ -92,9 +92,21 @@ ENTRIES = {
             order of first appearance; others by position. NaN is a missing cell, and a row of NaN
             an absent sample.
         """,
-    "new_views": """
-        X : matrix, data frame, AnnData, MuData, or a list or a dict of views
-            Any of the fitted views, as in ``fit``. Named columns are matched by name.
+    "samples": """
+        X : matrix, data frame, AnnData, MuData, graph, views or None
+            As in ``fit``. Any of the fitted views may be given. Named columns are matched by name.
+        """,
+    "arguments": """
+        **arguments
+            The other data that ``fit`` takes, for these samples: ``present`` and ``batch``, a
+            graph's ``adjacency``, and a tissue's ``coordinates`` and ``section``.
+        """,
+    "new_arguments": """
+        **arguments
+            The other data that ``fit`` takes, for these samples: ``present`` and ``batch``, a
+            graph's ``adjacency``, and a tissue's ``coordinates`` and ``section``. Neighbours in a
+            tissue are sought among these samples. A graph's model also takes ``links``, of shape
+            (n_nodes, n_fitted_nodes): edges to the fitted nodes, ordered as ``sample_ids_``.
         """,
     "nodes": """
         X : matrix, data frame, views, graph or None
@@ -116,9 +128,14 @@ ENTRIES = {
             The edges among the rows of ``X``, unless ``X`` is a graph. Weights must not be
             negative; their scale and the edges' direction do not count.
         """,
-    "links": """
-        links : matrix of shape (n_nodes, n_fitted_nodes), optional
-            The edges from the rows of ``X`` to the fitted nodes, in the order of ``sample_ids_``.
+    "coordinates": """
+        coordinates : array of shape (n_samples, 2) or (n_samples, 3), or str, optional
+            The positions, in any unit that is the same along each axis. A data frame is joined by
+            id. For AnnData and MuData, a key of ``.obsm``, by default "spatial".
+        """,
+    "section": """
+        section : array of shape (n_samples,), or str, optional
+            Each sample's section, or a column of ``.obs``. Neighbours never cross sections.
         """,
     "present": """
         present : array of bool of shape (n_samples, n_views), optional
@@ -148,7 +165,7 @@ ENTRIES = {
         """,
     "novelty": """
         novelty : ndarray of shape (n_samples,)
-            From 0 to 1: the share of fitted samples that are more typical than each. It is judged
+            From 0 to 1: the share of fitted samples that are more typical than each. It goes
             by the features, and for a node without any by its confidence.
         """,
     "filled": """

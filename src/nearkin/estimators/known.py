@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.data.dataset import Array, Dataset
-from nearkin.data.errors import InputError
-from nearkin.data.wording import as_text, listing
-from nearkin.ingest.containers import is_anndata, is_mudata
-from nearkin.ingest.samples import by_id
+from nearkin.data.dataset import Array, Dataset, as_text
+from nearkin.data.errors import InputError, listing
+from nearkin.ingest.containers import by_id, is_anndata, is_mudata
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.guide.fit import guide
 from nearkin.methods.guide.spreading import Labels
-from nearkin.model.unassigned import ASSIGNED, has_values, lacking_evidence
+from nearkin.model.assignment import ASSIGNED, has_values, lacking_evidence
 
 MOST_CLASSES = 500
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
+from nearkin.data.dataset import Dataset
+from nearkin.data.errors import InputError, listing
 from nearkin.methods.consensus.vote import AUTOMATIC
 from nearkin.preprocessing.scaling import PREPARATIONS
+from nearkin.preprocessing.weighting import Overrides
 
 Rule = tuple[Callable[[Any], bool], str]
 
@@ -107,7 +108,18 @@ def allowed_counts(n_clusters: Any) -> range:
     return range(np.min(n_clusters), np.max(n_clusters) + 1)
 
 
-def chosen_by_view(parameter: str, value: Any, names: Sequence[str]) -> dict[str, Any]:
+def overrides_of(
+    preparation: Any, view_weights: Any, dataset: Dataset, has_edges: bool = False
+) -> Overrides:
+    """The user's choices for each view. Only where edges count may every weight be 0."""
+    names = [view.name for view in dataset.views]
+    weights = _chosen_by_view("view_weights", view_weights, names)
+    if len(weights) == len(names) and not any(weights.values()) and not has_edges:
+        raise InputError("Every view and the graph, if any, have weight 0. Let one of them count.")
+    return Overrides(_chosen_by_view("preparation", preparation, names), weights)
+
+
+def _chosen_by_view(parameter: str, value: Any, names: Sequence[str]) -> dict[str, Any]:
     if isinstance(value, list | tuple | np.ndarray):
         if len(value) != len(names):
             raise InputError(f"{parameter} has {len(value)} entries for {len(names)} views.")

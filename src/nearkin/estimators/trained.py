@@ -1,19 +1,23 @@
 """What the two trained estimators share: presets, devices, processes and checkpoints."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.data.dataset import Dataset
-from nearkin.data.errors import import_extra
+from nearkin.data.errors import InputError, import_extra
+from nearkin.data.matrices import row_blocks
 from nearkin.estimators.base import Clusterer
-from nearkin.estimators.checkpoint import checkpointed_session
+from nearkin.estimators.fitting import default_method
 from nearkin.estimators.parameters import chosen
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.training.session import Session
+from nearkin.persistence.archive import read_archive, write_archive
 
 
 class Trained(Clusterer):
@@ -23,13 +27,12 @@ class Trained(Clusterer):
     checkpoint: Path | str | None
     resume: bool
     _presets: ClassVar[Mapping[str, Any]]
-    _counter: ClassVar[type[Any]]  # The default estimator, which chooses the number of clusters.
 
     def _trainer(self) -> Callable[..., Fitted]:
         """The method's fit function, imported late because it needs PyTorch."""
         raise NotImplementedError
 
-    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
+    def _method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         ranks = self._ranks(alone=False)
         settings = self._settings(self.preset)
         session = Session(seed)
@@ -37,7 +40,7 @@ class Trained(Clusterer):
             given_seed = seed if isinstance(self.random_state, int | np.integer) else None
             asked = allowed.start if len(allowed) == 1 else chosen(self.n_clusters)
             recipe = repr((type(self).__name__, settings, asked, given_seed))
-            session = checkpointed_session(
+            session = _checkpointed_session(
                 Path(self.checkpoint), self.resume, dataset, recipe, seed
             )
         session = replace(session, seed=ranks.agree(lambda: session.seed), callback=self.callback)
@@ -50,7 +53,7 @@ class Trained(Clusterer):
         }
         return replace(fitted, choices=choices, count_scores=scores)
 
-    def _fit_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
+    def _method_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         """Alone, unobserved and with the fast preset, so that diagnostics take seconds."""
         ranks = self._ranks(alone=True)
         n_clusters = self._count(dataset, allowed, seed)[0]
@@ -61,7 +64,7 @@ class Trained(Clusterer):
         """The default method's number of clusters, and its scores."""
         if len(allowed) == 1:
             return allowed.start, {}
-        fitted = self._counter()._fit_method(dataset, allowed, seed)
+        fitted = default_method(dataset, allowed, seed)
         return len(fitted.clusters), fitted.count_scores
 
     def _settings(self, preset: str) -> Any:
@@ -69,12 +72,49 @@ class Trained(Clusterer):
         given = {
             name: value.item() if isinstance(value, np.generic) else value
             for name, value in self.get_params().items()
-            if hasattr(defaults, name) and value not in (None, "auto")
+            if name in vars(defaults) and value not in (None, "auto")
         }
         return replace(defaults, **given)
 
     def _ranks(self, alone: bool) -> Any:
         import_extra("torch", type(self).__name__)
-        from nearkin.methods.training.ranks import Ranks, resolve_device
+        from nearkin.methods.training.loop import Ranks, resolve_device
 
         return Ranks(resolve_device(self.device), alone)
+
+
+def _checkpointed_session(
+    path: Path, resume: bool, dataset: Dataset, recipe: str, seed: int
+) -> Session:
+    """`recipe` spells out every setting. On resuming, the checkpoint's seed replaces `seed`."""
+    fingerprint = _fingerprint(dataset, recipe)
+    runs = {}
+    if resume and path.exists():
+        saved = read_archive(path, "checkpoint")
+        if saved["fingerprint"] != fingerprint:
+            raise InputError(
+                f"{path} is the checkpoint of a run with other data or settings. Repeat that "
+                "run exactly, or start afresh without resuming."
+            )
+        seed = saved["seed"]
+        runs = saved["runs"]
+
+    def write(runs: dict[int, Any]) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_archive(path, "checkpoint", {"fingerprint": fingerprint, "seed": seed, "runs": runs})
+
+    return Session(seed, write=write, runs=runs)
+
+
+def _fingerprint(dataset: Dataset, recipe: str) -> str:
+    digest = hashlib.sha256(recipe.encode() + dataset.presence().tobytes())
+    for view in dataset.views:
+        digest.update(b"" if view.batch is None else view.batch.tobytes())
+    for matrix in (dataset.adjacency, *(view.values for view in dataset.views)):
+        if isinstance(matrix, sparse.csr_array):
+            for part in (matrix.data, matrix.indices, matrix.indptr):
+                digest.update(np.ascontiguousarray(part).data)
+        elif matrix is not None:
+            for rows in row_blocks(matrix):
+                digest.update(matrix[rows].tobytes())
+    return digest.hexdigest()

@@ -18,9 +18,9 @@ from nearkin.estimators.parameters import check_parameters
 from nearkin.evaluation.baseline import MeanFillKMeans
 from nearkin.evaluation.metrics import METRICS, score
 from nearkin.evaluation.missing import hide_views
+from nearkin.ingest.containers import by_id
 from nearkin.ingest.convert import as_dataset
-from nearkin.ingest.samples import by_id
-from nearkin.preprocessing.overlap import check_overlap
+from nearkin.preprocessing.weighting import check_overlap
 
 TRAINED = frozenset({"active", "ccgc"})  # They need PyTorch.
 

@@ -69,8 +69,8 @@ def _facts(table: Table) -> dict[str, Any]:
         "name": view.name if view else table.name or table.source.name,
         "rows": int(table.values.shape[0]),
         "columns": int((view or table).values.shape[1]),
-        "samples_are": "columns" if table.turned else "rows",
-        "id_column": table.id_name if table.role != "graph" and not table.turned else "",
+        "samples_are": "columns" if table.transposed else "rows",
+        "id_column": table.id_name if table.role != "graph" and not table.transposed else "",
         "ids": [] if table.ids is None else list(map(str, table.ids[:EXAMPLES])),
         "column_names": list(map(str, names[:SHOWN_NAMES])),
     }

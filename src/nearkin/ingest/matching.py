@@ -70,8 +70,10 @@ def match_id_columns(tables: list[Table]) -> None:
             continue
         others = [other for other in tables if other.source is not table.source]
         sides = [ids.rename(other.id_name or None) for other, ids in ids_by_table(others).items()]
-        sides += [other.columns for other in others if other.may_turn and other.columns is not None]
-        own = [table.ids, table.columns if table.may_turn else None]
+        sides += [
+            other.columns for other in others if other.may_transpose and other.columns is not None
+        ]
+        own = [table.ids, table.columns if table.may_transpose else None]
         if sides and not any(overlap(ours, *sides) for ours in own):
             kept = [*options.roles.values(), *options.fitted_columns]
             cells = table.select(~table.names.isin(kept))

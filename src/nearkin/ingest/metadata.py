@@ -56,7 +56,7 @@ def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOpt
         own = table.options
         wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
         wanted += [("--ignore-column", n) for n in own.ignore_columns if n not in as_written]
-        if table.may_turn and table.is_frame and own.id_column not in found:
+        if table.may_transpose and table.is_frame and own.id_column not in found:
             table.note(f"it has no column {own.id_column!r}.")
             if table.ids is None or not suggests(table.id_name, "first", "id", "gene"):
                 raise InputError(
@@ -85,7 +85,7 @@ def set_aside(table: Table) -> list[Table]:
         table.note(f"{listing(names[flagged], SHORT_LIST)} left out of the features.")
     columns = dict.fromkeys(names[ignored], Column("ignored", "named by a flag"))
     columns |= dict.fromkeys(names[known], Column("label", "named by a flag"))
-    if table.id_name and not table.turned:
+    if table.id_name and not table.transposed:
         columns[table.id_name] = Column("id", "the ids")
     if table.is_frame:
         table.whole = table.values.copy(deep=False)

@@ -400,7 +400,7 @@ def _settle_cells(table: Table) -> None:
 def _flags_to_remember(table: Table) -> dict[str, Any]:
     """Those that were given for its file, and those that would repeat what was inferred."""
     flags = table.options.given("file")
-    flags["transpose"] = table.turned or bool(table.options.transpose)
+    flags["transpose"] = table.transposed or bool(table.options.transpose)
     if table.id_name:
         flags.setdefault("id_column", table.id_name)
     if table.options.long not in (None, "none"):

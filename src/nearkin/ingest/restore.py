@@ -21,9 +21,8 @@ from nearkin.ingest.columns.categorical import answers
 from nearkin.ingest.columns.parsing import MAX_EXACT, is_blank, without_missing
 from nearkin.ingest.columns.vectorizer import TYPES, spread_vectors
 from nearkin.ingest.containers import as_pandas, is_anndata, is_mudata, is_view_list, other_frame
-from nearkin.ingest.convert import flat_tables, named_tables
+from nearkin.ingest.convert import fitted_names, flat_tables, named_tables
 from nearkin.ingest.names import lacks_ids, unique_names
-from nearkin.ingest.unpacked import fitted_names
 
 Blocks: TypeAlias = Iterable[tuple[slice, Array]]
 

@@ -6,14 +6,16 @@ import lzma
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, TYPE_CHECKING, Any, Literal
 from zipfile import ZipFile
 
-import h5py
 import psutil
 
 from nearkin.data.errors import InputError
 from nearkin.ingest.read_options import ReadOptions
+
+if TYPE_CHECKING:
+    import h5py
 
 BYTES_PER_CELL = 16  # A float, and the one copy that reading makes of it.
 BYTES_PER_NAME = 100
@@ -81,7 +83,7 @@ def zipped_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def hdf5_bytes(file: h5py.Group) -> int:
+def hdf5_bytes(file: "h5py.Group") -> int:
     sizes: list[int] = []
     file.visititems(lambda _, item: sizes.append(getattr(item, "size", 0) or 0))
     return sum(sizes) * BYTES_PER_CELL

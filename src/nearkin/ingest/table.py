@@ -38,7 +38,7 @@ class Table:
     decimal: str | None = "."  # None if the file does not show its decimal mark.
     id_name: str = ""  # The name of the id column, which may say what the rows are.
     row_numbers: pd.Index | None = None  # Those written beside its ids.
-    turned: bool = False
+    transposed: bool = False
     unordered: bool = False  # The order of its rows means nothing, as in JSON.
     present: Array | None = None
     listed: bool = False  # It names only the features that occur.
@@ -71,7 +71,7 @@ class Table:
         return self.values.shape[1]
 
     @property
-    def may_turn(self) -> bool:
+    def may_transpose(self) -> bool:
         return self.role == "features" and not self.oriented
 
     @property

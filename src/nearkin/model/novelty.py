@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, Matrix, View
+from nearkin.data.errors import listing
 from nearkin.data.matrices import ROUNDING, TINY
-from nearkin.data.wording import listing
 from nearkin.numerics.kmeans import GROUP_SIZE, assign, assign_to_large, cluster_means, rough_kmeans
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.rows import dense, in_blocks, row_cells, row_lengths, sample_rows

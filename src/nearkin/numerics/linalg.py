@@ -13,7 +13,6 @@ from numpy.random import Generator
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import ROUNDING, TINY
 from nearkin.numerics.rows import dense, in_blocks, one_thread, sample_rows, unit_rows
-from nearkin.numerics.statistics import column_moments as column_moments  # SHIM
 
 FIT_ROWS = 20_000  # More rows hardly move the axes.
 LEAST_VARIANCE = 1e-10  # Points of length 1 that vary less have one direction.

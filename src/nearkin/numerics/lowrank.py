@@ -1,7 +1,7 @@
 """Missing cells from the observed cells of the same row, by probabilistic PCA."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import default_rng
@@ -21,8 +21,6 @@ ALS_RANK = 8
 ALS_ROUNDS = 3
 ALS_CELLS_A_FACTOR = 4
 ALS_LEAST_NOISE = 0.05
-
-ImputeSettings: Any = dict  # SHIM
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,6 @@ class LowRank:
         model ignores a cell far beyond the examples' range. If the examples are means, `spreads`
         has each column's variance around them.
         """
-        if isinstance(rank, dict):  # SHIM
-            return cls.fit(examples, **rank)  # SHIM
         means, variances = column_moments(examples)
         variances = variances + spreads
         scales = np.where(variances > 0, np.sqrt(variances), 1)

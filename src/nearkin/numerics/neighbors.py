@@ -166,8 +166,3 @@ def _inverted_lists(width: int, n_lists: int) -> Any:
     import faiss
 
     return faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
-
-
-def approximate_search(queries: Array, reference: Array, k: int) -> Array:  # SHIM
-    index = NeighborIndex.train(reference, int(2 * np.sqrt(len(reference))), PROBED_LISTS)
-    return index.search(queries, reference, k)

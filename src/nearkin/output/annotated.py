@@ -12,7 +12,7 @@ from anndata.io import sparse_dataset, write_elem
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.ingest.columns.filling import Blocks, gaps
+from nearkin.ingest.restore import Blocks, gaps
 from nearkin.output.results import column_names
 
 _SPARSE_STORAGE = {"chunks": (1 << 14,), "indptr_dtype": np.int64}  # So that it can grow.

@@ -16,8 +16,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
+from nearkin.data.errors import InputError, listing
 from nearkin.persistence.archive import atomic_file, flush
 
 RECORD = "run.json"

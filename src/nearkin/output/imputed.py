@@ -14,13 +14,12 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
-from nearkin.data.dataset import Array, Dataset, Study, View
+from nearkin.data.dataset import Array, Dataset, Study, View, as_text
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import row_slices
-from nearkin.data.wording import as_text
-from nearkin.estimators.imputing import Imputer, can_be_filled
-from nearkin.ingest.columns.filling import Blocks, fill_table, gaps, gathered
-from nearkin.ingest.frames import unique_names
+from nearkin.ingest.names import unique_names
+from nearkin.ingest.restore import Blocks, fill_table, gaps, gathered
+from nearkin.model.imputation.imputer import Imputer, can_be_filled
 from nearkin.output.results import append_frame, append_numbers, column_names
 
 # For some rows: their ids, their cells, and which of those were filled.
@@ -73,7 +72,8 @@ def write_files(
 ) -> None:
     """Fill the planned views and write them. `update` is a progress bar's, and counts cells."""
     dataset = study.dataset
-    imputer = Imputer.of(model, dataset)
+    result = model.result_
+    imputer = Imputer(result.model, result.reference, result.predictor.aligned(dataset))
     chosen = {index: view for index, view in enumerate(dataset.views) if view.name in files}
     update(total=len(dataset) * sum(view.values.shape[1] for view in chosen.values()))
     modalities = {}

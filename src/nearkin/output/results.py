@@ -59,7 +59,7 @@ def write_clusters(
         "cluster_sizes": np.bincount(labels[labels >= 0], minlength=model.n_clusters_),
         "unassigned": {why: len(rows) for why, rows in model.unassigned_.items()},
     }
-    if model._clusters.leaf_names is not None:
+    if model.result_.clusters.leaf_names is not None:
         facts["cluster_names"] = model.cluster_names_
         columns["name"] = np.array([*model.cluster_names_, ""], object)[labels]
     if novelty is not None:

@@ -4,7 +4,7 @@ The tags, and the names of their classes' fields, are the format. A class may mo
 field whose default means what older files meant; any other change needs an upgrade.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pkgutil import resolve_name
@@ -50,6 +50,7 @@ CLASSES = {
     "reading": "data.reading:Reading",
     "reduction": "numerics.linalg:Reduction",
     "reference": "model.imputation.reference:Reference",
+    "result": "model.result:Result",
     "scale": "model.steps:Scale",
     "scaling": "preprocessing.scaling:Scaling",
     "stage": "model.clusters:Stage",
@@ -62,37 +63,10 @@ CLASSES = {
     "whitened_centers": "persistence.retired:WhitenedCenters",
 }
 
-# The fitted attributes of an estimator. Each kind has those that its fit sets.
-ATTRIBUTES = """
-    model=_model reference=_reference clusters=_clusters positions=_wide_positions
-    reading=_reading observed=_observed
-    novelty=_novelty reasons=_reasons leaf_sizes=_leaf_sizes known=_known voted=_voted
-    labels_ confidence_ embedding_ sample_ids_ view_names_ n_features_in_ feature_names_in_
-    n_clusters_ n_clusters_scores_ choices_ history_
-    view_shares_ axis_features=_axis_features modularity_ conductance_
-"""
-
-
-def names_in_code(listed: str) -> dict[str, str]:
-    """For each stored name, the name in the code."""
-    return {entry.split("=")[0]: entry.split("=")[-1] for entry in listed.split()}
-
 
 @cache
 def class_of(tag: str) -> type:
     return resolve_name(f"nearkin.{CLASSES[tag]}")
-
-
-def to_record(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """What is stored of an estimator's attributes."""
-    names = names_in_code(ATTRIBUTES)
-    return {name: stored(attributes[own]) for name, own in names.items() if own in attributes}
-
-
-def from_record(record: Mapping[str, Any]) -> dict[str, Any]:
-    """The attributes that `to_record` was given. An unknown tag or name is a KeyError."""
-    names = names_in_code(ATTRIBUTES)
-    return {names[name]: built(value) for name, value in record.items()}
 
 
 def stored(value: Any) -> Any:

@@ -11,9 +11,13 @@ from typing import Any, cast
 import numpy as np
 
 from nearkin.data.dataset import Array, View
+from nearkin.ingest.align import reading_of
 from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters, Tree
-from nearkin.model.imputation.reference import column_range
+from nearkin.model.imputation.reference import Reference, column_range
+from nearkin.model.novelty import Novelty
+from nearkin.model.result import LINKED_NODES, Result
+from nearkin.model.steps import Model
 from nearkin.numerics.neighbors import NeighborIndex
 from nearkin.numerics.rows import unit_rows
 from nearkin.numerics.statistics import column_moments
@@ -70,9 +74,7 @@ def _from_1(tree: Fields) -> Fields:
     state = {
         name: item for name, item in tree["state"].items() if name in RENAMED or name[-1] == "_"
     }
-    attributes = _fields(state) | {"view_shares_": None, "axis_features": None}
-    if tree["class"] in ("GraphClustering", "CCGC"):
-        attributes |= {"modularity_": None, "conductance_": None}
+    attributes = _fields(state)
     return {"estimator": tree["class"], "parameters": tree["parameters"], "attributes": attributes}
 
 
@@ -205,7 +207,8 @@ def _clusters(old: Fields, embedding: Array) -> Clusters:
     return clusters if old["numbering"] is None else clusters.renumbered(old["numbering"])
 
 
-# Format 3 still held an older model's reference as it was: rows of samples, and nothing else.
+# Format 3 held an estimator's attributes, where format 4 has one result. It also kept an older
+# model's reference as it was: rows of samples, and nothing else.
 
 # What a file means by a setting that it lacks.
 IMPUTING = {
@@ -232,6 +235,12 @@ IMPUTING = {
     "surplus": 2,
 }
 UNLIMITED = 1 << 62
+TISSUE_NEIGHBORS = 6
+RESULT_FIELDS = {
+    "sample_ids_": "ids",
+    "positions": "wide_positions",
+    "n_clusters_scores_": "count_scores",
+}
 
 
 def _from_3(tree: Fields) -> Fields:
@@ -243,7 +252,36 @@ def _from_3(tree: Fields) -> Fields:
             assignment.fields.pop("metric", None)
         elif assignment.tag == "centers":
             stage.fields["assignment"] = Record("whitened_centers", assignment.fields)
-    return tree
+    return tree | {"result": _result(tree["estimator"], tree["parameters"], attributes)}
+
+
+def _result(estimator: str, parameters: Fields, old: Fields) -> Record:
+    renamed = {RESULT_FIELDS.get(name, name.rstrip("_")): value for name, value in old.items()}
+    new = {name: value for name, value in renamed.items() if name in Result.__annotations__}
+    reference = built(old["reference"])
+    new["reading"] = old.get("reading") or reading_of(reference.views)
+    new["input_columns"] = list(old.get("feature_names_in_", [None] * old["n_features_in_"]))
+    new["heeds_gaps"] = old.get("observed") is not None
+    if not new["heeds_gaps"]:
+        new["observed"] = np.ones(len(old["labels_"]), np.float32)
+    if old.get("novelty") is None:
+        counted = [view["weight"] > 0 for view in old["choices_"]["views"].values()]
+        new["novelty"] = _tolerant_novelty(built(old["model"]), reference, np.array(counted, bool))
+        new["obstacle"] = "a model of release 0.1 predicts from its training rows. Fit it again"
+    if estimator in ("GraphClustering", "CCGC"):
+        new["obstacle"] = LINKED_NODES
+    new["tissue_neighbors"] = 0
+    if estimator == "SpatialClustering":
+        given = parameters["n_neighbors"]
+        new["tissue_neighbors"] = TISSUE_NEIGHBORS if given in (None, "auto") else given
+    return Record("result", new)
+
+
+def _tolerant_novelty(model: Model, reference: Reference, counted: Array) -> Novelty:
+    """It ranks samples, but finds none unlike, since the model's own release never did."""
+    novelty = Novelty.fit(model.projections, reference.dataset(), counted)
+    typical = (own and replace(own, limits=own.limits + np.inf) for own in novelty.typical)
+    return replace(novelty, typical=tuple(typical))
 
 
 def _reference(old: Fields, model: Record) -> Record:

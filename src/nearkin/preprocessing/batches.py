@@ -18,7 +18,7 @@ from scipy.sparse import csr_array, issparse
 from scipy.sparse.linalg import aslinearoperator
 
 from nearkin.data.dataset import Array, Matrix, View
-from nearkin.data.wording import listing
+from nearkin.data.errors import listing
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.rows import SPARSE, sample_rows
 from nearkin.numerics.statistics import column_moments
@@ -278,6 +278,3 @@ def _alone(batch: Array, labels: Array) -> list[str]:
     owned = shares[shares >= EXCLUSIVE * shares.sum()]
     alone = owned.sum(axis=1) >= EXCLUSIVE * shares.sum(axis=1)
     return list(counts.index[alone & (sizes >= LEAST_SAMPLES)])
-
-
-from nearkin.preprocessing.batches import BatchReference as Atlas  # noqa: E402, F401  # SHIM

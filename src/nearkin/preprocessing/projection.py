@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.matrices import TINY
 from nearkin.numerics.linalg import FIT_ROWS, principal_axes
-from nearkin.numerics.lowrank import ImputeSettings, LowRank
+from nearkin.numerics.lowrank import LowRank
 from nearkin.numerics.rows import dense, in_blocks, row_cells, row_lengths, sample_rows, unit_rows
 from nearkin.numerics.statistics import SIGNIFICANCE, column_moments
 from nearkin.preprocessing.batches import BatchReference, centered, column_gains, warn_of_doubts
@@ -31,7 +31,7 @@ FEWEST_FIT_ROWS = 2000  # but on so many at least.
 BATCH_ROWS = 300  # Each batch has so many among them, if it can.
 LEARNED_ROWS = 1000  # Those from which the filling of empty cells is learned.
 WIDEST = 2000  # Among more columns, gaps leave a row's direction as it is.
-_FACTORS = ImputeSettings(rank=12, power_steps=1, above_noise=True)
+GAP_FACTORS = 12  # The most factors from which a row's gaps are guessed.
 NARROW = 8  # Up to this many axes, a point's length matters beside its direction.
 LEVELLED = 5  # At most so many leading components are brought down to one variance.
 USEFUL_DEVIATIONS = 5  # A useful column's explained share is so far above chance.
@@ -44,7 +44,8 @@ def filling_gaps(scaling: Scaling, values: Matrix) -> Scaling:
     if scaling.preparation not in (*CLIPPED, "standard") or not 1 < values.shape[1] <= WIDEST:
         return scaling
     examples = dense(scaling(values[:: values.shape[0] // LEARNED_ROWS + 1]))
-    return replace(scaling, expected=LowRank.fit(examples, _FACTORS))
+    expected = LowRank.fit(examples, GAP_FACTORS, power_steps=1, above_noise=True)
+    return replace(scaling, expected=expected)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtri
 
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.errors import InputError
+from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import TINY
-from nearkin.data.wording import listing
 from nearkin.numerics.graphs import neighbor_matrix, sample_edges
 from nearkin.numerics.linalg import FIT_ROWS
 from nearkin.numerics.neighbors import nearest_others

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from nearkin.data.errors import InputError
 from nearkin.evaluation.metrics import METRICS
-from nearkin.evaluation.tables import format_summary, summarize
+from nearkin.evaluation.runs import format_summary, summarize
 from nearkin.report.page import write_page
 from nearkin.report.provenance import folder_hider
 from nearkin.report.style import Plot, bars, figure, literal, named_axis, other_color, titled

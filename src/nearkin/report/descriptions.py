@@ -19,7 +19,7 @@ from nearkin.analysis.profiles import (
     medians,
 )
 from nearkin.data.dataset import Array, View
-from nearkin.estimators.diagnostics import STABLE
+from nearkin.estimators.fitting import STABLE
 from nearkin.numerics.rows import unit_rows
 from nearkin.report.figures.overview import tree_figure
 from nearkin.report.findings import known_scores
@@ -58,7 +58,7 @@ def describe_levels(found: Cleared) -> Iterator[Level]:
     describers = [
         _Describer(view, model.labels_ >= 0, dates) for view in described_views(study.dataset)
     ]
-    names = model._names_by_level()
+    names = model.result_.names_by_level()
     for count, labels in found.levels.items():
         is_fitted = count == model.n_clusters_
         contrasts = [each for each in found.contrasts[count] if len(each.features)]

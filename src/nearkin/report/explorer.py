@@ -12,8 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.partitions import common_parts, group_rows, presence_patterns
 from nearkin.analysis.profiles import column_names, described_views
-from nearkin.data.dataset import Array, View
-from nearkin.data.wording import as_text
+from nearkin.data.dataset import Array, View, as_text
 from nearkin.numerics.neighbors import EXACT_POINTS, nearest_others
 from nearkin.numerics.rows import dense, row_lengths
 from nearkin.report.descriptions import Level

@@ -14,7 +14,8 @@ from nearkin.analysis.profiles import profile_table
 from nearkin.analysis.survival import Outcome, Survival, survival_of
 from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.matrices import missing_cells
-from nearkin.estimators.diagnostics import STABLE
+from nearkin.estimators.diagnostics import diagnose_quickly
+from nearkin.estimators.fitting import STABLE
 from nearkin.evaluation.metrics import score
 from nearkin.model.drivers import cluster_shares
 
@@ -119,8 +120,8 @@ def examine(
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
     has_batches = any(view.batch is not None for view in dataset.views)
-    diagnostics = model._checks(dataset) if refit else None
-    levels = model._labels_by_level()
+    diagnostics = diagnose_quickly(model, dataset) if refit else None
+    levels = model.result_.labels_by_level()
     return Findings(
         model=model,
         study=study,
@@ -134,8 +135,8 @@ def examine(
         survival=survival_of(labels, outcome) if outcome else None,
         network=describe_network(dataset.adjacency, labels, model.n_clusters_),
         batches=batch_effects(model, dataset) if has_batches else {},
-        view_shares=getattr(model, "view_shares_", None) if len(dataset.views) > 1 else None,
-        axis_features=getattr(model, "axis_features_", None),
+        view_shares=model.view_shares_ if len(dataset.views) > 1 else None,
+        axis_features=model.axis_features_,
         diagnostics=diagnostics,
         imputation_error=model.imputation_error(dataset) if refit and has_gaps else {},
         warnings=[

@@ -21,17 +21,15 @@ from nearkin.analysis.associations import FEW, SIGNIFICANT
 from nearkin.analysis.profiles import category_levels, described_views
 from nearkin.analysis.survival import read_outcome
 from nearkin.data.dataset import Array, Dataset, Study
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
-from nearkin.estimators.spatial import SpatialClustering
+from nearkin.data.errors import InputError, listing
+from nearkin.estimators.spatial_clustering import SpatialClustering
 from nearkin.evaluation.metrics import MEANINGS
-from nearkin.ingest.containers import as_pandas
+from nearkin.ingest.containers import as_pandas, by_id
 from nearkin.ingest.convert import as_dataset
-from nearkin.ingest.frames import is_numbering
-from nearkin.ingest.samples import by_id
+from nearkin.ingest.names import is_numbering
 from nearkin.ingest.tissue import with_positions
 from nearkin.persistence.archive import atomic_file
-from nearkin.preprocessing.confounding import warn_of_confounding
+from nearkin.preprocessing.batches import warn_of_confounding
 from nearkin.report.descriptions import MARKED_VIEWS, describe_levels
 from nearkin.report.explorer import explore
 from nearkin.report.figures import features, links, overview, sheet
@@ -109,7 +107,7 @@ def write_report(
     >>> model = nearkin.MultiViewClustering(3, random_state=0).fit(views)
     >>> nearkin.report.write_report("report.html", model, views, labels=truth)
     """
-    reading = model._fitted_reading()
+    reading = model.result_.reading
     dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch, reading=reading)
     if isinstance(model, SpatialClustering) or coordinates is not None:
         dataset = with_positions(dataset, X, coordinates, section)
@@ -129,7 +127,7 @@ def write_report(
 
 def _confounding(model: Any, dataset: Dataset) -> list[str]:
     """What the fit warned of its batches, which a reader of the page never saw."""
-    doubts = [projection.doubts for projection in model._model.projections]
+    doubts = [projection.doubts for projection in model.result_.model.projections]
     with warnings.catch_warnings(record=True, action="always") as given:
         warn_of_confounding(dataset.views, doubts, model.labels_)
     return [str(warning.message) for warning in given]

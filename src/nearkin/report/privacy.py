@@ -16,8 +16,7 @@ from nearkin.analysis.associations import SIGNIFICANT, is_measurement
 from nearkin.analysis.markers import Contrast
 from nearkin.analysis.profiles import category_levels, column_names, date_columns, described_views
 from nearkin.analysis.survival import Outcome, Survival, survival_of
-from nearkin.data.dataset import Array, View
-from nearkin.data.wording import as_text
+from nearkin.data.dataset import Array, View, as_text
 from nearkin.ingest.columns.dates import is_date
 from nearkin.numerics.rows import dense
 from nearkin.report.figures.sheet import round_step

@@ -40,7 +40,7 @@ def folder_hider(
 
 
 def seed_of(model: Any) -> int | None:
-    seed = model.choices_.get("seed", getattr(model, "random_state", None))
+    seed = model.choices_.get("seed", model.random_state)
     return seed if isinstance(seed, int) else None
 
 

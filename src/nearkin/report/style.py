@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.cluster import contingency_matrix
 
-from nearkin.data.dataset import Array
-from nearkin.data.wording import as_text
+from nearkin.data.dataset import Array, as_text
 
 Plot = dict[str, Any]
 

@@ -14,9 +14,9 @@ import pandas as pd
 from pandas.api.extensions import take
 from scipy.sparse import csr_array
 
-from nearkin.data.dataset import Array, View
+from nearkin.data.dataset import Array, View, as_text
+from nearkin.data.errors import listing
 from nearkin.data.reading import Column, Kind
-from nearkin.data.wording import as_text, listing
 from nearkin.ingest.columns.parsing import (
     as_words,
     is_below_limit,

@@ -14,11 +14,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from nearkin.data.dataset import Array, View
-from nearkin.data.errors import InputError
+from nearkin.data.dataset import Array, View, as_text
+from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import missing_cells
 from nearkin.data.reading import ASKED, Column, TableReading
-from nearkin.data.wording import as_text, listing
 from nearkin.ingest.columns.column_type import (
     FEW_LEVELS,
     LIKELY,

@@ -13,9 +13,8 @@ import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 from scipy import sparse
 
-from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError
-from nearkin.data.wording import as_text, listing
+from nearkin.data.dataset import Array, as_text
+from nearkin.data.errors import InputError, listing
 
 NO_WORD = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?", "\\N"}
 NO_WORD |= {"[Not Available]", "[Not Applicable]"}  # In the clinical tables of TCGA.

@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array, View
-from nearkin.data.errors import InputError
+from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import from_tensor, matrix_view
 from nearkin.data.reading import ASKED, Column, Kind, TableReading
-from nearkin.data.wording import listing
 from nearkin.ingest.align import check_columns
 from nearkin.ingest.columns.categorical import REPEATS, Categories, Lists, fit_category
 from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells, ColumnType

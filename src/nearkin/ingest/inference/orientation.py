@@ -31,7 +31,7 @@ def orient(tables: list[Table]) -> None:
     """Settle one table after another, the surest first, each by those that are settled."""
     undecided = []
     for table in tables:
-        if table.may_turn:
+        if table.may_transpose:
             _orient_as_fitted(table)
             if table.options.transpose:
                 transpose(table)
@@ -69,7 +69,7 @@ def transpose(table: Table) -> None:
         table.values = table.values.T
     table.ids = table.columns
     table.columns = names
-    table.turned = True
+    table.transposed = True
 
 
 def _transposed_frame(table: Table) -> pd.DataFrame:
@@ -106,7 +106,7 @@ def _is_transposed(
     samples = [other.ids for other in others]
     if rows is None:
         return overlap(columns, *samples)
-    upright = [other for other in others if other in undecided and not other.turned]
+    upright = [other for other in others if other in undecided and not other.transposed]
     tops = [other.columns for other in upright]
     rows_match = overlap(rows, *samples)
     columns_match = overlap(columns, *samples, *tops)

@@ -13,7 +13,6 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.consensus.anchors import anchor
 from nearkin.methods.consensus.belief import belief_voters, propagate, shared_directions
 from nearkin.methods.consensus.dips import LEAST_GROUP
-from nearkin.methods.consensus.result import SECOND_GROUPING, result
 from nearkin.methods.consensus.spaces import HOPS
 from nearkin.methods.consensus.structure import (
     Structure,
@@ -22,6 +21,7 @@ from nearkin.methods.consensus.structure import (
     respect_groups,
     views_structure,
 )
+from nearkin.methods.consensus.summary import SECOND_GROUPING, result
 from nearkin.methods.consensus.ties import untie
 from nearkin.methods.consensus.vote import Vote, hold_vote
 from nearkin.methods.consensus.voters import (

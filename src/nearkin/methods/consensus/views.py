@@ -7,12 +7,12 @@ from numpy.random import Generator, default_rng
 from sklearn.metrics import homogeneity_score
 
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.wording import listing
+from nearkin.data.errors import listing
 from nearkin.methods.consensus.anchors import anchor
 from nearkin.methods.consensus.dips import separated_groups
-from nearkin.methods.consensus.result import SECOND_GROUPING, result
 from nearkin.methods.consensus.spaces import linear_spaces, smoothed_features
 from nearkin.methods.consensus.structure import are_cuts, respect_groups, views_structure
+from nearkin.methods.consensus.summary import SECOND_GROUPING, result
 from nearkin.methods.consensus.ties import Untied, distinct_rows, untie
 from nearkin.methods.consensus.vote import Vote, hold_vote
 from nearkin.methods.consensus.voters import WIDTH, Space, Voter, space_voters, voting_rows

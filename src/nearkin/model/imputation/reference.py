@@ -100,7 +100,8 @@ class Reference:
     settings: ImputeSettings
 
     def dataset(self) -> Dataset:
-        return Dataset(pd.RangeIndex(len(self.views[0].present)), self.views)
+        n_rows = len(self.views[0].present) if self.views else 0
+        return Dataset(pd.RangeIndex(n_rows), self.views)
 
     def evidence(self, model: Model, dataset: Dataset, needed: Array) -> Evidence:
         return Evidence(self, model, dataset, needed)

@@ -14,8 +14,7 @@ from nearkin.analysis.associations import FEW, SIGNIFICANT
 from nearkin.analysis.markers import Contrast, contrasts
 from nearkin.analysis.partitions import presence_patterns
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.errors import InputError
-from nearkin.data.wording import listing
+from nearkin.data.errors import InputError, listing
 from nearkin.ingest.convert import as_dataset
 from nearkin.report.style import (
     ACCENT,
@@ -221,7 +220,7 @@ def plot_drivers(model: Any) -> go.Figure:
     >>> nearkin.report.plot_drivers(model).layout.title.text
     'What drives the result'
     """
-    features = getattr(model, "axis_features_", None)
+    features = model.axis_features_
     if features is None or features.empty:
         raise InputError("This model has no features, or was saved before their part was kept.")
     return go.Figure(drivers_figure(features, list(model.view_names_), model.cluster_view_shares_))

@@ -14,7 +14,7 @@ from nearkin.analysis.partitions import Network, checked_labels, describe_networ
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import ROUNDING, undirected
-from nearkin.ingest.graphs import as_graph
+from nearkin.ingest.containers import as_graph
 from nearkin.numerics.rows import row_lengths, sample_rows
 from nearkin.report.figures.maps import by_cluster, checked_names, plane, sample_dots
 from nearkin.report.style import MUTED, TICK_LETTERS, VEIL, Plot, cluster_axis, figure, literal

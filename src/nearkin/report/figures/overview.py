@@ -183,7 +183,7 @@ def plot_tree(model: Any) -> go.Figure:
     >>> nearkin.report.plot_tree(model).layout.title.text
     'The tree of clusters'
     """
-    levels = model._labels_by_level()
+    levels = model.result_.labels_by_level()
     parts, clusters_of_parts = common_parts(levels)
     return go.Figure(tree_figure(clusters_of_parts, np.bincount(parts), model.n_clusters_))
 

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
-from scipy.spatial import KDTree
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.anchors import anchor
-from nearkin.methods.consensus.result import result
 from nearkin.methods.consensus.structure import Structure, views_structure
+from nearkin.methods.consensus.summary import result
 from nearkin.methods.consensus.ties import untie
 from nearkin.methods.consensus.vote import hold_vote
 from nearkin.methods.consensus.voters import TRAINING_ROWS, WIDTH, Space, space_voters, voting_rows
@@ -106,28 +105,6 @@ def fit_tissue(
         [] if diffusion.plain_hops or hops is not None else [NO_PATTERN],
         {"smoothing_steps": diffusion.plain_hops, "aligned_sections": bool(sections)},
     )
-
-
-def tissue_graph(
-    coordinates: Array, section: Array | None, k: int, tied: float = 1.001
-) -> csr_array:
-    """Each sample is joined to its `k` nearest in its section, and to any that tie with the last.
-
-    Ties keep a grid regular: 6 gives a hexagonal grid 6 neighbours, a square one 8 and a cubic one
-    6. Distances within the factor `tied` tie, so the unit does not count.
-    """
-    n_samples = len(coordinates)
-    sections = np.zeros(n_samples) if section is None else section
-    ends = []  # For each section, its edges' sources and targets.
-    for rows in pd.Series(sections).groupby(sections).indices.values():
-        ranks = np.arange(min(3 * k, len(rows) - 1) + 1)
-        distances, found = KDTree(coordinates[rows]).query(coordinates[rows], ranks + 1)
-        sources, at = np.nonzero(distances <= tied * distances[:, min(k, ranks[-1]), None])
-        ends.append(rows[np.array([sources, found[sources, at]])])
-    sources, targets = np.hstack(ends)
-    weights = (sources != targets).astype(np.float32)
-    graph = csr_array((weights, (sources, targets)), shape=(n_samples, n_samples))
-    return graph.maximum(graph.T)
 
 
 def _fit_smoothing(

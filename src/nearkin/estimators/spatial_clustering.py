@@ -1,22 +1,26 @@
 """The estimator for tissue."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from nearkin.data.dataset import Array, Dataset
-from nearkin.estimators.auto import _overrides
+from nearkin.data.errors import InputError
+from nearkin.estimators.base import Clusterer
 from nearkin.estimators.docs import with_entries
-from nearkin.estimators.interfaces.tissue import TissueClusterer
-from nearkin.estimators.parameters import chosen
+from nearkin.estimators.parameters import chosen, overrides_of
+from nearkin.ingest.tissue import warn_of_overlaid, with_positions
 from nearkin.methods.fitted import Fitted
-from nearkin.methods.spatial.fit import fit_tissue
-from nearkin.methods.spatial.neighbors import tissue_graph
+from nearkin.methods.spatial import fit_tissue
+from nearkin.model.predictor import with_tissue_graph
+from nearkin.model.result import Result
+
+NEIGHBORS = 6  # As on the hexagonal grid of a Visium slide.
 
 
 @with_entries
-class SpatialClustering(TissueClusterer):
+class SpatialClustering(Clusterer):
     """Find the domains of a tissue: regions whose spots or cells are alike.
 
     The views are prepared as in ``MultiViewClustering``, averaged among neighbours in space, and
@@ -66,7 +70,7 @@ class SpatialClustering(TissueClusterer):
         *,
         preparation: Any = "auto",
         view_weights: Any = "auto",
-        n_neighbors: int = 6,
+        n_neighbors: int = NEIGHBORS,
         smoothing_steps: int | None = None,
         align_sections: bool = True,
         text_model: str | None = None,
@@ -81,20 +85,59 @@ class SpatialClustering(TissueClusterer):
         self.text_model = text_model
         self.random_state = random_state
 
-    def _linked(self, dataset: Dataset) -> Dataset:
-        k = chosen(self.n_neighbors) or 6
-        graph = tissue_graph(np.asarray(dataset.coordinates), dataset.section, k)
-        return replace(dataset, adjacency=graph)
+    @with_entries
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        coordinates: Any = None,
+        section: Any = None,
+        present: Any = None,
+        batch: Any = None,
+        known: Any = None,
+    ) -> Self:
+        """Find the domains.
 
-    def _aligned(self, dataset: Dataset) -> Dataset:
-        return self._linked(super()._aligned(dataset))
+        Parameters
+        ----------
+        {views} {y} {coordinates} {section} {present} {batch} {known}
+
+        Returns
+        -------
+        {self}
+        """
+        dataset = self._read(X, True, coordinates, section, present, batch)
+        warn_of_overlaid(dataset)
+        n_neighbors = chosen(self.n_neighbors) or NEIGHBORS
+        result = self._fit(with_tissue_graph(dataset, n_neighbors), known, X)
+        return self._hold(replace(result, tissue_neighbors=n_neighbors))
+
+    def _read(
+        self,
+        X: Any,
+        is_fit: bool,
+        /,
+        coordinates: Any = None,
+        section: Any = None,
+        present: Any = None,
+        batch: Any = None,
+    ) -> Dataset:
+        dataset = self._as_dataset(X, is_fit, present=present, batch=batch)
+        if not dataset.views:
+            raise InputError("There are no features. Give what was measured at each position.")
+        return with_positions(dataset, X, coordinates, section)
 
     def _training_rows(self, dataset: Dataset, seed: int) -> Array:
         section = [] if dataset.section is None else [dataset.section]
         return np.lexsort([*np.asarray(dataset.coordinates).T, *section])
 
-    def _fit_method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
-        overrides = _overrides(self, dataset, may_all_be_zero=False)
-        steps = self.smoothing_steps
+    def _method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
+        overrides = overrides_of(self.preparation, self.view_weights, dataset)
         aligns = bool(self.align_sections)
-        return fit_tissue(dataset, overrides, allowed, steps, aligns, seed)
+        return fit_tissue(dataset, overrides, allowed, self.smoothing_steps, aligns, seed)
+
+    def _hold(self, result: Result) -> Self:
+        self.modularity_ = result.modularity
+        self.conductance_ = result.conductance
+        return super()._hold(result)

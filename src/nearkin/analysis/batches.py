@@ -1,3 +1,0 @@
-"""Moved to artefacts.py."""
-
-from nearkin.analysis.artefacts import batch_effects as batch_effects  # SHIM

@@ -1,1 +1,0 @@
-"""The methods that users call, with the arguments of each kind of data."""

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from nearkin.ingest.matching import twin_note as twin_note  # SHIM

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from nearkin.ingest.inference.adjacency import weigh as weigh  # SHIM

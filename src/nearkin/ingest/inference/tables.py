@@ -1,3 +1,0 @@
-"""Moved."""
-
-from nearkin.ingest.inference.raw_tables import check_ids as check_ids  # SHIM

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from nearkin.ingest.containers import check_unique as check_unique  # SHIM

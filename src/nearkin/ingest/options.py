@@ -1,3 +1,0 @@
-"""Moved."""
-
-from nearkin.ingest.read_options import ReadOptions as ReadOptions  # SHIM

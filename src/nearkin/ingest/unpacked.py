@@ -1,3 +1,0 @@
-"""Moved."""
-
-from nearkin.ingest.convert import fitted_names as fitted_names  # SHIM

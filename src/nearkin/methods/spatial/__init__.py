@@ -1,1 +1,0 @@
-"""Domains in tissue: features are smoothed among neighbours in space, and then clustered."""

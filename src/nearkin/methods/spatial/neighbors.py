@@ -1,3 +1,0 @@
-"""Moved to methods.spatial.fit."""
-
-from nearkin.methods.spatial.fit import tissue_graph as tissue_graph  # SHIM

@@ -1,0 +1,147 @@
+"""The way from any samples to their clusters, in memory or in blocks. A fit takes it too."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import current_thread, main_thread
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.data.dataset import Array, Dataset, View
+from nearkin.ingest.align import align
+from nearkin.ingest.blocks import gather, is_lazy, load, map_blocks
+from nearkin.model.assignment import ASSIGNED, UNLIKE, has_values, lacking_evidence, observed_shares
+from nearkin.model.clusters import Clusters
+from nearkin.model.novelty import Novelty
+from nearkin.model.steps import Model
+from nearkin.numerics.graphs import tissue_graph
+from nearkin.numerics.rows import one_thread
+
+Links: TypeAlias = sparse.csr_array | None  # New nodes by fitted nodes.
+
+
+class Placed(NamedTuple):
+    """All that the answers about some samples depend on. Each array has a row for each."""
+
+    positions: Array
+    measures: Array  # Those of `Novelty`: samples by views by 2.
+    lacking: Array  # Why a sample has no evidence, or `ASSIGNED`.
+    observed: Array  # The share of its values that were not guessed.
+
+    def packed(self) -> Array:
+        """As one array, so that data in blocks is read once."""
+        columns = [part.reshape(len(part), -1) for part in self]
+        return np.hstack(columns, dtype=self.positions.dtype)
+
+    @classmethod
+    def unpacked(cls, packed: Array, n_views: int) -> "Placed":
+        width = packed.shape[1] - 2 * n_views - 2
+        return cls(
+            packed[:, :width],
+            np.reshape(packed[:, width:-2], (-1, n_views, 2)),
+            np.array(packed[:, -2], np.int8),
+            np.array(packed[:, -1], np.float32),
+        )
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A result without its samples and examples, and so light enough to send to workers."""
+
+    model: Model
+    clusters: Clusters
+    novelty: Novelty
+    views: list[View]  # The fitted ones, without rows.
+    counted: Array  # Whether each view has weight.
+    heeds_gaps: bool
+    tissue_neighbors: int
+
+    def aligned(self, dataset: Dataset) -> Dataset:
+        """With exactly the fitted views and columns."""
+        return with_tissue_graph(align(dataset, self.views), self.tissue_neighbors)
+
+    def embed(self, dataset: Dataset, links: Links = None) -> Array:
+        if is_lazy(dataset):
+            return self._in_blocks(self.model.embed, dataset)
+        return self.model.embed(self.aligned(dataset), links)
+
+    def answer(
+        self, question: Callable[[Placed], Array], dataset: Dataset, links: Links = None
+    ) -> Array:
+        """What `question` says of these samples. For lazy ones that is a Dask array."""
+        if is_lazy(dataset):
+            return self._in_blocks(lambda block: question(self.measure(block)), dataset)
+        return question(self.place(dataset, links))
+
+    def place(self, dataset: Dataset, links: Links = None) -> Placed:
+        """In memory, even if the data is not. It warns of a view that differs as a whole."""
+        if is_lazy(dataset):
+            return Placed.unpacked(gather(self.answer(Placed.packed, dataset)), len(self.views))
+        dataset = self.aligned(dataset)
+        placed = self.measure(dataset, links)
+        for message in self.novelty.differences(self.model.projections, dataset, placed.measures):
+            warnings.warn(message, UserWarning, stacklevel=2)
+        return placed
+
+    def measure(
+        self, dataset: Dataset, links: Links = None, positions: Array | None = None
+    ) -> Placed:
+        """For aligned samples in memory. A fit has their positions already."""
+        if positions is None:
+            positions = self.model.place(dataset, links)
+        described = has_values(self.model.projections, dataset, self.counted)
+        is_placed = described if described.all() else np.count_nonzero(positions, axis=1) > 0
+        return Placed(
+            positions,
+            self.novelty.measure(self.model.projections, dataset),
+            lacking_evidence(described, dataset.adjacency, links, is_placed),
+            observed_shares(dataset, self.counted & self.heeds_gaps),
+        )
+
+    def reasons(self, placed: Placed) -> Array:
+        """Why each sample is unassigned, or `ASSIGNED`."""
+        is_unlike = (placed.lacking == ASSIGNED) & self.novelty.is_unlike(placed.measures)
+        return np.where(is_unlike, UNLIKE, placed.lacking).astype(np.int8)
+
+    def probabilities(self, placed: Placed) -> Array:
+        probabilities = self.clusters.probabilities(placed.positions, placed.observed)
+        probabilities[self.reasons(placed) != ASSIGNED] = 0
+        return probabilities
+
+    def labels(self, placed: Placed) -> Array:
+        labels = self.clusters.labels(placed.positions)
+        return np.where(self.reasons(placed) == ASSIGNED, labels, -1)
+
+    def ranks(self, fitted_confidence: Array, placed: Placed) -> Array:
+        """Novelty from 0 to 1. A node that has only edges is as novel as it is unsure."""
+        ranks = np.where(placed.lacking == ASSIGNED, self.novelty.ranks(placed.measures), 1.0)
+        rows = np.flatnonzero(np.isnan(ranks))
+        if len(rows):
+            confidence = self.clusters.likeliest(placed.positions[rows])[1]
+            fitted = np.sort(fitted_confidence[fitted_confidence > 0])
+            steps = np.linspace(0, 1, 1001)  # Or rounding would rank those that are all but sure.
+            surer = 1 - fitted.searchsorted(steps, "right") / max(len(fitted), 1)
+            ranks[rows] = np.interp(confidence, steps, surer)
+        return ranks
+
+    def _in_blocks(self, function: Callable[[Dataset], Array], dataset: Dataset) -> Any:
+        """One row is tried now, so that a mismatch shows before the array is computed."""
+        task = partial(self._in_block, function)
+        return map_blocks(task, dataset, like=task(load(dataset.take(slice(1)))))
+
+    def _in_block(self, function: Callable[[Dataset], Array], block: Dataset) -> Array:
+        # OpenMP's limit is set for each thread, and Dask's threads already share out the cores.
+        with nullcontext() if current_thread() is main_thread() else one_thread():
+            return function(self.aligned(block))
+
+
+def with_tissue_graph(dataset: Dataset, n_neighbors: int) -> Dataset:
+    """With each sample joined to so many neighbours in space. 0 leaves the data set as it is."""
+    if not n_neighbors:
+        return dataset
+    graph = tissue_graph(np.asarray(dataset.coordinates), dataset.section, n_neighbors)
+    return replace(dataset, adjacency=graph)
