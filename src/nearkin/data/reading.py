@@ -27,6 +27,7 @@ class Column:
     day_first: bool = False
     unit: str = ""  # After each of its numbers.
     view: str = ""  # The name of its own view, if it has one.
+    form: str = ""  # How its cells are written: a date's format, or how a text is cut into words.
 
     def features(self, name: str) -> list[str]:
         """The columns that it becomes in the view of its table."""
@@ -75,6 +76,7 @@ class Reading:
     text_model: str | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)  # Those that held for all files.
     edge_flags: Mapping[str, Any] = field(default_factory=dict)
+    text_model_id: str = ""  # What tells that model from another of the same name.
 
     def kinds(self) -> dict[str, Kind]:
         """The type of each column that is not plain numbers."""
