@@ -3,12 +3,21 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-python=${PYTHON:-python3}
+suitable_python() {
+    local candidates=(python3 python3.13 python3.12 python3.11) python
+    [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
+    for python in "${candidates[@]}"; do
+        if "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    echo "nearkin needs Python 3.11, 3.12 or 3.13. Name one, as in PYTHON=python3.13." >&2
+    return 1
+}
+
 if [[ ! -x .venv/bin/pip ]]; then
-    if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-        echo "nearkin needs Python 3.11 or newer. Name one, as in PYTHON=python3.12." >&2
-        exit 1
-    fi
+    python=$(suitable_python)
     "$python" -m venv .venv
 fi
 
