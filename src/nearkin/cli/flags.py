@@ -43,7 +43,9 @@ Threads = Annotated[
 Scheduler = Annotated[
     Text, flag(_FIT, "--scheduler ADDRESS", "A Dask cluster, for inputs that are read in blocks.")
 ]
-Device = Annotated[Text, flag(_FIT, "--device NAME", "For active and ccgc: auto, cpu or cuda.")]
+Device = Annotated[
+    Text, flag(_FIT, "--device NAME", "For active, ccgc and a text model: auto, cpu or cuda.")
+]
 NoReport = Annotated[
     bool, flag(_OUT, "--no-report", "Skip report.html, and its checks of stability and imputation.")
 ]

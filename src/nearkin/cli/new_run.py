@@ -32,7 +32,8 @@ def fit_and_write(job: Job, method: str, fitting: Fitting) -> None:
     settings |= parse_settings(fitting.settings)
     if method not in TRAINED and not job.terminal.is_first_rank:
         return
-    job.options = replace(job.options, known_column=fitting.known_column)
+    device: Any = settings.get("device", fitting.device)
+    job.options = replace(job.options, known_column=fitting.known_column, device=device)
     job.record["reading"]["known_column"] = fitting.known_column
     job.record["method"] = method
     examine_and_write(job, fitting, partial(_fit, job, fitting, settings))
@@ -128,9 +129,11 @@ def _fit(job: Job, fitting: Fitting, settings: dict[str, Any], study: Study) -> 
                 checkpoint=str(job.folder / CHECKPOINT),
                 callback=show,
             )
-        elif fitting.resume or fitting.device not in (None, "auto", "cpu"):
+        elif fitting.resume or not (
+            job.options.text_model or fitting.device in (None, "auto", "cpu")
+        ):
             job.terminal.warn(
-                "--device and --resume only apply to the methods active and ccgc. "
+                "--resume only applies to active and ccgc, and --device to those and a text model. "
                 "The method auto runs on the CPU, from the start."
             )
         model.set_params(**settings).fit(study.dataset, known=known_labels(job, study))

@@ -28,6 +28,8 @@ class Column:
     unit: str = ""  # After each of its numbers.
     view: str = ""  # The name of its own view, if it has one.
     form: str = ""  # How its cells are written: a date's format, or how a text is cut into words.
+    passages: tuple[int, ...] = ()  # Checksums of the footers and notices that many texts repeat.
+    least_support: float = 0.0  # A text with less `support` in the vocabulary is a gap.
 
     def features(self, name: str) -> list[str]:
         """The columns that it becomes in the view of its table."""
@@ -77,6 +79,8 @@ class Reading:
     flags: Mapping[str, Any] = field(default_factory=dict)  # Those that held for all files.
     edge_flags: Mapping[str, Any] = field(default_factory=dict)
     text_model_id: str = ""  # What tells that model from another of the same name.
+    text_model_prefix: str = ""  # What it needs before each text.
+    text_model_folder: str = ""  # Where it lies, if in a folder. A file has the way from itself.
 
     def kinds(self) -> dict[str, Kind]:
         """The type of each column that is not plain numbers."""

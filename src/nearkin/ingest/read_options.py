@@ -134,6 +134,7 @@ class ReadOptions(Edges, Files, Roles):
 
     known_column: Text = None
     section: Text = None
+    device: Text = None  # For the text model.
     # No flags: for new samples, how the model's own were read, and their ids.
     fitted: Reading | None = field(default=None, repr=False)
     fitted_ids: Any = field(default=None, repr=False, compare=False)
