@@ -4,11 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from nearkin.data.dataset import Dataset
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.graph_clustering import GraphClusterer
 from nearkin.estimators.trained import Trained
 from nearkin.methods.ccgc.model import PRESETS
 from nearkin.methods.fitted import Fitted
+from nearkin.methods.nodes import fit_roles
+from nearkin.preprocessing.weighting import Overrides
 
 
 @with_entries
@@ -23,6 +26,9 @@ class CCGC(Trained, GraphClusterer):
     Parameters
     ----------
     {n_clusters}
+    by : {"communities", "roles"}, default="communities"
+        With "roles", the encoders also read each node's place in the structure, which then counts
+        for more than its features: hubs go with hubs. This is not in the paper.
     preset : {"fast", "paper"}, default="fast"
         Fills in each parameter that is None. "paper" follows the publication, and makes the
         features dense. Below, the two values are those of "fast" and of "paper".
@@ -94,6 +100,7 @@ class CCGC(Trained, GraphClusterer):
         self,
         n_clusters: int | tuple[int, int] | str = "auto",
         *,
+        by: str = "communities",
         preset: str = "fast",
         smoothing_steps: int | None = None,
         confident_share: float | None = None,
@@ -115,6 +122,7 @@ class CCGC(Trained, GraphClusterer):
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.by = by
         self.preset = preset
         self.smoothing_steps = smoothing_steps
         self.confident_share = confident_share
@@ -134,6 +142,12 @@ class CCGC(Trained, GraphClusterer):
         self.resume = resume
         self.text_model = text_model
         self.random_state = random_state
+
+    def _count(self, dataset: Dataset, allowed: range, seed: int) -> tuple[int, dict[int, float]]:
+        if self.by == "communities" or len(allowed) == 1:
+            return super()._count(dataset, allowed, seed)
+        fitted = fit_roles(dataset, Overrides(), allowed, seed)
+        return len(fitted.clusters), fitted.count_scores
 
     def _trainer(self) -> Callable[..., Fitted]:
         from nearkin.methods.ccgc.fit import fit_ccgc

@@ -1,5 +1,6 @@
 """The estimators for graphs: how they read their input, and the default one."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,13 +16,22 @@ from nearkin.estimators.parameters import chosen, overrides_of
 from nearkin.ingest.containers import is_graph
 from nearkin.methods.consensus.graph import fit_graph
 from nearkin.methods.fitted import Fitted
+from nearkin.methods.nodes import fit_roles
 from nearkin.model.predictor import Links
 from nearkin.model.result import LINKED_NODES, Result
+from nearkin.model.roles import are_degrees
 from nearkin.preprocessing.ordering import by_id
+
+ONLY_DEGREES = (
+    "The features are only the nodes' degrees, which say nothing of communities. To put hubs with "
+    'hubs, use by="roles" (--roles).'
+)
 
 
 class GraphClusterer(Clusterer):
     """What is particular to a graph."""
+
+    by: str
 
     @with_entries
     def fit(
@@ -44,8 +54,13 @@ class GraphClusterer(Clusterer):
         -------
         {self}
         """
-        result = self._fit(self._read(X, True, adjacency, present, batch), known, X)
-        return self._hold(replace(result, obstacle=LINKED_NODES))
+        dataset = self._read(X, True, adjacency, present, batch)
+        result = replace(self._fit(dataset, known, X), obstacle=LINKED_NODES)
+        if self.by == "roles":
+            result = replace(result, choices=result.choices | {"by": self.by})
+        elif are_degrees(dataset):
+            warnings.warn(ONLY_DEGREES, UserWarning, stacklevel=2)
+        return self._hold(result)
 
     def _read(
         self, X: Any, is_fit: bool, /, adjacency: Any = None, present: Any = None, batch: Any = None
@@ -89,7 +104,11 @@ class GraphClustering(GraphClusterer):
 
     Parameters
     ----------
-    {n_clusters} {preparation}
+    {n_clusters}
+    by : {"communities", "roles"}, default="communities"
+        Communities are nodes that are linked to each other. Roles are nodes with a like place in
+        the structure, however far apart: hubs with hubs. There the features count only a little.
+    {preparation}
     view_weights : "auto", list or dict, default="auto"
         How much each view counts. "auto" weighs a view by its agreement with the edges. With
         every weight at 0, only the edges count.
@@ -127,6 +146,7 @@ class GraphClustering(GraphClusterer):
         self,
         n_clusters: int | tuple[int, int] | str = "auto",
         *,
+        by: str = "communities",
         preparation: Any = "auto",
         view_weights: Any = "auto",
         graph_trust: float | str = "auto",
@@ -134,6 +154,7 @@ class GraphClustering(GraphClusterer):
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.by = by
         self.preparation = preparation
         self.view_weights = view_weights
         self.graph_trust = graph_trust
@@ -143,7 +164,11 @@ class GraphClustering(GraphClusterer):
     def _method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         trust = chosen(self.graph_trust)
         overrides = overrides_of(self.preparation, self.view_weights, dataset, has_edges=trust != 0)
-        return fit_graph(dataset, overrides, allowed, trust, seed)
+        if self.by == "communities":
+            return fit_graph(dataset, overrides, allowed, trust, seed)
+        if trust is not None:
+            raise InputError("Roles are not smoothed along the edges. Leave graph_trust out.")
+        return fit_roles(dataset, overrides, allowed, seed)
 
     def _training_rows(self, dataset: Dataset, seed: int) -> Array | None:
         return by_id(dataset.ids)

@@ -81,11 +81,14 @@ def _in_order(dataset: Dataset, ids: pd.Index) -> Dataset:
 
 
 def _parts(result: Result, dataset: Dataset | None, members: Array, allowed: range) -> Parts:
-    """By the cluster's own edges, or else its views. Batches and tissue go by the embedding."""
+    """By the cluster's own edges, or else its views. Otherwise by the embedding.
+
+    That serves batches, tissue, and roles, which the nodes have only in the whole graph.
+    """
     fit = partial(_fit, members, allowed, result.choices.get("seed", 0))
     choices = result.choices["views"]
     width = result.positions.shape[1]
-    if dataset is not None and dataset.coordinates is None:
+    if dataset is not None and dataset.coordinates is None and "by" not in result.choices:
         if dataset.adjacency is not None and result.choices.get("graph_trust", 1):
             return _by_edges(fit(dataset, choices)[1], dataset, result.positions, members)
         if not any(projection.batches for projection in result.model.projections):

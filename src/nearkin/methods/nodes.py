@@ -1,4 +1,4 @@
-"""What a graph's nodes start from before smoothing, and how far the graph is to be trusted."""
+"""What a graph's nodes start from before smoothing, how far to trust the graph, and their roles."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,19 +6,23 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator
 
-from nearkin.data.dataset import Array
-from nearkin.data.matrices import ROUNDING
-from nearkin.model.steps import Fuse, Linear, NodePositions, Step
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.matrices import ROUNDING, undirected
+from nearkin.methods.fitted import Fitted
+from nearkin.model.clusters import Clusters
+from nearkin.model.roles import Roles
+from nearkin.model.steps import Fuse, Linear, Model, NodePositions, Step
 from nearkin.numerics.graphs import ThreadedProduct, without_leaves
+from nearkin.numerics.kmeans import assign, kmeans, silhouette
 from nearkin.numerics.linalg import FIT_ROWS, principal_axes
 from nearkin.numerics.rows import sample_rows, unit_rows
 from nearkin.preprocessing.fusion import Fusion
 from nearkin.preprocessing.projection import NARROW
-from nearkin.preprocessing.weighting import Prepared, edge_agreement
+from nearkin.preprocessing.weighting import Overrides, Prepared, edge_agreement, prepare
 
 # Below both of these, a node's own features are mostly noise.
 NOISY_STRUCTURE = 0.01
@@ -34,6 +38,8 @@ ABOVE_FLAT = 1.001  # So far above the variance that an eigenvalue of 0 gives, i
 LARGE_GRAPH_EDGES = 500_000
 LARGE_GRAPH_WIDTH = 32
 WIDTH_PER_CLUSTER = 1.5
+ROLE_COUNTS = 10  # So many of the smallest numbers of roles are tried.
+NEAR_TIE = 0.02  # Of two silhouettes.
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,19 @@ class NodeFeatures:
         prepared: Prepared,
         adjacency: csr_array,
         n_clusters: int,
-        may_drop_views: bool,
+        may_use_edges: bool,
         rng: Generator,
         may_narrow: bool = True,
+        keeps_views: bool = False,
     ) -> tuple[Self, Array]:
-        """Takes an undirected graph. Also returns the fitted nodes' features."""
+        """Takes an undirected graph. Also returns the fitted nodes' features.
+
+        With `may_use_edges`, positions stand in for views that say nothing, or with `keeps_views`
+        beside them.
+        """
         nodes = cls()
-        needs_positions = True
+        features = np.zeros((adjacency.shape[0], 0), np.float32)
+        needs_positions = may_use_edges
         if prepared.weights.any():
             fusion = Fusion.fit(prepared.points, prepared.present, prepared.weights, rng)
             features = fusion(prepared.points, prepared.present)
@@ -69,13 +81,13 @@ class NodeFeatures:
             structure = np.max(
                 [own.structure for own in compress(prepared.projections, prepared.weights)]
             )
-            may_use_edges = may_drop_views and adjacency.nnz > 0
-            if structure or agreement or not may_use_edges:
+            may_use_edges = may_use_edges and adjacency.nnz > 0
+            if structure or agreement or keeps_views or not may_use_edges:
                 trust = _graph_trust(agreement, structure, adjacency) if structure else 1.0
                 noisy = structure < NOISY_STRUCTURE and agreement < NOISY_AGREEMENT
                 nodes = cls(fusion, noisy=bool(noisy), graph_trust=trust)
                 is_narrow = features.shape[1] <= NARROW + 1
-                needs_positions = may_use_edges and is_narrow and not structure
+                needs_positions = may_use_edges and not structure and (is_narrow or not agreement)
         if needs_positions:
             positions = spectral_positions(adjacency, n_clusters, rng)
             nodes = nodes.at(positions, np.diff(adjacency.indptr))
@@ -98,6 +110,26 @@ class NodeFeatures:
     def steps(self) -> Iterator[Step]:
         """Those that give any nodes' features."""
         return filter(None, [Fuse() if self.fusion else None, self.positions, self.narrowing])
+
+
+def fit_roles(dataset: Dataset, overrides: Overrides, allowed: range, seed: int) -> Fitted:
+    """K-means on the nodes' roles, at the fewest clusters with nearly the best silhouette.
+
+    Many nodes have exactly the same role, and a vote among nearest neighbours would cut such ties.
+    """
+    rng = default_rng(seed)
+    prepared = prepare(dataset, overrides, rng)
+    edges = undirected(dataset.adjacency)
+    nodes, features = NodeFeatures.fit(prepared, edges, allowed.start, False, rng)
+    roles = Roles.fit(edges, features)
+    points = roles.positions(features)
+    counts = [count for count in allowed[:ROLE_COUNTS] if count <= len(points)]
+    centers = {count: kmeans(points, count, rng) for count in counts}
+    scores = {count: silhouette(points, assign(points, centers[count])) for count in counts}
+    best = next(count for count in counts if scores[count] >= max(scores.values()) - NEAR_TIE)
+    model = Model(prepared.projections, nodes.fusion, (*nodes.steps(), roles))
+    clusters = Clusters.from_centers(points, centers[best])
+    return Fitted(model, points, clusters, prepared.weights, {}, scores if len(counts) > 1 else {})
 
 
 def is_large(adjacency: csr_array) -> bool:

@@ -295,7 +295,7 @@ class Diffusion(Reader):
         return smoothed if self.noise is None else _leaning(points, smoothed, walk, self.noise)
 
     def take(self, nodes: Array) -> Self:
-        return self if self.sent is None else replace(self, sent=_rows_at(self.sent, nodes))
+        return self if self.sent is None else replace(self, sent=rows_at(self.sent, nodes))
 
 
 def _leaning(points: Array, averaged: Array, walk: Walk, noise: Array) -> Array:
@@ -342,8 +342,8 @@ class NodePositions(Reader):
         return np.hstack([self.gain * points, positions]) if points.shape[1] else positions
 
     def take(self, nodes: Array) -> Self:
-        positions = _rows_at(self.positions, nodes)
-        degrees = _rows_at(self.degrees, nodes)
+        positions = rows_at(self.positions, nodes)
+        degrees = rows_at(self.degrees, nodes)
         return replace(self, positions=positions, degrees=degrees)
 
     def _is_fitted_graph(self, walk: Walk) -> bool:
@@ -353,7 +353,8 @@ class NodePositions(Reader):
         return np.array_equal(np.where(self.degrees, walk.n_neighbors, 0), self.degrees)
 
 
-def _rows_at(values: Array, nodes: Array) -> Array:
+def rows_at(values: Array, nodes: Array) -> Array:
+    """These rows, with zeros for -1."""
     taken = values[nodes]
     taken[nodes < 0] = 0
     return taken

@@ -51,6 +51,7 @@ CLASSES = {
     "reduction": "numerics.linalg:Reduction",
     "reference": "model.imputation.reference:Reference",
     "result": "model.result:Result",
+    "roles": "model.roles:Roles",
     "scale": "model.steps:Scale",
     "scaling": "preprocessing.scaling:Scaling",
     "stage": "model.clusters:Stage",

@@ -1,6 +1,7 @@
 """CCGC from a graph to clusters: its encoders in training, and their two stages."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -30,6 +31,7 @@ from nearkin.methods.training.loop import (
 )
 from nearkin.methods.training.session import Session
 from nearkin.model.clusters import Clusters
+from nearkin.model.roles import Roles
 from nearkin.model.steps import Diffusion, Model
 from nearkin.numerics.graphs import Walk
 from nearkin.numerics.kmeans import assign, cluster_means, kmeans, silhouette, squared_distances
@@ -40,6 +42,7 @@ from nearkin.preprocessing.weighting import VIEW_WIDTH, Overrides, prepare
 # Restarts of k-means: in training it runs every few epochs.
 TRAINING_RESTARTS = 3
 FINAL_RESTARTS = 4
+LEAST_VIEW_WEIGHT = 0.1  # Even a view that looks like noise counts.
 
 
 def fit_ccgc(
@@ -50,23 +53,35 @@ def fit_ccgc(
     as_given = settings.spare_components is None and len(dataset.views) == 1
     overrides = Overrides({view.name: settings.preparation for view in dataset.views if as_given})
     prepared = prepare(dataset, overrides, rng, None if as_given else VIEW_WIDTH)
+    prepared = replace(prepared, weights=prepared.weights.clip(LEAST_VIEW_WEIGHT))
     walk = Walk(dataset.adjacency, settings.balance)
+    by_roles = settings.by == "roles"
     nodes, features = NodeFeatures.fit(
-        prepared, walk.adjacency, n_clusters, True, rng, may_narrow=bool(settings.spare_components)
+        prepared,
+        walk.adjacency,
+        n_clusters,
+        not by_roles,
+        rng,
+        may_narrow=bool(settings.spare_components),
+        keeps_views=True,
     )
     hops = settings.smoothing_steps
     smoothed = smooth(features, walk, hops)
     steps = [*nodes.steps(), Diffusion(settings.balance, plain_hops=hops, sent=walk.send(smoothed))]
 
-    rows = sample_rows(len(smoothed), settings.training_rows or len(smoothed), rng)
-    inputs = [smoothed[rows]]
+    tables = [smoothed]
     if settings.augmentation:
-        inputs.append(augmented(settings.augmentation, features, walk, hops, rng)[rows])
-    if settings.spare_components:
-        reduction = Reduction.fit(inputs[0], settings.spare_components + n_clusters, rng)
-        inputs = list(map(reduction, inputs))
-        smoothed = reduction(smoothed)
+        tables.append(augmented(settings.augmentation, features, walk, hops, rng))
+    if by_roles:
+        roles = Roles.fit(walk.adjacency, smoothed)
+        tables = list(map(roles.positions, tables))
+        steps.append(roles)
+    elif settings.spare_components:
+        reduction = Reduction.fit(smoothed, settings.spare_components + n_clusters, rng)
+        tables = list(map(reduction, tables))
         steps.append(reduction)
+    rows = sample_rows(len(smoothed), settings.training_rows or len(smoothed), rng)
+    inputs = [table[rows] for table in tables]
 
     share = RowShare(ranks.agree(lambda: inputs), ranks)
     # Partitions are compared where they have a scale in common: on the encoders' input.
@@ -82,10 +97,9 @@ def fit_ccgc(
 
     encoders = Encoders(tuple(map(as_arrays, learner.encoders)))
     model = Model(prepared.projections, nodes.fusion, (*steps, encoders))
-    embedding = encoders(smoothed)
+    embedding = encoders(tables[0])
     clusters = Clusters.from_centers(embedding, centers)
-    weights = prepared.weights * (nodes.fusion is not None)
-    return Fitted(model, embedding, clusters, weights, history=history)
+    return Fitted(model, embedding, clusters, prepared.weights, history=history)
 
 
 class Learner:

@@ -24,6 +24,7 @@ DIFFUSION_HOPS = 10
 class Settings:
     """The defaults are the paper's."""
 
+    by: str = "communities"
     smoothing_steps: int = 4
     confident_share: float = 0.5
     negative_weight: float = 0.5
