@@ -78,7 +78,8 @@ def test_random_edges_are_not_trusted(data, plant):
 
 def test_features_of_pure_noise_leave_the_graph_to_decide(graph_method, data):
     model = graph_method.fit(np.random.default_rng(0).normal(size=(120, 50)), data.adjacency)
-    assert model.choices_["views"]["view_0"]["weight"] == 0
+    is_dropped = model.choices_["views"]["view_0"]["weight"] == 0
+    assert is_dropped == isinstance(model, GraphClustering)  # CCGC keeps what it is given.
     assert adjusted_rand_score(model.labels_, data.truth) > 0.8
 
 
