@@ -45,7 +45,9 @@ class Fitted:
             labels_by_level=lambda: {
                 k: np.where(self.labels_ < 0, -1, np.arange(n) % k) for k in self.levels_
             },
-            names_by_level=lambda: {k: list(map(str, range(k))) for k in self.levels_},
+            names_by_level=lambda: {k: [""] * k for k in self.levels_},
+            keys_by_level=lambda: {k: [f"k{n}of{k}" for n in range(k)] for k in self.levels_},
+            rare=None,
         )
         vars(self).update(results)
 

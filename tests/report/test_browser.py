@@ -168,7 +168,7 @@ def test_names_reach_the_map_and_download_as_edit_takes_them(page):
     page.locator("#map .legendtext", has_text='1 =T, "naive"').wait_for()
     assert "naive" in page.inner_text("#central")
     rows = csv.reader(io.StringIO(saved(page, page.locator(".save-names:visible"))))
-    assert list(rows) == [["cluster", "name"], ["1", '\'=T, "naive"']]
+    assert list(rows) == [["cluster", "name", "level", "key"], ["1", '\'=T, "naive"', "2", "k1of2"]]
 
 
 def test_a_figure_saves_as_it_is_zoomed_and_filtered(page):

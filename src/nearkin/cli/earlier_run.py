@@ -1,24 +1,28 @@
 """nearkin edit: finding an earlier run's files again, and editing its model."""
 
+import csv
 from dataclasses import fields, replace
 from functools import partial
 from os.path import normpath
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
+import pandas as pd
 
 import nearkin
 from nearkin.cli.flags import Edits, Fitting, Printing
-from nearkin.cli.inputs import fitted_by
+from nearkin.cli.inputs import fitted_by, known_labels
 from nearkin.cli.job import Job
 from nearkin.cli.new_run import MODEL, examine_and_write
 from nearkin.cli.scheduler import predicted
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
-from nearkin.ingest.read import read_labels
+from nearkin.estimators.base import holding
+from nearkin.ingest.escape import unescape
 from nearkin.ingest.read_options import ReadOptions, for_model
-from nearkin.output.folder import RECORD, read_record
+from nearkin.output.folder import RECORD, checksum, read_record
 
 LEAST_AGREEMENT = 0.9  # The share of the samples that must get their fitted cluster again.
 
@@ -26,7 +30,7 @@ LEAST_AGREEMENT = 0.9  # The share of the samples that must get their fitted clu
 def edit_and_write(
     earlier: Path, edits: Edits, fitting: Fitting, folder: Path, printing: Printing, force: bool
 ) -> None:
-    names = _read_names(edits.names) if edits.names else {}
+    names = _read_names(edits.names) if edits.names else None
     if earlier.name == MODEL:
         earlier = earlier.parent
     record = read_record(earlier)
@@ -39,17 +43,23 @@ def edit_and_write(
     start = _start_of_paths(earlier, record.get("directory", "."), given)
     paths = [start / path for path in given]
     options = _stored_options(record["reading"], given, start)
+    for name, own in record.get("input_checksums", {}).items():
+        if not (start / name).is_file() or checksum(start / name) != own:
+            raise InputError(f"{name} has changed since the fit. Restore it, or fit again.")
     model = nearkin.load(earlier / MODEL)
 
     without_metadata = paths[:-1] if options.metadata else paths
     inputs = [earlier / MODEL, edits.names, *without_metadata]
     job = Job("edit", inputs, options, folder, printing, force)
-    job.options = for_model(options, model.result_.reading)
+    if (
+        not model.result_.is_pooled
+    ):  # That one has lost its rare levels, which the files still have.
+        job.options = for_model(options, model.result_.reading)
     job.record |= {key: record[key] for key in ("method", "tissue") if key in record}
     job.record |= {"fitted_by": command, "fitted_inputs": paths}
     if record.get("anonymous"):
         fitting = replace(fitting, anonymous=True)
-    examine_and_write(job, fitting, partial(_edit, job, model, edits, names))
+    examine_and_write(job, fitting, partial(_edit, job, earlier, model, edits, names))
 
 
 def _start_of_paths(run: Path, directory: str, paths: list[Path]) -> Path:
@@ -77,41 +87,97 @@ def _stored_options(stored: dict[str, Any], paths: list[Path], start: Path) -> R
     return replace(options, metadata=metadata, per_file=tuple(per_file))
 
 
-def _read_names(path: Path) -> dict[str, str]:
-    options = ReadOptions(id_column="cluster", header=True, transpose=False)
+def _read_cells(path: Path) -> pd.DataFrame:
+    """Each cell as it is written: here "NA" is a name, and 007 an id."""
+    literally: dict[str, Any] = {"dtype": str, "keep_default_na": False}
     try:
-        return read_labels(path, "name", options).dropna().rename(index=str).to_dict()
-    except InputError as error:
+        if path.suffix == ".xlsx":
+            return pd.read_excel(path, **literally)
+        return pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", **literally)
+    except (OSError, ValueError, csv.Error, BadZipFile) as error:
+        raise InputError(f"{path} cannot be read as a table in UTF-8 ({error}).") from error
+
+
+def _read_names(path: Path) -> pd.DataFrame:
+    """The report's file also has each cluster's level and key."""
+    table = _read_cells(path).rename(columns=str).rename(columns=str.strip)
+    if not {"cluster", "name"} <= set(table) or not isinstance(table.index, pd.RangeIndex):
         raise InputError(
             "--names takes a table with the columns cluster and name, and a row for each cluster "
-            f"that is to be named. {error}"
-        ) from error
+            f"that is to be named. Check {path}, and put quotes around a name with a comma."
+        )
+    table = table.reindex(columns=["cluster", "name", "level", "key"]).fillna("")
+    table = table.map(unescape).map(str.strip)
+    return table[table.ne("").any(axis=1)]
 
 
-def _edit(job: Job, model: Any, edits: Edits, names: dict[str, str], study: Study) -> Any:
+def _level(edits: Edits, names: pd.DataFrame | None, fitted: int) -> int:
+    """The one that -k gives, or else the one at which the report saved the names."""
+    level = edits.level or fitted
+    saved = set() if names is None else {int(own) for own in names["level"] if own.isdecimal()}
+    if saved <= {level}:
+        return level
+    if len(saved) > 1 or edits.level or edits.splits or edits.merges:
+        raise InputError(
+            f"{edits.names} names the clusters at level {max(saved - {level})}, and this edit is "
+            f"at level {level}. Give -k that level, or save the names at this one."
+        )
+    return saved.pop()
+
+
+def _edit(
+    job: Job, earlier: Path, model: Any, edits: Edits, names: pd.DataFrame | None, study: Study
+) -> Any:
     """Names, then merges, then splits. A member finds each cluster as the numbers change."""
     with job.terminal.step("editing"):
-        model = _with_samples(model, study)
-        if edits.level:
-            model = model.cut(edits.level)
-        start = model
+        model = _with_samples(job, earlier, model, study)
+        model = start = model.cut(_level(edits, names, model.n_clusters_))
+        merges = [list(map(str.strip, text.split(","))) for text in edits.merges or ()]
+        splits = [_parse_split(text) for text in edits.splits or ()]
 
-        def now(cluster: str) -> int:
-            members = np.flatnonzero(start.labels_ == start.result_.number(cluster))
+        def now(number: int) -> int:
+            members = np.flatnonzero(start.labels_ == number)
             if not len(members):
-                raise InputError(f"Cluster {cluster} has no samples. Leave it out.")
+                raise InputError(f"Cluster {number} has no samples. Leave it out.")
             return int(model.labels_[members[0]])
 
-        if names:
-            model = model.rename({now(cluster): name for cluster, name in names.items()})
-        for clusters in edits.merges or ():
-            model = model.merge(now(cluster.strip()) for cluster in clusters.split(","))
-        splits = [_parse_split(text) for text in edits.splits or ()]
-        if len({now(cluster) for cluster, _ in splits}) < len(splits):
+        if names is not None:
+            model = model.rename(_names_by_number(start, names, edits.names))
+        for clusters in merges:
+            model = model.merge(map(now, _numbers(start, clusters)))
+        divided = _numbers(start, [cluster for cluster, _ in splits])
+        if len(set(map(now, divided))) < len(splits):
             raise InputError("--split names one cluster twice. Give its number of parts once.")
-        for cluster, parts in splits:
-            model = model.split(now(cluster), study.dataset, n_clusters=parts)
+        for number, (_, parts) in zip(divided, splits, strict=True):
+            model = model.split(now(number), study.dataset, n_clusters=parts)
     return model
+
+
+def _numbers(model: Any, clusters: list[str]) -> list[int]:
+    """Digits are a cluster's number even where another has that name, unless some can be none."""
+    digits = {text for text in clusters if text.removeprefix("-").isdecimal()}
+    are_numbers = all(0 <= int(text) < model.n_clusters_ for text in digits)
+    return [
+        model.result_.number(int(text) if are_numbers and text in digits else text)
+        for text in clusters
+    ]
+
+
+def _names_by_number(model: Any, names: pd.DataFrame, path: Path | None) -> dict[int, str]:
+    keys = model.result_.clusters.keys()
+    if not names["key"].isin(["", *keys]).all():
+        raise InputError(
+            f"{path} was saved from the report of other clusters than this run's. Save it from "
+            "this run's report, or delete its column key to go by the numbers alone."
+        )
+    clusters = [
+        str(keys.index(key)) if key else cluster
+        for cluster, key in zip(names["cluster"], names["key"], strict=True)
+    ]
+    found = dict(zip(_numbers(model, clusters), names["name"], strict=True))
+    if len(found) < len(names):
+        raise InputError(f"{path} names one cluster twice. Keep one row for each.")
+    return found
 
 
 def _parse_split(text: str) -> tuple[str, int | str]:
@@ -119,15 +185,29 @@ def _parse_split(text: str) -> tuple[str, int | str]:
     return (cluster, int(parts)) if colon and parts.isdecimal() else (text, "auto")
 
 
-def _with_samples(model: Any, study: Study) -> Any:
-    """An anonymous model gets its samples back. Any other must still recognise them."""
+def _with_samples(job: Job, earlier: Path, model: Any, study: Study) -> Any:
+    """The model must still recognise its samples. An anonymous one gets them back."""
+    result = model.result_
+    if result.rare is None:
+        result = result.recognising(study.dataset, known_labels(job, study))
+    is_anonymous = not len(result.labels)
+    if is_anonymous and (names := read_record(earlier).get("cluster_names")):
+        # The record has the names that came from rare labels too.
+        names = ["" if name in (str(n), f"cluster {n}") else name for n, name in enumerate(names)]
+        result = replace(result, clusters=result.clusters.named(names))
+    model = holding(model, result)
     placed = predicted(model, study.dataset, None)[0]
-    if not len(model.labels_):
-        return placed
+    labels = model.labels_
     is_same = np.array_equal(placed.sample_ids_, model.sample_ids_)
-    if not is_same or np.mean(placed.labels_ == model.labels_) < LEAST_AGREEMENT:
+    if is_anonymous:
+        table = _read_cells(earlier / "clusters.csv")
+        ids = table["id"] if job.options.raw_ids else table["id"].map(unescape)
+        rows = pd.Index(ids).get_indexer(study.dataset.ids.astype(str))
+        labels = table["cluster"].astype(int).to_numpy()[rows]
+        is_same = rows.min() >= 0 and len(table) == job.record["data"]["n_samples"]
+    if not is_same or np.mean(placed.labels_ == labels) < LEAST_AGREEMENT:
         raise InputError(
             "The input files have changed since the fit: they no longer give its samples and "
             "clusters. Restore them, or fit again."
         )
-    return model
+    return placed if is_anonymous else model

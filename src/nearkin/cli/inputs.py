@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +11,37 @@ import pandas as pd
 import nearkin
 from nearkin.cli.flags import Tissue
 from nearkin.cli.job import Job
-from nearkin.data.dataset import Study
+from nearkin.data.dataset import Study, as_text
 from nearkin.data.errors import InputError
+from nearkin.estimators.known import AS_WRITTEN
 from nearkin.evaluation.missing import simulate_missing
 from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.read import read_graph, read_new, read_tissue, read_views
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.tissue import with_positions
+from nearkin.output.folder import checksum
 
 # The images are 8 pixels wide, so these are 3, 2 and 3 of their rows.
 _STRIPS = {"top": slice(0, 24), "middle": slice(24, 40), "bottom": slice(40, 64)}
 _SHARE_REMOVED = 0.15
+# An instrument's folder also holds images and reads, which are not read.
+_CHECKED_FILES = 50
+_LARGE = 1 << 28
 
 
 def fitted_by(record: dict[str, Any]) -> tuple[str, list[Path]]:
     """The command that fitted a run, and its files. They end with any coordinates and metadata."""
     paths = record.get("fitted_inputs", record["inputs"])
     return record.get("fitted_by", record["command"]), list(map(Path, paths))
+
+
+def input_checksums(job: Job) -> dict[str, str]:
+    """By path, those of the fit's files, and of the first files in a folder that it reads."""
+    files = []
+    for path in fitted_by(job.record)[1]:
+        inside = (own for own in sorted(path.glob("[!.]*")) if own.is_file())
+        files += [path, *islice((f for f in inside if f.stat().st_size < _LARGE), _CHECKED_FILES)]
+    return {str(path): checksum(path) for path in files if path.is_file()}
 
 
 def read_fitted(job: Job) -> Study:
@@ -76,7 +91,17 @@ def known_labels(job: Job, study: Study) -> pd.Series | None:
         return None
     if study.metadata is None or column not in study.metadata:
         raise InputError(f"--known-column: there is no column {column!r}, or it is ignored.")
-    return study.metadata[column].set_axis(study.dataset.ids)
+    labels = pd.Series(as_text(study.metadata[column]), study.dataset.ids, object)
+    is_minus_one = labels == "-1"
+    # Written from scikit-learn's array: most samples are -1, and no cell is empty.
+    if labels.notna().all() and is_minus_one.mean() > 1 / 2 and labels[~is_minus_one].nunique() > 1:
+        job.terminal.warn(
+            f"--known-column: most of {column!r} is -1 and no cell is empty, so -1 is read as no "
+            "label. If it is a class, give it another name."
+        )
+        labels = labels.mask(is_minus_one)
+    labels.attrs[AS_WRITTEN] = True
+    return labels
 
 
 def demo_tables() -> dict[str, pd.DataFrame]:

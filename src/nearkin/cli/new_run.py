@@ -8,7 +8,7 @@ from typing import Any
 
 from nearkin.analysis.survival import read_outcome
 from nearkin.cli.flags import ARGUMENTS, Fitting, parse_n_clusters, parse_settings
-from nearkin.cli.inputs import demo_tables, known_labels, read_fitted
+from nearkin.cli.inputs import demo_tables, input_checksums, known_labels, read_fitted
 from nearkin.cli.job import Job
 from nearkin.cli.scheduler import computing, described_sample, for_all_rows
 from nearkin.cli.terminal import Terminal
@@ -47,6 +47,7 @@ def examine_and_write(job: Job, fitting: Fitting, make_model: Callable[[Study], 
     with job.claiming([*_outputs(job, fitting), *tables]), computing(job, fitting.threads):
         with terminal.step("reading"):
             whole = read_fitted(job)
+            job.record["input_checksums"] = input_checksums(job)
         study = described_sample(job, whole)
         is_sample = len(study.dataset) < len(whole.dataset)
         columns: list[Any] = [job.options.time_column, job.options.event_column]

@@ -20,6 +20,7 @@ from nearkin.methods.consensus.graph import fit_graph
 from nearkin.methods.consensus.views import fit_views
 from nearkin.methods.consensus.voters import TRAINING_ROWS
 from nearkin.methods.fitted import Fitted, Poll
+from nearkin.model.anonymity import find_rare
 from nearkin.model.assignment import ASSIGNED, lacking_evidence
 from nearkin.model.drivers import (
     axis_features,
@@ -161,6 +162,7 @@ def result_of(
         count_scores=fitted.count_scores,
         history=fitted.history,
         known=known_table,
+        rare=find_rare(dataset, known),
         **no_samples,
     )
     placed = result.predictor.measure(dataset, positions=fitted.positions)

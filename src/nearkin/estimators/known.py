@@ -17,6 +17,7 @@ from nearkin.methods.guide.spreading import Labels
 from nearkin.model.assignment import ASSIGNED, has_values, lacking_evidence
 
 MOST_CLASSES = 500
+AS_WRITTEN = "as_written"  # In the `attrs` of a file's column, where only a gap is no label.
 
 
 def read_known(known: Any, X: Any, ids: pd.Index) -> pd.Series | None:
@@ -41,7 +42,8 @@ def read_known(known: Any, X: Any, ids: pd.Index) -> pd.Series | None:
             raise InputError(f"known has the ids {strangers}, but the samples are {listing(ids)}.")
         warnings.warn(f"known has labels for ids that no sample has: {strangers}.", stacklevel=3)
     # -1 is scikit-learn's mark for no label, and a list turns NaN beside text into "nan".
-    if not len(labels := labels[~labels.isin(["", "-1", "nan"])]):
+    gaps = [""] if AS_WRITTEN in getattr(known, "attrs", ()) else ["", "-1", "nan"]
+    if not len(labels := labels[~labels.isin(gaps)]):
         raise InputError("known holds no label. Give some, or leave it out.")
     if labels.nunique() > MOST_CLASSES:
         raise InputError(

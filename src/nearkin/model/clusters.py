@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from hashlib import blake2b
 from itertools import compress
 from math import ceil
 from typing import Self
@@ -24,6 +25,7 @@ FINEST_LEVEL = 64
 ROWS_A_CLUSTER = 8  # On average, at the finest level that is shown.
 GUESS_POWER = 0.3  # Columns repeat each other, so half of them hold most of the evidence.
 LEAST_OBSERVED = 0.01
+KEY_BYTES = 6
 LEAST_MASS = 1e-30  # For a cluster whose probability underflows. Saved models depend on it.
 
 
@@ -191,6 +193,16 @@ class Clusters:
             f"{name}.{joined[:at].count(name) + 1}" if name and joined.count(name) > 1 else name
             for at, name in enumerate(joined)
         ]
+
+    def keys(self) -> list[str]:
+        """For each cluster a digest of its leaves, which no number or name changes.
+
+        It starts with a letter, so that no spreadsheet takes it for a number.
+        """
+        points = b"".join(stage.assignment.points.tobytes() for stage in self.stages)
+        model = blake2b(points).digest()
+        leaves = ((self.groups == cluster).tobytes() for cluster in range(self.n_clusters))
+        return ["k" + blake2b(own, digest_size=KEY_BYTES, key=model).hexdigest() for own in leaves]
 
     def named(self, names: Sequence[str]) -> Self:
         leaves = tuple(names[cluster] for cluster in self.groups)

@@ -1,8 +1,9 @@
 """What a fit leaves: one immutable object, which predicts, and gives edited copies of itself."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +14,8 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, listing
 from nearkin.data.reading import Reading
 from nearkin.ingest.blocks import is_lazy
+from nearkin.ingest.convert import input_columns
+from nearkin.model import anonymity
 from nearkin.model.assignment import ASSIGNED
 from nearkin.model.clusters import Clusters
 from nearkin.model.imputation.reference import Reference
@@ -57,6 +60,8 @@ class Result:
     tissue_neighbors: int = 0  # In a tissue, how many of the nearest each sample is joined to.
     heeds_gaps: bool = True  # Whether guessed values lower the confidence.
     obstacle: str = ""  # Why the model cannot do without something of each sample.
+    rare: anonymity.Rare | None = None  # What an anonymous copy leaves out, if that is known.
+    is_pooled: bool = False  # Whether the reference is already that of an anonymous copy.
 
     @property
     def positions(self) -> Array:
@@ -120,13 +125,15 @@ class Result:
         return replace(self, known=known, voted=None).fitted_on(dataset, placed)
 
     def labels_by_level(self) -> dict[int, Array]:
-        return {level: labels for level, (_, labels) in self._by_level().items()}
+        return {level: labels for level, (_, labels) in self._by_level.items()}
 
     def names_by_level(self) -> dict[int, list[str]]:
-        if self.clusters.leaf_names is None:  # Then the samples need no look.
-            return {level: list(map(str, range(level))) for level in self.levels}
-        return {level: clusters.names() for level, (clusters, _) in self._by_level().items()}
+        return {level: own.given_names() for level, (own, _) in self._by_level.items()}
 
+    def keys_by_level(self) -> dict[int, list[str]]:
+        return {level: own.keys() for level, (own, _) in self._by_level.items()}
+
+    @cached_property
     def _by_level(self) -> dict[int, tuple[Clusters, Array]]:
         """The clusters and the labels of ``cut`` at each level, in one pass over the samples."""
         own = self.clusters
@@ -143,14 +150,70 @@ class Result:
     def obstacle_to_anonymity(self) -> str:
         if not self.obstacle and self.clusters.has_samples:
             return "it was cut so finely that its clusters are defined by single samples"
+        if not (self.obstacle or self.is_pooled or self._rare):
+            return "it was fitted before models counted their rare values. Fit it again"
         return self.obstacle
 
     def anonymous(self) -> Self:
-        """Without the samples. The sizes of the tree's leaves keep the numbering of cuts."""
+        """Without the samples, and without what few of them have."""
         if obstacle := self.obstacle_to_anonymity():
             raise InputError(f"This model cannot be saved as anonymous: {obstacle}.")
-        if not len(self.labels):
-            return self
+        result = self._without_rare(self._rare) if self._rare else self
+        return result._without_samples() if len(self.labels) else result
+
+    def recognising(self, dataset: Dataset, known: pd.Series | None) -> Self:
+        """Given its fitted data again, it knows what is rare, and the names of the rare levels."""
+        result = self
+        if self.is_pooled:
+            given = {view.name: view for view in dataset.views}
+            views = tuple(
+                replace(view, columns=own.columns, categories=own.categories)
+                for view in self.reference.views
+                for own in [given.get(view.name, view)]
+            )
+            reference = replace(self.reference, views=views)
+            result = replace(self, reading=dataset.reading or self.reading, reference=reference)
+        return replace(result, rare=anonymity.find_rare(result.predictor.aligned(dataset), known))
+
+    @property
+    def _rare(self) -> anonymity.Rare | None:
+        """An earlier release counted nothing, which a model of plain numbers can do without."""
+        if self.rare or self.is_pooled or self.tissue_neighbors or self.clusters.leaf_names:
+            return self.rare
+        for table in self.reading.tables.values():
+            if "unlisted" in table.flags or any(own.levels for own in table.columns.values()):
+                return None
+        if any(projection.batches for projection in self.model.projections):
+            return None
+        return anonymity.find_rare(self.reference.dataset(), None)
+
+    def _without_rare(self, rare: anonymity.Rare) -> Self:
+        reference = self.reference if self.is_pooled else anonymity.pooled(self.reference, rare)
+        reading, reference = anonymity.without_rare_levels(self.reading, reference, rare)
+        ranges = tuple(map(anonymity.usual_ranges, self.novelty.ranges, reference.columns))
+        given = self.clusters.leaf_names or ()
+        names = tuple(anonymity.without_rare_names(given, rare["labels"]))
+        if names != given:
+            warnings.warn(
+                f"An anonymous model keeps no label that fewer than {anonymity.FEWEST} samples "
+                "were given, so some clusters lose their names in it. Give them other names.",
+                stacklevel=4,
+            )
+        return replace(
+            self,
+            model=anonymity.blunted(self.model, rare["batches"]),
+            clusters=replace(self.clusters, leaf_names=names if any(names) else None),
+            novelty=replace(self.novelty, ranges=ranges),
+            reference=reference,
+            reading=reading,
+            input_columns=input_columns(replace(reference.dataset(), reading=reading)),
+            axis_features=self.axis_features and _of_columns(self.axis_features, reference),
+            rare=None,
+            is_pooled=True,
+        )
+
+    def _without_samples(self) -> Self:
+        """The sizes of the tree's leaves keep the numbering of cuts."""
         n_leaves = self.clusters.tree.n_leaves
         leaves = self.clusters.cut(n_leaves).labels(self.positions[self.reasons == ASSIGNED])
         held = {name: getattr(self, name) for name in PER_SAMPLE}
@@ -200,12 +263,12 @@ class Result:
         edit = f"merged the clusters {', '.join(map(str, numbers))}"
         return self.regrouped(self.clusters.merged(numbers), edit)
 
-    def rename(self, names: Mapping[Any, str]) -> Self:
+    def rename(self, names: Mapping[Any, str | None]) -> Self:
         own = self.clusters.given_names()
         for cluster, name in dict(names).items():
-            if pd.isna(name) or not str(name).strip():
-                raise InputError(f"The new name of cluster {cluster!r} is empty.")
-            own[self.number(cluster)] = str(name).strip()
+            if str(name).isspace():
+                raise InputError(f"The new name of cluster {cluster!r} is empty. None clears it.")
+            own[self.number(cluster)] = "" if pd.isna(name) else str(name).strip()
         result = replace(self, clusters=self.clusters.named(own))
         for name in dict.fromkeys(filter(None, own)):
             alike = result.clusters.with_name(name)
@@ -260,3 +323,11 @@ class Result:
         edits = [*self.choices.get("edits", ()), edit]
         changed = {"n_clusters": len(self.clusters), "edits": edits}
         return replace(self, choices=self.choices | changed)
+
+
+def _of_columns(table: dict[str, Array], reference: Reference) -> dict[str, Array]:
+    """The rows of `axis_features` whose features still have their names."""
+    columns = {view.name: set(view.columns or ()) for view in reference.views}
+    pairs = zip(table["view"], table["feature"], strict=True)
+    is_kept = np.array([not columns[view] or name in columns[view] for view, name in pairs], bool)
+    return {name: column[is_kept] for name, column in table.items()}

@@ -20,10 +20,11 @@ from nearkin.analysis.profiles import (
 )
 from nearkin.data.dataset import Array, View
 from nearkin.estimators.fitting import STABLE
+from nearkin.model.anonymity import FEWEST, without_rare_names
 from nearkin.numerics.rows import unit_rows
 from nearkin.report.figures.overview import tree_figure
 from nearkin.report.findings import known_scores
-from nearkin.report.privacy import GROUP, Cleared
+from nearkin.report.privacy import Cleared, masked
 from nearkin.report.style import Plot, cross_table, leading_place
 
 MARKED_VIEWS = 3
@@ -34,8 +35,9 @@ _RAISED = 8
 _LOWERED = 4
 _NEARLY_ALL = 0.9  # A phrase that rests on a smaller share of the members gives its count.
 _PAST_YEARS = 10_000  # Smaller numbers get no comma, because they may be years.
-_TEXTS = 3
-_TEXT_LENGTH = 240
+_TEXTS_A_CLUSTER = 3
+_TEXTS_A_PAGE = 12
+_TEXT_LENGTH = 120
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ def describe_levels(found: Cleared) -> Iterator[Level]:
     parts, clusters_of_parts = common_parts(found.levels)
     dates = date_columns(study.dataset)
     describers = [
-        _Describer(view, model.labels_ >= 0, dates) for view in described_views(study.dataset)
+        _Describer(view, model.labels_ >= 0, dates, found.anonymous)
+        for view in described_views(study.dataset)
     ]
     names = model.result_.names_by_level()
     for count, labels in found.levels.items():
@@ -69,11 +72,13 @@ def describe_levels(found: Cleared) -> Iterator[Level]:
         yield Level(
             count=count,
             is_fitted=is_fitted,
-            names=["" if name == str(n) else name for n, name in enumerate(names[count])],
+            names=without_rare_names(names[count], found.rare_labels),
             clusters=list(_clusters(found, count, describers)),
             contrasts=contrasts,
             scores=scores,
-            crossed=cross_table(labels, study.labels)[0] if is_crossed else None,
+            crossed=cross_table(labels, next(iter(found.sheet.values())))[0]
+            if is_crossed
+            else None,
             tree=tree_figure(clusters_of_parts, np.bincount(parts), count),
         )
 
@@ -81,7 +86,8 @@ def describe_levels(found: Cleared) -> Iterator[Level]:
 class _Describer:
     """Puts one view's markers into words, at any level."""
 
-    def __init__(self, view: View, is_assigned: Array, dates: set[str]) -> None:
+    def __init__(self, view: View, is_assigned: Array, dates: set[str], anonymous: bool) -> None:
+        self.anonymous = anonymous  # A median is often one sample's cell.
         self.view = view
         self.levels = category_levels(view)
         self.dates = dates
@@ -152,7 +158,7 @@ class _Describer:
             column = contrast.columns[at]
             middle = medians(self.view.values[np.ix_(members, [column])])[0]
             statistic = "mean"
-            if (middle - self.medians[column]) * effect[at] > 0:
+            if not self.anonymous and (middle - self.medians[column]) * effect[at] > 0:
                 statistic = "median"
                 own = middle
                 overall = self.medians[column]
@@ -170,12 +176,15 @@ def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Itera
     labels = found.levels[count]
     is_fitted = count == model.n_clusters_
     gaps = gap_clusters(found.dataset, labels) if is_fitted else []
-    texts = None if found.anonymous else next(iter(found.dataset.texts.values()), None)
+    texts = next(iter(found.dataset.texts.values()), None)
+    n_texts = 0
+    if texts is not None and is_fitted and not found.anonymous:
+        n_texts = min(_TEXTS_A_CLUSTER, max(_TEXTS_A_PAGE // count, 1))
     for number, members in enumerate(cluster_members(labels, count)):
         stability = found.diagnostics.cluster_stability[number] if is_fitted else None
         tags = ["unstable"] if count > 1 and stability is not None and stability < STABLE else []
         tags += [f"lacks {what}" for cluster, what, _ in gaps if cluster == number]
-        is_told = len(members) >= (GROUP if found.anonymous else 1)
+        is_told = len(members) >= (FEWEST if found.anonymous else 1)
         views = zip(describers, found.contrasts[count], strict=True) if is_told else ()
         traits = [describer.traits(contrast, number, members) for describer, contrast in views]
         traits.sort(key=lambda own: -own["strength"])
@@ -187,7 +196,7 @@ def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Itera
             "tags": tags,
             "is_told": is_told,
             "traits": [own for own in traits[:MARKED_VIEWS] if own["strength"]],
-            "texts": {} if texts is None else _typical_texts(texts, model.embedding_, members),
+            "texts": _typical_texts(texts, model.embedding_, members, n_texts) if n_texts else {},
         }
 
 
@@ -198,7 +207,7 @@ def _rounded(value: float, other: float) -> list[str]:
     return [format(round(float(number), digits), form) for number in (value, other)]
 
 
-def _typical_texts(texts: Array, embedding: Array, members: Array) -> dict[str, int]:
+def _typical_texts(texts: Any, embedding: Array, members: Array, count: int) -> dict[str, int]:
     """The beginnings of the texts that are most like their cluster as a whole, with their rows."""
     members = members[pd.notna(texts[members])]
     if not len(members):
@@ -206,8 +215,8 @@ def _typical_texts(texts: Array, embedding: Array, members: Array) -> dict[str, 
     points = unit_rows(embedding[members])
     found: dict[str, int] = {}
     for row in members[np.argsort(-points @ points.mean(axis=0), kind="stable")]:
-        text = " ".join(texts[row].split())
+        text = masked(" ".join(texts[row].split()))
         found.setdefault(text[:_TEXT_LENGTH] + "…" if len(text) > _TEXT_LENGTH else text, row)
-        if len(found) == _TEXTS:
+        if len(found) == count:
             break
     return found

@@ -13,11 +13,12 @@ from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.partitions import common_parts, group_rows, presence_patterns
 from nearkin.analysis.profiles import column_names, described_views
 from nearkin.data.dataset import Array, View, as_text
+from nearkin.model.anonymity import FEWEST
 from nearkin.numerics.neighbors import EXACT_POINTS, nearest_others
 from nearkin.numerics.rows import dense, row_lengths
 from nearkin.report.descriptions import Level
 from nearkin.report.figures import maps
-from nearkin.report.privacy import GROUP, Cleared
+from nearkin.report.privacy import Cleared
 from nearkin.report.style import (
     FAINT,
     MUTED,
@@ -100,10 +101,15 @@ def explore(found: Cleared, levels: list[Level]) -> Explorer:
     panels = _panels(found)
     frames = [maps.plane([], panel.title, _PANEL_HEIGHT, panel.is_tissue) for panel in panels]
     n_drawn = len(panels[-1].rows)
+    keys = found.model.result_.keys_by_level()
     data: dict[str, Any] = {
         "fitted": found.model.n_clusters_,
         "levels": {
-            own.count: {"clusters": clusters_of_parts[own.count], "names": own.names}
+            own.count: {
+                "clusters": clusters_of_parts[own.count],
+                "names": own.names,
+                "keys": keys[own.count],
+            }
             for own in levels
         },
         "colors": list(map(color, range(max(found.levels)))),
@@ -147,6 +153,8 @@ def _panels(found: Cleared) -> list[_Panel]:
         )
         limit = np.clip(_TISSUE_POINTS // len(sections), 1, maps.MAX_POINTS)
         for name, rows in sections.items():
+            if found.anonymous and len(rows) < FEWEST:
+                continue
             title = (
                 "Tissue" if dataset.section is None else f"Section {literal(name, TICK_LETTERS)}"
             )
@@ -165,12 +173,12 @@ def _panels(found: Cleared) -> list[_Panel]:
 
 
 def _split(places: Array, dots: Array) -> Iterator[Array]:
-    """Groups of `GROUP` dots or a few more, by halving across the longer axis."""
-    if len(dots) >= 2 * GROUP:
+    """Groups of `FEWEST` dots or a few more, by halving across the longer axis."""
+    if len(dots) >= 2 * FEWEST:
         along = places[dots, np.ptp(places[dots], axis=0).argmax()]
-        for half in np.split(dots[np.argsort(along)], [len(dots) // (2 * GROUP) * GROUP]):
+        for half in np.split(dots[np.argsort(along)], [len(dots) // (2 * FEWEST) * FEWEST]):
             yield from _split(places, half)
-    elif len(dots) >= GROUP:
+    elif len(dots) >= FEWEST:
         yield dots
 
 

@@ -28,13 +28,14 @@ from nearkin.ingest.containers import as_pandas, by_id
 from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.names import is_numbering
 from nearkin.ingest.tissue import with_positions
+from nearkin.model.anonymity import FEWEST
 from nearkin.persistence.archive import atomic_file
 from nearkin.preprocessing.batches import warn_of_confounding
 from nearkin.report.descriptions import MARKED_VIEWS, describe_levels
 from nearkin.report.explorer import explore
 from nearkin.report.figures import features, links, overview, sheet
 from nearkin.report.findings import Findings, examine
-from nearkin.report.privacy import GROUP, clear, is_personal
+from nearkin.report.privacy import Cleared, clear, is_personal, without_rare_values
 from nearkin.report.provenance import (
     call_text,
     folder_hider,
@@ -98,7 +99,7 @@ def write_report(
     event_column : str, optional
         The sheet's column of events, as :func:`nearkin.analysis.compare_survival` reads them.
     anonymous : bool, default=False
-        Whether to leave out every id, and every value of a single sample.
+        Whether to leave out every id, and every value that fewer than five samples have.
 
     Examples
     --------
@@ -212,7 +213,7 @@ def write_findings(
         features=features,
         links=links,
         sheet=sheet,
-        group=GROUP,
+        group=FEWEST,
         marked_views=MARKED_VIEWS,
         significant=SIGNIFICANT,
         few=FEW,
@@ -282,13 +283,15 @@ def _guidance(found: Findings) -> dict[str, Any]:
     }
 
 
-def _batch_table(found: Findings) -> pd.DataFrame | None:
+def _batch_table(found: Cleared) -> pd.DataFrame | None:
     """The batches by the clusters. Batches that are dates or people are only numbered."""
     for view in found.dataset.views:
         if view.batch is not None:
             column = pd.Series(view.batch).where(view.batch != "")
             if is_personal("", column, is_label=True):
                 column = pd.Series(pd.factorize(column)[0] + 1).where(column.notna())
+            elif found.anonymous:
+                column = without_rare_values(column)
             return cross_table(found.model.labels_, column)[0]
     return None
 

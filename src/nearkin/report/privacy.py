@@ -18,14 +18,17 @@ from nearkin.analysis.profiles import category_levels, column_names, date_column
 from nearkin.analysis.survival import Outcome, Survival, survival_of
 from nearkin.data.dataset import Array, View, as_text
 from nearkin.ingest.columns.dates import is_date
+from nearkin.model.anonymity import FEWEST, rare_columns, rare_values
 from nearkin.numerics.rows import dense
 from nearkin.report.figures.sheet import round_step
 from nearkin.report.findings import Findings
 
-GROUP = 5  # An anonymous page shows no value that rests on fewer samples.
 _TABLE_COLUMNS = 200  # A wider view is an assay, whose columns may be named anything.
 _QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
 _QUOTED_LETTERS = 60  # A message quotes so much of a value.
+_EMAIL = re.compile(r"[\w.%+'-]{1,64}@[\w-]+(?:\.[\w-]+)*")
+# Seven digits or more, however they are grouped.
+_PHONE = re.compile(r"[+(]{0,2}\d(?:[\s()./\u2010-\u2015-]{0,3}\d){6,}")
 
 _SHARED = 3  # A word that fewer samples have may point to one person.
 _MOST_CATEGORIES = 20
@@ -76,14 +79,19 @@ class Cleared(Findings):
     withheld: list[str]  # The names of the personal columns.
     hidden: dict[str, dict[int, str]]  # By view, their names by position.
     words: set[str]  # Their values, which a note may quote.
+    rare_labels: list[str]  # Those that guided the fit, and may not name a cluster.
 
     def texts(self, texts: Iterable[str]) -> list[str]:
         """The notes or warnings, with … for each personal value that they quote."""
 
         def cover(quote: re.Match[str]) -> str:
-            return "…" if quote[2].strip() in self.words else quote[0]
+            return "…" if quote[2].strip() in self.words else masked(quote[0])
 
         return [_QUOTED.sub(cover, text) for text in texts]
+
+
+def masked(text: str) -> str:
+    return _PHONE.sub("[number]", _EMAIL.sub("[e-mail]", text))
 
 
 def clear(found: Findings, anonymous: bool) -> Cleared:
@@ -96,6 +104,8 @@ def clear(found: Findings, anonymous: bool) -> Cleared:
         if is_personal(name, column, is_label=name == label):
             withheld.add(name)
             values.extend(column.dropna().unique())
+        elif anonymous:
+            sheet[name] = without_rare_values(column)
         else:
             sheet[name] = column if name == label else _without_rare_words(column)
     study = replace(found.study, labels=None) if label in withheld else found.study
@@ -107,6 +117,10 @@ def clear(found: Findings, anonymous: bool) -> Cleared:
     barred = {}
     for view in dataset.views:
         barred[view.name] = list(hidden[view.name].keys() & category_levels(view))
+        if anonymous:
+            rare = np.flatnonzero(rare_columns(view)).tolist()
+            barred[view.name] += rare
+            values.extend(column_names(view, rare) if view.kind != "table" else ())
         values.extend(level for name in withheld for level in view.categories.get(name, ()))
     contrasts = {
         level: [each.take(~np.isin(each.columns, barred[each.view])) for each in own]
@@ -127,22 +141,39 @@ def clear(found: Findings, anonymous: bool) -> Cleared:
         axis_features=axis_features,
     )
     words = {str(value)[:_QUOTED_LETTERS].strip() for value in values}
+    known = found.model.result_.rare if anonymous else None
     return Cleared(
-        **vars(kept), anonymous=anonymous, withheld=sorted(withheld), hidden=hidden, words=words
+        **vars(kept),
+        anonymous=anonymous,
+        withheld=sorted(withheld),
+        hidden=hidden,
+        words=words,
+        rare_labels=known["labels"] if known else [],
     )
+
+
+def without_rare_values(column: pd.Series) -> pd.Series:
+    """A measurement ends at its fifth value from each end, and rare levels become one."""
+    if is_measurement(column):
+        column = column.clip(column.nsmallest(FEWEST).max(), column.nlargest(FEWEST).min())
+    if is_measurement(column):  # With few values left, it would be drawn as levels.
+        return column
+    return _without_levels(column, FEWEST)
+
+
+def _without_levels(column: pd.Series, fewest: int) -> pd.Series:
+    words = pd.Series(as_text(column), column.index)
+    return words.mask(words.isin(rare_values(words, fewest)), "(other)")
 
 
 def _without_rare_words(column: pd.Series) -> pd.Series:
     """A column of categories may hold a remark or a name here and there."""
-    if column.dtype.kind in "biuf":
-        return column
-    counts = column.value_counts()
-    return column.astype(object).mask(column.isin(counts.index[counts < _SHARED]), "(other)")
+    return column if column.dtype.kind in "biuf" else _without_levels(column, _SHARED)
 
 
 def _thinned(contrast: Contrast) -> Contrast:
     """Without the means of a few samples, and the features that mark no cluster."""
-    is_thin = np.minimum(contrast.count, contrast.count_elsewhere) < GROUP
+    is_thin = np.minimum(contrast.count, contrast.count_elsewhere) < FEWEST
     blanks = {"effect": np.nan, "mean": np.nan, "mean_elsewhere": np.nan, "p_adjusted": 1}
     changes: Any = {
         name: np.where(is_thin, blank, getattr(contrast, name)) for name, blank in blanks.items()
@@ -172,11 +203,16 @@ def _axis_features(
 
 def _coarse(exact: Survival, outcome: Outcome, labels: Array) -> Survival | None:
     """Each step of a curve is someone's time, so the curves and medians take rounded ones."""
-    step = round_step(exact.curves["time"].max() or 1) / 2
-    large = exact.clusters["cluster"][exact.clusters["samples"] >= GROUP]
+    last = pd.Series(outcome.time).nlargest(FEWEST).min()  # Those who outlast it are censored.
+    step = round_step(last or 1) / 2
+    large = exact.clusters["cluster"][exact.clusters["samples"] >= FEWEST]
     if large.empty:
         return None
-    rounded = replace(outcome, time=np.ceil(outcome.time / step) * step)
+    rounded = replace(
+        outcome,
+        time=np.ceil(outcome.time.clip(max=last) / step) * step,
+        event=outcome.event * ~(outcome.time > last),
+    )
     coarse = survival_of(np.where(np.isin(labels, large), labels, -1), rounded)
     return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
 

@@ -7,7 +7,7 @@ class Levels extends EventTarget {
     this.data = data;
     this.count = data.fitted;
     // Names last as long as the tab. A new result under the same path does not inherit them.
-    this.storeKey = `names ${location.pathname} ${byId("data").textContent.length} ${byId("methods").textContent}`;
+    this.storeKey = `names ${location.pathname} ${data.levels[data.fitted].keys}`;
     this.recall();
     byId("level").addEventListener("change", ({ target }) => this.show(Number(target.value)));
     onClick("[data-show]", (button) => this.show(Number(button.dataset.show)));
@@ -70,8 +70,11 @@ class Levels extends EventTarget {
   }
 
   saveNames() {
-    const named = [...this.data.levels[this.count].names.entries()].filter(([, name]) => name);
-    saveCsv("names.csv", [["cluster", "name"], ...named.map(([cluster, name]) => [cluster, csvText(name)])]);
+    const { names, keys } = this.data.levels[this.count];
+    // A name that the reader has deleted keeps its row, which clears it.
+    const named = [...names.entries()].filter(([cluster, name]) => name || `${this.count}:${cluster}` in this.typed);
+    const rows = named.map(([cluster, name]) => [cluster, csvText(name), this.count, keys[cluster]]);
+    saveCsv("names.csv", [["cluster", "name", "level", "key"], ...rows]);
   }
 }
 
