@@ -16,7 +16,6 @@ from nearkin.cli.flags import Edits, Fitting, Printing
 from nearkin.cli.inputs import fitted_by, known_labels
 from nearkin.cli.job import Job
 from nearkin.cli.new_run import MODEL, examine_and_write
-from nearkin.cli.scheduler import predicted
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
 from nearkin.estimators.base import holding
@@ -195,19 +194,20 @@ def _with_samples(job: Job, earlier: Path, model: Any, study: Study) -> Any:
         # The record has the names that came from rare labels too.
         names = ["" if name in (str(n), f"cluster {n}") else name for n, name in enumerate(names)]
         result = replace(result, clusters=result.clusters.named(names))
-    model = holding(model, result)
-    placed = predicted(model, study.dataset, None)[0]
+    measured = result.predictor.place(study.dataset)
+    placed = replace(result, known=None).fitted_on(study.dataset, measured)
+    placed = placed.renumbered(result.clusters)
     labels = model.labels_
-    is_same = np.array_equal(placed.sample_ids_, model.sample_ids_)
+    is_same = np.array_equal(placed.ids, model.sample_ids_)
     if is_anonymous:
         table = _read_cells(earlier / "clusters.csv")
         ids = table["id"] if job.options.raw_ids else table["id"].map(unescape)
         rows = pd.Index(ids).get_indexer(study.dataset.ids.astype(str))
         labels = table["cluster"].astype(int).to_numpy()[rows]
         is_same = rows.min() >= 0 and len(table) == job.record["data"]["n_samples"]
-    if not is_same or np.mean(placed.labels_ == labels) < LEAST_AGREEMENT:
+    if not is_same or np.mean(placed.labels == labels) < LEAST_AGREEMENT:
         raise InputError(
             "The input files have changed since the fit: they no longer give its samples and "
             "clusters. Restore them, or fit again."
         )
-    return placed if is_anonymous else model
+    return holding(model, placed if is_anonymous else result)
