@@ -47,6 +47,10 @@ def test_digits_are_numbers_even_where_they_are_names_too(nearkin, write):
     nearkin(f"edit out --split 0:2 {QUICK}")
     assert named().keys() == {"0", "2", "1.1", "1.2"}
 
+    nearkin(f"views data.csv --known-column kn --anonymous {QUICK}")
+    nearkin(f"edit out --merge 0,1 {QUICK}")
+    assert named() == {"0 + 1": 90, "2": 30}
+
     model = library.load("out/model.nearkin")
     assert model.rename({0: "a", "0": "b"}).cluster_names_ == ["a", "b", "2"]
     assert model.rename({0: None, 1: ""}).cluster_names_ == ["0", "1", "2"]

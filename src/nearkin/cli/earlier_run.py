@@ -192,7 +192,10 @@ def _with_samples(job: Job, earlier: Path, model: Any, study: Study) -> Any:
     is_anonymous = not len(result.labels)
     if is_anonymous and (names := read_record(earlier).get("cluster_names")):
         # The record has the names that came from rare labels too.
-        names = ["" if name in (str(n), f"cluster {n}") else name for n, name in enumerate(names)]
+        given = result.clusters.given_names()
+        names = [
+            given[n] if name in (str(n), f"cluster {n}") else name for n, name in enumerate(names)
+        ]
         result = replace(result, clusters=result.clusters.named(names))
     measured = result.predictor.place(study.dataset)
     placed = replace(result, known=None).fitted_on(study.dataset, measured)

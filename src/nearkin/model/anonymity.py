@@ -5,8 +5,9 @@ column under a placeholder, so no array changes its shape, and in new samples it
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import is_dataclass, replace
+from itertools import compress
 from typing import Any, TypedDict
 
 import numpy as np
@@ -15,9 +16,10 @@ from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import row_blocks
-from nearkin.data.reading import Column, Reading, level_columns
+from nearkin.data.reading import Column, Reading, TableReading, level_columns
 from nearkin.model.imputation.reference import ColumnFacts, Reference, column_range
 from nearkin.numerics.kmeans import small_groups
+from nearkin.numerics.rows import dense
 from nearkin.numerics.statistics import column_moments
 from nearkin.preprocessing.projection import Projection
 
@@ -32,6 +34,7 @@ class Rare(TypedDict):
     """What too few of the fitted samples have."""
 
     columns: dict[str, Array]  # By view, True where too few have a value other than 0.
+    steps: list[str]  # As "column=level", those of scales and ticks, which are one feature each.
     listed: list[str]  # The views whose columns are named by the cells of a file.
     batches: list[str]  # And sections.
     labels: list[str]
@@ -41,6 +44,7 @@ def find_rare(dataset: Dataset, known: pd.Series | None) -> Rare:
     groupings = [dataset.section, *(view.batch for view in dataset.views)]
     return Rare(
         columns={view.name: rare_columns(view) for view in dataset.views},
+        steps=list(_rare_steps(dataset)),
         listed=[view.name for view in dataset.views if view.kind == "listed"],
         batches=[name for own in groupings for name in rare_values(own)],
         labels=rare_values(known),
@@ -61,6 +65,18 @@ def rare_columns(view: View) -> Array:
     return counts < FEWEST
 
 
+def _rare_steps(dataset: Dataset) -> Iterator[str]:
+    """Such a feature counts its levels from 1."""
+    tables = dataset.reading.tables if dataset.reading else {}
+    for view in dataset.views:
+        for name, column in tables.get(view.name, TableReading()).columns.items():
+            if column.levels and column.kind != "number" and name in column.features(name):
+                cells = dense(view.values[:, [(view.columns or ()).index(name)]])[view.present]
+                for step, level in enumerate(level_columns(name, column.levels), 1):
+                    if np.count_nonzero(np.ceil(cells) == step) < FEWEST:
+                        yield level
+
+
 def without_rare_names(names: Iterable[str], labels: Collection[str]) -> list[str]:
     """With "" for a cluster's name that is one of these labels, or is made from one by edits."""
     either = "|".join(map(re.escape, labels))
@@ -76,7 +92,7 @@ def without_rare_levels(
 ) -> tuple[Reading, Reference]:
     """Both with placeholders for the names of rare features that are cells of the data."""
     features = {
-        view.name: set(np.array(view.columns, object)[rare["columns"][view.name]])
+        view.name: {*compress(view.columns, rare["columns"][view.name]), *rare["steps"]}
         for view in reference.views
         if view.columns
     }
