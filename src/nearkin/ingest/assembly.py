@@ -20,6 +20,7 @@ from nearkin.ingest.columns.text import check_has_text, with_vectors
 from nearkin.ingest.containers import check_unique, labels_by_id
 from nearkin.ingest.matching import match_files, match_objects
 from nearkin.ingest.metadata import batches_of, gather_sheets
+from nearkin.ingest.pooling import offer_pooling, pool_rows
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, with_role
 from nearkin.ingest.table_views import add_views
@@ -42,6 +43,11 @@ def assemble(
         if not are_files or table.n_columns:
             add_views(table, taken)
         taken += [view.name for view in table.views]
+    if are_files and options.per is not None:
+        pool_rows(tables, options.per)
+    elif are_files:
+        for table in features:
+            offer_pooling(table)
     notes = match_files(tables, options, is_new) if are_files else match_objects(features, graphs)
 
     encoded = [table for table in features if table.views]

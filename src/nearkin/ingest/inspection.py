@@ -8,7 +8,7 @@ from typing import Any
 from nearkin.data.errors import EXAMPLES, InputError
 from nearkin.data.matrices import LazyRows, missing_cells, nonzero_cells
 from nearkin.ingest.columns.vectorizer import describe_columns
-from nearkin.ingest.loading import load
+from nearkin.ingest.loading import check_flags_apply, load
 from nearkin.ingest.read import as_study, find_graph, sources
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table
@@ -34,6 +34,8 @@ def inspect_files(
         except InputError as error:
             errors.append(str(error))
     try:
+        if not errors:
+            check_flags_apply(files, tables, options)
         tables = stack_sections(tables)
         study = as_study(tables, options, is_new=bool(errors), lazy=True)
     except InputError as error:

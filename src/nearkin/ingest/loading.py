@@ -10,7 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from nearkin.data.errors import InputError, MissingExtraError
+from nearkin.data.errors import InputError, MissingExtraError, listing
+from nearkin.data.matrices import is_dask
 from nearkin.ingest.formats import objects, parquet, scverse, tenx
 from nearkin.ingest.formats.delimited import load_text, load_workbook
 from nearkin.ingest.inference.adjacency import matrix_graph
@@ -18,6 +19,7 @@ from nearkin.ingest.inference.long import from_json
 from nearkin.ingest.inference.raw_tables import from_linqs, from_table
 from nearkin.ingest.inference.variables import from_array, from_network, from_variables
 from nearkin.ingest.metadata import keep_columns
+from nearkin.ingest.read_options import ReadOptions, spelt
 from nearkin.ingest.source import ASIDE, Source
 from nearkin.ingest.table import Table, with_role
 
@@ -72,6 +74,60 @@ def load(source: Source) -> list[Table]:
             else f"{source} holds no matrix of features. If it is a graph, use `nearkin graph`."
         )
     return [table for table in tables if table.role != "graph" or source.role == "graph"]
+
+
+def check_flags_apply(files: list[Source], tables: list[Table], options: ReadOptions) -> None:
+    """A flag that no file takes is an error, and so is one that --for gives to the wrong file."""
+    paths = [source.path for source in files]
+    _check_taken(options, tables)
+    for path in paths:
+        given = ReadOptions(per_file=options.per_file).for_file(path, paths)
+        _check_taken(given, [table for table in tables if table.source.path == path])
+
+
+def _check_taken(options: ReadOptions, tables: list[Table]) -> None:
+    by_table = list(map(_takes, tables))
+    for key in by_table[0] if tables else ():
+        taker, *names = key
+        for name in names:
+            if getattr(options, name) and not any(takes[key] for takes in by_table):
+                shown = listing(dict.fromkeys(str(table.source) for table in tables))
+                raise InputError(
+                    f"{spelt(name)} does nothing for {shown}: it applies to {taker}. Leave it out."
+                )
+
+
+def _takes(table: Table) -> dict[tuple[str, ...], bool]:
+    """By a kind of input and the flags that only it takes, whether the table is of that kind."""
+    reader, interpret = FORMATS.get(table.source.suffix, FORMATS[".csv"])
+    is_view = table.role == "features"
+    is_graph = table.role == "graph"
+    is_tabular = interpret is from_table
+    is_archive = interpret is from_variables
+    is_annotated = reader in (scverse.load_hdf5, scverse.load_zarr)
+    is_long = table.options.long not in (None, "none")
+    has_text = reader in (load_text, objects.load_gml, objects.load_sif, tenx.load_matrix)
+    has_parts = is_archive or is_annotated or table.source.has_barcodes
+    may_turn = is_archive or table.transposed or table.may_transpose
+    return {
+        ("text files", "encoding"): has_text,
+        ("text files and workbooks", "header", "decimal"): reader in (load_text, load_workbook),
+        ("workbooks", "sheet"): reader is load_workbook,
+        (".h5ad and .h5mu files", "layer", "obsm"): is_annotated,
+        (".h5ad, .h5mu and folders of Parquet", "backed"): is_annotated or is_dask(table.values),
+        ("files of several matrices", "variables"): has_parts,
+        ("tables", "id_column"): is_tabular or is_archive or interpret is from_network,
+        ("tables whose samples may be the columns", "transpose"): may_turn,
+        ("features", "zero_rows"): is_view,
+        ("features and sample sheets", "columns", "missing_values"): not is_graph,
+        ("tables of features", "category_columns", "text_columns"): is_view and table.is_frame,
+        ("tables of features", "long"): is_view and is_tabular,
+        ("long tables and Zarr", "unlisted"): is_long or reader is scverse.load_zarr,
+        ("files with ids", "id_pattern"): table.ids is not None or table.columns is not None,
+        ("a graph", "distances", "bipartite"): is_graph,
+        ("a list of edges", "weight"): is_graph and table.listed,
+        ("a table of edges", "source", "target"): is_graph and table.listed and is_tabular,
+    }
 
 
 def read_raw(source: Source) -> tuple[Any, Any]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from nearkin.data.errors import EXAMPLES, NAME_LENGTH, InputError, listing
 from nearkin.ingest.columns.parsing import as_ids, folded
 from nearkin.ingest.ids import matching_column, shared_column
-from nearkin.ingest.names import is_numbering
+from nearkin.ingest.names import SPACING, is_numbering
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table, with_role
 
@@ -196,7 +196,7 @@ def twin_note(names: Iterable[object], place: str) -> str | None:
     """Names that differ only by case or spaces, and so were probably meant to be one."""
     spellings = defaultdict(list)
     for name in dict.fromkeys(name for name in names if isinstance(name, str)):
-        spellings[folded(name)].append(name)
+        spellings[folded(name.translate(SPACING))].append(name)
     twins = [(own[0], own[-1]) for own in spellings.values() if len(own) > 1]
     if not twins:
         return None
@@ -220,7 +220,7 @@ def cut_ids(tables: list[Table]) -> None:
         )
     for table, ids, pattern in wanted:
         table.ids = short = _cut(ids, pattern)
-        if short.has_duplicates and not ids.has_duplicates:
+        if short.has_duplicates and not ids.has_duplicates and table.options.per is None:
             name = short[short.duplicated()][0]
             raise InputError(
                 f"{table}: --id-pattern makes {listing(ids[short == name], EXAMPLES)} the same id, "

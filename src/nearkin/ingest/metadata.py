@@ -18,9 +18,9 @@ from nearkin.ingest.columns.parsing import as_words, blank_rows, numbers_or_word
 from nearkin.ingest.columns.vectorizer import bookkeeping
 from nearkin.ingest.containers import check_unique
 from nearkin.ingest.matching import no_shared_id, numbering, twin_note
-from nearkin.ingest.names import are_bookkeeping, is_numbering, suggests, unique_names
+from nearkin.ingest.names import are_bookkeeping, are_controls, is_numbering, suggests, unique_names
 from nearkin.ingest.read_options import ReadOptions
-from nearkin.ingest.table import Table
+from nearkin.ingest.table import Table, ids_by_table
 
 SHOWN_COLUMNS = 12  # To correct a name by.
 
@@ -41,7 +41,7 @@ def keep_columns(table: Table, pattern: str) -> None:
             "file, as in --for FILE:columns=PATTERN."
         )
     table.note(f"kept {kept.sum():,} of {len(names):,} columns: {listing(names[kept], EXAMPLES)}.")
-    flagged = (*options.roles.values(), *options.ignore_columns, *options.kinds)
+    flagged = (*options.roles.values(), *options.ignore_columns, *options.kinds, options.per)
     table.drop(~kept & ~names.isin(flagged))
 
 
@@ -52,6 +52,8 @@ def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOpt
     """
     found = {None, "none", *(table.id_name for table in tables)}
     wanted = list(options.roles.items())
+    if options.per not in found:
+        wanted.append(("--per", str(options.per)))
     for table in tables:
         own = table.options
         wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
@@ -64,6 +66,8 @@ def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOpt
                     "one file, as in --for FILE:id-column=NAME. `nearkin inspect` shows the "
                     "columns."
                 )
+    if options.match_ids and len(ids_by_table(tables)) < 2:
+        raise InputError("--match-ids does nothing, since no two files have ids. Leave it out.")
     names = pd.Index([]).append([table.names for table in tables if table.role != "coordinates"])
     for flag, name in wanted:
         if name not in names:
@@ -79,18 +83,24 @@ def set_aside(table: Table) -> list[Table]:
     names = table.names
     options = table.options
     ignored = names.isin(options.ignore_columns)
-    known = names.isin(options.roles.values())
+    known = names.isin([*options.roles.values(), options.per])
     flagged = known | ignored
+    spared = [*options.kinds, *options.fitted_columns]
     if flagged.any():
         table.note(f"{listing(names[flagged], SHORT_LIST)} left out of the features.")
     columns = dict.fromkeys(names[ignored], Column("ignored", "named by a flag"))
+    controls = are_controls(names) & ~flagged & ~names.isin(spared)
+    if controls.any():
+        table.note(
+            f"left out {controls.sum():,} control probes, which measure no gene: "
+            f"{listing(names[controls], EXAMPLES)}. To fit one, pass --number-column."
+        )
     columns |= dict.fromkeys(names[known], Column("label", "named by a flag"))
     if table.id_name and not table.transposed:
         columns[table.id_name] = Column("id", "the ids")
     if table.is_frame:
         table.whole = table.values.copy(deep=False)
-        by_name = are_bookkeeping(names) & ~flagged
-        by_name &= ~names.isin([*options.kinds, *options.fitted_columns])
+        by_name = are_bookkeeping(names) & ~flagged & ~names.isin(spared)
         columns |= {name: bookkeeping(name) for name in names[by_name]}
         if by_name.any():
             table.note(
@@ -104,14 +114,14 @@ def set_aside(table: Table) -> list[Table]:
         cells = table.select(known)
         taken = pd.DataFrame(cells.toarray() if sparse.issparse(cells) else cells)
         sheets.append(as_sheet(table, taken.set_axis(unique_names(names[known]), axis=1)))
-    table.drop(known | ignored)
+    table.drop(known | ignored | controls)
     return sheets
 
 
 def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
     """Numbers or words. Batches and classes stay as they are written: "1.1" is not "1.10"."""
     options = table.options
-    as_written = (options.label_column, options.batch, options.section)
+    as_written = (options.label_column, options.batch, options.section, options.per)
     columns = {
         name: as_words(cells)
         if name in as_written

@@ -15,6 +15,7 @@ from nearkin.data.dataset import Array
 from nearkin.ingest.columns.parsing import thinned
 
 MANY_COLUMNS = 100
+MAX_CONTROL_SHARE = 0.5
 MIN_RUN = 3  # So many columns of one quantity are one for each sample.
 MIN_GENE_FAMILIES = 4
 GENES_LOOKED_AT = 5000
@@ -29,8 +30,22 @@ LABELS = (
     "y", "gt", *SURE_LABELS, "classes", "classid", "nodelabel", "nodelabels", "target",
     "targets", "group", "community", "club", "block", "cluster",
 )  # fmt: skip
+# Spaces that look like the plain one, and marks that take no room: of a soft hyphen, a possible
+# break, the direction of writing or the byte order.
+SPACING = {
+    **dict.fromkeys([0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " "),
+    **dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0x2060, 0xFEFF], ""),
+    **dict.fromkeys(range(0x2066, 0x206A), ""),
+}
+_PADDING = " \u200c\u200d"  # Within a word these joiners change how Persian and emoji look.
+# The probes of CosMx, Xenium and MERSCOPE that match no gene. Surveys use the second names too.
+_CONTROL = r"(?i)^(NegPrb|SystemControl|FalseCode|NegControl|(Unassigned|Deprecated)Codeword)"
+_MAY_BE_CONTROL = r"(?i)^(Negative|Blank)[-_. ]?\d+$"
 _PUNCTUATION = re.compile(r"[\W_]+")
-_SAMPLE = "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
+_SAMPLE = (
+    "sample|patient|subject|cell|node|vertex|barcode|donor|individual|participant|specimen"
+    "|respondent"
+)
 _GENE = (  # And whatever else an assay measures, which its tables list down their side.
     "(ensembl|entrez)?(gene|transcript|feature|otu)(id|name|symbol)?|hugosymbol|idref|probe(set)?id"
 )
@@ -40,7 +55,7 @@ _QUANTITY = (
     "|expression|expr|concentration"
 )
 _PATTERNS = {
-    "id": rf"id|({_SAMPLE})(id|name)|barcode",  # Wherever it stands.
+    "id": rf"id|({_SAMPLE})(id|name)|barcode|responseid",  # Wherever it stands.
     "samples": rf"ids?|({_SAMPLE})s?(ids?|names?)?",
     "first": rf"|unnamed0|index|names?|rownames?|key|ids?|({_SAMPLE})s?(ids?|names?)?",
     "class": "|".join(SURE_LABELS),
@@ -63,6 +78,14 @@ _PATTERNS = {
     "personal": ".*(address|street|email|phone|url|(sur|first|last|full|given|family)name).*"
     f"|authors?|({_SAMPLE}|customer|client|user|contact|employee|student|author|person)?s?names?",
     "time": "time|timestamp|date|year",
+    # What survey software records of each response, and of that what nothing else is called.
+    "paradata": "(start|end|recorded|submit)date|datestamp|status|progress|finished|lastpage|seed"
+    "|durationinseconds|distributionchannel|(user|start)language|location(lat|long)itude"
+    "|externalreference|collectorid",
+    "survey": "recordeddate|distributionchannel|collectorid|startlanguage",
+    "buyer": "(account|household|card|buyer|shopper|visitor|cust)(id|no|number)?",
+    # What starts a further row of header.
+    "subheader": "units?|uom|description|question|string|text|compositeelementref",
     "total": "(grand)?totals?|sum|mean|average",
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
@@ -114,6 +137,14 @@ def unique_names(columns: Iterable[Any]) -> list[str]:
     return names
 
 
+def plainly_spaced(ids: Any) -> pd.Index:
+    """Ids without the differences of spacing that nobody can see."""
+    ids = pd.Index(ids)
+    if infer_dtype(ids) != "string" or "".join(ids.to_numpy()).isascii():
+        return ids
+    return pd.Index([name.translate(SPACING).strip(_PADDING) for name in ids], dtype=object)
+
+
 def letters(name: object) -> str:
     """A name without its case and punctuation."""
     return _PUNCTUATION.sub("", str(name)).lower()
@@ -145,10 +176,19 @@ def ends_in_id(name: str) -> bool:
 
 
 def are_bookkeeping(names: Any) -> Array:
-    """Which columns are named like classes or ids, or like dates beside many measurements."""
+    """Those named like classes, ids, a survey's own records, or dates beside many measurements."""
     names = _strings(names)
     are_dates = matches(names, _DATE) & (len(names) > MANY_COLUMNS)
-    return are_dates | matches(names, _ENDS_IN_ID) | suggest(names, "id", "class")
+    roles = ("id", "class", "paradata") if suggest(names, "survey").any() else ("id", "class")
+    return are_dates | matches(names, _ENDS_IN_ID) | suggest(names, *roles)
+
+
+def are_controls(names: Any) -> Array:
+    """Which columns are named like the control probes of a panel of genes."""
+    are_sure = matches(names, _CONTROL)
+    is_panel = are_sure.any() or len(names) > MANY_COLUMNS
+    are_named = are_sure | (matches(names, _MAY_BE_CONTROL) & is_panel)
+    return are_sure if are_named.sum() > MAX_CONTROL_SHARE * len(names) else are_named
 
 
 def is_date_name(name: str) -> bool:

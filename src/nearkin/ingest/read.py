@@ -24,10 +24,10 @@ from nearkin.ingest.inference.adjacency import weigh
 from nearkin.ingest.inference.edges import seems_edges
 from nearkin.ingest.inference.orientation import orient
 from nearkin.ingest.inference.raw_tables import check_ids
-from nearkin.ingest.loading import load, read_raw
+from nearkin.ingest.loading import check_flags_apply, load, read_raw
 from nearkin.ingest.matching import cut_ids, join_spellings, match_id_columns
 from nearkin.ingest.metadata import aligned, check_flags_used, label_of, set_aside
-from nearkin.ingest.names import is_numbering, unique_names
+from nearkin.ingest.names import is_numbering, plainly_spaced, unique_names
 from nearkin.ingest.read_options import ReadOptions, for_model
 from nearkin.ingest.source import ASIDE, BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
 from nearkin.ingest.table import Table, ids_by_table, with_role
@@ -123,7 +123,7 @@ def _read_any(
     options = for_model(options, fitted) if fitted else options
     tables = _load(options, graph=[edges], features=paths, coordinates=[_path(coordinates)])
     has_positions = coordinates is None and not edges and with_role(tables, "coordinates")
-    if coordinates or options.section or has_positions:
+    if coordinates or options.section or (has_positions and options.per is None):
         return _tissue_study(tables, options)
     return as_study(stack_sections(tables), options, is_new=bool(fitted), lazy=not edges)
 
@@ -159,7 +159,9 @@ def read_new(
     data set's adjacency.
     """
     known = pd.Index(as_text(list(fitted_ids))) if edges else None
-    tables = _load(replace(options, fitted_ids=known), graph=[edges], features=paths)
+    if known is not None and plainly_spaced(known).is_unique:  # They may come from Python.
+        known = plainly_spaced(known)
+    tables = _load(replace(options, fitted_ids=known), True, graph=[edges], features=paths)
     has_names = ids_by_table(with_role(tables, "graph"))
     study = as_study(stack_sections(tables), options, is_new=True, lazy=lazy)
     dataset = study.dataset
@@ -194,6 +196,7 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
     for sheet in sheets:
         if name in sheet.names:
             if sheet.ids is not None:
+                sheet.ids = plainly_spaced(sheet.ids)
                 check_unique(sheet.ids, str(sheet))
             return pd.Series(as_text(sheet.values[name]), sheet.ids, name=name)
     problem = f"has no column {column!r}" if column else "does not show which column holds classes"
@@ -233,9 +236,6 @@ def sources(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Sour
     for path, role in files:
         own = of_sheets if role in ASIDE else options
         found.append(Source(path, role, own.for_file(path, paths), len(files) == 1))
-    is_annotated = any(source.suffix in (".h5ad", ".h5mu", ".zarr") for source in found)
-    if (options.layer or options.obsm) and not is_annotated:
-        raise InputError("--layer and --obsm apply to .h5ad and .h5mu files. Leave the flag out.")
     return found
 
 
@@ -276,8 +276,14 @@ def _path(given: Any) -> Path | None:
     return None if given is None or isinstance(given, bool) else Path(given).absolute()
 
 
-def _load(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Table]:
-    return [table for source in sources(options, **by_role) for table in _load_as_fitted(source)]
+def _load(
+    options: ReadOptions, is_new: bool = False, **by_role: Sequence[Path | None]
+) -> list[Table]:
+    files = sources(options, **by_role)
+    tables = [table for source in files for table in _load_as_fitted(source)]
+    if is_new or not options.fitted:  # An earlier run's own files are read with whatever it took.
+        check_flags_apply(files, tables, options)
+    return tables
 
 
 def _load_as_fitted(source: Source) -> list[Table]:
@@ -346,6 +352,8 @@ def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
     """Which side of each table holds the samples, under which ids, and in which order."""
     match_id_columns(tables)
     orient(tables)
+    for table, ids in ids_by_table(tables).items():
+        table.ids = plainly_spaced(ids)
     for table in with_role(tables, "features"):
         check_ids(table)
     cut_ids(tables)

@@ -72,6 +72,12 @@ class Files:
     id_column: Text = _flag(
         "--id-column NAME|none", "The column of ids, or none to join by position."
     )
+    per: Text = _flag(
+        "--per COLUMN",
+        "One sample for each value of this column: means of numbers, shares of categories, and "
+        "the number of rows.",
+        "model",
+    )
     id_pattern: Text = _flag(
         "--id-pattern REGEX",
         "Keep of each id what this matches, or its first group: '^.{12}' for TCGA patients.",
@@ -143,7 +149,7 @@ class ReadOptions(Edges, Files, Roles):
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 allowed = " or ".join(map(repr, choices))
-                raise InputError(f"{_spelt(name)} takes {allowed}, not {value!r}.")
+                raise InputError(f"{spelt(name)} takes {allowed}, not {value!r}.")
         try:
             codecs.lookup(self.encoding or "utf-8")
             re.compile(self.id_pattern or "")
@@ -180,7 +186,7 @@ class ReadOptions(Edges, Files, Roles):
     @property
     def roles(self) -> dict[str, str]:
         """By flag, the columns that say something about the samples, and are never features."""
-        return {_spelt(name): getattr(self, name) for name in _ROLES if getattr(self, name)}
+        return {spelt(name): getattr(self, name) for name in _ROLES if getattr(self, name)}
 
     @property
     def fitted_columns(self) -> set[str]:
@@ -233,8 +239,10 @@ def for_model(options: ReadOptions, reading: Reading) -> ReadOptions:
     return replace(options, fitted=reading).with_remembered(reading.flags)
 
 
-def _spelt(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def spelt(name: str) -> str:
+    """The flag of a field. One that repeats is in the singular."""
+    singular = name.removesuffix("s") if getattr(ReadOptions, name) == () else name
+    return "--" + singular.replace("_", "-")
 
 
 def _parse_for(setting: str) -> tuple[str, str, Any]:

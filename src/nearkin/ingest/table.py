@@ -41,7 +41,7 @@ class Table:
     transposed: bool = False
     unordered: bool = False  # The order of its rows means nothing, as in JSON.
     present: Array | None = None
-    listed: bool = False  # It names only the features that occur.
+    listed: bool = False  # It names only the features, or the edges, that occur.
     label: str | None = None  # The column of a sheet's classes, or of a graph's weights.
     kinds: dict[str, Kind] = field(default_factory=dict)  # The types that are settled, by column.
     reading: TableReading = field(default_factory=TableReading)  # What was decided of its columns.

@@ -310,8 +310,8 @@ def _sheet(source: Source, data_only: bool) -> list[Any]:
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs state them wrongly.
         name, *others = sheets
-        if others:
-            wanted = source.options.sheet
+        wanted = source.options.sheet
+        if others or wanted:
             tables = [n for n in sheets if (n == wanted if wanted else _is_table(sheets[n]))]
             if len(tables) > 1 or (wanted and not tables):
                 raise InputError(

@@ -1,4 +1,4 @@
-"""Matrix Market, and what 10x Genomics' Cell Ranger, Space Ranger and Xenium write."""
+"""Matrix Market with the tables that name its sides, and the output folders of 10x Genomics."""
 
 import io
 import re
@@ -14,6 +14,11 @@ import scipy.io
 from scipy import sparse
 
 from nearkin.data.errors import LONG_LIST, InputError, listing
+from nearkin.ingest.columns.parsing import as_ids, has_digit
+from nearkin.ingest.formats.delimited import load_text
+from nearkin.ingest.inference.raw_tables import from_table
+from nearkin.ingest.names import matches
+from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
 from nearkin.ingest.table import Table
 
@@ -36,14 +41,20 @@ _MATRICES = (
     "cell_feature_matrix.h5",
     "cell_feature_matrix/matrix.mtx*",
     "*matrix.mtx*",
+    "*cell_feature_matrix.h5",
+    "*.mtx*",
 )
+# What the tables of a matrix's two sides are called.
+_CELLS = "barcodes?|cells?|cell_?(ids|names|info|annotations?)|meta(data)?|obs|samples|colnames"
+_FEATURES = "(features?|genes?|peaks)(_?(ids|names|info|annotations?|metadata))?|var|rownames"
+_TEXT = r"\.(tsv|csv|txt)(\.(gz|bz2|xz))?"
 _HDF5_LISTS = ("barcodes", "features/name", "gene_names", "features/feature_type")
 _POSITIONS = ["barcode", "in_tissue", "array_row", "array_col", "y", "x"]
 
 
 def matrix_in(folder: Path) -> Path | None:
     """The matrix of called cells, or of spots under the tissue, in an output folder."""
-    for place, pattern in product((".", "outs", "count", *_BINS), _MATRICES):
+    for place, pattern in product((".", "outs", "count", "DGE_filtered", *_BINS), _MATRICES):
         found = sorted((folder / place).glob(pattern))
         if len(found) > 1:
             raise InputError(f"{folder} holds {listing(p.name for p in found)}. Name each file.")
@@ -58,21 +69,79 @@ def load_matrix(source: Source) -> Any:
     if path.suffix.lower() == ".h5":
         return _hdf5_run(source, path)
     matrix = _matrix_market(replace(source, path=path))
-    barcodes = _beside(path, "barcodes")
-    features = _beside(path, "features", "genes")
-    if source.role == "graph" or not (barcodes and features):
-        if source.path.is_dir():
-            raise InputError(
-                f"{path} has no barcodes.tsv and features.tsv beside it. Copy them too."
-            )
+    if source.role == "graph":
         return matrix
-    if matrix.shape != (len(features[0]), len(barcodes[0])):
+    of_features = _beside(path, _FEATURES)
+    of_cells = [file for file in _beside(path, _CELLS) if file not in of_features]
+    # A square matrix has its features as rows, as those of 10x Genomics have.
+    for counts in (matrix, matrix.T):
+        features = _side(of_features, counts.shape[0], source)
+        cells = features and _side(of_cells, counts.shape[1], source)
+        if features and cells:
+            return _named_run(source, path, sparse.csc_array(counts), cells, features)
+    if of_cells and of_features and (source.path.is_dir() or "barcodes" in of_cells[0].name):
         raise InputError(
-            f"{source} has shape {matrix.shape}, but the files beside it name {len(features[0])} "
-            f"features and {len(barcodes[0])} barcodes. Copy the three again."
+            f"{source} has shape {matrix.shape}, but the files beside it, {of_features[0].name} "
+            f"and {of_cells[0].name}, name other numbers of features and cells. Copy the three "
+            "again."
         )
-    names_and_types = features[1:3] or features  # The first column holds accessions.
-    return _tables(source, path, sparse.csc_array(matrix), barcodes[0], *names_and_types)
+    if source.path.is_dir():
+        raise InputError(
+            f"{path} has no barcodes.tsv and features.tsv beside it, nor tables such as cells.csv "
+            "and genes.csv. Copy them too, or name the matrix itself."
+        )
+    return matrix
+
+
+def _beside(matrix: Path, names: str) -> list[Path]:
+    """The tables so named in its folder. Those that start most as it does are of its own run."""
+    pattern = re.compile(rf"(?i)(.*[\W_])?({names})([\W_](un)?filtered)?{_TEXT}")
+    found = [file for file in sorted(matrix.parent.iterdir()) if pattern.fullmatch(file.name)]
+    starts = [matrix.name[: mark.start()] for mark in re.finditer(r"^|(?<=[\W_])", matrix.name)]
+    runs = ([file for file in found if file.name.startswith(start)] for start in starts[::-1])
+    return next(filter(None, runs), [])
+
+
+def _side(files: list[Path], length: int, source: Source) -> Table | None:
+    """The first of the tables that has so many rows, with or without a header."""
+    for path in files:
+        file = Source(path, "sheet", ReadOptions(header=True, encoding=source.options.encoding))
+        lines = list(filter(None, file.whole().decode(file.encoding).splitlines()))
+        delimiter = "," if file.suffix == ".csv" else "\t"
+        if len(lines) == length:
+            cells = pd.read_csv(
+                io.StringIO("\n".join(lines)),
+                sep=delimiter,
+                header=None,
+                dtype=str,
+                na_filter=False,
+            )
+            return Table(file, cells)
+        firsts = (line.split(delimiter)[0] for line in lines[:2])
+        # A first line that looks like the second is one row too many, and no header.
+        if len(lines) == length + 1 and len({(len(c), has_digit(c)) for c in firsts}) > 1:
+            return load_text(file)
+    return None
+
+
+def _named_run(source: Source, path: Path, matrix: Any, cells: Table, features: Table) -> Any:
+    """The tables of a matrix of features by cells. What else is said of the cells is a sheet."""
+    source.note(f"its names are from {cells.source.path.name} and {features.source.path.name}.")
+    columns = features.values.to_numpy().T
+    if features.columns is None:
+        names_and_types = list(columns[1:3]) or columns  # The first column holds accessions.
+    else:
+        names = columns[matches(features.names, "(?i)symbol|name").argmax()]
+        names = np.where(as_ids(names) == "", columns[0], names)
+        names_and_types = [as_ids(names), *columns[matches(features.names, "^feature_types?$")]]
+    barcodes = as_ids(cells.values.iloc[:, 0])
+    sheets = []
+    if cells.columns is not None and cells.n_columns > 1:
+        sheet = from_table(cells, cells.source)[0]
+        barcodes = barcodes if sheet.ids is None else sheet.ids.to_numpy()
+        part = cells.source.path.name
+        sheets.append(replace(sheet, source=source, ids=pd.Index(barcodes), part=part))
+    return [*_tables(source, path, matrix, barcodes, *names_and_types), *sheets]
 
 
 def _hdf5_run(source: Source, path: Path) -> list[Table]:
@@ -130,7 +199,7 @@ def _tables(
 ) -> list[Table]:
     """A view for each type of feature, and any positions. `matrix` is features by barcodes."""
     read = path.relative_to(source.path) if source.path.is_dir() else path.name
-    source.note(f"read {read}, whose columns are the barcodes.")
+    source.note(f"read {read}, with {len(barcodes):,} barcodes.")
     source.has_barcodes = True
     counts = matrix.T
     ids = pd.Index(barcodes, dtype=object)
@@ -156,14 +225,19 @@ def _positions(matrix: Path) -> pd.DataFrame | None:
     """By barcode, from the files of the same run."""
     is_nested = matrix.name.startswith("matrix.mtx") and matrix.parent.name.endswith("_matrix")
     named = matrix.parent if is_nested else matrix
-    xenium = named.with_name("cells.parquet")
-    if named.name.startswith("cell_feature_matrix") and xenium.is_file():
-        cells = pd.read_parquet(xenium)
-        ids = [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells["cell_id"]]
-        places = {"x": cells["x_centroid"], "y": cells["y_centroid"], "in_tissue": 1}
-        return pd.DataFrame(places).set_axis(ids)
     # In an archive such as GEO, the files of many runs lie together, each with its run's prefix.
-    prefix = re.split("filtered_|raw_|matrix.mtx", named.name)[0]
+    prefix = re.split("filtered_|raw_|cell_feature_|matrix.mtx", named.name)[0]
+    for path in sorted(named.parent.glob(f"{prefix}cells.*"), reverse=True):
+        file = Source(path, "coordinates", ReadOptions())
+        if file.suffix in (".parquet", ".csv"):
+            with file.open() as stream:
+                cells = (pd.read_csv if file.suffix == ".csv" else pd.read_parquet)(stream)
+            if {"cell_id", "x_centroid", "y_centroid"} <= set(cells):  # As Xenium writes them.
+                ids = [
+                    own.decode() if isinstance(own, bytes) else str(own) for own in cells["cell_id"]
+                ]
+                places = {"x": cells["x_centroid"], "y": cells["y_centroid"], "in_tissue": 1}
+                return pd.DataFrame(places).set_axis(ids)
     found = list(named.parent.glob(f"{prefix}tissue_positions*"))
     if not prefix or len(list(named.parent.glob("*filtered_feature_bc_matrix.h5"))) == 1:
         found += named.parent.glob("spatial/tissue_positions*")
@@ -175,13 +249,3 @@ def _positions(matrix: Path) -> pd.DataFrame | None:
     else:  # It has had a header since version 2.
         places = pd.read_csv(path, names=_POSITIONS, dtype=str).query("barcode != 'barcode'")
     return places.set_index("barcode").astype(float)
-
-
-def _beside(path: Path, *kinds: str) -> list[Any]:
-    """The columns of a list that belongs to a matrix.mtx, if there is one."""
-    prefix, matrix, _ = path.name.rpartition("matrix.mtx")
-    for kind, end in product(kinds, (".tsv", ".tsv.gz")):
-        file = path.with_name(prefix + kind + end)
-        if matrix and file.is_file():
-            return list(pd.read_table(file, header=None, dtype=str, na_filter=False).to_numpy().T)
-    return []

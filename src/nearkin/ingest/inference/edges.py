@@ -26,6 +26,7 @@ from nearkin.ingest.names import (
     ends_in_id,
     matches,
     paired,
+    plainly_spaced,
     suggest,
     suggests,
 )
@@ -105,6 +106,7 @@ def edge_table(table: Table) -> Table:
         n_copies = pd.Series(weights).groupby([sources, targets]).transform("size")
         weights = np.maximum(weights, TOUCHING) / n_copies
     adjacency = from_edges(sources, targets, weights, len(used), str(table))
+    table.listed = True
     return table.as_graph(adjacency, pd.Index(names[used]))
 
 
@@ -148,7 +150,7 @@ def _numbered(pairs: pd.DataFrame) -> tuple[Array, Array]:
         pd.factorize(cells, use_na_sentinel=False) for _, cells in pairs.items()
     )
     ids = [as_ids(np.where(own == "-", "", own)) for own in map(as_names, (first, second))]
-    positions, names = pd.factorize(np.concatenate(ids))
+    positions, names = pd.factorize(plainly_spaced(np.concatenate(ids)).to_numpy())
     return positions[np.column_stack([sources, targets + len(first)])], names
 
 

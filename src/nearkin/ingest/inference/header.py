@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import accumulate, chain, takewhile
 from statistics import median_low
 
 import numpy as np
@@ -29,6 +29,7 @@ MAX_COLUMNS = 250_000
 MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
 MAX_NAME_WORDS = 5
 MIN_NUMERIC_IDS = 3
+FEW_WORDS = 2  # No more may be classes, or stand for gaps, even if none repeats.
 MIN_RUN = 6  # Fewer numbers are in order by chance too often.
 YEARS = range(1901, 2100)
 
@@ -64,6 +65,16 @@ def find_layout(rows: Numbered, source: Source, comment: Row) -> Layout:
         names = list(map(clean, top))
         if {len(row) for row in body} == {len(top) + 1} and any(row[-1] for row in body):
             names.insert(0, "")  # R leaves the column of row names out of its header.
+        while not options.header and source.role != "graph" and _continues_header(names, body):
+            start += 1
+            n_above = lines[start]
+            row = body.pop(0)
+            source.note(
+                f"line {n_above} is more of the header ({listing(filter(None, row), 2)}). If it is "
+                "a sample, pass --header."
+            )
+            if "" in names[1:] and "" not in options.fitted_columns:
+                names = _joined_names(names, row)
     else:
         n_above -= 1
         body.insert(0, top)
@@ -131,7 +142,8 @@ def _text_columns(names: Row, first_cell: str, options: ReadOptions) -> list[int
         n_leading = 1
     is_text[:n_leading] = True
     given = {options.id_column, options.source, options.target, options.label_column, options.batch}
-    given |= {options.known_column, options.section, *(options.long or "").split(",")[:2]}
+    given |= {options.known_column, options.section, options.per}
+    given |= {*(options.long or "").split(",")[:2]}
     if given := given - {None, ""}:
         is_text |= [name in given or str(n) in given for n, name in enumerate(names, 1)]
     return np.flatnonzero(is_text).tolist()
@@ -156,6 +168,8 @@ def _first_row(rows: list[Row]) -> int:
     usual = median_low(reaches[len(rows) // 2 :])
     start = next(position for position, width in enumerate(reaches) if width >= usual)
     top, *below = rows[start:]
+    if start and not top[0] and _has_usual_names(rows[start - 1]):
+        return start - 1  # A header that ends in empty cells, above its second row.
     if _is_wide_title(top, below):
         return start + 1
     if not _is_header(top, below):
@@ -189,6 +203,47 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     if measured:
         return _counts_along(above_numbers, [columns[n] for n in measured])
     return not any(cell in column for cell, column in zip(top, columns, strict=True))
+
+
+def _continues_header(names: Row, rows: list[Row]) -> bool:
+    """Whether the first of the rows holds questions, units or the like, and so is no sample.
+
+    It has no number where the others do. Nor need a sample, or a row of classes where the samples
+    are the columns, but those have a name and say the same few words again and again.
+    """
+    if len(rows) < 2 or has_digit(rows[0][0]):
+        return False
+    top, *below = (_ends(row, len(names)) for row in rows)
+    columns = list(zip(*below, strict=True))
+    # The later half, since more rows of header may follow.
+    later = [[c for c in own[len(own) // 2 :] if c not in NO_NUMBER] for own in columns]
+    measured = [n for n, own in enumerate(later) if 2 * sum(map(_is_amount, own)) > len(own)]
+    if not measured or any(is_number(top[n]) for n in measured):
+        return False
+    is_new = [is_word(cell) and cell not in own for cell, own in zip(top, columns, strict=True)]
+    if top[0] in NO_NUMBER:
+        return any(is_new) and all(columns[0])
+    if top[0] not in columns[0] and suggests(top[0], "subheader", "id"):
+        return True
+    words = [top[n] for n in measured if is_new[n] and not _is_amount(top[n])]
+    is_named = not (0 in measured and is_new[0])
+    are_varied = len(set(words)) > max(FEW_WORDS, len(words) / 2)
+    return len(words) > max(1, len(measured) / 2) and (are_varied or not is_named)
+
+
+def _is_amount(cell: str) -> bool:
+    """A number, or what starts as one, as dates and numbers with a unit do."""
+    return cell[:1].isdigit() or is_number(cell)
+
+
+def _joined_names(names: Row, row: Row) -> Row:
+    """A name that empty ones follow heads all their columns, as a question does its options."""
+    heads: Iterable[str] = accumulate(names, lambda last, name: name or last)
+    cells = zip(heads, names, [*names[1:], "end"], padded(row, len(names)), strict=True)
+    return [
+        f"{head}: {clean(own)}" if head and own and not (name and following) else name
+        for head, name, following, own in cells
+    ]
 
 
 def _has_usual_names(row: Row) -> bool:

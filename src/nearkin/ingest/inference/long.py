@@ -25,7 +25,8 @@ from nearkin.ingest.columns.vectorizer import decide
 from nearkin.ingest.inference.edges import are_numeric
 from nearkin.ingest.matching import twin_note
 from nearkin.ingest.metadata import as_sheet
-from nearkin.ingest.names import suggests
+from nearkin.ingest.names import plainly_spaced, suggests
+from nearkin.ingest.pooling import constant_columns
 from nearkin.ingest.source import BYTES_PER_CELL, Named, Source, check_fits
 from nearkin.ingest.table import Table
 
@@ -42,6 +43,7 @@ FEW_PAIRS = 15
 EVEN_SHARE = 0.9  # Of the pairs, which have the same number of rows.
 
 _ROLES = ("samples", "features", "values", "views")
+_VALUE_NAMES = ("amount", "quantity")
 _FEATURE_NAMES = ("feature", "gene", "molecule")
 
 
@@ -63,6 +65,8 @@ def long_columns(table: Table) -> list[int]:
     if not 2 < len(names) <= MAX_LONG_COLUMNS:
         return []
     positions = _by_names(table)
+    if table.options.per in names:  # Then only named values show measurements, and not events.
+        return positions if positions and suggests(names[positions[2]], *_VALUE_NAMES) else []
     if not positions:
         _refuse_grid(table)
     return positions
@@ -140,7 +144,8 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
     """A table for each view, and a sheet of the other columns that describe the samples."""
     cells = [table.values.iloc[:, position] for position in positions]
     names = table.names[positions]
-    owners, features = map(as_ids, cells[:2])
+    owners = plainly_spaced(as_ids(cells[0])).to_numpy()
+    features = as_ids(cells[1])
     amount = names[2] if len(names) > 2 else ""
     values = _amounts(cells[2], table) if len(names) > 2 else np.ones(len(owners))
     has_views = len(names) == len(_ROLES)
@@ -167,6 +172,7 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
         own = is_filled & (views == view)
         rows, ids = pd.factorize(owners[own])
         part = Table(table.source, None, pd.Index(ids), name=view, part=view and f"view {view!r}")
+        part.id_name = first
         _pivot(part, rows, features[own], values[own], amount)
         if len(ids) == 1 and (owners[is_filled] != ids[0]).any():
             part.warn(f"it has only the sample {ids[0]!r}. Is its name misspelt?")
@@ -174,9 +180,8 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
     table.drop(np.isin(range(table.n_columns), positions))
     if table.n_columns:
         table.note(f"the columns {listing(table.names, SHORT_LIST)} are not features.")
-        by_sample = table.values[is_filled].groupby(owners[is_filled], sort=False)
-        constant = by_sample.first().loc[:, by_sample.nunique().max() <= 1]
-        tables.append(as_sheet(replace(table, ids=constant.index), constant))
+        rows, ids = pd.factorize(np.where(is_filled, owners, None))
+        tables.append(as_sheet(replace(table, ids=pd.Index(ids)), constant_columns(table, rows)))
     return tables
 
 
@@ -228,6 +233,8 @@ def _pivot(table: Table, rows: Array, features: Array, values: Any, amount: str 
     order = natural_order(names)
     names = names[order]
     cells = pd.DataFrame({"row": rows, "name": np.argsort(order)[codes], "value": values})
+    if table.options.per is not None:
+        cells = cells.groupby(["row", "name"], as_index=False).mean()
     is_copy = cells.duplicated()
     clashes = cells[cells.duplicated(["row", "name"]) & ~is_copy]
     is_ambiguous = cells["name"].isin(clashes["name"])
@@ -239,7 +246,9 @@ def _pivot(table: Table, rows: Array, features: Array, values: Any, amount: str 
         row, name = clashes[["row", "name"]].iloc[0]
         raise InputError(
             f"{table}: {table.ids[row]!r} has two different values for {names[name]!r}. Keep one, "
-            "or if a column tells them apart, name it as the view in --long."
+            "or if a column tells them apart, name it as the view in --long. To average repeated "
+            f"measurements, add --per {table.id_name!r}. For events such as purchases, pass "
+            f"--long none --per {table.id_name!r}."
         )
     cells = cells[is_ambiguous | ~is_copy]
     occurrence = cells.groupby(["row", "name"]).cumcount()

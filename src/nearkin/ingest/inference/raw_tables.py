@@ -53,7 +53,12 @@ def from_table(table: Table, source: Source) -> list[Table]:
         table.note("the first row is data. If it is a header, pass --header.")
         source.assume(header=False)
     position = id_position(table)
-    if position is not None:
+    if table.role == "features" and options.per in table.names and not options.transpose:
+        if position is not None and table.names[position] != options.per:
+            table.drop(np.arange(table.n_columns) == position)  # It names the single rows.
+        _take_ids(table, table.position(str(options.per), "--per"))
+        table.oriented = True
+    elif position is not None:
         _take_ids(table, position)
     elif table.role == "features" and options.id_column != "none" and not options.transpose:
         table.note("no column seems to hold ids. To name one, pass --id-column.")
@@ -86,8 +91,9 @@ def id_position(table: Table) -> int | None:
     has_role = (*options.roles.values(), *options.kinds, *options.ignore_columns, *fitted)
     if position is None or names[position] in has_role:
         return None
-    named = "names the rows" if suggests(names[position], "gene") else "holds the ids"
-    table.note(f"column {names[position]!r} {named}. If not, pass --id-column.")
+    if options.per not in names:
+        named = "names the rows" if suggests(names[position], "gene") else "holds the ids"
+        table.note(f"column {names[position]!r} {named}. If not, pass --id-column.")
     return position
 
 
@@ -102,6 +108,8 @@ def from_linqs(table: Table, source: Source) -> list[Table]:
 
 def check_ids(table: Table) -> None:
     """A gene may lack its symbol, but a sample needs its id."""
+    if table.id_name == table.options.per:  # A purchase may have no known customer.
+        return
     if table.is_frame and table.ids is not None and (table.ids == "").any():
         row = table.values.index[table.ids == ""][0]
         other = "" if table.role == "sheet" else " If the rows are features, pass --transpose."

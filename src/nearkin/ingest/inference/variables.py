@@ -250,7 +250,7 @@ def from_network(network: Any, source: Source) -> list[Table]:
         source.note(f"the node attributes {listing(aside, SHORT_LIST)} are not features.")
     features = attributes.drop(columns=aside)
     tables = [
-        Table(source, graph.adjacency, ids, role="graph", label=weight),
+        Table(source, graph.adjacency, ids, role="graph", listed=True, label=weight),
         Table(source, features, ids, features.columns),
         Table(source, attributes[classes], ids, role="sheet", label=label),
     ]

@@ -1,0 +1,149 @@
+"""Several rows for a sample, such as purchases or visits, made into one: --per.
+
+The rows are encoded first, as those of any table are. So the mean of a category's one-hot columns
+is the share of each level, and new files get the fit's levels.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.data.dataset import Array, Matrix, View
+from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
+from nearkin.data.matrices import LazyRows
+from nearkin.data.reading import Column
+from nearkin.ingest.columns.parsing import as_ids
+from nearkin.ingest.matching import overlap
+from nearkin.ingest.metadata import aligned
+from nearkin.ingest.names import plainly_spaced, suggest, unique_names
+from nearkin.ingest.table import Table, with_role
+
+N_ROWS = "number of rows"  # The name of that feature.
+MIN_REPEATS = 1.5  # Rows for each value of a column that looks like the owner of several.
+_OWNERS = ("actor", "buyer", "samples")
+_MEANING = "the means of its numbers, the shares of its categories and its number of rows"
+
+
+def pool_rows(tables: list[Table], per: str) -> None:
+    """Leave each encoded table, and each sheet, with one row for each value of the column `per`.
+
+    A table without that column looks its rows up in a sheet that has it, or else goes by its ids.
+    """
+    sheets = [sheet for sheet in with_role(tables, "sheet") if per in sheet.names]
+    owners = {table: _owners(table, sheets, per) for table in tables if table.role != "graph"}
+    for table, names in owners.items():
+        if names is None:
+            continue
+        names = plainly_spaced(names)
+        rows, ids = pd.factorize(np.where(names == "", None, names))
+        if table.role == "features":
+            _pool_views(table, rows, per)
+        else:
+            table.values = constant_columns(table, rows)
+            table.columns = table.names
+        table.ids = pd.Index(ids, dtype=object)
+
+
+def constant_columns(sheet: Table, rows: Array) -> pd.DataFrame:
+    """By sample, the columns on which its rows agree. `rows` has each row's sample, or -1."""
+    by_sample = sheet.values[rows >= 0].groupby(rows[rows >= 0])
+    varies = (by_sample.nunique() > 1).any()
+    for flag, name in sheet.options.roles.items():
+        if varies.get(name):
+            raise InputError(
+                f"{sheet}: column {name!r} differs among the rows of one sample, but {flag} needs "
+                f"one value for each. Make them agree, or pass --ignore-column in place of {flag}."
+            )
+    if varies.any():
+        shown = listing(sheet.names[varies], SHORT_LIST)
+        sheet.note(f"the columns {shown} differ among a sample's rows, and are not kept.")
+    return by_sample.first().loc[:, ~varies]
+
+
+def offer_pooling(table: Table) -> None:
+    """Name --per where ids repeat, or where a column looks like the customer of many orders."""
+    frame = table.whole
+    owner = None
+    if frame is not None and not table.options.fitted:
+        named = frame.iloc[:, np.flatnonzero(suggest(frame.columns, *_OWNERS))]
+        repeated = (n for n, cells in named.items() if MIN_REPEATS * cells.nunique() <= len(cells))
+        owner = next((name for name in repeated if name not in table.options.roles.values()), None)
+    if table.ids is not None and table.ids.has_duplicates:
+        owner = owner or (table.id_name if table.is_frame and not table.transposed else None)
+        cure = f" To make one sample of each, with {_MEANING}, pass --per {owner!r}."
+        raise InputError(
+            f"{table}: duplicate ids, each on more than one row: "
+            f"{listing(table.ids[table.ids.duplicated()].unique())}. Remove, merge or rename those "
+            f"rows.{'' if owner is None else cure}"
+        )
+    if owner:
+        table.note(f"each row is a sample. For one sample of each {owner!r}, pass --per {owner!r}.")
+
+
+def _owners(table: Table, sheets: list[Table], per: str) -> Array | None:
+    """Each row's sample, or "" if it has none."""
+    if table in sheets:
+        return as_ids(table.values[per])
+    ids = table.ids
+    for sheet in sheets if table.id_name != per else ():
+        if overlap(ids, sheet.ids) or (ids is None and len(sheet.values) == table.values.shape[0]):
+            rows = pd.RangeIndex(len(sheet.values)) if ids is None else ids
+            return as_ids(aligned(sheet, rows)[per])
+    return None if ids is None else ids.to_numpy()
+
+
+def _pool_views(table: Table, rows: Array, per: str) -> None:
+    kept = np.flatnonzero(rows >= 0)
+    if not len(kept) or any(isinstance(view.values, LazyRows) for view in table.views):
+        raise InputError(
+            f"{table}: --per needs rows with a value in {per!r}, in a file that fits in memory and "
+            "is not read in blocks."
+        )
+    if n_lacking := len(rows) - len(kept):
+        numbers = listing(np.flatnonzero(rows < 0) + 1, EXAMPLES)
+        table.note(f"left out {n_lacking:,} rows without a {per!r}: {numbers}.")
+    sizes = np.bincount(rows[kept])
+    if sizes.max() > 1:
+        table.note(f"made {len(sizes):,} samples of {len(kept):,} rows, each with {_MEANING}.")
+    members = sparse.csr_array((np.ones(len(kept)), (rows[kept], kept)), (len(sizes), len(rows)))
+    views = [_pooled(view, members) for view in table.views]
+    fitted = table.options.fitted
+    is_counted = N_ROWS in fitted.tables[table.name].columns if fitted and views else np.ptp(sizes)
+    # Beside columns without names, the count could not be told from them in new samples.
+    if is_counted and views and views[0].name == table.name and views[0].columns:
+        views[0] = _with_sizes(views[0], sizes)
+        columns = {**table.reading.columns, N_ROWS: Column(reason="made by --per")}
+        table.reading = replace(table.reading, columns=columns)
+    table.views = tuple(views)
+    table.whole = None  # What is imputed is the pooled view, and not the file's rows.
+
+
+def _pooled(view: View, members: sparse.csr_array) -> View:
+    """`members` is samples by rows. Words add up, and all else is averaged without its gaps."""
+    members = members @ sparse.diags_array(view.present.astype(float))
+    members.eliminate_zeros()
+    sizes = members.sum(axis=1)
+    values = view.values
+    texts = view.texts
+    if texts is not None:
+        values = members @ values
+        texts = np.array([" ".join(texts[own]) or None for own in members.tolil().rows], object)
+    elif sparse.issparse(values):
+        values = sparse.diags_array(1 / np.maximum(sizes, 1)) @ members @ values
+    else:
+        is_known = ~np.isnan(values)
+        with np.errstate(invalid="ignore"):  # Where no row has a value, the mean is a gap.
+            values = (members @ np.where(is_known, values, 0)) / (members @ is_known)
+    values = values.astype(np.result_type(view.values.dtype, np.float32))
+    return replace(view, values=values, present=sizes > 0, texts=texts, categories={})
+
+
+def _with_sizes(view: View, sizes: Array) -> View:
+    stack = sparse.hstack if sparse.issparse(view.values) else np.hstack
+    values: Matrix = stack([view.values, sizes[:, None].astype(view.values.dtype)])
+    values = sparse.csr_array(values) if sparse.issparse(values) else values
+    return replace(
+        view, values=values, columns=tuple(unique_names([*(view.columns or ()), N_ROWS]))
+    )
