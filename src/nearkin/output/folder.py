@@ -24,7 +24,8 @@ LOCK = ".nearkin.lock"
 _STAGE_PREFIX = ".nearkin-staging-"
 _CHECKSUM_BLOCK_BYTES = 1 << 20
 _RANDOM_NAME_BYTES = 6
-_KINDS = {"predict": "a prediction", "evaluate": "an evaluation"}  # Any other command fits.
+# Any other command fits.
+_KINDS = {"predict": "a prediction", "evaluate": "an evaluation", "reproduce": "a reproduction"}
 _CURE = "choose another folder with -o, or give --force"
 
 
