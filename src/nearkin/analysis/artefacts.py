@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nearkin.analysis.associations import SIGNIFICANT, association, fisher_test
+from nearkin.analysis.languages import text_languages
 from nearkin.analysis.moments import count_depth
 from nearkin.analysis.partitions import cluster_sizes, group_rows, presence_patterns
 from nearkin.data.dataset import Array, Dataset, View
@@ -22,6 +23,7 @@ from nearkin.preprocessing.projection import Projection
 
 _MOSTLY = 0.5
 _FAIR_SHARE = 0.1
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _BATCH_NAME = re.compile(r"(?i)batch|(^|[\W_])(plate|lane|run|flowcell)($|[\W_])")
 
 # The effect of a batch correction is scored on so many samples and principal components.
@@ -70,9 +72,30 @@ def mirror_warnings(
     dataset: Dataset, labels: Array, sheet: pd.DataFrame | None = None
 ) -> list[str]:
     """A sentence for each artefact of measuring that the clusters mostly follow."""
+    return _mirrored(labels, _artefacts(dataset, labels, sheet)) + language_warnings(
+        dataset, labels
+    )
+
+
+def language_warnings(dataset: Dataset, labels: Array) -> list[str]:
+    """A sentence for each column of prose whose languages the clusters mostly follow."""
+    artefacts = []
+    for name, texts in dataset.texts.items():
+        languages = text_languages(texts)
+        advice = (
+            f"The texts are in several languages ({', '.join(sorted(set(languages.dropna())))}), "
+            "which share no words. Cluster each language apart, or use a multilingual text model "
+            f"alone: --text-model {_MULTILINGUAL} --set 'view_weights={{\"{name}\": 0}}' (in "
+            "Python, text_model= and view_weights=)."
+        )
+        artefacts.append((f"the language of {name!r}", languages, advice))
+    return _mirrored(labels, artefacts)
+
+
+def _mirrored(labels: Array, artefacts: Iterable[tuple[str, pd.Series, str]]) -> list[str]:
     return [
         f"The clusters mostly mirror {name} (association {strength:.2f} of 1). {advice}"
-        for name, column, advice in _artefacts(dataset, labels, sheet)
+        for name, column, advice in artefacts
         if (strength := association(labels, column) or 0) >= _MOSTLY
     ]
 

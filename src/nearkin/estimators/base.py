@@ -1,5 +1,6 @@
 """What the estimators share: each checks its input, calls a method, and holds one `Result`."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
@@ -20,6 +21,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 import nearkin
+from nearkin.analysis.artefacts import language_warnings
 from nearkin.analysis.profiles import MOST_COLUMNS, profile_table
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, listing
@@ -307,7 +309,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         result = self._result
         if X is None:
             raise InputError("Profiles describe the clusters by their features. Pass those as X.")
-        dataset = as_dataset(X, present=present, reading=result.reading)
+        dataset = self._as_dataset(X, False, present=present)
         labels = _labels_of(result, dataset.ids) if len(result.ids) else self.predict(dataset)
         return profile_table(dataset, labels, n_columns)
 
@@ -337,6 +339,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             parameters["random_state"] = None
         own = next(c for c in type(self).__mro__ if c.__module__.startswith("nearkin."))
         result = self._result.anonymous() if anonymous else self._result
+        name = Path(result.reading.text_model or "")
+        if anonymous and name.is_absolute():  # The folders above it may tell whose it is.
+            parameters["text_model"] = name.name
+            result = replace(result, reading=replace(result.reading, text_model=name.name))
         write_model(path, own.__name__, parameters, result)
 
     @property
@@ -396,10 +402,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
 
     def _as_dataset(self, X: Any, is_fit: bool, **arguments: Any) -> Dataset:
         """A fit decides how to read the data, and all later calls follow it."""
+        arguments |= {"text_model": self.text_model, "device": getattr(self, "device", None)}
         if not is_fit:
             return as_dataset(X, reading=self._result.reading, **arguments)
         check_parameters(self.get_params())
-        return as_dataset(X, wary=True, text_model=self.text_model, **arguments)
+        return as_dataset(X, wary=True, **arguments)
 
     def _new(self, X: Any, **arguments: Any) -> tuple[Dataset, Links]:
         """Samples to place, and their links to the fitted ones."""
@@ -424,7 +431,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         check_fittable(sample, allowed.start)
         rows = self._training_rows(sample, seed)
         fitted, training = learn(self._method, sample, rows, allowed, seed, self._skips_blank)
-        return result_of(fitted, sample, training, known, allowed, seed).extended(dataset)
+        result = result_of(fitted, sample, training, known, allowed, seed).extended(dataset)
+        for message in language_warnings(dataset, result.labels):
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return result
 
     def _method_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         """The method as it is run for diagnostics."""

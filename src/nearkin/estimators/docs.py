@@ -24,7 +24,8 @@ ENTRIES = {
     "text_model": """
         text_model : str, optional
             The name or folder of a sentence-transformers model. Each column of prose then gets its
-            vectors as a second view, beside its words. It needs the extra ``text``.
+            vectors as a second view, beside its words. It needs the extra ``text``. A saved model
+            refuses another one. If its folder has moved, name the new place with ``set_params``.
         """,
     "random_state": """
         random_state : int, NumPy generator or None, default=None

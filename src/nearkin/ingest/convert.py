@@ -50,15 +50,17 @@ def as_dataset(
     lazy: bool = False,
     reading: Reading | None = None,
     text_model: str | None = None,
+    device: str | None = None,
 ) -> Dataset:
     """Check and join the views and the graph. A view given as None is left out of the result.
 
     With `wary`, as for a fit, it also warns of what is valid but probably not meant.
     With `lazy`, Dask arrays are left unread.
     `reading` is that of an earlier data set, whose decisions then hold for this one.
-    `text_model` names a sentence-transformers model, for a second view of each text.
+    `text_model` names a sentence-transformers model, which makes a second view of each text on
+    `device`.
     """
-    options = ReadOptions(text_model=text_model, fitted=reading)
+    options = ReadOptions(text_model=text_model, device=device, fitted=reading)
     if adjacency is None and is_graph(X):
         adjacency = X
     graph = None if adjacency is None else as_graph(adjacency)
@@ -81,6 +83,8 @@ def as_dataset(
     if is_raw or present is not None:
         notes += empty_rows_note(dataset, "X")
     if batch is not None:
+        if not dataset.views:
+            raise InputError("batch corrects features, and there are none. Leave it out.")
         dataset = with_batch(dataset, batch)
     if is_raw and wary:
         notes += _doubts(dataset, passed)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.errors import InputError
 from nearkin.ingest.align import align
 from nearkin.ingest.blocks import gather, is_lazy, load, map_blocks
 from nearkin.model.assignment import ASSIGNED, UNLIKE, has_values, lacking_evidence, observed_shares
@@ -62,6 +63,12 @@ class Predictor:
 
     def aligned(self, dataset: Dataset) -> Dataset:
         """With exactly the fitted views and columns."""
+        has_batches = any(view.batch is not None for view in dataset.views)
+        if has_batches and not any(projection.batches for projection in self.model.projections):
+            raise InputError(
+                "The model was fitted without batches, so it cannot correct for them. Leave out "
+                "--batch (in Python, batch or batch_key), or fit again with it."
+            )
         return with_tissue_graph(align(dataset, self.views), self.tissue_neighbors)
 
     def embed(self, dataset: Dataset, links: Links = None) -> Array:

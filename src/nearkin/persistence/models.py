@@ -1,10 +1,12 @@
 """An estimator's name, parameters and result, to a file and back."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nearkin.data.errors import InputError
+from nearkin.ingest.text_model import found_from, seen_from
 from nearkin.model.result import Result
 from nearkin.persistence.archive import read_versioned, write_archive
 from nearkin.persistence.schema import built, stored
@@ -14,6 +16,7 @@ from nearkin.persistence.upgrades import UPGRADES
 def write_model(
     path: Path | str, estimator: str, parameters: Mapping[str, Any], result: Result
 ) -> None:
+    result = replace(result, reading=seen_from(result.reading, Path(path)))
     tree = {"estimator": estimator, "parameters": parameters, "result": stored(result)}
     write_archive(path, "model", tree)
 
@@ -24,7 +27,9 @@ def read_model(path: Path | str, estimators: Mapping[str, type]) -> tuple[Any, R
     try:
         for upgrade in UPGRADES[version - 1 :]:
             tree = upgrade(tree)
-        return estimators[tree["estimator"]](**tree["parameters"]), built(tree["result"])
+        result = built(tree["result"])
+        result = replace(result, reading=found_from(result.reading, Path(path)))
+        return estimators[tree["estimator"]](**tree["parameters"]), result
     except (KeyError, TypeError) as error:
         raise InputError(
             f"{path} holds something that this nearkin does not know ({error}). Upgrade nearkin."

@@ -1,14 +1,16 @@
-"""Prose, as a view of the counts of its words, and another of a text model's vectors."""
+"""Prose, as a view of the counts of its words."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from heapq import nsmallest
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import regex
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import PROGRESS, InputError, import_extra
@@ -16,12 +18,26 @@ from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import Cells, ColumnType, counted_view
 from nearkin.ingest.columns.parsing import as_words, thinned
 from nearkin.ingest.names import suggests
+from nearkin.ingest.words import (
+    BY_UNICODE,
+    IDEOGRAPH,
+    JOINED,
+    NO_WORDS,
+    UNSPACED,
+    checksum,
+    find_passages,
+    split_words,
+    without_passages,
+)
 
 MAX_WORDS = 20_000
 MAX_PHRASES = 25  # So few distinct texts that repeat are the levels of a category.
 # So many texts, and so many characters of each, show whether they are prose.
 TEXTS_LOOKED_AT = 300
 CHARACTERS_LOOKED_AT = 1000
+# So many texts show whether any passages are repeated, and so many then show which.
+TEXTS_SCREENED = 200
+TEXTS_COMPARED = 2000
 # The mean number of words in prose: the least, the least under a name such as "address", and
 # so many that case says nothing.
 MIN_LENGTH = 3
@@ -29,19 +45,23 @@ MIN_PERSONAL_LENGTH = 12
 SURE_LENGTH = 8
 MIN_LOWER_CASE_SHARE = 0.4
 MIN_STOP_WORD_SHARE = 0.08  # A title in capitals has these, and a name has none.
+# A text needs a share of the support that is low among the fitted ones, or one known word in two.
+SUPPORT_SHARE = 0.1
+LOW_QUANTILE = 0.05
+ENOUGH_SUPPORT = 0.5
+STOP_WORD = -1  # In place of a position in the vocabulary.
 ENCODED_AT_ONCE = 64
 MANY_TEXTS = 100  # Enough to be worth a progress bar.
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # In Chinese and Japanese, each character counts.
-_MARKS = "\u0300-\u036f\u0900-\u0dff"  # Accents and vowel signs, which `\w` does not match.
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_](?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
-_NO_WORDS = re.compile(r"(?<!\S)\S+@\S+|https?://\S+|www\.\S+|</?\w[^<>]{0,200}>|&#?\w+;")
+# What stands between spaces. Without those, ten characters count as a word, so a name is short.
+_PART = regex.compile(rf"(?V1){IDEOGRAPH}|{JOINED}{{1,10}}|[^\s{UNSPACED}]+")
+_WORD = regex.compile(rf"(?V1){JOINED}{{1,10}}|{IDEOGRAPH}|\p{{L}}[\w--_--{UNSPACED}]+")
 
 
 class Text(ColumnType):
     """The column's levels are its vocabulary. A text is never filled in."""
 
-    note = "counted the words of {}, for a view of its own"
+    note = "counted the words of {}, for a view of its own ({})"
 
     def detect(self, cells: Cells) -> Column | None:
         are_phrases = cells.are_repeated and len(cells.distinct) <= MAX_PHRASES
@@ -51,29 +71,71 @@ class Text(ColumnType):
 
     def encode(self, cells: Cells, column: Column) -> View:
         texts = as_words(cells.series)
-        known = {word: position for position, word in enumerate(column.levels)}
-        view = counted_view(texts, column, lambda text: map(known.get, _words(text)))
-        return replace(view, kind="words", texts=texts)
+        positions = _positions(column.levels)
+        passages = set(column.passages)
+
+        def locate(text: str) -> Counter:
+            words = split_words(without_passages(text, passages), column.form)
+            found, support = _looked_up(words, positions)
+            return found if support >= column.least_support else Counter()
+
+        return replace(counted_view(texts, column, locate), kind="words", texts=texts)
 
 
 def fit_text(cells: Cells, reason: str) -> Column:
     """With the commonest words. One that a single text has links nothing, and may be private."""
-    counts = Counter(word for text in cells.distinct for word in set(_words(text)))
+    # A sample that does not depend on the order of the rows.
+    sample = nsmallest(TEXTS_COMPARED, cells.distinct, key=checksum)
+    passages = find_passages(sample[:TEXTS_SCREENED]) and find_passages(sample)
+    if passages:
+        reason += ", less the footers and other passages that many texts repeat"
+    repeated = set(passages)
+
+    def words(text: str) -> list[str]:
+        return split_words(without_passages(text, repeated))
+
+    counts = Counter(chain.from_iterable(set(words(text)) for text in cells.distinct))
     common = _stop_words()
     ranked = sorted((-n, word) for word, n in counts.items() if n > 1 and word not in common)
     if not ranked:
         return Column("name", "texts that have no word in common")
     vocabulary = tuple(sorted(word for _, word in ranked[:MAX_WORDS]))
-    return Column("text", reason, vocabulary, view=cells.series.name)
+    positions = _positions(vocabulary)
+    supports = [_looked_up(words(text), positions)[1] for text in sample[:TEXTS_SCREENED]]
+    low = float(np.quantile(supports, LOW_QUANTILE))
+    return Column(
+        "text",
+        reason,
+        vocabulary,
+        view=cells.series.name,
+        form=BY_UNICODE,
+        passages=passages,
+        least_support=min(SUPPORT_SHARE * low, ENOUGH_SUPPORT),
+    )
+
+
+def _positions(vocabulary: Sequence[str]) -> dict[str, int]:
+    known = {word: position for position, word in enumerate(vocabulary)}
+    return dict.fromkeys(_stop_words(), STOP_WORD) | known
+
+
+def _looked_up(words: Sequence[str], positions: Mapping[str, int]) -> tuple[Counter, float]:
+    """The counts of the known words by position, and the support: their number times their share.
+
+    One known word among many unknown ones says next to nothing of what a text is about.
+    """
+    found = Counter(map(positions.get, words))
+    found.pop(STOP_WORD, 0)
+    n_unknown = found.pop(None, 0)
+    return found, len(found) ** 2 / max(len(found) + n_unknown, 1)
 
 
 def is_prose(name: str, texts: Collection[str]) -> bool:
     """Whether texts are sentences or titles, as opposed to names, addresses and codes."""
     texts = thinned(texts, TEXTS_LOOKED_AT)
-    joined = " ".join(_NO_WORDS.sub(" ", text[:CHARACTERS_LOOKED_AT]) for text in texts)
+    joined = " ".join(NO_WORDS.sub(" ", text[:CHARACTERS_LOOKED_AT]) for text in texts)
     words = _WORD.findall(joined)
-    n_parts = len(re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", joined))
-    length = min(len(words), n_parts) / max(len(texts), 1)
+    length = min(len(words), len(_PART.findall(joined))) / max(len(texts), 1)
     if length < (MIN_PERSONAL_LENGTH if suggests(name, "personal") else MIN_LENGTH):
         return False
     return bool(
@@ -81,10 +143,6 @@ def is_prose(name: str, texts: Collection[str]) -> bool:
         or np.mean([not word[0].isupper() for word in words]) > MIN_LOWER_CASE_SHARE
         or pd.Index(words).str.lower().isin(_stop_words()).mean() > MIN_STOP_WORD_SHARE
     )
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(_NO_WORDS.sub(" ", text).lower())
 
 
 def with_vectors(dataset: Dataset, model_name: str | None) -> Dataset:
