@@ -16,7 +16,6 @@ from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import spread
 from nearkin.data.reading import Reading
 from nearkin.ingest.blocks import spool
-from nearkin.ingest.columns.text import check_has_text, with_vectors
 from nearkin.ingest.containers import check_unique, labels_by_id
 from nearkin.ingest.matching import match_files, match_objects
 from nearkin.ingest.metadata import batches_of, gather_sheets
@@ -24,6 +23,7 @@ from nearkin.ingest.pooling import offer_pooling, pool_rows
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, with_role
 from nearkin.ingest.table_views import add_views
+from nearkin.ingest.text_model import with_vectors
 
 
 def assemble(
@@ -77,9 +77,7 @@ def all_notes(tables: list[Table], others: Sequence[str]) -> tuple[str, ...]:
 
 def computed(dataset: Dataset, options: ReadOptions, lazy: bool) -> Dataset:
     """With the text model's vectors and, unless `lazy`, with its blocks read."""
-    if options.fitted is None:
-        check_has_text(dataset, options.text_model)
-    dataset = with_vectors(dataset, (options.fitted or options).text_model)
+    dataset = with_vectors(dataset, options)
     return dataset if lazy else spool(dataset)
 
 
