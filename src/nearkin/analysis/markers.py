@@ -16,6 +16,7 @@ from nearkin.analysis.moments import (
     depth_scale,
     mean_of,
     variance_of,
+    without_offsets,
 )
 from nearkin.analysis.partitions import checked_labels, common_parts
 from nearkin.analysis.profiles import column_names, described_views
@@ -125,12 +126,13 @@ def contrasts_by_level(
         if view.kind == "words":  # How many texts have a word tells more than its rare repeats.
             view = replace(view, values=(view.values > 0).astype(np.float32))
         scale = depth_scale(view)
+        view, offsets = without_offsets(view)
         of_parts = cluster_moments(view, parts, scale)
         for level, clusters in clusters_of_parts.items():
             moments = np.zeros_like(of_parts[:, : clusters.max(initial=0) + 1])
             for part in np.flatnonzero(clusters >= 0):
                 moments[:, clusters[part]] += of_parts[:, part]
-            found[level].append(_contrast(view, moments, scale is not None, n_tested))
+            found[level].append(_contrast(view, moments, offsets, scale is not None, n_tested))
     return found
 
 
@@ -148,8 +150,10 @@ def marker_table(found: list[Contrast], n_markers: int = 10) -> pd.DataFrame:
     return table.astype({"effect": np.float32, "count": int, "count_elsewhere": int})
 
 
-def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int) -> Contrast:
-    """`moments` is of shape (3, clusters, all the view's columns)."""
+def _contrast(
+    view: View, moments: Array, offsets: Array, is_depth_removed: bool, n_tested: int
+) -> Contrast:
+    """`moments` is of shape (3, clusters, all the view's columns), and lacks the `offsets`."""
     totals = moments.sum(axis=1)
     variance = variance_of(totals)
     spread = np.sqrt(np.where(variance > 0, variance, np.nan))
@@ -184,8 +188,8 @@ def _contrast(view: View, moments: Array, is_depth_removed: bool, n_tested: int)
         features=np.array(column_names(view, columns), str),
         is_binary=is_binary,
         effect=(mean_of(inside) - mean_of(outside)) / spread[columns],
-        mean=mean_of(inside),
-        mean_elsewhere=mean_of(outside),
+        mean=mean_of(inside) + offsets[columns],
+        mean_elsewhere=mean_of(outside) + offsets[columns],
         count=count,
         count_elsewhere=count_elsewhere,
         p_adjusted=adjusted(p_values, len(tested) * int(np.count_nonzero(variance))),

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -14,12 +15,12 @@ from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.matrices import TINY, missing_cells, row_blocks, row_slices
 from nearkin.numerics.kmeans import membership
 from nearkin.numerics.rows import dense
-from nearkin.preprocessing.scaling import choose_preparation
+from nearkin.preprocessing.scaling import choose_preparation, large_offsets
 
 _FEWEST_COUNT_COLUMNS = 10  # The sum of fewer counts than this is a feature, not a depth.
 _INSPECTED_CELLS = 1_000_000
 _MOST_AT_CEILING = 0.02  # Pixels, ratings and flags reach their largest value more often.
-_LEAST_VARIANCE = TINY / 10  # Over the mean square. Timestamps that are minutes apart reach it.
+_LEAST_VARIANCE = TINY / 10  # Over the mean square.
 # Blocks are tall, because each adds to a row of sums for every cluster.
 _BLOCK_CELLS = 1 << 19
 _BLOCK_COLUMNS = 4096
@@ -45,6 +46,15 @@ def depth_scale(view: View) -> Array | None:
         return None
     is_counted = view.present & (depth > 0)
     return np.divide(np.median(depth[is_counted]), depth, np.ones(len(depth)), where=is_counted)
+
+
+def without_offsets(view: View) -> tuple[View, Array]:
+    """The view with its columns near enough to 0 for sums of squares, and what each has lost."""
+    is_dense = isinstance(view.values, np.ndarray) and view.present.any()
+    offsets = large_offsets(_some_rows(view)) if is_dense else None
+    if offsets is None:
+        return view, np.zeros(view.values.shape[1])
+    return replace(view, values=view.values - offsets), offsets
 
 
 def _some_rows(view: View) -> Matrix:

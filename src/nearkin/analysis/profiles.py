@@ -17,9 +17,11 @@ from nearkin.analysis.moments import (
     depth_scale,
     mean_of,
     sums_of_squares,
+    without_offsets,
 )
 from nearkin.analysis.partitions import cluster_members
 from nearkin.data.dataset import Array, Dataset, Matrix, View
+from nearkin.data.reading import Column, TableReading
 from nearkin.ingest.columns.dates import from_days
 from nearkin.numerics.rows import dense, sample_rows
 
@@ -46,8 +48,11 @@ def profile_table(
     dataset: Dataset, labels: Array, most_columns: int | None = MOST_COLUMNS
 ) -> pd.DataFrame:
     """A row for each column and cluster. In a view, the columns that count most come first."""
-    dates = date_columns(dataset)
-    tables = [_profiles(view, labels, most_columns, dates) for view in described_views(dataset)]
+    readings = dataset.reading.tables if dataset.reading else {}
+    tables = [
+        _profiles(view, labels, most_columns, readings.get(view.name, TableReading()))
+        for view in described_views(dataset)
+    ]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_HEADER)
 
 
@@ -91,12 +96,14 @@ def medians(values: Matrix) -> Array:
     return found
 
 
-def _profiles(view: View, labels: Array, most_columns: int | None, dates: set[str]) -> pd.DataFrame:
+def _profiles(
+    view: View, labels: Array, most_columns: int | None, table: TableReading
+) -> pd.DataFrame:
     scale = depth_scale(view)
     levels = category_levels(view)
     columns = np.arange(view.values.shape[1])
     if most_columns is not None and len(columns) > most_columns:
-        between, total = sums_of_squares(cluster_moments(view, labels, scale))
+        between, total = sums_of_squares(cluster_moments(without_offsets(view)[0], labels, scale))
         order = np.argsort(-between / np.where(total > 0, total, np.inf), kind="stable")
         columns = np.union1d(order[:most_columns], np.array(list(levels), int))
         view = replace(view, values=view.values[:, columns])
@@ -123,7 +130,7 @@ def _profiles(view: View, labels: Array, most_columns: int | None, dates: set[st
             typical = _commonest([0, 1], np.c_[1 - rates[:, first], rates[:, first]])
         else:
             statistic = "median"
-            values = as_dates(middles[:, first]) if name in dates else middles[:, first]
+            values = _as_given(middles[:, first], table.column(name))
             typical = [(value, np.nan, np.nan) for value in values.tolist()]
         overall = typical.pop()[0]
         explained = between[own].sum() / (total[own].sum() or np.inf)
@@ -135,6 +142,18 @@ def _profiles(view: View, labels: Array, most_columns: int | None, dates: set[st
             )
     rows.sort(key=lambda row: -row[-1])
     return pd.DataFrame(rows, columns=_HEADER)
+
+
+def _as_given(middles: Array, column: Column) -> Array:
+    """Dates as dates, with the time if the days are too close to tell, and steps as their words."""
+    if column.kind == "date":
+        are_close = np.fmax.reduce(middles) - np.fmin.reduce(middles) < 1
+        if are_close and (middles % 1 > 0).any():
+            return as_dates(middles, "%Y-%m-%d %H:%M:%S")
+        return as_dates(middles)
+    if column.kind == "ordinal":
+        return np.array([None, *column.levels])[np.nan_to_num(middles).astype(int)]
+    return middles
 
 
 def _commonest(words: list[Any], rates: Array) -> list[tuple[Any, float, float]]:

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Kind = Literal["id", "number", "category", "list", "date", "text", "name", "label", "ignored"]
+Kind = Literal[
+    "id", "number", "category", "ordinal", "tick", "list", "vector", "date", "text", "name",
+    "label", "ignored",
+]  # fmt: skip
 UNFITTED = ("id", "name", "label", "ignored")
 ASKED = "as asked"  # The reason for a type that the user chose.
 
@@ -18,16 +21,19 @@ class Column:
     """A column's type, the reason for it, and all that is needed to encode its cells."""
 
     kind: Kind = "number"
-    reason: str = ""
-    # A category's levels, a list's answers, a text's vocabulary, or the words among numbers.
+    reason: str = ""  # For people. It may quote cells, and no reading of new samples depends on it.
+    # A category's levels, an ordinal's in their order, a tick's one value, a list's answers, a
+    # text's vocabulary, or the words among numbers.
     levels: tuple[str, ...] = ()
     codes: tuple[float, ...] = ()  # The numbers that stand for a gap.
     floor: float | None = None  # The number that stands in for "<LOD".
     separator: str = ""  # Between a list's answers.
-    day_first: bool = False
+    day_first: bool = False  # For a date without a `form`.
     unit: str = ""  # After each of its numbers.
     view: str = ""  # The name of its own view, if it has one.
-    form: str = ""  # How its cells are written: a date's format, or how a text is cut into words.
+    form: str = ""  # The order of a date's fields, or how a text is cut into words.
+    first_year: int = 1977  # A year of two digits lies in the century that starts here.
+    width: int = 0  # Of a vector.
     passages: tuple[int, ...] = ()  # Checksums of the footers and notices that many texts repeat.
     least_support: float = 0.0  # A text with less `support` in the vocabulary is a gap.
 
@@ -35,6 +41,8 @@ class Column:
         """The columns that it becomes in the view of its table."""
         if self.view or self.kind in UNFITTED:
             return []
+        if self.kind == "vector":
+            return [f"{name}_{position}" for position in range(self.width)]
         return level_columns(name, self.levels) if self.kind in ("category", "list") else [name]
 
 

@@ -57,7 +57,7 @@ def _matrix_view(table: Table, fitted: TableReading | None) -> View:
     columns = None if table.columns is None else unique_names(table.columns)
     view = matrix_view(table.name, table.values, str(table), columns, table.ids)
     table.reading = replace(table.reading, header=view.columns)
-    if fitted and not table.is_file:
+    if fitted:
         view = without_codes(view, fitted)
     present = view.present if table.present is None else view.present & table.present
     return replace(view, present=present, kind="listed" if table.listed else "table")
@@ -78,7 +78,7 @@ def _tell_decisions(
         notes += describe_columns(decided, str(table))
         notes += [note for view in views for note in level_notes(view, str(table))]
     else:
-        notes += describe_columns(decided, str(table), unsaid=("id", "category"))
+        notes += describe_columns(decided, str(table), unsaid=("id", "category", "ordinal"))
         notes += [
             f"{table}, column {column!r}: {code:g} may be a code for a gap, and was read as a "
             "real value. If it is a code, replace it with NaN."

@@ -14,10 +14,13 @@ SHRINKAGE_PER_COLUMN = 5  # Over the samples: how far chance lowers the smallest
 LEAST_SPREAD = 1e-4  # Of a cluster, against the variance of all points.
 
 
-def column_moments(values: Matrix, resolution: float = 1e-13) -> tuple[Array, Array]:
+def column_moments(
+    values: Matrix, single: float = 1e-13, double: float = 1e-21
+) -> tuple[Array, Array]:
     """Means and variances over the observed cells.
 
-    A variance below `resolution` times the squared mean is rounding error, and is given as 0.
+    A variance below `single` times the squared mean is rounding error, and is given as 0. In a
+    dense table of double precision, the limit is `double`.
     """
     if isinstance(values, csr_array):
         means = values.sum(axis=0, dtype=float) / values.shape[0]
@@ -27,6 +30,7 @@ def column_moments(values: Matrix, resolution: float = 1e-13) -> tuple[Array, Ar
         means, variances = in_blocks(
             lambda columns: _dense_moments(values[:, columns]), *values.shape[::-1]
         ).T
+    resolution = double if isinstance(values, np.ndarray) and values.dtype == float else single
     return means, np.where(variances > resolution * means**2, variances, 0)
 
 

@@ -13,6 +13,7 @@ from nearkin.numerics.rows import dense
 
 # In cells. Up to this size a constant column is looked for, so that it changes no row's place.
 SMALL_TABLE = 1 << 22
+BLURRED = 1e-4  # A column's range over its size, below which float32 makes many of its values tie.
 RARE_ROWS = 4  # Up to one row in so many is added for rare batches and combinations of views.
 
 
@@ -49,8 +50,9 @@ def by_id(ids: pd.Index) -> Array | None:
 def _hashes(view: View) -> Array:
     """Whole numbers wrap around exactly, so a sparse row hashes as its dense twin does."""
     factors: Any = default_rng(0).integers(2**63, size=view.values.shape[1], dtype=np.uint64)
+    origins = _origins(view)
     if np.prod(view.values.shape) <= SMALL_TABLE:
-        varies = _varying_columns(view)
+        varies = _varying_columns(view, origins)
         factors = factors[varies.cumsum() - 1] * varies
     values = view.values
     if isinstance(values, csr_array):
@@ -58,22 +60,36 @@ def _hashes(view: View) -> Array:
         hashes = cells @ factors
     else:
         hashes = np.hstack(
-            [np.einsum("ij,j", _bits(values[rows]), factors) for rows in row_blocks(values)]
+            [
+                np.einsum("ij,j", _bits(values[rows], origins), factors)
+                for rows in row_blocks(values)
+            ]
         )
     if view.batch is not None:
         hashes += pd.util.hash_array(np.asarray(view.batch, object))
     return (hashes + 1) * view.present  # A row of constants is not an absent one.
 
 
-def _varying_columns(view: View) -> Array:
-    cells = _bits(dense(view.values[view.present]))
+def _origins(view: View) -> Any:
+    """The least value of each column whose values float32 could not tell apart, or else 0."""
+    if isinstance(view.values, csr_array) or view.values.dtype != float:
+        return 0
+    low = np.fmin.reduce(view.values, where=view.present[:, None], initial=np.inf)
+    high = np.fmax.reduce(view.values, where=view.present[:, None], initial=-np.inf)
+    return np.where((high > low) & (high - low < BLURRED * np.abs(low)), low, 0)
+
+
+def _varying_columns(view: View, origins: Any) -> Array:
+    cells = _bits(dense(view.values[view.present]), origins)
     return np.any(cells != cells[:1], axis=0)
 
 
-def _bits(cells: Array) -> Array:
+def _bits(cells: Array, origins: Any = 0) -> Array:
     """Each cell as a whole number, which is the same for cells that are equal in float32."""
     with np.errstate(over="ignore"):
-        rounded = np.add(cells, 0, dtype=np.float32)  # Adding 0 turns -0 into 0.
+        rounded = np.add(
+            cells - origins if np.any(origins) else cells, 0, dtype=np.float32
+        )  # Adding 0 turns -0 into 0.
     bits = rounded.view(np.uint32)
     bits[np.isnan(rounded)] = 1
     return bits

@@ -50,6 +50,8 @@ FALLING = (0.8, 0.99)  # Bounds on the rank correlation that shows components' v
 DEPTH_SPREAD = 0.15  # The row totals of counts vary by more than this share of their mean.
 
 # How they are scaled.
+OFFSET_ROWS = 200  # So many show where a column lies,
+FARTHEST = 100  # which is brought to at most so many of its widths from 0.
 LINEAR_NOISES = 5  # Up to so many times their noise, intensities stay on a linear scale.
 RANGE_DEVIATIONS = 6  # About the range of a normal column.
 HEAVIEST_WORD = 0.99  # No column of words varies more than this quantile of them does.
@@ -126,17 +128,19 @@ class Scaling:
     high: Array
     weights: Array
     expected: Callable[[Array], Array] | None = None  # For empty cells. Otherwise they stay NaN.
+    offsets: Array | None = None  # Taken from the columns first of all.
 
     @classmethod
     def fit(cls, values: Matrix, preparation: str) -> Self:
         unit = _typical_cell(values, preparation)
-        values = _compress(values, preparation, unit)
+        offsets = None if preparation in BY_DEPTH else large_offsets(values)
+        values = _compress(values, preparation, unit, offsets)
         high = np.full(values.shape[1], np.inf)
         low = -high
         if preparation == "words":
             return cls(preparation, unit, low, high, _word_weights(values))
         if preparation in UNSCALED:
-            return cls(preparation, unit, low, high, np.ones(values.shape[1]))
+            return cls(preparation, unit, low, high, np.ones(values.shape[1]), offsets=offsets)
         if preparation in CLIPPED:
             low, high = _fences(_glimpse(values))
             values = _clipped(values, low, high)
@@ -146,10 +150,10 @@ class Scaling:
             # A column that is rarely off its usual value has a wide range for its deviation.
             spreads = deviations + _ranges(values) / RANGE_DEVIATIONS
         weights = np.divide(1, spreads, out=np.zeros_like(spreads), where=deviations > 0)
-        return cls(preparation, unit, low, high, weights)
+        return cls(preparation, unit, low, high, weights, offsets=offsets)
 
     def __call__(self, values: Matrix) -> Matrix:
-        values = _compress(values, self.preparation, self.unit)
+        values = _compress(values, self.preparation, self.unit, self.offsets)
         if self.preparation in CLIPPED:
             values = _clipped(values, self.low, self.high)
         weights = self.weights.astype(values.dtype)
@@ -169,10 +173,24 @@ class Scaling:
         return values
 
 
-def _compress(values: Matrix, preparation: str, unit: float) -> Matrix:
+def large_offsets(values: Matrix) -> Array | None:
+    """What to take from each column, if any lies so far from 0 that float32 would blur it.
+
+    Such a column, as of timestamps, stays far enough from 0 for a root to leave it straight.
+    """
+    low, high = _fences(dense(values[:: values.shape[0] // OFFSET_ROWS + 1]))
+    reach = FARTHEST * (high - low)
+    offsets = np.where(low > reach, low, 0) + np.where(high < -reach, high, 0)
+    offsets -= np.copysign(np.where(offsets, reach, 0), offsets)
+    return offsets if offsets.any() else None
+
+
+def _compress(values: Matrix, preparation: str, unit: float, offsets: Array | None) -> Matrix:
     """Logarithms of words and counts, arcsinh of intensities, roots of amounts. Signs stay."""
     if values.dtype.kind != "f":
-        values = values.astype(np.float32)
+        values = values.astype(np.float32 if offsets is None else float)
+    if offsets is not None:
+        values = (dense(values) - offsets).astype(values.dtype)
     if preparation == "words":
         values = values if issparse(values) else csr_array(np.nan_to_num(values))
     elif preparation == "counts":

@@ -205,7 +205,7 @@ def test_words_are_categories_truth_values_or_left_out(write, views):
     study = views(path, category_columns=("site",))
     (view,) = study.dataset.views
     assert view.columns == ("ill", "pain=None", "pain=mild", "site=0", "site=1")
-    assert_array_equal(view.values[:2], [[nan, 0, 1, 1, 0], [1, 1, 0, 0, 1]])
+    assert_array_equal(view.values[:2], [[0, 0, 1, 1, 0], [1, 1, 0, 0, 1]])  # TRUE is a tick.
     assert any("'remark'" in note and "left out" in note for note in study.notes)
 
 

@@ -43,14 +43,10 @@ class Categories(ColumnType):
         return fit_category(cells, REPEATS) if cells.are_repeated else None
 
     def read(self, texts: Array, column: Column) -> Array:
-        return _one_hot(([text] for text in texts), column.levels)
+        return one_hot(([text] for text in texts), column.levels)
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
-        """The likeliest level, as the object that the user's cells have for it."""
-        known = cells.dropna().drop_duplicates()
-        objects = dict(zip(as_words(as_ids(known)), known, strict=True))
-        levels = [objects.get(level, level) for level in column.levels]
-        return put(cells, lacking, [levels[best] for best in filled[lacking].argmax(axis=1)])
+        return put_levels(cells, lacking, filled[lacking].argmax(axis=1), column.levels)
 
 
 class Lists(ColumnType):
@@ -70,7 +66,7 @@ class Lists(ColumnType):
             view = cells.series.name
             counts = counts[counts > 1]
         reason = f"answers joined by {separator!r}"
-        return Column("list", reason, _one_spelling(counts.index), separator=separator, view=view)
+        return Column("list", reason, one_spelling(counts.index), separator=separator, view=view)
 
     def encode(self, cells: Cells, column: Column) -> Any:
         if not column.view:
@@ -85,7 +81,7 @@ class Lists(ColumnType):
     def read(self, texts: Array, column: Column) -> Array:
         texts = as_names(texts)
         lists = [answers(text, column.separator) for text in texts]
-        block = _one_hot(lists, column.levels)
+        block = one_hot(lists, column.levels)
         is_empty = np.array([not listed for listed in lists], bool)
         block[is_empty & (texts != "")] = 0  # "[]" is no gap.
         return block
@@ -103,7 +99,7 @@ def fit_category(cells: Cells, reason: str) -> Column:
     counts = cells.series.value_counts()
     words = as_words(as_ids(counts.index[counts > 0]))
     words = words[pd.notna(words)]
-    levels = _one_spelling(words)
+    levels = one_spelling(words)
     if len(levels) < len(set(words)):
         reason += ", whatever their case and spacing"
     if len(levels) > MAX_LEVELS:
@@ -112,6 +108,15 @@ def fit_category(cells: Cells, reason: str) -> Column:
             f"{len(levels):,}. Merge some, or use --ignore-column."
         )
     return Column("category", reason, levels) if levels else Column("ignored", "empty")
+
+
+def put_levels(cells: pd.Series, lacking: Array, chosen: Array, levels: Sequence[str]) -> pd.Series:
+    """The cells with the levels at the `chosen` positions, as the objects that the user has."""
+    known = cells.dropna().drop_duplicates()
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        known = cells.cat.categories
+    objects = dict(zip(as_words(as_ids(known)), known, strict=True))
+    return put(cells, lacking, [objects.get(levels[at], levels[at]) for at in chosen])
 
 
 def answers(cell: str, separator: str) -> list[str]:
@@ -142,7 +147,7 @@ def _are_lists(cells: Array, separator: str) -> bool:
     )
 
 
-def _one_spelling(words: Iterable[str]) -> tuple[str, ...]:
+def one_spelling(words: Iterable[str]) -> tuple[str, ...]:
     """The first of those that differ by case or spacing. Alleles, such as Aa and aa, stay apart."""
     first: dict[str, str] = {}
     for word in words:
@@ -150,7 +155,7 @@ def _one_spelling(words: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(first.values()))
 
 
-def _one_hot(cells: Iterable[list[str]], levels: Sequence[str]) -> Array:
+def one_hot(cells: Iterable[list[str]], levels: Sequence[str]) -> Array:
     """Cells by levels: 1 for each level that a cell holds, and NaN where it holds none."""
     # A level's own spelling comes last, so that it wins over another's loose one.
     known = {form(level): at for form in (_loosely, str) for at, level in enumerate(levels)}

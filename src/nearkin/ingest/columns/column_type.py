@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ from nearkin.data.dataset import Array, View, as_text
 from nearkin.data.errors import listing
 from nearkin.data.reading import Column, Kind
 from nearkin.ingest.columns.parsing import (
+    NO_WORD,
     as_words,
     is_below_limit,
     parse_numbers,
@@ -30,6 +32,7 @@ from nearkin.ingest.columns.parsing import (
 Positions: TypeAlias = Iterable[int | None]
 
 LOOKED_AT = 2000  # So many cells show the type of a column.
+GLANCED_AT = 20  # So many rule a type out, which spares reading the others.
 MAX_LEVELS = 100
 FEW_LEVELS = 3  # So few distinct words are a category even if none repeats.
 LIKELY = 0.5  # From this probability, a guess is a yes.
@@ -51,6 +54,13 @@ class Cells:
     @property
     def place(self) -> str:
         return place_of(self.series, self.table)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The text of the first cells that are not gaps."""
+        texts = (str(cell).strip() for cell in self.series)
+        words = (text for text in texts if text not in NO_WORD and text not in ("None", "NaT"))
+        return list(islice(words, GLANCED_AT))
 
     @cached_property
     def parsed(self) -> tuple[Array, pd.Series]:

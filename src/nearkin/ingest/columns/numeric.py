@@ -1,4 +1,4 @@
-"""Numbers: plain, with a unit, as durations, past a limit, or among stray words.
+"""Numbers: plain, with a unit, as durations, past a limit, among stray words, or many to a cell.
 
 Some numbers are codes for a gap, such as 99 on a scale of 1 to 5. Those are looked for in the
 encoded view, all columns at once, since a table may have very many.
@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ from nearkin.ingest.columns.parsing import (
     is_below_limit,
     parse_numbers,
     past_limit,
+    thinned,
 )
 from nearkin.ingest.names import is_date_name
 
@@ -42,6 +44,9 @@ STRAY_SHARE = 0.05
 FEW_AMOUNTS = 10  # So few amounts with a unit, as doses and titres are, stay a category.
 MIN_UNIT_SHARE = 0.8
 MIN_DURATION_SHARE = 0.9
+MIN_VECTOR_SHARE = 0.8
+VECTORS_LOOKED_AT = 100
+_BETWEEN_NUMBERS = str.maketrans("[](){},;|", " " * 9)
 _UNIT = re.compile(r"[-+]?[\d.,]*\d( [^\d\s]\S*|[a-zµ°][^\d\s]*)")
 
 # The numbers of accounts and telephones are long, mostly of one length, and nearly all differ.
@@ -66,6 +71,8 @@ SHORT_SCALE = 10  # Steps. Fewer values than this do not show the range of a mea
 # A value that may be a code is common, and stands off a short scale or piles up at an end.
 MIN_DOUBT_COUNT = 5
 MIN_DOUBT_SHARE = 0.02
+MAX_CODE_SHARE = 0.1  # Of a measurement's cells. To erase more needs other evidence.
+_MONEY = re.compile(r"(?i)price|cost|amount|fee|spen[dt]|paid|pay|revenue|sales|total|[$€£]|usd")
 MIN_PILED_CODE = 97
 PILE_FACTOR = 4  # Times the count of each of the next values.
 PILE_NEIGHBORS = 5
@@ -109,7 +116,8 @@ class Numbers(ColumnType):
             stand_ins = {s: column.floor if is_below_limit(s) else parse(s) for s in set(strays)}
             values[strays.index] = [stand_ins[word] for word in strays]
             unread = [s for s in strays if stand_ins[s] is None and s not in column.levels]
-            if len(unread) > max(1, len(values) / 2) and not column.reason:
+            were_plain = column.floor is None and not column.unit
+            if were_plain and len(unread) > max(1, len(values) / 2):
                 raise InputError(
                     f"{cells.place} holds words, such as {listing(dict.fromkeys(unread), N_QUOTED)}"
                     ", but held numbers when the model was fitted. Correct them, or empty those "
@@ -131,6 +139,48 @@ class Numbers(ColumnType):
         elif kind not in "iubf":
             return _written_plainly(cells, lacking, filled[:, 0])
         return put(cells, lacking, guesses)
+
+
+class Vectors(ColumnType):
+    """The same count of numbers in each cell, as in "[0.1, -0.2]". Each place is a feature."""
+
+    note = "made a feature of each number in {} ({})"
+    unread = "no vector of the fitted length"
+
+    def detect(self, cells: Cells) -> Column | None:
+        texts = thinned(cells.distinct, VECTORS_LOOKED_AT)
+        vectors = list(map(_vector, texts))
+        width = mode(map(len, vectors))
+        # Bare whole numbers that all differ are the answers of a list, or a telephone number.
+        n_vectors = sum(
+            len(own) == width and (text[0] in "[({" or "." in text or len(set(own)) < width)
+            for text, own in zip(texts, vectors, strict=True)
+        )
+        if width < 2 or n_vectors < MIN_VECTOR_SHARE * len(texts):
+            return None
+        return Column("vector", f"vectors of {width:,}", width=width)
+
+    def read(self, texts: Array, column: Column) -> Array:
+        block = np.full((len(texts), column.width), np.nan)
+        for row, vector in enumerate(map(_vector, texts)):
+            if len(vector) == column.width:
+                block[row] = vector
+        return block
+
+    def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
+        """With the brackets and the separator of the other cells."""
+        example = next((cell for cell in cells.dropna() if _vector(cell)), "[0, 0]")
+        start, separator, *_, end = re.split(r"[-+.\w]+", example)
+        joined = (separator.join(f"{value:.7g}" for value in row) for row in filled[lacking])
+        return put(cells, lacking, [start + numbers + end for numbers in joined])
+
+
+def _vector(text: str) -> list[float]:
+    """Empty, unless the text holds only numbers."""
+    try:
+        return list(map(float, text.translate(_BETWEEN_NUMBERS).split()))
+    except ValueError:
+        return []
 
 
 def _are_serial(name: str, numbers: Array) -> bool:
@@ -202,10 +252,16 @@ def find_codes(table: TableReading, view: View) -> tuple[TableReading, dict[str,
     high = np.fmax.reduce(values).astype(float)
     met = set[float]()
     doubts = {}
-    for position in np.flatnonzero(is_free)[_end_in_codes(low[is_free], high[is_free])]:
+    suspects = np.flatnonzero(is_free)[_end_in_codes(low[is_free], high[is_free])]
+    for position in suspects:
         name = names[position]
         cells = values[:, position].astype(float)
-        codes, doubt = _codes_among(*np.unique(cells[~np.isnan(cells)], return_counts=True))
+        cells = cells[~np.isnan(cells)]
+        # Prices do end in nines. A code of a study's own shows in its other columns too.
+        real_share = MIN_DOUBT_SHARE if _MONEY.search(name) else MAX_CODE_SHARE
+        if np.sum(high[suspects] == high[position]) > 1 and not _MONEY.search(name):
+            real_share = 1
+        codes, doubt = _codes_among(*np.unique(cells, return_counts=True), real_share)
         if codes:
             column = table.column(name)
             said = f"read {' and '.join(f'{code:g}' for code in codes)} as a code for a gap"
@@ -248,8 +304,13 @@ def _end_in_codes(low: Array, high: Array) -> Any:
     return is_code.any(axis=0)
 
 
-def _codes_among(levels: Array, counts: Array) -> tuple[tuple[float, ...], float | None]:
-    """Of a column's sorted distinct values, the sure codes, or else one that may be a code."""
+def _codes_among(
+    levels: Array, counts: Array, real_share: float
+) -> tuple[tuple[float, ...], float | None]:
+    """Of a column's sorted distinct values, the sure codes, or else one that may be a code.
+
+    A positive one that more than `real_share` of the cells have may be real, except on a scale.
+    """
     others = levels[~np.isin(levels.round(CODE_DECIMALS), CODES)]
     if len(others) < 2:
         return (), None
@@ -264,6 +325,12 @@ def _codes_among(levels: Array, counts: Array) -> tuple[tuple[float, ...], float
         is_sure &= levels < 0
     if low >= 0:
         is_sure |= (levels == -SHORT_CODE) & (counts > 2)
+    is_short = is_scale and high - low <= SHORT_SCALE
+    may_be_real = (
+        is_sure & (levels > 0) & (counts > max(MIN_DOUBT_COUNT, real_share * counts.sum()))
+    )
+    if may_be_real.any() and not is_short:
+        return (), float(levels[may_be_real][-1])
     if is_sure.any():
         return tuple(levels[is_sure].tolist()), None
     for end, inward in ((0, counts[1:]), (-1, counts[-2::-1])):

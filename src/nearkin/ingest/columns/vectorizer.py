@@ -19,10 +19,17 @@ from nearkin.data.matrices import from_tensor, matrix_view
 from nearkin.data.reading import ASKED, Column, Kind, TableReading
 from nearkin.ingest.align import check_columns
 from nearkin.ingest.columns.categorical import REPEATS, Categories, Lists, fit_category
-from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells, ColumnType
-from nearkin.ingest.columns.dates import Dates
-from nearkin.ingest.columns.numeric import SERIAL_NUMBERS, Numbers, find_codes, without_codes
+from nearkin.ingest.columns.column_type import LOOKED_AT, MAX_LEVELS, Cells, ColumnType
+from nearkin.ingest.columns.dates import EVIDENT, Dates
+from nearkin.ingest.columns.numeric import (
+    SERIAL_NUMBERS,
+    Numbers,
+    Vectors,
+    find_codes,
+    without_codes,
+)
 from nearkin.ingest.columns.parsing import is_word, text_positions, without_missing
+from nearkin.ingest.columns.survey import Ordinals, Ticks, fit_ordered, fit_tick
 from nearkin.ingest.columns.text import Text, fit_text
 from nearkin.ingest.names import (
     MANY_COLUMNS,
@@ -34,8 +41,11 @@ from nearkin.ingest.names import (
 
 # A column gets the first type that detects it.
 TYPES: dict[Kind, ColumnType] = {
-    "number": Numbers(),
     "date": Dates(),
+    "tick": Ticks(),
+    "number": Numbers(),
+    "vector": Vectors(),
+    "ordinal": Ordinals(),
     "list": Lists(),
     "text": Text(),
     "category": Categories(),
@@ -44,6 +54,7 @@ TYPES: dict[Kind, ColumnType] = {
 LARGE = 1e7  # Only a column with such a number in its first rows may hold serial numbers.
 FIRST_ROWS = 20
 MAX_SERIAL_COLUMNS = 3  # More columns of large numbers are measurements, such as intensities.
+MIN_NUMBERED_TICKS = 3  # Fewer columns of one number or nothing are constants with gaps.
 MAX_NOTES = 30
 MAX_NAMED = 8  # The columns that one note names.
 
@@ -106,10 +117,12 @@ def decide(cells: Cells) -> Column:
         return Column("id", "the ids")
     if cells.asked == "category":
         return fit_category(cells, ASKED)
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and cells.head:
+        return fit_ordered(cells)
     if isinstance(dtype, pd.CategoricalDtype) and cells.series.nunique() <= MAX_LEVELS:
         return fit_category(cells, "of the category dtype")
     if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
-        return Column("date", "timestamps")
+        return Column("date", "timestamps", form=EVIDENT)
     if cells.asked == "text":
         return fit_text(cells, ASKED)
     for column_type in TYPES.values():
@@ -185,6 +198,8 @@ def _decide_columns(
         is_measured = column is SERIAL_NUMBERS and is_large.sum() > MAX_SERIAL_COLUMNS
         if column != Column() and not is_measured:
             columns[name] = column
+    if is_narrow:
+        columns |= _numbered_ticks(frame.loc[:, is_plain & ~is_asked & ~by_name], place)
     # A word that marks gaps in other columns does so too where it leaves few numbers.
     gaps = {word for own in columns.values() if own.kind == "number" for word in own.levels}
     for name, column in columns.items():
@@ -193,6 +208,15 @@ def _decide_columns(
             if words and words <= gaps:
                 columns[name] = decide(Cells(frame[name], decimal, place, "number"))
     return columns
+
+
+def _numbered_ticks(numbers: pd.DataFrame, place: str) -> dict[str, Column]:
+    """Some surveys write 1, or the option's number, for a tick."""
+    head = numbers.iloc[:LOOKED_AT].to_numpy(float, na_value=np.nan)
+    least = np.fmin.reduce(head, initial=np.inf)
+    names = numbers.columns[(least >= 1) & (least == np.fmax.reduce(head, initial=0))]
+    ticks = {name: tick for name in names if (tick := fit_tick(Cells(numbers[name], ".", place)))}
+    return ticks if len(ticks) >= MIN_NUMBERED_TICKS else {}
 
 
 def _encode(
@@ -213,8 +237,8 @@ def _encode(
     if shared.empty:
         return views
     selected = _selected(frame, shared)
-    spread = [own for own, column in table.columns.items() if column.features(own) != [own]]
-    is_plain = _have_numeric_dtypes(selected) & ~shared.isin(spread)
+    coded = [own for own, column in table.columns.items() if column.kind not in ("number", "date")]
+    is_plain = _have_numeric_dtypes(selected) & ~shared.isin(coded)
     if is_plain.all():
         values = as_floats(selected)
     else:
@@ -224,6 +248,11 @@ def _encode(
         values[:, starts[:-1][is_plain]] = plain.to_numpy(float, na_value=np.nan)
         for at in np.flatnonzero(~is_plain):
             values[:, starts[at] : starts[at + 1]] = encoded(shared[at])
+        ticks = starts[:-1][[table.column(own).kind == "tick" for own in shared]]
+        if len(ticks):  # A row with nothing at all is absent, and has not declined every box.
+            is_empty = np.isnan(values)
+            is_empty[:, ticks] = values[:, ticks] == 0
+            values[is_empty.all(axis=1)] = np.nan
     view = matrix_view(name, values, place, unique_names(table.features), frame.index)
     levels = {n: column.levels for n, column in table.columns.items() if column.kind == "category"}
     return [replace(view, categories=levels), *views]
