@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -49,7 +49,26 @@ _MOST_EPOCHS = 1000
 _LOSS_HEIGHT = 100
 _LOSS_GAP = 0.2  # As a share of that.
 _LOSS_LETTERS = 16
-_LOSS_TICKS = 4
+_LOSS_AXIS = {"nticks": 4, "rangemode": "tozero"}  # From 0, so that a small change looks small.
+_STAGE_LINE = {
+    "type": "line",
+    "yref": "paper",
+    "y0": 0,
+    "y1": 1,
+    "line": {"color": MUTED, "dash": "dot"},
+}
+_STAGE_LABEL = {"yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False}
+# In the order in which they run, by the setting that holds their length.
+_STAGES = {
+    "stage_one_epochs": "stage i",
+    "stage_two_epochs": "stage ii",
+    "fine_tune_epochs": "fine-tuning",
+    "warmup_epochs": "warm-up",
+    "guided_epochs": "guided",
+}
+_STAGE_LABEL_MARGIN = 60
+_BETWEEN_EPOCHS = 0.5
+_STAGE_PARTS = 5  # A stage's last fifth is compared with the one before it.
 
 
 def plot_sizes(labels: ArrayLike) -> go.Figure:
@@ -222,7 +241,9 @@ def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
     return figure(rows, "The tree of clusters", height, yaxis=axis, **_TREE_LAYOUT)
 
 
-def plot_losses(history: Mapping[str, Sequence[float]]) -> go.Figure:
+def plot_losses(
+    history: Mapping[str, Sequence[float]], settings: Mapping[str, Any] | None = None
+) -> go.Figure:
     """Plot the losses of a trained method, each over the epochs in which it was in use.
 
     Parameters
@@ -230,6 +251,8 @@ def plot_losses(history: Mapping[str, Sequence[float]]) -> go.Figure:
     history : dict of str to sequence of float
         The ``history_`` of :class:`nearkin.ACTIVE` or :class:`nearkin.CCGC`, in which a loss that
         is not in use is 0 or NaN.
+    settings : dict, optional
+        The model's ``choices_["settings"]``, to mark the stages.
 
     Returns
     -------
@@ -244,10 +267,41 @@ def plot_losses(history: Mapping[str, Sequence[float]]) -> go.Figure:
     """
     if not history:
         raise InputError("There are no losses to plot. Only ACTIVE and CCGC have a history_.")
-    return go.Figure(losses_figure(history))
+    return go.Figure(losses_figure(history, training_stages(history, settings or {})))
 
 
-def losses_figure(history: Mapping[str, Sequence[float]]) -> Plot:
+class TrainedStage(NamedTuple):
+    name: str
+    setting: str
+    start: int  # The number of epochs before it.
+    stop: int
+    # How far the total loss still moved at its end, as a share of its largest size in the stage.
+    # None if the stage is too short to tell.
+    change: float | None
+
+
+def training_stages(
+    history: Mapping[str, Sequence[float]], settings: Mapping[str, Any]
+) -> list[TrainedStage]:
+    """The stages that had any epochs."""
+    stages = []
+    start = 0
+    for setting, name in _STAGES.items():
+        if n_epochs := settings.get(setting):
+            total = np.array(history.get("total", ())[start : start + n_epochs])
+            stages.append(TrainedStage(name, setting, start, start + n_epochs, _late_change(total)))
+            start += n_epochs
+    return stages
+
+
+def _late_change(losses: Array) -> float | None:
+    if len(losses) < _STAGE_PARTS or not losses.any():
+        return None
+    *_, before, last = np.array_split(losses, _STAGE_PARTS)
+    return (last.mean() - before.mean()) / np.abs(losses).max()
+
+
+def losses_figure(history: Mapping[str, Sequence[float]], stages: Sequence[TrainedStage]) -> Plot:
     curves = []
     axes = {"xaxis": titled("epoch")}
     for panel, (name, losses) in enumerate(history.items(), 1):
@@ -264,7 +318,21 @@ def losses_figure(history: Mapping[str, Sequence[float]]) -> Plot:
                 "hoverinfo": "x+y",
             }
         )
-        axes[f"yaxis{suffix}"] = titled(literal(name, _LOSS_LETTERS), nticks=_LOSS_TICKS)
+        axes[f"yaxis{suffix}"] = titled(literal(name, _LOSS_LETTERS), **_LOSS_AXIS)
     grid = {"rows": len(history), "columns": 1, "ygap": _LOSS_GAP}
     height = _ROWS_FRAME_HEIGHT + _LOSS_HEIGHT * len(history)
-    return figure(curves, "Losses in training", height, grid=grid, showlegend=False, **axes)
+    starts = [stage.start + _BETWEEN_EPOCHS for stage in stages[1:]]
+    return figure(
+        curves,
+        "Losses in training",
+        height,
+        grid=grid,
+        showlegend=False,
+        shapes=[{"x0": start, "x1": start, **_STAGE_LINE} for start in starts],
+        annotations=[
+            {"x": (stage.start + 1 + stage.stop) / 2, "text": stage.name, **_STAGE_LABEL}
+            for stage in stages
+        ],
+        margin={"t": _STAGE_LABEL_MARGIN},
+        **axes,
+    )
