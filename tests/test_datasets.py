@@ -1,50 +1,31 @@
-import hashlib
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
-from threading import Thread
+import gzip
+from io import BytesIO
 
 import numpy as np
 import pytest
 import scipy.io
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from nearkin import datasets
 from nearkin.data.errors import InputError
+from nearkin.datasets import SOURCES, fetch
+from nearkin.evaluation import evaluate
+from nearkin.preprocessing.images import binary_patterns, edges, oriented_gradients
 
 FEATURES, ADJACENCY = np.arange(8.0).reshape(4, 2), np.eye(4)[::-1]
 
 
-@pytest.fixture
-def fetch(tmp_path, monkeypatch):
-    """`fetch`, from a server on the loopback that serves the folder "site"."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
-        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        mirror = f"http://127.0.0.1:{server.server_port}"
-        yield partial(datasets.fetch, cache=tmp_path / "cache", mirror=mirror)
-        server.shutdown()
-
-
-def published(name, tmp_path):
-    address, _ = datasets._SOURCES[name]
-    path = tmp_path / "site" / address
-    path.parent.mkdir(parents=True)
-    return path
+def mat_file(**variables):
+    scipy.io.savemat(file := BytesIO(), variables)
+    return file.getvalue()
 
 
 @pytest.fixture
-def tiny(tmp_path, monkeypatch):
+def tiny(publish):
     """A small graph, published and pinned in place of Cora."""
-    path = published("cora", tmp_path)
-    scipy.io.savemat(path, {"W": ADJACENCY, "fea": FEATURES, "gnd": [10, 2, 2, 10]})
-    address, _ = datasets._SOURCES["cora"]
-    pinned = (address, hashlib.sha256(path.read_bytes()).hexdigest())
-    monkeypatch.setitem(datasets._SOURCES, "cora", pinned)
-    return path
+    return publish("cora", mat_file(W=ADJACENCY, fea=FEATURES, gnd=[10, 2, 2, 10]))
 
 
-def test_a_set_is_downloaded_once(fetch, tiny):
+def test_a_set_is_downloaded_once(tiny):
     fetch("cora")
     tiny.unlink()
     cora = fetch("cora")
@@ -53,37 +34,91 @@ def test_a_set_is_downloaded_once(fetch, tiny):
     assert_array_equal(cora.labels, [1, 0, 0, 1])
 
 
-def test_a_damaged_copy_is_replaced(fetch, tiny):
+def test_a_damaged_copy_is_replaced(tiny):
     fetch("cora").path.write_bytes(b"damaged")
     assert fetch("cora").path.read_bytes() == tiny.read_bytes()
 
 
-def test_other_bytes_than_the_pinned_ones_are_not_kept(fetch, tiny, tmp_path):
+def test_other_bytes_than_the_pinned_ones_are_not_kept(tiny, tmp_path):
     tiny.write_bytes(b"changed")
-    with pytest.raises(OSError, match="SHA256"):
-        fetch("cora")
-    assert not list((tmp_path / "cache").iterdir())
+    with pytest.raises(OSError, match="checksum"):
+        fetch("cora", cache=tmp_path / "own")
+    assert not list((tmp_path / "own").iterdir())
 
 
-def test_a_failed_download_and_an_unknown_name_say_what_to_do(fetch):
+def test_a_file_may_be_pinned_by_its_id_in_git(publish, monkeypatch):
+    address, _ = SOURCES["amap"]
+    monkeypatch.setitem(SOURCES, "amap", (address, "ce013625030ba8dba906f756967f9e9ca394464a"))
+    publish("amap", b"hullo\n", pin=False)
+    with pytest.raises(OSError, match="checksum"):
+        fetch("amap")
+    publish("amap", b"hello\n", pin=False)  # As `git hash-object` has it.
+    with pytest.raises(InputError, match=r"amap\.npz"):  # Accepted, and only then unreadable.
+        fetch("amap")
+
+
+def test_a_failed_download_and_an_unknown_name_say_what_to_do(publish):
     with pytest.raises(OSError, match=r"404.*put the file at .*bdgp\.mat"):
         fetch("bdgp")
-    with pytest.raises(InputError, match=r"'iris'.*'cora'"):
+    with pytest.raises(InputError, match=r"'iris'.*'uat'"):
         fetch("iris")
 
 
+def test_caltech_gives_the_fourth_and_fifth_of_its_views(publish):
+    cell = np.empty((1, 6), object)
+    cell[0] = [np.random.default_rng(width).random((20, width)) for width in range(3, 9)]
+    publish("caltech101_20", mat_file(X=cell, Y=np.arange(20)[:, None] // 10 + 1))
+    assert [view.shape for view in fetch("caltech101_20").views] == [(20, 6), (20, 7)]
+
+
+def test_mnist_gives_400_of_each_digit_and_their_edges(publish):
+    rows = [",".join(["255"] * 392 + ["0"] * 392 + [digit]) for digit in "0" * 401 + "1" * 3]
+    publish("mnist4000", gzip.compress("\n".join(rows).encode()))
+    digits = fetch("mnist4000")
+    assert np.bincount(digits.labels).tolist() == [400, 3]
+    pixels, outlines = (view[0].reshape(28, 28) for view in digits.views)
+    assert pixels.sum() == 392
+    assert set(outlines.nonzero()[0]) <= {13, 14} and outlines.any(axis=0).all()
+
+
+def test_image_features_see_direction_and_texture():
+    ramp = np.tile(np.linspace(0, 1, 32), (32, 1))
+    images = np.array([ramp, ramp.T, np.random.default_rng(0).random((32, 32))])
+    blocks = oriented_gradients(images).reshape(3, 9, 9, 4)
+    assert_allclose(np.linalg.norm(blocks, axis=(2, 3)), 1)
+    assert blocks[:2].sum(axis=(1, 3)).argmax(axis=1).tolist() == [0, 4]
+    cells = binary_patterns(images).reshape(3, 16, -1)
+    assert_allclose(cells.sum(axis=2), 1)
+    assert cells[0, 5].max() == 1 > 2 * cells[2, 5].max()
+    assert not edges(np.ones((1, 8, 8))).any()
+
+
+def test_evaluate_takes_a_name_and_shuffles_the_rows(publish):
+    classes = np.arange(60) // 20
+    publish("bdgp", mat_file(X=np.c_[classes, np.arange(60) / 1e3], Y=classes[:, None]))
+    methods = {"by value": lambda views: views[0][:, 0], "by place": lambda X: classes}
+    by_value, by_place = evaluate("bdgp", methods=methods, seeds=1)["acc"]
+    assert by_value == 1 > 0.6 > by_place
+
+
 @pytest.mark.parametrize(
-    ("name", "folder", "n_samples"),
+    ("name", "file", "n_samples", "widths", "n_classes"),
     [
-        ("bdgp", "views/mat", 2500),
-        ("scene15", "views/mat", 4485),
-        ("landuse21", "views/mat", 2100),
-        ("cora", "graphs", 2708),
-        ("citeseer", "graphs", 3327),
+        ("bdgp", "views/mat/bdgp.mat", 2500, [1750, 79], 5),
+        ("scene15", "views/mat/scene15.mat", 4485, [20, 59, 40], 15),
+        ("landuse21", "views/mat/landuse21.mat", 2100, [20, 59, 40], 21),
+        ("coil20", "downloads/COIL20.mat", 1440, [1024, 944, 324], 20),
+        ("cora", "graphs/cora.mat", 2708, [1433], 7),
+        ("citeseer", "graphs/citeseer.mat", 3327, [3703], 6),
+        ("bat", "downloads/bat.zip", 131, [81], 4),
+        ("eat", "downloads/eat.zip", 399, [203], 4),
+        ("uat", "downloads/uat.zip", 1190, [239], 4),
+        ("amap", "graphs/cora_gnn_benchmark.npz", 2708, [1433], 7),  # Another of its layout.
     ],
 )
-def test_the_pins_match_the_real_files(name, folder, n_samples, fetch, shared, tmp_path):
-    published(name, tmp_path).write_bytes((shared / "files" / folder / f"{name}.mat").read_bytes())
+def test_the_pins_match_the_real_files(name, file, n_samples, widths, n_classes, publish, shared):
+    publish(name, (shared / "files" / file).read_bytes(), pin=name == "amap")
     data = fetch(name)
-    assert {view.shape[0] for view in data.views} == {len(data.labels)} == {n_samples}
-    assert (data.adjacency is not None) == (folder == "graphs")
+    assert [view.shape for view in data.views] == [(n_samples, width) for width in widths]
+    assert len(data.labels) == n_samples and set(data.labels) == set(range(n_classes))
+    assert (data.adjacency is not None) == (len(widths) == 1)

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -77,3 +78,58 @@ def test_finished_fits_outlast_a_failure(nearkin, tables, monkeypatch, failure, 
     assert "evaluation" in nearkin(f"{VIEWS} --method auto --seeds 2", status).err
     assert [path.name for path in Path("evaluation").glob("*runs.csv")] == [kept]
     assert pd.read_csv(f"evaluation/{kept}")["seed"].tolist() == [0]
+
+
+MINE = """
+import numpy as np
+from sklearn.cluster import KMeans
+
+MASKS = []
+
+def broken(X):
+    raise RuntimeError("no luck")
+
+def lump(views, present, label=0):
+    MASKS.append(present)
+    return np.full(len(present), label)
+"""
+
+
+def test_anyones_method_is_run_recorded_and_ranked(nearkin, tables, monkeypatch):
+    monkeypatch.setattr(sys, "path", [path for path in sys.path if path])
+    monkeypatch.delitem(sys.modules, "my_methods", raising=False)
+    Path("my_methods.py").write_text(MINE)
+    titles = ["my_methods:broken", "my_methods:lump label=4", "sklearn.cluster:KMeans"]
+    line = f"{VIEWS} --paired 0.5 --seeds 2 --set n_init=7".split()
+    result = nearkin(line + [f"--method={title}" for title in titles], status=2)
+    assert "no luck" in result.err and "2 of 6 fits failed" in result.err
+    summary = pd.read_csv("evaluation/summary.csv")
+    assert summary[["method", "settings", "winner"]].to_numpy().tolist() == [
+        [titles[1], "label=4", False],
+        [titles[2], "n_init=7", True],
+    ]
+    assert pd.read_csv("evaluation/runs.csv")["settings"].tolist() == ["label=4", "n_init=7"] * 2
+    assert "KMeans*" in result.out and "n_init=7" in result.out
+    page = Path("evaluation/comparison.html").read_text(encoding="utf-8")
+    assert "KMeans ★" in page and page.count(" ★</td>") == 1 and "<td>n_init=7</td>" in page
+    for seed, present in enumerate(sys.modules["my_methods"].MASKS):
+        mask = pd.read_csv(f"evaluation/masks/0.5-paired-seed{seed}.csv", index_col="id")
+        assert list(mask) == ["rna", "protein"] and "s7" in mask.index
+        assert mask.to_numpy().tolist() == present.tolist()
+    assert seed == 1
+
+
+def test_roles_puts_hubs_with_hubs(nearkin, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spokes = [(f"hub{leaf // 8}", f"leaf{leaf}") for leaf in range(80)]
+    ring = [(f"hub{hub}", f"hub{(hub + 1) % 10}") for hub in range(10)]
+    edges = pd.DataFrame(spokes + ring, columns=["source", "target"])
+    edges.to_csv("edges.csv", index=False)
+    nodes = pd.Series(edges.stack().unique())
+    pd.DataFrame({"id": nodes, "kind": nodes.str[:3]}).to_csv("sheet.csv", index=False)
+    fit = nearkin(f"graph edges.csv {CLASSES} -k 2 --roles --no-report --json").json()
+    assert fit["scores"]["acc"] == 1
+    line = f"evaluate --graph edges.csv {CLASSES} --seeds 1 --json"
+    by_roles, plain = (nearkin(line + flag).json()["summary"][0] for flag in (" --roles", ""))
+    assert by_roles["acc"] == 1 > plain["acc"]
+    assert by_roles["settings"] == "by=roles"

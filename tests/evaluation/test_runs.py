@@ -22,9 +22,10 @@ def spy():
         def __init__(self, n_clusters=None, random_state=None):
             self.n_clusters, self.random_state = n_clusters, random_state
 
-        def fit(self, dataset):
-            self.fits.append((self, dataset))
-            self.labels_ = np.zeros(len(dataset))
+        def fit(self, views):
+            self.fits.append((self, views))
+            self.labels_ = np.zeros(len(views[0]))
+            return self
 
     return Spy()
 
@@ -38,7 +39,7 @@ def test_every_method_meets_the_same_gaps_for_each_case_and_seed(spy):
     assert runs["acc"].tolist() == [1 / 3] * 8
     given = [(model.n_clusters, model.random_state) for model, _ in spy.fits]
     assert given == [(3, seed) for seed in runs["seed"]]
-    masks = np.array([~np.isnan(dataset.views[0].values[:, 0]) for _, dataset in spy.fits])
+    masks = np.array([~np.isnan(views[0][:, 0]) for _, views in spy.fits])
     assert masks.sum(axis=1).tolist() == [54] * 4 + [81] * 4
     assert (masks[::2] == masks[1::2]).all()
     assert (masks[0] != masks[2]).any()
@@ -85,6 +86,8 @@ def test_labels_are_joined_by_id_and_may_be_incomplete():
         ({"seeds": []}, "nothing to run"),
         ({"removed": [0.1, 0.9]}, "too much"),
         ({"second": "spectral"}, "no method 'spectral'"),
+        ({"second": "sklearn.cluster:Nothing"}, "Cannot use the method.*Nothing"),
+        ({"second": 3}, "Give a function"),
         ({"second": "ccgc"}, "needs a graph"),
         ({"second": "active", "adjacency": ADJACENCY}, "takes no graph"),
         ({"X": None, "adjacency": ADJACENCY}, "needs features"),
@@ -98,6 +101,7 @@ def test_a_bad_plan_is_refused_before_any_fit(spy, changes, cause):
     assert not spy.fits
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
 def test_a_refused_fit_is_named():
     with pytest.raises(InputError, match=r"kmeans \(as given, seed 0\): 90 samples cannot"):
         evaluate(VIEWS, LABELS, methods=["kmeans"], n_clusters=91)

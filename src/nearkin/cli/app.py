@@ -10,7 +10,17 @@ from typing import Annotated, NoReturn
 import typer
 
 import nearkin
-from nearkin.cli.commands import demo, edit, evaluate, graph, predict, score, spatial, views
+from nearkin.cli.commands import (
+    demo,
+    edit,
+    evaluate,
+    graph,
+    predict,
+    reproduce,
+    score,
+    spatial,
+    views,
+)
 from nearkin.cli.flags import ARGUMENTS, grouped
 from nearkin.cli.inspect import inspect
 from nearkin.cli.terminal import complain
@@ -26,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, views, graph, spatial, edit, predict, score, evaluate):
+for command in (demo, inspect, views, graph, spatial, edit, predict, score, evaluate, reproduce):
     app.command()(grouped(command))
 
 

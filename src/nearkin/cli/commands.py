@@ -3,6 +3,7 @@
 Each imports the library only when it runs, so that --help is quick.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +12,7 @@ import typer
 import nearkin
 from nearkin.cli.flags import (
     Anonymous,
+    ByRoles,
     Edges,
     Edits,
     Experiment,
@@ -21,6 +23,7 @@ from nearkin.cli.flags import (
     NoImpute,
     NoReport,
     Printing,
+    Reproduction,
     Roles,
     Scheduler,
     Text,
@@ -91,6 +94,7 @@ def graph(
     method: Annotated[
         Literal["auto", "ccgc"], flag("Fitting", "--method auto|ccgc", _HINT)
     ] = "auto",
+    by_roles: ByRoles = False,
     fitting: Fitting,
     printing: Printing,
     roles: Roles,
@@ -101,6 +105,8 @@ def graph(
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
+    if by_roles:
+        fitting = replace(fitting, settings=[*(fitting.settings or ()), "by=roles"])
     options = read_options(roles, edges, files)
     job = Job("graph", [links, *(features or ())], options, folder, printing, force, [method])
     fit_and_write(job, method, fitting)
@@ -246,7 +252,9 @@ def score(
 def evaluate(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILES]...", help="The views, or the features of --graph."),
+        typer.Argument(
+            metavar="[FILES]...", help="The views, the features of --graph, or a public set's name."
+        ),
     ] = None,
     *,
     experiment: Experiment,
@@ -263,6 +271,36 @@ def evaluate(
 
     paths = paths or []
     options = read_options(roles, files, edges)
-    methods = experiment.methods or []
+    methods = " ".join(experiment.methods or ()).split()
     job = Job("evaluate", [experiment.graph, *paths], options, folder, printing, force, methods)
     compare_and_write(job, paths, experiment)
+
+
+def reproduce(
+    method: Annotated[Literal["active", "ccgc"], typer.Argument(help="The paper's method.")],
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SETS]...",
+            help="For active: bdgp, caltech101_20, mnist4000, coil20. For ccgc: cora, citeseer, "
+            "amap, bat, eat, uat. All if none is named.",
+        ),
+    ] = None,
+    *,
+    reproduction: Reproduction,
+    folder: Annotated[
+        Path | None, flag("Output", "-o --output FOLDER", "reproduced-METHOD if not given.")
+    ] = None,
+    force: Force = False,
+    printing: Printing,
+) -> None:
+    """Rerun a paper's main table on its public data, and show our figures beside its own.
+
+    The data is downloaded once. Repeat the command to go on after an interruption.
+    """
+    from nearkin.cli.experiment import reproduce_and_write
+    from nearkin.cli.job import Job
+
+    folder = folder or Path(f"reproduced-{method}")
+    job = Job("reproduce", [], read_options(), folder, printing, force, [method])
+    reproduce_and_write(job, method, names or [], reproduction)

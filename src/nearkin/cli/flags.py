@@ -46,6 +46,13 @@ Scheduler = Annotated[
 Device = Annotated[
     Text, flag(_FIT, "--device NAME", "For active, ccgc and a text model: auto, cpu or cuda.")
 ]
+ByRoles = Annotated[
+    bool,
+    flag(_FIT, "--roles", "Group nodes by their place in the graph, such as hubs with hubs."),
+]
+MethodSettings = Annotated[
+    Texts, flag(_EXPERIMENT, "--set NAME=VALUE", "For each method with that parameter. Repeats.")
+]
 NoReport = Annotated[
     bool, flag(_OUT, "--no-report", "Skip report.html, and its checks of stability and imputation.")
 ]
@@ -153,7 +160,12 @@ class Experiment:
     graph: Annotated[Path | None, flag(_EXPERIMENT, "--graph FILE", "The graph, if any.")] = None
     methods: Annotated[
         Texts,
-        flag(_EXPERIMENT, "--method NAME", "auto and kmeans (the default), active, ccgc. Repeats."),
+        flag(
+            _EXPERIMENT,
+            "--method NAME",
+            "auto and kmeans (the default), active, ccgc, or any function or scikit-learn "
+            "clusterer as module:name. Its settings may follow: 'active preset=paper'. Repeats.",
+        ),
     ] = None
     paired: Annotated[
         list[float] | None,
@@ -167,10 +179,23 @@ class Experiment:
     n_clusters: Annotated[
         Text, flag(_EXPERIMENT, "-k --n-clusters N|auto", "As many as the classes if not given.")
     ] = None
-    settings: Annotated[
-        Texts,
-        flag(_EXPERIMENT, "--set NAME=VALUE", "For each method with that parameter. Repeats."),
+    settings: MethodSettings = None
+    by_roles: ByRoles = False
+    device: Device = None
+    threads: Threads = None
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    preset: Annotated[
+        Literal["fast", "paper"],
+        flag(_EXPERIMENT, "--preset fast|paper", "paper takes minutes or hours for each fit."),
+    ] = "fast"
+    seeds: Annotated[
+        int | None,
+        flag(_EXPERIMENT, "--seeds N", "5 for active and 10 for ccgc if not given.", min=1),
     ] = None
+    settings: MethodSettings = None
     device: Device = None
     threads: Threads = None
 

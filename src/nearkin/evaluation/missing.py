@@ -58,7 +58,7 @@ def simulate_missing(
     present = draw_presence(dataset.presence(), paired, removed, random_state)
     tables = views.values() if isinstance(views, Mapping) else views
     hidden = [
-        _blank(table.reindex(dataset.ids) if isinstance(table, pd.DataFrame) else table, kept)
+        blank(table.reindex(dataset.ids) if isinstance(table, pd.DataFrame) else table, kept)
         for table, kept in zip(tables, present.T, strict=True)
     ]
     return dict(zip(views, hidden, strict=True)) if isinstance(views, Mapping) else hidden, present
@@ -78,7 +78,7 @@ def hide_views(
     keep_one = dataset.adjacency is None
     present = draw_presence(dataset.presence(), paired, removed, random_state, keep_one)
     views = tuple(
-        replace(view, values=_blank(view.values, kept), present=kept.copy())
+        replace(view, values=blank(view.values, kept), present=kept.copy())
         for view, kept in zip(dataset.views, present.T, strict=True)
     )
     return replace(dataset, views=views)
@@ -138,7 +138,8 @@ def _remove_from_each(
     return kept
 
 
-def _blank(table: Any, kept: Array) -> Any:
+def blank(table: Any, kept: Array) -> Any:
+    """A copy whose other rows are NaN, or empty if it is sparse."""
     if isinstance(table, pd.DataFrame):
         return table[kept].reindex(table.index)
     if issparse(table):

@@ -1,4 +1,4 @@
-"""Methods side by side: the figures and the page of `nearkin evaluate`."""
+"""Methods side by side: the figures and the page of `nearkin evaluate` and `reproduce`."""
 
 from __future__ import annotations
 
@@ -54,8 +54,12 @@ def write_comparison(
     sources: Sequence[Path | str],
     warnings: Sequence[str] = (),
     n_failed: int = 0,
+    summary: pd.DataFrame | None = None,
+    paper: str = "",
+    remarks: Sequence[str] = (),
 ) -> None:
-    summary = summarize(runs)
+    """The `summary` of a reproduction also has rows, without times, from the `paper`."""
+    summary = summarize(runs) if summary is None else summary
     write_page(
         path,
         "comparison.html",
@@ -63,9 +67,13 @@ def write_comparison(
         warnings=map(folder_hider(sources), warnings),
         n_failed=n_failed,
         n_runs=len(runs) + n_failed,
+        paper=paper,
+        remarks=remarks,
         table=format_summary(summary),
+        texts=summary.filter(["settings", "note"]).fillna(""),
+        winners=summary.get("winner"),
         scores=[_scores_figure(summary, metric) for metric in METRICS],
-        times=_times_figure(summary),
+        times=_times_figure(summary.dropna(subset="seconds")),
     )
 
 
