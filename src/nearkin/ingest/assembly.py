@@ -38,6 +38,12 @@ def assemble(
     graphs = with_role(tables, "graph")
     are_files = all(table.is_file for table in tables)
 
+    per = options.fitted and options.fitted.flags.get("per")
+    if not are_files and any(per in table.names for table in features):
+        raise InputError(
+            f"The model was fitted on one sample for each {per!r}, and X has single rows. Save "
+            f"them to a file, and pass nearkin.read(file, per={per!r})."
+        )
     taken = [table.name for table in features]
     for table in features:
         if not are_files or table.n_columns:

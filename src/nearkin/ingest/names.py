@@ -91,6 +91,10 @@ _PATTERNS = {
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 _ENDS_IN_ID = r"[[:punct:] ][Ii][Dd]$|[a-z]I[dD]$"
 _DATE = r"(?i)(^|[[:punct:] ])(date|datetime|timestamp)($|[[:punct:] ])"
+_ANGLE = (
+    r"(?i:longitude|azimuth|wind[_ .]?dir|(^|[\W_])(lon|lng|long|bearing|heading)(_?deg\w*|\d)?$)"
+    "|[a-z](Lon|Lng)$"
+)
 _QUALIFIED = rf"(?:{_QUANTITY})(?:[\W_]+(?:corrected|count|normali[sz]ed|scaled|grouped))*"
 _FAMILIES = (
     (re.compile(rf"(?i)((?:.*?[\W_])?{_QUALIFIED}[\W_]+)[^\W_]"), "{}*"),
@@ -189,6 +193,11 @@ def are_controls(names: Any) -> Array:
     is_panel = are_sure.any() or len(names) > MANY_COLUMNS
     are_named = are_sure | (matches(names, _MAY_BE_CONTROL) & is_panel)
     return are_sure if are_named.sum() > MAX_CONTROL_SHARE * len(names) else are_named
+
+
+def are_angles(names: Any) -> Array:
+    """Which columns are named like longitudes or compass directions."""
+    return matches(names, _ANGLE)
 
 
 def is_date_name(name: str) -> bool:

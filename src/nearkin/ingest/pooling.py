@@ -14,16 +14,43 @@ from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
 from nearkin.data.matrices import LazyRows
 from nearkin.data.reading import Column
-from nearkin.ingest.columns.parsing import as_ids
+from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells
+from nearkin.ingest.columns.parsing import as_ids, text_positions
+from nearkin.ingest.columns.vectorizer import decide
 from nearkin.ingest.matching import overlap
 from nearkin.ingest.metadata import aligned
-from nearkin.ingest.names import plainly_spaced, suggest, unique_names
+from nearkin.ingest.names import are_bookkeeping, plainly_spaced, suggest, unique_names
 from nearkin.ingest.table import Table, with_role
 
 N_ROWS = "number of rows"  # The name of that feature.
 MIN_REPEATS = 1.5  # Rows for each value of a column that looks like the owner of several.
 _OWNERS = ("actor", "buyer", "samples")
 _MEANING = "the means of its numbers, the shares of its categories and its number of rows"
+
+
+def count_items(table: Table) -> None:
+    """Make categories of the codes that many samples share, such as the products of orders.
+
+    A table of single rows would leave them out. Beyond the commonest, they are gaps.
+    """
+    options = table.options
+    names = table.names
+    is_item_id = suggest(names, "item") & are_bookkeeping(names)
+    is_words = np.isin(range(len(names)), text_positions(table.values)) & ~are_bookkeeping(names)
+    is_told = names.isin([*options.kinds, *options.ignore_columns, *options.roles.values()])
+    for position in np.flatnonzero((is_item_id | is_words) & ~is_told):
+        cells = table.values.iloc[:, position]
+        if is_words[position] and decide(Cells(cells, table.decimal, str(table))).kind != "name":
+            continue
+        n_owners = pd.Series(table.ids).groupby(cells.to_numpy()).nunique()
+        if not n_owners.mean() >= MIN_REPEATS:
+            continue
+        if len(n_owners) > MAX_LEVELS:
+            table.note(f"only the {MAX_LEVELS} commonest values of {cells.name!r} are counted.")
+            common = n_owners.nlargest(MAX_LEVELS).index
+            table.values.isetitem(position, cells.where(cells.isin(common)))
+        asked = (*table.options.category_columns, cells.name)
+        table.source.options = replace(table.options, category_columns=asked)
 
 
 def pool_rows(tables: list[Table], per: str) -> None:
@@ -67,7 +94,11 @@ def offer_pooling(table: Table) -> None:
     frame = table.whole
     owner = None
     if frame is not None and not table.options.fitted:
-        named = frame.iloc[:, np.flatnonzero(suggest(frame.columns, *_OWNERS))]
+        is_named = suggest(frame.columns, *_OWNERS)
+        if table.ids is None and not is_named.any():
+            codes = [name for name, own in table.reading.columns.items() if own.kind == "name"]
+            is_named = frame.columns.isin(codes)
+        named = frame.loc[:, is_named]
         repeated = (n for n, cells in named.items() if MIN_REPEATS * cells.nunique() <= len(cells))
         owner = next((name for name in repeated if name not in table.options.roles.values()), None)
     if table.ids is not None and table.ids.has_duplicates:

@@ -28,6 +28,7 @@ from nearkin.ingest.loading import check_flags_apply, load, read_raw
 from nearkin.ingest.matching import cut_ids, join_spellings, match_id_columns
 from nearkin.ingest.metadata import aligned, check_flags_used, label_of, set_aside
 from nearkin.ingest.names import is_numbering, plainly_spaced, unique_names
+from nearkin.ingest.pooling import count_items
 from nearkin.ingest.read_options import ReadOptions, for_model
 from nearkin.ingest.source import ASIDE, BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
 from nearkin.ingest.table import Table, ids_by_table, with_role
@@ -256,6 +257,8 @@ def as_study(
         check_flags_used(tables, as_written, options)
     features = with_role(tables, "features")
     for table in features:
+        if table.id_name == options.per and table.is_frame and not options.fitted:
+            count_items(table)
         table.reading = TableReading(flags=_flags_to_remember(table))
         tables += set_aside(table)
     names = unique_names(table.name or table.source.name for table in features)

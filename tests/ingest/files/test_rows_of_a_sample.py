@@ -135,3 +135,24 @@ def test_per_is_named_where_it_may_be_meant(write):
         nearkin.read(write("lines.csv", ORDERS.replace("o3", "o1")))
     with pytest.raises(InputError, match=r"--per: no view .* 'custom'"):
         nearkin.read("o.csv", per="custom")
+
+
+@pytest.mark.parametrize("column", ["product", "product_id"])
+def test_codes_that_many_samples_share_are_counted(column):
+    frame, groups = purchases(150, 0)
+    rng = np.random.default_rng(0)
+    frame[column] = frame.pop("kind") + rng.integers(0, 14, len(frame)).astype(str)
+    frame["plate_id"] = rng.choice(["p", "q"], len(frame))
+    frame.to_csv("orders.csv", index=False)
+    data = nearkin.read("orders.csv", per="customer_id")
+    assert len(data.views[0].columns) == 102
+    model = nearkin.MultiViewClustering(3, random_state=0).fit(data)
+    assert adjusted_rand_score(groups[data.ids], model.labels_) > 0.9
+    with pytest.raises(InputError, match="per='customer_id'"):
+        model.predict(frame)
+
+
+def test_a_long_table_of_visits_is_averaged_by_feature(write):
+    rows = "p,1,a,1.5\np,2,a,2.5\np,1,b,4.5\nq,1,a,3.5\nq,1,b,5.5\n"
+    data = nearkin.read(write("l.csv", f"patient,visit,protein,value\n{rows}"), per="patient")
+    assert as_frame(data).T.to_dict("list") == {"p": [2, 4.5], "q": [3.5, 5.5]}

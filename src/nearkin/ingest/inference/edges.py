@@ -57,6 +57,8 @@ _NAMES_AN_ID = r"(^|[^A-Za-z])(?i:id)($|[^A-Za-z])|[a-z]I[dD]$"
 def seems_edges(table: Table) -> bool:
     """Whether a table of unknown role is an adjacency matrix or an edge list."""
     names = table.names[:MANY_COLUMNS]
+    if table.options.per in names:
+        return False
     are_named = all(suggest(names, end).any() for end in _ENDS)
     if are_named or table.options.bipartite or _name_kinds(names[:2]) or names_its_rows(table):
         return True

@@ -43,7 +43,6 @@ FEW_PAIRS = 15
 EVEN_SHARE = 0.9  # Of the pairs, which have the same number of rows.
 
 _ROLES = ("samples", "features", "values", "views")
-_VALUE_NAMES = ("amount", "quantity")
 _FEATURE_NAMES = ("feature", "gene", "molecule")
 
 
@@ -65,8 +64,9 @@ def long_columns(table: Table) -> list[int]:
     if not 2 < len(names) <= MAX_LONG_COLUMNS:
         return []
     positions = _by_names(table)
-    if table.options.per in names:  # Then only named values show measurements, and not events.
-        return positions if positions and suggests(names[positions[2]], *_VALUE_NAMES) else []
+    if table.options.per in names:  # The rows may be events, such as purchases.
+        are_measured = positions and suggests(names[positions[2]], "amount", "quantity")
+        return positions if are_measured and not suggests(names[positions[1]], "item") else []
     if not positions:
         _refuse_grid(table)
     return positions
@@ -97,7 +97,7 @@ def _by_names(table: Table) -> list[int]:
     sample, feature, value = (free.pop(0) if position is None else position for position in found)
     views = [] if view is None else [view]
     positions = [sample, feature, value, *views]
-    if is_sure:
+    if is_sure or (None not in found and table.options.per in names):
         return positions
     has_values = value in found or has_numbers(table.values.iloc[:, value], table.decimal)
     if not (has_values and _repeats(table, sample)):
