@@ -69,7 +69,7 @@ def _facts(table: Table) -> dict[str, Any]:
     facts = {
         "role": table.role,
         "name": view.name if view else table.name or table.source.name,
-        "rows": int(table.values.shape[0]),
+        "rows": int((view or table).values.shape[0]),
         "columns": int((view or table).values.shape[1]),
         "samples_are": "columns" if table.transposed else "rows",
         "id_column": table.id_name if table.role != "graph" and not table.transposed else "",
