@@ -83,6 +83,8 @@ def _check_use(dataset: Dataset, options: ReadOptions, reading: Reading) -> None
         return
     if options.fitted and not reading.text_model:
         raise InputError("The model was fitted without a text model. Leave it out, or fit again.")
+    if not options.fitted and reading.text_model not in (None, options.text_model):
+        raise InputError(f"The texts were read with {reading.text_model!r}. Name one text model.")
     if not options.fitted and not dataset.texts:
         raise InputError(
             "A text model was named, but no column holds prose. Leave the model out, or name the "
@@ -128,9 +130,11 @@ def _prefix(model: Any, name: str) -> str:
     usual = (
         prefix
         for pattern, prefix in PREFIXES.items()
-        if re.search(pattern, name.lower()) or f'"{prefix}"' in described
+        if re.search(pattern, Path(name).name.lower()) or f'"{prefix}"' in described
     )
-    return prompts.get("clustering") or next(usual, "")
+    # A model that marks both sides of a search never saw a bare text.
+    query = prompts.get("query", "") if prompts.keys() & {"document", "passage"} else ""
+    return prompts.get("clustering") or next(usual, query)
 
 
 def _vector_view(view: View, model: Any, reading: Reading) -> View:

@@ -3,17 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from heapq import nsmallest
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import regex
 
-from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.errors import PROGRESS, InputError, import_extra
+from nearkin.data.dataset import View
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import Cells, ColumnType, counted_view
 from nearkin.ingest.columns.parsing import as_words, thinned
@@ -50,8 +47,6 @@ SUPPORT_SHARE = 0.1
 LOW_QUANTILE = 0.05
 ENOUGH_SUPPORT = 0.5
 STOP_WORD = -1  # In place of a position in the vocabulary.
-ENCODED_AT_ONCE = 64
-MANY_TEXTS = 100  # Enough to be worth a progress bar.
 
 # What stands between spaces. Without those, ten characters count as a word, so a name is short.
 _PART = regex.compile(rf"(?V1){IDEOGRAPH}|{JOINED}{{1,10}}|[^\s{UNSPACED}]+")
@@ -143,62 +138,6 @@ def is_prose(name: str, texts: Collection[str]) -> bool:
         or np.mean([not word[0].isupper() for word in words]) > MIN_LOWER_CASE_SHARE
         or pd.Index(words).str.lower().isin(_stop_words()).mean() > MIN_STOP_WORD_SHARE
     )
-
-
-def with_vectors(dataset: Dataset, model_name: str | None) -> Dataset:
-    """The data set with a second view of each text, unless it has those."""
-    if not model_name or any(view.kind == "vectors" for view in dataset.views):
-        return dataset
-    views = []
-    for view in dataset.views:
-        if view.texts is not None and pd.notna(view.texts).any():
-            rows, distinct = pd.factorize(view.texts)
-            values = _vectors(distinct, model_name)[rows]
-            values[rows < 0] = np.nan
-            name = f"{view.name} vectors"
-            views.append(
-                View(name, values, rows >= 0, batch=view.batch, kind="vectors", table=view.table)
-            )
-    reading = dataset.reading and replace(dataset.reading, text_model=model_name)
-    return replace(dataset, views=(*dataset.views, *views), reading=reading)
-
-
-def check_has_text(dataset: Dataset, model_name: str | None) -> None:
-    if model_name and not dataset.texts:
-        raise InputError(
-            "A text model was named, but no column holds prose. Leave the model out, or name the "
-            "column with --text-column."
-        )
-
-
-def _vectors(texts: Sequence[str], model_name: str) -> Array:
-    """A vector of length 1 for each text. Without the command's own bar, the library shows one."""
-    model = _text_model(model_name)
-    update = PROGRESS.get()
-    if update is None:
-        return model.encode(
-            list(texts), normalize_embeddings=True, show_progress_bar=len(texts) >= MANY_TEXTS
-        )
-    # Like lengths need no padding.
-    order = np.argsort([len(text) for text in texts])
-    parts = []
-    for start in range(0, len(texts), ENCODED_AT_ONCE):
-        update(completed=start, total=len(texts), description="Encoding the texts")
-        part = [texts[row] for row in order[start : start + ENCODED_AT_ONCE]]
-        parts.append(model.encode(part, normalize_embeddings=True, show_progress_bar=False))
-    return np.vstack(parts)[np.argsort(order)]
-
-
-@lru_cache(maxsize=1)
-def _text_model(name: str) -> Any:
-    library = import_extra("text", "A text model", "sentence_transformers")
-    try:
-        return library.SentenceTransformer(name)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The text model {name!r} cannot be loaded ({str(error).splitlines()[0]:.200}). Name "
-            "a folder, or a model on Hugging Face such as sentence-transformers/all-MiniLM-L6-v2."
-        ) from error
 
 
 def _stop_words() -> frozenset[str]:
