@@ -114,7 +114,11 @@ class Centers:
     @classmethod
     def fit(cls, points: Array, centers: Array) -> Self:
         """With one leaf a centre, after the centres have settled on the points."""
-        centers = kmeans(points, len(centers), default_rng(0), start=centers)
+        return cls.at(points, kmeans(points, len(centers), default_rng(0), start=centers))
+
+    @classmethod
+    def at(cls, points: Array, centers: Array) -> Self:
+        """With one leaf a centre, and the centres where they are."""
         fitted = cls(centers.astype(float), 1.0, centers, np.arange(len(centers)))
         closest = np.sort(fitted.distances(points[grown_rows(points)]), axis=1)[:, :2]
         margin = np.ptp(closest, axis=1).mean() if len(centers) > 1 else closest.mean()
