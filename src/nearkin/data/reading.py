@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 Kind = Literal[
     "id", "number", "category", "ordinal", "tick", "list", "vector", "date", "text", "name",
-    "label", "ignored",
+    "label", "ignored", "angle",
 ]  # fmt: skip
 UNFITTED = ("id", "name", "label", "ignored")
 ASKED = "as asked"  # The reason for a type that the user chose.

@@ -18,6 +18,7 @@ from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import from_tensor, matrix_view
 from nearkin.data.reading import ASKED, Column, Kind, TableReading
 from nearkin.ingest.align import check_columns
+from nearkin.ingest.columns.angles import Angles
 from nearkin.ingest.columns.categorical import REPEATS, Categories, Lists, fit_category
 from nearkin.ingest.columns.column_type import LOOKED_AT, MAX_LEVELS, Cells, ColumnType
 from nearkin.ingest.columns.dates import EVIDENT, Dates
@@ -33,6 +34,7 @@ from nearkin.ingest.columns.survey import Ordinals, Ticks, fit_ordered, fit_tick
 from nearkin.ingest.columns.text import Text, fit_text
 from nearkin.ingest.names import (
     MANY_COLUMNS,
+    are_angles,
     are_bookkeeping,
     is_date_name,
     suggests,
@@ -43,6 +45,7 @@ from nearkin.ingest.names import (
 TYPES: dict[Kind, ColumnType] = {
     "date": Dates(),
     "tick": Ticks(),
+    "angle": Angles(),
     "number": Numbers(),
     "vector": Vectors(),
     "ordinal": Ordinals(),
@@ -186,7 +189,7 @@ def _decide_columns(
     if is_narrow:
         is_large[is_plain] = (frame.iloc[:FIRST_ROWS, is_plain].abs() > LARGE).any()
     columns = {}
-    for position in np.flatnonzero(is_asked | by_name | is_large | ~is_plain):
+    for position in np.flatnonzero(is_asked | by_name | is_large | are_angles(names) | ~is_plain):
         name = names[position]
         cells = frame[name]
         if by_name[position] and not isinstance(cells.dtype, pd.CategoricalDtype):
