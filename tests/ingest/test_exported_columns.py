@@ -117,6 +117,13 @@ def test_an_offset_erases_no_difference(offset):
     assert_allclose(far["mean"] - offset, near["mean"], atol=0.01)
 
 
+def test_one_stray_zero_does_not_hide_an_offset():
+    X = 1e9 + 10 * np.eye(3)[GROUPS] + np.random.default_rng(0).normal(size=(N, 3))
+    X[0] = 0
+    labels = nearkin.MultiViewClustering(random_state=0).fit_predict(X)
+    assert adjusted_rand_score(GROUPS[1:], labels[1:]) == 1
+
+
 def test_bursts_a_minute_apart_are_found_and_described():
     rng = np.random.default_rng(0)
     seconds = pd.to_timedelta(60 * GROUPS + rng.integers(6, size=N), "s")
@@ -251,3 +258,8 @@ def test_an_anonymous_model_without_its_rare_levels_predicts_and_fills(tmp_path)
     holed = frame.assign(town=frame["town"].mask(frame.index.isin([3, 4])))
     with pytest.warns(UserWarning, match="never saw"):
         assert list(loaded.impute(holed)["town"][:5]) == list(frame["town"][:5])
+
+
+def test_a_constant_with_a_few_gaps_is_no_tick_and_a_lone_flag_is():
+    assert fitted(np.where(np.arange(N) % 9, 2, nan))[1].column("c").kind == "number"
+    assert_array_equal(fitted(np.where(GROUPS, nan, 1))[0][:, 0], GROUPS == 0)

@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import View
-from nearkin.data.errors import InputError, listing
+from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import LazyRows, matrix_view, nonzero_cells, row_blocks
 from nearkin.data.reading import TableReading
 from nearkin.ingest.columns.numeric import without_codes
@@ -70,10 +71,11 @@ def _tell_decisions(
     notes = table.source.notes
     if table.is_file:
         for column, code in codes.items():
+            alike = (table.flag("number-column", own) for own in codes if codes[own] == code)
             raise InputError(
                 f"{table}, column {column!r}: {code:g} may be a code for a gap, or a real value. "
                 f"If it is a code, pass {table.flag('missing-value', f'{code:g}')}; if it is real, "
-                f"pass {table.flag('number-column', column)}."
+                f"pass {' '.join(islice(alike, LONG_LIST))}."
             )
         notes += describe_columns(decided, str(table))
         notes += [note for view in views for note in level_notes(view, str(table))]

@@ -10,10 +10,12 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import row_blocks
 from nearkin.numerics.rows import dense
+from nearkin.preprocessing.scaling import large_offsets
 
 # In cells. Up to this size a constant column is looked for, so that it changes no row's place.
 SMALL_TABLE = 1 << 22
-BLURRED = 1e-4  # A column's range over its size, below which float32 makes many of its values tie.
+QUARTILES = (0.25, 0.5, 0.75)
+BLURRED = 1e-4  # A column's spread over its size, below which float32 makes many of its values tie.
 RARE_ROWS = 4  # Up to one row in so many is added for rare batches and combinations of views.
 
 
@@ -71,12 +73,15 @@ def _hashes(view: View) -> Array:
 
 
 def _origins(view: View) -> Any:
-    """The least value of each column whose values float32 could not tell apart, or else 0."""
-    if isinstance(view.values, csr_array) or view.values.dtype != float:
+    """The median of each column whose values float32 could not tell apart, or else 0."""
+    if isinstance(view.values, csr_array) or (offsets := large_offsets(view.values)) is None:
         return 0
-    low = np.fmin.reduce(view.values, where=view.present[:, None], initial=np.inf)
-    high = np.fmax.reduce(view.values, where=view.present[:, None], initial=-np.inf)
-    return np.where((high > low) & (high - low < BLURRED * np.abs(low)), low, 0)
+    # The offsets depend on the order of the rows, so they only say where to look.
+    far = np.flatnonzero(offsets)
+    cells = view.values[np.ix_(view.present, far)]
+    low, middle, high = np.nanquantile(cells, QUARTILES, axis=0)
+    offsets[far] = np.where(high - low < BLURRED * np.abs(middle), middle, 0)
+    return offsets
 
 
 def _varying_columns(view: View, origins: Any) -> Array:

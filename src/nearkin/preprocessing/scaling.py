@@ -178,7 +178,7 @@ def large_offsets(values: Matrix) -> Array | None:
 
     Such a column, as of timestamps, stays far enough from 0 for a root to leave it straight.
     """
-    low, high = _fences(dense(values[:: values.shape[0] // OFFSET_ROWS + 1]))
+    low, high = _fences(dense(values[:: values.shape[0] // OFFSET_ROWS + 1]).astype(float))
     reach = FARTHEST * (high - low)
     offsets = np.where(low > reach, low, 0) + np.where(high < -reach, high, 0)
     offsets -= np.copysign(np.where(offsets, reach, 0), offsets)

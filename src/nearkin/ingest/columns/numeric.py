@@ -148,17 +148,8 @@ class Vectors(ColumnType):
     unread = "no vector of the fitted length"
 
     def detect(self, cells: Cells) -> Column | None:
-        texts = thinned(cells.distinct, VECTORS_LOOKED_AT)
-        vectors = list(map(_vector, texts))
-        width = mode(map(len, vectors))
-        # Bare whole numbers that all differ are the answers of a list, or a telephone number.
-        n_vectors = sum(
-            len(own) == width and (text[0] in "[({" or "." in text or len(set(own)) < width)
-            for text, own in zip(texts, vectors, strict=True)
-        )
-        if width < 2 or n_vectors < MIN_VECTOR_SHARE * len(texts):
-            return None
-        return Column("vector", f"vectors of {width:,}", width=width)
+        width = vector_width(cells.distinct)
+        return Column("vector", f"vectors of {width:,}", width=width) if width else None
 
     def read(self, texts: Array, column: Column) -> Array:
         block = np.full((len(texts), column.width), np.nan)
@@ -173,6 +164,21 @@ class Vectors(ColumnType):
         start, separator, *_, end = re.split(r"[-+.\w]+", example)
         joined = (separator.join(f"{value:.7g}" for value in row) for row in filled[lacking])
         return put(cells, lacking, [start + numbers + end for numbers in joined])
+
+
+def vector_width(texts: Array) -> int:
+    """The count of numbers in each of these texts, or 0 if they are no vectors."""
+    texts = thinned(texts, VECTORS_LOOKED_AT)
+    vectors = list(map(_vector, texts))
+    width = mode(map(len, vectors))
+    if width < 2:
+        return 0
+    # Bare whole numbers that all differ are the answers of a list, or a telephone number.
+    n_vectors = sum(
+        len(own) == width and (text[0] in "[({" or "." in text or len(set(own)) < width)
+        for text, own in zip(texts, vectors, strict=True)
+    )
+    return width if n_vectors >= MIN_VECTOR_SHARE * len(texts) else 0
 
 
 def _vector(text: str) -> list[float]:

@@ -20,7 +20,7 @@ from nearkin.data.reading import ASKED, Column, Kind, TableReading
 from nearkin.ingest.align import check_columns
 from nearkin.ingest.columns.angles import Angles
 from nearkin.ingest.columns.categorical import REPEATS, Categories, Lists, fit_category
-from nearkin.ingest.columns.column_type import LOOKED_AT, MAX_LEVELS, Cells, ColumnType
+from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells, ColumnType
 from nearkin.ingest.columns.dates import EVIDENT, Dates
 from nearkin.ingest.columns.numeric import (
     SERIAL_NUMBERS,
@@ -57,7 +57,7 @@ TYPES: dict[Kind, ColumnType] = {
 LARGE = 1e7  # Only a column with such a number in its first rows may hold serial numbers.
 FIRST_ROWS = 20
 MAX_SERIAL_COLUMNS = 3  # More columns of large numbers are measurements, such as intensities.
-MIN_NUMBERED_TICKS = 3  # Fewer columns of one number or nothing are constants with gaps.
+MOST_TICKED = 0.7  # Columns of one number that are fuller, on average, are constants with gaps.
 MAX_NOTES = 30
 MAX_NAMED = 8  # The columns that one note names.
 
@@ -201,8 +201,7 @@ def _decide_columns(
         is_measured = column is SERIAL_NUMBERS and is_large.sum() > MAX_SERIAL_COLUMNS
         if column != Column() and not is_measured:
             columns[name] = column
-    if is_narrow:
-        columns |= _numbered_ticks(frame.loc[:, is_plain & ~is_asked & ~by_name], place)
+    columns |= _numbered_ticks(frame, is_plain & ~is_asked & ~by_name, place)
     # A word that marks gaps in other columns does so too where it leaves few numbers.
     gaps = {word for own in columns.values() if own.kind == "number" for word in own.levels}
     for name, column in columns.items():
@@ -213,13 +212,15 @@ def _decide_columns(
     return columns
 
 
-def _numbered_ticks(numbers: pd.DataFrame, place: str) -> dict[str, Column]:
+def _numbered_ticks(frame: pd.DataFrame, is_free: Array, place: str) -> dict[str, Column]:
     """Some surveys write 1, or the option's number, for a tick."""
-    head = numbers.iloc[:LOOKED_AT].to_numpy(float, na_value=np.nan)
+    head = frame.iloc[:FIRST_ROWS].loc[:, is_free].to_numpy(float, na_value=np.nan)
     least = np.fmin.reduce(head, initial=np.inf)
-    names = numbers.columns[(least >= 1) & (least == np.fmax.reduce(head, initial=0))]
-    ticks = {name: tick for name in names if (tick := fit_tick(Cells(numbers[name], ".", place)))}
-    return ticks if len(ticks) >= MIN_NUMBERED_TICKS else {}
+    may_be = (least >= np.fmax.reduce(head, initial=1)) & np.isnan(head).any(axis=0)
+    names = [name for name in frame.columns[is_free][may_be] if frame[name].nunique() == 1]
+    if not names or frame[names].count().mean() > MOST_TICKED * frame.notna().any(axis=1).sum():
+        return {}
+    return {name: tick for name in names if (tick := fit_tick(Cells(frame[name], ".", place)))}
 
 
 def _encode(
