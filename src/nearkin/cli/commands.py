@@ -173,6 +173,9 @@ def predict(
     ] = None,
     folder: Folder = Path("predicted"),
     force: Force = False,
+    device: Annotated[
+        str | None, flag("Options", "--device NAME", "For a text model: auto, cpu or cuda.")
+    ] = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     printing: Printing,
@@ -197,7 +200,7 @@ def predict(
     if not is_first_rank():
         return
     inputs = [model_file, *tables, edge_file, tissue.coordinates]
-    options = read_options(roles, edges, files)
+    options = replace(read_options(roles, edges, files), device=device)
     job = Job("predict", inputs, options, folder, printing, force, scheduler=scheduler)
     with job.claiming(CLUSTER_FILES), computing(job, threads):
         with job.terminal.step("reading"):

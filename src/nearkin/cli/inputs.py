@@ -70,6 +70,16 @@ def read_new_samples(
     options: ReadOptions,
 ) -> tuple[Study, Any]:
     """The samples to predict, and their links to the fitted nodes, if any."""
+    reading = model.result_.reading
+    if options.device not in (None, "auto", "cpu") and not reading.text_model:
+        raise InputError(
+            f"{model_file} has no text model, and runs on the CPU. Leave out --device."
+        )
+    for name, kind in options.kinds.items():
+        if name in options.fitted_columns and reading.kinds().get(name, "number") != kind:
+            raise InputError(
+                f"{model_file} reads {name!r} as it was fitted. Leave out --{kind}-column."
+            )
     has_graph = isinstance(model, nearkin.GraphClustering | nearkin.CCGC)
     if edge_file and not has_graph:
         raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
