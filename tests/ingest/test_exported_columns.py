@@ -263,3 +263,9 @@ def test_an_anonymous_model_without_its_rare_levels_predicts_and_fills(tmp_path)
 def test_a_constant_with_a_few_gaps_is_no_tick_and_a_lone_flag_is():
     assert fitted(np.where(np.arange(N) % 9, 2, nan))[1].column("c").kind == "number"
     assert_array_equal(fitted(np.where(GROUPS, nan, 1))[0][:, 0], GROUPS == 0)
+
+
+def test_a_first_column_of_vectors_is_no_ids(tmp_path):
+    vectors = np.random.default_rng(0).random((N, 3)).tolist()
+    pd.DataFrame({"v": vectors, "x": GROUPS}).to_csv(path := tmp_path / "t.csv", index=False)
+    assert read_views([path], ReadOptions()).dataset.views[0].columns == ("v_0", "v_1", "v_2", "x")

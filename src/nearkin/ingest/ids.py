@@ -11,6 +11,7 @@ from nearkin.data.errors import InputError, listing
 from nearkin.data.reading import TableReading
 from nearkin.ingest.columns.categorical import find_separator
 from nearkin.ingest.columns.dates import is_date, is_duration
+from nearkin.ingest.columns.numeric import vector_width
 from nearkin.ingest.columns.parsing import as_ids, as_names, has_digit, is_word, text_positions
 from nearkin.ingest.columns.text import is_prose
 from nearkin.ingest.containers import is_anndata
@@ -242,7 +243,9 @@ def _are_names(name: str, cells: Array) -> bool:
     """As opposed to prose, lists and dates. Dates in order do name the rows, of a time series."""
     if is_date(cells[0]) or is_duration(cells[0]):
         return _is_unique(cells) and list(cells) == sorted(cells)
-    return not (find_separator(cells) or (len(cells) > FEW_TEXTS and is_prose(name, list(cells))))
+    if vector_width(cells) or find_separator(cells):
+        return False
+    return not (len(cells) > FEW_TEXTS and is_prose(name, list(cells)))
 
 
 def _are_symbols(frame: pd.DataFrame) -> bool:
