@@ -18,6 +18,7 @@ MARK = "zq"
 HIGH = 987_654.0
 LOW = -43_219.5
 LONE = 7_531.25
+LATEST = 1_700_987_654
 SMALLEST = 0.013_579
 TOPICS = ["wheat barley harvest plough soil", "striker goal referee league", "tax bank loan debt"]
 
@@ -54,6 +55,10 @@ def study(tmp_path, monkeypatch):
         "channels": planted(answers, "web;zqanswer"),
         "mixed": planted(amounts(), [f"zqword{n}" for n in range(40)], list(range(40))),
         "opened": planted(by_kind("2020-01-05", "2021-03-04", "2022-06-07"), "zqnodate"),
+        "tick": planted([None] * N, "zqtick"),
+        "often": planted(by_kind("never", "sometimes", "always"), "hardly ever"),
+        "vector": planted([f"[{a}, {a / 2}, 1.5]" for a in amounts()], f"[{HIGH}, 2.5, {LOW}]"),
+        "stamp": planted(1_700_000_000 + amounts().round(), LATEST),
         "remark": planted(texts, [f"{texts[row]} and zqsurname" for row in FEW]),
     }
     sheet = {
@@ -80,13 +85,16 @@ def model_leaks(path):
     numbers = np.hstack([written, *(t.ravel() for t in tensors.values() if t.dtype.kind == "f")])
     marks = [HIGH, LOW, LONE, SMALLEST / 2]
     found = [mark for mark in marks if np.isclose(numbers, mark, 1e-6, 0).any()]
-    return {*re.findall(rf"{MARK}(?:id|word|[a-z]{{4,}})", text), *found}
+    found += [LATEST] * (LATEST in numbers)
+    return {*re.findall(rf"{MARK}(?:id|word|[a-z]{{4,}})|hardly ever", text), *found}
 
 
 def page_leaks(path):
     plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text()
     page = re.sub('"packed":"[^"]*"', "", Path(path).read_text().replace(plotly, ""))
-    return set(re.findall(rf"{MARK}[a-z]{{2,}}|\b98[78],?\d\d\d\b|43,?219|7,?531\b", page))
+    return set(
+        re.findall(rf"{MARK}[a-z]{{2,}}|hardly ever|\b98[78],?\d\d\d\b|43,?219|7,?531\b", page)
+    )
 
 
 FLAGS = "--metadata sheet.csv --label-column kind --time-column days --event-column dead -k 3"
@@ -112,7 +120,8 @@ def test_nothing_anonymous_holds_what_few_samples_have(nearkin, study, more):
 def test_the_search_finds_the_marks_in_a_default_run(nearkin, study):
     nearkin(f"views table.csv {FLAGS} --batch site")
     words = {"zqlevel", "zqanswer", "zqstray", "zqsurname", "zqbatch", "zqword", "zqid"}
-    assert model_leaks("out/model.nearkin") >= {*words, HIGH, LOW, LONE, SMALLEST / 2}
+    words |= {"zqtick", "hardly ever"}
+    assert model_leaks("out/model.nearkin") >= {*words, HIGH, LOW, LONE, LATEST, SMALLEST / 2}
     assert page_leaks("out/report.html") >= {"zqlabel", "zqbatch", "zqward"}
 
 
@@ -139,6 +148,15 @@ def test_the_items_of_a_long_table_are_cells_too(nearkin, tmp_path, monkeypatch)
     assert json.loads(Path("out/run.json").read_text())["data"]["n_samples"] == 90
     assert model_leaks("out/model.nearkin") == page_leaks("out/report.html") == set()
     nearkin("predict out/model.nearkin long.csv")
+    nearkin("edit out --merge 0,1 --no-report")
+
+
+def test_many_rows_of_one_sample_do_not_make_a_level_common(nearkin, study):
+    table = pd.read_csv("table.csv")[["id", "plain", "region", "tick", "often", "remark"]]
+    pd.concat([table] * 3).rename(columns={"id": "customer"}).to_csv("orders.csv", index=False)
+    nearkin("views orders.csv --per customer -k 3 --anonymous")
+    assert model_leaks("out/model.nearkin") == page_leaks("out/report.html") == set()
+    nearkin("predict out/model.nearkin orders.csv")
     nearkin("edit out --merge 0,1 --no-report")
 
 

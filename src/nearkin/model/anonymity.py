@@ -26,8 +26,6 @@ from nearkin.preprocessing.projection import Projection
 FEWEST = 5  # Nothing anonymous rests on fewer samples.
 POOLED = 2  # So many of the reference's means, each of three samples or more, make one.
 SPAN_DIGITS = 2  # A rounded number keeps so many digits of its column's span, after the first.
-# In place of a reason, which may quote cells. That there is one decides how words are read.
-WITHHELD = "withheld"
 
 
 class Rare(TypedDict):
@@ -114,7 +112,7 @@ def without_rare_levels(
         names = levels if column.view else level_columns(name, levels)
         return replace(
             column,
-            reason=column.reason and WITHHELD,
+            reason="",  # It may quote cells.
             levels=hidden(column.view or table, levels, names),
             floor=column.floor and float(f"{column.floor:.0e}"),
         )
