@@ -58,6 +58,7 @@ def test_ccgc_says_that_the_labels_picked_the_papers_figures(nearkin):
 
 def test_only_the_airports_are_grouped_by_roles_and_their_rows_say_so(nearkin):
     record = nearkin("reproduce ccgc cora bat --seeds 1 --set guided_epochs=2 --json").json()
+    assert "47.0 ± 3.1" in Path("reproduced-ccgc/comparison.html").read_text(encoding="utf-8")
     cora, _, bat, _ = record["summary"]
     assert "roles" not in cora["settings"] + cora["note"]
     assert "by=roles" in bat["settings"] and "by roles" in bat["note"]
@@ -89,6 +90,7 @@ def test_an_interrupted_run_goes_on_in_the_middle_of_its_fit(nearkin, monkeypatc
         ("active cora", "Choose from bdgp"),
         ("active coil20", "put the file at"),
         ("active bdgp --set depth=3", "'depth'"),
+        ("ccgc bat --set by=communities", "Use nearkin evaluate"),
     ],
 )
 def test_bad_input_names_its_cause_and_writes_nothing(nearkin, line, cause):

@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 
 import nearkin
+from nearkin.data.dataset import Dataset
 from nearkin.evaluation import (
     accuracy,
     evaluate,
@@ -21,6 +22,8 @@ from nearkin.evaluation import (
     simulate_missing,
     summarize,
 )
+from nearkin.evaluation.runs import fit_and_score
+from nearkin.ingest.convert import as_dataset
 
 VIEWS, LABELS = make_planted_views(90, 3, paired=1, separation=3, random_state=0)
 FEATURES, ADJACENCY, CLASSES = make_planted_graph(90, 3, inside=0.9, separation=1, random_state=0)
@@ -41,7 +44,6 @@ def k_means(X, n_clusters, random_state, n_init=2):
         make_pipeline(PCA(5), KMeans()),
         make_pipeline(PCA(5), GaussianMixture()),
     ],
-    ids=str,
 )
 def test_any_clusterer_gets_the_number_of_clusters_and_a_matrix_without_gaps(method):
     runs = evaluate(VIEWS, LABELS, methods=[method], paired=[0.9], seeds=1)
@@ -77,6 +79,15 @@ def test_a_function_gets_its_own_copies_of_the_arrays_that_it_names():
         assert_array_equal(dense, hidden[0])
         assert_array_equal(present, mask)
         assert issparse(sparse) and weight == ADJACENCY.sum()
+
+
+def test_the_benchmarks_peers_get_the_whole_data_set():
+    class Peer:
+        def fit(self, dataset: Dataset):
+            self.labels_ = LABELS[dataset.ids]
+            return self
+
+    assert fit_and_score(Peer(), as_dataset(VIEWS), LABELS)["acc"] == 1
 
 
 def test_the_rest_go_on_when_the_first_fit_fails():

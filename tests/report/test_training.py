@@ -35,6 +35,12 @@ def test_settling_is_judged_before_fine_tuning_whose_loss_may_rise(tmp_path, sta
     assert verdict in page and "a rise is normal" in page
 
 
+@pytest.mark.parametrize(("n_epochs", "verdict"), [(1, "too short"), (2, "Training settled.")])
+def test_two_epochs_are_enough_to_judge(tmp_path, n_epochs, verdict):
+    history = {"total": [1] * n_epochs, "positive": [1] * n_epochs}
+    assert verdict in section(tmp_path, history, {"guided_epochs": n_epochs})
+
+
 def test_the_figure_marks_the_stages_that_ran():
     layout = plot_losses({"contrast": [1] * 14}, SETTINGS | {"stage_two_epochs": 0}).layout
     assert [(label.text, label.x) for label in layout.annotations] == [

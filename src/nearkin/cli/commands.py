@@ -284,7 +284,7 @@ def reproduce(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SETS]...",
+            metavar="SET",
             help="For active: bdgp, caltech101_20, mnist4000, coil20. For ccgc: cora, citeseer, "
             "amap, bat, eat, uat. All if none is named.",
         ),

@@ -82,6 +82,8 @@ def reproduce_and_write(job: Job, method: str, names: list[str], asked: Reproduc
     import_extra("torch", method.upper())  # Before anything is downloaded.
     sets = {name: paper["sets"][name] for name in names or paper["sets"]}
     params = {"preset": asked.preset} | _given_settings(asked)
+    if "by" in params:
+        raise InputError("reproduce sets `by` for each set, as its rows say. Use nearkin evaluate.")
     seeds = asked.seeds or paper["seeds"]
     finished = []
     compared = []

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError
 from nearkin.estimators.base import Clusterer
-from nearkin.evaluation.baseline import MeanFillKMeans, mean_fill
+from nearkin.evaluation.baseline import mean_fill
 from nearkin.evaluation.missing import blank
 
 SET_BY_THE_RUN = frozenset({"n_clusters", "random_state"})
@@ -63,10 +63,12 @@ def settings_text(method: Any) -> str:
 
 def find_clusters(method: Any, dataset: Dataset, seed: int = 0) -> Any:
     """Run the method. Any but nearkin's own gets the plain arrays that its signature names."""
-    if isinstance(method, Clusterer | MeanFillKMeans):
-        return method.fit(dataset).labels_
     fit = getattr(method, "fit", method)
-    first, *others = _defaults(fit)
+    named = signature(fit).parameters
+    first, *others = named
+    # The baseline, and the benchmarks' peers, ask for a whole data set too.
+    if isinstance(method, Clusterer) or named[first].annotation is Dataset:
+        return fit(dataset).labels_
     data = _array(first, dataset, seed)
     more = {
         name: _array(name, dataset, seed) for name in others if name in ("present", "adjacency")

@@ -29,6 +29,7 @@ from nearkin.persistence.archive import atomic_file
 from nearkin.preprocessing.weighting import check_overlap
 
 TRAINED = frozenset({"active", "ccgc"})  # They need PyTorch.
+_HALF_UP = 1e-12  # So that a published 28.15, which no float is exactly, shows as 28.2.
 
 
 def evaluate(
@@ -194,8 +195,8 @@ def format_score(mean: float, spread: float = np.nan) -> str:
     """In percent, without the sign."""
     if pd.isna(mean):
         return "-"
-    text = f"{mean:.1%}" if pd.isna(spread) else f"{mean:.1%} ± {spread:.1%}"
-    return text.replace("%", "")
+    shares = [f"{share + _HALF_UP:.1%}" for share in (mean, spread) if pd.notna(share)]
+    return " ± ".join(shares).replace("%", "")
 
 
 def fit_and_score(model: Any, dataset: Dataset, truth: Any, seed: int = 0) -> dict[str, float]:

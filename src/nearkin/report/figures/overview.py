@@ -295,9 +295,9 @@ def training_stages(
 
 
 def _late_change(losses: Array) -> float | None:
-    if len(losses) < _STAGE_PARTS or not losses.any():
+    if len(losses) < 2 or not losses.any():
         return None
-    *_, before, last = np.array_split(losses, _STAGE_PARTS)
+    *_, before, last = np.array_split(losses, min(_STAGE_PARTS, len(losses)))
     return (last.mean() - before.mean()) / np.abs(losses).max()
 
 
