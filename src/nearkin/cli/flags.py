@@ -59,7 +59,7 @@ NoReport = Annotated[
 NoImpute = Annotated[bool, flag(_OUT, "--no-impute", "Skip the imputed views.")]
 Anonymous = Annotated[
     bool,
-    flag(_OUT, "--anonymous", "Keep ids and per-sample values out of report.html and the model."),
+    flag(_OUT, "--anonymous", "Keep ids and rare values out of report.html and the model."),
 ]
 
 

@@ -222,7 +222,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         ----------
         names : dict
             The new name of each cluster, which is given by its number or its present name.
-            Clusters that end with one name are merged.
+            Clusters that end with one name are merged, and None clears a name.
 
         Returns
         -------
@@ -325,9 +325,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         path : str or pathlib.Path
             The file to write. It is replaced whole or not at all.
         anonymous : bool, default=False
-            Leave out everything that is per sample. The model still predicts, imputes, and can be
-            cut, merged and renamed, but its ``labels_`` and the like are empty. A graph's model
-            cannot do without its nodes.
+            Leave out everything that is per sample, and the levels, words and extreme values that
+            fewer than five samples have. The model still imputes, predicts almost as before, and
+            can be cut, merged and renamed, but its ``labels_`` and the like are empty. A graph's
+            model cannot do without its nodes.
 
         Raises
         ------
