@@ -71,9 +71,12 @@ def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOpt
     names = pd.Index([]).append([table.names for table in tables if table.role != "coordinates"])
     for flag, name in wanted:
         if name not in names:
+            shown = dict.fromkeys(
+                filter(None, [*(t.id_name for t in tables if flag == "--per"), *names])
+            )
             raise InputError(
                 f"{flag}: no view and no sample sheet has a column {name!r}. The columns are "
-                f"{listing(names.unique(), SHOWN_COLUMNS) or 'unnamed'}. Correct the name, or pass "
+                f"{listing(shown, SHOWN_COLUMNS) or 'unnamed'}. Correct the name, or pass "
                 "the sheet that has it with --metadata."
             )
 
@@ -89,7 +92,7 @@ def set_aside(table: Table) -> list[Table]:
     if flagged.any():
         table.note(f"{listing(names[flagged], SHORT_LIST)} left out of the features.")
     columns = dict.fromkeys(names[ignored], Column("ignored", "named by a flag"))
-    controls = are_controls(names) & ~flagged & ~names.isin(spared)
+    controls = are_controls(names, table.id_name == "cell_ID") & ~flagged & ~names.isin(spared)
     if controls.any():
         table.note(
             f"left out {controls.sum():,} control probes, which measure no gene: "

@@ -187,10 +187,10 @@ def are_bookkeeping(names: Any) -> Array:
     return are_dates | matches(names, _ENDS_IN_ID) | suggest(names, *roles)
 
 
-def are_controls(names: Any) -> Array:
+def are_controls(names: Any, is_panel: bool) -> Array:
     """Which columns are named like the control probes of a panel of genes."""
     are_sure = matches(names, _CONTROL)
-    is_panel = are_sure.any() or len(names) > MANY_COLUMNS
+    is_panel = is_panel or are_sure.any() or len(names) > MANY_COLUMNS
     are_named = are_sure | (matches(names, _MAY_BE_CONTROL) & is_panel)
     return are_sure if are_named.sum() > MAX_CONTROL_SHARE * len(names) else are_named
 

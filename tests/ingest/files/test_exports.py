@@ -27,6 +27,7 @@ CELLS = ["01_01_66", "02_01_71", "03_01_42", "04_01_78"]
         "-,[mm],[g],[1/s]",
         "Who,How long is it?,How heavy?,How quick?\n{id},{a},{b},{c}",
         'Who,"How long\nis it?",How heavy?,How quick?',
+        "1. Who?,2. How long?,3. How heavy?,4. How quick?",
         "Composite Element REF,Beta_value,Beta_value,Beta_value",
     ],
 )

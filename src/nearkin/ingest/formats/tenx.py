@@ -73,13 +73,16 @@ def load_matrix(source: Source) -> Any:
         return matrix
     of_features = _beside(path, _FEATURES)
     of_cells = [file for file in _beside(path, _CELLS) if file not in of_features]
+    is_run = source.path.is_dir() or any("barcodes" in file.name for file in of_cells)
+    if source.options.fitted and not source.options.fitted_columns and not is_run:
+        return matrix  # The model knows its columns only by position.
     # A square matrix has its features as rows, as those of 10x Genomics have.
     for counts in (matrix, matrix.T):
         features = _side(of_features, counts.shape[0], source)
         cells = features and _side(of_cells, counts.shape[1], source)
         if features and cells:
             return _named_run(source, path, sparse.csc_array(counts), cells, features)
-    if of_cells and of_features and (source.path.is_dir() or "barcodes" in of_cells[0].name):
+    if of_cells and of_features and is_run:
         raise InputError(
             f"{source} has shape {matrix.shape}, but the files beside it, {of_features[0].name} "
             f"and {of_cells[0].name}, name other numbers of features and cells. Copy the three "

@@ -1,5 +1,6 @@
 """What the first rows of a table show: where it starts, its columns and its decimal mark."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, chain, takewhile
@@ -32,6 +33,8 @@ MIN_NUMERIC_IDS = 3
 FEW_WORDS = 2  # No more may be classes, or stand for gaps, even if none repeats.
 MIN_RUN = 6  # Fewer numbers are in order by chance too often.
 YEARS = range(1901, 2100)
+_CODE = re.compile(r"[\w.:/-]*\d[\w.:/-]*")  # As the id of a sample may be.
+_NUMBERED = re.compile(r"\d+[a-z]?[.)] \D")  # As a question may be.
 
 Row = list[str]
 Numbered = Iterable[tuple[int, Row]]  # Each row with the line on which it starts.
@@ -211,7 +214,7 @@ def _continues_header(names: Row, rows: list[Row]) -> bool:
     It has no number where the others do. Nor need a sample, or a row of classes where the samples
     are the columns, but those have a name and say the same few words again and again.
     """
-    if len(rows) < 2 or has_digit(rows[0][0]):
+    if len(rows) < 2 or _CODE.fullmatch(rows[0][0]):
         return False
     top, *below = (_ends(row, len(names)) for row in rows)
     columns = list(zip(*below, strict=True))
@@ -221,8 +224,8 @@ def _continues_header(names: Row, rows: list[Row]) -> bool:
     if not measured or any(is_number(top[n]) for n in measured):
         return False
     is_new = [is_word(cell) and cell not in own for cell, own in zip(top, columns, strict=True)]
-    if top[0] in NO_NUMBER:
-        return any(is_new) and all(columns[0])
+    if top[0] in NO_NUMBER and all(columns[0]):
+        return any(is_new)
     if top[0] not in columns[0] and suggests(top[0], "subheader", "id"):
         return True
     words = [top[n] for n in measured if is_new[n] and not _is_amount(top[n])]
@@ -233,7 +236,7 @@ def _continues_header(names: Row, rows: list[Row]) -> bool:
 
 def _is_amount(cell: str) -> bool:
     """A number, or what starts as one, as dates and numbers with a unit do."""
-    return cell[:1].isdigit() or is_number(cell)
+    return (cell[:1].isdigit() and not _NUMBERED.match(cell)) or is_number(cell)
 
 
 def _joined_names(names: Row, row: Row) -> Row:
