@@ -190,7 +190,7 @@ def are_bookkeeping(names: Any) -> Array:
 def are_controls(names: Any, is_panel: bool) -> Array:
     """Which columns are named like the control probes of a panel of genes."""
     are_sure = matches(names, _CONTROL)
-    is_panel = is_panel or are_sure.any() or len(names) > MANY_COLUMNS
+    is_panel = is_panel or bool(are_sure.any()) or len(names) > MANY_COLUMNS
     are_named = are_sure | (matches(names, _MAY_BE_CONTROL) & is_panel)
     return are_sure if are_named.sum() > MAX_CONTROL_SHARE * len(names) else are_named
 

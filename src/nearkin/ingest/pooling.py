@@ -19,11 +19,18 @@ from nearkin.ingest.columns.parsing import as_ids, text_positions
 from nearkin.ingest.columns.vectorizer import decide
 from nearkin.ingest.matching import overlap
 from nearkin.ingest.metadata import aligned
-from nearkin.ingest.names import are_bookkeeping, plainly_spaced, suggest, unique_names
+from nearkin.ingest.names import (
+    MANY_COLUMNS,
+    are_bookkeeping,
+    plainly_spaced,
+    suggest,
+    unique_names,
+)
 from nearkin.ingest.table import Table, with_role
 
 N_ROWS = "number of rows"  # The name of that feature.
 MIN_REPEATS = 1.5  # Rows for each value of a column that looks like the owner of several.
+MIN_OWNERS = 10  # Fewer values are a category, such as whether one is a member.
 _OWNERS = ("actor", "buyer", "samples")
 _MEANING = "the means of its numbers, the shares of its categories and its number of rows"
 
@@ -91,16 +98,7 @@ def constant_columns(sheet: Table, rows: Array) -> pd.DataFrame:
 
 def offer_pooling(table: Table) -> None:
     """Name --per where ids repeat, or where a column looks like the customer of many orders."""
-    frame = table.whole
-    owner = None
-    if frame is not None and not table.options.fitted:
-        is_named = suggest(frame.columns, *_OWNERS)
-        if table.ids is None and not is_named.any():
-            codes = [name for name, own in table.reading.columns.items() if own.kind == "name"]
-            is_named = frame.columns.isin(codes)
-        named = frame.loc[:, is_named]
-        repeated = (n for n, cells in named.items() if MIN_REPEATS * cells.nunique() <= len(cells))
-        owner = next((name for name in repeated if name not in table.options.roles.values()), None)
+    owner = None if table.options.fitted else _likely_owner(table)
     if table.ids is not None and table.ids.has_duplicates:
         owner = owner or (table.id_name if table.is_frame and not table.transposed else None)
         cure = f" To make one sample of each, with {_MEANING}, pass --per {owner!r}."
@@ -111,6 +109,21 @@ def offer_pooling(table: Table) -> None:
         )
     if owner:
         table.note(f"each row is a sample. For one sample of each {owner!r}, pass --per {owner!r}.")
+
+
+def _likely_owner(table: Table) -> str | None:
+    """A column whose values repeat: named like people, or else codes in a table without ids."""
+    frame = table.whole
+    if frame is None:
+        return None
+    kinds = {name: column.kind for name, column in table.reading.columns.items()}
+    is_named = suggest(frame.columns, *_OWNERS) & ~frame.columns.isin(table.options.roles.values())
+    if frame.shape[1] > MANY_COLUMNS:  # Ids is a gene too.
+        is_named &= frame.columns.isin(kinds)
+    if table.ids is None and not is_named.any():
+        is_named = frame.columns.isin([name for name in kinds if kinds[name] == "name"])
+    counts = frame.loc[:, is_named].nunique()
+    return next(iter(counts.index[counts.between(MIN_OWNERS, len(frame) / MIN_REPEATS)]), None)
 
 
 def _owners(table: Table, sheets: list[Table], per: str) -> Array | None:

@@ -130,9 +130,12 @@ def test_repeated_measurements_in_a_long_table_are_averaged(write):
 def test_per_is_named_where_it_may_be_meant(write):
     with pytest.raises(InputError, match="pass --per 'patient_id'"):
         nearkin.read(write("visits.csv", "patient_id,a\np1,1.5\np1,2.5\np2,3.5\n"))
-    assert any("--per 'customer'" in n for n in nearkin.read(write("o.csv", ORDERS)).notes)
+    orders = "order_id,customer,member,amount\n"
+    orders += "".join(f"o{n},c{n % 12},{n % 2},{n}.5\n" for n in range(40))
+    assert any("--per 'customer'" in n for n in nearkin.read(write("o.csv", orders)).notes)
+    assert not any("--per" in n for n in nearkin.read("o.csv", batch="customer").notes)
     with pytest.raises(InputError, match="pass --per 'customer'"):
-        nearkin.read(write("lines.csv", ORDERS.replace("o3", "o1")))
+        nearkin.read(write("lines.csv", orders.replace("o3,", "o1,")))
     with pytest.raises(InputError, match=r"--per: no view .* 'custom'"):
         nearkin.read("o.csv", per="custom")
 
