@@ -89,3 +89,15 @@ def test_soft_anchors_nest_at_every_level_and_the_label_is_the_likeliest():
         assert_array_equal(edited.labels(points), edited.groups[leaves])
         for level in range(1, edited.tree.n_leaves, 3):
             assert_array_equal(edited.cut(level).labels(points), edited.tree.groups(level)[leaves])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("n_parts", ["auto", 6, 8])
+def test_no_part_is_empty_where_a_category_ties_the_members(n_parts):
+    rng = np.random.default_rng(0)
+    groups = np.arange(300) % 3
+    table = pd.DataFrame(rng.normal(10, 1, (300, 3)) * 3 ** groups[:, None]).add_prefix("x")
+    table["channels"] = rng.choice(["web;mail", "web;shop", "mail;shop;app"], 300)
+    model = nearkin.MultiViewClustering(3, random_state=0).fit(table)
+    model = model.split(0, table, n_clusters=n_parts)
+    assert np.bincount(model.labels_, minlength=model.n_clusters_).all()

@@ -75,6 +75,11 @@ def read_new_samples(
         raise InputError(
             f"{model_file} has no text model, and runs on the CPU. Leave out --device."
         )
+    if options.batch in options.fitted_columns and "batch" not in reading.flags:
+        raise InputError(
+            f"{model_file} was fitted without batches, with {options.batch!r} as a feature. Leave "
+            "out --batch, or fit again with it."
+        )
     for name, kind in options.kinds.items():
         if name in options.fitted_columns and reading.kinds().get(name, "number") != kind:
             raise InputError(

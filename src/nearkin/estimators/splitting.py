@@ -25,6 +25,8 @@ from nearkin.numerics.kmeans import cluster_means
 PARTS_APART = 30
 # At this temperature, in squared gaps, a node that is wholly of one part is all but sure of it.
 TEMPERATURE = 1 / 3
+# A preparation that is given also vouches for the view's codes, whose ties would then be the parts.
+CHOSEN_ANEW = ("amounts", "measurements")
 
 
 class Parts(NamedTuple):
@@ -132,6 +134,7 @@ def _fit(
     part = _with_views(part, views)
     check_fittable(part, allowed.start)
     preparations = {view.name: choices[view.name]["preparation"] for view in part.views}
+    preparations = {name: own for name, own in preparations.items() if own not in CHOSEN_ANEW}
     method = partial(default_method, preparations=preparations)
     return views, learn(method, part, default_rows(part, 1, seed), allowed, seed)[0]
 

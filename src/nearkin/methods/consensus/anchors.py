@@ -69,7 +69,11 @@ def anchor(vote: Vote, spaces: list[Array], rng: Generator) -> tuple[int, Cluste
     shares = normalize(np.maximum(shares, LEAD * rivals * anchors.shares), "l1")
     anchors = replace(anchors, shares=shares.astype(np.float32))
     tree = _tree(vote.memberships, members, anchors.parents)
-    return best, Clusters.of(anchors, tree, anchors.parents, labels.max() + 1)
+    clusters = Clusters.of(anchors, tree, anchors.parents, labels.max() + 1)
+    placed = compact(clusters.labels(spaces[best]))
+    if placed.max() < labels.max():  # Some clusters differed only by dithering, and are now empty.
+        return anchor(replace(vote, labels=placed), spaces, rng)
+    return best, clusters
 
 
 def _fit_anchors(points: Array, labels: Array, cells: Array, rng: Generator) -> _Candidate:
