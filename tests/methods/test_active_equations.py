@@ -15,16 +15,16 @@ def cosine(a, b):
     return a @ b / (a.norm() * b.norm())
 
 
-def contrast(z, rows, kin, temperature=1):
-    """Equations 5 and 6. `z[v][i]` is a code, and `kin[v, k, m]` a neighbour of `rows[m]`."""
+def contrast(z, rows, kin):
+    """Equations 5 and 6. `z[v][i]` is a code, and `kin[v, m, k]` a neighbour of `rows[m]`."""
     total = 0
     for v, graph in enumerate(kin):
         for place, i in enumerate(rows):
-            for kth in graph:
+            for kth in graph.T:
                 others = (z[v][m] for m in (*rows, *kth))
-                below = sum(torch.exp(cosine(z[v][i], other) / temperature) for other in others)
-                above = torch.exp(cosine(z[v][i], z[v][kth[place]]) / temperature)
-                total = total - torch.log(above / below) / len(graph)
+                below = sum(torch.exp(cosine(z[v][i], other)) for other in others)
+                above = torch.exp(cosine(z[v][i], z[v][kth[place]]))
+                total = total - torch.log(above / below) / len(graph.T)
     return total / (len(rows) * len(kin))
 
 
@@ -34,9 +34,9 @@ def consistency(z, rows, kin):
     for v, graph in enumerate(kin):
         for place in range(len(rows)):
             for j in set(range(len(kin))) - {v}:
-                for kth in graph:
+                for kth in graph.T:
                     total = total + (z[v][kth[place]] - z[j][kth[place]]).square().sum() / len(
-                        graph
+                        graph.T
                     )
     return total / (len(rows) * len(kin))
 
@@ -76,7 +76,7 @@ def present():
 
 def test_the_functions_are_the_equations(device, assert_same_loss):
     z = random_tensor(device, 3, 9, 4)
-    rows, kin = np.arange(5), np.random.default_rng(0).integers(9, size=(3, 2, 5))
+    rows, kin = np.arange(5), np.random.default_rng(0).integers(9, size=(3, 5, 2))
     in_own_view = torch.stack([z[v][kin[v]] for v in range(3)])
     assert_same_loss(losses.contrast_loss(z[:, rows], in_own_view), contrast(z, rows, kin), [z])
     in_every_view = z.transpose(0, 1)[torch.as_tensor(kin)]
@@ -112,7 +112,7 @@ def test_a_step_minimises_equation_1(
 
     literal = {
         "reconstruction": reconstruction,
-        "contrast": contrast(z, rows, kin, learner.settings.temperature),
+        "contrast": contrast(z, rows, kin),
         "consistency": consistency(z, rows, kin),
     }
     literal["total"] = sum(weight * literal[name] for name, weight in weights.items())
@@ -129,8 +129,6 @@ def test_fine_tuning_minimises_the_divergence(
     rows = learner._batches(np.random.default_rng(0))[0]
     found = next(learner.fine_tune(1, np.random.default_rng(0)))
     summed = [sum(codes) for codes in zip(*codes_of(learner), strict=True)]
-    if learner.settings.unit_codes:
-        summed = [code / code.norm() for code in summed]
     assert_same_loss(found["total"], divergence(summed, learner.centers, rows), learner.parameters)
 
 
@@ -144,7 +142,7 @@ def test_the_neighbors_are_nearest_in_the_inputs_and_then_in_the_codes(
     eligible = present if stage == "stage_one" else np.ones_like(present)
     for v, view in enumerate(points):
         for place, i in enumerate(rows):
-            drawn = kin[v, :, place]
+            drawn = kin[v, place]
             if eligible[i, v]:
                 others = set(np.flatnonzero(eligible[:, v])) - {i}
                 similarity = {j: cosine(view[i], view[j]).item() for j in others}

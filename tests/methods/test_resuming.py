@@ -31,7 +31,7 @@ def interrupt(fit, after, **parameters):
 
 
 @pytest.mark.parametrize("preset", ["paper", "fast"])
-def test_resuming_after_any_epoch_equals_an_unbroken_run(fit, device, preset, tmp_path):
+def test_resuming_after_any_epoch_equals_an_unbroken_run(fit, preset, tmp_path):
     epochs = []
     whole = fit(preset=preset, callback=epochs.append)
     for after in range(1, len(epochs) + 1):
@@ -39,11 +39,8 @@ def test_resuming_after_any_epoch_equals_an_unbroken_run(fit, device, preset, tm
         interrupt(fit, after, **parameters)
         resumed = fit(resume=True, callback=rest.append, **parameters)
         assert len(rest) == len(epochs) - after
-        if device == "cpu":
-            assert resumed.history_ == whole.history_
-            np.testing.assert_array_equal(resumed.embedding_, whole.embedding_)
-        else:  # CUDA sums gradients in no fixed order.
-            np.testing.assert_allclose(resumed.embedding_, whole.embedding_, atol=1e-2)
+        assert resumed.history_ == whole.history_
+        np.testing.assert_array_equal(resumed.embedding_, whole.embedding_)
 
 
 def test_a_run_without_a_seed_resumes_with_the_one_that_it_drew(fit, tmp_path):

@@ -3,10 +3,12 @@
 Every sample is a point on the unit circle, so the nearest are those at the closest angle.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from nearkin.methods.active.transfer import Transfer
+from nearkin.methods.active.transfer import Transfer, draw_neighbors, transfer_neighbors
 
 NONE = np.nan
 ANGLES = np.array(
@@ -55,7 +57,8 @@ def neighbor_sets(graphs):
 @pytest.mark.parametrize(("refill", "expected"), [(False, AS_IN_THE_PAPER), (True, REFILLED)])
 def test_an_absent_row_is_the_mean_of_its_transferred_neighbors(refill, expected):
     points, present = on_circle(ANGLES)
-    filled, graphs = Transfer.fit(points, present, 2, refill).fill(points, present)
+    transfer = replace(Transfer.fit(points, present, 2), refill=refill)  # Older models refill.
+    filled, graphs = transfer.fill(points, present)
     assert neighbor_sets(graphs) == expected
     for (sample, view), kin in expected.items():
         mean = points[view][sorted(kin)].mean(axis=0)
@@ -66,10 +69,25 @@ def test_an_absent_row_is_the_mean_of_its_transferred_neighbors(refill, expected
         )
 
 
+def test_plain_arrays_get_graphs_of_present_and_absent_rows_alike():
+    points, present = on_circle(ANGLES)
+    views = [
+        np.where(has[:, None], view, np.nan) for view, has in zip(points, present.T, strict=True)
+    ]
+    filled, graphs = transfer_neighbors(views, 2)
+    found = neighbor_sets(graphs)
+    assert found.items() >= AS_IN_THE_PAPER.items()
+    assert found[0, A] == {1, 7} and found[0, B] == {2, 3}
+    np.testing.assert_allclose(filled[C][7], points[C][1])
+    drawn = draw_neighbors(graphs, np.arange(8), 4, np.random.default_rng(0))
+    assert neighbor_sets(drawn) == found
+    views[A][0, 0] = np.nan
+    with pytest.raises(ValueError, match="empty cells"):
+        transfer_neighbors(views)
+
+
 def test_a_new_sample_borrows_from_the_reference_samples():
-    _, graphs = Transfer.fit(*on_circle(ANGLES), 2, True).fill(
-        *on_circle(np.array([[NONE, NONE, 80]]))
-    )
+    _, graphs = Transfer.fit(*on_circle(ANGLES), 2).fill(*on_circle(np.array([[NONE, NONE, 80]])))
     assert neighbor_sets(graphs) == {(0, A): {0, 1}, (0, B): {1, 3}}
 
 
@@ -77,7 +95,7 @@ def test_views_that_share_no_sample_are_bridged_by_a_third():
     points, present = on_circle(
         np.array([[0, 10, NONE], [90, 80, NONE], [NONE, 0, 5], [NONE, 90, 95], [85, NONE, NONE]])
     )
-    found = neighbor_sets(Transfer.fit(points, present, 1, True).fill(points, present)[1])
+    found = neighbor_sets(Transfer.fit(points, present, 1).fill(points, present)[1])
     assert found[4, B] == {1}
     assert found[4, C] == {3}  # At 80 degrees in B, where it was filled in, it is nearest to 3.
 
@@ -90,8 +108,8 @@ def test_a_view_is_unsupported_only_where_a_samples_kin_lack_it_too(seed):
     by_chance = rng.random(400) < 0.3
     angles[by_chance | (clusters == 0), B] = NONE
     points, present = on_circle(angles)
-    transfer = Transfer.fit(points, present, 5, True, reach=30)
+    transfer = Transfer.fit(points, present, 5, reach=30)
     supported = transfer.supported(points, present)
     assert supported[present].all() and supported[clusters != 0].all()
     assert not supported[clusters == 0, B].any()
-    assert Transfer.fit(points, present, 5, True).supported(points, present).all()
+    assert Transfer.fit(points, present, 5).supported(points, present).all()

@@ -39,7 +39,7 @@ class Trained(Clusterer):
         if self.checkpoint is not None and ranks.rank == 0:
             given_seed = seed if isinstance(self.random_state, int | np.integer) else None
             asked = allowed.start if len(allowed) == 1 else chosen(self.n_clusters)
-            recipe = repr((type(self).__name__, settings, asked, given_seed))
+            recipe = f"({type(self).__name__!r}, {settings}, {asked!r}, {given_seed!r})"
             session = _checkpointed_session(
                 Path(self.checkpoint), self.resume, dataset, recipe, seed
             )

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.random import Generator, default_rng
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 from torch import Tensor
-from torch.nn.functional import normalize
 from torch.optim import SGD, Adam
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.active import losses
 from nearkin.methods.active.model import Autoencoders, Settings, supported_codes
-from nearkin.methods.active.transfer import Transfer
+from nearkin.methods.active.transfer import Transfer, draw_neighbors
+from nearkin.methods.consensus.vote import hold_vote
+from nearkin.methods.consensus.voters import WIDTH, Space, Voter, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.training.loop import (
     Losses,
@@ -25,14 +28,16 @@ from nearkin.methods.training.loop import (
     batches,
     forked,
     new_network,
+    take_rows,
     train,
 )
 from nearkin.methods.training.session import Session
+from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters
-from nearkin.model.steps import Model, Normalize
+from nearkin.model.steps import Model
 from nearkin.numerics.graphs import neighbor_mean
-from nearkin.numerics.kmeans import kmeans
-from nearkin.numerics.linalg import forward
+from nearkin.numerics.kmeans import GROUP_SIZE, assign, cluster_means, kmeans
+from nearkin.numerics.linalg import forward, principal_axes
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows, unit_rows
 from nearkin.preprocessing.weighting import Overrides, prepare
@@ -41,6 +46,8 @@ from nearkin.preprocessing.weighting import Overrides, prepare
 MOMENTUM = 0.95
 INNER_SHARE = 0.8  # The first two hidden layers' width, against the view's.
 WIDE_LAYER = 1500
+# Average linkage votes at these multiples of the number of clusters, for a quarter of the vote.
+LINKAGE_LEVELS = (1, 1, 1.5, 1.5, 2, 2, 3, 3)
 
 
 def fit_active(
@@ -52,13 +59,8 @@ def fit_active(
     prepared = prepare(dataset, overrides, rng, settings.input_width)
     rows = sample_rows(len(dataset), settings.training_rows or len(dataset), rng)
     points = tuple(view[rows] for view in prepared.points)
-    transfer = Transfer.fit(
-        points,
-        prepared.present[rows],
-        settings.n_neighbors,
-        settings.refill_neighbors,
-        settings.support_reach,
-    )
+    present = prepared.present[rows]
+    transfer = Transfer.fit(points, present, settings.n_neighbors, settings.support_reach)
     # Points of length 1 are widened, so that their columns have a variance of about 1.
     gains = np.sqrt([view.shape[1] if settings.input_width else 1 for view in points])
     gains = gains.astype(np.float32)
@@ -67,15 +69,16 @@ def fit_active(
     encoders = tuple(map(as_arrays, learner.encoders))
     decoders = tuple(map(as_arrays, learner.decoders))
     network = Autoencoders(gains, transfer.pooled(), encoders, decoders)
-    steps = (network, Normalize()) if settings.unit_codes else (network,)
-    model = Model(prepared.projections, None, steps)
+    model = Model(prepared.projections, None, (network,))
     embedding = network.summed_codes(prepared.points, prepared.present)
-    embedding = unit_rows(embedding) if settings.unit_codes else embedding
     if settings.fine_tune_epochs:
         (centers,) = as_arrays([learner.centers])
     else:
-        centers = kmeans(embedding, n_clusters, rng)
-    clusters = Clusters.from_centers(embedding, centers)
+        centers = learner.first_centers(embedding, rng)
+    # K-means would even out the clusters' sizes, so it only rescues a centre that lost its samples.
+    sizes = np.bincount(assign(embedding, centers), minlength=n_clusters)
+    placed = Centers.fit if sizes.min() < GROUP_SIZE else Centers.at
+    clusters = Clusters.around(placed(embedding, centers), embedding)
     return Fitted(model, embedding, clusters, prepared.weights, history=history)
 
 
@@ -100,6 +103,8 @@ class Learner:
         self.state: dict[str, Any] = {"graphs": graphs}
         shapes = [_widths(view.shape[1], n_clusters, settings) for view in inputs]
         self.encoders = [new_network(widths, ranks, rng) for widths in shapes]
+        if settings.linear_decoders:
+            shapes = [[widths[0], widths[-1]] for widths in shapes]
         self.decoders = [new_network(widths[::-1], ranks, rng) for widths in shapes]
         self.centers = torch.zeros(
             n_clusters, shapes[0][-1], device=ranks.device, requires_grad=True
@@ -113,15 +118,20 @@ class Learner:
         method = partial(SGD, momentum=MOMENTUM) if settings.optimizer == "sgd" else adam
         optimizer = partial(method, lr=settings.learning_rate)
         gentle = partial(adam, lr=settings.fine_tune_learning_rate)
+        n_one = settings.stage_one_epochs
+        n_two = settings.stage_two_epochs
+        left = np.linspace(1, 0, n_one + n_two, endpoint=False)
+        shares = (left / np.maximum(left, settings.annealed_share)).tolist()
         return [
-            Stage("stage i", settings.stage_one_epochs, optimizer, self.stage_one),
-            Stage("stage ii", settings.stage_two_epochs, optimizer, self.stage_two),
+            Stage("stage i", n_one, optimizer, self.stage_one, shares),
+            Stage("stage ii", n_two, optimizer, self.stage_two, shares[n_one:]),
             Stage("fine-tuning", settings.fine_tune_epochs, gentle, self.fine_tune),
         ]
 
     def stage_one(self, epoch: int, rng: Generator) -> Iterator[Losses]:
+        count = self.settings.drawn_neighbors or self.settings.n_neighbors
         for rows in self._batches(rng):
-            yield self.losses(rows, self._draw(rows, rng))
+            yield self.losses(rows, draw_neighbors(self.state["graphs"], rows, count, rng))
 
     def stage_two(self, epoch: int, rng: Generator) -> Iterator[Losses]:
         if epoch % self.settings.rebuild_every == 0:
@@ -133,27 +143,28 @@ class Learner:
         if epoch == 0:
             embedding = self.embedding()
             own_rng = forked(rng)
-            centers = self.ranks.agree(lambda: kmeans(embedding, self.n_clusters, own_rng))
+            centers = self.ranks.agree(lambda: self.first_centers(embedding, own_rng))
             self.centers.data.copy_(torch.from_numpy(centers))
-        targets = losses.sharpened(torch.from_numpy(self.share.evaluate(self._assign)))
+        targets = losses.sharpened(self.ranks.send(self.share.evaluate(self._assign)))
         for rows in self._batches(rng):
             assignments = self.share.map(self._assign, rows)
-            loss = losses.clustering_loss(assignments, targets[rows].to(assignments.device))
+            loss = losses.clustering_loss(assignments, targets[self.ranks.send(rows)])
             yield {"total": loss, "clustering": loss}
 
+    def first_centers(self, embedding: Array, rng: Generator) -> Array:
+        method = voted_centers if self.settings.voted_centers else kmeans
+        return method(embedding, self.n_clusters, rng)
+
     def losses(self, rows: Array, neighbors: Array) -> Losses:
-        """Equation 1 for the samples `rows`. Their `neighbors` are views x K x samples."""
+        """Equation 1 for the samples `rows`. Their `neighbors` are views x samples x K."""
         needed, places = np.unique(np.append(rows, neighbors), return_inverse=True)
-        codes = self.share.map(self._encode, needed)
-        codes = codes.index_select(0, torch.as_tensor(places, device=codes.device))
-        own = codes[: len(rows)]
-        neighbor_codes = codes[len(rows) :].unflatten(0, neighbors.shape)
+        codes = take_rows(self.share.map(self._encode, needed), self.ranks.send(places))
+        own, neighbor_codes = codes.split([len(rows), neighbors.size])
+        neighbor_codes = neighbor_codes.unflatten(0, neighbors.shape)
         in_own_view = losses.in_own_view(neighbor_codes)
         parts = {
-            "reconstruction": self.share.map(self._reconstruct, rows).mean(),
-            "contrast": losses.contrast_loss(
-                own.transpose(0, 1), in_own_view, self.settings.temperature
-            ),
+            "reconstruction": self.share.map(self._reconstruct, rows, own).mean(),
+            "contrast": losses.contrast_loss(own.transpose(0, 1), in_own_view),
             "consistency": losses.consistency_loss(neighbor_codes),
         }
         weighted = [getattr(self.settings, f"{name}_weight") * loss for name, loss in parts.items()]
@@ -171,22 +182,21 @@ class Learner:
         return supported_codes(codes, supported)
 
     def _embed(self, *tables: Tensor) -> Tensor:
-        summed = self._encode(*tables).sum(dim=1)
-        return normalize(summed) if self.settings.unit_codes else summed
+        return self._encode(*tables).sum(dim=1)
 
     def _assign(self, *tables: Tensor) -> Tensor:
         return losses.soft_assignments(self._embed(*tables), self.centers)
 
-    def _reconstruct(self, supported: Tensor, spreads: Tensor, *inputs: Tensor) -> Tensor:
+    def _reconstruct(
+        self, codes: Tensor, supported: Tensor, spreads: Tensor, *inputs: Tensor
+    ) -> Tensor:
         """Per column, so that a wide view does not outweigh a narrow one and the other losses."""
+        decoded = map(forward, self.decoders, codes.unbind(1))
         errors = [
-            losses.reconstruction_errors(forward(decoder, forward(encoder, view)), view, spread)
-            / view.shape[1]
-            for encoder, decoder, view, spread in zip(
-                self.encoders, self.decoders, inputs, spreads.T, strict=True
-            )
+            losses.reconstruction_errors(output, view, spread) / view.shape[1]
+            for output, view, spread in zip(decoded, inputs, spreads.T, strict=True)
         ]
-        return torch.stack(errors, dim=1)
+        return supported * torch.stack(errors, dim=1)
 
     def _inputs(self, transfer: Transfer, gains: Array) -> tuple[list[Array], Array]:
         """The tables to train on, and the first graphs.
@@ -194,32 +204,24 @@ class Learner:
         The tables are which views are supported, the spread of each absent row's neighbours, and
         the filled views.
         """
-        filled, graphs = transfer.fill(transfer.points, transfer.present, self._exact_search)
-        spreads = []
-        for points, present, view, graph in zip(
-            transfer.points, transfer.present.T, filled, graphs, strict=True
-        ):
-            squares = neighbor_mean(graph, row_lengths(points)[:, None] ** 2)[:, 0]
-            spreads.append((squares - row_lengths(view) ** 2).clip(0))
-            graph[present, : transfer.k] = self._neighbors(points, present)[present]
+        filled, graphs = transfer.completed(self._exact_search)
+        squares = [
+            neighbor_mean(graph, row_lengths(points)[:, None] ** 2)[:, 0] - row_lengths(view) ** 2
+            for points, view, graph in zip(transfer.points, filled, graphs, strict=True)
+        ]
+        spreads = np.transpose(squares).clip(0) * ~transfer.present * gains**2
         inputs = [gain * view for gain, view in zip(gains, filled, strict=True)]
         supported = transfer.supported(transfer.points, transfer.present, self._exact_search)
         # In an unsupported view a sample keeps its neighbours from the first view that it has.
-        stacked = np.stack(graphs)
         rows, views = np.nonzero(~supported)
-        stacked[views, rows] = stacked[transfer.present[rows].argmax(axis=1), rows]
-        tables = [supported.astype(np.float32), np.stack(spreads, axis=1) * gains**2, *inputs]
-        return tables, stacked
+        graphs[views, rows] = graphs[transfer.present[rows].argmax(axis=1), rows]
+        return [supported.astype(np.float32), spreads, *inputs], graphs
 
     def _learned_graphs(self, codes: Array) -> Array:
         everyone = np.ones(len(codes), bool)
-        if self.settings.rebuild_from_sum:
-            return np.stack([self._neighbors(codes.sum(axis=1), everyone)] * codes.shape[1])
-        return np.stack([self._neighbors(view, everyone) for view in codes.swapaxes(0, 1)])
-
-    def _neighbors(self, points: Array, present: Array) -> Array:
         k = self.settings.n_neighbors
-        return nearest_others(unit_rows(points), present, k, self._exact_search)
+        views = map(unit_rows, codes.swapaxes(0, 1))
+        return np.stack([nearest_others(view, everyone, k, self._exact_search) for view in views])
 
     def _exact_search(self, queries: Array, reference: Array, k: int) -> Array:
         """On the training device, whichever that is."""
@@ -236,23 +238,23 @@ class Learner:
             self.share.n_rows, self.settings.batch_size, self.settings.steps_per_epoch, rng
         )
 
-    def _draw(self, rows: Array, rng: Generator) -> Array:
-        """Views x K x samples: neighbours in turn from a random start, or the sample itself.
 
-        A longer walk goes on through the graphs of random views.
-        """
-        graphs = self.state["graphs"]
-        counts = (graphs[:, rows] >= 0).sum(axis=-1).clip(1)[:, None]
-        turns = np.arange(self.settings.drawn_neighbors or self.settings.n_neighbors)[:, None]
-        views = np.arange(len(graphs))[:, None, None]
-        drawn = graphs[views, rows, (rng.integers(counts) + turns) % counts]
-        drawn = np.where(drawn >= 0, drawn, rows)
-        for _ in range(self.settings.walk_steps - 1):
-            views = rng.integers(len(graphs), size=drawn.shape)
-            slots = rng.integers((graphs[views, drawn] >= 0).sum(axis=-1).clip(1))
-            onward = graphs[views, drawn, slots]
-            drawn = np.where(onward >= 0, onward, drawn)
-        return drawn
+def voted_centers(codes: Array, n_clusters: int, rng: Generator) -> Array:
+    """The means of the clusters of the default method's vote on the codes' directions.
+
+    Its voters cut a large cluster up, as k-means does. Average linkage does not, so it votes too.
+    """
+    allowed = range(n_clusters, n_clusters + 1)
+    directions = unit_rows(codes - codes.mean(axis=0))
+    rows = voting_rows(directions, n_clusters, rng)
+    points = directions[rows]
+    space = Space("the codes", points @ principal_axes(points, WIDTH, rng)[0])
+    voters = space_voters([space], allowed, rng)
+    tree = linkage(squareform((1 - points @ points.T).clip(0), checks=False), "average")
+    for level in LINKAGE_LEVELS:
+        voters.append(Voter(space.name, fcluster(tree, int(level * n_clusters), "maxclust") - 1))
+    centers = cluster_means(codes[rows], hold_vote(voters, allowed, rng).labels)
+    return centers if len(centers) == n_clusters else kmeans(codes, n_clusters, rng)
 
 
 def _widths(n_columns: int, n_clusters: int, settings: Settings) -> list[int]:

@@ -16,6 +16,21 @@ from nearkin.numerics.rows import in_blocks
 
 Layers = tuple[Array, ...]
 
+# Stored checkpoints hold a hash of this text, so it must not change. The settings that it omits
+# follow from the preset.
+RECIPE = (
+    "Settings(n_neighbors={n_neighbors}, reconstruction_weight={reconstruction_weight}, "
+    "contrast_weight={contrast_weight}, consistency_weight={consistency_weight}, "
+    "stage_one_epochs={stage_one_epochs}, stage_two_epochs={stage_two_epochs}, "
+    "fine_tune_epochs={fine_tune_epochs}, batch_size={batch_size}, learning_rate={learning_rate}, "
+    "fine_tune_learning_rate={fine_tune_learning_rate}, rebuild_every={rebuild_every}, "
+    "optimizer={optimizer!r}, preparation={preparation!r}, input_width={input_width}, "
+    "hidden_widths={hidden_widths}, spare_code_width={spare_code_width}, refill_neighbors=False, "
+    "support_reach={support_reach}, drawn_neighbors={drawn_neighbors}, "
+    "steps_per_epoch={steps_per_epoch}, training_rows={training_rows}, unit_codes=False, "
+    "temperature=1.0, walk_steps=1, rebuild_from_sum=False)"
+)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -37,43 +52,40 @@ class Settings:
     input_width: int | None = None
     hidden_widths: tuple[int, ...] | None = None  # None is 0.8 d, 0.8 d, 1500.
     spare_code_width: int = 0  # Beyond the number of clusters.
-    refill_neighbors: bool = False
     support_reach: int = 0  # The neighbours that show whether a cluster has a view. 0 never asks.
     drawn_neighbors: int | None = None  # None is all of them.
     steps_per_epoch: int | None = None  # None is one pass.
     training_rows: int | None = None
-    unit_codes: bool = False
-    temperature: float = 1.0
-    walk_steps: int = 1  # 1 is a neighbour, and more a neighbour's neighbour.
-    rebuild_from_sum: bool = False  # Stage ii's graphs from the summed code, or each view's own.
+    linear_decoders: bool = False  # Or else they mirror the encoders.
+    annealed_share: float = 0.0  # In this last share of the two stages, the rate falls to 0.
+    voted_centers: bool = False  # Or else k-means gives the first centres.
+
+    def __str__(self) -> str:
+        return RECIPE.format_map(vars(self))
 
 
 PAPER = Settings()
 FAST = Settings(
-    n_neighbors=5,
-    reconstruction_weight=3.0,
     contrast_weight=1.0,
-    consistency_weight=0.3,
-    stage_one_epochs=20,
-    stage_two_epochs=10,
-    fine_tune_epochs=4,
+    consistency_weight=0.05,
+    stage_one_epochs=11,
+    stage_two_epochs=1,
+    fine_tune_epochs=1,
     batch_size=256,
-    learning_rate=2e-3,
-    fine_tune_learning_rate=5e-4,
+    learning_rate=0.02,
+    fine_tune_learning_rate=1e-3,
     optimizer="adam",
     preparation=None,
     input_width=128,
-    hidden_widths=(256, 64),
+    hidden_widths=(128,),
     spare_code_width=24,
-    refill_neighbors=True,
     support_reach=30,
     drawn_neighbors=1,
     steps_per_epoch=10,
     training_rows=10_000,
-    unit_codes=True,
-    temperature=0.7,
-    walk_steps=3,
-    rebuild_from_sum=True,
+    linear_decoders=True,
+    annealed_share=0.5,
+    voted_centers=True,
 )
 PRESETS = {"fast": FAST, "paper": PAPER}
 
@@ -110,15 +122,14 @@ class Autoencoders(Reader):
 
     def decode(self, points: list[Array], present: Array, view: int) -> Array:
         """The samples' points in `view`, as its autoencoder gives them back."""
-        codes = self._codes(points, present)[:, view]
-        return forward(self.decoders[view], codes) / self.gains[view]
-
-    def _codes(self, points: list[Array], present: Array) -> Array:
-        """Samples by views by code width."""
 
         def block(rows: slice) -> Array:
-            filled = self.transfer.fill([view[rows] for view in points], present[rows])[0]
-            parts = zip(self.encoders, self.gains, filled, strict=True)
-            return np.stack([forward(layers, gain * view) for layers, gain, view in parts], axis=1)
+            codes = self._codes([view[rows] for view in points], present[rows])[:, view]
+            return forward(self.decoders[view], codes) / self.gains[view]
 
         return in_blocks(block, len(present), max(view.shape[1] for view in points))
+
+    def _codes(self, views: list[Array], present: Array) -> Array:
+        """Samples by views by code width."""
+        parts = zip(self.encoders, self.gains, self.transfer.fill(views, present)[0], strict=True)
+        return np.stack([forward(layers, gain * view) for layers, gain, view in parts], axis=1)

@@ -7,14 +7,21 @@ from math import ceil
 from typing import Self
 
 import numpy as np
-from numpy.random import default_rng
+from numpy.random import Generator, default_rng
 from scipy.special import bdtr
 
 from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
 from nearkin.numerics.graphs import neighbor_mean
 from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
 from nearkin.numerics.linalg import principal_axes
-from nearkin.numerics.neighbors import NeighborIndex, Search, exact_search, first_kept
+from nearkin.numerics.neighbors import (
+    NeighborIndex,
+    Search,
+    exact_search,
+    first_kept,
+    nearest_others,
+)
 from nearkin.numerics.rows import unit_rows
 
 LEADING_WIDTH = 16  # So many components of each view tell which samples are alike.
@@ -24,8 +31,8 @@ LEADING_WIDTH = 16  # So many components of each view tell which samples are ali
 class Transfer:
     """Finds neighbours among reference samples, which have `points` where they are `present`.
 
-    With `refill`, the search in a view is among the samples that have the target view too, so it
-    finds `k`. Without it, those of the `k` nearest that lack the target view are dropped.
+    Those of the `k` nearest that lack the target view are dropped. With `refill`, which only older
+    models have, the search is among the samples that have the target view too, so it finds `k`.
     """
 
     points: tuple[Array, ...]
@@ -37,14 +44,12 @@ class Transfer:
     significance: float = 0.01
 
     @classmethod
-    def fit(
-        cls, points: tuple[Array, ...], present: Array, k: int, refill: bool, reach: int = 0
-    ) -> Self:
+    def fit(cls, points: tuple[Array, ...], present: Array, k: int, reach: int = 0) -> Self:
         indexes = {
             (a, b): NeighborIndex.fit(unit_rows(points[a][present[:, a] & present[:, b]]))
             for a, b in product(range(len(points)), repeat=2)
         }
-        return cls(points, present, k, refill, indexes, reach)
+        return cls(points, present, k, False, indexes, reach)
 
     def pooled(self) -> Self:
         """For a model to keep: means of a few like samples that have the same views.
@@ -62,7 +67,15 @@ class Transfer:
         points = tuple(
             members @ view * gain[:, None] for view, gain in zip(self.points, gains.T, strict=True)
         )
-        return self.fit(points, present, ceil(self.k / GROUP_SIZE), self.refill, self.reach)
+        return self.fit(points, present, ceil(self.k / GROUP_SIZE), self.reach)
+
+    def completed(self, exact: Search = exact_search) -> tuple[list[Array], Array]:
+        """The reference samples' filled views, and their graphs: views by samples by slots."""
+        filled, graphs = self.fill(self.points, self.present, exact)
+        for points, present, graph in zip(self.points, self.present.T, graphs, strict=True):
+            own = nearest_others(unit_rows(points), present, self.k, exact)
+            graph[present, : self.k] = own[present]
+        return filled, np.stack(graphs)
 
     def fill(
         self, points: Sequence[Array], present: Array, exact: Search = exact_search
@@ -134,6 +147,81 @@ class Transfer:
         reference = unit_rows(self.points[view][pool])
         found = self.indexes[view, among].search(unit_rows(queries), reference, k, exact)
         return np.append(pool, -1)[found]
+
+
+def transfer_neighbors(views: Sequence[Array], n_neighbors: int = 6) -> tuple[list[Array], Array]:
+    """ACTIVE's graph transfer: each sample's neighbours in each view, also in those it lacks.
+
+    A present sample has its K nearest others, by cosine. An absent one borrows its K nearest from
+    each view that it has. Those that lack the view too are dropped, and the rest are merged. If
+    none is left, the search goes on among the samples that have the view.
+
+    Parameters
+    ----------
+    views : list of V arrays of shape (N, d_v)
+        Dense and already scaled. An absent sample is a row of NaN.
+    n_neighbors : int, default=6
+        K.
+
+    Returns
+    -------
+    filled : list of V arrays of shape (N, d_v)
+        The views in float32, with each absent row as the mean of its neighbours.
+    graphs : array of shape (V, N, K * max(V - 1, 1))
+        The neighbours' row numbers, padded with -1. `draw_neighbors` takes a batch from it.
+
+    Raises
+    ------
+    ValueError
+        If a row has both NaN and numbers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> first = np.array([[1, 0], [1, 0.1], [0, 1], [0.1, 1]])
+    >>> second = np.array([[2, 3], [np.nan, np.nan], [5, 1], [6, 1]])
+    >>> filled, graphs = transfer_neighbors([first, second], n_neighbors=1)
+    >>> filled[1][1].tolist(), graphs[1, 1].tolist()
+    ([2.0, 3.0], [0])
+    """
+    views = [np.asarray(view, np.float32) for view in views]
+    present = np.transpose([~np.isnan(view).all(axis=1) for view in views])
+    if any(np.isnan(view[has]).any() for view, has in zip(views, present.T, strict=True)):
+        raise InputError("A row has both NaN and numbers. Fill its empty cells first.")
+    return Transfer.fit(tuple(map(np.nan_to_num, views)), present, n_neighbors).completed()
+
+
+def draw_neighbors(graphs: Array, rows: Array, count: int, rng: Generator) -> Array:
+    """So many neighbours of each sample of a batch, in each view, without padding.
+
+    They are taken in turn from a random start, so one with fewer neighbours repeats them. A sample
+    that has none stands for itself.
+
+    Parameters
+    ----------
+    graphs : array of shape (V, N, n_slots)
+        Row numbers, padded with -1, as from `transfer_neighbors`.
+    rows : array of shape (M,)
+        The batch.
+    count : int
+        K, or fewer for a quicker step.
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    array of shape (V, M, count)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> graphs = np.array([[[1, -1], [0, 2], [-1, -1]]])
+    >>> draw_neighbors(graphs, np.array([0, 2]), 2, np.random.default_rng(0)).tolist()
+    [[[1, 1], [2, 2]]]
+    """
+    own = graphs[:, rows]
+    counts = (own >= 0).sum(axis=-1, keepdims=True).clip(1)
+    drawn = np.take_along_axis(own, (rng.integers(counts) + np.arange(count)) % counts, axis=-1)
+    return np.where(drawn >= 0, drawn, rows[:, None])
 
 
 def _leading_components(view: Array) -> Array:

@@ -81,6 +81,10 @@ class Ranks:
         dist.broadcast_object_list(box)
         return box[0]
 
+    def send(self, values: Array) -> Tensor:
+        """On the device. A blocking copy would wait for all the work that a card has queued."""
+        return torch.from_numpy(values).to(self.device, non_blocking=True)
+
     def sum_gradients(self, parameters: Iterable[Tensor]) -> None:
         if self.size == 1:
             return
@@ -100,18 +104,20 @@ class RowShare:
             torch.tensor(table[ranks.rank :: ranks.size], device=ranks.device) for table in tables
         ]
 
-    def map(self, function: Callable[..., Tensor], rows: Array) -> Tensor:
-        """`function(*tables)` for these rows, whole in every process, though each did its own.
+    def map(self, function: Callable[..., Tensor], rows: Array, *given: Tensor) -> Tensor:
+        """`function(*given, *tables)` for these rows, whole in every process.
 
-        The gradient reaches only this process's rows, so the processes' gradients sum to the
-        whole. For that to hold, parameters must be used nowhere but in `function`.
+        `given` has a row for each of `rows`. Each process computes its own rows, and the gradient
+        reaches only those, so the processes' gradients sum to the whole. For that to hold,
+        parameters must be used nowhere but in such a `function`.
         """
         mine = np.flatnonzero(rows % self.ranks.size == self.ranks.rank)
-        local = torch.as_tensor(rows[mine] // self.ranks.size, device=self.ranks.device)
-        part = function(*(table[local] for table in self.tables))
+        local = self.ranks.send(rows[mine] // self.ranks.size)
+        tables = (table.index_select(0, local) for table in self.tables)
         if self.ranks.size == 1:
-            return part
-        places = torch.as_tensor(mine, device=part.device)
+            return function(*given, *tables)
+        places = self.ranks.send(mine)
+        part = function(*(values[places] for values in given), *tables)
         spread = part.new_zeros((len(rows), *part.shape[1:])).index_copy(0, places, part)
         whole = spread.detach().clone()
         dist.all_reduce(whole)
@@ -131,6 +137,7 @@ class Stage:
     optimizer: Callable[[list[Tensor]], Optimizer]
     # Takes the epoch's number within the stage, from 0, and yields the losses of each step.
     steps: Callable[[int, Generator], Iterator[Losses]]
+    rate_shares: Sequence[float] = ()  # Of the optimiser's learning rate, by epoch, if it varies.
 
 
 def train(
@@ -151,7 +158,10 @@ def train(
     for number in range(len(history.get("total", ())), len(schedule)):
         stage, epoch = schedule[number]
         steps = stage.steps(epoch, default_rng([session.seed, run, number]))
-        losses = _descend(steps, optimizers[stage.optimizer], learner.parameters, ranks)
+        optimizer = optimizers[stage.optimizer]
+        if stage.rate_shares:
+            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * stage.rate_shares[epoch]
+        losses = _descend(steps, optimizer, learner.parameters, ranks)
         for name in dict.fromkeys([*history, *losses]):
             history.setdefault(name, [0.0] * number).append(losses.get(name, 0.0))
         if ranks.rank == 0:
@@ -166,6 +176,15 @@ def batches(n_rows: int, size: int, n_steps: int | None, rng: Generator) -> list
     if n_steps is None:
         return np.array_split(rng.permutation(n_rows), ceil(n_rows / size))
     return [rng.choice(n_rows, min(size, n_rows), replace=False) for _ in range(n_steps)]
+
+
+def take_rows(values: Tensor, rows: Tensor) -> Tensor:
+    """`values[rows]`, with a gradient that sums repeated rows in the same order in every run.
+
+    By `torch.use_deterministic_algorithms`, indexing keeps no order on a CPU, and `index_select`
+    none on CUDA.
+    """
+    return values[rows] if values.is_cuda else values.index_select(0, rows)
 
 
 def forked(rng: Generator) -> Generator:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 KEPT_VOTES = 1 << 19  # Samples times views. More are worked out again for each view.
 # Saved models depend on this.
 HIGHEST_LEVEL = 4  # In standard deviations, so that one wild row does not lose its direction.
+
+
+@runtime_checkable
+class Decoder(Protocol):
+    """A first step that can give back the projected rows of any view."""
+
+    def decode(self, points: Sequence[Array], present: Array, view: int) -> Array: ...
 
 
 class Rows(NamedTuple):
@@ -52,6 +59,11 @@ class Evidence:
     model: Model
     dataset: Dataset
     needed: Array  # True for the rows that will be asked about.
+
+    @cached_property
+    def decoder(self) -> Decoder | None:
+        first = self.model.steps[0]
+        return first if isinstance(first, Decoder) else None
 
     @cached_property
     def adjacency(self) -> csr_array:
@@ -142,10 +154,14 @@ class Target:
         """A point of length 1 for each row, or of 0 if nothing else is known of it."""
         parts = [np.zeros((len(others.present), 1), np.float32)]
         fusion = self.evidence.model.fusion
+        decoder = self.evidence.decoder
         n_others = len(others.points) - 1
         if fusion and n_others:
-            gain = self.settings.level_weight / n_others**0.5
-            parts += [self._joined(fusion, others), others.levels * gain]
+            parts.append(self._joined(fusion, others))
+        elif decoder and n_others:
+            parts.append(self._decoded(decoder, others))
+        if len(parts) > 1:
+            parts.append(others.levels * (self.settings.level_weight / n_others**0.5))
         return unit_rows(np.hstack(parts if near is None else [*parts, near]))
 
     def beside(self, residuals: Array, others: Rows) -> Array:
@@ -168,6 +184,12 @@ class Target:
             return unit_rows(fusion.join(points, present, self.index))
         votes = hub.votes(points, present) if votes is None else votes
         return unit_rows(hub.join(points, present, votes, self.index) @ hub.axes)
+
+    def _decoded(self, decoder: Decoder, others: Rows) -> Array:
+        """The decoder's guess, beside the other views for the detail that a narrow code loses."""
+        guess = unit_rows(decoder.decode(others.points, others.present, self.index))
+        guess *= self.settings.decoded_weight * others.present.any(axis=1, keepdims=True)
+        return unit_rows(np.hstack([guess, unit_rows(np.hstack(others.points))]))
 
     def _batch_means(self, view: View, rows: Array) -> Array:
         """The column means of each row's batch, or one row of means that holds for all."""

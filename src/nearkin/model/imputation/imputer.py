@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import TINY, missing_cells, row_slices
 from nearkin.data.reading import level_columns
 from nearkin.ingest.restore import gathered
-from nearkin.model.imputation.evidence import Evidence, Target, surroundings
+from nearkin.model.imputation.evidence import Decoder, Evidence, Target, surroundings
 from nearkin.model.imputation.reference import Reference, best_examples, remember
 from nearkin.model.steps import Model
 from nearkin.numerics.graphs import in_typical_units
@@ -42,13 +42,6 @@ BLEND_RIDGE = 1e-9  # Of the largest sum of squares, for sources that are equal.
 # From the numbers of some rows to their values, or from rows with gaps to their expected values.
 Guess: TypeAlias = Callable[[Array], Array]
 Errors: TypeAlias = dict[str, float | None]
-
-
-@runtime_checkable
-class Decoder(Protocol):
-    """A first step that can give back the projected rows of any view."""
-
-    def decode(self, points: Sequence[Array], present: Array, view: int) -> Array: ...
 
 
 class Imputer:
@@ -107,12 +100,14 @@ def can_be_filled(view: View, dataset: Dataset) -> bool:
 
 def _row_guess(target: Target, n_rows: int) -> Guess:
     """`n_rows` will be asked about. That only chooses the quicker order of work."""
-    first = target.evidence.model.steps[0]
-    return _decoding(target, first) if isinstance(first, Decoder) else _regression(target, n_rows)
+    decoder = target.evidence.decoder
+    if decoder and not target.settings.regresses_decoded:
+        return _decoding(target, decoder)
+    return _regression(target, n_rows)
 
 
 def _regression(target: Target, n_rows: int) -> Guess:
-    """Kernel ridge regression of a view on the other views and on the graph neighbourhood."""
+    """Kernel ridge regression of a view on the others, the graph and a decoder's output."""
     evidence = target.evidence
     settings = target.settings
     near = evidence.reference.surroundings
@@ -151,7 +146,7 @@ def _regression(target: Target, n_rows: int) -> Guess:
 
 
 def _decoding(target: Target, decoder: Decoder) -> Guess:
-    """A network's output, taken back to the original units by least squares."""
+    """In older models: a network's output, taken back to the original units by least squares."""
     rows = target.examples(np.flatnonzero(target.known.present))
     points = target.evidence.reference.points[target.index][rows]
     center = points.mean(axis=0)

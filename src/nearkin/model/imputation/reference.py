@@ -60,6 +60,8 @@ class ImputeSettings:
     # fitted on the rows that score them, which flatters them in a small study.
     nearest_prior: float = 0.15
     prior_rows: float = 10
+    regresses_decoded: bool = False  # Or else a decoder's output is taken at face value.
+    decoded_weight: float = 0.5  # Of that output, beside the other views.
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ def remember(model: Model, dataset: Dataset) -> Reference:
         tuning_rows=int(np.clip(ALL_TUNING_ROWS // n_views, *TUNING_ROWS_A_VIEW)),
         cells_by_edges=dataset.adjacency is not None,
         kept=(KEPT_CELLS, *KEPT_ROWS),
+        regresses_decoded=True,
     )
     if not dataset.views:
         return Reference((), (), (), None, settings)
