@@ -10,16 +10,12 @@ from nearkin.methods.ccgc.model import PRESETS as CCGC_PRESETS
 
 ACTIVE_DEPARTURES = {
     "standardised columns": ["preparation"],
-    "absent neighbours dropped": ["refill_neighbors"],
-    "direct neighbours": ["walk_steps"],
-    "no temperature": ["temperature"],
     "weights of 0.01": ["contrast_weight", "consistency_weight"],
-    "reconstruction weight of 1": ["reconstruction_weight"],
     "a code as wide as the number of clusters": ["spare_code_width"],
     "SGD": ["optimizer", "learning_rate"],
-    "stage ii from each view's code": ["rebuild_from_sum"],
-    "codes at their own length": ["unit_codes"],
-    "K of 6": ["n_neighbors"],
+    "a constant rate": ["annealed_share"],
+    "mirrored decoders": ["linear_decoders"],
+    "centres by k-means": ["voted_centers"],
 }
 CCGC_DEPARTURES = {
     "raw features, every column": ["preparation", "spare_components"],
@@ -44,10 +40,14 @@ def undo(run: Run) -> Result:
 def active(bench: Bench) -> Page:
     """ACTIVE's fast preset with one of the paper's choices put back
 
-    ACC on one seed, so a few points may be chance.
+    Mean ACC over three seeds.
     """
-    cases = [Case("bdgp", paired=0.5), Case("mnist4000", paired=0.5)]
-    yield from _compare(bench, "active", cases, ACTIVE_DEPARTURES, n_seeds=1)
+    cases = [
+        Case("bdgp", paired=0.1),
+        Case("mnist4000", paired=0.5),
+        Case("caltech101_20", paired=0.5),
+    ]
+    yield from _compare(bench, "active", cases, ACTIVE_DEPARTURES, n_seeds=3)
 
 
 def ccgc(bench: Bench) -> Page:
