@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nearkin.data.errors import InputError
 from nearkin.datasets import SOURCES, fetch
 from nearkin.evaluation import evaluate
-from nearkin.preprocessing.images import binary_patterns, edges, oriented_gradients
 
 FEATURES, ADJACENCY = np.arange(8.0).reshape(4, 2), np.eye(4)[::-1]
 
@@ -72,25 +71,24 @@ def test_caltech_gives_the_fourth_and_fifth_of_its_views(publish):
 
 
 def test_mnist_gives_400_of_each_digit_and_their_edges(publish):
+    pytest.importorskip("skimage")
     rows = [",".join(["255"] * 392 + ["0"] * 392 + [digit]) for digit in "0" * 401 + "1" * 3]
     publish("mnist4000", gzip.compress("\n".join(rows).encode()))
     digits = fetch("mnist4000")
     assert np.bincount(digits.labels).tolist() == [400, 3]
     pixels, outlines = (view[0].reshape(28, 28) for view in digits.views)
     assert pixels.sum() == 392
-    assert set(outlines.nonzero()[0]) <= {13, 14} and outlines.any(axis=0).all()
+    assert set(outlines.nonzero()[0]) <= {13, 14} and outlines.any(axis=0)[1:-1].all()
 
 
-def test_image_features_see_direction_and_texture():
-    ramp = np.tile(np.linspace(0, 1, 32), (32, 1))
-    images = np.array([ramp, ramp.T, np.random.default_rng(0).random((32, 32))])
-    blocks = oriented_gradients(images).reshape(3, 9, 9, 4)
-    assert_allclose(np.linalg.norm(blocks, axis=(2, 3)), 1)
-    assert blocks[:2].sum(axis=(1, 3)).argmax(axis=1).tolist() == [0, 4]
-    cells = binary_patterns(images).reshape(3, 16, -1)
-    assert_allclose(cells.sum(axis=2), 1)
-    assert cells[0, 5].max() == 1 > 2 * cells[2, 5].max()
-    assert not edges(np.ones((1, 8, 8))).any()
+def test_coil20_has_the_features_of_the_benchmarks(publish, shared):
+    pytest.importorskip("skimage")
+    publish("coil20", (shared / "files/downloads/COIL20.mat").read_bytes(), pin=False)
+    pixels, patterns, gradients = fetch("coil20").views
+    assert pixels.shape == (1440, 1024)
+    with np.load(shared / "data/views/coil20.npz") as expected:
+        assert np.isclose(patterns, expected["view_1"]).mean() > 0.99
+        assert_allclose(gradients, expected["view_2"], atol=1e-4)
 
 
 def test_evaluate_takes_a_name_and_shuffles_the_rows(publish):
@@ -107,7 +105,6 @@ def test_evaluate_takes_a_name_and_shuffles_the_rows(publish):
         ("bdgp", "views/mat/bdgp.mat", 2500, [1750, 79], 5),
         ("scene15", "views/mat/scene15.mat", 4485, [20, 59, 40], 15),
         ("landuse21", "views/mat/landuse21.mat", 2100, [20, 59, 40], 21),
-        ("coil20", "downloads/COIL20.mat", 1440, [1024, 944, 324], 20),
         ("cora", "graphs/cora.mat", 2708, [1433], 7),
         ("citeseer", "graphs/citeseer.mat", 3327, [3703], 6),
         ("bat", "downloads/bat.zip", 131, [81], 4),

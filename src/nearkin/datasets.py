@@ -11,13 +11,12 @@ import pooch
 from scipy.sparse import csr_array
 from sklearn.utils import Bunch
 
-from nearkin.data.dataset import Study
-from nearkin.data.errors import LONG_LIST, InputError, listing
+from nearkin.data.dataset import Array, Study
+from nearkin.data.errors import LONG_LIST, InputError, import_extra, listing
 from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.read import read_graph, read_views
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.persistence.archive import atomic_file
-from nearkin.preprocessing.images import binary_patterns, edges, oriented_gradients
 
 __all__ = ["fetch"]
 
@@ -82,8 +81,12 @@ _GRAPHS = ("cora", "citeseer", "amap")
 _CALTECH_HOG_AND_GIST = slice(3, 5)  # Of its six views.
 _COIL_SHAPE = (-1, 32, 32)
 _MNIST_SHAPE = (-1, 28, 28)
-_MNIST_WHITE = 255
+_WHITE = 255
 _MNIST_PER_DIGIT = 400
+_LBP_POINTS = 8
+_LBP_CODES = 59  # The 58 uniform patterns of 8 points, and one for all others.
+_LBP_CELL = (8, 8)
+_HOG_BLOCK = (2, 2)
 
 
 def fetch(
@@ -98,7 +101,8 @@ def fetch(
     name : str
         With several views: "bdgp", "scene15", "landuse21", "caltech101_20", "mnist4000" or
         "coil20". Graphs: "cora", "citeseer", "amap", "bat", "eat" or "uat". The files of
-        "mnist4000" and "coil20" hold only pixels, and their other views are computed here.
+        "mnist4000" and "coil20" hold only pixels. Their other views are computed by
+        scikit-image, which the extra ``torch`` installs.
     cache : path, optional
         The folder to keep it in. The default is ``NEARKIN_CACHE``, or else the user's cache.
     mirror : str, optional
@@ -129,8 +133,7 @@ def fetch(
     address, checksum = SOURCES[name]
     server = mirror or os.environ.get("NEARKIN_MIRROR") or _GITHUB
     url = f"{server.rstrip('/')}/{address}"
-    folder = Path(cache or os.environ.get("NEARKIN_CACHE") or pooch.os_cache("nearkin"))
-    path = folder.expanduser().resolve() / (name + "".join(Path(address).suffixes))
+    path = cached_file(name, cache)
     try:
         _download(url, checksum, path)
     except OSError as error:
@@ -139,6 +142,11 @@ def fetch(
         ) from error
     read = {".gz": _read_digits, ".zip": _read_airports}.get(path.suffix, _read)
     return read(path)
+
+
+def cached_file(name: str, cache: str | os.PathLike[str] | None = None) -> Path:
+    folder = Path(cache or os.environ.get("NEARKIN_CACHE") or pooch.os_cache("nearkin"))
+    return folder.expanduser().resolve() / (name + "".join(Path(SOURCES[name][0]).suffixes))
 
 
 def shuffled_study(name: str) -> Study:
@@ -180,8 +188,7 @@ def _read(path: Path) -> Bunch:
     if name == "caltech101_20":
         views = views[_CALTECH_HOG_AND_GIST]
     if name == "coil20":
-        images = views[0].reshape(_COIL_SHAPE)
-        views += [binary_patterns(images), oriented_gradients(images)]
+        views += _textures(views[0].reshape(_COIL_SHAPE).swapaxes(1, 2))  # MATLAB's order.
     labels = study.labels.astype(int).factorize(sort=True)[0]
     return Bunch(views=views, adjacency=study.dataset.adjacency, labels=labels, path=path)
 
@@ -198,6 +205,19 @@ def _read_digits(path: Path) -> Bunch:
     """The first images of each digit. A row of the file is the pixels, then the digit."""
     table = pd.read_csv(path, header=None)
     rows = table.groupby(table.columns[-1]).head(_MNIST_PER_DIGIT).to_numpy()
-    pixels = (rows[:, :-1] / _MNIST_WHITE).astype(np.float32)
-    views = [pixels, edges(pixels.reshape(_MNIST_SHAPE))]
-    return Bunch(views=views, adjacency=None, labels=rows[:, -1], path=path)
+    pixels = (rows[:, :-1] / _WHITE).astype(np.float32)
+    canny = import_extra("torch", "mnist4000", "skimage").feature.canny
+    edges = np.array([canny(image).ravel() for image in pixels.reshape(_MNIST_SHAPE)], np.float32)
+    return Bunch(views=[pixels, edges], adjacency=None, labels=rows[:, -1], path=path)
+
+
+def _textures(images: Array) -> list[Array]:
+    """Each image's LBP, as the share of each pattern in each cell, and its HOG."""
+    skimage = import_extra("torch", "coil20", "skimage")
+    patterns = []
+    for image in skimage.util.img_as_ubyte(images):
+        codes = skimage.feature.local_binary_pattern(image, _LBP_POINTS, R=1, method="nri_uniform")
+        cells = skimage.util.view_as_blocks(codes, _LBP_CELL)
+        patterns.append(np.equal.outer(cells, range(_LBP_CODES)).mean(axis=(2, 3)).ravel())
+    gradients = [skimage.feature.hog(image, cells_per_block=_HOG_BLOCK) for image in images]
+    return [np.array(patterns), np.array(gradients)]

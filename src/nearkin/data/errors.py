@@ -38,6 +38,7 @@ def import_extra(extra: str, needed_by: str, package: str = "") -> ModuleType:
     try:
         return import_module(package)
     except ModuleNotFoundError as error:
+        package = package.replace("skimage", "scikit-image")  # Its name for pip.
         raise MissingExtraError(
             f"{needed_by} needs the package {package}, which is not installed. "
             f'Get it with `pip install {package}`, or `pip install ".[{extra}]"` in a nearkin '
