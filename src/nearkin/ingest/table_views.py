@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,16 +66,17 @@ def _matrix_view(table: Table, fitted: TableReading | None) -> View:
 
 
 def _tell_decisions(
-    table: Table, views: list[View], decided: TableReading, codes: Mapping[str, float]
+    table: Table, views: list[View], decided: TableReading, codes: Mapping[str, Any]
 ) -> None:
     """`codes` may stand for gaps. A file has flags that settle that, so it stops for them."""
     notes = table.source.notes
     if table.is_file:
         for column, code in codes.items():
             alike = (table.flag("number-column", own) for own in codes if codes[own] == code)
+            gaps = (table.flag("missing-value", f"{own:g}") for own in np.ravel(code))
             raise InputError(
-                f"{table}, column {column!r}: {code:g} may be a code for a gap, or a real value. "
-                f"If it is a code, pass {table.flag('missing-value', f'{code:g}')}; if it is real, "
+                f"{table}, column {column!r}: {np.max(code):g} may be a code for a gap, or a real "
+                f"value. If it is a code, pass {' '.join(gaps)}; if it is real, "
                 f"pass {' '.join(islice(alike, LONG_LIST))}."
             )
         notes += describe_columns(decided, str(table))
@@ -82,8 +84,8 @@ def _tell_decisions(
     else:
         notes += describe_columns(decided, str(table), unsaid=("id", "category", "ordinal"))
         notes += [
-            f"{table}, column {column!r}: {code:g} may be a code for a gap, and was read as a "
-            "real value. If it is a code, replace it with NaN."
+            f"{table}, column {column!r}: {' or '.join(map('{:g}'.format, np.ravel(code)))} may be "
+            "a code for a gap, and was read as a real value. If it is a code, replace it with NaN."
             for column, code in codes.items()
         ]
 
