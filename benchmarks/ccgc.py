@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
+from benchmarks.harness.cases import GRAPH_SUITE
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
 from benchmarks.harness.pages import gain_verdict, means, score_table, verdict
 from benchmarks.harness.runs import count_classes
@@ -24,6 +25,8 @@ PUBLISHED = {  # ACC, NMI, ARI, F1
     Case("eat"): (57.2, 33.9, 27.7, 57.1),
     Case("uat"): (56.3, 28.2, 25.5, 55.2),
 }
+AIRPORTS = ("bat", "eat", "uat")
+FURTHER_GRAPHS = tuple(map(Case, ("flickr", "coauthor_phy", "wisconsin", "lastfm")))
 AUGMENTED = {
     name.replace("_", " "): {"shared_encoder": True, "augmentation": name}
     for name in ("drop_edges", "add_edges", "diffusion", "mask_features")
@@ -37,12 +40,26 @@ N_CHECKPOINTS = 40
 PICTURE_NODES = 250
 
 
+def _by(case: Case) -> dict[str, str]:
+    return {"by": "roles"} if case.name in AIRPORTS else {}
+
+
+def _on_papers_sets(bench: Bench, n_seeds: int, variants: dict[str, dict]) -> pd.DataFrame:
+    return bench.run(
+        Run(case, "ccgc", seed, params | _by(case), title=title)
+        for case, (title, params), seed in product(
+            PUBLISHED, variants.items(), bench.seeds(n_seeds)
+        )
+    )
+
+
 def scores(bench: Bench) -> Page:
     """CCGC's scores
 
-    One default setting for all sets, no labels in the fit, and the last state.
+    One default setting for all sets, no labels in the fit, and the last state. The three airport
+    graphs are run with `by="roles"`, here and on the other pages.
     """
-    yield score_table(bench.grid([CORA, CITESEER, AMAP], "ccgc", n_seeds=5))
+    yield score_table(_on_papers_sets(bench, 5, {"ccgc": {}}))
 
 
 def best_checkpoint(run: Run) -> Result:
@@ -55,7 +72,7 @@ def best_checkpoint(run: Run) -> Result:
         if epoch.number * N_CHECKPOINTS % epoch.total < N_CHECKPOINTS:
             checkpoints.append(score(truth, kmeans.fit_predict(epoch.embedding)))
 
-    last = fit_model(run, dataset, truth, callback=watch, n_restarts=1)[1]
+    last = fit_model(run, dataset, truth, callback=watch)[1]
     return last | max([*checkpoints, last], key=lambda scores: scores["acc"])
 
 
@@ -67,7 +84,7 @@ def table(bench: Bench) -> Page:
     of 40 checkpoints and its last state, under the set's best t (2 to 8) and learning rate (the
     default or a tenth of it), as found on seed 0.
     """
-    free = bench.grid(PUBLISHED, "ccgc", n_seeds=10)
+    free = _on_papers_sets(bench, 10, {"ccgc": {}})
     chosen = pd.concat([_choose_by_labels(bench, case) for case in PUBLISHED])
     columns = {"label-free": free, "† chosen by labels": chosen}
     scores = pd.DataFrame(
@@ -90,7 +107,7 @@ def table(bench: Bench) -> Page:
 def _choose_by_labels(bench: Bench, case: Case) -> pd.DataFrame:
     default = bench.settings(case, "ccgc")["learning_rate"]
     variants = {
-        f"t = {steps}, rate {rate:g}": {"smoothing_steps": steps, "learning_rate": rate}
+        f"t = {steps}, rate {rate:g}": {"smoothing_steps": steps, "learning_rate": rate} | _by(case)
         for steps, rate in product(range(2, 9), (default, default / 10))
     }
     search = bench.run(
@@ -108,7 +125,7 @@ def cluster_input(run: Run) -> Result:
     def watch(epoch: Any) -> None:
         inputs.append(epoch._learner.share.tables[0].cpu().numpy())
 
-    brief = {"warmup_epochs": 1, "guided_epochs": 0, "n_restarts": 1}
+    brief = {"warmup_epochs": 1, "guided_epochs": 0}
     result = fit_model(run, dataset, truth, callback=watch, **brief)[1]
     kmeans = KMeans(count_classes(truth), n_init=30, random_state=run.seed)
     return result | score(truth, kmeans.fit_predict(inputs[0]))
@@ -117,20 +134,19 @@ def cluster_input(run: Run) -> Result:
 def training(bench: Bench) -> Page:
     """What CCGC's training adds
 
-    ACC with no training, with the warm-up alone and with both stages, beside k-means (the best of
-    30 starts) on the encoders' own input. Means over three seeds.
+    K-means (the best of 30 starts) on the encoders' own input, CCGC's vote without any training,
+    and CCGC. Means over three seeds. The defaults were developed on the graph suite, and not on
+    the further graphs.
     """
-    cases = [CORA, CITESEER, Case("acm"), Case("dblp")]
-    variants = {
-        "untrained": {"warmup_epochs": 0, "guided_epochs": 0},
-        "warm-up alone": {"guided_epochs": 0},
-        "CCGC": {},
-    }
-    runs = [
-        bench.grid(cases, "ccgc", 3, variants),
-        bench.grid(cases, "ccgc", 3, {"k-means on the input": {}}, cluster_input),
-    ]
-    yield (100 * means(pd.concat(runs))).round(1).reset_index()
+    variants = {"untrained": {"warmup_epochs": 0, "guided_epochs": 0}, "CCGC": {}}
+    for title, cases in {"The graph suite": GRAPH_SUITE, "Further graphs": FURTHER_GRAPHS}.items():
+        by_kmeans = bench.grid(cases, "ccgc", 3, {"k-means": {}}, cluster_input)
+        runs = pd.concat([by_kmeans, bench.grid(cases, "ccgc", 3, variants)])
+        columns = [means(runs, name).add_prefix(f"{name.upper()}, ") for name in ("acc", "nmi")]
+        scores = 100 * pd.concat(columns, axis=1)
+        scores.loc["mean"] = scores.mean()
+        yield f"## {title}"
+        yield scores.round(1).reset_index()
 
 
 def ablation(bench: Bench) -> Page:
@@ -142,7 +158,7 @@ def ablation(bench: Bench) -> Page:
     of the features. All scores are label-free.
     """
     variants = {"all positives": {"positives": "all"}, "all negatives": {"negatives": "all"}}
-    runs = bench.grid(PUBLISHED, "ccgc", 2, {"CCGC": {}} | variants | AUGMENTED)
+    runs = _on_papers_sets(bench, 2, {"CCGC": {}} | variants | AUGMENTED)
     yield score_table(runs, tuple(METRICS))
     accuracy = 100 * means(runs)
     for title in variants | AUGMENTED:
@@ -160,7 +176,7 @@ def trace_positives(run: Run) -> Result:
         first, second = map(np.asarray, epoch.positives)
         cosines.append(float((first * second).sum(axis=1).mean()))
 
-    model, result = fit_model(run, dataset, truth, callback=watch, n_restarts=1)
+    model, result = fit_model(run, dataset, truth, callback=watch)
     embedding = pd.DataFrame(model.embedding_)
     distances = (embedding - embedding.groupby(model.labels_).transform("mean")).pow(2).sum(axis=1)
     confident = distances <= distances.quantile(result["settings"]["confident_share"])
@@ -205,7 +221,7 @@ def sensitivity(bench: Bench) -> Page:
     """
     figure, row = panels("acc", ["ACC"] * len(SWEEPS), width=3.3)
     for axes, (name, values) in zip(row, SWEEPS.items(), strict=True):
-        runs = bench.grid(PUBLISHED, "ccgc", 1, {f"{value:g}": {name: value} for value in values})
+        runs = _on_papers_sets(bench, 1, {f"{value:g}": {name: value} for value in values})
         accuracy = 100 * means(runs)
         draw_lines(axes, accuracy.T, name, marker="o")
         yield f"## {name}"

@@ -68,15 +68,29 @@ def test_the_functions_are_the_equations_even_with_an_empty_cluster(device, asse
     raw = torch.tensor(values, device=device, requires_grad=True)
     pair = tuple(raw / raw.norm(dim=-1, keepdim=True))
     clusters = [[0, 3, 4], [], [1, 2, 6], [5]]
-    members = raw.new_tensor([[i in nodes for i in range(7)] for nodes in clusters])
+    labels = np.array([0, 2, 2, 0, 0, 3, 2])
     for found, literal in [
         (losses.warmup_loss(*pair), warm_up(*pair)),
         (losses.node_positive_loss(*pair, 4), node_positives(*pair, clusters)),
-        (losses.cluster_positive_loss(*pair, members), cluster_positives(*pair, clusters)),
-        (losses.center_negative_loss(*pair, members), negatives(*pair, clusters)),
+        (losses.cluster_positive_loss(*pair, labels, 4), cluster_positives(*pair, clusters)),
+        (losses.center_negative_loss(*pair, labels, 4), negatives(*pair, clusters)),
         (losses.node_negative_loss(*pair), negatives(*pair, [[i] for i in range(7)])),
     ]:
         assert_same_loss(found, literal, [raw])
+
+
+def test_no_loss_waits_for_a_card_or_sums_its_gradient_in_any_order():
+    """The meta device has no values, so it refuses what would read one back, as a mask does."""
+    raw = torch.empty((2, 7, 4), device="meta", requires_grad=True)
+    pair, labels = raw.unbind(), torch.empty(7, dtype=torch.int64, device="meta")
+    with torch.profiler.profile() as profile:
+        total = losses.warmup_loss(*pair) + losses.node_negative_loss(*pair)
+        total += losses.node_positive_loss(*pair, 4)
+        total += losses.cluster_positive_loss(*pair, labels, 4)
+        (total + losses.center_negative_loss(*pair, labels, 4)).backward()
+    names = {event.name for event in profile.events()}
+    assert "aten::mm" in names
+    assert not [name for name in names if any(map(name.__contains__, ["index", "scatter"]))]
 
 
 @pytest.mark.parametrize("steps", [0, 1, 4])
@@ -134,8 +148,6 @@ def test_a_step_minimises_equation_11(
     paired = [range(30), [], []] if settings.positives == "all" else clusters
     positives = cluster_positives if settings.positives == "cluster" else node_positives
     positive = positives(*pair, paired)
-    if settings.positives_per_node:
-        positive = positive * 3 / sum(map(len, paired))
     apart = [[i] for i in range(30)] if settings.negatives == "all" else clusters
     negative = negatives(*pair, apart)
     literal = {"positive": positive, "negative": negative, "total": positive + 0.3 * negative}

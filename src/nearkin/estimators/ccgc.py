@@ -33,7 +33,7 @@ class CCGC(Trained, GraphClusterer):
         Fills in each parameter that is None. "paper" follows the publication, and makes the
         features dense. Below, the two values are those of "fast" and of "paper".
     smoothing_steps : int, optional
-        t in equation 1, the hops of smoothing (6, 4).
+        t in equation 1, the hops of smoothing (4 in both).
     confident_share : float, optional
         The share of the nodes, nearest their centres, that guide the training (0.5 in both).
     negative_weight : float, optional
@@ -46,16 +46,17 @@ class CCGC(Trained, GraphClusterer):
     shared_encoder : bool, default=False
         Use one encoder for both outputs.
     augmentation : {"drop_edges", "add_edges", "diffusion", "mask_features"}, optional
-        Disturb the second output's input, as the paper's ablation does.
+        Disturb the second output's input, as the paper's ablation does with ``shared_encoder``.
     warmup_epochs : int, optional
         Training without clusters (10, 50). 0 turns a stage off. An epoch is one step under "fast",
         and a pass over the nodes under "paper".
     guided_epochs : int, optional
-        Training on the confident clusters (40, 350).
+        Training on the confident clusters (20, 350).
     n_restarts : int, optional
-        The runs, of which the one with the tightest clusters on the encoders' input is kept (3, 1).
+        The runs, of which the one with the tightest clusters on the encoders' input is kept (1 in
+        both).
     learning_rate : float, optional
-        Adam's rate (0.01, 0.0001).
+        Adam's rate (0.001, 0.0001).
     batch_size : int, optional
         The nodes in a step (1,024, 20,000).
     device : str, default="auto"
@@ -88,7 +89,7 @@ class CCGC(Trained, GraphClusterer):
     >>> from nearkin import CCGC
     >>> from nearkin.evaluation import accuracy, make_planted_graph
     >>> features, adjacency, truth = make_planted_graph(150, 3, separation=0.4, random_state=0)
-    >>> model = CCGC(3, n_restarts=1, random_state=0).fit(features, adjacency=adjacency)
+    >>> model = CCGC(3, random_state=0).fit(features, adjacency=adjacency)
     >>> accuracy(truth, model.labels_) > 0.9
     True
     """

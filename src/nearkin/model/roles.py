@@ -39,7 +39,7 @@ class Roles(Reader):
     gains: Array
     slopes: Array  # Of the roles on the points.
     # A constant last column. It keeps the distances when the rows are brought to length 1.
-    height: float = 4.0
+    height: float = 10.0
 
     @classmethod
     def fit(cls, edges: csr_array, points: Array) -> Self:

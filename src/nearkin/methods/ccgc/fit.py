@@ -1,6 +1,6 @@
 """CCGC from a graph to clusters: its encoders in training, and their two stages."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -16,6 +16,8 @@ from torch.nn.functional import normalize
 from nearkin.data.dataset import Array, Dataset
 from nearkin.methods.ccgc import losses
 from nearkin.methods.ccgc.model import Encoders, Settings, augmented, smooth
+from nearkin.methods.consensus.vote import hold_vote
+from nearkin.methods.consensus.voters import WIDTH, Space, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.nodes import NodeFeatures
 from nearkin.methods.training.loop import (
@@ -30,18 +32,20 @@ from nearkin.methods.training.loop import (
     train,
 )
 from nearkin.methods.training.session import Session
+from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters
 from nearkin.model.roles import Roles
 from nearkin.model.steps import Diffusion, Model
 from nearkin.numerics.graphs import Walk
-from nearkin.numerics.kmeans import assign, cluster_means, kmeans, silhouette, squared_distances
+from nearkin.numerics.kmeans import assign, cluster_means, kmeans, silhouette
 from nearkin.numerics.linalg import Reduction, forward
 from nearkin.numerics.rows import sample_rows
 from nearkin.preprocessing.weighting import VIEW_WIDTH, Overrides, prepare
 
-# Restarts of k-means: in training it runs every few epochs.
-TRAINING_RESTARTS = 3
-FINAL_RESTARTS = 4
+# More nodes and more voters than the default method has, since training keeps what they find.
+VOTING_NODES = 4000
+VOTER_SETS = 3
+SYMMETRIC = 0.5  # The balance of a walk with the normalisation of equation 1.
 LEAST_VIEW_WEIGHT = 0.1  # Even a view that looks like noise counts.
 
 
@@ -54,7 +58,7 @@ def fit_ccgc(
     overrides = Overrides({view.name: settings.preparation for view in dataset.views if as_given})
     prepared = prepare(dataset, overrides, rng, None if as_given else VIEW_WIDTH)
     prepared = replace(prepared, weights=prepared.weights.clip(LEAST_VIEW_WEIGHT))
-    walk = Walk(dataset.adjacency, settings.balance)
+    walk = Walk(dataset.adjacency, SYMMETRIC)
     by_roles = settings.by == "roles"
     nodes, features = NodeFeatures.fit(
         prepared,
@@ -67,7 +71,7 @@ def fit_ccgc(
     )
     hops = settings.smoothing_steps
     smoothed = smooth(features, walk, hops)
-    steps = [*nodes.steps(), Diffusion(settings.balance, plain_hops=hops, sent=walk.send(smoothed))]
+    steps = [*nodes.steps(), Diffusion(SYMMETRIC, plain_hops=hops, sent=walk.send(smoothed))]
 
     tables = [smoothed]
     if settings.augmentation:
@@ -84,29 +88,28 @@ def fit_ccgc(
     inputs = [table[rows] for table in tables]
 
     share = RowShare(ranks.agree(lambda: inputs), ranks)
-    # Partitions are compared where they have a scale in common: on the encoders' input.
-    score = partial(silhouette, inputs[0])
     runs = []
     for run in range(settings.n_restarts):
-        learner = Learner(share, walk.adjacency, n_clusters, settings, score, rng)
+        learner = Learner(share, walk.adjacency, n_clusters, settings, rng)
         history = train(learner, learner.stages(), session, ranks, run)
         embedding = learner.embedding()
-        centers = kmeans(embedding, n_clusters, rng, FINAL_RESTARTS)
-        runs.append((score(assign(embedding, centers)), learner, centers, history))
+        centers = (
+            learner.centers(embedding, rng) if learner.votes else kmeans(embedding, n_clusters, rng)
+        )
+        # Partitions are compared where they have a scale in common: on the encoders' input.
+        score = silhouette(inputs[0], assign(embedding, centers))
+        runs.append((score, learner, centers, history))
     _, learner, centers, history = max(runs, key=itemgetter(0))
 
     encoders = Encoders(tuple(map(as_arrays, learner.encoders)))
     model = Model(prepared.projections, nodes.fusion, (*steps, encoders))
     embedding = encoders(tables[0])
-    clusters = Clusters.from_centers(embedding, centers)
+    clusters = Clusters.around(Centers.at(embedding, centers), embedding)
     return Fitted(model, embedding, clusters, prepared.weights, history=history)
 
 
 class Learner:
-    """`share` holds the two encoders' inputs, which differ only under an augmentation.
-
-    `score` rates a partition of its rows, and higher is better.
-    """
+    """`share` holds the two encoders' inputs, which differ only under an augmentation."""
 
     def __init__(
         self,
@@ -114,17 +117,16 @@ class Learner:
         adjacency: csr_array,
         n_clusters: int,
         settings: Settings,
-        score: Callable[[Array], float],
         rng: Generator,
     ) -> None:
         self.share = share
         self.adjacency = adjacency
         self.n_clusters = n_clusters
         self.settings = settings
-        self.score = score
+        # Many nodes have exactly the same role, and a vote would cut such ties.
+        self.votes = settings.voted_centers and settings.by != "roles"
         self.state: dict[str, Any] = {"labels": None, "confident": np.arange(share.n_rows)}
-        widths = [share.tables[0].shape[1], settings.code_width]
-        self.encoders = [new_network(widths, share.ranks, rng) for _ in range(2)]
+        self.encoders = [self._new_encoder(rng) for _ in range(2)]
         if settings.shared_encoder:
             self.encoders.pop()
         self.parameters = [layer for encoder in self.encoders for layer in encoder]
@@ -158,17 +160,14 @@ class Learner:
         k = self.n_clusters
         guided = self._outputs(confident)
         unguided = guided if anyone is None else self._outputs(anyone)
-        members = np.arange(k)[:, None] == self.state["labels"][confident]
-        members = torch.as_tensor(members, dtype=torch.float32, device=guided[0].device)
+        labels = self.share.ranks.send(self.state["labels"][confident])
         paired = unguided if settings.positives == "all" else guided
         if settings.positives == "cluster":
-            positive = losses.cluster_positive_loss(*paired, members)
+            positive = losses.cluster_positive_loss(*paired, labels, k)
         else:
             positive = losses.node_positive_loss(*paired, k)
-        if settings.positives_per_node:
-            positive = positive * k / len(paired[0])
         if settings.negatives == "centers":
-            negative = losses.center_negative_loss(*guided, members)
+            negative = losses.center_negative_loss(*guided, labels, k)
         else:
             negative = losses.node_negative_loss(*unguided)
         total = positive + settings.negative_weight * negative
@@ -189,21 +188,31 @@ class Learner:
             second = cluster_means(second, labels, self.n_clusters)[labels]
         return first, second
 
+    def centers(self, embedding: Array, rng: Generator) -> Array:
+        """From k-means, which starts from the last clusters, or else from a vote."""
+        k = self.n_clusters
+        labels = self.state["labels"]
+        start = None if labels is None else cluster_means(embedding, labels, k)
+        if not self.votes:
+            return kmeans(embedding, k, rng, start=start)
+        # One step of k-means follows the embedding. More would forget what the vote found.
+        return _voted_centers(embedding, k, rng) if start is None else start
+
     def _select(self, embedding: Array, rng: Generator) -> dict[str, Array]:
-        """Equations 5 and 6: the nodes nearest their centres, which have the highest confidence."""
-        start = None
-        if self.state["labels"] is not None:
-            start = cluster_means(embedding, self.state["labels"], self.n_clusters)
-        elif self.settings.judged_starts:
-            # The guided stage hardens this first partition, and never leaves a poor one.
-            tries = range(self.settings.judged_starts)
-            starts = (kmeans(embedding, self.n_clusters, rng, restarts=1) for _ in tries)
-            start = max(starts, key=lambda centers: self.score(assign(embedding, centers)))
-        centers = kmeans(embedding, self.n_clusters, rng, TRAINING_RESTARTS, start)
-        distances = squared_distances(embedding, centers)
-        n_confident = max(1, round(self.settings.confident_share * len(embedding)))
-        confident = np.argsort(distances.min(axis=1), kind="stable")[:n_confident]
-        return {"labels": distances.argmin(axis=1), "confident": confident}
+        labels = assign(embedding, self.centers(embedding, rng))
+        confident = losses.confident_nodes(embedding, labels, self.settings.confident_share)
+        return {"labels": labels, "confident": confident}
+
+    def _new_encoder(self, rng: Generator) -> list[Tensor]:
+        n_columns = self.share.tables[0].shape[1]
+        if self.settings.start_noise is None:
+            return new_network([n_columns, self.settings.code_width], self.share.ranks, rng)
+        width = max(n_columns, self.settings.code_width)
+        weights, bias = new_network([n_columns, width], self.share.ranks, rng)
+        with torch.no_grad():
+            weights.mul_(self.settings.start_noise).diagonal().add_(1)
+            bias.zero_()
+        return [weights, bias]
 
     def _encode(self, *inputs: Tensor) -> Tensor:
         """Nodes x 2 x code width."""
@@ -216,3 +225,13 @@ class Learner:
 
     def _batches(self, n_rows: int, rng: Generator) -> list[Array]:
         return batches(n_rows, self.settings.batch_size, self.settings.steps_per_epoch, rng)
+
+
+def _voted_centers(embedding: Array, n_clusters: int, rng: Generator) -> Array:
+    """The means of the clusters of the default method's vote on the embedding."""
+    allowed = range(n_clusters, n_clusters + 1)
+    sample = embedding[voting_rows(embedding, n_clusters, rng, VOTING_NODES)]
+    space = Space("the embedding", Reduction.fit(sample, max(WIDTH, n_clusters), rng)(sample))
+    vote = hold_vote(space_voters([space] * VOTER_SETS, allowed, rng), allowed, rng)
+    centers = cluster_means(sample, vote.labels)
+    return centers if len(centers) == n_clusters else kmeans(embedding, n_clusters, rng)

@@ -18,6 +18,18 @@ from nearkin.numerics.rows import in_blocks, unit_rows
 
 DISTURBED = 0.2  # The share of the edges or features that an augmentation changes.
 DIFFUSION_HOPS = 10
+# Stored checkpoints hold a hash of this text, so it must not change. The settings that it omits
+# follow from the preset.
+RECIPE = (
+    "Settings(smoothing_steps={smoothing_steps}, confident_share={confident_share}, "
+    "negative_weight={negative_weight}, positives={positives!r}, negatives={negatives!r}, "
+    "shared_encoder={shared_encoder}, augmentation={augmentation!r}, "
+    "warmup_epochs={warmup_epochs}, guided_epochs={guided_epochs}, n_restarts={n_restarts}, "
+    "learning_rate={learning_rate}, batch_size={batch_size}, recluster_every={recluster_every}, "
+    "judged_starts=0, preparation={preparation!r}, spare_components={spare_components}, "
+    "balance=0.5, code_width={code_width}, positives_per_node=False, "
+    "steps_per_epoch={steps_per_epoch}, training_rows={training_rows})"
+)
 
 
 @dataclass(frozen=True)
@@ -38,31 +50,30 @@ class Settings:
     learning_rate: float = 1e-4
     batch_size: int = 20_000
     recluster_every: int = 10
-    judged_starts: int = 0  # Of the first k-means, compared on the encoders' input.
+    voted_centers: bool = False  # Whether the default method's vote gives the first centres.
     preparation: str | None = "raw"
     spare_components: int | None = None  # Beyond one for each cluster. None keeps every column.
-    balance: float = 0.5  # The symmetric normalisation.
     code_width: int = 500
-    positives_per_node: bool = False  # Equation 9 divides by the number of clusters.
+    start_noise: float | None = None  # The encoders start so near the identity. None is random.
     steps_per_epoch: int | None = None  # None is one pass.
     training_rows: int | None = None
+
+    def __str__(self) -> str:
+        return RECIPE.format_map(vars(self)) + ("" if self.by == "communities" else self.by)
 
 
 PAPER = Settings()
 FAST = Settings(
-    smoothing_steps=6,
     positives="cluster",
     warmup_epochs=10,
-    guided_epochs=40,
-    n_restarts=3,
-    learning_rate=1e-2,
+    guided_epochs=20,
+    learning_rate=1e-3,
     batch_size=1024,
-    judged_starts=10,
+    voted_centers=True,
     preparation=None,
-    spare_components=9,
-    balance=1.0,
+    spare_components=16,
     code_width=64,
-    positives_per_node=True,
+    start_noise=0.1,
     steps_per_epoch=1,
     training_rows=10_000,
 )
