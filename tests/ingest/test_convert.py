@@ -88,7 +88,7 @@ def test_batches_are_joined_by_id():
         (X[0], {}, "Expected 2D array"),
         (None, {}, "no view"),
         (pd.DataFrame(X, index=list("abca")), {}, "duplicate ids.*'a'"),
-        (X, {"adjacency": np.ones((3, 3))}, r"shape \(3, 3\)"),
+        (X, {"adjacency": np.ones((3, 3))}, "X has 4, adjacency has 3 rows"),
         (X, {"adjacency": np.ones((4, 3))}, "square"),
         (X, {"adjacency": -np.ones((4, 4))}, "negative"),
         (X, {"present": np.ones((4, 2))}, "present"),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Dataset, FileData, Graph
-from nearkin.data.errors import InputError, listing
+from nearkin.data.errors import EXAMPLES, InputError, listing
 from nearkin.data.matrices import as_matrix, is_dask
-from nearkin.data.reading import Reading, TableReading
+from nearkin.data.reading import Reading
 from nearkin.ingest.align import default_name, match_tables, reading_of
 from nearkin.ingest.assembly import assemble, computed, empty_rows_note, join, with_batch
 from nearkin.ingest.columns.parsing import without_missing
@@ -29,13 +30,14 @@ from nearkin.ingest.containers import (
     named_views,
     node_attributes,
 )
-from nearkin.ingest.ids import id_columns, row_ids
-from nearkin.ingest.matching import twin_note
-from nearkin.ingest.names import is_numbering, unique_names
+from nearkin.ingest.ids import own_column
+from nearkin.ingest.matching import join_spellings, match_id_columns, strays, take_ids, twin_note
+from nearkin.ingest.metadata import drop_controls
+from nearkin.ingest.names import is_numbering, lacks_ids, unique_names
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Source
-from nearkin.ingest.table import Table
-from nearkin.ingest.table_views import level_notes, zero_gaps_note, zero_rows_note
+from nearkin.ingest.table import Table, ids_by_table, with_role
+from nearkin.ingest.table_views import zero_gaps_note, zero_rows_note
 
 USERS_CALL = 4  # The stack level of the call to an estimator.
 
@@ -69,9 +71,11 @@ def as_dataset(
     is_raw = not isinstance(X, Dataset)
     notes: list[str] = []
     if is_raw:
-        source = Source(Path(), "features", options)
-        passed = named_tables(X, source.notes)
-        tables = _as_tables(flat_tables(passed), graph, source, is_graph(X), wary)
+        passed = named_tables(X, notes)
+        tables = _as_tables(flat_tables(passed), graph, options, is_graph(X))
+        notes += _settle_ids(tables, wary)
+        for table in with_role(tables, "features"):
+            _unpack(table)
         study = assemble(tables, options, lazy=lazy)
         dataset = study.dataset
         notes += study.notes
@@ -80,15 +84,14 @@ def as_dataset(
         dataset = computed(X if graph is None else _with_graph(X, graph), options, lazy)
     if present is not None:
         dataset = _with_presence(dataset, present, list(passed))
-    if is_raw or present is not None:
-        notes += empty_rows_note(dataset, "X")
+        notes += empty_rows_note(dataset)
     if batch is not None:
         if not dataset.views:
             raise InputError("batch corrects features, and there are none. Leave it out.")
         dataset = with_batch(dataset, batch)
     if is_raw and wary:
         notes += _doubts(dataset, passed)
-    for note in notes:
+    for note in dict.fromkeys(notes):
         warnings.warn(note, UserWarning, stacklevel=USERS_CALL)
     return dataset
 
@@ -125,42 +128,115 @@ def input_columns(dataset: Dataset) -> list[str | None]:
 
 
 def _as_tables(
-    passed: Mapping[str, Any], graph: Graph | None, source: Source, of_nodes: bool, wary: bool
+    passed: Mapping[str, Any], graph: Graph | None, options: ReadOptions, of_nodes: bool
 ) -> list[Table]:
     """`of_nodes` says that the table is a graph's attributes, which have their ids."""
     if not passed and graph is None:
         raise InputError("X holds no view. Pass a matrix, or a list or a dict of matrices.")
-    reading = source.options.fitted
+    reading = options.fitted
     names = fitted_names(passed, reading) if reading else {}
-    fitted = {name: reading.tables[own] for name, own in names.items()} if reading else {}
-    keys = {} if of_nodes else id_columns(passed, fitted)
-    # New samples may have one view each, so ids that joined the fitted ones need share nothing.
-    are_proven = all(n in fitted and fitted[n].flags.get("id_column") == keys[n] for n in keys)
-    ids, are_used = row_ids(passed, keys, graph.ids if graph else None, source.notes, are_proven)
-    if are_used and wary and not reading:
-        source.notes.append(
-            f"Took the ids from {listing(dict.fromkeys(keys.values()))}, which is no feature. To "
-            "choose, use set_index."
-        )
+    source = partial(Source, Path(), "features", options)
     tables = []
     for name, data in passed.items():
-        table = Table(source, data, ids[name], name=names.get(name, name), passed_as=name)
+        table = Table(source(), data, name=names.get(name, name), passed_as=name)
         table.place = "X" if list(passed) == [default_name(0)] else f"View {name!r}"
         table.part = "node attributes" if of_nodes else ""
-        _unpack(table, fitted.get(name))
-        if name in keys:
-            key = str(keys[name])
-            table.kinds[key] = "id"
-            table.reading = TableReading(flags={"id_column": key} if are_used else {})
-            if reading and fitted[name].header is None:  # The fit saw a matrix, without the ids.
-                table.values = data.drop(columns=keys[name])
+        if table.is_frame or is_anndata(data):
+            table.ids = data.index if table.is_frame else data.obs_names
+        if reading:
+            table.reading = reading.tables[table.name]
+            if (per := reading.flags.get("per")) in table.names:
+                raise InputError(
+                    f"The model was fitted on one sample for each {per!r}, and X has single rows. "
+                    f"Save them to a file, and pass nearkin.read(file, per={per!r})."
+                )
         tables.append(table)
     if graph:
-        tables.append(Table(source, graph.adjacency, graph.ids, role="graph", place=graph.place))
+        tables.append(Table(source(), graph.adjacency, graph.ids, role="graph", place=graph.place))
     return tables
 
 
-def _unpack(table: Table, fitted: TableReading | None) -> None:
+def _settle_ids(tables: list[Table], wary: bool) -> list[str]:
+    """Give ids to the frames whose index only numbers their rows, and say what that assumes."""
+    bare = [t for t in tables if t.is_frame and lacks_ids(t.values.index) and not t.part]
+    for table in bare:
+        _take_own_ids(table)
+    match_id_columns(tables)
+    join_spellings(tables, "exact")
+    keyed = ids_by_table(bare)
+    are_used = bool(keyed) and _can_join(tables, bare)
+    for table, ids in keyed.items():
+        name = str(table.id_name)
+        table.kinds[name] = "id"
+        if are_used and ids.hasnans:
+            raise InputError(f"{table}: some rows have no id in {name!r}. Give them one.")
+        if are_used:
+            table.reading = replace(table.reading, flags={**table.reading.flags, "id_column": name})
+    notes = []
+    names = listing(dict.fromkeys(table.id_name for table in keyed))
+    if keyed and not are_used:
+        notes.append(
+            f"The ids in {names} repeat, have gaps, or do not match those of the other views or "
+            "the graph. They are left out, and the index names the rows. To choose, use set_index."
+        )
+    elif keyed and wary:
+        notes.append(f"Took the ids from {names}, which is no feature. To choose, use set_index.")
+    for table in () if are_used else bare:
+        table.ids = table.values.index
+    return notes + _match_indexes(tables)
+
+
+def _take_own_ids(table: Table) -> None:
+    """By the rules for a file. For new samples, what the fit decided comes first."""
+    table.ids = None
+    if table.reading.id_column in table.names:
+        take_ids(table, table.reading.id_column)
+    elif table.values.size and table.names.dtype.kind == "O":
+        table.oriented = False  # As with a file, the other tables may still choose its ids.
+        name = own_column(table.values)
+        take_ids(table, None if str(name) in table.reading.fitted else name)
+
+
+def _can_join(tables: list[Table], bare: list[Table]) -> bool:
+    """Whether the columns of ids name the samples of the other tables."""
+    keyed = ids_by_table(bare)
+    first = next(iter(keyed.values()))
+    if len(tables) == 1:
+        return first.is_unique and not first.hasnans
+    for nodes in ids_by_table(with_role(tables, "graph")).values():
+        if is_numbering(nodes) and not first.isin(nodes).all():
+            return False
+    # A frame without such a column can still go by position, unless it has lost some rows.
+    others = (table.values.index for table in bare if table not in keyed)
+    if not all(is_numbering(index) and len(index) == len(first) for index in others):
+        return False
+    # New samples may have one view each, so ids that joined the fitted ones need share nothing.
+    return all(t.reading.flags.get("id_column") == t.id_name for t in keyed) or not strays(tables)
+
+
+def _match_indexes(tables: list[Table]) -> list[str]:
+    """Check that the graph's nodes are the samples, and doubt frames that go by row number."""
+    named = ids_by_table(with_role(tables, "features"))
+    lengths = [len(ids) for ids in named.values() if is_numbering(ids)]
+    for graph, nodes in ids_by_table(with_role(tables, "graph")).items():
+        if len(lengths) == len(named) and nodes.dtype.kind != "i":
+            for table in named:
+                table.ids = None
+        elif graph in strays(tables):
+            first, *_ = named.values()
+            raise InputError(
+                f"The graph's nodes ({listing(nodes, EXAMPLES)}) share no id with the features "
+                f"({listing(first, EXAMPLES)}). Give both the same ids, of the same type."
+            )
+    if len(set(lengths)) < 2:
+        return []
+    return [
+        "DataFrames of different lengths have the default index, so row i of each is taken "
+        "to be the same sample. If it is not, make the ids the index with set_index."
+    ]
+
+
+def _unpack(table: Table) -> None:
     """Make a matrix of an AnnData, and of a frame of numbers whose columns have no names."""
     data = table.values
     if is_anndata(data):
@@ -168,14 +244,21 @@ def _unpack(table: Table, fitted: TableReading | None) -> None:
             raise InputError(f"{table} has no .X. Pass one of its layers or .obsm instead.")
         table.values = data.X[:] if data.isbacked else data.X
         table.columns = data.var_names
-    elif table.is_frame:
-        if not is_numbering(data.columns) or any(d.kind not in "biufc" for d in set(data.dtypes)):
-            return
+    elif (
+        table.is_frame
+        and is_numbering(data.columns)
+        and all(d.kind in "biufc" for d in set(data.dtypes))
+    ):
         table.values = as_floats(data)
-    if fitted and fitted.missing and not is_dask(table.values):
+    if not table.options.fitted:
+        drop_controls(table)
+    elif table.is_frame:
+        if table.reading.header is None:  # The fit saw a matrix, without the ids.
+            table.drop(table.names.isin(table.kinds))
+    elif table.reading.missing and not is_dask(table.values):
         values = as_matrix(table.values, str(table))
         if isinstance(values, np.ndarray):
-            table.values = without_missing(values, fitted.missing)
+            table.values = without_missing(values, table.reading.missing)
 
 
 def _header(data: Any) -> list[str]:
@@ -232,17 +315,14 @@ def _doubts(dataset: Dataset, passed: Mapping[str, Any]) -> list[str]:
     if dataset.ids.dtype.kind == "O" and (twins := twin_note(dataset.ids, "The ids")):
         notes.append(twins)
     for view in dataset.views:
-        place = view.place
-        notes += zero_rows_note(view, dataset.ids, place)
-        notes += zero_gaps_note(view, place)
-        notes += level_notes(view, place)
+        notes += zero_rows_note(view, dataset.ids) + zero_gaps_note(view)
         if is_anndata(adata := passed[view.table]):
             unused = [f".layers[{name!r}]" for name in adata.layers if name is not None]
             if adata.raw is not None:
                 unused.append(".raw")
             if unused:
                 notes.append(
-                    f"{place}: used .X, and not {' or '.join(unused)}. To choose, call "
+                    f"{view.place}: used .X, and not {' or '.join(unused)}. To choose, call "
                     "nearkin.tl.cluster(adata, layer=...), or pass adata.raw.to_adata()."
                 )
     return notes

@@ -1,21 +1,19 @@
 """Which column of a table holds the ids: by its name, by its cells, or by the other tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError, listing
-from nearkin.data.reading import TableReading
 from nearkin.ingest.columns.categorical import find_separator
 from nearkin.ingest.columns.dates import is_date, is_duration
 from nearkin.ingest.columns.numeric import vector_width
 from nearkin.ingest.columns.parsing import as_ids, as_names, has_digit, is_word, text_positions
 from nearkin.ingest.columns.text import is_prose
-from nearkin.ingest.containers import is_anndata
-from nearkin.ingest.names import ends_in_id, is_numbering, is_unnamed, lacks_ids, suggest, suggests
+from nearkin.ingest.names import ends_in_id, is_unnamed, suggest, suggests
 
 LOOKED_AT = 1000  # Rows.
 SURELY_DISTINCT = 20  # Among fewer rows, measurements too may all differ.
@@ -31,90 +29,31 @@ CODE_DIGITS = 6  # Numbers of one length, this or more, are codes.
 CROWDED = 10  # n numbers that span under n² / CROWDED would seldom all differ by chance.
 
 
-def id_columns(tables: Mapping[str, Any], fitted: Mapping[str, TableReading]) -> dict[str, Any]:
-    """By frame, the column that names the samples, where the index does not.
-
-    For new samples, `fitted` has by the same names what the fit decided, which comes first.
-    """
-    frames = {name: table for name, table in tables.items() if isinstance(table, pd.DataFrame)}
-    unnamed = {
-        n: f for n, f in frames.items() if lacks_ids(f.index) and f.columns.dtype.kind == "O"
-    }
-    keys = {name: _own_key(frame) for name, frame in unnamed.items()}
-    if len(frames) > 1 and unnamed:
-        if len(unnamed) == len(frames) and all(key is None for key in keys.values()):
-            keys = dict.fromkeys(keys, shared_column(list(unnamed.values())))
-        ids = {name: frame.index for name, frame in frames.items() if name not in unnamed}
-        ids |= {name: pd.Index(frames[name][key]) for name, key in keys.items() if key is not None}
-        for name, frame in unnamed.items():
-            sides = [side for other, side in ids.items() if other != name]
-            if sides and not (name in ids and any(ids[name].isin(side).any() for side in sides)):
-                position = matching_column(frame, [pd.Index(as_ids(s), name=s.name) for s in sides])
-                keys[name] = keys[name] if position is None else frame.columns[position]
-    for name, decided in fitted.items():
-        if name in unnamed and decided.id_column in frames[name]:
-            keys[name] = decided.id_column
-        elif str(keys.get(name)) in decided.fitted:
-            keys[name] = None
-    return {name: key for name, key in keys.items() if key is not None}
-
-
-def row_ids(
-    tables: Mapping[str, Any],
-    keys: Mapping[str, Any],
-    nodes: pd.Index | None,
-    notes: list[str],
-    are_proven: bool = False,
-) -> tuple[dict[str, pd.Index | None], bool]:
-    """Each table's ids, or None if it goes by position, and whether the id columns serve.
-
-    They do if they name the same samples as the other tables and the graph's `nodes`.
-    """
-    ids = {name: _index(table) for name, table in tables.items()}
-    if not keys:
-        return ids, False
-    columns = {name: pd.Index(tables[name][key]) for name, key in keys.items()}
-    others = [own for name, own in ids.items() if own is not None and name not in keys]
-    first = next(iter(columns.values()))
-    names = listing(dict.fromkeys(keys.values()))
-    if len(tables) == 1 and nodes is None and (first.has_duplicates or first.hasnans):
-        notes.append(f"The ids in {names} repeat or have gaps, so the index names the rows.")
-        return ids, False
-    if not _can_join(list(columns.values()), others, nodes, are_proven):
-        notes.append(
-            f"The ids in {names} do not match those of the other views or the graph, so they are "
-            "left out and rows are joined by their index. To choose the ids, use set_index."
-        )
-        return ids, False
-    for name, own in columns.items():
-        if own.hasnans:
-            raise InputError(
-                f"View {name!r}: some rows have no id in {keys[name]!r}. Give them one."
-            )
-    numbered = [name for name, own in ids.items() if own is not None and is_numbering(own)]
-    return ids | dict.fromkeys(numbered) | columns, True
+def own_column(frame: pd.DataFrame) -> Any:
+    """The name of a DataFrame's column of ids. Unlike a file's, it must be mostly distinct."""
+    n_numberings = count_row_numbers(frame)
+    rest = frame.iloc[:LOOKED_AT, n_numberings:]
+    if rest.shape[1] > 1 and frame.columns.is_unique:
+        position = distinct_column(rest) if (named := named_column(rest)) is None else named
+        cells = () if position is None else _filled(rest, position)
+        if _are_distinct(cells) and not _has_decimals(cells):
+            return rest.columns[position]
+    return frame.columns[n_numberings - 1] if n_numberings else None
 
 
 def named_column(frame: pd.DataFrame, is_turned: bool = False) -> int | None:
     """The position of the column that is named like ids."""
     first = str(frame.columns[0])
-    # A patient may have several samples.
+    is_named = suggests(first, "first") or ends_in_id(first)
+    if is_turned:
+        return 0 if is_named or _heads_features(frame) else None
     offered = np.flatnonzero(suggest(frame.columns, "id")).tolist()
-    named = max(offered, key=lambda position: _is_unique(_filled(frame, position)), default=None)
-    if is_turned and _heads_features(frame):
-        return 0
-    if named and suggests(first, "gene", "molecule") and _are_symbols(frame):
-        is_counter = suggests(frame.columns[named], "counter")
-        return 0 if is_counter and _are_digits(_filled(frame, named)) else named
-    if not (suggests(first, "first") or ends_in_id(first)):
-        return None if is_turned else named
-    # Of two id columns the first counts, unless it only numbers the rows or repeats itself.
-    cells = _filled(frame, 0)
-    is_counter = suggests(first, "counter") and _are_digits(cells)
-    if not named or is_turned:
-        return 0
-    is_finer = not _is_unique(cells) and _is_unique(_filled(frame, named))
-    return named if is_counter or is_finer or not _are_distinct(cells) else 0
+    if is_named:  # It comes before the others, unless it only counts the rows.
+        offered.insert(len(offered) if _is_counter(frame, 0) else 0, 0)
+    # A patient may have several samples.
+    best = max(offered, key=lambda position: _is_unique(_filled(frame, position)), default=None)
+    lists_genes = suggests(first, "gene", "molecule") and _are_symbols(frame)
+    return 0 if best and lists_genes and _is_counter(frame, best) else best
 
 
 def distinct_column(frame: pd.DataFrame, are_expected: bool = False) -> int | None:
@@ -132,30 +71,29 @@ def distinct_column(frame: pd.DataFrame, are_expected: bool = False) -> int | No
     return _only_codes(frame)
 
 
-def matching_column(frame: pd.DataFrame, sides: Sequence[pd.Index]) -> int | None:
-    """The position of a column of distinct cells that are mostly the ids of another table."""
-    named = suggest(frame.columns, "id") | frame.columns.isin([side.name for side in sides])
-    positions = [*np.flatnonzero(named), *text_positions(frame)]
-    if frame.dtypes.iloc[0].kind in "iu" and len(frame) >= SURELY_DISTINCT:
+def matching_column(frame: pd.DataFrame, sides: Sequence[pd.Index]) -> Any:
+    """The name of a column of distinct cells that are mostly the ids of another table."""
+    is_named = suggest(frame.columns, "id") | frame.columns.isin([side.name for side in sides])
+    positions = [*np.flatnonzero(is_named), *text_positions(frame)]
+    if frame.size and frame.dtypes.iloc[0].kind in "iu" and len(frame) >= SURELY_DISTINCT:
         positions.append(0)
+    texts = list(map(as_ids, sides))
     for position in positions[:TRIED_COLUMNS]:
         ids = pd.Index(as_ids(frame.iloc[:, position]))
         is_key = ids.is_unique and "" not in ids
-        if is_key and any(2 * ids.isin(side).sum() > min(len(ids), len(side)) for side in sides):
-            return int(position)
+        if is_key and any(2 * ids.isin(side).sum() > min(len(ids), len(side)) for side in texts):
+            return frame.columns[position]
     return None
 
 
 def shared_column(frames: Sequence[pd.DataFrame]) -> Any:
     """Among tables without ids, a column that has mostly the same distinct cells in each."""
-    names = [name for name in frames[0] if all(name in frame for frame in frames[1:])]
+    names = reduce(pd.Index.intersection, (frame.columns for frame in frames))
     for name in names if len(names) <= FEW_SHARED else names[:1]:
-        first, *others = (frame[name] for frame in frames)
-        if first.ndim == 1 and first.dtype.kind in "iuO" and len(first) >= SURELY_DISTINCT:
-            side = pd.Index(as_ids(first), name=name)
-            is_key = side.is_unique and not _has_decimals(side)
-            if is_key and all(matching_column(o.to_frame(), [side]) == 0 for o in others):
-                return name
+        side = pd.Index(as_ids(frames[0][[name]].iloc[:, 0]), name=name)
+        may_name = len(side) >= SURELY_DISTINCT and not _has_decimals(side)
+        if may_name and all(matching_column(frame[[name]], [side]) for frame in frames):
+            return name
     return None
 
 
@@ -176,43 +114,6 @@ def has_ids(frame: pd.DataFrame) -> bool:
     return _only_codes(frame) is not None if named is None else _are_distinct(_filled(frame, named))
 
 
-def _index(table: Any) -> pd.Index | None:
-    if is_anndata(table):
-        return table.obs_names
-    return table.index if isinstance(table, pd.DataFrame) else None
-
-
-def _can_join(
-    columns: list[pd.Index], others: list[pd.Index], nodes: Any, are_proven: bool
-) -> bool:
-    """A frame that only numbers its rows can still go by position, unless it has lost some."""
-    first = columns[0]
-    if nodes is not None:
-        are_nodes = first.isin(nodes)
-        if not (are_nodes.all() if is_numbering(nodes) else are_nodes.any()):
-            return False
-    if any(lacks_ids(ids) and not (is_numbering(ids) and len(ids) == len(first)) for ids in others):
-        return False
-    named = [*columns, *(ids for ids in others if not lacks_ids(ids))]
-    is_met = (any(ids.isin(other).any() for other in named if other is not ids) for ids in named)
-    return are_proven or len(named) == 1 or all(is_met)
-
-
-def _own_key(frame: pd.DataFrame) -> Any:
-    """As for a file, except that a column in which most cells repeat is no claim to be ids."""
-    n_numberings = count_row_numbers(frame) if frame.size else 0
-    rest = frame.iloc[:LOOKED_AT]
-    rest = rest.iloc[:, n_numberings:] if n_numberings else rest
-    position = None
-    if rest.shape[1] > 1 and len(rest):
-        position = distinct_column(rest) if (named := named_column(rest)) is None else named
-    if position is not None and frame.columns.is_unique:
-        cells = _filled(rest, position)
-        if _are_distinct(cells) and not _has_decimals(cells):
-            return rest.columns[position]
-    return frame.columns[n_numberings - 1] if n_numberings else None
-
-
 def _filled(frame: pd.DataFrame, position: int) -> Array:
     """The first cells of a column, as text, without the empty ones."""
     cells = as_names(frame.iloc[:LOOKED_AT, position])
@@ -231,11 +132,15 @@ def _are_digits(cells: Array) -> bool:
     return all(map(str.isdigit, cells))
 
 
+def _is_counter(frame: pd.DataFrame, position: int) -> bool:
+    return suggests(frame.columns[position], "counter") and _are_digits(_filled(frame, position))
+
+
 def _is_unique(cells: Array) -> bool:
     return len(set(cells)) == len(cells)
 
 
-def _are_distinct(cells: Array) -> bool:
+def _are_distinct(cells: Any) -> bool:
     return len(set(cells)) > MOSTLY * len(cells)
 
 

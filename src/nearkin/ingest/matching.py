@@ -13,11 +13,10 @@ import pyarrow.compute as pc
 from nearkin.data.errors import EXAMPLES, NAME_LENGTH, InputError, listing
 from nearkin.ingest.columns.parsing import as_ids, folded
 from nearkin.ingest.ids import matching_column, shared_column
-from nearkin.ingest.names import SPACING, is_numbering
+from nearkin.ingest.names import SPACING, plainly_spaced
 from nearkin.ingest.read_options import ReadOptions
-from nearkin.ingest.table import Table, ids_by_table, with_role
+from nearkin.ingest.table import Table, ids_by_table, union, with_role
 
-FIRST_IDS = 100  # Files in the same order share one of these, which is quick to see.
 LOOKED_AT = 5000  # Ids of each file whose spellings are compared.
 FEW_IDS = 4  # So few may look alike by chance.
 # The whole id, the id without its first field, and without its last one, two or three.
@@ -35,11 +34,17 @@ _LOOSELY = {
 
 def overlap(ids: pd.Index | None, *sides: pd.Index | None) -> bool:
     """Whether any of the ids is on any of the sides."""
-    return ids is not None and any(
-        ids[:FIRST_IDS].isin(side[:FIRST_IDS]).any() or ids.isin(side).any()
-        for side in sides
-        if side is not None
-    )
+    return ids is not None and any(ids.isin(side).any() for side in sides if side is not None)
+
+
+def strays(tables: list[Table]) -> list[Table]:
+    """Of two or more tables with ids, those that share none with any other."""
+    named = ids_by_table(tables)
+    return [
+        table
+        for table in named
+        if len(named) > 1 and not overlap(table.ids, *(t.ids for t in named if t is not table))
+    ]
 
 
 def numbering(ids: pd.Index, n_rows: int) -> pd.Index | None:
@@ -50,99 +55,80 @@ def numbering(ids: pd.Index, n_rows: int) -> pd.Index | None:
 
 
 def match_id_columns(tables: list[Table]) -> None:
-    """A table whose ids match no other file goes by another of its columns that does."""
+    """A table whose ids match no other goes by another of its columns that does."""
     for graph, table in product(with_role(tables, "graph"), tables):
         if table is not graph and table.ids is not None and table.id_name == graph.id_name != "":
             table.ids = f"{graph.id_name}:" + table.ids  # As the graph renamed that kind of node.
         if overlap(table.row_numbers, graph.ids) and not overlap(table.ids, graph.ids):
             table.note("the edges name its rows by their numbers.")
             table.ids = table.row_numbers
-    free = [t for t in tables if t.is_frame and not (t.options.id_column or t.options.transpose)]
-    if len(free) == len(tables) > 1 and not ids_by_table(tables):
-        name = shared_column([table.values for table in tables])
-        if name not in (None, *tables[0].options.roles.values()):
-            for table in tables:
-                _take_column(table, name)
-    for table in tables:
-        options = table.options
-        is_told = options.id_column in ("none", table.id_name) or options.transpose
-        if table.oriented or is_told or not table.is_frame:
-            continue
-        others = [other for other in tables if other.source is not table.source]
-        sides = [ids.rename(other.id_name or None) for other, ids in ids_by_table(others).items()]
-        sides += [
-            other.columns for other in others if other.may_transpose and other.columns is not None
-        ]
-        own = [table.ids, table.columns if table.may_transpose else None]
-        if sides and not any(overlap(ours, *sides) for ours in own):
-            kept = [*options.roles.values(), *options.fitted_columns]
-            cells = table.select(~table.names.isin(kept))
-            if cells.shape[1] and (position := matching_column(cells, sides)) is not None:
-                _take_column(table, cells.columns[position])
-
-
-def _take_column(table: Table, name: str) -> None:
-    ids = pd.Index(as_ids(table.values.iloc[:, table.position(name, "")]))
-    table.source.notes[:] = [note for note in table.source.notes if "--id-column" not in note]
-    table.note(f"joined by column {name!r}, which matches the other files.")
-    table.drop(table.names == name)
-    if table.role == "sheet" and table.id_name:
-        table.values = table.values.assign(**{table.id_name: table.ids})
-        table.columns = table.names
-    table.ids = ids
-    table.id_name = name
-
-
-def match_objects(features: list[Table], graphs: list[Table]) -> list[str]:
-    """Check that the encoded tables of a call can be joined, and say what that assumes."""
-    for table in features:
-        if not (table.views or table.part):  # A graph's attributes need not hold a feature.
-            raise InputError(f"{table} holds no numbers, categories or prose. Give it some.")
-    named = ids_by_table([table for table in features if table.views])
-    numbered = [ids for ids in named.values() if is_numbering(ids)]
-    for nodes in ids_by_table(graphs).values() if named else ():
-        if len(numbered) == len(named) and nodes.dtype.kind != "i":
-            for table in named:
-                table.ids = None
-        elif not overlap(nodes, *named.values()):
-            first, *_ = named.values()
-            raise InputError(
-                f"The graph's nodes ({listing(nodes, EXAMPLES)}) share no id with the features "
-                f"({listing(first, EXAMPLES)}). Give both the same ids, of the same type."
-            )
-    if len(set(map(len, numbered))) < 2:
-        return []
-    return [
-        "DataFrames of different lengths have the default index, so row i of each is taken "
-        "to be the same sample. If it is not, make the ids the index with set_index."
+    free = [
+        table
+        for table in tables
+        if table.is_frame
+        and not (table.oriented or table.options.transpose)
+        and table.options.id_column not in ("none", table.id_name)
     ]
+    if len(free) > 1 and not ids_by_table(tables):
+        name = shared_column(list(map(_unflagged, free)))
+        for table in free:
+            take_ids(table, name)
+    for table in free:
+        sides = [side for t in tables if t.source is not table.source for side in _sides(t)]
+        if sides and not any(overlap(own, *sides) for own in _sides(table)):
+            take_ids(table, matching_column(_unflagged(table), sides))
+
+
+def _sides(table: Table) -> list[pd.Index]:
+    """What may name its samples: its ids, and its columns if it may lie the other way."""
+    sides = [] if table.ids is None else [table.ids.set_names(table.id_name or table.ids.names)]
+    return [*sides, table.columns] if table.may_transpose and table.columns is not None else sides
+
+
+def _unflagged(table: Table) -> pd.DataFrame:
+    options = table.options
+    return table.select(~table.names.isin([*options.roles.values(), *options.fitted_columns]))
+
+
+def take_ids(table: Table, name: Any) -> None:
+    """Make a column the ids, unless its name is None. A DataFrame keeps it, and its type."""
+    if name is None:
+        return
+    ids = table.values[[name]].iloc[:, 0]
+    if table.is_file:
+        ids = as_ids(ids)
+        table.source.notes[:] = [note for note in table.source.notes if "--id-column" not in note]
+        table.note(f"joined by column {name!r}, which matches the other files.")
+        table.drop(table.names == name)
+        if table.role == "sheet" and table.id_name:
+            table.values = table.values.assign(**{table.id_name: table.ids})
+            table.columns = table.names
+    table.ids = pd.Index(ids)
+    table.id_name = name
 
 
 def match_files(tables: list[Table], options: ReadOptions, is_new: bool) -> list[str]:
     """Check that the encoded tables of files can be joined, and say what that assumes."""
-    features = with_role(tables, "features")
     graphs = with_role(tables, "graph")
-    encoded = [table for table in features if table.views]
+    encoded = [table for table in tables if table.views]
     if not encoded and not graphs:
         raise InputError(
-            f"{', '.join(dict.fromkeys(map(str, features)))}: no column of numbers, categories or "
-            "prose is left to cluster. Name one with --category-column or --text-column, or see "
-            "`nearkin inspect`."
+            f"{', '.join(map(str, with_role(tables, 'features')))}: no column of numbers, "
+            "categories or prose is left to cluster. Name one with --category-column or "
+            "--text-column, or see `nearkin inspect`."
         )
     notes = []
     loose = [table.name for table in encoded if table.ids is None and not table.oriented]
     if loose and len(encoded) > 1:
         notes.append(f"Joined by position, for want of ids: {listing(loose)}.")
     for graph in graphs:
-        _match_nodes(graph, encoded, is_new)
-        if graph.ids is not None and (twins := twin_note(graph.ids, str(graph))):
-            notes.append(twins)
-    named = ids_by_table(encoded)
-    if not (graphs or is_new) and len(named) > 1:
-        for table, ids in named.items():
-            others = [other for other in named if other is not table]
-            if not overlap(ids, *map(named.get, others)):
-                raise no_shared_id(table, ids, others[0], named[others[0]])
+        if encoded:
+            _match_nodes(graph, encoded, is_new)
+        if graph.ids is not None:
+            notes += filter(None, [twin_note(graph.ids, str(graph))])
+    for table in () if is_new else strays(graphs + encoded):
+        other = next(other for other in ids_by_table(encoded) if other is not table)
+        raise no_shared_id(table, table.ids, other, other.ids)
     if options.match_ids != "exact":
         _doubt_spellings(tables)
     return notes
@@ -150,38 +136,35 @@ def match_files(tables: list[Table], options: ReadOptions, is_new: bool) -> list
 
 def _match_nodes(graph: Table, features: list[Table], is_new: bool) -> None:
     """Where the graph or the features have no ids, their rows' numbers stand in."""
-    named = ids_by_table(features)
-    if not named:
-        if features and graph.ids is not None:
-            table = features[0]
-            n_rows = table.values.shape[0]
-            if (numbers := numbering(graph.ids, n_rows)) is None:
-                raise InputError(
-                    f"{table} has no ids, and the nodes of {graph} "
-                    f"({listing(graph.ids, EXAMPLES)}) are not the numbers of its {n_rows:,} rows. "
-                    "Give it a column of ids, or name the one it has with --id-column."
-                )
-            table.ids = numbers
-            table.note(f"it has no ids, so its first row is node {numbers[0]}.")
-        return
-    featured = pd.Index([], dtype=object).append(list(named.values())).unique()
-    if graph.ids is None:
-        graph.ids = numbers = numbering(featured, graph.values.shape[0])
-        how = f"the rows of {features[0]}" if numbers is None else f"numbered from {numbers[0]}"
-        graph.note(f"it has no ids, so its nodes are {how}.")
-    elif not is_new:
-        for table, ids in named.items():
-            if not overlap(ids, graph.ids):
-                raise no_shared_id(graph, graph.ids, table, ids)
-        for ids, others, text in (
-            (graph.ids, featured, "are named only by edges, and are kept without features"),
-            (featured, graph.ids, "have features and no edge"),
-        ):
-            if len(alone := ids[~ids.isin(others)]):
-                graph.note(f"{len(alone):,} nodes {text}: {listing(alone, EXAMPLES)}.")
+    first = features[0]
+    if named := ids_by_table(features):
+        featured = union(named.values())
+        if graph.ids is None:
+            graph.ids = numbers = numbering(featured, graph.n_rows)
+            how = f"the rows of {first}" if numbers is None else f"numbered from {numbers[0]}"
+            graph.note(f"it has no ids, so its nodes are {how}.")
+        elif not is_new:
+            for alone, text in (
+                (
+                    graph.ids.difference(featured, sort=False),
+                    "are named only by edges, and are kept without features",
+                ),
+                (featured.difference(graph.ids, sort=False), "have features and no edge"),
+            ):
+                if len(alone):
+                    graph.note(f"{len(alone):,} nodes {text}: {listing(alone, EXAMPLES)}.")
+    elif graph.ids is not None:
+        first.ids = numbering(graph.ids, first.n_rows)
+        if first.ids is None:
+            raise InputError(
+                f"{first} has no ids, and the nodes of {graph} ({listing(graph.ids, EXAMPLES)}) "
+                f"are not the numbers of its {first.n_rows:,} rows. Give it a column of ids, or "
+                "name the one it has with --id-column."
+            )
+        first.note(f"it has no ids, so its first row is node {first.ids[0]}.")
 
 
-def no_shared_id(first: object, ours: pd.Index, second: object, theirs: pd.Index) -> InputError:
+def no_shared_id(first: object, ours: Any, second: object, theirs: Any) -> InputError:
     cure = _advice(ours, theirs) or (
         "Spell the ids alike, name their column with --id-column, or cut them with --id-pattern. "
         "If the samples of a file are its columns, pass --transpose, or --for FILE:transpose."
@@ -195,65 +178,62 @@ def no_shared_id(first: object, ours: pd.Index, second: object, theirs: pd.Index
 def twin_note(names: Iterable[object], place: str) -> str | None:
     """Names that differ only by case or spaces, and so were probably meant to be one."""
     spellings = defaultdict(list)
-    for name in dict.fromkeys(name for name in names if isinstance(name, str)):
+    for name in dict.fromkeys(map(str, names)):
         spellings[folded(name.translate(SPACING))].append(name)
-    twins = [(own[0], own[-1]) for own in spellings.values() if len(own) > 1]
+    twins = _pairs(own[:2] for own in spellings.values() if len(own) > 1)
     if not twins:
         return None
-    more = f", and {len(twins) - EXAMPLES:,} more" if len(twins) > EXAMPLES else ""
     return (
-        f"{place}: some names differ only by case or spaces ({_pairs(twins, EXAMPLES)}{more}), and "
-        "are kept apart. If they mean the same, spell them alike."
+        f"{place}: some names differ only by case or spaces ({twins}), and are kept apart. If they "
+        "mean the same, spell them alike."
     )
 
 
 def cut_ids(tables: list[Table]) -> None:
     """Keep of each id what --id-pattern finds in it. An id without it stays whole."""
-    named = ids_by_table(tables).items()
-    wanted = [
-        (table, ids, table.options.id_pattern) for table, ids in named if table.options.id_pattern
-    ]
-    if wanted and not any(re.search(pattern, name) for _, ids, pattern in wanted for name in ids):
-        _, ids, pattern = wanted[0]
-        raise InputError(
-            f"--id-pattern '{pattern}' matches none of the ids {listing(ids, EXAMPLES)}."
-        )
-    for table, ids, pattern in wanted:
-        table.ids = short = _cut(ids, pattern)
-        if short.has_duplicates and not ids.has_duplicates and table.options.per is None:
+    patterns = {t: t.options.id_pattern for t in ids_by_table(tables) if t.options.id_pattern}
+    named = ids_by_table(list(patterns))
+    is_found = any(re.search(patterns[table], name) for table in named for name in named[table])
+    for table, ids in named.items():
+        if not is_found:
+            raise InputError(f"--id-pattern matches none of the ids {listing(ids, EXAMPLES)}.")
+        table.ids = short = _cut(ids, patterns[table])
+        if short.has_duplicates and ids.is_unique and table.options.per is None:
             name = short[short.duplicated()][0]
             raise InputError(
                 f"{table}: --id-pattern makes {listing(ids[short == name], EXAMPLES)} the same id, "
                 f"{name!r}. Keep more of each id, or remove all but one of them."
             )
-        if (changed := short != ids).any():
-            first = changed.argmax()
-            table.note(f"cut {changed.sum():,} ids, such as {ids[first]!r} to {short[first]!r}.")
 
 
-def join_spellings(tables: list[Table], is_loose: bool) -> None:
-    """Undo R's changes to ids, or loosely all differences of case, punctuation and zeros."""
+def join_spellings(tables: list[Table], rule: str | None) -> None:
+    """Give each sample one spelling, by a rule of --match-ids.
+
+    None undoes R's changes. "loose" overlooks case, punctuation and zeros, and "exact" only the
+    spacing that nobody can see. With those two, the first spelling stays.
+    """
     named = ids_by_table(tables)
-    first, *others = named.values() or [pd.Index([])]
-    if all(ids.equals(first) or ids.isin(first).all() for ids in others):
+    if len(named) < 2:
         return
-    every = first.append(others).unique()
-    as_in_r = _rewritten(every, _AS_IN_R)
-    keys = _loosened(every) if is_loose else as_in_r
-    twins = pd.DataFrame({"id": every, "key": keys, "is_plain": every == as_in_r})
-    # The spelling to keep comes first: one that R would have rewritten.
-    twins = twins[keys.duplicated(keep=False)].sort_values("is_plain", kind="stable")
-    for ids in named.values():  # Two spellings in one file are two samples.
-        own = twins.loc[twins["id"].isin(ids), "key"]
-        twins = twins[~twins["key"].isin(own[own.duplicated()])]
-    kept = twins.groupby("key")["id"].transform("first").set_axis(twins["id"])
-    respelt = kept[(kept != kept.index) & (twins["is_plain"].to_numpy() | is_loose)].to_dict()
+    every = union(named.values()).unique()
+    if any(every.isin(ids).all() for ids in named.values()):
+        return
+    key_of = {None: _as_in_r, "loose": _loosened, "exact": plainly_spaced}[rule]
+    keys = key_of(every).to_series(every)
+    keys = keys[keys.duplicated(keep=False)]
+    for ids in named.values():  # Two spellings in one table are two samples.
+        own = keys[keys.index.isin(ids)]
+        keys = keys[~keys.isin(own[own.duplicated()])]
+    if rule:
+        kept = keys.index.to_series().groupby(keys).transform("first")
+        respelt = dict(kept[kept != kept.index])
+    else:
+        respelt = {key: name for name, key in keys[::-1].items() if name != key}
     for table, ids in named.items():
-        if len(changed := ids[ids.isin(respelt)]):
-            table.ids = pd.Index([respelt.get(name, name) for name in ids])
-            shown = _pairs((name, respelt[name]) for name in changed)
-            said = f"{len(changed):,} ids were joined to those of another file ({shown})"
-            if is_loose:
+        if changed := [(name, respelt[name]) for name in ids if name in respelt]:
+            table.ids = ids.map(lambda name: respelt.get(name, name))
+            said = f"{len(changed):,} ids were joined to those of another table ({_pairs(changed)})"
+            if rule:
                 table.note(f"{said}.")
             else:
                 table.warn(f"{said}, as R rewrites names. If they differ, pass --match-ids exact.")
@@ -314,6 +294,10 @@ def _cut(ids: pd.Index, pattern: str) -> pd.Index:
     return pd.Index([(match and match[min(regex.groups, 1)]) or name for name, match in found])
 
 
+def _as_in_r(ids: pd.Index) -> pd.Index:
+    return _rewritten(ids, _AS_IN_R)
+
+
 def _loosened(ids: pd.Index) -> pd.Index:
     return _rewritten([name.lower() for name in ids], _LOOSELY)
 
@@ -325,6 +309,6 @@ def _rewritten(ids: Any, rules: dict[str, str]) -> pd.Index:
     return pd.Index(keys.to_numpy(zero_copy_only=False))
 
 
-def _pairs(pairs: Iterable[Any], limit: int = 2) -> str:
-    shown = islice(pairs, limit)
+def _pairs(pairs: Iterable[Any]) -> str:
+    shown = islice(pairs, 2)
     return "; ".join(f"{a[:NAME_LENGTH]!r} and {b[:NAME_LENGTH]!r}" for a, b in shown)

@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.dataset import as_text
+from nearkin.data.dataset import Array, as_text
 from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
 from nearkin.data.reading import Column
-from nearkin.ingest.columns.column_type import MAX_LEVELS
 from nearkin.ingest.columns.parsing import as_words, blank_rows, numbers_or_words
 from nearkin.ingest.columns.vectorizer import bookkeeping
 from nearkin.ingest.containers import check_unique
-from nearkin.ingest.matching import no_shared_id, numbering, twin_note
+from nearkin.ingest.matching import no_shared_id, numbering
 from nearkin.ingest.names import are_bookkeeping, are_controls, is_numbering, suggests, unique_names
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table
@@ -50,34 +49,36 @@ def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOpt
 
     `as_written` has the names of the columns before any table was transposed.
     """
-    found = {None, "none", *(table.id_name for table in tables)}
+    id_names = [table.id_name for table in tables if table.id_name]
     wanted = list(options.roles.items())
-    if options.per not in found:
-        wanted.append(("--per", str(options.per)))
+    if options.per and options.per not in id_names:
+        wanted.append(("--per", options.per))
     for table in tables:
         own = table.options
         wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
         wanted += [("--ignore-column", n) for n in own.ignore_columns if n not in as_written]
-        if table.may_transpose and table.is_frame and own.id_column not in found:
-            table.note(f"it has no column {own.id_column!r}.")
+        if (
+            table.may_transpose
+            and table.is_frame
+            and own.id_column not in (None, "", "none", *id_names)
+        ):
             if table.ids is None or not suggests(table.id_name, "first", "id", "gene"):
                 raise InputError(
                     f"{table} has no column {own.id_column!r}. Correct --id-column, or give it to "
                     "one file, as in --for FILE:id-column=NAME. `nearkin inspect` shows the "
                     "columns."
                 )
+            table.note(f"it has no column {own.id_column!r}.")
     if options.match_ids and len(ids_by_table(tables)) < 2:
         raise InputError("--match-ids does nothing, since no two files have ids. Leave it out.")
-    names = pd.Index([]).append([table.names for table in tables if table.role != "coordinates"])
+    names = [name for table in tables if table.role != "coordinates" for name in table.names]
     for flag, name in wanted:
         if name not in names:
-            shown = dict.fromkeys(
-                filter(None, [*(t.id_name for t in tables if flag == "--per"), *names])
-            )
+            shown = listing(dict.fromkeys(id_names + names), SHOWN_COLUMNS)
             raise InputError(
                 f"{flag}: no view and no sample sheet has a column {name!r}. The columns are "
-                f"{listing(shown, SHOWN_COLUMNS) or 'unnamed'}. Correct the name, or pass "
-                "the sheet that has it with --metadata."
+                f"{shown or 'unnamed'}. Correct the name, or pass the sheet that has it with "
+                "--metadata."
             )
 
 
@@ -88,22 +89,15 @@ def set_aside(table: Table) -> list[Table]:
     ignored = names.isin(options.ignore_columns)
     known = names.isin([*options.roles.values(), options.per])
     flagged = known | ignored
-    spared = [*options.kinds, *options.fitted_columns]
     if flagged.any():
         table.note(f"{listing(names[flagged], SHORT_LIST)} left out of the features.")
     columns = dict.fromkeys(names[ignored], Column("ignored", "named by a flag"))
-    controls = are_controls(names, table.id_name == "cell_ID") & ~flagged & ~names.isin(spared)
-    if controls.any():
-        table.note(
-            f"left out {controls.sum():,} control probes, which measure no gene: "
-            f"{listing(names[controls], EXAMPLES)}. To fit one, pass --number-column."
-        )
     columns |= dict.fromkeys(names[known], Column("label", "named by a flag"))
     if table.id_name and not table.transposed:
         columns[table.id_name] = Column("id", "the ids")
     if table.is_frame:
         table.whole = table.values.copy(deep=False)
-        by_name = are_bookkeeping(names) & ~flagged & ~names.isin(spared)
+        by_name = are_bookkeeping(names) & ~flagged & _are_free(table)
         columns |= {name: bookkeeping(name) for name in names[by_name]}
         if by_name.any():
             table.note(
@@ -117,8 +111,26 @@ def set_aside(table: Table) -> list[Table]:
         cells = table.select(known)
         taken = pd.DataFrame(cells.toarray() if sparse.issparse(cells) else cells)
         sheets.append(as_sheet(table, taken.set_axis(unique_names(names[known]), axis=1)))
-    table.drop(known | ignored | controls)
+    table.drop(known | ignored)
+    drop_controls(table)
     return sheets
+
+
+def drop_controls(table: Table) -> None:
+    """Remove the control probes of a panel of genes."""
+    controls = are_controls(table.names, table.id_name == "cell_ID") & _are_free(table)
+    if controls.any():
+        table.note(
+            f"left out {controls.sum():,} control probes, which measure no gene: "
+            f"{listing(table.names[controls], EXAMPLES)}. To fit one, rename it, or give it to "
+            "the command's --number-column."
+        )
+    table.drop(controls)
+
+
+def _are_free(table: Table) -> Array:
+    """Which columns have got no type from the user or from a fit."""
+    return ~table.names.isin([*table.options.kinds, *table.options.fitted_columns])
 
 
 def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
@@ -153,9 +165,6 @@ def gather_sheets(
     if labels is not None and not options.label_column:
         notes.append(f"The labels in {label!r} serve only to score and colour.")
     kept = {name: cells for name, cells in columns.items() if name not in options.ignore_columns}
-    for name, cells in kept.items():
-        if cells.dtype.kind == "O" and len(levels := cells.unique()) <= MAX_LEVELS:
-            notes += filter(None, [twin_note(levels, f"Column {name!r}")])
     return pd.DataFrame(kept) if kept else None, labels
 
 

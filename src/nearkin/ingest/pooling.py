@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.dataset import Array, Matrix, View
+from nearkin.data.dataset import Array, View
 from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
-from nearkin.data.matrices import LazyRows
+from nearkin.data.matrices import LazyRows, as_matrix, stacked
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells
 from nearkin.ingest.columns.parsing import as_ids, text_positions
@@ -60,11 +60,15 @@ def count_items(table: Table) -> None:
         table.source.options = replace(table.options, category_columns=asked)
 
 
-def pool_rows(tables: list[Table], per: str) -> None:
+def pool_rows(tables: list[Table], per: str | None) -> None:
     """Leave each encoded table, and each sheet, with one row for each value of the column `per`.
 
     A table without that column looks its rows up in a sheet that has it, or else goes by its ids.
     """
+    if per is None:
+        for table in with_role(tables, "features"):
+            _offer_pooling(table)
+        return
     sheets = [sheet for sheet in with_role(tables, "sheet") if per in sheet.names]
     owners = {table: _owners(table, sheets, per) for table in tables if table.role != "graph"}
     for table, names in owners.items():
@@ -96,7 +100,7 @@ def constant_columns(sheet: Table, rows: Array) -> pd.DataFrame:
     return by_sample.first().loc[:, ~varies]
 
 
-def offer_pooling(table: Table) -> None:
+def _offer_pooling(table: Table) -> None:
     """Name --per where ids repeat, or where a column looks like the customer of many orders."""
     owner = None if table.options.fitted else _likely_owner(table)
     if table.ids is not None and table.ids.has_duplicates:
@@ -132,8 +136,8 @@ def _owners(table: Table, sheets: list[Table], per: str) -> Array | None:
         return as_ids(table.values[per])
     ids = table.ids
     for sheet in sheets if table.id_name != per else ():
-        if overlap(ids, sheet.ids) or (ids is None and len(sheet.values) == table.values.shape[0]):
-            rows = pd.RangeIndex(len(sheet.values)) if ids is None else ids
+        if overlap(ids, sheet.ids) or (ids is None and sheet.n_rows == table.n_rows):
+            rows = pd.RangeIndex(table.n_rows) if ids is None else ids
             return as_ids(aligned(sheet, rows)[per])
     return None if ids is None else ids.to_numpy()
 
@@ -157,7 +161,9 @@ def _pool_views(table: Table, rows: Array, per: str) -> None:
     is_counted = N_ROWS in fitted.tables[table.name].columns if fitted and views else np.ptp(sizes)
     # Beside columns without names, the count could not be told from them in new samples.
     if is_counted and views and views[0].name == table.name and views[0].columns:
-        views[0] = _with_sizes(views[0], sizes)
+        values = as_matrix(stacked([views[0].values.T, sizes[None]]).T, str(table))
+        names = tuple(unique_names([*views[0].columns, N_ROWS]))
+        views[0] = replace(views[0], values=values, columns=names)
         columns = {**table.reading.columns, N_ROWS: Column(reason="made by --per")}
         table.reading = replace(table.reading, columns=columns)
     table.views = tuple(views)
@@ -182,12 +188,3 @@ def _pooled(view: View, members: sparse.csr_array) -> View:
             values = (members @ np.where(is_known, values, 0)) / (members @ is_known)
     values = values.astype(np.result_type(view.values.dtype, np.float32))
     return replace(view, values=values, present=sizes > 0, texts=texts, categories={})
-
-
-def _with_sizes(view: View, sizes: Array) -> View:
-    stack = sparse.hstack if sparse.issparse(view.values) else np.hstack
-    values: Matrix = stack([view.values, sizes[:, None].astype(view.values.dtype)])
-    values = sparse.csr_array(values) if sparse.issparse(values) else values
-    return replace(
-        view, values=values, columns=tuple(unique_names([*(view.columns or ()), N_ROWS]))
-    )

@@ -13,8 +13,8 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, FileData, Study, as_text
-from nearkin.data.errors import EXAMPLES, LONG_LIST, InputError, MissingExtraError, listing
-from nearkin.data.matrices import is_dask, undirected
+from nearkin.data.errors import LONG_LIST, InputError, MissingExtraError, listing
+from nearkin.data.matrices import is_dask, spread, undirected
 from nearkin.data.reading import Reading, TableReading
 from nearkin.ingest.align import match_tables
 from nearkin.ingest.assembly import all_notes, assemble
@@ -175,9 +175,7 @@ def read_new(
     new = np.flatnonzero(is_new)
     old = np.flatnonzero(~is_new)
     adjacency = undirected(dataset.adjacency)  # As in the fit, so that the weights compare.
-    to_old = adjacency[new][:, old].tocoo()
-    where = (to_old.row, fitted_rows[old][to_old.col])
-    links = sparse.csr_array((to_old.data, where), shape=(len(new), len(known)))
+    links = spread(adjacency[old][:, new], fitted_rows[old], len(known)).T.tocsr()
     metadata, labels = (None if x is None else x.iloc[new] for x in (study.metadata, study.labels))
     note = f"{edges}: {links.nnz:,} more edges tie the new nodes to {len(old):,} of the fitted."
     dataset = replace(dataset, adjacency=adjacency).take(new)
@@ -297,9 +295,10 @@ def _load_as_fitted(source: Source) -> list[Table]:
         return load(source)
     named = fitted.tables.get(source.name)
     choices = [table.flags for table in ([named] if named else fitted.tables.values())]
-    choices = [fitted.edge_flags] if source.role == "graph" else choices or [{}]
-    choices = [flags for n, flags in enumerate(choices) if flags not in choices[:n]]
-    for flags in choices if len(choices) > 1 else ():
+    choices = [fitted.edge_flags] if source.role == "graph" else choices
+    items = (item for own in choices for item in own.items())
+    common = {k: v for k, v in items if all(own.get(k) == v for own in choices)}
+    for flags in (own for own in choices if own != common):
         with suppress(InputError):
             tables = load(replace(source, options=given.with_remembered(flags), notes=[]))
             sides = {
@@ -308,7 +307,6 @@ def _load_as_fitted(source: Source) -> list[Table]:
             }
             if all(fitted.tables[n].flags == flags for n in match_tables(sides, fitted).values()):
                 return tables
-    common = {k: v for k, v in choices[0].items() if all(own.get(k) == v for own in choices)}
     source.options = given.with_remembered(common)
     return load(source)
 
@@ -347,8 +345,7 @@ def _tissue_study(loaded: list[Table], options: ReadOptions) -> Study:
                 tables[0].source.notes.append(OVERLAID.format(section))
         sections = as_text(study.metadata[section]) if section else None
     dataset = replace(study.dataset, coordinates=positions, section=sections)
-    notes = dict.fromkeys(study.notes + all_notes(tables, ()))
-    return replace(study, dataset=dataset, notes=tuple(notes))
+    return replace(study, dataset=dataset, notes=all_notes(tables, study.notes))
 
 
 def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
@@ -360,8 +357,7 @@ def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
     for table in with_role(tables, "features"):
         check_ids(table)
     cut_ids(tables)
-    if options.match_ids != "exact":
-        join_spellings(tables, is_loose=options.match_ids == "loose")
+    join_spellings(tables, options.match_ids)
     # Rows in no order of their own go by id, unless another file is joined by position.
     named = ids_by_table(tables)
     for table, ids in named.items():
@@ -377,14 +373,14 @@ def _settle_samples(tables: list[Table], options: ReadOptions) -> None:
 def _blank_rows(table: Table) -> Array:
     if table.ids is None and table.is_frame:
         return blank_rows(table.values)
-    return np.zeros(table.values.shape[0], bool)
+    return np.zeros(table.n_rows, bool)
 
 
 def _settle_cells(table: Table) -> None:
     """Apply the flags that say what a file's cells mean."""
     options = table.options
     missing = options.missing_values
-    if not table.values.shape[0]:
+    if not table.n_rows:
         raise InputError(f"{table} has no rows of data. Export it again.")
     if is_dask(table.values) and (missing or options.zero_rows):
         raise InputError(
@@ -393,12 +389,9 @@ def _settle_cells(table: Table) -> None:
         )
     if table.ids is not None and table.ids.equals(table.columns):
         table.note("its rows and columns have the same names. For a graph, use `nearkin graph`.")
-    if len(repeated := table.names[table.names.duplicated()].unique()):
-        shown = listing(repeated, EXAMPLES)
-        table.note(f"features of one name are all kept, and numbered: {shown}.")
     if table.is_frame:  # A message names a row by its id, or counts from 1.
         table.values = table.values.copy(deep=False)
-        rows = pd.RangeIndex(1, len(table.values) + 1)
+        rows = pd.RangeIndex(1, table.n_rows + 1)
         table.values.index = rows if table.ids is None else table.ids
     elif any(map(is_number, missing)):
         check_fits(np.prod(table.values.shape, dtype=float) * BYTES_PER_CELL, table)

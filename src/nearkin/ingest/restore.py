@@ -175,6 +175,8 @@ def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
     header = unique_names(adata.var_names)
     kept = pd.Index(header).get_indexer(view.columns or header)
     copy = (adata.to_memory() if adata.isbacked else adata)[:, kept].copy()
+    copy.obs_names = view.ids  # As they were spelt for the join.
+    obs = copy.obs
     added = ids.difference(copy.obs_names)
     if len(added):
         names = copy.var_names
@@ -185,7 +187,7 @@ def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
         copy.var_names = names
     if not copy.obs_names.equals(ids):
         copy = copy[ids].copy()
-    copy.obs = adata.obs.reindex(ids)
+    copy.obs = obs.reindex(ids)
     copy.X = np.asarray(view.values)
     return copy
 

@@ -2,7 +2,9 @@
 
 import shlex
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -65,6 +67,10 @@ class Table:
     @property
     def is_frame(self) -> bool:
         return isinstance(self.values, pd.DataFrame)
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[0]
 
     @property
     def n_columns(self) -> int:
@@ -147,3 +153,8 @@ def ids_by_table(tables: list[Table]) -> dict[Table, pd.Index]:
 
 def with_role(tables: list[Table], role: Role) -> list[Table]:
     return [table for table in tables if table.role == role]
+
+
+def union(indexes: Iterable[pd.Index]) -> pd.Index:
+    """In order of first appearance."""
+    return reduce(partial(pd.Index.union, sort=False), indexes)

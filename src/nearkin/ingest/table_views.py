@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import LazyRows, matrix_view, nonzero_cells, row_blocks
 from nearkin.data.reading import TableReading
 from nearkin.ingest.columns.numeric import without_codes
+from nearkin.ingest.columns.parsing import thinned
 from nearkin.ingest.columns.vectorizer import apply_table, describe_columns, fit_table
 from nearkin.ingest.matching import twin_note
 from nearkin.ingest.names import unique_names
@@ -36,8 +36,10 @@ MEDIAN_TO_LEAST = 20
 
 def add_views(table: Table, taken: Collection[str]) -> None:
     """Encode the table's columns. The view of a text gets none of the `taken` names."""
+    if table.is_file and not table.n_columns:
+        return
     place = str(table)
-    fitted = table.options.fitted.tables[table.name] if table.options.fitted else None
+    fitted = table.options.fitted and table.options.fitted.tables[table.name]
     if not table.is_frame:
         views = [_matrix_view(table, fitted)]
     elif fitted:
@@ -46,13 +48,20 @@ def add_views(table: Table, taken: Collection[str]) -> None:
         views, decided, codes = fit_table(
             table.name, table.values, place, table.kinds, taken, table.decimal
         )
-        _tell_decisions(table, views, decided, codes)
+        _tell_decisions(table, decided, codes)
         columns = {**table.reading.columns, **decided.columns}
         table.reading = replace(decided, columns=columns, flags=table.reading.flags)
+        for view in views:
+            for column, levels in view.categories.items():
+                table.source.notes += filter(
+                    None, [twin_note(levels, f"{place}, column {column!r}")]
+                )
+    views = [replace(view, table=table.passed_as or table.name, place=place) for view in views]
     if table.is_file:  # An object's zeros are judged once `present` has been applied.
         views = [_with_zeros_judged(view, table) for view in views]
-    name = table.name if table.is_file else table.passed_as
-    table.views = tuple(replace(view, table=name, place=place) for view in views)
+    elif not (views or table.part):  # A graph's attributes need not hold a feature.
+        raise InputError(f"{table} holds no numbers, categories or prose. Give it some.")
+    table.views = tuple(views)
 
 
 def _matrix_view(table: Table, fitted: TableReading | None) -> View:
@@ -65,78 +74,60 @@ def _matrix_view(table: Table, fitted: TableReading | None) -> View:
     return replace(view, present=present, kind="listed" if table.listed else "table")
 
 
-def _tell_decisions(
-    table: Table, views: list[View], decided: TableReading, codes: Mapping[str, Any]
-) -> None:
+def _tell_decisions(table: Table, decided: TableReading, codes: Mapping[str, float]) -> None:
     """`codes` may stand for gaps. A file has flags that settle that, so it stops for them."""
-    notes = table.source.notes
-    if table.is_file:
-        for column, code in codes.items():
+    unsaid = () if table.is_file else ("id", "category", "ordinal")
+    table.source.notes += describe_columns(decided, str(table), unsaid)
+    for column, code in codes.items():
+        doubt = f"{table}, column {column!r}: {code:g} may be a code for a gap"
+        if table.is_file:
             alike = (table.flag("number-column", own) for own in codes if codes[own] == code)
-            gaps = (table.flag("missing-value", f"{own:g}") for own in np.ravel(code))
             raise InputError(
-                f"{table}, column {column!r}: {np.max(code):g} may be a code for a gap, or a real "
-                f"value. If it is a code, pass {' '.join(gaps)}; if it is real, "
-                f"pass {' '.join(islice(alike, LONG_LIST))}."
+                f"{doubt}, or a real value. If it is a code, pass "
+                f"{table.flag('missing-value', f'{code:g}')}; if it is real, pass "
+                f"{' '.join(islice(alike, LONG_LIST))}."
             )
-        notes += describe_columns(decided, str(table))
-        notes += [note for view in views for note in level_notes(view, str(table))]
-    else:
-        notes += describe_columns(decided, str(table), unsaid=("id", "category", "ordinal"))
-        notes += [
-            f"{table}, column {column!r}: {' or '.join(map('{:g}'.format, np.ravel(code)))} may be "
-            "a code for a gap, and was read as a real value. If it is a code, replace it with NaN."
-            for column, code in codes.items()
-        ]
+        table.source.notes.append(
+            f"{doubt}, and was read as a real value. If it is a code, replace it with NaN."
+        )
 
 
 def _with_zeros_judged(view: View, table: Table) -> View:
     if table.options.zero_rows == "absent":
-        are_zero = view.present & (nonzero_cells(view) == 0)
-        if are_zero.any():
-            table.note(f"{are_zero.sum():,} rows of zeros are read as absent samples.")
-        view = replace(view, present=view.present & ~are_zero)
+        view = replace(view, present=view.present & (nonzero_cells(view) > 0))
     cure = f"If they were not measured, pass {table.flag('missing-value', '0')}."
-    doubts = zero_gaps_note(view, str(table), cure)
+    doubts = zero_gaps_note(view, cure)
     if not table.options.zero_rows:
         cure = f"If these samples lack the view, pass {table.flag('zero-rows', 'absent')}."
-        doubts += zero_rows_note(view, table.ids, str(table), cure)
+        doubts += zero_rows_note(view, table.ids, cure)
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     return view
 
 
-def zero_rows_note(view: View, ids: pd.Index | None, place: str, cure: str = CURE) -> list[str]:
+def zero_rows_note(view: View, ids: pd.Index | None, cure: str = CURE) -> list[str]:
     """Names the rows that are all zero, if they are more than chance explains."""
-    if not _is_measured(view):
-        return []
-    values = view.values
-    rows = np.flatnonzero(view.present)
-    n_rows = len(rows)
-    if isinstance(values, np.ndarray):
-        rows = rows[np.fmax.reduce(values, axis=1)[rows] == 0]  # Clears most rows quickly.
-        empty = rows[nonzero_cells(view.take(rows)) == 0]
-    else:
-        empty = rows[nonzero_cells(view)[rows] == 0]
+    empty = np.flatnonzero(_is_measured(view) and view.present & (nonzero_cells(view) == 0))
     if not len(empty):
         return []
+    values = view.values
     parts = [slice(None)] if sparse.issparse(values) else row_blocks(values)
     n_filled = sum((values[part][view.present[part]] != 0).sum(axis=0) for part in parts)
+    n_rows = view.present.sum()
     by_chance = n_rows * np.prod(1 - n_filled / n_rows)
     if len(empty) <= by_chance + CHANCE_DEVIATIONS * np.sqrt(by_chance):
         return []
     count = "1 row is" if len(empty) == 1 else f"{len(empty):,} rows are"
     names = listing(empty if ids is None else ids[empty])
-    return [f"{place}: {count} all zero ({names}), and taken as measured. {cure}"]
+    return [f"{view.place}: {count} all zero ({names}), and taken as measured. {cure}"]
 
 
-def zero_gaps_note(view: View, place: str, cure: str = CURE) -> list[str]:
+def zero_gaps_note(view: View, cure: str = CURE) -> list[str]:
     """Speaks up if most zeros lie in varied columns that otherwise stay far from zero."""
     if not _is_measured(view):
         return []
-    rows = np.flatnonzero(view.present)
-    columns = np.arange(view.values.shape[1])
-    cells = view.values[np.ix_(*(own[:: len(own) // LOOKED_AT + 1] for own in (rows, columns)))]
+    rows = thinned(np.flatnonzero(view.present), LOOKED_AT)
+    cells = view.values[np.ix_(rows, thinned(range(view.values.shape[1]), LOOKED_AT))]
     cells = cells.toarray() if isinstance(cells, sparse.csr_array) else cells
     cells = cells[(np.abs(cells) > 0).any(axis=1)]
     zeros = np.count_nonzero(cells == 0, axis=0)
@@ -152,15 +143,9 @@ def zero_gaps_note(view: View, place: str, cure: str = CURE) -> list[str]:
     if 2 * zeros[is_varied][is_far].sum() <= n_zeros:
         return []
     return [
-        f"{place}: {n_zeros / cells.size:.0%} of the values are zeros that look like gaps, far "
+        f"{view.place}: {n_zeros / cells.size:.0%} of the values are zeros that look like gaps, far "
         f"below all else in their columns. {cure}"
     ]
-
-
-def level_notes(view: View, place: str) -> list[str]:
-    """`twin_note` for each category column."""
-    notes = (twin_note(levels, f"{place}, column {c!r}") for c, levels in view.categories.items())
-    return list(filter(None, notes))
 
 
 def _is_measured(view: View) -> bool:
