@@ -183,3 +183,23 @@ def test_a_modality_that_gains_samples_keeps_what_it_held():
         ["u", "v"],
     )
     assert (restored.uns["study"], restored.obsm["joint"][2, 0]) == ("pilot", 2)
+
+
+def test_ids_that_differ_by_invisible_spacing_are_joined_under_the_first_spelling():
+    first = pd.DataFrame({"x": [1.0, 2, 3]}, ["a\xa0b", "c", "d"])
+    with pytest.warns(UserWarning, match="2 ids were joined"):
+        dataset = as_dataset([first, annotated(["c\u200b", "a b"])])
+        restored = fill([first, annotated(["c\u200b", "a b"])])
+    assert list(dataset.ids) == list(first.index)
+    assert_array_equal(dataset.views[1].values[:, 0], [1, 0, np.nan])
+    assert_array_equal(restored[1].obs["depth"], [1, 0, np.nan])
+
+
+def test_control_probes_are_left_out_unless_a_model_was_fitted_on_them():
+    counts = pd.DataFrame(np.eye(4), list("abcd"), ["Cd4", "NegPrb1", "Krt5", "Actb"])
+    adata = pytest.importorskip("anndata").AnnData(counts)
+    for X in (adata, counts):
+        with pytest.warns(UserWarning, match="control probes.*'NegPrb1'"):
+            assert as_dataset(X).views[0].columns == ("Cd4", "Krt5", "Actb")
+    reading = as_dataset(counts.to_numpy()).reading
+    assert as_dataset(adata, reading=reading).views[0].values.shape == (4, 4)

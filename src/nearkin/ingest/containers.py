@@ -78,11 +78,11 @@ def as_pandas(data: Any) -> Any:
     return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_pandas()
 
 
-def check_unique(ids: pd.Index, place: str) -> None:
+def check_unique(ids: pd.Index, place: str, cure: str = "") -> None:
     if ids.has_duplicates:
         raise InputError(
             f"{place}: duplicate ids, each on more than one row: "
-            f"{listing(ids[ids.duplicated()].unique())}. Remove, merge or rename those rows."
+            f"{listing(ids[ids.duplicated()].unique())}. Remove, merge or rename those rows.{cure}"
         )
 
 

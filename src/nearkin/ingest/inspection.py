@@ -66,24 +66,23 @@ def inspect_files(
 def _facts(table: Table) -> dict[str, Any]:
     view = table.views[0] if table.views else None
     names = table.names if view is None else view.columns or ()
+    n_rows, n_columns = map(int, (view or table).values.shape)
     facts = {
         "role": table.role,
         "name": view.name if view else table.name or table.source.name,
-        "rows": int((view or table).values.shape[0]),
-        "columns": int((view or table).values.shape[1]),
+        "rows": n_rows,
+        "columns": n_columns,
         "samples_are": "columns" if table.transposed else "rows",
         "id_column": table.id_name if table.role != "graph" and not table.transposed else "",
         "ids": [] if table.ids is None else list(map(str, table.ids[:EXAMPLES])),
         "column_names": list(map(str, names[:SHOWN_NAMES])),
     }
     if table.role == "features" and table.reading.flags:  # No error came before its columns.
-        types = {
+        facts["types"] = types = {
             n: {"type": c.kind, "reason": c.reason}
             for n, c in table.reading.columns.items()
             if c.reason
         }
-        order = [table.id_name, *(table.names if table.whole is None else table.whole)]
-        facts["types"] = {name: types[name] for name in order if name in types} | types
         facts["plain_numbers"] = len(set(table.reading.fitted) - set(types))
         facts["text_views"] = {own.name: own.values.shape[1] for own in table.views[1:]}
     if table.role == "graph":
@@ -92,7 +91,7 @@ def _facts(table: Table) -> dict[str, Any]:
     if view and not isinstance(view.values, LazyRows):
         filled = nonzero_cells(view)[view.present]
         n_gaps = missing_cells(view).sum()
-        n_cells = max(len(filled) * view.values.shape[1], 1)
+        n_cells = max(len(filled) * n_columns, 1)
         facts["zeros"] = float(1 - (filled.sum() + n_gaps) / n_cells)
         facts["gaps"] = float(n_gaps / n_cells)
         facts["zero_rows"] = int((filled == 0).sum())

@@ -7,13 +7,11 @@ from itertools import islice, product
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from nearkin.data.errors import EXAMPLES, NAME_LENGTH, InputError, listing
 from nearkin.ingest.columns.parsing import as_ids, folded
 from nearkin.ingest.ids import matching_column, shared_column
-from nearkin.ingest.names import SPACING, plainly_spaced
+from nearkin.ingest.names import plainly_spaced, rewritten
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table, union, with_role
 
@@ -178,8 +176,9 @@ def no_shared_id(first: object, ours: Any, second: object, theirs: Any) -> Input
 def twin_note(names: Iterable[object], place: str) -> str | None:
     """Names that differ only by case or spaces, and so were probably meant to be one."""
     spellings = defaultdict(list)
-    for name in dict.fromkeys(map(str, names)):
-        spellings[folded(name.translate(SPACING))].append(name)
+    distinct = list(dict.fromkeys(map(str, names)))
+    for name, plain in zip(distinct, plainly_spaced(distinct), strict=True):
+        spellings[folded(plain)].append(name)
     twins = _pairs(own[:2] for own in spellings.values() if len(own) > 1)
     if not twins:
         return None
@@ -295,18 +294,11 @@ def _cut(ids: pd.Index, pattern: str) -> pd.Index:
 
 
 def _as_in_r(ids: pd.Index) -> pd.Index:
-    return _rewritten(ids, _AS_IN_R)
+    return rewritten(ids, _AS_IN_R)
 
 
 def _loosened(ids: pd.Index) -> pd.Index:
-    return _rewritten([name.lower() for name in ids], _LOOSELY)
-
-
-def _rewritten(ids: Any, rules: dict[str, str]) -> pd.Index:
-    keys = pa.array(ids, pa.string())
-    for pattern, replacement in rules.items():
-        keys = pc.replace_substring_regex(keys, pattern, replacement)
-    return pd.Index(keys.to_numpy(zero_copy_only=False))
+    return rewritten([name.lower() for name in ids], _LOOSELY)
 
 
 def _pairs(pairs: Iterable[Any]) -> str:

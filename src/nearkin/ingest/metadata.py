@@ -3,20 +3,20 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from fnmatch import translate
+from fnmatch import fnmatchcase
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, as_text
 from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
 from nearkin.data.reading import Column
+from nearkin.ingest.columns.column_type import MAX_LEVELS
 from nearkin.ingest.columns.parsing import as_words, blank_rows, numbers_or_words
 from nearkin.ingest.columns.vectorizer import bookkeeping
 from nearkin.ingest.containers import check_unique
-from nearkin.ingest.matching import no_shared_id, numbering
+from nearkin.ingest.matching import no_shared_id, numbering, twin_note
 from nearkin.ingest.names import are_bookkeeping, are_controls, is_numbering, suggests, unique_names
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table
@@ -28,20 +28,19 @@ def keep_columns(table: Table, pattern: str) -> None:
     """Keep the columns that match, with wildcards or else as a regular expression."""
     names = table.names
     options = table.options
-    kept = names.astype(str).str.fullmatch(translate(pattern))
+    kept = [name for name in names if fnmatchcase(str(name), pattern)]
     with suppress(re.error):
         # As a regular expression, "S*" would match any name.
-        if not kept.any() and not re.search(pattern, ""):
-            kept = np.array([bool(re.search(pattern, str(name))) for name in names], bool)
-    if not kept.any():
+        if not kept and not re.search(pattern, ""):
+            kept = [name for name in names if re.search(pattern, str(name))]
+    if not kept:
         raise InputError(
             f"{table}: --columns {pattern!r} matches none of "
             f"{listing(names, SHOWN_COLUMNS) or 'them'}. Correct the pattern, or give it to one "
             "file, as in --for FILE:columns=PATTERN."
         )
-    table.note(f"kept {kept.sum():,} of {len(names):,} columns: {listing(names[kept], EXAMPLES)}.")
     flagged = (*options.roles.values(), *options.ignore_columns, *options.kinds, options.per)
-    table.drop(~kept & ~names.isin(flagged))
+    table.drop(~names.isin([*kept, *flagged]))
 
 
 def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOptions) -> None:
@@ -165,6 +164,9 @@ def gather_sheets(
     if labels is not None and not options.label_column:
         notes.append(f"The labels in {label!r} serve only to score and colour.")
     kept = {name: cells for name, cells in columns.items() if name not in options.ignore_columns}
+    for name, cells in kept.items():
+        if cells.nunique() <= MAX_LEVELS:
+            notes += filter(None, [twin_note(cells.dropna().unique(), f"Column {name!r}")])
     return pd.DataFrame(kept) if kept else None, labels
 
 

@@ -22,21 +22,18 @@ GENES_LOOKED_AT = 5000
 SPECIMENS_LOOKED_AT = 1000
 # The names of true classes. In a table, only these are never measurements.
 SURE_LABELS = (
-    "gnd", "truth", "truelabel", "truelabels", "groundtruth", "labels", "label", "class",
-    "trueclass", "classlabel", "modularityclass",
-)  # fmt: skip
+    "gnd|truth|truelabel|truelabels|groundtruth|labels|label|class|trueclass|classlabel"
+    "|modularityclass"
+)
 # Where a file has several, the first counts.
 LABELS = (
-    "y", "gt", *SURE_LABELS, "classes", "classid", "nodelabel", "nodelabels", "target",
-    "targets", "group", "community", "club", "block", "cluster",
-)  # fmt: skip
+    f"y|gt|{SURE_LABELS}|classes|classid|nodelabel|nodelabels|target|targets|group|community|club"
+    "|block|cluster"
+).split("|")
 # Spaces that look like the plain one, and marks that take no room: of a soft hyphen, a possible
 # break, the direction of writing or the byte order.
-SPACING = {
-    **dict.fromkeys([0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " "),
-    **dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0x2060, 0xFEFF], ""),
-    **dict.fromkeys(range(0x2066, 0x206A), ""),
-}
+_SPACES = "[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"
+_UNSEEN = "[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
 _PADDING = " \u200c\u200d"  # Within a word these joiners change how Persian and emoji look.
 # The probes of CosMx, Xenium and MERSCOPE that match no gene. Surveys use the second names too.
 _CONTROL = r"(?i)^(NegPrb|SystemControl|FalseCode|NegControl|(Unassigned|Deprecated)Codeword)"
@@ -58,7 +55,7 @@ _PATTERNS = {
     "id": rf"id|({_SAMPLE})(id|name)|barcode|responseid",  # Wherever it stands.
     "samples": rf"ids?|({_SAMPLE})s?(ids?|names?)?",
     "first": rf"|unnamed0|index|names?|rownames?|key|ids?|({_SAMPLE})s?(ids?|names?)?",
-    "class": "|".join(SURE_LABELS),
+    "class": SURE_LABELS,
     "feature": "(feature|variable|attribute|attr|gene|term|word|token|item|tag)s?(id|name)?",
     "gene": _GENE,
     # Mostly features, but some studies cluster these.
@@ -88,7 +85,6 @@ _PATTERNS = {
     "subheader": "units?|uom|description|question|string|text|compositeelementref",
     "total": "(grand)?totals?|sum|mean|average",
 }
-_ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 _ENDS_IN_ID = r"[[:punct:] ][Ii][Dd]$|[a-z]I[dD]$"
 _DATE = r"(?i)(^|[[:punct:] ])(date|datetime|timestamp)($|[[:punct:] ])"
 _ANGLE = (
@@ -144,9 +140,17 @@ def unique_names(columns: Iterable[Any]) -> list[str]:
 def plainly_spaced(ids: Any) -> pd.Index:
     """Ids without the differences of spacing that nobody can see."""
     ids = pd.Index(ids)
-    if infer_dtype(ids) != "string" or "".join(ids.to_numpy()).isascii():
+    if infer_dtype(ids) != "string" or ids.hasnans or "".join(ids.to_numpy()).isascii():
         return ids
-    return pd.Index([name.translate(SPACING).strip(_PADDING) for name in ids], dtype=object)
+    return rewritten(ids, {_SPACES: " ", _UNSEEN: ""}).str.strip(_PADDING)
+
+
+def rewritten(ids: Any, rules: dict[str, str]) -> pd.Index:
+    """With each regular expression replaced in turn."""
+    keys = _strings(ids)
+    for pattern, replacement in rules.items():
+        keys = pc.replace_substring_regex(keys, pattern, replacement)
+    return pd.Index(keys.to_numpy(zero_copy_only=False))
 
 
 def letters(name: object) -> str:
@@ -161,8 +165,7 @@ def is_label_name(name: object) -> bool:
 
 def suggests(name: object, *roles: str) -> bool:
     """Whether the name is a usual one for any of the roles, whatever its case and punctuation."""
-    plain = letters(name)
-    return any(_ROLES[role].fullmatch(plain) for role in roles)
+    return any(re.fullmatch(_PATTERNS[role], letters(name)) for role in roles)
 
 
 def suggest(names: Any, *roles: str) -> Array:

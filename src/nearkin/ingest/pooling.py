@@ -5,18 +5,21 @@ is the share of each level, and new files get the fit's levels.
 """
 
 from dataclasses import replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, View
-from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
+from nearkin.data.errors import SHORT_LIST, InputError, listing
 from nearkin.data.matrices import LazyRows, as_matrix, stacked
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells
-from nearkin.ingest.columns.parsing import as_ids, text_positions
+from nearkin.ingest.columns.parsing import as_ids, is_text
 from nearkin.ingest.columns.vectorizer import decide
+from nearkin.ingest.containers import check_unique
 from nearkin.ingest.matching import overlap
 from nearkin.ingest.metadata import aligned
 from nearkin.ingest.names import (
@@ -42,12 +45,12 @@ def count_items(table: Table) -> None:
     """
     options = table.options
     names = table.names
-    is_item_id = suggest(names, "item") & are_bookkeeping(names)
-    is_words = np.isin(range(len(names)), text_positions(table.values)) & ~are_bookkeeping(names)
+    are_ids = are_bookkeeping(names)
+    may_be = np.where(are_ids, suggest(names, "item"), table.values.dtypes.map(is_text))
     is_told = names.isin([*options.kinds, *options.ignore_columns, *options.roles.values()])
-    for position in np.flatnonzero((is_item_id | is_words) & ~is_told):
+    for position in np.flatnonzero(may_be & ~is_told):
         cells = table.values.iloc[:, position]
-        if is_words[position] and decide(Cells(cells, table.decimal, str(table))).kind != "name":
+        if not are_ids[position] and decide(Cells(cells, table.decimal, str(table))).kind != "name":
             continue
         n_owners = pd.Series(table.ids).groupby(cells.to_numpy()).nunique()
         if not n_owners.mean() >= MIN_REPEATS:
@@ -102,17 +105,12 @@ def constant_columns(sheet: Table, rows: Array) -> pd.DataFrame:
 
 def _offer_pooling(table: Table) -> None:
     """Name --per where ids repeat, or where a column looks like the customer of many orders."""
-    owner = None if table.options.fitted else _likely_owner(table)
-    if table.ids is not None and table.ids.has_duplicates:
-        owner = owner or (table.id_name if table.is_frame and not table.transposed else None)
-        cure = f" To make one sample of each, with {_MEANING}, pass --per {owner!r}."
-        raise InputError(
-            f"{table}: duplicate ids, each on more than one row: "
-            f"{listing(table.ids[table.ids.duplicated()].unique())}. Remove, merge or rename those "
-            f"rows.{'' if owner is None else cure}"
-        )
-    if owner:
+    if owner := None if table.options.fitted else _likely_owner(table):
         table.note(f"each row is a sample. For one sample of each {owner!r}, pass --per {owner!r}.")
+    if table.ids is not None and table.id_name and not table.transposed:
+        per = owner or table.id_name
+        cure = f" To make one sample of each, with {_MEANING}, pass --per {per!r}."
+        check_unique(table.ids, str(table), cure)
 
 
 def _likely_owner(table: Table) -> str | None:
@@ -130,16 +128,19 @@ def _likely_owner(table: Table) -> str | None:
     return next(iter(counts.index[counts.between(MIN_OWNERS, len(frame) / MIN_REPEATS)]), None)
 
 
-def _owners(table: Table, sheets: list[Table], per: str) -> Array | None:
-    """Each row's sample, or "" if it has none."""
+def _owners(table: Table, sheets: list[Table], per: str) -> Any:
+    """Each row's sample, or "" if it has none. Each of several sheets may know some rows."""
+    ids = table.ids
     if table in sheets:
         return as_ids(table.values[per])
-    ids = table.ids
-    for sheet in sheets if table.id_name != per else ():
-        if overlap(ids, sheet.ids) or (ids is None and sheet.n_rows == table.n_rows):
-            rows = pd.RangeIndex(table.n_rows) if ids is None else ids
-            return as_ids(aligned(sheet, rows)[per])
-    return None if ids is None else ids.to_numpy()
+    rows = pd.RangeIndex(table.n_rows) if ids is None else ids
+    found = [
+        aligned(sheet, rows)[per]
+        for sheet in sheets
+        if table.id_name != per
+        and (sheet.n_rows == len(rows) if ids is None else overlap(ids, sheet.ids))
+    ]
+    return as_ids(reduce(pd.Series.combine_first, found)) if found else ids
 
 
 def _pool_views(table: Table, rows: Array, per: str) -> None:
@@ -150,8 +151,7 @@ def _pool_views(table: Table, rows: Array, per: str) -> None:
             "is not read in blocks."
         )
     if n_lacking := len(rows) - len(kept):
-        numbers = listing(np.flatnonzero(rows < 0) + 1, EXAMPLES)
-        table.note(f"left out {n_lacking:,} rows without a {per!r}: {numbers}.")
+        table.note(f"left out {n_lacking:,} rows without a {per!r}.")
     sizes = np.bincount(rows[kept])
     if sizes.max() > 1:
         table.note(f"made {len(sizes):,} samples of {len(kept):,} rows, each with {_MEANING}.")
@@ -186,5 +186,4 @@ def _pooled(view: View, members: sparse.csr_array) -> View:
         is_known = ~np.isnan(values)
         with np.errstate(invalid="ignore"):  # Where no row has a value, the mean is a gap.
             values = (members @ np.where(is_known, values, 0)) / (members @ is_known)
-    values = values.astype(np.result_type(view.values.dtype, np.float32))
     return replace(view, values=values, present=sizes > 0, texts=texts, categories={})

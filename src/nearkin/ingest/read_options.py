@@ -207,7 +207,8 @@ class ReadOptions(Edges, Files, Roles):
                     f"--for: no file is called {file!r}. There are {listing(paths, LONG_LIST)}."
                 )
             if path in called:
-                whole: Any = getattr(options, name) + value if isinstance(value, tuple) else value
+                earlier = getattr(options, name)
+                whole: Any = (*earlier, value) if isinstance(earlier, tuple) else value
                 options = replace(options, **{name: whole})
         return options
 
@@ -223,9 +224,6 @@ class ReadOptions(Edges, Files, Roles):
         return replace(self, **changes)
 
 
-_FILE_TYPES = {
-    own.name: own.type for own in fields(ReadOptions) if own.metadata.get("scope") == "file"
-}
 _CHOICES = {
     own.name: get_args(part)
     for own in fields(Files)
@@ -249,15 +247,16 @@ def _parse_for(setting: str) -> tuple[str, str, Any]:
     """The file, the field and the value that one --for gives."""
     if match := _FOR.fullmatch(setting):
         file, no, flag, value = match.groups()
-        name = flag.replace("-", "_")
-        if value is None and _FILE_TYPES.get(name) is Switch:
-            return file, name, not no
-        if value is not None and not no:
-            if _FILE_TYPES.get(f"{name}s") is Repeated:
-                return file, f"{name}s", (value,)
-            if _FILE_TYPES.get(name) not in (None, Switch, Repeated):
-                return file, name, value
+        own = _FILE_FLAGS.get(f"--{flag}")
+        # A switch takes no value, and nothing else starts with "no-".
+        if own and (value is None if own.type is Switch else value is not None and not no):
+            return file, own.name, not no if value is None else value
     raise InputError(
         "--for takes FILE:OPTION, with a flag that says how one file is read, such as "
         f"rna.csv:transpose or sheet.csv:id-column=sample; not {setting!r}."
     )
+
+
+_FILE_FLAGS = {
+    spelt(own.name): own for own in fields(ReadOptions) if own.metadata.get("scope") == "file"
+}

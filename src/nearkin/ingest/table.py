@@ -17,7 +17,6 @@ from nearkin.data.reading import Kind, TableReading
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Role, Source
 
-FEW_COLUMNS = 10  # Fewer are dropped one by one: only `del` keeps pandas 2 from copying a frame.
 
 
 @dataclass(eq=False)
@@ -69,6 +68,13 @@ class Table:
         return isinstance(self.values, pd.DataFrame)
 
     @property
+    def cells(self) -> Any:
+        """The values, to be indexed by position."""
+        if self.is_frame:
+            return self.values.iloc
+        return self.values.tocsr() if sparse.issparse(self.values) else self.values
+
+    @property
     def n_rows(self) -> int:
         return self.values.shape[0]
 
@@ -113,7 +119,7 @@ class Table:
 
     def take(self, rows: Array) -> None:
         """Keep these rows."""
-        self.values = (self.values.iloc if self.is_frame else self.values)[rows]
+        self.values = self.cells[rows]
         self.ids = None if self.ids is None else self.ids[rows]
         self.row_numbers = None if self.row_numbers is None else self.row_numbers[rows]
 
@@ -125,25 +131,13 @@ class Table:
         positions: Any = np.flatnonzero(kept)
         if len(positions) and np.ptp(positions) == len(positions) - 1:
             positions = slice(positions[0], positions[-1] + 1)
-        values = self.values.tocsr() if sparse.issparse(self.values) else self.values
-        return (values.iloc if self.is_frame else values)[:, positions]
+        return self.cells[:, positions]
 
     def drop(self, leaving: Array) -> None:
         """Remove the columns where `leaving` is True."""
-        if not leaving.any():
-            return
-        if self.is_frame and leaving.sum() < FEW_COLUMNS:
-            frame = self.values.copy(deep=False)
-            names = self.names[~leaving]
-            frame.columns = range(len(leaving))
-            for position in np.flatnonzero(leaving):
-                del frame[position]
-            self.values = frame
-            frame.columns = names
-        else:
+        if leaving.any():
             self.values = self.select(~leaving)
-        if self.columns is not None:
-            self.columns = self.columns[~leaving]
+            self.columns = None if self.columns is None else self.columns[~leaving]
 
 
 def ids_by_table(tables: list[Table]) -> dict[Table, pd.Index]:

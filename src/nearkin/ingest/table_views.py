@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def add_views(table: Table, taken: Collection[str]) -> None:
     if table.is_file and not table.n_columns:
         return
     place = str(table)
-    fitted = table.options.fitted and table.options.fitted.tables[table.name]
+    fitted = table.options.fitted.tables[table.name] if table.options.fitted else None
     if not table.is_frame:
         views = [_matrix_view(table, fitted)]
     elif fitted:
@@ -74,18 +75,19 @@ def _matrix_view(table: Table, fitted: TableReading | None) -> View:
     return replace(view, present=present, kind="listed" if table.listed else "table")
 
 
-def _tell_decisions(table: Table, decided: TableReading, codes: Mapping[str, float]) -> None:
+def _tell_decisions(table: Table, decided: TableReading, codes: Mapping[str, Any]) -> None:
     """`codes` may stand for gaps. A file has flags that settle that, so it stops for them."""
     unsaid = () if table.is_file else ("id", "category", "ordinal")
     table.source.notes += describe_columns(decided, str(table), unsaid)
     for column, code in codes.items():
-        doubt = f"{table}, column {column!r}: {code:g} may be a code for a gap"
+        numbers = [f"{number:g}" for number in np.ravel(code)]
+        doubt = f"{table}, column {column!r}: {' or '.join(numbers)} may be a code for a gap"
         if table.is_file:
+            gaps = (table.flag("missing-value", number) for number in numbers)
             alike = (table.flag("number-column", own) for own in codes if codes[own] == code)
             raise InputError(
-                f"{doubt}, or a real value. If it is a code, pass "
-                f"{table.flag('missing-value', f'{code:g}')}; if it is real, pass "
-                f"{' '.join(islice(alike, LONG_LIST))}."
+                f"{doubt}, or a real value. If it is a code, pass {' '.join(gaps)}; if it is real, "
+                f"pass {' '.join(islice(alike, LONG_LIST))}."
             )
         table.source.notes.append(
             f"{doubt}, and was read as a real value. If it is a code, replace it with NaN."
@@ -143,8 +145,8 @@ def zero_gaps_note(view: View, cure: str = CURE) -> list[str]:
     if 2 * zeros[is_varied][is_far].sum() <= n_zeros:
         return []
     return [
-        f"{view.place}: {n_zeros / cells.size:.0%} of the values are zeros that look like gaps, far "
-        f"below all else in their columns. {cure}"
+        f"{view.place}: {n_zeros / cells.size:.0%} of the values are zeros that look like gaps, "
+        f"far below all else in their columns. {cure}"
     ]
 
 

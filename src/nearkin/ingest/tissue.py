@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
@@ -14,7 +15,7 @@ import pandas as pd
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import is_dask, stacked
-from nearkin.ingest.columns.parsing import checked_numbers, has_numbers
+from nearkin.ingest.columns.parsing import checked_numbers, has_numbers, thinned
 from nearkin.ingest.containers import (
     as_pandas,
     by_id,
@@ -47,12 +48,11 @@ _SECTIONS = re.compile(
 )
 # The best first: a position in the whole section comes before one in a field of view or a grid.
 _FORMS = (
-    *("center{}globalpx", "{}globalpx", "global{}", "{}centroid", "centroid{}", "center{}", "{}"),
-    *("{}coord", "coord{}", "{}coordinate", "{}pos", "pos{}", "{}position", "{}um", "spatial{}"),
-    *("{}location", "cell{}position", "centroid{}µm"),
+    "center{}globalpx {}globalpx global{} {}centroid centroid{} center{} {} {}coord coord{} "
+    "{}coordinate {}pos pos{} {}position {}um spatial{} {}location cell{}position centroid{}µm"
 )
 _AXES = (
-    *([form.format(axis) for axis in "xyz"] for form in _FORMS),
+    *([form.format(axis) for axis in "xyz"] for form in _FORMS.split()),
     ["pxlcolinfullres", "pxlrowinfullres"],
     ["imagecol", "imagerow"],
 )
@@ -65,19 +65,17 @@ def with_positions(dataset: Dataset, X: Any, coordinates: Any, section: Any) -> 
     if coordinates is None:
         coordinates = next((key for key in KEYS if any(key in h.obsm for h in holders)), None)
     if isinstance(coordinates, str):
-        key = coordinates
-        coordinates = _named(holders, "obsm", key)
-        _check_same_spots([h for h in holders if is_anndata(h) and key in h.obsm], key)
-    if isinstance(section, str):
-        section = _named(holders, "obs", section)
-    section = dataset.section if section is None else section
+        _check_same_spots(filter(is_anndata, holders), coordinates)
+        coordinates = _named(holders, "obsm", coordinates)
     coordinates = _checked_coordinates(coordinates, dataset.ids)
-    if section is None and holders:
-        names = section_columns(dict.fromkeys(name for h in holders for name in h.obs))
-        columns = {name: by_id(_named(holders, "obs", name), dataset.ids, name) for name in names}
-        if name := overlaid_by(pd.DataFrame(columns), coordinates):
-            section = columns[name]
-            warnings.warn(OVERLAID.format(name), UserWarning, stacklevel=4)
+    section = dataset.section if section is None else section
+    if section is None:
+        names = section_columns(name for holder in holders for name in holder.obs)
+        sheet = {name: by_id(_named(holders, "obs", name)[0], dataset.ids, name) for name in names}
+        if section := overlaid_by(sheet, coordinates):
+            warnings.warn(OVERLAID.format(section), UserWarning, stacklevel=4)
+    if isinstance(section, str):
+        section = _named(holders, "obs", section)[0]
     section = None if section is None else labels_by_id(section, dataset.ids, "section")
     return replace(dataset, coordinates=coordinates, section=section)
 
@@ -87,23 +85,18 @@ def section_columns(names: Iterable[Any]) -> list[Any]:
     return [name for name in names if _SECTIONS.fullmatch(letters(name))]
 
 
-def overlaid_by(
-    sheet: pd.DataFrame, coordinates: Array | None, label: str | None = None
-) -> str | None:
-    """The column, named like sections, whose groups take up the same space."""
-    if coordinates is None or not np.isfinite(coordinates).all():
-        return None
+def overlaid_by(sheet: Any, coordinates: Array | None, label: str | None = None) -> str | None:
+    """Of the sheet's columns that are named like sections, the one whose groups share a space."""
+    from scipy.spatial import KDTree
+
     groups = {}
     for name in section_columns(sheet):
         codes = pd.factorize(sheet[name])[0]  # A gap is -1.
         if name != label and codes.min() == 0 and 0 < codes.max() < len(codes) / SECTION_SIZE:
             groups[name] = codes
-    if not groups:
+    if not groups or coordinates is None or not np.isfinite(coordinates).all():
         return None
-    from scipy.spatial import KDTree
-
-    rows = np.arange(0, len(coordinates), len(coordinates) // LOOKED_AT + 1)
-    selves, nearest = KDTree(coordinates).query(coordinates[rows], 2)[1].T
+    selves, nearest = KDTree(coordinates).query(thinned(coordinates, LOOKED_AT), 2)[1].T
     shares = {name: np.mean(own[selves] != own[nearest]) for name, own in groups.items()}
     best = max(shares, key=shares.__getitem__)
     return best if shares[best] > MIXED_NEIGHBORS else None
@@ -122,7 +115,7 @@ def warn_of_overlaid(dataset: Dataset) -> None:
         )
 
 
-def _named(holders: list[Any], slot: str, name: str) -> Any:
+def _named(holders: list[Any], slot: str, name: str) -> pd.DataFrame:
     """From the first holder that has it, and for the samples that this lacks, from the next."""
     parts = [
         pd.DataFrame(np.asarray(getattr(holder, slot)[name]), holder.obs_names)
@@ -136,23 +129,24 @@ def _named(holders: list[Any], slot: str, name: str) -> Any:
             if holders
             else f"{name!r} can only name a part of an AnnData. Pass a value for each sample."
         )
-    joined = parts[0]
-    for part in parts[1:]:
-        joined = pd.concat([joined, part[~part.index.isin(joined.index)]])
-    return joined if slot == "obsm" else joined[0]
+    return reduce(pd.DataFrame.combine_first, parts)
 
 
-def _check_same_spots(views: list[Any], key: str) -> None:
+def _check_same_spots(views: Iterable[Any], key: str) -> None:
     """Every Visium slide has the same barcodes, so two slides would be joined as two views."""
-    for first, other in combinations(views, 2):
-        if first.var_names.isin(other.var_names).mean() > MOST_FEATURES:
-            here, there = (_named([view], "obsm", key) for view in (first, other))
-            common = here.index.intersection(there.index)
-            if not np.array_equal(here.loc[common], there.loc[common]):
-                raise InputError(
-                    "Two views have the same features and ids, at other positions. If they are "
-                    'sections, pass anndata.concat(slides, label="section", index_unique="-").'
-                )
+    for pair in combinations((view for view in views if key in view.obsm), 2):
+        points = [_named([view], "obsm", key) for view in pair]
+        share = pair[0].var_names.isin(pair[1].var_names).mean()
+        if share > MOST_FEATURES and not _are_same_spots(*points):
+            raise InputError(
+                "Two views have the same features, at other positions. If they are sections, pass "
+                'anndata.concat(slides, label="section", index_unique="-").'
+            )
+
+
+def _are_same_spots(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    here, there = first.align(second, join="inner")
+    return len(here) > 0 and np.allclose(here, there, equal_nan=True)
 
 
 def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
@@ -192,13 +186,8 @@ def given_coordinates(tables: list[Table]) -> list[Table]:
         return found
     table = tables[0]
     table.role = "sheet"
-    if not table.is_frame:
-        if table.n_columns > max(DIMENSIONS):
-            raise InputError(
-                f"{table} has shape {table.values.shape}. Coordinates are 2 or 3 columns."
-            )
-        table.values = pd.DataFrame(table.values).rename(columns=dict(enumerate("xyz")))
-        table.oriented = True
+    table.values = pd.DataFrame(table.values)
+    table.oriented = True
     names = table.names
     have_roles = names.isin([*table.options.roles.values(), *section_columns(names)])
     axes = _named_axes(table)
@@ -210,7 +199,7 @@ def given_coordinates(tables: list[Table]) -> list[Table]:
     if len(axes) not in DIMENSIONS:
         raise InputError(
             f"{table} does not show which of {listing(names, LONG_LIST)} are the coordinates. Call "
-            "them x, y and perhaps z, or keep only them with "
+            "them x, y and perhaps z, or keep only those 2 or 3, in the file or with "
             f"--for {table.source}:columns=PATTERN."
         )
     positions = _coordinates(table, axes)
@@ -266,62 +255,49 @@ def stack_sections(tables: list[Table]) -> list[Table]:
     Their views and positions are stacked. Their sheets are joined by id, as any others are.
     """
     features = with_role(tables, "features")
-    files = {view.source: [v for v in features if v.source is view.source] for view in features}
-    if len(files) < 2 or with_role(tables, "graph") or any(is_dask(v.values) for v in features):
+    files = list(dict.fromkeys(view.source for view in features))
+    by_name = defaultdict(list)
+    for view in features:
+        by_name[view.name if len(features) > len(files) else ""].append(view)
+    modalities = [views for views in by_name.values() if len(views) == len(files) > 1]
+    if not modalities or with_role(tables, "graph") or any(is_dask(v.values) for v in features):
         return tables
-    kinds = _kinds(list(files.values()))
-    firsts = [views[0] for views in files.values()]
+    firsts = modalities[0]
     points = [_points(view, with_role(tables, "coordinates")) for view in firsts]
-    if not kinds or not _are_sections(kinds[0], points):
+    are_placed = all(own is not None for own in points)
+    # Ids do not tell: every Visium slide has the same barcodes.
+    share = len(_shared(firsts)) / max(1, *(len(view.names) for view in firsts))
+    are_elsewhere = are_placed and not _are_same_spots(*points[:2])
+    may_be = are_placed or all(source.has_barcodes for source in files)
+    if not may_be or share <= (SOME_FEATURES if are_elsewhere else MOST_FEATURES):
         return tables
-    names = dict(zip(files, _distinct_names(list(files)), strict=True))
+
+    names = dict(zip(files, _distinct_names(files), strict=True))
     recur = _all_ids(firsts).has_duplicates
     own = [table for table in tables if table.source in files]
     for table in own:
         prefix = f"{names[table.source]}:" if recur else ""
         table.ids = prefix + _ids(table)
-    whole = [_stacked(views) for views in kinds]
-    source = firsts[0].source
-    n_shared = sum(len(view.names) for view in whole)
+    whole = list(map(_stacked, modalities))
+    source = files[0]
+    n_shared = sum(view.n_columns for view in whole)
     source.notes.append(
         f"{listing(names.values())} are sections, with {n_shared:,} features in common."
     )
     if source.options.section is None:
-        sections = pd.concat(
-            pd.Series(names[view.source], view.ids, name=SECTION) for view in features
-        )
-        sections = sections[~sections.index.duplicated()]
-        whole.append(Table(source, sections.to_frame(), sections.index, role="sheet"))
-    if all(places is not None for places in points):
-        whole.append(Table(source, pd.concat(points), _all_ids(firsts), role="coordinates"))
+        sections = pd.Series({row: names[v.source] for v in features for row in _ids(v)})
+        whole.append(Table(source, sections.to_frame(SECTION), sections.index, role="sheet"))
+    if are_placed:
+        whole.append(Table(source, pd.concat(points), whole[0].ids, role="coordinates"))
     return [*(t for t in tables if t.source.role == "sheet"), *whole, *with_role(own, "sheet")]
 
 
-def _kinds(files: list[list[Table]]) -> list[list[Table]]:
-    """For each modality that all the files have, its table in each."""
-    if all(len(views) == 1 for views in files):
-        return [[views[0] for views in files]]
-    named = [{view.name: view for view in views} for views in files]
-    return [[own[name] for own in named] for name in named[0] if all(name in own for own in named)]
-
-
-def _are_sections(views: list[Table], points: list[Any]) -> bool:
-    """Ids do not tell: every Visium slide has the same barcodes."""
-    share = len(_shared(views)) / max(1, *(len(view.names) for view in views))
-    if any(own is None for own in points):
-        return share > MOST_FEATURES and all(view.source.has_barcodes for view in views)
-    here, there = points[0].align(points[1], join="inner")
-    are_same_spots = len(here) and np.allclose(here, there, equal_nan=True)
-    return share > (MOST_FEATURES if are_same_spots else SOME_FEATURES)
-
-
 def _shared(views: list[Table]) -> pd.Index:
-    columns = [pd.Index(unique_names(view.names)) for view in views]
-    return reduce(lambda first, second: first[first.isin(second)], columns)
+    return reduce(pd.Index.intersection, (pd.Index(unique_names(view.names)) for view in views))
 
 
 def _ids(table: Table) -> pd.Index:
-    return pd.RangeIndex(table.values.shape[0]).astype(str) if table.ids is None else table.ids
+    return pd.RangeIndex(table.n_rows).astype(str) if table.ids is None else table.ids
 
 
 def _all_ids(tables: list[Table]) -> pd.Index:
@@ -329,7 +305,7 @@ def _all_ids(tables: list[Table]) -> pd.Index:
     return first.append(others)
 
 
-def _points(view: Table, coordinates: list[Table]) -> pd.DataFrame | None:
+def _points(view: Table, coordinates: list[Table]) -> Any:
     """By id, its own positions, or for a slide those of the grid that all slides share."""
     given = [table for table in coordinates if table.source.role == "coordinates"]
     found = given or [table for table in coordinates if table.source is view.source]
@@ -352,10 +328,10 @@ def _stacked(views: list[Table]) -> Table:
     parts = []
     for view in views:
         positions = pd.Index(unique_names(view.names)).get_indexer(shared)
-        parts.append((view.values.iloc if view.is_frame else view.values)[:, positions])
+        parts.append(view.cells[:, positions])
     are_frames = all(view.is_frame for view in views)
     values = pd.concat(parts, ignore_index=True) if are_frames else stacked(parts)
-    ids = _all_ids(views)
     name = (first.name if all(view.name == first.name for view in views) else "") or "sections"
+    ids = _all_ids(views)
     part = "with the other sections"
     return Table(first.source, values, ids, shared, name=name, part=part, decimal=first.decimal)

@@ -159,3 +159,12 @@ def test_a_long_table_of_visits_is_averaged_by_feature(write):
     rows = "p,1,a,1.5\np,2,a,2.5\np,1,b,4.5\nq,1,a,3.5\nq,1,b,5.5\n"
     data = nearkin.read(write("l.csv", f"patient,visit,protein,value\n{rows}"), per="patient")
     assert as_frame(data).T.to_dict("list") == {"p": [2, 4.5], "q": [3.5, 5.5]}
+
+
+def test_the_cells_of_several_sections_all_find_their_donor():
+    for name, donors in {"left": "aab", "right": "bcc"}.items():
+        obs = pd.DataFrame({"donor": list(donors)}, list("xyz"))
+        places = np.eye(3, 2) + len(name)
+        anndata.AnnData(np.ones((3, 2)), obs, obsm={"spatial": places}).write_h5ad(f"{name}.h5ad")
+    data = nearkin.read("left.h5ad", "right.h5ad", per="donor")
+    assert list(data.ids) == list("abc")
