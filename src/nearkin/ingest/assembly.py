@@ -125,8 +125,9 @@ def _union(views: Sequence[View], graph: Graph | None) -> pd.Index:
     if any(part.ids is None and size != len(ids) for part, size in parts):
         lengths = ", ".join(f"{part.place} has {size}" for part, size in parts)
         raise InputError(
-            f"Tables of different lengths cannot be joined by position: {lengths} rows. Give each "
-            "of them ids, or a row for every sample, with NaN for an absent one."
+            f"Tables of different lengths cannot be joined by position: {lengths} rows, and there "
+            f"are {len(ids)} samples. Give each of them ids, or a row for every sample: NaN where "
+            "a view lacks it, and zeros in an adjacency."
         )
     unnamed = [view.place for view in views if view.ids is None]
     if unnamed and not all(view.ids is None or view.ids.equals(ids) for view in views):

@@ -18,7 +18,6 @@ from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Role, Source
 
 
-
 @dataclass(eq=False)
 class Table:
     """Values with the names of their rows and columns. Inference fills it in, step by step.
