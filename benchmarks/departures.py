@@ -19,13 +19,10 @@ ACTIVE_DEPARTURES = {
 }
 CCGC_DEPARTURES = {
     "raw features, every column": ["preparation", "spare_components"],
-    "symmetric normalisation": ["balance"],
-    "t of 4": ["smoothing_steps"],
     "same-node positives": ["positives"],
-    "positives summed over nodes": ["positives_per_node"],
+    "encoders that start at random": ["start_noise"],
+    "k-means in place of the vote": ["voted_centers"],
     "learning rate 1e-4": ["learning_rate"],
-    "first partition not judged": ["judged_starts"],
-    "one start": ["n_restarts"],
 }
 
 
@@ -55,16 +52,8 @@ def ccgc(bench: Bench) -> Page:
 
     Mean ACC over three seeds.
     """
-    yield from _compare(bench, "ccgc", [Case("cora"), Case("citeseer")], CCGC_DEPARTURES, n_seeds=3)
-
-
-def airports(bench: Bench) -> Page:
-    """CCGC on the airport graphs, with the paper's input and smoothing put back
-
-    Their classes are roles, and their features one-hot degrees. Mean ACC over three seeds.
-    """
-    undone = {"raw features, symmetric smoothing": ["preparation", "spare_components", "balance"]}
-    yield from _compare(bench, "ccgc", [Case("bat"), Case("eat"), Case("uat")], undone, n_seeds=3)
+    cases = [Case(name) for name in ("cora", "citeseer", "amap", "amac", "pubmed")]
+    yield from _compare(bench, "ccgc", cases, CCGC_DEPARTURES, n_seeds=3)
 
 
 def _compare(
@@ -80,4 +69,4 @@ def _compare(
 
 
 if __name__ == "__main__":
-    main(active, ccgc, airports, preload=["torch", "torch._dynamo", "nearkin.estimators.base"])
+    main(active, ccgc, preload=["torch", "torch._dynamo", "nearkin.estimators.base"])
