@@ -27,7 +27,7 @@ WORKED_EXAMPLES = ("tables", "graphs")
 SECTIONS = {
     "Worked examples": (*WORKED_EXAMPLES, "cells", "tissue", "cohort", "walkthrough"),
     "Guides": ("choosing", "working", "imputation", "scale", "evaluation", "limits"),
-    "Methods": ("default-method", "active", "ccgc", "benchmarks"),
+    "Methods": ("default-method", "active", "ccgc", "nn", "benchmarks"),
     "Reference": ("api", "command", "formats", "columns", "outputs", "report"),
     "Developing": ("../CHANGELOG", "../DEVELOPERS", "architecture"),
 }

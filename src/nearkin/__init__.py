@@ -38,7 +38,7 @@ def __getattr__(name: str) -> Any:
     # Importing on first use keeps `nearkin --help` free of scikit-learn and PyTorch.
     if name in _HOMES:
         return getattr(import_module(f"nearkin.{_HOMES[name]}"), name)
-    if name in ("analysis", "datasets", "evaluation", "report", "tl"):
+    if name in ("analysis", "datasets", "evaluation", "nn", "report", "tl"):
         return import_module(f"nearkin.{name}")
     raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
 
