@@ -46,8 +46,7 @@ def test_approximate_neighbours_have_high_recall_singly_or_together():
     assert_array_equal(nearest(queries[:1], reference, 10), found[:1])
 
 
-@pytest.mark.parametrize("search", [neighbors.closest_others, neighbors.euclidean_others])
-def test_neighbours_by_distance_equal_those_by_sorting(search):
+def test_neighbours_by_distance_equal_those_by_sorting():
     points = np.random.default_rng(0).normal(50, 3, (80, 4))
     distances = np.square(points[:, None] - points).sum(axis=2)
-    assert_array_equal(search(points, 3), distances.argsort(axis=1)[:, 1:4])
+    assert_array_equal(neighbors.closest_others(points, 3), distances.argsort(axis=1)[:, 1:4])

@@ -74,11 +74,7 @@ def guided(
             f"No sample that is known as {listing(blank)} has values or links that count, so "
             "nothing can be learned of that class. Label other samples."
         )
-    unaided = fitted
-    given = allowed.start if len(allowed) == 1 else None
-    fitted, favored = guide(unaided, dataset, labels, usable, given)
-    if len(fitted.clusters) > allowed[-1]:
-        fitted, favored = guide(unaided, dataset, labels, usable, allowed[-1])
+    fitted, favored = guide(fitted, dataset, labels, usable, allowed)
     clusters = fitted.clusters.named([*names, *[""] * (len(fitted.clusters) - len(names))])
     if (n_clusters := allowed.start) > len(clusters):
         if n_clusters > clusters.tree.n_leaves:

@@ -122,8 +122,7 @@ class Clusters:
         n_leaves = n_leaves or max(LEAVES, LEAVES_A_CLUSTER * n_clusters)
         centers, pairs = centers.grown(sample, n_leaves, least)
         groups = compact(centers.parents)
-        finest = min(max(FINEST_LEVEL, 2 * n_clusters), len(sample) // ROWS_A_CLUSTER, len(groups))
-        tree = Tree(pairs, rising_levels(_count(groups), finest))
+        tree = Tree(pairs, rising_levels(_count(groups), len(sample), len(groups)))
         return cls.of(centers, tree, groups, n_clusters)
 
     @classmethod
@@ -318,8 +317,9 @@ def _count(groups: Array) -> int:
     return int(groups.max()) + 1
 
 
-def rising_levels(n_clusters: int, finest: int) -> list[int]:
+def rising_levels(n_clusters: int, n_samples: int, n_leaves: int) -> list[int]:
     """Counts that rise by equal factors, with the fitted one in the place of its nearest."""
+    finest = min(max(FINEST_LEVEL, 2 * n_clusters), n_samples // ROWS_A_CLUSTER, n_leaves)
     finest = max(finest, n_clusters)
     counts = np.geomspace(2, max(finest, 2), MOST_LEVELS).round().astype(int)
     counts[np.abs(np.log(counts / n_clusters)).argmin()] = n_clusters

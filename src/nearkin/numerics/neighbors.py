@@ -86,16 +86,6 @@ def nearest_others(points: Array, present: Array, k: int, exact: Search = exact_
     return neighbors
 
 
-def euclidean_others(points: Array, k: int) -> Array:
-    """As `closest_others`, and quicker for more than a few thousand points."""
-    points = (points - points.mean(axis=0)).astype(np.float32)
-    # With one more column, the greatest product is the least distance.
-    queries = np.c_[points, np.ones(len(points), np.float32)]
-    reference = np.c_[points, -np.square(points).sum(axis=1) / 2]
-    found = exact_search(queries, reference, k + 1)
-    return first_kept(found, found != np.arange(len(points))[:, None], k)
-
-
 def closest_others(points: Array, k: int) -> Array:
     """Each of a bounded number of points' `k` nearest others, whatever the points' lengths.
 

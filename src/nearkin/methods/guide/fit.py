@@ -20,9 +20,7 @@ from nearkin.methods.guide.spreading import (
     by_kernel,
     discriminating,
     neighbor_graph,
-    potentials,
-    spread_in_embedding,
-    spread_in_features,
+    spread,
 )
 from nearkin.methods.nodes import is_large
 from nearkin.model.assignment import Anchors
@@ -39,9 +37,9 @@ from nearkin.numerics.statistics import column_moments
 LEARNED_ROWS = 5000
 WIDTH = 64
 
-# Hops, and the share that each passes on.
-EDGE_WALK = (20, 0.9)  # Along a graph's own edges.
-CHECKING_WALK = (30, 0.95)
+# The share that each hop passes on, and the hops.
+EDGE_WALK = (0.9, 20)  # Along a graph's own edges.
+CHECKING_WALK = (0.95, 30)
 FALLBACK_GAIN = 0.1  # That of the features beside the edges. They serve nodes without links.
 
 # A label is doubted if another class arrives at its sample...
@@ -51,15 +49,13 @@ CONFIRMED = 0.7  # and the kernel gives that class this probability.
 CLEAR = 0.05  # The most that leaves a clear group, of the weight of its edges.
 
 ANCHORS_PER_CLASS = 8  # So many at least, if the class is large enough.
-FINEST_LEVEL = 64  # Or twice the number of classes,
-LEAST_MEAN_SIZE = 8  # if the clusters then have so many samples.
 SHARPNESS = 4  # The anchors' own variance, over their temperature.
 FAR = 10  # In widths of the anchors' kernel.
 POWERS = np.geomspace(0.5, 8, 17)  # Those that are tried for calibration.
 
 
 def guide(
-    fitted: Fitted, dataset: Dataset, labels: Labels, usable: Array, n_clusters: int | None
+    fitted: Fitted, dataset: Dataset, labels: Labels, usable: Array, allowed: range
 ) -> tuple[Fitted, Array]:
     """Also gives the class that the data favours for each label.
 
@@ -72,11 +68,9 @@ def guide(
     rows = np.union1d(sample_rows(np.flatnonzero(usable), LEARNED_ROWS, rng), labels.rows[learned])
     steps, points = _features(fitted, dataset, rows, rng)
     sample = points[rows].astype(float)
-    embedding = fitted.embedding[rows].astype(float)
     seen = replace(labels.take(learned), rows=rows.searchsorted(labels.rows[learned]))
     graph = neighbor_graph(sample, labels.n_classes)
-    if steps:
-        graph += neighbor_graph(embedding, labels.n_classes)
+    shrinkage = LOOSE if steps else FIRM
 
     # Labels that the others contradict are left out, and the rest are spread.
     favored = labels.classes.copy()
@@ -92,18 +86,15 @@ def guide(
         sample = points[rows].astype(float)
         probabilities = seen.imposed(step.positions[rows].astype(float))
         metric = np.eye(points.shape[1])
-    elif steps:
-        probabilities, metric = spread_in_features(sample, embedding, graph, seen, plain)
     else:
-        probabilities, metric = spread_in_embedding(sample, graph, seen, plain)
+        probabilities, metric = spread(sample, graph, seen, plain, shrinkage)
 
     # Clear groups without any label become further classes.
-    spare = n_clusters and n_clusters - labels.n_classes
-    new = _unlabelled_clusters(graph, plain, seen.rows, spare)
+    new = _unlabelled_clusters(graph, plain, seen, allowed)
     if len(new):
         is_new = plain[:, None] == new
         probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
-        metric = discriminating(sample, probabilities, LOOSE if steps else FIRM)
+        metric = discriminating(sample, probabilities, shrinkage)
 
     metric = np.pad(metric, ((0, 0), (0, 1)))  # A spare column, for `_clusters`.
     last = Linear(metric.astype(np.float32))
@@ -136,8 +127,9 @@ def _favored_classes(points: Array, graph: csr_array, labels: Labels) -> tuple[A
     A label that is alone in its part of the data is believed, and so is each class's last. Also
     gives the share of the labels that the others predict.
     """
+    walk = Walk(graph, 1)
     arrived = labels.held_out(
-        lambda others: potentials(graph, others.shares(len(points)), *CHECKING_WALK)
+        lambda others: walk.send(walk.diffuse(others.shares(len(points)), *CHECKING_WALK))
     )
     guesses = labels.held_out(partial(by_kernel, points))
     each = np.arange(len(arrived))
@@ -151,21 +143,21 @@ def _favored_classes(points: Array, graph: csr_array, labels: Labels) -> tuple[A
 
 
 def _unlabelled_clusters(
-    graph: csr_array, clusters: Array, labelled: Array, count: int | None
+    graph: csr_array, clusters: Array, labels: Labels, allowed: range
 ) -> Array:
-    """The clusters without a labelled sample that are clear groups, or the `count` clearest.
+    """The clusters without a labelled sample that are clear groups, or as many as are allowed.
 
     Those that hang together are scored together, since each may be only a part of a class.
     """
     links = link_weights(graph, clusters, clusters.max() + 1)
-    free = np.setdiff1d(clusters, clusters[labelled])
+    free = np.setdiff1d(clusters, clusters[labels.rows])
     volumes = links.sum(axis=1)[free] + TINY
     among = links[free][:, free]
-    if count is not None or not len(free):
-        return free[np.argsort(1 - among.sum(axis=1) / volumes, kind="stable")[:count]]
+    leaving = volumes - among.sum(axis=1)
     joined = connected_components(among > CLEAR * volumes[:, None], directed=False)[1]
-    leaving = np.bincount(joined, volumes - among.sum(axis=1))
-    return free[(leaving < CLEAR * np.bincount(joined, volumes))[joined]]
+    is_clear = np.bincount(joined, leaving - CLEAR * volumes)[joined] < 0
+    total = np.clip(labels.n_classes + is_clear.sum(), allowed.start, allowed[-1])
+    return free[np.lexsort((leaving / volumes, ~is_clear))[: total - labels.n_classes]]
 
 
 def _by_edges(dataset: Dataset, labels: Labels, rival: float) -> tuple[NodePositions, float] | None:
@@ -175,13 +167,13 @@ def _by_edges(dataset: Dataset, labels: Labels, rival: float) -> tuple[NodePosit
     """
     if dataset.adjacency is None or dataset.coordinates is not None or is_large(dataset.adjacency):
         return None
-    edges = strongest_edges(dataset.adjacency).astype(np.float32)
-    accuracy = labels.accuracy(labels.held_out(lambda others: by_graph(edges, others, *EDGE_WALK)))
+    walk = Walk(strongest_edges(dataset.adjacency), 1)
+    accuracy = labels.accuracy(labels.held_out(lambda others: by_graph(walk, others, *EDGE_WALK)))
     if accuracy < rival + 1 / np.sqrt(2 * len(labels.rows)):  # The standard error of that gap.
         return None
-    spread = by_graph(edges, labels, *EDGE_WALK)
+    positions = by_graph(walk, labels, *EDGE_WALK)
     degrees = Walk(dataset.adjacency, 1).n_neighbors
-    return NodePositions(spread.astype(np.float32), degrees, by_links=True), accuracy
+    return NodePositions(positions.astype(np.float32), degrees, by_links=True), accuracy
 
 
 def _features(
@@ -221,8 +213,8 @@ def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clu
     shares = means @ probabilities
     parents = shares.argmax(axis=1)
     identity = np.eye(points.shape[1], dtype=np.float32)
-    finest = min(max(FINEST_LEVEL, 2 * count), len(points) // LEAST_MEAN_SIZE, len(anchors))
-    tree = Tree(merges(points, micro, HALF_WARD, parents), rising_levels(count, finest))
+    levels = rising_levels(count, len(points), len(anchors))
+    tree = Tree(merges(points, micro, HALF_WARD, parents), levels)
     shares = _as_sure_as(shares, accuracy)
     temperature = np.square(points - anchors[micro]).sum(axis=1).mean() / SHARPNESS + ROUNDING
     assignment = Anchors(anchors, parents, shares.astype(np.float32), float(temperature), identity)
