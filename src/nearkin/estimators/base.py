@@ -36,10 +36,9 @@ from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.names import is_numbering
 from nearkin.ingest.restore import like_input
 from nearkin.methods.fitted import Fitted
+from nearkin.model.anonymity import anonymous_copy
 from nearkin.model.assignment import REASONS
-from nearkin.model.drivers import (
-    cluster_shares,
-)
+from nearkin.model.drivers import cluster_shares
 from nearkin.model.imputation.imputer import imputation_errors, impute
 from nearkin.model.predictor import Links
 from nearkin.model.result import Result
@@ -110,7 +109,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         -------
         {probabilities}
         """
-        return self._result.probabilities(*self._new(X, **arguments))
+        predictor = self._result.predictor
+        return predictor.answer(predictor.probabilities, *self._new(X, **arguments))
 
     @with_entries
     def predict(self, X: Any, **arguments: Any) -> Array:
@@ -124,7 +124,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         -------
         {labels}
         """
-        return self._result.predict(*self._new(X, **arguments))
+        predictor = self._result.predictor
+        return predictor.answer(predictor.labels, *self._new(X, **arguments))
 
     @with_entries
     def novelty(self, X: Any, **arguments: Any) -> Array:
@@ -339,11 +340,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         if not isinstance(self.random_state, Integral):  # A generator has moved on since the fit.
             parameters["random_state"] = None
         own = next(c for c in type(self).__mro__ if c.__module__.startswith("nearkin."))
-        result = self._result.anonymous() if anonymous else self._result
-        name = Path(result.reading.text_model or "")
-        if anonymous and name.is_absolute():  # The folders above it may tell whose it is.
-            parameters["text_model"] = name.name
-            result = replace(result, reading=replace(result.reading, text_model=name.name))
+        result = self._result
+        if anonymous:
+            result = anonymous_copy(result)
+            parameters["text_model"] = result.reading.text_model
         write_model(path, own.__name__, parameters, result)
 
     @property
@@ -385,7 +385,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         """Clusters by views: the mean of ``view_shares_``."""
         if (shares := self.view_shares_) is None:
             return None
-        return cluster_shares(shares, self.labels_, self.n_clusters_ + 1)[:-1]  # Less the -1.
+        return cluster_shares(shares, self.labels_, self.n_clusters_)
 
     @property
     def known_(self) -> pd.DataFrame | None:

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
-from scipy import sparse
+from numpy.random import Generator, default_rng
 from sklearn.metrics import adjusted_rand_score
 
-from nearkin.data.dataset import Array, Dataset
-from nearkin.estimators.fitting import Method, default_method, voted_stability
+from nearkin.data.dataset import Array, Dataset, View
+from nearkin.estimators.fitting import Method, default_method, has_evidence, voted_stability
 from nearkin.estimators.parameters import allowed_counts
 from nearkin.ingest.align import align
 from nearkin.methods.fitted import Poll
@@ -17,7 +17,7 @@ from nearkin.model.result import Result
 from nearkin.model.steps import Model
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import sample_rows
-from nearkin.preprocessing.weighting import project
+from nearkin.preprocessing.projection import Projection
 
 RESAMPLES = 3
 RESAMPLED_SHARE = 0.8
@@ -68,23 +68,23 @@ class Diagnostics:
 
 def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> Diagnostics:
     """By further fits. `allowed` are the numbers of clusters that the first could choose among."""
-    rng = np.random.default_rng(0)
+    rng = default_rng(0)
     seed = result.choices.get("seed", 0)
     # A thinned graph falls apart.
     by_graph = result.choices.get("graph_trust", whole.adjacency is not None)
     rows = _resample(whole, len(whole) if by_graph else SCORED_ROWS, rng)
     dataset = whole.take(rows) if len(rows) < len(whole) else whole
-    # A node is placed by its neighbours too.
-    place = result.model.place
-    labels = result.clusters.labels(
-        place(dataset) if whole.adjacency is None else place(whole)[rows]
-    )
+    if whole.adjacency is None:
+        positions = result.model.place(dataset)
+    else:  # A node is placed by its neighbours too.
+        positions = result.model.place(whole)[rows]
+    labels = result.clusters.labels(positions)
     n_clusters = min(len(result.clusters), len(dataset))
     if len(allowed) == 1 or result.known is not None:
         allowed = allowed_counts(n_clusters)
 
     other = method(dataset, allowed, seed + 1)
-    kept = _has_evidence(dataset, np.arange(len(dataset)))
+    kept = has_evidence(dataset)
     seed_count = len(other.clusters)
     seed_agreement = float(adjusted_rand_score(labels[kept], other.labels()[kept]))
     poll = other.poll
@@ -105,7 +105,7 @@ def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> 
         )
     return Diagnostics(
         **voted_stability(poll, labels[poll.rows], n_clusters),
-        view_agreement=_view_agreements(result.model, dataset, labels, rng),
+        view_agreement=_view_agreements(result.model, dataset, labels),
         seed_agreement=seed_agreement,
         seed_n_clusters=seed_count,
         notes=notes,
@@ -118,7 +118,7 @@ def diagnose_quickly(estimator: Any, dataset: Dataset) -> Diagnostics:
     if (voted := result.voted) is None:
         return estimator.diagnose(dataset)
     dataset = align(dataset, result.predictor.views)
-    agreements = _view_agreements(result.model, dataset, result.labels, np.random.default_rng(0))
+    agreements = _view_agreements(result.model, dataset, result.labels)
     notes = []
     if voted["stable"] and voted["stability"] < VOTERS_AGREE:
         notes.append(
@@ -129,61 +129,49 @@ def diagnose_quickly(estimator: Any, dataset: Dataset) -> Diagnostics:
 
 
 def _resampled(
-    method: Method, dataset: Dataset, rng: np.random.Generator, labels: Array, n_clusters: int
+    method: Method, dataset: Dataset, rng: Generator, labels: Array, n_clusters: int
 ) -> tuple[float, Array]:
     """The stability of the whole and of each cluster, for a method that holds no vote."""
     agreements = []
     overlaps = []
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
-        allowed = allowed_counts(min(n_clusters, len(rows)))
-        again = method(dataset.take(rows), allowed, number).labels()
-        kept = _has_evidence(dataset, rows)
-        agreements.append(adjusted_rand_score(labels[rows][kept], again[kept]))
-        overlaps.append(_best_overlaps(labels[rows][kept], again[kept], n_clusters))
+        part = dataset.take(rows)
+        kept = has_evidence(part)  # The rest fall anywhere.
+        again = method(part, allowed_counts(min(n_clusters, len(rows))), number).labels()[kept]
+        first = labels[rows[kept]]
+        agreements.append(adjusted_rand_score(first, again))
+        overlaps.append(_best_overlaps(first, again, n_clusters))
     return float(np.mean(agreements)), np.mean(overlaps, axis=0)
 
 
-def _resample(dataset: Dataset, size: int, rng: np.random.Generator) -> Array:
+def _resample(dataset: Dataset, size: int, rng: Generator) -> Array:
     """No view may vanish."""
     return np.union1d(sample_rows(len(dataset), size, rng), dataset.presence().argmax(axis=0))
 
 
-def _has_evidence(dataset: Dataset, rows: Array) -> Array:
-    """Which of these rows have a view, or an edge to another of them. The rest fall anywhere."""
-    known = dataset.presence()[rows].sum(axis=1) > 0
-    if dataset.adjacency is not None:
-        among = np.bincount(rows, minlength=len(dataset))
-        edges = dataset.adjacency
-        known |= (edges @ among + edges.T @ among)[rows] > 0
-    return known if known.any() else ~known
-
-
 def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
     """Each cluster's Jaccard index with its best match."""
-    shape = (n_clusters, n_clusters)
-    shared = sparse.coo_array((np.ones(len(labels)), (labels, again)), shape).toarray()
+    shared = np.histogram2d(labels, again, np.arange(n_clusters + 1))[0]
     either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
     return (shared / np.maximum(either, 1)).max(axis=1)
 
 
-def _view_agreements(
-    model: Model, dataset: Dataset, labels: Array, rng: np.random.Generator
-) -> dict[str, float]:
-    rows = sample_rows(len(dataset), SCORED_ROWS, rng)
-    sample = dataset.take(rows) if len(rows) < len(dataset) else dataset
-    labels = labels[rows]
-    by_view = zip(sample.views, project(model.projections, sample), strict=True)
-    return {v.name: _view_agreement(p, v.present & (labels >= 0), labels) for v, p in by_view}
+def _view_agreements(model: Model, dataset: Dataset, labels: Array) -> dict[str, float]:
+    """By view, how often neighbours in it share a cluster, from chance (0) to always (1)."""
+    rows = sample_rows(len(dataset), SCORED_ROWS, default_rng(0))
+    agreements = {}
+    for projection, view in zip(model.projections, dataset.views, strict=True):
+        scored = rows[view.present[rows] & (labels[rows] >= 0)]
+        agreements[view.name] = _agreement(projection, view.take(scored), labels[scored])
+    return agreements
 
 
-def _view_agreement(points: Array, present: Array, labels: Array) -> float:
-    """How often neighbours in this view share a cluster, from chance (0) to always (1)."""
-    n_present = int(np.count_nonzero(present))
-    n_neighbors = int(np.clip(n_present // SAMPLES_A_NEIGHBOR, 1, MOST_NEIGHBORS))
-    neighbors = nearest_others(points, present, n_neighbors)
-    same = (labels[neighbors] == labels[:, None])[neighbors >= 0]
-    chance = np.square(np.bincount(labels[present]) / max(n_present, 1)).sum()
-    if not len(same) or chance >= 1:
+def _agreement(projection: Projection, view: View, labels: Array) -> float:
+    if len(np.unique(labels)) < 2:
         return 0.0
-    return max(0.0, float((same.mean() - chance) / (1 - chance)))
+    n_neighbors = int(np.clip(len(labels) // SAMPLES_A_NEIGHBOR, 1, MOST_NEIGHBORS))
+    neighbors = nearest_others(projection(view), view.present, n_neighbors)
+    same = np.mean(labels[neighbors] == labels[:, None])
+    chance = np.square(np.bincount(labels) / len(labels)).sum()
+    return max(0.0, float((same - chance) / (1 - chance)))

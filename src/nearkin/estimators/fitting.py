@@ -22,25 +22,20 @@ from nearkin.methods.consensus.voters import TRAINING_ROWS
 from nearkin.methods.fitted import Fitted, Poll
 from nearkin.model.anonymity import find_rare
 from nearkin.model.assignment import ASSIGNED, lacking_evidence
-from nearkin.model.drivers import (
-    axis_features,
-    link_quality,
-    link_weights,
-    view_shares,
-)
+from nearkin.model.drivers import axis_features, link_quality, link_weights, view_shares
 from nearkin.model.imputation.reference import remember
 from nearkin.model.novelty import Novelty
 from nearkin.model.result import PER_SAMPLE, Result
 from nearkin.numerics.rows import sample_rows
 from nearkin.preprocessing.batches import warn_of_confounding
 from nearkin.preprocessing.ordering import by_content, by_id
+from nearkin.preprocessing.projection import topped_up
 from nearkin.preprocessing.weighting import Overrides, check_overlap
 
 # The bounds of the sample from which data beyond memory is learned.
 SAMPLE_BYTES = 200_000_000
 FEWEST_ROWS = 2000
 MOST_ROWS = 50_000
-GROUP_ROWS = 300  # Of each view and batch.
 STABLE = 0.5  # From this stability on, clusters are called stable.
 
 # Takes the data, the numbers of clusters that are allowed, and a seed.
@@ -73,19 +68,13 @@ def learning_rows(dataset: Dataset, labelled: pd.Index | None = None) -> Array |
     """Random rows that fit in memory, with some of each view and batch, and labelled ids."""
     rng = np.random.default_rng(0)
     limit = int(np.clip(SAMPLE_BYTES // row_bytes(dataset), FEWEST_ROWS, MOST_ROWS))
-    chosen = np.zeros(len(dataset), bool)
-    chosen[sample_rows(len(dataset), limit, rng)] = True
+    chosen = [sample_rows(len(dataset), limit, rng)]
     if labelled is not None:
-        chosen[sample_rows(dataset.ids.get_indexer(labelled), limit, rng)] = True
+        chosen.append(sample_rows(dataset.ids.get_indexer(labelled), limit, rng))
+    rows = np.unique(np.hstack(chosen))
     for view in dataset.views:
-        rows = np.flatnonzero(view.present)
-        batches = np.zeros(len(rows)) if view.batch is None else view.batch[rows]
-        groups = pd.Series(rows).groupby(batches).indices.values()
-        fewest = max(1, min(GROUP_ROWS, limit // max(1, len(groups))))
-        for members in (rows[group] for group in groups):
-            lacking = max(0, fewest - int(chosen[members].sum()))
-            chosen[sample_rows(members[~chosen[members]], lacking, rng)] = True
-    return slice(None) if chosen.all() else np.flatnonzero(chosen)
+        rows = topped_up(rows, view, limit, rng)
+    return slice(None) if len(rows) == len(dataset) else rows
 
 
 def check_fittable(dataset: Dataset, n_clusters: int) -> None:
@@ -100,6 +89,11 @@ def check_fittable(dataset: Dataset, n_clusters: int) -> None:
     check_overlap(dataset)
 
 
+def has_evidence(dataset: Dataset) -> Array:
+    """Which samples have a view, or edges that can place them."""
+    return lacking_evidence(dataset.presence().sum(axis=1) > 0, dataset.adjacency) == ASSIGNED
+
+
 def learn(
     method: Method,
     dataset: Dataset,
@@ -109,9 +103,7 @@ def learn(
     skips_blank: bool = True,
 ) -> tuple[Fitted, Dataset]:
     """Run the method on these rows. Gives its fit for all in their own order, and what it saw."""
-    usable = np.ones(len(dataset), bool)
-    if skips_blank:
-        usable = lacking_evidence(dataset.presence().sum(axis=1) > 0, dataset.adjacency) == ASSIGNED
+    usable = has_evidence(dataset) | (not skips_blank)
     if not usable.all():
         rows = np.flatnonzero(usable) if rows is None else rows[usable[rows]]
         _check_count(len(rows), allowed.start)
@@ -190,14 +182,13 @@ def _explained(result: Result, dataset: Dataset, weights: Array) -> Result:
     projected = zip(result.model.projections, dataset.views, strict=True)
     points = (projection(view) for projection, view in projected)
     shares = view_shares(points, dataset.presence(), weights, result.embedding)
-    table = axis_features(list(compress(dataset.views, weights)), result.embedding)
-    columns = {name: column.to_numpy() for name, column in table.items()}
-    result = replace(result, view_shares=shares, axis_features=columns)
+    table = axis_features(compress(dataset.views, weights), result.embedding)
+    features = {name: column.to_numpy() for name, column in table.items()}
+    result = replace(result, view_shares=shares, axis_features=features)
     if dataset.adjacency is None:
         return result
-    count = len(result.clusters) + 1  # The unassigned come last.
-    links = link_weights(dataset.adjacency, result.labels % count, count)
-    modularity, conductance = link_quality(links[:-1, :-1])
+    links = link_weights(dataset.adjacency, result.labels, len(result.clusters))
+    modularity, conductance = link_quality(links)
     return replace(result, modularity=modularity, conductance=conductance)
 
 

@@ -5,19 +5,25 @@ column under a placeholder, so no array changes its shape, and in new samples it
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import is_dataclass, replace
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
 from itertools import compress
-from typing import Any, TypedDict
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.errors import InputError
 from nearkin.data.matrices import row_blocks
 from nearkin.data.reading import Column, Reading, TableReading, level_columns
+from nearkin.ingest.convert import input_columns
+from nearkin.model.assignment import ASSIGNED
 from nearkin.model.imputation.reference import ColumnFacts, Reference, column_range
+from nearkin.model.result import PER_SAMPLE, Rare, Result
 from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.rows import dense
 from nearkin.numerics.statistics import column_moments
@@ -28,25 +34,96 @@ POOLED = 2  # So many of the reference's means, each of three samples or more, m
 SPAN_DIGITS = 2  # A rounded number keeps so many digits of its column's span, after the first.
 
 
-class Rare(TypedDict):
-    """What too few of the fitted samples have."""
+def obstacle_to_anonymity(result: Result) -> str:
+    """Why it has no anonymous copy, or ""."""
+    if result.obstacle:
+        return result.obstacle
+    if result.clusters.has_samples:
+        return "it was cut so finely that its clusters are defined by single samples"
+    if result.rare or result.is_pooled:
+        return ""
+    return "it was fitted before models counted their rare values. Fit it again"
 
-    columns: dict[str, Array]  # By view, True where too few have a value other than 0.
-    steps: list[str]  # As "column=level", those of scales and ticks, which are one feature each.
-    listed: list[str]  # The views whose columns are named by the cells of a file.
-    batches: list[str]  # And sections.
-    labels: list[str]
+
+def anonymous_copy(result: Result) -> Result:
+    """Without the samples, and without what few of them have."""
+    if obstacle := obstacle_to_anonymity(result):
+        raise InputError(f"This model cannot be saved as anonymous: {obstacle}.")
+    result = _without_samples(result)
+    rare = result.rare
+    if rare is None:  # It is such a copy already.
+        return result
+
+    reference = result.reference if result.is_pooled else _pooled(result.reference, rare)
+    reading, reference = _without_rare_levels(result.reading, reference, rare["names"])
+    given = result.clusters.leaf_names or ()
+    names = tuple(without_rare_names(given, rare["labels"]))
+    if names != given:
+        warnings.warn(
+            f"An anonymous model keeps no label that fewer than {FEWEST} samples were given, so "
+            "some clusters lose their names in it. Give them other names.",
+            stacklevel=3,
+        )
+    features = result.axis_features
+    if features:
+        is_rare = pd.Index(features["feature"]).isin(set().union(*rare["names"].values()))
+        features = {name: column[~is_rare] for name, column in features.items()}
+    ranges = tuple(map(_usual_ranges, result.novelty.ranges, reference.columns))
+    return replace(
+        result,
+        model=_blunted(result.model, rare["batches"]),
+        clusters=replace(result.clusters, leaf_names=names if any(names) else None),
+        novelty=replace(result.novelty, ranges=ranges),
+        reference=reference,
+        reading=reading,
+        input_columns=input_columns(replace(reference.dataset(), reading=reading)),
+        axis_features=features,
+        rare=None,
+        is_pooled=True,
+    )
+
+
+def _without_samples(result: Result) -> Result:
+    """The sizes of the tree's leaves keep the numbering of cuts."""
+    if not len(result.labels):
+        return result
+    n_leaves = result.clusters.tree.n_leaves
+    leaves = result.clusters.cut(n_leaves).labels(result.positions[result.reasons == ASSIGNED])
+    held = {name: getattr(result, name) for name in PER_SAMPLE}
+    emptied = {name: rows[:0] for name, rows in held.items() if rows is not None}
+    sizes = np.bincount(leaves, minlength=n_leaves)
+    return replace(result, **emptied, leaf_sizes=sizes, known=None, view_shares=None)
+
+
+def recognising(result: Result, dataset: Dataset, known: pd.Series | None) -> Result:
+    """Given its fitted data again, it knows what is rare, and the names of the rare levels."""
+    if result.is_pooled:
+        given = {view.name: view for view in dataset.views}
+        views = tuple(
+            replace(view, columns=own.columns, categories=own.categories)
+            for view in result.reference.views
+            for own in [given.get(view.name, view)]
+        )
+        reference = replace(result.reference, views=views)
+        result = replace(result, reading=dataset.reading or result.reading, reference=reference)
+    return replace(result, rare=find_rare(result.predictor.aligned(dataset), known))
+
+
+# What is rare
 
 
 def find_rare(dataset: Dataset, known: pd.Series | None) -> Rare:
+    tables = (dataset.reading or Reading()).tables
+    columns = {view.name: rare_columns(view) for view in dataset.views}
+    names = {
+        view.name: list(
+            _rare_names(view, columns[view.name], tables.get(view.name, TableReading()))
+        )
+        for view in dataset.views
+    }
     groupings = [dataset.section, *(view.batch for view in dataset.views)]
-    return Rare(
-        columns={view.name: rare_columns(view) for view in dataset.views},
-        steps=list(_rare_steps(dataset)),
-        listed=[view.name for view in dataset.views if view.kind == "listed"],
-        batches=[name for own in groupings for name in rare_values(own)],
-        labels=rare_values(known),
-    )
+    batches = [name for own in groupings for name in rare_values(own)]
+    return Rare(columns=columns, names=names, batches=batches, labels=rare_values(known))
 
 
 def rare_values(values: Any, fewest: int = FEWEST) -> list[Any]:
@@ -63,16 +140,18 @@ def rare_columns(view: View) -> Array:
     return counts < FEWEST
 
 
-def _rare_steps(dataset: Dataset) -> Iterator[str]:
-    """Such a feature counts its levels from 1."""
-    tables = dataset.reading.tables if dataset.reading else {}
-    for view in dataset.views:
-        for name, column in tables.get(view.name, TableReading()).columns.items():
-            if column.levels and column.kind != "number" and name in column.features(name):
-                cells = dense(view.values[:, [(view.columns or ()).index(name)]])[view.present]
-                for step, level in enumerate(level_columns(name, column.levels), 1):
-                    if np.count_nonzero(np.ceil(cells) == step) < FEWEST:
-                        yield level
+def _rare_names(view: View, is_rare: Array, table: TableReading) -> Iterator[str]:
+    """A heading is no cell, unless a long table listed it."""
+    features = view.columns or ()
+    headings = set() if view.kind == "listed" else set(table.header or ())
+    yield from (name for name in compress(features, is_rare) if name not in headings)
+    for name, column in table.columns.items():
+        # The one feature of a scale or a tick counts its levels from 1.
+        if column.levels and column.kind != "number" and name in column.features(name):
+            steps = np.ceil(dense(view.values[:, [features.index(name)]])[view.present])
+            for step, level in enumerate(level_columns(name, column.levels), 1):
+                if np.count_nonzero(steps == step) < FEWEST:
+                    yield level
 
 
 def without_rare_names(names: Iterable[str], labels: Collection[str]) -> list[str]:
@@ -85,63 +164,58 @@ def without_rare_names(names: Iterable[str], labels: Collection[str]) -> list[st
 # Words
 
 
-def without_rare_levels(
-    reading: Reading, reference: Reference, rare: Rare
+def _without_rare_levels(
+    reading: Reading, reference: Reference, rare: Mapping[str, list[str]]
 ) -> tuple[Reading, Reference]:
-    """Both with placeholders for the names of rare features that are cells of the data."""
-    features = {
-        view.name: {*compress(view.columns, rare["columns"][view.name]), *rare["steps"]}
-        for view in reference.views
-        if view.columns
-    }
-    renamed: dict[str, dict[str, str]] = {name: {} for name in features}
+    """Both with placeholders for the `rare` names of each view."""
+    numbers = {(view, name): at for view, own in rare.items() for at, name in enumerate(own)}
+    renamed = {}
 
-    def hidden(view: str, levels: Iterable[str], names: Iterable[str]) -> tuple[str, ...]:
-        """`names` are those of the levels' features."""
-        shown = []
-        for level, name in zip(levels, names, strict=True):
-            if name in features.get(view, ()):
-                shown.append(f"(rare {len(renamed[view])})")
-                renamed[view][name] = name.removesuffix(level) + shown[-1]
-            else:
-                shown.append(level)
-        return tuple(shown)
+    def hidden(view: str, level: str, prefix: str = "") -> str:
+        """The level's feature has that prefix."""
+        feature = view, prefix + level
+        if feature not in numbers:
+            return level
+        placeholder = f"(rare {numbers[feature]})"
+        renamed[feature] = prefix + placeholder
+        return placeholder
 
     def cleared(table: str, name: str, column: Column) -> Column:
         levels = () if column.kind == "number" else column.levels  # Those only spare a warning.
-        names = levels if column.view else level_columns(name, levels)
+        prefix = "" if column.view else f"{name}="
         return replace(
             column,
             reason="",  # It may quote cells.
-            levels=hidden(column.view or table, levels, names),
+            levels=tuple(hidden(column.view or table, level, prefix) for level in levels),
             floor=column.floor and float(f"{column.floor:.0e}"),
         )
 
     tables = {}
     for name, table in reading.tables.items():
         columns = {own: cleared(name, own, column) for own, column in table.columns.items()}
-        header = table.header
-        if header and name in rare["listed"]:
-            header = hidden(name, header, header)
+        header = table.header and tuple(hidden(name, own) for own in table.header)
         tables[name] = replace(table, header=header, columns=columns)
     views = []
     for view in reference.views:
-        new = renamed.get(view.name, {})
-        names = view.columns and tuple(new.get(name, name) for name in view.columns)
+        names = view.columns and tuple(renamed.get((view.name, own), own) for own in view.columns)
         categories = {name: tables[view.name].column(name).levels for name in view.categories}
         views.append(replace(view, columns=names, categories=categories))
-    return replace(reading, tables=tables), replace(reference, views=tuple(views))
+    text_model = reading.text_model
+    if text_model and Path(text_model).is_absolute():  # The folders above it may tell whose it is.
+        text_model = Path(text_model).name
+    reading = replace(reading, tables=tables, text_model=text_model)
+    return reading, replace(reference, views=tuple(views))
 
 
-def blunted(value: Any, batches: Collection[str]) -> Any:
+def _blunted(value: Any, batches: Collection[str]) -> Any:
     """A model, or any part of one, with rounded limits and without these batches."""
     if isinstance(value, Projection):
         return _blunted_projection(value, batches)
     if isinstance(value, tuple):
-        return tuple(blunted(item, batches) for item in value)
+        return tuple(_blunted(item, batches) for item in value)
     if is_dataclass(value):
-        parts = {name: getattr(value, name) for name in value.__dataclass_fields__}
-        return type(value)(**{name: blunted(part, batches) for name, part in parts.items()})  # type: ignore[misc]
+        parts = {part.name: _blunted(getattr(value, part.name), batches) for part in fields(value)}
+        return replace(value, **parts)  # type: ignore[type-var]
     return value
 
 
@@ -170,7 +244,7 @@ def _blunted_projection(projection: Projection, batches: Collection[str]) -> Pro
 # Numbers
 
 
-def pooled(reference: Reference, rare: Rare) -> Reference:
+def _pooled(reference: Reference, rare: Rare) -> Reference:
     """With means of six samples or more, from which alone each column's range is taken."""
     present = reference.dataset().presence()
     batches = (view.batch for view in reference.views if view.batch is not None)
@@ -187,16 +261,15 @@ def pooled(reference: Reference, rare: Rare) -> Reference:
         values = _means(weights, view.values[view.present], rare["columns"][view.name])
         batch = view.batch
         if batch is not None:
-            members = (set(batch[rows]) for rows in np.split(groups.indices, groups.indptr[1:-1]))
-            batch = np.array([each.pop() if len(each) == 1 else "" for each in members], str)
-            batch[np.isin(batch, rare["batches"])] = ""
+            is_nameless = (strata < 0) | np.isin(batch, rare["batches"])
+            batch = np.where(is_nameless, "", batch)[groups.argmax(axis=1)]
         views.append(replace(view, values=values, present=is_kept, batch=batch))
         points.append((weights @ own[view.present]).astype(own.dtype))
         columns.append(_facts(facts, values[is_kept]))
     return replace(reference, views=tuple(views), points=tuple(points), columns=tuple(columns))
 
 
-def usual_ranges(ranges: Array | None, facts: ColumnFacts) -> Array | None:
+def _usual_ranges(ranges: Array | None, facts: ColumnFacts) -> Array | None:
     """Those of `Novelty` from pooled means. A column whose means fall far short has none."""
     if ranges is None:
         return None

@@ -96,8 +96,6 @@ class Anchors:
 
 def _summed(columns: Array, groups: Array, n_groups: int) -> Array:
     """Rows by groups: the sum of each group's columns."""
-    if np.array_equal(np.sort(groups), np.arange(n_groups)):  # They only change places.
-        return columns.take(np.argsort(groups), axis=1)
     return columns @ membership(groups, n_groups).T
 
 

@@ -1,22 +1,20 @@
 """What drives a result: the views behind each sample, the features behind each axis, the links."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.random import default_rng
-from scipy import sparse
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
-from nearkin.data.dataset import Array, Matrix, View
-from nearkin.data.matrices import TINY
-from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows
+from nearkin.data.dataset import Array, View
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows, unit_rows
+from nearkin.numerics.statistics import column_moments
 
 LEARNED_ROWS = 20_000
 CORRELATED_ROWS = 2000
-CORRELATED_COLUMNS = 2048  # At a time.
 FEATURES_AN_AXIS = 10
-CONSTANT = 1e-13  # Of a column's squares: the rounding error of their sum.
 
 
 def view_shares(points: Iterable[Array], present: Array, weights: Array, embedding: Array) -> Array:
@@ -39,34 +37,32 @@ def view_shares(points: Iterable[Array], present: Array, weights: Array, embeddi
 
 def cluster_shares(shares: Array, labels: Array, n_clusters: int) -> Array:
     """Clusters by views: the mean of the members' shares."""
-    return _as_shares(_members(labels, n_clusters).T @ shares)
+    return _as_shares(neighbor_matrix(labels[:, None], n_clusters).T @ shares)
 
 
-def axis_features(views: Sequence[View], embedding: Array) -> pd.DataFrame:
+def axis_features(views: Iterable[View], embedding: Array) -> pd.DataFrame:
     """For each axis of the embedding, the features of each view that correlate most with it."""
     parts = []
     for view in views:
-        rows = sample_rows(np.flatnonzero(view.present), CORRELATED_ROWS, default_rng(0))
-        found = _correlations(view.values, rows, embedding[rows].astype(float))
-        n_best = min(FEATURES_AN_AXIS, found.shape[1])
-        for axis, row in enumerate(found):
-            best = np.argpartition(-np.abs(row), n_best - 1)[:n_best]
+        for axis, found in enumerate(_correlations(view, embedding).T):
+            best = np.argpartition(-abs(found), min(FEATURES_AN_AXIS, len(found)) - 1)
             parts += [
-                (axis, view.name, view.columns[at] if view.columns else str(at), row[at])
-                for at in best.tolist()
-                if row[at]
+                (axis, view.name, view.columns[at] if view.columns else str(at), found[at])
+                for at in best[:FEATURES_AN_AXIS]
+                if found[at]
             ]
     parts.sort(key=lambda part: (part[0], -abs(part[-1])))
-    table = pd.DataFrame(parts, columns=["axis", "view", "feature", "correlation"])
-    return table.astype({"axis": int, "correlation": np.float32})
+    return pd.DataFrame(parts, columns=["axis", "view", "feature", "correlation"])
 
 
 def link_weights(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
-    """Clusters by clusters: the weight of the links between them, both ways and without loops."""
-    ends = labels.astype(adjacency.indices.dtype)[adjacency.indices]
-    reached = csr_array((adjacency.data, ends, adjacency.indptr), (len(labels), n_clusters))
-    weights = (csr_array(_members(labels, n_clusters).T) @ reached).toarray()
-    weights -= np.diag(np.bincount(labels, adjacency.diagonal(), n_clusters))
+    """Clusters by clusters: the weight of the links between them, both ways and without loops.
+
+    A node of cluster -1 is left out.
+    """
+    members = neighbor_matrix(labels[:, None], n_clusters).astype(float)
+    weights = (members.T @ (adjacency @ members)).toarray()
+    weights -= np.diag(adjacency.diagonal() @ members)
     return (weights + weights.T).clip(0)
 
 
@@ -81,10 +77,6 @@ def link_quality(weights: Array) -> tuple[float, Array]:
     smaller = np.minimum(volumes, volumes.sum() - volumes)
     conductance = (volumes - shares.diagonal()) / np.where(smaller > 0, smaller, np.nan)
     return float(shares.trace() - volumes @ volumes), conductance
-
-
-def _members(labels: Array, n_clusters: int) -> csr_array:
-    return sparse.eye_array(n_clusters, format="csr")[labels]
 
 
 def _as_shares(amounts: Array) -> Array:
@@ -110,28 +102,17 @@ def _likeness(points: Array, present: Array, embedding: Array) -> Array:
     return in_blocks(block, len(points), points.shape[1])
 
 
-def _correlations(values: Matrix, rows: Array, axes: Array) -> Array:
-    """Axes by features. A gap counts as the feature's mean, so it only weakens a correlation."""
-    axes = axes - axes.mean(axis=0)
-    axes /= np.maximum(row_lengths(axes.T), TINY)
-    if isinstance(values, csr_array):
-        sample = values[rows].astype(float)
-        squares = sample.power(2).sum(axis=0)
-        spreads = squares - sample.sum(axis=0) ** 2 / len(rows)
-        return _over_lengths(sample.T @ axes, spreads, squares).T
-    parts = []
-    for start in range(0, values.shape[1], CORRELATED_COLUMNS):
-        sample = values[rows, start : start + CORRELATED_COLUMNS].astype(float)
-        gaps = np.isnan(sample)
-        sample[gaps] = 0
-        means = sample.sum(axis=0) / np.maximum(len(rows) - gaps.sum(axis=0), 1)
-        sample -= means
-        sample[gaps] = 0
-        parts.append(_over_lengths(sample.T @ axes, row_lengths(sample.T) ** 2, means**2))
-    return np.vstack(parts).T
+def _correlations(view: View, embedding: Array) -> Array:
+    """Features by axes. A gap counts as the feature's mean, so it only weakens a correlation."""
+    rows = sample_rows(np.flatnonzero(view.present), CORRELATED_ROWS, default_rng(0))
+    axes = embedding[rows].astype(float)
+    axes = unit_rows((axes - axes.mean(axis=0)).T).T
 
+    def block(columns: slice) -> Array:
+        cells = view.values[rows, columns]
+        if isinstance(cells, np.ndarray) and np.isnan(cells).any():
+            cells = np.where(np.isnan(cells), column_moments(cells)[0], cells)
+        lengths = np.sqrt(len(rows) * column_moments(cells)[1])[:, None]
+        return (cells.T @ axes / np.where(lengths, lengths, np.inf)).astype(np.float32)
 
-def _over_lengths(products: Array, squares: Array, size: Array) -> Array:
-    """A column whose spread is only the rounding of its `size` is constant, and gets 0."""
-    lengths = np.sqrt(np.where(squares > CONSTANT * size, squares, np.inf))
-    return (products / lengths[:, None]).astype(np.float32)
+    return in_blocks(block, view.values.shape[1], 1 if issparse(view.values) else len(rows))

@@ -1,11 +1,10 @@
 """What a fit leaves: one immutable object, which predicts, and gives edited copies of itself."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,6 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, listing
 from nearkin.data.reading import Reading
 from nearkin.ingest.blocks import is_lazy
-from nearkin.ingest.convert import input_columns
-from nearkin.model import anonymity
 from nearkin.model.assignment import ASSIGNED
 from nearkin.model.clusters import Clusters
 from nearkin.model.imputation.reference import Reference
@@ -25,6 +22,16 @@ from nearkin.model.steps import Model
 
 LINKED_NODES = "a graph's model needs the fitted nodes, to which new nodes are linked"
 PER_SAMPLE = ("ids", "embedding", "wide_positions", "observed", "reasons", "labels", "confidence")
+
+
+class Rare(TypedDict):
+    """What too few of the fitted samples have for an anonymous copy to keep it."""
+
+    columns: dict[str, Array]  # By view, True where too few have a value other than 0.
+    # By view, the features that are named by cells, and as "column=level" the steps of scales.
+    names: dict[str, list[str]]
+    batches: list[str]  # And sections.
+    labels: list[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +67,7 @@ class Result:
     tissue_neighbors: int = 0  # In a tissue, how many of the nearest each sample is joined to.
     heeds_gaps: bool = True  # Whether guessed values lower the confidence.
     obstacle: str = ""  # Why the model cannot do without something of each sample.
-    rare: anonymity.Rare | None = None  # What an anonymous copy leaves out, if that is known.
+    rare: Rare | None = None  # What an anonymous copy leaves out, if that is known.
     is_pooled: bool = False  # Whether the reference is already that of an anonymous copy.
 
     @property
@@ -85,18 +92,9 @@ class Result:
 
     # Any samples
 
-    def predict(self, dataset: Dataset, links: Links = None) -> Array:
-        predictor = self.predictor
-        return predictor.answer(predictor.labels, dataset, links)
-
-    def probabilities(self, dataset: Dataset, links: Links = None) -> Array:
-        predictor = self.predictor
-        return predictor.answer(predictor.probabilities, dataset, links)
-
     def novelty_ranks(self, dataset: Dataset, links: Links = None) -> Array:
-        predictor = self.predictor
         confidence = self.confidence[:0] if is_lazy(dataset) else self.confidence
-        return predictor.answer(partial(predictor.ranks, confidence), dataset, links)
+        return self.predictor.answer(partial(self.predictor.ranks, confidence), dataset, links)
 
     def for_new(self, dataset: Dataset, links: Links = None) -> tuple[Self, Array]:
         """A result that holds these samples in place of its own, and their novelty."""
@@ -148,78 +146,14 @@ class Result:
         return found | {len(own): (own, self.labels)}
 
     def obstacle_to_anonymity(self) -> str:
-        if not self.obstacle and self.clusters.has_samples:
-            return "it was cut so finely that its clusters are defined by single samples"
-        if not (self.obstacle or self.is_pooled or self._rare):
-            return "it was fitted before models counted their rare values. Fit it again"
-        return self.obstacle
+        from nearkin.model import anonymity
 
-    def anonymous(self) -> Self:
-        """Without the samples, and without what few of them have."""
-        if obstacle := self.obstacle_to_anonymity():
-            raise InputError(f"This model cannot be saved as anonymous: {obstacle}.")
-        result = self._without_rare(self._rare) if self._rare else self
-        return result._without_samples() if len(self.labels) else result
+        return anonymity.obstacle_to_anonymity(self)
 
-    def recognising(self, dataset: Dataset, known: pd.Series | None) -> Self:
-        """Given its fitted data again, it knows what is rare, and the names of the rare levels."""
-        result = self
-        if self.is_pooled:
-            given = {view.name: view for view in dataset.views}
-            views = tuple(
-                replace(view, columns=own.columns, categories=own.categories)
-                for view in self.reference.views
-                for own in [given.get(view.name, view)]
-            )
-            reference = replace(self.reference, views=views)
-            result = replace(self, reading=dataset.reading or self.reading, reference=reference)
-        return replace(result, rare=anonymity.find_rare(result.predictor.aligned(dataset), known))
+    def recognising(self, dataset: Dataset, known: pd.Series | None) -> "Result":
+        from nearkin.model import anonymity
 
-    @property
-    def _rare(self) -> anonymity.Rare | None:
-        """An earlier release counted nothing, which a model of plain numbers can do without."""
-        if self.rare or self.is_pooled or self.tissue_neighbors or self.clusters.leaf_names:
-            return self.rare
-        for table in self.reading.tables.values():
-            if "unlisted" in table.flags or any(own.levels for own in table.columns.values()):
-                return None
-        if any(projection.batches for projection in self.model.projections):
-            return None
-        return anonymity.find_rare(self.reference.dataset(), None)
-
-    def _without_rare(self, rare: anonymity.Rare) -> Self:
-        reference = self.reference if self.is_pooled else anonymity.pooled(self.reference, rare)
-        reading, reference = anonymity.without_rare_levels(self.reading, reference, rare)
-        ranges = tuple(map(anonymity.usual_ranges, self.novelty.ranges, reference.columns))
-        given = self.clusters.leaf_names or ()
-        names = tuple(anonymity.without_rare_names(given, rare["labels"]))
-        if names != given:
-            warnings.warn(
-                f"An anonymous model keeps no label that fewer than {anonymity.FEWEST} samples "
-                "were given, so some clusters lose their names in it. Give them other names.",
-                stacklevel=4,
-            )
-        return replace(
-            self,
-            model=anonymity.blunted(self.model, rare["batches"]),
-            clusters=replace(self.clusters, leaf_names=names if any(names) else None),
-            novelty=replace(self.novelty, ranges=ranges),
-            reference=reference,
-            reading=reading,
-            input_columns=input_columns(replace(reference.dataset(), reading=reading)),
-            axis_features=self.axis_features and _of_columns(self.axis_features, reference),
-            rare=None,
-            is_pooled=True,
-        )
-
-    def _without_samples(self) -> Self:
-        """The sizes of the tree's leaves keep the numbering of cuts."""
-        n_leaves = self.clusters.tree.n_leaves
-        leaves = self.clusters.cut(n_leaves).labels(self.positions[self.reasons == ASSIGNED])
-        held = {name: getattr(self, name) for name in PER_SAMPLE}
-        emptied = {name: rows[:0].copy() for name, rows in held.items() if rows is not None}
-        sizes = np.bincount(leaves, minlength=n_leaves)
-        return replace(self, **emptied, leaf_sizes=sizes, known=None, view_shares=None)
+        return anonymity.recognising(self, dataset, known)
 
     # Editing
 
@@ -323,11 +257,3 @@ class Result:
         edits = [*self.choices.get("edits", ()), edit]
         changed = {"n_clusters": len(self.clusters), "edits": edits}
         return replace(self, choices=self.choices | changed)
-
-
-def _of_columns(table: dict[str, Array], reference: Reference) -> dict[str, Array]:
-    """The rows of `axis_features` whose features still have their names."""
-    columns = {view.name: set(view.columns or ()) for view in reference.views}
-    pairs = zip(table["view"], table["feature"], strict=True)
-    is_kept = np.array([not columns[view] or name in columns[view] for view, name in pairs], bool)
-    return {name: column[is_kept] for name, column in table.items()}

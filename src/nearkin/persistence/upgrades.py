@@ -12,6 +12,7 @@ import numpy as np
 
 from nearkin.data.dataset import Array, View
 from nearkin.ingest.align import reading_of
+from nearkin.model.anonymity import find_rare
 from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters, Tree
 from nearkin.model.imputation.reference import Reference, column_range
@@ -274,7 +275,19 @@ def _result(estimator: str, parameters: Fields, old: Fields) -> Record:
     if estimator == "SpatialClustering":
         given = parameters["n_neighbors"]
         new["tissue_neighbors"] = TISSUE_NEIGHBORS if given in (None, "auto") else given
-    return Record("result", new)
+    result = Record("result", new)
+    if not _has_names(built(result)):  # Its means then show all that is rare.
+        new["rare"] = find_rare(reference.dataset(), None)
+    return result
+
+
+def _has_names(result: Result) -> bool:
+    """Whether it may hold levels, words, batches or labels, whose samples were never counted."""
+    for table in result.reading.tables.values():
+        if "unlisted" in table.flags or any(own.levels for own in table.columns.values()):
+            return True
+    has_batches = any(projection.batches for projection in result.model.projections)
+    return bool(has_batches or result.tissue_neighbors or result.clusters.leaf_names)
 
 
 def _tolerant_novelty(model: Model, reference: Reference, counted: Array) -> Novelty:

@@ -75,7 +75,8 @@ class Projection:
     ) -> Self:
         """With no `width` the columns are only scaled and centred. No `preparation` chooses one."""
         limit = int(np.clip(FIT_CELLS // row_cells(view.values), FEWEST_FIT_ROWS, FIT_ROWS))
-        sample = view.take(_fit_rows(view, limit, rng))
+        rows = sample_rows(np.flatnonzero(view.present), limit, rng)
+        sample = view.take(topped_up(rows, view, 2 * limit, rng))
         preparation = preparation or BY_KIND.get(view.kind) or choose_preparation(sample.values)
         scaling = even_categories(Scaling.fit(sample.values, preparation), sample)
         if sample.batch is not None and preparation not in (*UNSCALED, "words"):
@@ -227,15 +228,16 @@ def _members(view: View) -> dict[str, Array]:
     return {str(batch): rows[at] for batch, at in places.items()}
 
 
-def _fit_rows(view: View, limit: int, rng: Generator) -> Array:
-    """A bounded sample of the present rows, with enough of every batch to place it."""
-    chosen = sample_rows(np.flatnonzero(view.present), limit, rng)
-    batches = _members(view)
-    if not batches:
-        return chosen
-    share = int(np.clip(2 * limit // len(batches), 1, BATCH_ROWS))
-    shares = [sample_rows(rows, share, rng) for rows in batches.values()]
-    return np.union1d(chosen, np.hstack(shares))
+def topped_up(rows: Array, view: View, limit: int, rng: Generator) -> Array:
+    """With at most `limit` more, so that the view and each of its batches have enough of them."""
+    groups = [*_members(view).values()] or [np.flatnonzero(view.present)]
+    fewest = int(np.clip(limit // len(groups), 1, BATCH_ROWS))
+    is_chosen = np.zeros(len(view.present), bool)
+    is_chosen[rows] = True
+    for members in groups:
+        lacking = max(0, fewest - is_chosen[members].sum())
+        is_chosen[sample_rows(members[~is_chosen[members]], lacking, rng)] = True
+    return np.flatnonzero(is_chosen)
 
 
 def _word_vectors(counts: Matrix, rows: Any, axes: Array, rng: Generator) -> tuple[Array, Array]:
