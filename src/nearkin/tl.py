@@ -1,12 +1,12 @@
 """Tools that write their results into an AnnData or a MuData, as scanpy's do."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError, listing
 from nearkin.estimators.multiview_clustering import MultiViewClustering, ViewClusterer
 from nearkin.ingest.containers import is_anndata, is_mudata
@@ -90,11 +90,11 @@ def cluster(
     >>> adata.obs["nearkin"].value_counts().to_dict()
     {'0': 50, '1': 30, '2': 20}
     """
-    cells = Cells.of(data, layer, use_rep, batch_key, copy)
-    known = None if known_key is None else cells.column("known_key", known_key)
+    cells = Cells(data, layer, use_rep, copy)
+    known = cells.column(data, "known_key", known_key)
     model = MultiViewClustering(n_clusters, random_state=random_state, **parameters)
-    model.fit(cells.views, batch=cells.batch, known=known)
-    data = cells.write(model.result_, key_added, copy)
+    model.fit(cells.views, batch=cells.batches(batch_key), known=known)
+    data = cells.write(model.result_, key_added)
     given = {"n_clusters": n_clusters, "batch_key": batch_key, "known_key": known_key, **parameters}
     data.uns[key_added] = {
         "params": {name: value for name, value in given.items() if value is not None}
@@ -164,26 +164,20 @@ def predict(
             f"predict takes a fitted MultiViewClustering or ACTIVE, not {type(model).__name__}. "
             "For a graph or a tissue, call the model's own predict."
         )
-    cells = Cells.of(data, layer, use_rep, batch_key, copy)
+    cells = Cells(data, layer, use_rep, copy)
     check_is_fitted(model)
-    dataset = as_dataset(cells.views, batch=cells.batch, reading=model.result_.reading, lazy=True)
+    dataset = as_dataset(
+        cells.views, batch=cells.batches(batch_key), reading=model.result_.reading, lazy=True
+    )
     placed, novelty = model.result_.for_new(dataset)
-    data = cells.write(placed, key_added, copy, novelty)
+    data = cells.write(placed, key_added, novelty=novelty)
     return data if copy else None
 
 
-@dataclass(frozen=True)
 class Cells:
     """An AnnData or a MuData as the views of an estimator."""
 
-    data: Any
-    sources: dict[str, tuple[str, str]]
-    ids: pd.Index
-    views: dict[str, Any]
-    batch: Any
-
-    @classmethod
-    def of(cls, data: Any, layer: Any, use_rep: Any, batch_key: str | None, copy: bool) -> Self:
+    def __init__(self, data: Any, layer: Any, use_rep: Any, copy: bool) -> None:
         if not (is_anndata(data) or is_mudata(data)):
             raise InputError(
                 f"nearkin.tl takes an AnnData or a MuData, not {type(data).__name__}. For other "
@@ -191,34 +185,63 @@ class Cells:
             )
         if data.isbacked and data.is_view and not copy:
             raise InputError("A part of a backed file cannot be written to. Pass copy=True.")
-        is_joint = is_mudata(data) and isinstance(use_rep, str) and use_rep in data.obsm
-        parts = dict(data.mod) if is_mudata(data) and not is_joint else {"X": data}
-        sources = _sources(parts, layer, use_rep)
-        ids = _unique_ids(data, parts)
-        views = {name: _view(part, *sources[name], ids) for name, part in parts.items()}
-        batch = None if batch_key is None else _batches(data, parts, batch_key, ids)
-        return cls(data, sources, data.obs_names if ids is None else ids, views, batch)
+        is_joint = is_anndata(data) or (isinstance(use_rep, str) and use_rep in data.obsm)
+        self.data = data
+        self.copy = copy
+        self.parts = {"X": data} if is_joint else dict(data.mod)
+        self.sources = _sources(self.parts, layer, use_rep)
+        is_aligned = all(part.obs_names.equals(data.obs_names) for part in self.parts.values())
+        self.is_numbered = is_aligned and not data.obs_names.is_unique
+        self.views = {
+            name: self._view(own, *self.sources[name]) for name, own in self.parts.items()
+        }
 
-    def column(self, argument: str, key: str) -> pd.Series:
-        if key not in self.data.obs:
-            raise _not_held(argument, key, "obs", self.data.obs)
-        return self.data.obs[key].set_axis(self.ids)
+    def column(self, part: Any, argument: str, key: str | None) -> pd.Series | None:
+        if key is None:
+            return None
+        if key not in part.obs:
+            raise _not_held(argument, key, "obs", part.obs)
+        return part.obs[key].set_axis(self._ids(part))
 
-    def write(self, result: Result, key: str, copy: bool, novelty: Any = None) -> Any:
+    def batches(self, key: str | None) -> Any:
+        """A modality that lacks the column takes its cells' batches from the others."""
+        parts = self.parts.items()
+        held = {name: self.column(own, "batch_key", key) for name, own in parts if key in own.obs}
+        if key in self.data.obs or not held:
+            return self.column(self.data, "batch_key", key)
+        known = pd.concat(held.values()).dropna()
+        return dict.fromkeys(self.parts, known[~known.index.duplicated()]) | held
+
+    def write(self, result: Result, key: str, **columns: Array) -> Any:
         data = self.data
-        rows = pd.Index(result.ids).get_indexer(self.ids)
+        rows = pd.Index(result.ids).get_indexer(self._ids(data))
         if (rows < 0).any():
             raise InputError("The MuData lists cells that no modality has. Call update() on it.")
-        if copy:
+        if self.copy:
             data = data.to_memory() if data.isbacked and is_anndata(data) else data.copy()
         clusters = pd.Categorical.from_codes(result.labels[rows], result.clusters.names())
         data.obs[key] = clusters.remove_unused_categories()
-        data.obs[f"{key}_confidence"] = result.confidence[rows]
-        if novelty is not None:
-            data.obs[f"{key}_novelty"] = novelty[rows]
+        for name, column in {"confidence": result.confidence, **columns}.items():
+            data.obs[f"{key}_{name}"] = column[rows]
         data.obsm[f"X_{key}"] = result.embedding[rows]
         data.uns.pop(f"{key}_colors", None)  # They were those of an earlier run's clusters.
         return data
+
+    def _ids(self, part: Any) -> pd.Index:
+        """Row numbers in place of barcodes that repeat, as after a concatenation."""
+        return pd.RangeIndex(part.n_obs).astype(str) if self.is_numbered else part.obs_names
+
+    def _view(self, part: Any, attribute: str, key: str) -> Any:
+        from anndata import AnnData
+
+        values = getattr(part, attribute)[key] if key else part.X
+        if isinstance(values, pd.DataFrame):
+            return values.set_axis(self._ids(part))
+        if values is None:
+            raise InputError("There is no .X. Name a matrix with layer or use_rep.")
+        values = values[:] if part.isbacked and not key else values
+        columns = None if attribute == "obsm" else part.var[[]]
+        return AnnData(values, obs=pd.DataFrame(index=self._ids(part)), var=columns)
 
 
 def _sources(parts: Mapping[str, Any], layer: Any, use_rep: Any) -> dict[str, tuple[str, str]]:
@@ -239,41 +262,6 @@ def _sources(parts: Mapping[str, Any], layer: Any, use_rep: Any) -> dict[str, tu
                 raise InputError("layer and use_rep name two matrices for one view. Give only one.")
             sources[name] = attribute, key
     return sources
-
-
-def _unique_ids(data: Any, parts: Mapping[str, Any]) -> pd.Index | None:
-    """Row numbers in place of barcodes that repeat, as after a concatenation; else None."""
-    is_aligned = all(part.obs_names.equals(data.obs_names) for part in parts.values())
-    if data.obs_names.is_unique or not is_aligned:
-        return None
-    return pd.RangeIndex(data.n_obs).astype(str)
-
-
-def _view(part: Any, attribute: str, key: str, ids: pd.Index | None) -> Any:
-    from anndata import AnnData
-
-    values = getattr(part, attribute)[key] if key else part.X
-    ids = part.obs_names if ids is None else ids
-    if isinstance(values, pd.DataFrame):
-        return values.set_axis(ids)
-    if values is None:
-        raise InputError("There is no .X. Name a matrix with layer or use_rep.")
-    values = values[:] if part.isbacked and not key else values
-    columns = None if attribute == "obsm" else part.var[[]]
-    return AnnData(values, obs=pd.DataFrame(index=ids), var=columns)
-
-
-def _batches(data: Any, parts: Mapping[str, Any], key: str, ids: pd.Index | None) -> Any:
-    def column(part: Any) -> pd.Series:
-        return part.obs[key] if ids is None else part.obs[key].set_axis(ids)
-
-    if key in data.obs:
-        return column(data)
-    held = {name: column(part) for name, part in parts.items() if key in part.obs}
-    if not held:
-        raise _not_held("batch_key", key, "obs", data.obs)
-    known = pd.concat(held.values()).dropna()
-    return {name: held.get(name, known[~known.index.duplicated()]) for name in parts}
 
 
 def _not_held(argument: str, key: str, attribute: str, held: Iterable[str]) -> InputError:

@@ -15,6 +15,7 @@ from nearkin.data.errors import InputError
 from nearkin.estimators import fitting as sampling
 from nearkin.ingest import blocks
 from nearkin.ingest.convert import as_dataset
+from nearkin.preprocessing import projection
 
 da = pytest.importorskip("dask.array")
 
@@ -23,7 +24,7 @@ da = pytest.importorskip("dask.array")
 def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "FEWEST_ROWS", 1)
     monkeypatch.setattr(sampling, "FEWEST_ROWS", 1)
-    monkeypatch.setattr(sampling, "GROUP_ROWS", 5)
+    monkeypatch.setattr(projection, "BATCH_ROWS", 5)
 
 
 @pytest.fixture

@@ -152,7 +152,7 @@ def _resample(dataset: Dataset, size: int, rng: Generator) -> Array:
 
 def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
     """Each cluster's Jaccard index with its best match."""
-    shared = np.histogram2d(labels, again, np.arange(n_clusters + 1))[0]
+    shared = np.histogram2d(labels, again, [np.arange(n_clusters + 1)] * 2)[0]
     either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
     return (shared / np.maximum(either, 1)).max(axis=1)
 

@@ -159,7 +159,7 @@ def result_of(
     )
     placed = result.predictor.measure(dataset, positions=fitted.positions)
     result = result.fitted_on(dataset, placed)
-    if fitted.poll and known is None:
+    if fitted.poll:
         labels = result.clusters.labels(fitted.positions[fitted.poll.rows])
         result = replace(result, voted=voted_stability(fitted.poll, labels, len(result.clusters)))
     warn_of_confounding(dataset.views, [own.doubts for own in projections], result.labels)

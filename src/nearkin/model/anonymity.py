@@ -22,11 +22,11 @@ from nearkin.data.matrices import row_blocks
 from nearkin.data.reading import Column, Reading, TableReading, level_columns
 from nearkin.ingest.convert import input_columns
 from nearkin.model.assignment import ASSIGNED
-from nearkin.model.imputation.reference import ColumnFacts, Reference, column_range
+from nearkin.model.imputation.reference import ColumnFacts, Reference
 from nearkin.model.result import PER_SAMPLE, Rare, Result
 from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.rows import dense
-from nearkin.numerics.statistics import column_moments
+from nearkin.numerics.statistics import column_moments, column_range
 from nearkin.preprocessing.projection import Projection
 
 FEWEST = 5  # Nothing anonymous rests on fewer samples.

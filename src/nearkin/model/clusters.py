@@ -143,8 +143,6 @@ class Clusters:
 
     def likeliest(self, positions: Array, observed: Array | None = None) -> tuple[Array, Array]:
         """Each point's cluster, and its probability."""
-        if not len(positions):
-            return np.zeros(0, int), np.zeros(0)
 
         def block(rows: slice) -> Array:
             probabilities = self._tempered(positions, observed, rows)
@@ -246,11 +244,10 @@ class Clusters:
             *compress(self.leaf_names, is_kept),
             *[self.given_names()[cluster]] * len(added),
         )
-        has_samples = self.has_samples or parts.has_samples
-        return type(self)(tuple(stages), tree, groups, _count(groups), names, has_samples)
+        return type(self)(tuple(stages), tree, groups, _count(groups), names, self.has_samples)
 
-    def with_more_leaves(self, positions: Array, n_leaves: int, least: int = 1) -> Self:
-        """With the points of each leaf cut up into micro-clusters of `least` or more."""
+    def with_more_leaves(self, positions: Array, n_leaves: int) -> Self:
+        """With the points of each leaf cut up into micro-clusters, which may be single points."""
         finer = replace(self.cut(self.tree.n_leaves), leaf_names=None)
         labels = finer.labels(positions)
         origins = np.arange(self.tree.n_leaves)
@@ -259,7 +256,7 @@ class Clusters:
             mean = own.mean(axis=0, keepdims=True)
             share = ceil(n_leaves * len(own) / len(positions))
             whole = Centers(mean, 1.0, mean, np.zeros(1, int))
-            micro = Clusters.around(whole, own, share, least)
+            micro = Clusters.around(whole, own, share, least=1)
             origins = np.r_[origins[origins != leaf], np.full(micro.tree.n_leaves, leaf)]
             finer = finer.split(leaf, micro)
         return replace(
@@ -268,7 +265,7 @@ class Clusters:
             tree=replace(finer.tree, levels=self.tree.levels),
             groups=self.groups[origins],
             leaf_names=self.leaf_names and tuple(self.leaf_names[leaf] for leaf in origins),
-            has_samples=self.has_samples or least < GROUP_SIZE,
+            has_samples=True,
         )
 
     # Probabilities

@@ -15,7 +15,7 @@ from nearkin.data.matrices import ROUNDING, TINY
 from nearkin.numerics.kmeans import GROUP_SIZE, assign, assign_to_large, cluster_means, rough_kmeans
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.rows import dense, in_blocks, row_cells, row_lengths, sample_rows
-from nearkin.numerics.statistics import whitening
+from nearkin.numerics.statistics import inner_range, whitening
 from nearkin.preprocessing.batches import centered
 from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.scaling import BY_DEPTH
@@ -46,7 +46,7 @@ COMPARED_CELLS = 1 << 20
 COMPARED_ROWS = (100, 2000)
 FEWEST_COMPARED = 5
 FEWEST_IN_RANGE = 20
-VALUES_AN_OUTLIER = 100  # A range leaves out one value in so many, at each end.
+OUTLYING = 0.01  # A range leaves out this share of the values, at each end.
 MOSTLY = 0.75
 MOST_SHIFTED = 5
 MOST_NAMED = 8
@@ -297,19 +297,12 @@ def _compared_cells(view: View) -> tuple[Array, Array]:
 
 
 def _usual_ranges(projection: Projection, view: View) -> Array | None:
-    """2 by columns. Each end is a mean of a few values, so that it is no sample's own.
-
-    Counts and words have none, since their depth is divided out.
-    """
+    """2 by columns. Counts and words have none, since their depth is divided out."""
     if projection.scaling.preparation in BY_DEPTH:
         return None
     cells, counts = _compared_cells(view)
-    cells = np.sort(cells.astype(float), axis=0)
-    inward = counts // VALUES_AN_OUTLIER + np.arange(GROUP_SIZE)[:, None]
-    ends = [inward.clip(0, len(cells) - 1), (counts - 1 - inward).clip(0)]
-    low, high = (np.take_along_axis(cells, rows, 0).mean(axis=0) for rows in ends)
-    slack = ROUNDING * np.abs([low, high]).max(axis=0)
-    return np.where(counts >= FEWEST_IN_RANGE, [low - slack, high + slack], np.nan)
+    ends = inner_range(cells.astype(float), OUTLYING)
+    return np.where(counts >= FEWEST_IN_RANGE, ends + ROUNDING * abs(ends) * [[-1], [1]], np.nan)
 
 
 def _out_of_range(view: View, ranges: Array) -> list[int]:

@@ -101,11 +101,10 @@ class Predictor:
         if positions is None:
             positions = self.model.place(dataset, links)
         described = has_values(self.model.projections, dataset, self.counted)
-        is_placed = described if described.all() else np.count_nonzero(positions, axis=1) > 0
         return Placed(
             positions,
             self.novelty.measure(self.model.projections, dataset),
-            lacking_evidence(described, dataset.adjacency, links, is_placed),
+            lacking_evidence(described, dataset.adjacency, links, np.any(positions, 1)),
             observed_shares(dataset, self.counted & self.heeds_gaps),
         )
 

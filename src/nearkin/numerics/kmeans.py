@@ -86,8 +86,6 @@ def assign_to_large(points: Array, centers: Array, least: int) -> Array:
 
 def compact(labels: Array) -> Array:
     """The same partition, numbered without gaps."""
-    if len(labels) and labels.min() >= 0:  # Counting is several times quicker than sorting.
-        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
     return np.unique(labels, return_inverse=True)[1]
 
 

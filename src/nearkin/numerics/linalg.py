@@ -85,9 +85,7 @@ class Reduction:
         sample = unit_rows(points[sample_rows(len(points), FIT_ROWS, rng)])
         mean = sample.mean(axis=0)
         axes, variances = principal_axes(sample - mean, width, rng)
-        if (
-            variances[0] < LEAST_VARIANCE
-        ):  # Centred, they would have only the directions of rounding.
+        if variances[0] < LEAST_VARIANCE:  # Centred, they would show only rounding.
             return cls(0 * mean, mean[:, None])
         return cls(mean, axes * (variances**-whitening).astype(np.float32))
 

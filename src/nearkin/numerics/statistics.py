@@ -45,6 +45,22 @@ def _dense_moments(values: Array) -> Array:
     return np.c_[means, np.einsum("ij,ij->j", deviations, deviations) / counts]
 
 
+def column_range(values: Matrix) -> Array:
+    """The least and the greatest of each column, and NaN for one without a value."""
+    if not values.shape[0]:
+        return np.full((2, values.shape[1]), np.nan)
+    if isinstance(values, csr_array):
+        return np.array([end(axis=0).toarray().ravel() for end in (values.min, values.max)])
+    return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+
+
+def inner_range(values: Array, tail: float) -> Array:
+    """The same without this share of the values at each end. It is quicker than `nanquantile`."""
+    last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
+    skipped = np.round(tail * last).astype(int)
+    return np.take_along_axis(np.sort(values, axis=0), np.array([skipped, last - skipped]), 0)
+
+
 def beyond_chance(n_tests: int) -> float:
     """The standard errors that are significant for the best of so many tests (Bonferroni)."""
     return -ndtri(ndtr(-SIGNIFICANCE) / max(n_tests, 1))

@@ -15,13 +15,13 @@ from nearkin.ingest.align import reading_of
 from nearkin.model.anonymity import find_rare
 from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters, Tree
-from nearkin.model.imputation.reference import Reference, column_range
+from nearkin.model.imputation.reference import Reference
 from nearkin.model.novelty import Novelty
 from nearkin.model.result import LINKED_NODES, Result
 from nearkin.model.steps import Model
 from nearkin.numerics.neighbors import NeighborIndex
 from nearkin.numerics.rows import unit_rows
-from nearkin.numerics.statistics import column_moments
+from nearkin.numerics.statistics import column_moments, column_range
 from nearkin.persistence.archive import Record
 from nearkin.persistence.retired import WhitenedCenters
 from nearkin.persistence.schema import built, stored

@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import Self
 
 import numpy as np
-from numpy.random import Generator, default_rng
+from numpy.random import Generator
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import TINY
@@ -16,7 +16,7 @@ from nearkin.numerics.rows import in_blocks, sample_rows
 
 PAIRWISE_VIEWS = 6  # A regression for each pair is a little better, but more views need a `Hub`.
 REGRESSION_ANCHORS = 1500  # The samples with both views from which a pair's regression learns.
-POOLED_ROWS = 2100  # With others that have its source view, they make its anchors.
+POOLED_ROWS = 2100  # So many that have its source view make its anchors.
 HUB_WIDTH = 64
 HUB_ANCHORS = 9000  # For all views together, which bounds the model's size.
 ANCHORS_A_VIEW = (300, 1500)
@@ -166,9 +166,7 @@ def _pairwise(
         both = np.flatnonzero(present[:, source] & present[:, target])
         if len(both):
             rows = sample_rows(both, REGRESSION_ANCHORS, rng)
-            others = np.setdiff1d(np.flatnonzero(present[:, source]), rows)
-            others = sample_rows(others, POOLED_ROWS - len(rows), default_rng(0))
-            pool = points[source][np.r_[rows, others]]
+            pool = points[source][sample_rows(np.flatnonzero(present[:, source]), POOLED_ROWS, rng)]
             ridge = KernelRidge.fit_on_means(points[source][rows], points[target][rows], pool)
             regressions.append(ViewRegression(source, target, ridge))
     return tuple(regressions)

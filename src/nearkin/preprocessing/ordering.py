@@ -10,11 +10,12 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import row_blocks
 from nearkin.numerics.rows import dense
+from nearkin.numerics.statistics import inner_range
 from nearkin.preprocessing.scaling import large_offsets
 
 # In cells. Up to this size a constant column is looked for, so that it changes no row's place.
 SMALL_TABLE = 1 << 22
-QUARTILES = (0.25, 0.5, 0.75)
+QUARTER = 0.25
 BLURRED = 1e-4  # A column's spread over its size, below which float32 makes many of its values tie.
 RARE_ROWS = 4  # Up to one row in so many is added for rare batches and combinations of views.
 
@@ -54,7 +55,8 @@ def _hashes(view: View) -> Array:
     factors: Any = default_rng(0).integers(2**63, size=view.values.shape[1], dtype=np.uint64)
     origins = _origins(view)
     if np.prod(view.values.shape) <= SMALL_TABLE:
-        varies = _varying_columns(view, origins)
+        bits = _bits(dense(view.values[view.present]), origins)
+        varies = np.any(bits != bits[:1], axis=0)
         factors = factors[varies.cumsum() - 1] * varies
     values = view.values
     if isinstance(values, csr_array):
@@ -73,28 +75,21 @@ def _hashes(view: View) -> Array:
 
 
 def _origins(view: View) -> Any:
-    """The median of each column whose values float32 could not tell apart, or else 0."""
+    """The lower quartile of each column whose values float32 could not tell apart, or else 0."""
     if isinstance(view.values, csr_array) or (offsets := large_offsets(view.values)) is None:
         return 0
     # The offsets depend on the order of the rows, so they only say where to look.
     far = np.flatnonzero(offsets)
-    cells = view.values[np.ix_(view.present, far)]
-    low, middle, high = np.nanquantile(cells, QUARTILES, axis=0)
-    offsets[far] = np.where(high - low < BLURRED * np.abs(middle), middle, 0)
+    low, high = inner_range(view.values[np.ix_(view.present, far)], QUARTER)
+    offsets[far] = np.where(high - low < BLURRED * abs(low), low, 0)
     return offsets
-
-
-def _varying_columns(view: View, origins: Any) -> Array:
-    cells = _bits(dense(view.values[view.present]), origins)
-    return np.any(cells != cells[:1], axis=0)
 
 
 def _bits(cells: Array, origins: Any = 0) -> Array:
     """Each cell as a whole number, which is the same for cells that are equal in float32."""
+    cells = cells - origins if np.any(origins) else cells
     with np.errstate(over="ignore"):
-        rounded = np.add(
-            cells - origins if np.any(origins) else cells, 0, dtype=np.float32
-        )  # Adding 0 turns -0 into 0.
+        rounded = np.add(cells, 0, dtype=np.float32)  # Adding 0 turns -0 into 0.
     bits = rounded.view(np.uint32)
     bits[np.isnan(rounded)] = 1
     return bits

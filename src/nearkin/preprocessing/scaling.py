@@ -15,7 +15,7 @@ from scipy.sparse import csr_array, issparse
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.reading import level_columns
 from nearkin.numerics.rows import dense
-from nearkin.numerics.statistics import SIGNIFICANCE, column_moments
+from nearkin.numerics.statistics import SIGNIFICANCE, column_moments, column_range, inner_range
 
 PREPARATIONS = (
     "words",
@@ -143,19 +143,21 @@ class Scaling:
             return cls(preparation, unit, low, high, np.ones(values.shape[1]), offsets=offsets)
         if preparation in CLIPPED:
             low, high = _fences(_glimpse(values))
-            values = _clipped(values, low, high)
+            values = np.clip(values, low, high, dtype=values.dtype)
         deviations = np.sqrt(column_moments(values)[1])
         spreads = deviations
         if preparation != "standard":
             # A column that is rarely off its usual value has a wide range for its deviation.
-            spreads = deviations + _ranges(values) / RANGE_DEVIATIONS
+            spreads = (
+                deviations + np.nan_to_num(np.ptp(column_range(values), axis=0)) / RANGE_DEVIATIONS
+            )
         weights = np.divide(1, spreads, out=np.zeros_like(spreads), where=deviations > 0)
         return cls(preparation, unit, low, high, weights, offsets=offsets)
 
     def __call__(self, values: Matrix) -> Matrix:
         values = _compress(values, self.preparation, self.unit, self.offsets)
         if self.preparation in CLIPPED:
-            values = _clipped(values, self.low, self.high)
+            values = np.clip(values, self.low, self.high, dtype=values.dtype)
         weights = self.weights.astype(values.dtype)
         if not isinstance(values, csr_array):
             return self._filled(values * weights)
@@ -207,12 +209,6 @@ def _compress(values: Matrix, preparation: str, unit: float, offsets: Array | No
     return _with_cells(values, np.copysign(np.log(logs, out=logs), cells, out=logs))
 
 
-def _clipped(values: Any, low: Array, high: Array) -> Array:
-    """Three times as quick as `np.clip` with limits for each column."""
-    raised = np.maximum(values, low.astype(values.dtype))
-    return np.minimum(raised, high.astype(values.dtype), out=raised)
-
-
 def _typical_cell(values: Matrix, preparation: str) -> float:
     if preparation == "intensities":
         below = _cells(values)[_cells(values) < 0]
@@ -238,18 +234,9 @@ def _word_weights(values: Matrix) -> Array:
 
 def _fences(values: Any) -> tuple[Array, Array]:
     """Limits far outside each column's bulk, which only heavy tails and typing errors reach."""
-    ordered = np.sort(values, axis=0)
-    last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
-    skipped = np.round(TAIL * last).astype(int)
-    low, high = (np.take_along_axis(ordered, at[None], 0)[0] for at in (skipped, last - skipped))
+    low, high = inner_range(values, TAIL)
     reach = np.where(high > low, high - low, np.inf)
     return np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
-
-
-def _ranges(values: Matrix) -> Array:
-    if isinstance(values, csr_array):
-        return (values.max(axis=0) - values.min(axis=0)).toarray().ravel()
-    return np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
 
 
 def _depths(values: Matrix) -> Array:

@@ -68,10 +68,7 @@ def flag_support(view: View, others: Sequence[Array]) -> float:
 
 def fullest_columns(view: View, limit: int) -> Array:
     """A bounded number of columns: those with the fewest zeros."""
-    width = view.values.shape[1]
-    if width <= limit:
-        return np.arange(width)
-    filled = np.ravel((abs(view.values[view.present]) > 0).sum(axis=0))
+    filled = (abs(view.values[view.present]) > 0).sum(axis=0)
     return np.sort(np.argsort(-filled, kind="stable")[:limit])
 
 
@@ -197,14 +194,12 @@ def prepare(
     points = project(projections, dataset)
     present = dataset.presence()
     names = [view.name for view in dataset.views]
-    weights = np.ones(len(names))
-    if set(names) - set(overrides.weights):
-        structures = [own_support(projection) for projection in projections]
-        for number, projection in enumerate(projections):
-            if projection.scaling.preparation == "binary" and len(points) > 1:
-                others = points[:number] + points[number + 1 :]
-                structures[number] = flag_support(dataset.views[number], others)
-        weights = weigh_views(points, present, structures, dataset.adjacency, rng)
+    structures = [own_support(projection) for projection in projections]
+    for number, projection in enumerate(projections):
+        if projection.scaling.preparation == "binary" and len(points) > 1:
+            others = points[:number] + points[number + 1 :]
+            structures[number] = flag_support(dataset.views[number], others)
+    weights = weigh_views(points, present, structures, dataset.adjacency, rng)
     weights = np.array([overrides.weights.get(*pair) for pair in zip(names, weights, strict=True)])
     if len(weights) and not weights.any():  # The user silenced the only view with any support.
         weights = np.array([overrides.weights.get(name, 1.0) for name in names])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array, issparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.matrices import ROUNDING, TINY
@@ -85,17 +85,15 @@ def guide(
         points = np.c_[gain * points, step.positions]
         sample = points[rows].astype(float)
         probabilities = seen.imposed(step.positions[rows].astype(float))
-        metric = np.eye(points.shape[1])
     else:
-        probabilities, metric = spread(sample, graph, seen, plain, shrinkage)
+        probabilities = spread(sample, graph, seen, plain, shrinkage)
 
     # Clear groups without any label become further classes.
-    new = _unlabelled_clusters(graph, plain, seen, allowed)
-    if len(new):
-        is_new = plain[:, None] == new
-        probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
-        metric = discriminating(sample, probabilities, shrinkage)
+    is_new = plain[:, None] == _unlabelled_clusters(graph, plain, seen, allowed)
+    probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
 
+    members = normalize(probabilities**2, "l1")
+    metric = discriminating(sample, members, shrinkage)
     metric = np.pad(metric, ((0, 0), (0, 1)))  # A spare column, for `_clusters`.
     last = Linear(metric.astype(np.float32))
     mapped = last(points)
@@ -107,18 +105,11 @@ def guide(
     clusters = replace(clusters, stages=(replace(stage, columns=(width, width + len(metric.T))),))
     model = fitted.model.extended((*steps, last), width)
     positions = np.hstack([fitted.positions, mapped], dtype=fitted.positions.dtype)
-    choices = dict(fitted.choices)
-    if len(fitted.clusters) == 1:
-        choices.pop("notes", None)  # They say that no clusters were found.
-    guided = replace(
-        fitted,
-        model=model,
-        positions=positions,
-        clusters=clusters,
-        choices=choices,
-        count_scores={},
-    )
-    return guided, favored
+    # Its notes would say that no clusters were found.
+    choices = fitted.choices | {"notes": []} if len(fitted.clusters) == 1 else fitted.choices
+    return Fitted(
+        model, positions, clusters, fitted.view_weights, choices, history=fitted.history
+    ), favored
 
 
 def _favored_classes(points: Array, graph: csr_array, labels: Labels) -> tuple[Array, float]:
@@ -229,5 +220,5 @@ def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clu
 
 def _as_sure_as(shares: Array, accuracy: float) -> Array:
     """The shares to the power at which the largest are on average that accuracy."""
-    tried = [softmax(power * np.log(shares + TINY), axis=1) for power in POWERS]
+    tried = [normalize(shares**power, "l1") for power in POWERS]
     return min(tried, key=lambda own: abs(own.max(axis=1).mean() - accuracy))

@@ -96,8 +96,8 @@ class Labels:
 
 def spread(
     points: Array, graph: csr_array, labels: Labels, clusters: Array, shrinkage: float
-) -> tuple[Array, Array]:
-    """The probabilities, and a map of the points that separates the classes."""
+) -> Array:
+    """`clusters` are those of the fit without labels, and `shrinkage` that of self-training."""
     kernel = by_kernel(points, labels)
     discriminant = _by_discriminant(points, labels.matrix(len(points)), FROM_LABELS)
     poisson = by_graph(Walk(graph, 1), labels, *LONG_WALK)
@@ -111,14 +111,13 @@ def spread(
         members = labels.imposed(normalize(trained**2, "l1"))
         learned = _by_discriminant(points, members, shrinkage)
         trained = (first + LEARNED_SAY * learned) / (1 + LEARNED_SAY)
-    metric = discriminating(points, members, shrinkage)
 
-    mapped = points @ metric
+    mapped = points @ discriminating(points, members, shrinkage)
     walk = Walk(neighbor_graph(mapped, labels.n_classes), 0)
     smoothed = walk.diffuse(labels.imposed((trained + by_kernel(mapped, labels)) / 2), *SMOOTHING)
     # Learning from all samples evens out the classes' sizes, and the first kernel does not.
     votes = 2 * normalize(smoothed, "l1") + kernel
-    return labels.imposed(normalize(votes, "l1")), metric
+    return labels.imposed(normalize(votes, "l1"))
 
 
 def neighbor_graph(points: Array, n_classes: int) -> csr_array:
