@@ -2,12 +2,15 @@
 
 import csv
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from nearkin.data.errors import InputError, MissingExtraError, listing
@@ -45,11 +48,11 @@ FORMATS: dict[str, tuple[Callable[[Source], Any], Any]] = {
     ".xlsx": (load_workbook, from_table),
     ".zarr": (scverse.load_zarr, None),
 }
-PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".gpickle")
-UNSUPPORTED = (
-    ".xls", ".ods", ".rds", ".rdata", ".hdf5", ".loom", ".zip", ".tar", ".feather",
-    ".gexf", ".net", ".adjlist", ".xml", ".html", ".jsonl", ".arff", ".nearkin",
-)  # fmt: skip
+# Pickles could run code, and the others would be misread as text.
+UNSUPPORTED = re.compile(
+    r"\.(pkl|g?pickle|pth?|joblib|xls|ods|rds|rdata|hdf5|loom|zip|tar|feather|gexf|net|adjlist|xml"
+    "|html|jsonl|arff|nearkin)"
+)
 MAX_REASON = 200  # Characters of a library's error.
 # What damaged text raises. The libraries of the other formats raise every kind of error.
 _DAMAGED_TEXT = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.ArrowInvalid)
@@ -86,47 +89,47 @@ def check_flags_apply(files: list[Source], tables: list[Table], options: ReadOpt
 
 
 def _check_taken(options: ReadOptions, tables: list[Table]) -> None:
-    by_table = list(map(_takes, tables))
-    for key in by_table[0] if tables else ():
-        taker, *names = key
-        for name in names:
-            if getattr(options, name) and not any(takes[key] for takes in by_table):
-                shown = listing(dict.fromkeys(str(table.source) for table in tables))
-                raise InputError(
-                    f"{spelt(name)} does nothing for {shown}: it applies to {taker}. Leave it out."
-                )
+    for name, takes in pd.DataFrame(map(_takes, tables)).items():
+        if getattr(options, name) and not takes.any():
+            shown = listing(dict.fromkeys(str(table.source) for table in tables))
+            raise InputError(f"{spelt(name)} does nothing for {shown}. Leave it out.")
 
 
-def _takes(table: Table) -> dict[tuple[str, ...], bool]:
-    """By a kind of input and the flags that only it takes, whether the table is of that kind."""
+def _takes(table: Table) -> dict[str, bool]:
+    """By each flag that not every input takes, whether the table does."""
     reader, interpret = FORMATS.get(table.source.suffix, FORMATS[".csv"])
     is_view = table.role == "features"
     is_graph = table.role == "graph"
     is_tabular = interpret is from_table
     is_archive = interpret is from_variables
     is_annotated = reader in (scverse.load_hdf5, scverse.load_zarr)
-    is_long = table.options.long not in (None, "none")
-    has_text = reader in (load_text, objects.load_gml, objects.load_sif, tenx.load_matrix)
-    has_parts = is_archive or is_annotated or table.source.has_barcodes
-    may_turn = is_archive or table.transposed or table.may_transpose
+    has_cells = reader in (load_text, load_workbook)
+    has_types = is_view and table.is_frame
+    has_ends = is_graph and table.listed and is_tabular
     return {
-        ("text files", "encoding"): has_text,
-        ("text files and workbooks", "header", "decimal"): reader in (load_text, load_workbook),
-        ("workbooks", "sheet"): reader is load_workbook,
-        (".h5ad and .h5mu files", "layer", "obsm"): is_annotated,
-        (".h5ad, .h5mu and folders of Parquet", "backed"): is_annotated or is_dask(table.values),
-        ("files of several matrices", "variables"): has_parts,
-        ("tables", "id_column"): is_tabular or is_archive or interpret is from_network,
-        ("tables whose samples may be the columns", "transpose"): may_turn,
-        ("features", "zero_rows"): is_view,
-        ("features and sample sheets", "columns", "missing_values"): not is_graph,
-        ("tables of features", "category_columns", "text_columns"): is_view and table.is_frame,
-        ("tables of features", "long"): is_view and is_tabular,
-        ("long tables and Zarr", "unlisted"): is_long or reader is scverse.load_zarr,
-        ("files with ids", "id_pattern"): table.ids is not None or table.columns is not None,
-        ("a graph", "distances", "bipartite"): is_graph,
-        ("a list of edges", "weight"): is_graph and table.listed,
-        ("a table of edges", "source", "target"): is_graph and table.listed and is_tabular,
+        "encoding": reader in (load_text, objects.load_gml, objects.load_sif, tenx.load_matrix),
+        "header": has_cells,
+        "decimal": has_cells,
+        "sheet": reader is load_workbook,
+        "layer": is_annotated,
+        "obsm": is_annotated,
+        "backed": is_annotated or is_dask(table.values),
+        "variables": is_archive or is_annotated or table.source.has_barcodes,
+        "id_column": is_tabular or is_archive or interpret is from_network,
+        "transpose": is_archive or table.transposed or table.may_transpose,
+        "zero_rows": is_view,
+        "columns": not is_graph,
+        "missing_values": not is_graph,
+        "category_columns": has_types,
+        "text_columns": has_types,
+        "long": is_view and is_tabular,
+        "unlisted": table.options.long not in (None, "none") or reader is scverse.load_zarr,
+        "id_pattern": table.ids is not None or table.columns is not None,
+        "distances": is_graph,
+        "bipartite": is_graph,
+        "weight": is_graph and table.listed,
+        "source": has_ends,
+        "target": has_ends,
     }
 
 
@@ -144,15 +147,10 @@ def read_raw(source: Source) -> tuple[Any, Any]:
 def _file_format(source: Source) -> str:
     if not source.path.is_file():
         raise InputError(f"{source} does not exist, or is no file. Check the name and the folder.")
-    if source.suffix in PICKLES:
-        raise InputError(
-            f"{source} is a pickle, which could run code and is never loaded. Save the data as "
-            "CSV, Parquet or .npz."
-        )
-    if source.suffix in UNSUPPORTED:
+    if UNSUPPORTED.fullmatch(source.suffix):
         raise InputError(
             f"{source} is in a format that nearkin does not read. Save it as one of "
-            f"{', '.join(FORMATS)}."
+            f"{', '.join(FORMATS)}. A pickle is never loaded."
         )
     if not source.path.stat().st_size:
         raise InputError(f"{source} is empty. Export or copy it again.")
@@ -192,8 +190,7 @@ def _explained(source: Source, damage: Any) -> Iterator[None]:
     except MemoryError as error:
         raise InputError(f"{source} does not fit in memory. Use fewer rows or columns.") from error
     except damage as error:
-        reason = " ".join(str(error).split())[:MAX_REASON] or type(error).__name__
         raise InputError(
-            f"{source} cannot be read: it is damaged, cut off, or not a {source.suffix or 'text'} "
-            f"file ({reason}). Export or copy it again."
+            f"{source} cannot be read: it is damaged, cut off, or not what its suffix says "
+            f"({shorten(str(error) or repr(error), MAX_REASON)}). Export or copy it again."
         ) from error

@@ -267,6 +267,6 @@ def test_a_note_says_which_matrix_of_anndata_was_read(cells, views):
     cells.raw = cells.copy()
     cells[:, :2].copy().write_h5ad("few.h5ad")
     assert "read .X. To read one of 'counts', 'raw', pass --layer." in views("few.h5ad").notes[0]
-    assert "read .layers['counts']" in views("few.h5ad", layer="counts").notes[0]
+    assert "read .layers/counts" in views("few.h5ad", layer="counts").notes[0]
     raw = views("few.h5ad", layer="raw")
     assert "read .raw" in raw.notes[0] and dense(raw) == [A.tolist()]

@@ -85,7 +85,7 @@ def test_record_numbers_that_happen_to_be_nodes_too_are_no_end(write, graph):
 def test_unused_columns_and_the_direction_are_named(write, graph):
     path = write("e.csv", "from,to,relation,year\na,b,ally,1990\nb,c,enemy,1991\n")
     notes = " ".join(graph(path).notes)
-    assert "'relation', 'year' are not used" in notes and "('ally', 'enemy')" in notes
+    assert "'relation', 'year' are not used" in notes and "kinds of relation" in notes
     assert "direction" in notes
     assert not graph(write("e.csv", "from,to\na,b\nb,a\n")).notes
 
@@ -138,11 +138,12 @@ def test_similarities_with_a_zero_diagonal_stay_weights_and_get_a_note(graph):
     assert any("--distances" in note for note in study.notes)
 
 
-def test_flows_between_all_pairs_are_not_refused(graph):
+def test_flows_that_look_like_distances_can_be_declared_weights(graph):
     sizes = np.random.default_rng(0).lognormal(0, 1.5, 36)
     np.save("f.npy", flows := np.outer(sizes, sizes) * (1 - np.eye(36)))
-    with pytest.warns(UserWarning, match="read as weights"):
-        assert_array_equal(graph("f.npy").dataset.adjacency.toarray(), flows)
+    with pytest.raises(InputError, match="--no-distances"):
+        graph("f.npy")
+    assert_array_equal(graph("f.npy", distances=False).dataset.adjacency.toarray(), flows)
 
 
 def test_weights_named_like_distances_raise_a_doubt(write, graph, edges_of):

@@ -143,7 +143,7 @@ def test_the_same_genes_may_be_rows_in_one_table_and_columns_in_the_next(order, 
 def test_names_show_which_way_a_table_lies(rows, columns, measured, views):
     measured(rows, columns).to_csv("a.csv")
     measured(columns, rows).to_csv("b.csv")
-    with pytest.warns(UserWarning, match="Its columns .* were taken for the samples"):
+    with pytest.warns(UserWarning, match="Its columns were taken for the samples"):
         assert list(views("a.csv").dataset.ids) == columns
     assert list(views("b.csv").dataset.ids) == columns
     assert list(views("a.csv", transpose=False).dataset.ids) == rows

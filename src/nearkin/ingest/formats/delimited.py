@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, filterfalse, islice, repeat, takewhile
+from itertools import chain, compress, filterfalse, islice, repeat, takewhile
 from typing import Any
 
 import pandas as pd
@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from nearkin.data.errors import EXAMPLES, LONG_LIST, InputError, listing
+from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import MAX_EXACT, NO_NUMBER, clean, decimal_mark, is_word
 from nearkin.ingest.columns.text import is_prose
 from nearkin.ingest.inference.header import HEAD_ROWS, Layout, Row, find_layout, padded, reach
@@ -155,8 +155,6 @@ def _is_sound(block: str, delimiter: str, n_columns: int) -> bool:
         is_closed = block.count('"') % 2 == 0 and bare.count("\n") == block.count("\n")
         if not is_closed or ' "' in bare.replace(delimiter, ","):  # Arrow would not see that quote.
             return False
-    elif "\n" not in block and block[:1].isalnum():  # The quick way, for an ordinary line.
-        return block.count(delimiter) == n_columns - 1
     counts = set(map(str.count, bare.split("\n"), repeat(delimiter)))
     return counts == {n_columns - 1} and not _has_comment(block, delimiter)
 
@@ -243,7 +241,7 @@ def _parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source)
     except pa.ArrowInvalid:  # There are words among the numbers after all.
         parsed = read([], NO_NUMBER)
     data.close()
-    frame = _as_frame(parsed)
+    frame = pa.table(list(map(_typed, parsed.columns)), keys).to_pandas(date_as_object=False)
     del parsed
     pa.default_memory_pool().release_unused()
     frame.columns = layout.names
@@ -251,18 +249,12 @@ def _parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source)
     return Table(source, frame, columns=columns, oriented=False, decimal=layout.decimal)
 
 
-def _as_frame(parsed: pa.Table) -> pd.DataFrame:
-    """Empty columns are floats. Long whole numbers with a gap are text, to keep their digits."""
-    types = parsed.schema.types
-    for position, kind in enumerate(types):
-        if pa.types.is_null(kind):
-            types[position] = pa.float64()
-        has_gaps = pa.types.is_int64(kind) and parsed[position].null_count
-        if has_gaps and pc.max(pc.abs(parsed[position])).as_py() >= MAX_EXACT:
-            types[position] = pa.string()
-    if types != parsed.schema.types:
-        parsed = parsed.cast(pa.schema(zip(parsed.column_names, types, strict=True)))
-    return parsed.to_pandas(date_as_object=False)
+def _typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """An empty column is floats. Long whole numbers with a gap are text, to keep their digits."""
+    has_gaps = cells.null_count and pa.types.is_int64(cells.type)
+    if has_gaps and pc.max(pc.abs(cells)).as_py() >= MAX_EXACT:
+        return cells.cast(pa.string())
+    return cells.cast(pa.float64()) if pa.types.is_null(cells.type) else cells
 
 
 def load_workbook(source: Source) -> Table:
@@ -283,17 +275,16 @@ def load_workbook(source: Source) -> Table:
 def _saved_cells(source: Source) -> list[Any]:
     """The rows, with each formula's last value. A program that writes one need not work it out."""
     written = _sheet(source, data_only=False)
-    formulas = {cell.coordinate for cell in chain(*written) if cell.data_type == "f"}
-    if not formulas:
+    are_formulas = [cell.data_type == "f" for cell in chain(*written)]
+    if not any(are_formulas):
         return written
     del written
     saved = _sheet(source, data_only=True)
-    empty = (cell for cell in chain(*saved) if cell.value is None and cell.data_type == "n")
-    places = (getattr(cell, "coordinate", "") for cell in empty)
-    if unsaved := [place for place in places if place in formulas]:
+    results = compress(chain(*saved), are_formulas)
+    if unsaved := [own.coordinate for own in results if own.value is None and own.data_type == "n"]:
         source.note(
-            f"{len(unsaved):,} formulas have no saved value ({listing(unsaved, EXAMPLES)}), and "
-            "are read as gaps. To have them worked out, open the file in a spreadsheet and save it."
+            f"the formulas in {listing(unsaved)} have no saved value, and are read as gaps. To "
+            "have them worked out, open the file in a spreadsheet and save it."
         )
     return saved
 
@@ -306,21 +297,19 @@ def _sheet(source: Source, data_only: bool) -> list[Any]:
         warnings.catch_warnings(action="ignore"),  # About styles.
         closing(openpyxl.load_workbook(source.path, read_only=True, data_only=data_only)) as book,
     ):
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        for sheet in book.worksheets:
+        for sheet in book:
             sheet.reset_dimensions()  # Some programs state them wrongly.
-        name, *others = sheets
-        wanted = source.options.sheet
-        if others or wanted:
-            tables = [n for n in sheets if (n == wanted if wanted else _is_table(sheets[n]))]
-            if len(tables) > 1 or (wanted and not tables):
-                raise InputError(
-                    f"{source} has the sheets {listing(tables or sheets, LONG_LIST)}. Choose "
-                    "one with --sheet, or save each as a file of its own."
-                )
-            name = tables[0] if tables else name
+        names = [sheet.title for sheet in book]
+        tables = [name for name in names if _is_table(book[name])] or names[:1]
+        name, *others = [source.options.sheet] if source.options.sheet else tables
+        if others or name not in names:
+            raise InputError(
+                f"{source} has the sheets {listing(names, LONG_LIST)}. Choose one with --sheet, "
+                "or save each as a file of its own."
+            )
+        if len(names) > 1:
             source.note(f"read the sheet {name!r}.")
-        return list(sheets[name].rows)
+        return list(book[name].rows)
 
 
 def _is_table(sheet: Any) -> bool:

@@ -4,8 +4,8 @@ import io
 import json
 import re
 import warnings
-from collections import Counter
 from math import prod
+from statistics import mode
 from typing import Any
 
 import h5py
@@ -14,7 +14,7 @@ import scipy.io
 from scipy import sparse
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import InputError, listing
+from nearkin.data.errors import InputError
 from nearkin.ingest.columns.parsing import as_names, clean
 from nearkin.ingest.source import (
     BYTES_PER_CELL,
@@ -41,7 +41,6 @@ def load_npy(source: Source) -> Array:
 def load_npz(source: Source) -> Named:
     check_fits(2 * zipped_size(source.path), source)
     arrays = {}
-    pickled = []
     with np.load(source.path, allow_pickle=False) as archive:
         if {"format", "shape", "data"}.issubset(archive):
             return {source.name: _checked(sparse.load_npz(source.path))}
@@ -51,15 +50,13 @@ def load_npz(source: Source) -> Named:
             except ValueError as error:
                 if "allow_pickle" not in str(error):
                     raise
-                pickled.append(name)
+                source.note(f"left out {name!r}: {_PICKLED}.")
     for prefix in [name.removesuffix("indptr") for name in arrays if name.endswith("indptr")]:
         *parts, shape = (arrays.pop(prefix + part) for part in _CSR_PARTS)
         matrix = sparse.csr_array(tuple(parts), tuple(shape))
         arrays[prefix.rstrip("._") or source.name] = _checked(matrix)
-    if pickled:
-        source.note(f"left out {listing(pickled)}: {_PICKLED}.")
-        if not any(array.ndim == 2 for array in arrays.values()):
-            raise InputError(f"{source.notes[-1]} Save each view as a plain array of numbers.")
+    if source.notes and not any(array.ndim == 2 for array in arrays.values()):
+        raise InputError(f"{source.notes[-1]} Save each view as a plain array of numbers.")
     return arrays
 
 
@@ -137,8 +134,8 @@ def load_json(source: Source) -> Named:
     def without_repeats(pairs: Any) -> Named:
         mapping = dict(pairs)
         if len(mapping) < len(pairs):
-            repeated = Counter(key for key, _ in pairs) - Counter(mapping.keys())
-            raise InputError(f"{source}: duplicate ids: {listing(repeated)}. Merge or rename them.")
+            repeated = mode(key for key, _ in pairs)
+            raise InputError(f"{source}: duplicate ids: {repeated!r}. Merge or rename them.")
         return mapping
 
     samples = json.loads(source.whole(), object_pairs_hook=without_repeats)

@@ -67,8 +67,7 @@ def _open(source: Source) -> Any:
     dataset = ds.dataset(files, partitioning="hive", partition_base_dir=base)
     schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
     for file, schema in zip(files, schemas, strict=True):
-        odd = set(schema.names) ^ set(schemas[0].names)
-        if odd:
+        if odd := set(schema.names) ^ set(schemas[0].names):
             raise InputError(
                 f"{source}: {Path(file).name} and {Path(files[0]).name} differ in the columns "
                 f"{listing(sorted(odd))}. A folder is one table: give each view its own."
@@ -94,7 +93,7 @@ def _number_widths(head: pa.Table) -> dict[str, int]:
     widths = {}
     for name, cells in zip(head.column_names, head.columns, strict=True):
         if any(is_type(_element_type(cells)) for is_type in _NUMBER_TYPES):
-            widths[name] = int(_lengths(cells).max(initial=0)) if _are_lists(cells) else 1
+            widths[name] = _longest(cells) if _are_lists(cells) else 1
     return widths
 
 
@@ -106,8 +105,8 @@ def _element_type(cells: Any) -> Any:
     return cells.type.value_type if _are_lists(cells) else cells.type
 
 
-def _lengths(lists: Any) -> Array:
-    return pc.list_value_length(lists).fill_null(0).to_numpy()
+def _longest(lists: Any) -> int:
+    return pc.max(pc.list_value_length(lists)).as_py() or 0
 
 
 def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]:
@@ -156,13 +155,10 @@ def _row_group(group: Any, shared: tuple[pa.Schema, dict[str, int]], dtype: str)
     table = group.to_table(schema, columns=list(widths), use_threads=False)
     blocks = []
     for (name, width), cells in zip(widths.items(), table.columns, strict=True):
-        flat = pc.list_flatten(cells) if _are_lists(cells) else cells
-        block = numbers = flat.cast(dtype, safe=False).to_numpy()
         if _are_lists(cells):
-            lengths = _lengths(cells)
-            if lengths.max() > width:
+            if _longest(cells) > width:
                 raise InputError(f"Column {name!r}: later lists are longer than the first ones.")
-            block = np.full((len(cells), width), np.nan, dtype)
-            block[np.arange(width) < lengths[:, None]] = numbers
-        blocks.append(block.T)
+            padded = pc.list_slice(cells, 0, width, return_fixed_size_list=True)
+            cells = padded.combine_chunks().values
+        blocks.append(np.reshape(cells.cast(dtype, safe=False), (-1, width)).T)
     return np.vstack(blocks).T

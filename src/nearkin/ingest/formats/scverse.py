@@ -21,9 +21,7 @@ from nearkin.ingest.table import Table
 from nearkin.ingest.tissue import DIMENSIONS, KEYS, section_columns
 
 CHUNK_CELLS = 1 << 23
-MAX_OVERSHOOT = 4  # A block is a whole stored chunk, unless that has so many times too many rows.
-CHANCE_ZEROS = 64  # So few cells, as at a matrix's corner, may well all be zeros.
-_SPARSE = ("csr_matrix", "csc_matrix")
+_SPARSE = ("csr_matrix", "csc_matrix")  # By the axis along which each is stored.
 
 
 def load_hdf5(source: Source) -> list[Table]:
@@ -143,13 +141,8 @@ def _read_view(view: Table, group: Any, slot: str, key: str | None, in_blocks: b
         view.values = _in_blocks(stored, view.source) if in_blocks and is_matrix else _read(stored)
     if view.values is None:
         raise InputError(f"{view} has no .X. Choose a matrix with --layer or --obsm.")
-    if path != "X":
-        view.note("read .raw." if path == "raw/X" else f"read .{slot}[{key!r}].")
-    elif key:
-        view.note(f"read .X, since it has no {key!r} in .{slot}.")
-    else:
-        others = f" To read one of {listing(paths)}, pass --layer." if paths else ""
-        view.note(f"read .X.{others}")
+    others = f" To read one of {listing(paths)}, pass --layer." if paths and not key else ""
+    view.note(f"read .{path}.{others}")
     if path.startswith("obsm"):
         view.columns = getattr(view.values, "columns", None)
         return
@@ -198,7 +191,10 @@ def _in_blocks(stored: Any, source: Source) -> Any:
         _check_whole(stored["indices"], source)
         return read_elem_lazy(stored, chunks=_sparse_chunks(stored))
     _check_whole(stored, source)
-    chunks = da.core.normalize_chunks((_block_rows(stored), -1), stored.shape)
+    n_bytes = CHUNK_CELLS * stored.dtype.itemsize
+    chunks = da.core.normalize_chunks(
+        ("auto", -1), stored.shape, n_bytes, stored.dtype, stored.chunks
+    )
     if not isinstance(stored, h5py.Dataset):
         return da.from_zarr(stored, chunks=chunks)
     meta = np.empty((0, 0), stored.dtype)
@@ -210,19 +206,11 @@ def _hdf5_rows(path: Path, dataset: str, block_info: Any) -> Array:
         return file[dataset][slice(*block_info[None]["array-location"][0])]
 
 
-def _block_rows(stored: Any) -> int:
-    """In step with the stored chunks."""
-    n_rows = max(1, CHUNK_CELLS // max(1, stored.shape[1]))
-    step = stored.chunks[0] if stored.chunks else 1
-    return max(step, n_rows - n_rows % step) if step < MAX_OVERSHOOT * n_rows else n_rows
-
-
-def _sparse_chunks(stored: Any) -> tuple[int, int]:
-    n_rows, n_columns = map(int, stored.attrs["shape"])
-    share = CHUNK_CELLS / max(1, 2 * stored["data"].size)
-    if stored.attrs["encoding-type"] == "csc_matrix":  # Dask has to deal its columns out to rows.
-        return n_rows, max(1, int(share * n_columns))
-    return max(1, int(share * n_rows)), n_columns
+def _sparse_chunks(stored: Any) -> tuple[int, ...]:
+    chunks = list(map(int, stored.attrs["shape"]))
+    axis = _SPARSE.index(stored.attrs["encoding-type"])  # Dask has to deal columns out to rows.
+    chunks[axis] = max(1, chunks[axis] * CHUNK_CELLS // max(1, 2 * stored["data"].size))
+    return tuple(chunks)
 
 
 def _check_whole(array: Any, source: Source) -> None:
@@ -234,8 +222,7 @@ def _check_whole(array: Any, source: Source) -> None:
     steps = array.shards or array.chunks
     for place in np.ndindex(*np.ceil(np.divide(array.shape, steps)).astype(int)):
         chunk = source.path / array.path / array.metadata.encode_chunk_key(place)
-        n_cells = np.minimum(steps, array.shape - np.multiply(place, steps)).prod()
-        if not chunk.is_file() and (array.ndim == 1 or n_cells > CHANCE_ZEROS):
+        if not chunk.is_file():
             raise InputError(
                 f"{source} lacks the chunk {chunk}. Copy the store again, or pass --unlisted zero "
                 "if it was left out for holding only zeros."

@@ -1,5 +1,6 @@
 """Matrix Market with the tables that name its sides, and the output folders of 10x Genomics."""
 
+import csv
 import io
 import re
 from dataclasses import replace
@@ -82,16 +83,11 @@ def load_matrix(source: Source) -> Any:
         cells = features and _side(of_cells, counts.shape[1], source)
         if features and cells:
             return _named_run(source, path, sparse.csc_array(counts), cells, features)
-    if of_cells and of_features and is_run:
+    if is_run:
         raise InputError(
-            f"{source} has shape {matrix.shape}, but the files beside it, {of_features[0].name} "
-            f"and {of_cells[0].name}, name other numbers of features and cells. Copy the three "
-            "again."
-        )
-    if source.path.is_dir():
-        raise InputError(
-            f"{path} has no barcodes.tsv and features.tsv beside it, nor tables such as cells.csv "
-            "and genes.csv. Copy them too, or name the matrix itself."
+            f"{path} has shape {matrix.shape}, but no barcodes.tsv and features.tsv of those "
+            "lengths beside it, nor tables such as cells.csv and genes.csv. Copy the three again, "
+            "or move the matrix to another folder to read it without names."
         )
     return matrix
 
@@ -109,27 +105,20 @@ def _side(files: list[Path], length: int, source: Source) -> Table | None:
     """The first of the tables that has so many rows, with or without a header."""
     for path in files:
         file = Source(path, "sheet", ReadOptions(header=True, encoding=source.options.encoding))
-        lines = list(filter(None, file.whole().decode(file.encoding).splitlines()))
-        delimiter = "," if file.suffix == ".csv" else "\t"
-        if len(lines) == length:
-            cells = pd.read_csv(
-                io.StringIO("\n".join(lines)),
-                sep=delimiter,
-                header=None,
-                dtype=str,
-                na_filter=False,
-            )
-            return Table(file, cells)
-        firsts = (line.split(delimiter)[0] for line in lines[:2])
+        lines = filter(None, file.whole().decode(file.encoding).splitlines())
+        rows = list(csv.reader(lines, delimiter="," if file.suffix == ".csv" else "\t"))
+        if len(rows) == length:
+            return Table(file, pd.DataFrame(rows))
         # A first line that looks like the second is one row too many, and no header.
-        if len(lines) == length + 1 and len({(len(c), has_digit(c)) for c in firsts}) > 1:
+        looks = {(len(row[0]), has_digit(row[0])) for row in rows[:2]}
+        if len(rows) == length + 1 and len(looks) > 1:
             return load_text(file)
     return None
 
 
 def _named_run(source: Source, path: Path, matrix: Any, cells: Table, features: Table) -> Any:
     """The tables of a matrix of features by cells. What else is said of the cells is a sheet."""
-    source.note(f"its names are from {cells.source.path.name} and {features.source.path.name}.")
+    source.note(f"its names are from {cells} and {features}.")
     columns = features.values.to_numpy().T
     if features.columns is None:
         names_and_types = list(columns[1:3]) or columns  # The first column holds accessions.
@@ -201,8 +190,8 @@ def _tables(
     source: Source, path: Path, matrix: Any, barcodes: Any, names: Any, types: Any = None
 ) -> list[Table]:
     """A view for each type of feature, and any positions. `matrix` is features by barcodes."""
-    read = path.relative_to(source.path) if source.path.is_dir() else path.name
-    source.note(f"read {read}, with {len(barcodes):,} barcodes.")
+    if source.path.is_dir():
+        source.note(f"read {path.relative_to(source.path)}.")
     source.has_barcodes = True
     counts = matrix.T
     ids = pd.Index(barcodes, dtype=object)
@@ -236,9 +225,7 @@ def _positions(matrix: Path) -> pd.DataFrame | None:
             with file.open() as stream:
                 cells = (pd.read_csv if file.suffix == ".csv" else pd.read_parquet)(stream)
             if {"cell_id", "x_centroid", "y_centroid"} <= set(cells):  # As Xenium writes them.
-                ids = [
-                    own.decode() if isinstance(own, bytes) else str(own) for own in cells["cell_id"]
-                ]
+                ids = cells["cell_id"].to_numpy(str)  # They may be bytes or numbers.
                 places = {"x": cells["x_centroid"], "y": cells["y_centroid"], "in_tissue": 1}
                 return pd.DataFrame(places).set_axis(ids)
     found = list(named.parent.glob(f"{prefix}tissue_positions*"))

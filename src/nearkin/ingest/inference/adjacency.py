@@ -32,10 +32,9 @@ SCALE_RANK = 7  # This neighbour's distance is a node's unit, as in self-tuning 
 MAX_EXPONENT = 30  # The weight of the farthest neighbour stays above 0.
 TOUCHING = 1e-30  # A distance of 0, which in a sparse matrix would be no edge.
 
-FULL_TRIANGLE = 0.4  # The share of a matrix that one nearly full triangle fills.
+FULL = 0.8  # The share of all pairs of nodes that a full matrix has a number for.
 N_COMPARED = 300  # Nodes that show whether the numbers are distances.
-MIN_SURE_NODES = 10  # Among fewer, weights may look like distances by chance.
-MIN_DISTINCT = 4  # Fewer nodes or different numbers give no rank correlation worth the name.
+MIN_DISTINCT = 4  # Fewer different numbers give no rank correlation worth the name.
 LIKE_DISTANCES = 0.5  # A rank correlation above this is refused,
 LIKE_SIMILARITIES = -0.3  # and one below this needs no warning.
 
@@ -125,17 +124,17 @@ def kind_prefix(table: Table, first: Any, second: Any, kind: str) -> str:
     clash = pd.Index(second).isin(first).any() or all(map(str.isdecimal, [*first, *second]))
     if table.options.fitted_ids is not None:
         clash = table.options.fitted_ids.str.startswith(f"{kind}:").any()
-    example = f", the second with ids such as '{kind}:{second[0]}'" if clash else ""
-    table.note(f"two kinds of node, {len(first):,} and {len(second):,}{example}.")
     table.id_name = kind if clash else ""
-    return f"{kind}:" if clash else ""
+    prefix = f"{kind}:" if clash else ""
+    table.note(f"two kinds of node, the second with ids such as '{prefix}{second[0]}'.")
+    return prefix
 
 
 def _graph(table: Table, matrix: Any, rows: Any, columns: Any) -> Table:
     """Each cell links the node of its row to that of its column."""
     options = table.options
     place = str(table)
-    if options.distances and not sparse.issparse(matrix) and np.mean(matrix != 0) > FULL_TRIANGLE:
+    if options.distances and not sparse.issparse(matrix) and np.mean(matrix != 0) > FULL / 2:
         matrix = np.where(matrix == 0, TOUCHING, matrix)
     if table.is_frame:
         matrix = np.where(np.isnan(matrix), 0, matrix)
@@ -180,18 +179,17 @@ def _similarities(graph: Table) -> csr_array:
     distances = edges.data[order].astype(float)
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
     units = np.full(edges.shape[0], TOUCHING)
-    np.maximum.at(units, rows[ranks < SCALE_RANK], distances[ranks < SCALE_RANK])
+    np.maximum.at(units, rows, distances * (ranks < SCALE_RANK))
+    scales = units[columns]
+    is_kept = ranks < N_KEPT
     # A fitted node's own neighbours are not in a file of new edges, so the new end sets the unit.
-    is_anchor = np.zeros(len(units), bool)
     if graph.ids is not None and graph.options.fitted_ids is not None:
-        is_anchor = graph.ids.isin(graph.options.fitted_ids)
-        is_anchor &= not is_anchor.all()
-    near = (ranks < N_KEPT) & (is_anchor[columns] | ~is_anchor[rows])
-    rows = rows[near]
-    columns = columns[near]
-    scales = units[rows] * units[np.where(is_anchor[columns], rows, columns)]
-    exponents = np.minimum(distances[near] ** 2 / scales, MAX_EXPONENT)
-    weights = csr_array((np.exp(-exponents), (rows, columns)), edges.shape)
+        is_fitted = graph.ids.isin(graph.options.fitted_ids)
+        if not is_fitted.all():
+            scales = np.where(is_fitted[columns], units[rows], scales)
+            is_kept &= is_fitted[columns] | ~is_fitted[rows]
+    exponents = np.minimum(distances**2 / (units[rows] * scales), MAX_EXPONENT)
+    weights = csr_array((np.exp(-exponents) * is_kept, (rows, columns)), edges.shape)
     return weights.maximum(weights.T)
 
 
@@ -199,20 +197,13 @@ def _doubt_weights(graph: Table) -> None:
     cure = "Pass --distances if smaller numbers mean closer nodes, or else --no-distances."
     said = "it has a number for every pair of nodes and zeros on its diagonal"
     correlation = _growth_with_difference(graph.values)
-    if correlation > LIKE_DISTANCES and _could_be_metric(graph.values):
+    if correlation > LIKE_DISTANCES:
         raise InputError(f"{graph}: {said}, and looks like distances. {cure}")
     if suggests(graph.label or graph.part, "distance"):
         graph.warn(f"the weights are named like distances. {cure}")
-    elif correlation > LIKE_SIMILARITIES:
-        graph.warn(f"{said}, as distances do. They were read as weights. {cure}")
     elif not np.isnan(correlation):
-        graph.note("larger numbers are read as stronger links. If not, pass --distances.")
-
-
-def _could_be_metric(adjacency: csr_array) -> bool:
-    """Flows such as trade grow as rows differ too, but a few of them dwarf the rest."""
-    is_even = 2 * np.median(adjacency.data) > adjacency.data.mean()
-    return is_even and adjacency.shape[0] >= MIN_SURE_NODES
+        say = graph.warn if correlation > LIKE_SIMILARITIES else graph.note
+        say(f"{said}. They were read as weights. {cure}")
 
 
 def _growth_with_difference(adjacency: csr_array) -> float:
@@ -220,18 +211,14 @@ def _growth_with_difference(adjacency: csr_array) -> float:
 
     Distances do, and similarities fall. It is NaN unless the matrix is full, with a zero diagonal.
     """
-    n_nodes = adjacency.shape[0]
-    is_full = adjacency.nnz >= FULL_TRIANGLE * n_nodes * (n_nodes - 1)
-    if n_nodes < MIN_DISTINCT or not is_full or adjacency.diagonal().any():
-        return np.nan
-    from scipy.spatial.distance import pdist, squareform  # Slow to import.
-    from scipy.stats import spearmanr
-
-    step = n_nodes // N_COMPARED + 1
+    step = adjacency.shape[0] // N_COMPARED + 1
     matrix = adjacency[::step, ::step].toarray().astype(float)
     matrix = np.maximum(matrix, matrix.T)
-    numbers = squareform(matrix)
-    if np.mean(numbers > 0) < 2 * FULL_TRIANGLE or len(set(numbers)) < MIN_DISTINCT:
+    numbers = matrix[np.triu_indices_from(matrix, 1)]
+    if len(set(numbers)) < MIN_DISTINCT or np.mean(numbers > 0) < FULL or matrix.trace():
         return np.nan
+    from scipy.spatial.distance import pdist  # Slow to import.
+    from scipy.stats import spearmanr
+
     differences = pdist(matrix, "sqeuclidean") - 2 * numbers**2  # Not in their own two columns.
     return spearmanr(numbers, differences).statistic

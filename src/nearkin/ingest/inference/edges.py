@@ -1,6 +1,7 @@
 """A table as a graph: which columns are the ends of the edges, and which their weights."""
 
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,15 @@ from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import (
     as_ids,
     as_names,
-    as_words,
     checked_numbers,
     has_numbers,
     is_number,
-    is_word,
     natural_order,
 )
 from nearkin.ingest.containers import from_edges
 from nearkin.ingest.inference.adjacency import EDGE_WIDTH, TOUCHING, kind_prefix, names_its_rows
 from nearkin.ingest.inference.header import numbered_names
+from nearkin.ingest.matching import overlap
 from nearkin.ingest.names import (
     MANY_COLUMNS,
     are_ends,
@@ -32,19 +32,13 @@ from nearkin.ingest.names import (
 )
 from nearkin.ingest.table import Table
 
-GLANCE = 1000  # Rows that show whether a table is an edge list,
-LOOKED_AT = 10_000  # and rows that show what its columns hold.
+LOOKED_AT = 10_000  # Rows that show what the columns hold.
 MIN_RECURRING = 0.2  # The share of an edge list's sources that are targets too.
-NEARLY_ALL = 0.9  # Of the nodes that the finest pair of columns tells apart.
 RIVAL_OVERLAP = 0.5  # Another column fits better if it shares more of an end's nodes than this,
 RIVAL_LEAD = 1.5  # and so many times more than the other end does.
 YEAR_1973 = 1e8  # In seconds. Weights are rarely all larger.
-MAX_UNUSED = 50  # Columns that are looked at for the notes.
-FEW_KINDS = 20  # Of relation.
-MAX_KIND_NOTES = 3
 
 # The signs that each column of an edge list counts its own nodes.
-MAX_DIGITS = 18  # More may not fit in 64 bits.
 MIN_USED_SHARE = 0.6  # Of the numbers up to its largest.
 FEW_NODES = 5
 MAX_SIZE_RATIO = 0.85  # Of the two largest numbers.
@@ -64,7 +58,7 @@ def seems_edges(table: Table) -> bool:
         return True
     if len(names) < 2 or (len(names) > EDGE_WIDTH and not paired(names)):
         return False
-    ends, nodes = _numbered(table.values.iloc[:GLANCE, _end_positions(table)])
+    ends, nodes = _numbered(table.values.iloc[:LOOKED_AT, _end_positions(table)])
     return _recurring_share(ends) > MIN_RECURRING and not any(map(_is_decimal, nodes))
 
 
@@ -83,13 +77,16 @@ def edge_table(table: Table) -> Table:
         is_header = (ends == pd.Index(names).get_indexer(header)).all(axis=1)
         _refuse(table, is_header, "the header again. Remove that row")
     is_edge, has_target = (names != "")[ends.T]
-    _refuse(table, is_edge != has_target, "the edge has only one end. Complete or remove it")
-    if not is_edge.any():
-        raise InputError(f"{table} has no edges. Export it again.")
+    are_wrong = (is_edge != has_target) | ~is_edge.any()
+    _refuse(table, are_wrong, "the edge has only one end, or none. Complete or remove it")
     ends = ends[is_edge]
     weight = _weight_position(table, positions)
     weights = None if weight is None else _weights(table, weight, is_edge)
-    _note_unused(table, [*positions, weight])
+    if unused := [name for n, name in enumerate(table.names) if n not in (*positions, weight)]:
+        table.note(
+            f"the columns {listing(unused, SHORT_LIST)} are not used. If one holds kinds of "
+            "relation, remove the rows of any kind that does not draw nodes together."
+        )
     if options.bipartite:
         side = 0 if suggests(header[0], "item") or suggests(header[1], "actor") else 1
         kind = "target" if table.columns is None else header[side]
@@ -102,8 +99,8 @@ def edge_table(table: Table) -> Table:
     # Nodes go in order of appearance, whichever of an edge's ends is written first.
     order = natural_order(names)
     ranks = np.argsort(order)[ends]
-    used = pd.Index(order[pd.unique(np.sort(ranks).ravel())])
-    sources, targets = used.get_indexer(np.arange(len(names)))[ends.T]
+    used = order[pd.unique(np.sort(ranks).ravel())]
+    sources, targets = map(pd.Index(used).get_indexer, ends.T)
     if weights is not None and options.distances:  # A repeated distance does not add up.
         n_copies = pd.Series(weights).groupby([sources, targets]).transform("size")
         weights = np.maximum(weights, TOUCHING) / n_copies
@@ -129,17 +126,14 @@ def _restore_first_edge(table: Table) -> None:
     frame = table.values
     options = table.options
     top = list(table.names[:2])
-    if table.columns is None or options.header or options.source in top:
+    is_header = options.header or options.source in top or not all(top) or are_ends(top)
+    if is_header or table.columns is None:
         return
-    if not all(top) or are_ends(top):
-        return
-    nodes = [as_names(cells.unique()) for _, cells in frame.iloc[:, :2].items()]
-    if options.fitted_ids is not None:
-        nodes.append(options.fitted_ids)
-    if any(pd.Index(own).isin(top).any() for own in nodes):
-        first = frame.columns
-        frame.columns = numbered_names(len(first))
-        table.values = pd.concat([pd.DataFrame([first], columns=frame.columns), frame])
+    nodes = (pd.Index(as_names(cells.unique())) for _, cells in frame.iloc[:, :2].items())
+    if overlap(pd.Index(top), *nodes, options.fitted_ids):
+        frame.columns = range(table.n_columns)
+        table.values = pd.concat([pd.DataFrame([table.columns]), frame])
+        table.values.columns = numbered_names(table.n_columns)
         table.columns = None
 
 
@@ -174,23 +168,19 @@ def _name_kinds(header: list[str]) -> bool:
 def _end_positions(table: Table) -> list[int]:
     """The columns that flags name, then those with usual names, a pair, or the first two."""
     names = table.names
-    given = zip(_ENDS, (table.options.source, table.options.target), strict=True)
-    found = {end: table.position(column, f"--{end}") for end, column in given if column}
-    for end in _ENDS:
-        for position in np.flatnonzero(suggest(names, end)).tolist():
-            if position not in found.values():
-                found.setdefault(end, position)
+    found = [_named_end(table, end) for end in _ENDS]
     is_taken = suggest(names, "weight") | (names == table.options.weight)
     is_taken[0] |= len(names) > 2 and suggests(names[0], "counter")
-    is_taken[list(found.values())] = True
-    free = (not found and _paired_ends(table)) or list(np.flatnonzero(~is_taken))
-    ends = [found[end] if end in found else free.pop(0) for end in _ENDS if end in found or free]
-    if len(set(ends)) < 2:
+    free = [n for n, taken in enumerate(is_taken) if not taken and n not in found]
+    if found == [None, None]:
+        free = _paired_ends(table) or free
+    ends: Any = [free.pop(0) if position is None and free else position for position in found]
+    if len(set(ends) - {None}) < 2:
         raise InputError(
             f"{table}: an edge list needs two columns of nodes, and its columns are "
             f"{listing(names)}. Add the other, or name the two with --source and --target."
         )
-    if table.columns is not None and len(found) < 2:
+    if table.columns is not None and None in found:
         table.note(
             f"the columns {listing(names[ends])} hold the ends of the edges. If not, pass "
             "--source and --target, or --no-header if that row is an edge."
@@ -198,19 +188,25 @@ def _end_positions(table: Table) -> list[int]:
     return ends
 
 
+def _named_end(table: Table, end: str) -> int | None:
+    if column := getattr(table.options, end):
+        return table.position(column, f"--{end}")
+    return min(np.flatnonzero(suggest(table.names, end)).tolist(), default=None)
+
+
 def _paired_ends(table: Table) -> list[int]:
-    """Of the columns named as a pair, those that tell most nodes apart; symbols first."""
-    pairs = paired(table.names[:MANY_COLUMNS])
+    """Of the columns named as a pair, symbols without a gap, or else those of most nodes."""
     head = table.values.iloc[:LOOKED_AT]
+    pairs = paired(table.names[:MANY_COLUMNS])
     if not pairs or (np.min(pairs) > 1 and _recurring_share(_numbered(head.iloc[:, :2])[0])):
         return []  # The first two are ends, and any pair describes them.
-    n_nodes = {}
+    merits = {}
     for pair in pairs:
         _, nodes = _numbered(head.iloc[:, list(pair)])
         if not any(map(_is_decimal, nodes)):
-            n_nodes[pair] = len(nodes) / 2 if "" in nodes else len(nodes)
-    fine = [pair for pair, n in n_nodes.items() if n >= NEARLY_ALL * max(n_nodes.values())]
-    return list(max(fine, key=lambda pair: "symbol" in table.names[pair[0]].lower(), default=()))
+            are_symbols = "symbol" in table.names[pair[0]].lower()
+            merits[pair] = (False, len(nodes) / 2) if "" in nodes else (are_symbols, len(nodes))
+    return list(max(merits, key=merits.__getitem__, default=()))
 
 
 def _check_ends(table: Table, ends: list[int]) -> None:
@@ -247,37 +243,31 @@ def _weight_position(table: Table, ends: list[int]) -> int | None:
         return None if options.weight == "none" else table.position(options.weight, "--weight")
     is_free = ~(suggest(names, "counter", "time") | matches(names, _NAMES_AN_ID))
     is_free[list(chain(ends, *paired(names[:MANY_COLUMNS])))] = False
-    is_usual = is_free & suggest(names, "weight")
-    is_named = is_free & suggest(names, "distance")
-    if not (options.distances and is_named.any()):
-        is_named = is_usual & matches(names, "(?i)weight")
-    if is_named.any():
-        return int(is_named.argmax())
-    numeric = np.flatnonzero(is_free & are_numeric(table))
-    usual = numeric[is_usual[numeric]]
-    if len(usual) == 1:
-        return usual[0]
-    if not len(numeric):
-        return None
-    if options.distances and len(numeric) == 1:
-        return numeric[0]
-    if table.columns is None and numeric[0] == 2:
-        values = checked_numbers(table.values.iloc[:, 2], table.decimal, str(table))
-        if not (values > YEAR_1973).all():
-            return 2
-    source, target = names[ends]
-    raise InputError(
-        f"{table}: cannot tell whether the numbers in column {listing(names[numeric])} are weights "
-        f"of edges from {source!r} to {target!r}. Pass --weight with the column "
-        "that is, or --weight none, or --distances if they are those."
-    )
+    is_numeric = is_free & are_numeric(table)
+    is_usual = suggest(names, "weight")
+    if table.columns is None and is_numeric[2:EDGE_WIDTH].any():
+        third = checked_numbers(table.values.iloc[:, 2], table.decimal, str(table))
+        is_usual[2] = not (third > YEAR_1973).all()
+    for is_weight in (
+        is_free & suggest(names, "distance") & bool(options.distances),
+        is_free & is_usual & matches(names, "(?i)weight"),
+        is_numeric & is_usual,
+        is_numeric & bool(options.distances),
+    ):
+        if is_weight.sum() == 1:
+            return int(is_weight.argmax())
+    if is_numeric.any():
+        raise InputError(
+            f"{table}: cannot tell whether the numbers in column {listing(names[is_numeric])} are "
+            f"weights. The ends are {listing(names[ends])}. Pass --weight with the column "
+            "that is, or --weight none, or --distances if they are those."
+        )
+    return None
 
 
 def _weights(table: Table, position: int, is_edge: Array) -> Array:
     name = table.label = table.names[position]
-    table.note(
-        f"column {name!r} holds the {'distances' if table.options.distances else 'weights'}."
-    )
+    table.note(f"column {name!r} holds the weights.")
     weights = checked_numbers(table.values.iloc[:, position], table.decimal, str(table))
     are_wrong = is_edge & (~np.isfinite(weights) | (weights < 0))
     problem = f"{name!r} is missing, infinite or negative. Correct it, or pass --weight none"
@@ -285,35 +275,20 @@ def _weights(table: Table, position: int, is_edge: Array) -> Array:
     return weights[is_edge]
 
 
-def _note_unused(table: Table, used: list[int | None]) -> None:
-    others = [position for position in range(table.n_columns) if position not in used]
-    head = table.values.iloc[:LOOKED_AT, others[:MAX_UNUSED]]
-    levels = {name: own for name, cells in head.items() if (own := set(as_words(cells)) - {None})}
-    if levels:
-        table.note(f"the columns {listing(levels, SHORT_LIST)} are not used.")
-    kinds = [n for n, own in levels.items() if 1 < len(own) <= FEW_KINDS and all(map(is_word, own))]
-    for name in kinds[:MAX_KIND_NOTES]:
-        table.note(
-            f"all edges count alike, whatever their {name!r} ({listing(sorted(levels[name]))}). "
-            "Remove the rows of any kind that does not draw nodes together."
-        )
-
-
 def _doubt_kinds(table: Table, header: list[str], ends: Array, names: Array) -> None:
     """Warn where each column counts its nodes from the start, or is named for another kind."""
-    if not all(name.isdecimal() and len(name) <= MAX_DIGITS for name in names if name):
+    if not "".join(names).isdecimal():
         return
-    numberings = [names[pd.unique(column)].astype(np.int64) for column in ends.T]
+    numberings = [names[pd.unique(column)].astype(float) for column in ends.T]
     fewer, more = sorted(map(np.max, numberings))
     are_dense = all(len(own) > max(MIN_USED_SHARE * own.max(), FEW_NODES) for own in numberings)
-    are_counts = are_dense and fewer < MAX_SIZE_RATIO * more
-    are_named = all(map(ends_in_id, header)) and not paired(header)
     # Two numberings meet on some rows by chance, whereas a node seldom links to itself.
     meet = np.equal(*ends.T).any()
-    would_meet = len(ends) > SURE_MEETINGS * more
-    if (are_counts and (meet or not would_meet)) or (are_named and meet):
+    are_counts = are_dense and fewer < MAX_SIZE_RATIO * more
+    are_named = all(map(ends_in_id, header)) and not paired(header)
+    if (are_counts and (meet or len(ends) <= SURE_MEETINGS * more)) or (are_named and meet):
         table.warn(
-            f"the columns {header[0]!r} and {header[1]!r} seem to number two kinds of node, and "
-            f"{np.isin(*numberings).sum():,} numbers that occur in both were each taken for one "
-            "node. Pass --bipartite to keep them apart, or else --no-bipartite."
+            f"the columns {listing(header)} seem to number two kinds of node, and a number that "
+            "occurs in both was taken for one node. Pass --bipartite to keep them apart, or else "
+            "--no-bipartite."
         )

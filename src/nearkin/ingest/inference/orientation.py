@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
+from nearkin.data.errors import SHORT_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import (
     as_names,
     is_blank,
@@ -62,9 +62,8 @@ def transpose(table: Table) -> None:
     if table.is_frame:
         if table.columns is not None:
             _keep_samples(table)
-        frame = _transposed_frame(table)
-        frame.columns = numbered_names(frame.shape[1]) if names is None else names
-        table.values = frame
+        table.values = _transposed_frame(table)
+        table.values.columns = numbered_names(table.n_columns) if names is None else names
     else:
         table.values = table.values.T
     table.ids = table.columns
@@ -75,8 +74,7 @@ def transpose(table: Table) -> None:
 def _transposed_frame(table: Table) -> pd.DataFrame:
     """Numbers are parsed first, while they lie in a few long columns."""
     frame = table.values
-    has_dates = any(dtype.kind in "mM" for dtype in set(frame.dtypes))
-    if table.role != "features" or has_dates or not len(text_positions(frame)):
+    if table.role != "features" or not len(text_positions(frame)):
         return pd.DataFrame(frame.to_numpy().T)
     named = [*table.options.roles.values(), *table.options.kinds]
     has_words = np.zeros(len(frame), bool) if table.ids is None else table.ids.isin(named)
@@ -84,11 +82,9 @@ def _transposed_frame(table: Table) -> pd.DataFrame:
     for position, (_, cells) in enumerate(frame.items()):
         values[position], words = parse_numbers(cells, table.decimal, place_of(cells, str(table)))
         has_words[words.index] = True
-    parts = [
-        pd.DataFrame(values[:, ~has_words], columns=np.flatnonzero(~has_words)),
-        pd.DataFrame(frame[has_words].to_numpy(object).T, columns=np.flatnonzero(has_words)),
-    ]
-    return pd.concat(parts, axis=1).sort_index(axis=1)
+    numbers = pd.DataFrame(values).loc[:, ~has_words]
+    texts = pd.DataFrame(frame[has_words].to_numpy(object).T, columns=np.flatnonzero(has_words))
+    return numbers.join(texts).sort_index(axis=1)
 
 
 def _is_transposed(
@@ -116,13 +112,9 @@ def _is_transposed(
         if is_chosen:
             is_transposed = columns_match and not rows_match
         else:  # Genes are the samples only if nothing else can be joined.
-            by_position = any(
-                other.ids is None and (other in undecided or other.role == "graph")
-                for other in others
-            )
             is_transposed = (
                 columns_match
-                or not (by_position or rows_match)
+                or not rows_match
                 or are_specimens(columns)
                 or are_alike(columns, tops, pattern)
             )
@@ -137,11 +129,10 @@ def _is_transposed(
         if are_alike(columns, sides, pattern) and not are_alike(rows, sides, pattern):
             return True
     numbered = columns[_are_numbered(columns)]
-    if not (is_chosen or says_samples) and len(rows) > len(columns) and len(numbered) > FEW_SAMPLES:
-        if rows_match and overlap(columns, *tops):
-            _doubt(table, False, "both its rows and its columns match those of another file")
-        elif quantities(numbered):
-            _doubt(table, False, "its columns are named like one quantity in many samples")
+    is_tall = len(rows) > len(columns) and len(numbered) > FEW_SAMPLES
+    is_unclear = (rows_match and overlap(columns, *tops)) or quantities(numbered)
+    if is_tall and is_unclear and not (is_chosen or says_samples):
+        _doubt(table, False, "both its rows and its columns could be the samples")
     return False
 
 
@@ -149,20 +140,18 @@ def _is_better_transposed(table: Table, others: list[Table]) -> bool:
     """Where the same names lie crosswise in another file, either may be the transposed one."""
     for other in others:
         if overlap(table.ids, other.columns) and other.ids is not None:
-            ours = table.names.isin(other.ids).mean()
-            theirs = other.names.isin(table.ids).mean()
-            if ours == theirs:
+            lead = table.names.isin(other.ids).mean() - other.names.isin(table.ids).mean()
+            if not lead:
                 _doubt(table, True, f"its rows are the columns of {other}, and the reverse")
-            return bool(ours >= theirs)
+            return lead >= 0
     return True
 
 
 def _is_named_for_features(table: Table) -> bool:
-    if suggests(table.id_name, "molecule") and not suggests(table.id_name, "gene"):
-        return bool(quantities(table.names)) or 2 * _are_numbered(table.names).sum() > len(
-            table.names
-        )
-    return suggests(table.id_name, "gene")
+    return suggests(table.id_name, "gene") or (
+        suggests(table.id_name, "molecule")
+        and (bool(quantities(table.names)) or 2 * _are_numbered(table.names).mean() > 1)
+    )
 
 
 def _lists_genes(rows: pd.Index, columns: pd.Index) -> bool:
@@ -176,12 +165,10 @@ def _are_numbered(names: pd.Index) -> Array:
 
 
 def _doubt(table: Table, is_transposed: bool, reason: str) -> None:
-    names: Any
-    side, names = ("columns", table.columns) if is_transposed else ("rows", table.ids)
+    side, cure = ("columns", "no-transpose") if is_transposed else ("rows", "transpose")
     table.warn(
-        f"{reason}. Its {side} ({listing(names, EXAMPLES)}) were taken for the samples. "
-        f"Settle that with {table.flag('transpose')} for the columns, or "
-        f"{table.flag('no-transpose')} for the rows."
+        f"{reason}. Its {side} were taken for the samples. If that is wrong, pass "
+        f"{table.flag(cure)}."
     )
 
 
@@ -211,13 +198,13 @@ def _keep_samples(table: Table) -> None:
     names = table.names
     is_chosen = table.options.columns is not None
     leaving = names.isin(table.options.ignore_columns) | _annotations(table.values)
-    runs = quantities(names[~leaving])
+    runs = [] if is_chosen else quantities(names[~leaving])
     if len(runs) > 1:
-        said = f"it has several quantities for each sample: {listing(runs)}."
-        if not is_chosen:
-            raise InputError(f"{table}: {said} Keep one, as with {table.flag('columns', runs[0])}.")
-        table.warn(f"{said} Each column was taken for a sample.")
-    if runs and not is_chosen:
+        raise InputError(
+            f"{table}: it has several quantities for each sample: {listing(runs)}. Keep one, as "
+            f"with {table.flag('columns', runs[0])}."
+        )
+    if runs:
         leaving |= [not fnmatchcase(name, runs[0].replace("[", "[[]")) for name in names]
     if leaving.any():
         table.note(f"left out {listing(names[leaving], SHORT_LIST)}: not samples.")

@@ -92,8 +92,7 @@ def id_position(table: Table) -> int | None:
     if position is None or names[position] in has_role:
         return None
     if options.per not in names:
-        named = "names the rows" if suggests(names[position], "gene") else "holds the ids"
-        table.note(f"column {names[position]!r} {named}. If not, pass --id-column.")
+        table.note(f"column {names[position]!r} holds the ids. If not, pass --id-column.")
     return position
 
 
@@ -112,11 +111,10 @@ def check_ids(table: Table) -> None:
         return
     if table.is_frame and table.ids is not None and (table.ids == "").any():
         row = table.values.index[table.ids == ""][0]
-        other = "" if table.role == "sheet" else " If the rows are features, pass --transpose."
         raise InputError(
-            f"{table}, row {row + 1} of the data: there are "
-            "values but no id. Give the row an id or remove it; if the table has no ids, pass "
-            f"--id-column none.{other}"
+            f"{table}, row {row + 1} of the data: there are values but no id. Give the row an id "
+            "or remove it; if the table has no ids, pass --id-column none. If its rows are "
+            f"features, pass {table.flag('transpose')}."
         )
 
 

@@ -5,6 +5,7 @@ Those are the arrays of a .mat or .npz file, and the attributes of a network's n
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ from nearkin.ingest.names import LABELS, is_label_name, letters
 from nearkin.ingest.source import Named, Source
 from nearkin.ingest.table import Table
 
+# Where a file has several of these names, the first counts.
 _EDGE_LISTS = ("edges", "edge_index", "edge_list", "links")
-_ADJACENCIES = ("adj", "adjacency", "adj_matrix", "network", "net", "graph", "w", "a")
-_MASKS = ("ind", "index", "mask", "masks", "present", "observed", "indicator", "sn", "w", "m")
-_IDS = ("ids", "id", "sample_ids", "sample_names", "node_ids", "node_names", "obs_names")
+_ADJACENCIES = "adj adjacency adj_matrix network net graph w a"
+_IDS = "ids id sample_ids sample_names node_ids node_names obs_names"
+_MASK = re.compile("(?i)ind(ex|icator)?|masks?|present|observed|sn|w|m")
 _NUMBERED_VIEW = re.compile(r"(?i)(view|x|v)_?\d+")
 # What Gephi adds to each node.
 _COLOUR = {"r", "g", "b"}
@@ -33,9 +35,6 @@ _DRAWING = {*_COLOUR, *_PLACE, "z"}
 
 def from_array(array: Any, source: Source) -> list[Table]:
     """The one array of a file."""
-    if array.dtype.names:
-        frame = pd.DataFrame(np.asarray(array))
-        return [Table(source, frame, columns=frame.columns, oriented=False)]
     matrix = _as_matrix(array)
     if 1 in matrix.shape and (source.role == "sheet" or matrix.dtype.kind in "US"):
         labels = pd.DataFrame({"label": _vector(matrix)})
@@ -57,7 +56,7 @@ def from_variables(variables: Named, source: Source) -> list[Table]:
     graph_name = _graph_name(matrices, source)
     links = matrices.pop(graph_name, None)
     if options.variables:
-        matrices = {key: m for key, m in matrices.items() if key in meant or key.lower() in _MASKS}
+        matrices = {key: m for key, m in matrices.items() if key in meant or _MASK.fullmatch(key)}
     is_square = graph_name and _is_square(links) and not _first_named([graph_name], *_EDGE_LISTS)
     if is_square:
         n_samples = links.shape[0]
@@ -80,7 +79,9 @@ def from_variables(variables: Named, source: Source) -> list[Table]:
         weights = [vectors.pop("edge_weight")] if "edge_weight" in vectors else []
         tables.append(pairs_graph(graph, np.column_stack([edges, *weights]), n_samples))
     sheet = pd.DataFrame({name: own for name, own in vectors.items() if len(own) == n_samples})
-    id_name = options.id_column != "none" and _first_named(sheet, options.id_column or "", *_IDS)
+    id_name = options.id_column != "none" and _first_named(
+        sheet, options.id_column or "", *_IDS.split()
+    )
     ids = pd.Index(as_names(sheet.pop(id_name))) if id_name else None
     if sheet.size:
         tables.append(Table(source, sheet, role="sheet", label=label if label in sheet else None))
@@ -158,7 +159,7 @@ def _graph_name(matrices: Named, source: Source) -> str:
     lists = [name for name in matrices if min(matrices[name].shape) in (2, EDGE_WIDTH)]
     if chosen := [name for name in source.options.variables if name in squares]:
         return chosen[0] if is_needed else ""
-    name = _first_named(lists, *_EDGE_LISTS) or _first_named(squares, *_ADJACENCIES)
+    name = _first_named(lists, *_EDGE_LISTS) or _first_named(squares, *_ADJACENCIES.split())
     if name or not is_needed:
         return name
     if len(squares) == 1 or len(lists) == len(matrices) == 1:
@@ -171,19 +172,12 @@ def _graph_name(matrices: Named, source: Source) -> str:
 
 
 def _shared_length(matrices: Named, source: Source) -> int:
-    """The length that every matrix has on one side, the rows for choice."""
-    shapes = [matrix.shape for matrix in matrices.values()] or [(0, 0)]
-    for length in reversed(shapes[0]) if source.options.transpose else shapes[0]:
-        if all(length in shape for shape in shapes):
-            return int(length)
-    raise _misfit(matrices, "share no number of samples", source)
-
-
-def _misfit(matrices: Named, problem: str, source: Source) -> InputError:
-    shapes = ", ".join("{} is {} by {}".format(name, *m.shape) for name, m in matrices.items())
-    return InputError(
-        f"{source}: its matrices {problem}: {shapes}. Choose the views with --variable."
-    )
+    """The length that every matrix has on one side, the rows for choice. 0 if there is none."""
+    shapes = [matrix.shape for matrix in matrices.values()]
+    shared = [length for length in chain(*shapes[:1]) if all(length in own for own in shapes)] or [
+        0
+    ]
+    return shared[-1 if source.options.transpose else 0]
 
 
 def _samples_in_rows(matrices: Named, meant: set[str], n_samples: int, source: Source) -> Named:
@@ -191,7 +185,11 @@ def _samples_in_rows(matrices: Named, meant: set[str], n_samples: int, source: S
     fitting = {name: matrix for name, matrix in matrices.items() if n_samples in matrix.shape}
     if misfits := [name for name in matrices if name not in fitting]:
         if meant.intersection(misfits) or not fitting:
-            raise _misfit(matrices, f"do not all have the {n_samples} samples", source)
+            shapes = ", ".join("{} is {} by {}".format(n, *m.shape) for n, m in matrices.items())
+            raise InputError(
+                f"{source}: its matrices do not all have a side for the samples: {shapes}. Choose "
+                "the views with --variable."
+            )
         source.note(f"left out {listing(misfits)}, without a row for each sample.")
     transposed = [name for name in fitting if fitting[name].shape[0] != n_samples]
     if transposed:
@@ -215,7 +213,7 @@ def _views(matrices: Named, meant: set[str], source: Source) -> list[Table]:
         views[name] = matrix
     presence: Any = [None] * len(views)
     for name, matrix in views.items():
-        if name.lower() in _MASKS and matrix.shape[1] == len(views) - 1 and _is_binary(matrix):
+        if _MASK.fullmatch(name) and matrix.shape[1] == len(views) - 1 and _is_binary(matrix):
             presence = _dense(views.pop(name)).T > 0
             break
     return [
@@ -225,10 +223,8 @@ def _views(matrices: Named, meant: set[str], source: Source) -> list[Table]:
 
 
 def _are_equal(first: Any, second: Any) -> bool:
-    if first.shape != second.shape:
-        return False
     if sparse.issparse(first) or sparse.issparse(second):
-        return not (sparse.csr_array(first) != sparse.csr_array(second)).nnz
+        return first.shape == second.shape and not (first != second).sum()
     return np.array_equal(first, second, equal_nan=True)
 
 
