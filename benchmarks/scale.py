@@ -14,7 +14,7 @@ from benchmarks.harness.pages import acc_nmi
 from benchmarks.harness.runs import DONE
 from nearkin.numerics.graphs import ThreadedProduct
 from nearkin.numerics.kmeans import cluster_means, squared_distances
-from nearkin.numerics.neighbors import PROBED_LISTS, NeighborIndex, exact_search
+from nearkin.numerics.neighbors import NeighborIndex, exact_search
 from nearkin.preprocessing.weighting import Overrides, prepare
 
 SMALL, LARGE = 100_000, 1_000_000
@@ -174,7 +174,7 @@ def neighbors(bench: Bench) -> Page:
 
 
 def approximate_search(queries: np.ndarray, reference: np.ndarray, k: int) -> np.ndarray:
-    index = NeighborIndex.train(reference, int(2 * np.sqrt(len(reference))), PROBED_LISTS)
+    index = NeighborIndex.fit(reference, exact_points=0)
     return index.search(queries, reference, k)
 
 

@@ -105,6 +105,6 @@ def test_a_pin_notices_a_change_in_the_model():
 def test_a_saved_model_never_trains_its_index_again(tmp_path, monkeypatch):
     model, X = nearkin.load(FOLDER / "format_1" / "inexact_index.nearkin"), np.eye(9)
     model.save(tmp_path / "model.nearkin")
-    monkeypatch.delattr(neighbors.NeighborIndex, "train")
+    monkeypatch.delattr(neighbors.NeighborIndex, "fit")
     loaded = nearkin.load(tmp_path / "model.nearkin")
     np.testing.assert_array_equal(loaded.transform(X), model.transform(X))

@@ -28,7 +28,7 @@ from nearkin.data.errors import InputError, listing
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.fitting import check_fittable, learn, learning_sample, result_of
-from nearkin.estimators.known import check_known, read_known
+from nearkin.estimators.known import read_known
 from nearkin.estimators.parameters import allowed_counts, check_parameters
 from nearkin.estimators.splitting import split
 from nearkin.ingest.blocks import spool
@@ -424,11 +424,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
     def _fit(self, dataset: Dataset, known: Any, X: Any) -> Result:
         allowed = allowed_counts(self.n_clusters)
         seed = self._seed()
-        known = read_known(known, X, dataset.ids)
+        known = read_known(known, X, dataset.ids, allowed)
         sample = learning_sample(dataset, known)
         if known is not None:
             known = known[known.index.isin(sample.ids)]
-            check_known(known, allowed)
         check_fittable(sample, allowed.start)
         rows = self._training_rows(sample, seed)
         fitted, training = learn(self._method, sample, rows, allowed, seed, self._skips_blank)

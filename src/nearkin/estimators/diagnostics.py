@@ -98,10 +98,9 @@ def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> 
     if result.known is not None or any(edit.startswith(("split", "merged")) for edit in edits):
         notes.append(UNAIDED)  # Another fit differs for that reason, not by its seed.
     elif seed_agreement < SEEDS_AGREE:
-        found = f"{seed_count} clusters" if seed_count != n_clusters else "other clusters"
         notes.append(
-            f"The result depends on the seed: another gives {found} (adjusted Rand index "
-            f"{seed_agreement:.2f} of 1). Rely on the clusters with a high stability."
+            f"The result depends on the seed: another gives {seed_count} clusters (adjusted Rand "
+            f"index {seed_agreement:.2f} of 1). Rely on the clusters with a high stability."
         )
     return Diagnostics(
         **voted_stability(poll, labels[poll.rows], n_clusters),

@@ -20,7 +20,7 @@ MOST_CLASSES = 500
 AS_WRITTEN = "as_written"  # In the `attrs` of a file's column, where only a gap is no label.
 
 
-def read_known(known: Any, X: Any, ids: pd.Index) -> pd.Series | None:
+def read_known(known: Any, X: Any, ids: pd.Index, allowed: range) -> pd.Series | None:
     """The labels as text, by the ids of the samples that have one."""
     if known is None:
         return None
@@ -50,15 +50,12 @@ def read_known(known: Any, X: Any, ids: pd.Index) -> pd.Series | None:
             f"known has {labels.nunique():,} classes, and the limit is {MOST_CLASSES}. Check that "
             "it holds classes, and not ids or measurements."
         )
-    return labels
-
-
-def check_known(known: pd.Series, allowed: range) -> None:
-    if allowed[-1] < known.nunique():
+    if labels.nunique() > allowed[-1]:
         raise InputError(
-            f"The known labels have {known.nunique()} classes, which do not fit in {allowed[-1]} "
+            f"The known labels have {labels.nunique()} classes, which do not fit in {allowed[-1]} "
             "clusters. Ask for that many or more, or leave the number automatic."
         )
+    return labels
 
 
 def guided(
@@ -76,10 +73,10 @@ def guided(
         )
     fitted, favored = guide(fitted, dataset, labels, usable, allowed)
     clusters = fitted.clusters.named([*names, *[""] * (len(fitted.clusters) - len(names))])
-    if (n_clusters := allowed.start) > len(clusters):
-        if n_clusters > clusters.tree.n_leaves:
-            raise InputError(f"These samples are too few for {n_clusters} clusters. Ask for fewer.")
-        clusters = clusters.cut(n_clusters)
+    if allowed.start > clusters.tree.n_leaves:
+        raise InputError(f"These samples are too few for {allowed.start} clusters. Ask for fewer.")
+    if allowed.start > len(clusters):
+        clusters = clusters.cut(allowed.start)
     texts = names.to_numpy(object)
     table = {"row": labels.rows, "label": texts[classes], "favored": texts[favored]}
     return replace(fitted, clusters=clusters), table

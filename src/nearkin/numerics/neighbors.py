@@ -48,16 +48,13 @@ class NeighborIndex:
     probes: int  # The lists in which a query looks.
 
     @classmethod
-    def fit(cls, reference: Array) -> Self:
-        n_lists = int(2 * np.sqrt(len(reference))) if len(reference) > EXACT_POINTS else 0
-        return cls.train(reference, n_lists, PROBED_LISTS)
-
-    @classmethod
-    def train(cls, reference: Array, n_lists: int, probes: int) -> Self:
-        """With 0 lists the search is exact."""
-        centroids, lists = (
-            _with_faiss(_train_lists, reference, n_lists) if n_lists else (None, None)
-        )
+    def fit(
+        cls, reference: Array, exact_points: int = EXACT_POINTS, probes: int = PROBED_LISTS
+    ) -> Self:
+        """Among up to `exact_points` the search is exact."""
+        if len(reference) <= exact_points:
+            return cls(None, None, probes)
+        centroids, lists = _with_faiss(_train_lists, reference)
         return cls(centroids, lists, probes)
 
     def search(
@@ -124,8 +121,9 @@ def _with_faiss(function: Callable[..., Any], *arguments: Any) -> Any:
         return Parallel(n_jobs=2)([delayed(function)(*arguments)])[0]  # One job would run here.
 
 
-def _train_lists(reference: Array, n_lists: int) -> tuple[Array, Array]:
-    """The centroids, and each point's nearest."""
+def _train_lists(reference: Array) -> tuple[Array, Array]:
+    """The centroids, and each point's nearest. Models of format 1 depend on their number."""
+    n_lists = int(2 * np.sqrt(len(reference)))
     index = _inverted_lists(reference.shape[1], n_lists)
     index.cp.min_points_per_centroid = 1
     index.train(reference)

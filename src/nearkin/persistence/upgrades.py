@@ -110,8 +110,7 @@ def _transfer_indexes(points: list[Array], present: Array, refill: bool) -> dict
 
 
 def _index(points: Array) -> Record:
-    n_lists = int(2 * np.sqrt(len(points))) if len(points) > EXACT_POINTS else 0
-    return stored(NeighborIndex.train(points, n_lists, PROBED_LISTS))
+    return stored(NeighborIndex.fit(points, EXACT_POINTS, PROBED_LISTS))
 
 
 # Format 2 had a class for each kind of model, where format 3 has a list of general steps.

@@ -92,8 +92,7 @@ def guide(
     is_new = plain[:, None] == _unlabelled_clusters(graph, plain, seen, allowed)
     probabilities = np.c_[probabilities * ~is_new.any(axis=1, keepdims=True), is_new]
 
-    members = normalize(probabilities**2, "l1")
-    metric = discriminating(sample, members, shrinkage)
+    metric = discriminating(sample, probabilities, shrinkage)
     metric = np.pad(metric, ((0, 0), (0, 1)))  # A spare column, for `_clusters`.
     last = Linear(metric.astype(np.float32))
     mapped = last(points)
@@ -107,9 +106,8 @@ def guide(
     positions = np.hstack([fitted.positions, mapped], dtype=fitted.positions.dtype)
     # Its notes would say that no clusters were found.
     choices = fitted.choices | {"notes": []} if len(fitted.clusters) == 1 else fitted.choices
-    return Fitted(
-        model, positions, clusters, fitted.view_weights, choices, history=fitted.history
-    ), favored
+    weights = fitted.view_weights
+    return Fitted(model, positions, clusters, weights, choices, history=fitted.history), favored
 
 
 def _favored_classes(points: Array, graph: csr_array, labels: Labels) -> tuple[Array, float]:

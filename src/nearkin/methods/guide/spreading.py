@@ -5,7 +5,7 @@ learning on a graph of neighbours (Calder, Cook, Thorpe and Slepcev 2020), and t
 were found without labels. Their vote then teaches the discriminant, on all the samples, and is
 smoothed in the metric that it learns.
 
-`points` are samples by columns. Probabilities and `members` are samples by classes.
+`points` are samples by columns. Probabilities are samples by classes.
 """
 
 from collections.abc import Callable
@@ -61,13 +61,9 @@ class Labels:
         """At most `limit` of the labels, by their numbers: one of each class in turn."""
         return np.argsort(ranks_within(self.classes), kind="stable")[:limit]
 
-    def matrix(self, n_samples: int) -> Array:
-        """Samples by classes, with 1 for each label."""
-        return self.imposed(np.zeros((n_samples, self.n_classes)))
-
     def shares(self, n_samples: int) -> Array:
-        """The same, where each class has 1 in all."""
-        return normalize(self.matrix(n_samples), "l1", axis=0)
+        """Samples by classes: the labels, of which each class has 1 in all."""
+        return normalize(self.imposed(np.zeros((n_samples, self.n_classes))), "l1", axis=0)
 
     def imposed(self, probabilities: Array) -> Array:
         """Makes the labelled samples certain, in place."""
@@ -99,20 +95,20 @@ def spread(
 ) -> Array:
     """`clusters` are those of the fit without labels, and `shrinkage` that of self-training."""
     kernel = by_kernel(points, labels)
-    discriminant = _by_discriminant(points, labels.matrix(len(points)), FROM_LABELS)
+    shares = labels.shares(len(points))
+    discriminant = _by_discriminant(points, shares, FROM_LABELS)
     poisson = by_graph(Walk(graph, 1), labels, *LONG_WALK)
     # Each cluster's samples share its labels. One that has none abstains.
-    by_clusters = normalize(cluster_means(labels.shares(len(points)), clusters), "l1")[clusters]
+    by_clusters = normalize(cluster_means(shares, clusters), "l1")[clusters]
     first = normalize(kernel + discriminant + poisson + by_clusters, "l1")
 
     # Self-training.
-    trained = first
+    trained = first.copy()
     for _ in range(ROUNDS):
-        members = labels.imposed(normalize(trained**2, "l1"))
-        learned = _by_discriminant(points, members, shrinkage)
+        learned = _by_discriminant(points, labels.imposed(trained), shrinkage)
         trained = (first + LEARNED_SAY * learned) / (1 + LEARNED_SAY)
 
-    mapped = points @ discriminating(points, members, shrinkage)
+    mapped = points @ discriminating(points, trained, shrinkage)
     walk = Walk(neighbor_graph(mapped, labels.n_classes), 0)
     smoothed = walk.diffuse(labels.imposed((trained + by_kernel(mapped, labels)) / 2), *SMOOTHING)
     # Learning from all samples evens out the classes' sizes, and the first kernel does not.
@@ -143,21 +139,22 @@ def by_kernel(points: Array, labels: Labels) -> Array:
     return _probabilities(regression.predict(points))
 
 
-def discriminating(points: Array, members: Array, shrinkage: float) -> Array:
+def discriminating(points: Array, probabilities: Array, shrinkage: float) -> Array:
     """A map that whitens the classes, and stresses the directions in which their means differ."""
-    metric, means = _class_metric(points, members, shrinkage)
+    metric, means = _class_metric(points, probabilities, shrinkage)
     axes = np.linalg.svd(means - means.mean(axis=0))[2].T
     is_between = np.arange(len(axes)) < len(means) - 1
     return metric @ axes * np.where(is_between, BETWEEN_GAIN, WITHIN_GAIN)
 
 
-def _by_discriminant(points: Array, members: Array, shrinkage: float) -> Array:
-    metric, means = _class_metric(points, members, shrinkage)
+def _by_discriminant(points: Array, probabilities: Array, shrinkage: float) -> Array:
+    metric, means = _class_metric(points, probabilities, shrinkage)
     return _probabilities(-squared_distances(points @ metric, means))
 
 
-def _class_metric(points: Array, members: Array, shrinkage: float) -> tuple[Array, Array]:
+def _class_metric(points: Array, probabilities: Array, shrinkage: float) -> tuple[Array, Array]:
     """The map that whitens the spread within the classes, and their means after it."""
+    members = normalize(probabilities**2, "l1")  # A sample counts mostly for its likeliest class.
     sizes = members.sum(axis=0)
     means = members.T @ points / np.maximum(sizes, TINY)[:, None]
     scatter = (points.T * members.sum(axis=1)) @ points - (means.T * sizes) @ means
