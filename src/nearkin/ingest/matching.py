@@ -32,7 +32,8 @@ _LOOSELY = {
 
 def overlap(ids: pd.Index | None, *sides: pd.Index | None) -> bool:
     """Whether any of the ids is on any of the sides."""
-    return ids is not None and any(ids.isin(side).any() for side in sides if side is not None)
+    given = (side for side in sides if side is not None)
+    return ids is not None and any(ids.to_flat_index().isin(side).any() for side in given)
 
 
 def strays(tables: list[Table]) -> list[Table]:
@@ -79,7 +80,11 @@ def match_id_columns(tables: list[Table]) -> None:
 
 def _sides(table: Table) -> list[pd.Index]:
     """What may name its samples: its ids, and its columns if it may lie the other way."""
-    sides = [] if table.ids is None else [table.ids.set_names(table.id_name or table.ids.names)]
+    sides = (
+        []
+        if table.ids is None
+        else [table.ids.to_flat_index().rename(table.id_name or table.ids.name)]
+    )
     return [*sides, table.columns] if table.may_transpose and table.columns is not None else sides
 
 
@@ -224,8 +229,8 @@ def join_spellings(tables: list[Table], rule: str | None) -> None:
         own = keys[keys.index.isin(ids)]
         keys = keys[~keys.isin(own[own.duplicated()])]
     if rule:
-        kept = keys.index.to_series().groupby(keys).transform("first")
-        respelt = dict(kept[kept != kept.index])
+        kept = {key: name for name, key in keys[::-1].items()}
+        respelt = {name: kept[key] for name, key in keys.items() if name != kept[key]}
     else:
         respelt = {key: name for name, key in keys[::-1].items() if name != key}
     for table, ids in named.items():
