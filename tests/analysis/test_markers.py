@@ -28,8 +28,7 @@ def test_planted_markers_come_first_and_last(genes):
 
 
 def test_each_row_is_the_literal_sum_over_observed_values(genes, monkeypatch):
-    monkeypatch.setattr(moments, "_BLOCK_CELLS", 200)
-    monkeypatch.setattr(moments, "_BLOCK_COLUMNS", 7)
+    monkeypatch.setattr(moments, "BLOCK_CELLS", 200)
     genes = genes.mask(np.random.default_rng(1).random(genes.shape) < 0.3)
     present = np.c_[np.arange(60) >= 9, np.ones(60)]
     markers = find_markers({"rna": genes, "other": genes}, LABELS, present=present)

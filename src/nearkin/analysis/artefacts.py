@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,9 @@ import pandas as pd
 from nearkin.analysis.associations import SIGNIFICANT, association, fisher_test
 from nearkin.analysis.languages import text_languages
 from nearkin.analysis.moments import count_depth
-from nearkin.analysis.partitions import cluster_sizes, group_rows, presence_patterns
+from nearkin.analysis.partitions import cluster_sizes, distinct_rows, group_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells
-from nearkin.numerics.graphs import neighbor_matrix
 from nearkin.numerics.linalg import Reduction
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import sample_rows
@@ -34,6 +34,12 @@ _LEEWAY = 3  # A neighbour is kept if it stays among this many times as many.
 # Fewer samples get fewer neighbours: for mixing, and for the structure within one batch.
 _SAMPLES_A_NEIGHBOR = 8
 _BATCH_SAMPLES_A_NEIGHBOR = 9
+
+
+def batch_columns(dataset: Dataset) -> list[pd.Series]:
+    """The distinct ways in which the views' samples fall into batches."""
+    distinct = {tuple(view.batch): None for view in dataset.views if view.batch is not None}
+    return [pd.Series(batch).replace("", None) for batch in distinct]
 
 
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
@@ -104,19 +110,17 @@ def _artefacts(
     dataset: Dataset, labels: Array, sheet: pd.DataFrame | None
 ) -> Iterator[tuple[str, pd.Series, str]]:
     """Each one's name, its value for each sample, and the advice if the clusters follow it."""
-    patterns, _ = presence_patterns(dataset.presence())
+    patterns, _ = distinct_rows(dataset.presence())
     advice = "Check that they hold among the samples that have every view."
     yield "which views are missing", pd.Series(patterns, dtype="category"), advice
-    batches: list[Array] = []
-    for view in dataset.views:
-        if view.batch is not None and not any(np.array_equal(view.batch, b) for b in batches):
-            batches.append(view.batch)
+    batches = batch_columns(dataset)
+    for batch in batches:
+        # If one batch holds a fair share of every cluster, no batch effect made them.
+        shares = pd.crosstab(batch[labels >= 0], labels[labels >= 0], normalize="columns")
+        if not (shares.min(axis=1) >= _FAIR_SHARE).any():
             advice = "They may reflect how the samples were processed, not what they are."
-            batch = pd.Series(view.batch).where(view.batch != "")
-            # If one batch holds a fair share of every cluster, no batch effect made them.
-            shares = pd.crosstab(batch[labels >= 0], labels[labels >= 0], normalize="columns")
-            if not (shares.min(axis=1) >= _FAIR_SHARE).any():
-                yield "the batch", batch, advice
+            yield "the batch", batch, advice
+    for view in dataset.views:
         if (gaps := missing_cells(view)).any():
             advice = "Check that they hold on the columns that nearly every sample has."
             yield f"the empty cells of {view.name!r}", pd.Series(gaps).where(view.present), advice
@@ -161,13 +165,14 @@ class BatchEffect:
 
 def batch_effects(model: Any, dataset: Dataset) -> dict[str, BatchEffect]:
     """The effect of the correction on each view that `model` was fitted on with several batches."""
-    views = {view.name: view for view in dataset.views if view.batch is not None}
     rng = np.random.default_rng(0)
     effects = {}
-    for name, projection in zip(model.view_names_, model.result_.model.projections, strict=True):
-        if len(projection.batches) > 1 and name in views:
-            rows = sample_rows(np.flatnonzero(views[name].present), _SCORED_ROWS, rng)
-            effects[name] = _effect(projection, views[name].take(rows), rng)
+    for view in dataset.views:
+        if view.batch is not None:
+            projection = model.result_.model.projections[list(model.view_names_).index(view.name)]
+            if len(projection.batches) > 1:
+                rows = sample_rows(np.flatnonzero(view.present), _SCORED_ROWS, rng)
+                effects[view.name] = _effect(projection, view.take(rows), rng)
     return effects
 
 
@@ -188,16 +193,13 @@ def _mixing(points: Array, batch: Array) -> float:
 
 
 def _kept(before: Array, after: Array, batch: Array) -> float:
-    shares = []
-    sizes = []
+    shares: list[float] = []
     for rows in group_rows(batch).values():
         if k := min(_NEIGHBORS, len(rows) // _BATCH_SAMPLES_A_NEIGHBOR):
-            old = neighbor_matrix(_neighbors(before[rows], k), len(rows))
-            new = neighbor_matrix(_neighbors(after[rows], _LEEWAY * k), len(rows))
+            pairs = map(np.isin, _neighbors(before[rows], k), _neighbors(after[rows], _LEEWAY * k))
             chance = _LEEWAY * k / (len(rows) - 1)
-            shares.append((old.multiply(new).sum() / old.sum() - chance) / (1 - chance))
-            sizes.append(len(rows))
-    return max(0.0, float(np.average(shares, weights=sizes))) if shares else 1.0
+            shares += [(is_kept.mean() - chance) / (1 - chance) for is_kept in pairs]
+    return max(0.0, fmean(shares)) if shares else 1.0
 
 
 def _neighbors(points: Array, k: int) -> Array:

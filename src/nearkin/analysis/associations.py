@@ -6,23 +6,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import chi2, false_discovery_control, hypergeom, random_table, rankdata
+from scipy.stats import (
+    MonteCarloMethod,
+    chi2,
+    chi2_contingency,
+    false_discovery_control,
+    hypergeom,
+    kruskal,
+)
 from sklearn.metrics.cluster import contingency_matrix
 
-from nearkin.analysis.partitions import checked_labels
+from nearkin.analysis.partitions import checked_labels, group_rows
 from nearkin.data.dataset import Array
-from nearkin.data.matrices import TINY
 from nearkin.numerics.rows import sample_rows
 
 SIGNIFICANT = 0.05
 FEW = 10  # A figure that rests on fewer values than this says so.
 _FEW_VALUES = 10  # Numbers with so few distinct values are taken as categories.
-_FIRST_ROWS = 100  # They nearly always show that a column has more values than that.
 _FEWEST_EXPECTED = 5  # The usual condition for the chi-squared approximation.
-_DRAWN_CELLS = 4_000_000
+_DRAWN_CELLS = 400_000  # At a time, and in all where that gives enough draws.
+_FEWEST_DRAWS = 999
 _MOST_DRAWS = 19_999
-_SHUFFLED_ROWS = 4000
-_CELL_COST = 10  # Drawing a cell of a table takes as long as shuffling this many samples.
+_LARGE_TABLE = 400  # One of more cells is tested on a sample of so many rows:
+_TESTED_ROWS = 4000
 
 
 def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
@@ -70,8 +76,7 @@ def find_associations(labels: ArrayLike, sheet: pd.DataFrame | Mapping[str, Any]
 
 
 def is_measurement(column: pd.Series) -> bool:
-    parts = column.iloc[:_FIRST_ROWS], column
-    return column.dtype.kind in "iuf" and any(part.nunique() > _FEW_VALUES for part in parts)
+    return column.dtype.kind in "iuf" and column.nunique() > _FEW_VALUES
 
 
 def association(labels: Array, column: pd.Series) -> float | None:
@@ -116,12 +121,12 @@ def _compare(labels: Array, column: pd.Series, with_permutation: bool) -> dict[s
     if not 1 < len(sizes) < n:
         return row
     if is_measurement(column):
-        # SciPy's `kruskal` gives the same, in twice the time for 5,000 samples in 30 clusters.
-        ranks = rankdata(column.to_numpy(dtype=float)) - (n + 1) / 2
-        found = np.sum(np.bincount(clusters, ranks) ** 2 / sizes) / (ranks @ ranks)
+        numbers = column.to_numpy(dtype=float)
+        test = kruskal(*(numbers[rows] for rows in group_rows(clusters).values()))
+        found = test.statistic / (n - 1)
         freedom = len(sizes) - 1
         highest = 1
-        row |= {"test": "Kruskal-Wallis", "p_value": chi2.sf((n - 1) * found, freedom)}
+        row |= {"test": "Kruskal-Wallis", "p_value": test.pvalue}
     else:
         levels = pd.factorize(column)[0]
         totals = np.bincount(levels)
@@ -132,7 +137,7 @@ def _compare(labels: Array, column: pd.Series, with_permutation: bool) -> dict[s
         highest = min(len(sizes), len(totals)) - 1
         row |= {"test": "chi-squared", "p_value": chi2.sf(n * found, freedom)}
         if with_permutation and sizes.min() * totals.min() < _FEWEST_EXPECTED * n:
-            row |= _permutation_test(clusters, levels)
+            row |= _permutation_test(clusters, levels, len(sizes) * len(totals))
     chance = freedom / (n - 1)
     return row | {"association": float(np.clip((found - chance) / (highest - chance), 0, 1))}
 
@@ -147,37 +152,13 @@ def _phi_squared(clusters: Array, levels: Array) -> float:
     return shares @ (cells.data / np.bincount(levels)[cells.col]) - 1
 
 
-def _permutation_test(clusters: Array, levels: Array) -> dict[str, Any]:
-    """Phi squared against that of random tables with the same margins."""
+def _permutation_test(clusters: Array, levels: Array, n_cells: int) -> dict[str, Any]:
+    """Chi-squared against that of random tables with the same margins."""
     rng = np.random.default_rng(0)
-    sizes = np.bincount(clusters)
-    totals = np.bincount(levels)
-    cost = _CELL_COST * len(sizes) * len(totals)
-    if cost <= _SHUFFLED_ROWS:
-        n_draws = min(_DRAWN_CELLS // cost, _MOST_DRAWS)
-        tables = random_table.rvs(sizes, totals, size=n_draws, random_state=rng)
-        by_chance = (tables**2 / np.outer(sizes, totals)).sum(axis=(1, 2)) - 1
-    else:
-        rows = sample_rows(len(clusters), _SHUFFLED_ROWS, rng)
-        clusters = pd.factorize(clusters[rows])[0]
-        levels = pd.factorize(levels[rows])[0]
-        by_chance = _shuffled_phi_squared(clusters, levels, rng)
-    found = _phi_squared(clusters, levels)
-    reached = np.count_nonzero(by_chance >= found - TINY * (1 + found))
-    p_value = (1 + reached) / (1 + len(by_chance))
-    return {"test": "permutation", "p_value": p_value, "p_is_bound": not reached}
-
-
-def _shuffled_phi_squared(clusters: Array, levels: Array, rng: np.random.Generator) -> Array:
-    """One for each of many shuffles, without forming their tables, which are mostly empty."""
-    n = len(clusters)
-    sizes = np.bincount(clusters)
-    totals = np.bincount(levels)
-    n_draws = min(_DRAWN_CELLS // n, _MOST_DRAWS)
-    shuffled = rng.permuted(np.tile(levels, (n_draws, 1)), axis=1)
-    cells = np.sort(clusters * len(totals) + shuffled, axis=1)
-    # Sorted, the samples of one cell are a run.
-    starts = np.flatnonzero(np.diff(cells, axis=1, prepend=-1))
-    counts = np.diff(starts, append=cells.size)
-    cluster, level = np.divmod(cells.ravel()[starts], len(totals))
-    return np.bincount(starts // n, counts**2 / (sizes[cluster] * totals[level])) - 1
+    rows = sample_rows(len(levels), _TESTED_ROWS, rng) if n_cells > _LARGE_TABLE else slice(None)
+    table = contingency_matrix(clusters[rows], levels[rows])
+    batch = _DRAWN_CELLS // table.size + 1
+    n_draws = np.clip(batch, _FEWEST_DRAWS, _MOST_DRAWS)
+    method = MonteCarloMethod(n_resamples=n_draws, batch=batch, rng=rng)
+    p_value = chi2_contingency(table, correction=False, method=method).pvalue
+    return {"test": "permutation", "p_value": p_value, "p_is_bound": p_value < 2 / (n_draws + 1)}

@@ -129,9 +129,8 @@ def contrasts_by_level(
         view, offsets = without_offsets(view)
         of_parts = cluster_moments(view, parts, scale)
         for level, clusters in clusters_of_parts.items():
-            moments = np.zeros_like(of_parts[:, : clusters.max(initial=0) + 1])
-            for part in np.flatnonzero(clusters >= 0):
-                moments[:, clusters[part]] += of_parts[:, part]
+            members = np.c_[: clusters.max(initial=0) + 1] == clusters
+            moments = members @ of_parts
             found[level].append(_contrast(view, moments, offsets, scale is not None, n_tested))
     return found
 
@@ -158,21 +157,22 @@ def _contrast(
     variance = variance_of(totals)
     spread = np.sqrt(np.where(variance > 0, variance, np.nan))
     # A cluster at a time, because a wide view's clusters by features is itself a large table.
-    tested = []
+    is_tested = np.ones(moments.shape[1:], bool)
     best = np.zeros(len(spread))
-    for own in moments.swapaxes(0, 1):
+    for cluster, own in enumerate(moments.swapaxes(0, 1)):
         rest = totals - own
         evidence = _evidence((mean_of(own) - mean_of(rest)) / spread, own[0], rest[0])
-        tested.append(_extremes(evidence, n_tested))
+        is_tested[cluster] = evidence != 0
+        is_tested[cluster, np.argsort(evidence)[n_tested:-n_tested]] = False
         best = np.maximum(best, np.abs(evidence))
-    columns = np.unique(np.concatenate(tested))
+    columns = np.flatnonzero(is_tested.any(axis=0))
     inside = moments[:, :, columns]
     outside = totals[:, None, columns] - inside
     count, hits, _ = inside
     count_elsewhere, hits_elsewhere, _ = outside
     is_binary = binary_columns(inside)
 
-    is_tested = np.array([np.isin(columns, own) for own in tested])
+    is_tested = is_tested[:, columns]
     p_values = np.ones(is_tested.shape)
     amounts = is_tested & ~is_binary
     p_values[amounts] = _t_test(inside[:, amounts], outside[:, amounts])
@@ -192,7 +192,7 @@ def _contrast(
         mean_elsewhere=mean_of(outside) + offsets[columns],
         count=count,
         count_elsewhere=count_elsewhere,
-        p_adjusted=adjusted(p_values, len(tested) * int(np.count_nonzero(variance))),
+        p_adjusted=adjusted(p_values, len(count) * int(np.count_nonzero(variance))),
     )
 
 
@@ -200,15 +200,6 @@ def _evidence(effect: Array, count: Array, elsewhere: Array) -> Array:
     """The effect weighed by its counts, so that two stray values do not outrank a hundred."""
     weight = np.sqrt(count * elsewhere / np.maximum(count + elsewhere, 1))
     return np.where(np.abs(effect) > _SMALLEST_EFFECT, effect * weight, 0)
-
-
-def _extremes(evidence: Array, n_each: int) -> Array:
-    """The features with the most evidence of being lowered, and of being raised."""
-    ends = np.arange(len(evidence))
-    if len(ends) > 2 * n_each:
-        order = np.argpartition(evidence, [n_each, -n_each])
-        ends = np.union1d(order[:n_each], order[-n_each:])
-    return ends[evidence[ends] != 0]
 
 
 def _t_test(inside: Array, outside: Array) -> Array:

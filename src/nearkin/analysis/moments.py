@@ -3,9 +3,7 @@
 "Moments" are these three, stacked along a first axis. Only observed values are in them.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,17 +12,13 @@ from nearkin.analysis.partitions import cluster_sizes
 from nearkin.data.dataset import Array, Matrix, View
 from nearkin.data.matrices import TINY, missing_cells, row_blocks, row_slices
 from nearkin.numerics.kmeans import membership
-from nearkin.numerics.rows import dense
+from nearkin.numerics.rows import BLOCK_CELLS, dense, row_cells
 from nearkin.preprocessing.scaling import choose_preparation, large_offsets
 
 _FEWEST_COUNT_COLUMNS = 10  # The sum of fewer counts than this is a feature, not a depth.
 _INSPECTED_CELLS = 1_000_000
 _MOST_AT_CEILING = 0.02  # Pixels, ratings and flags reach their largest value more often.
 _LEAST_VARIANCE = TINY / 10  # Over the mean square.
-# Blocks are tall, because each adds to a row of sums for every cluster.
-_BLOCK_CELLS = 1 << 19
-_BLOCK_COLUMNS = 4096
-_BLOCK_ENTRIES = 1 << 21  # Of a sparse view, whose blocks have all the columns.
 
 
 def count_depth(view: View) -> Array | None:
@@ -77,28 +71,18 @@ def cluster_moments(view: View, labels: Array, scale: Array | None = None) -> Ar
     count, sums, squares = moments
     count += cluster_sizes(labels[view.present], n_clusters)[:, None]
     counted = np.flatnonzero(view.present & (labels >= 0))
-    for columns, part in _blocks(values, len(counted)):
+    for part in row_slices(len(counted), row_cells(values), BLOCK_CELLS):
         rows = counted[part]
-        block = values[rows, columns].astype(float, copy=False)
+        block = values[rows].astype(float, copy=False)
         members = csr_array(membership(labels[rows], n_clusters), dtype=float)
         if isinstance(block, np.ndarray) and (gaps := np.isnan(block)).any():
             block[gaps] = 0
-            count[:, columns] -= members @ gaps
+            count -= members @ gaps
         if scale is not None:
             members.data = scale[rows[members.indices]]
-        sums[:, columns] += dense(members @ block)
-        block **= 2
-        squares[:, columns] += dense(members**2 @ block)
+        sums += dense(members @ block)
+        squares += dense(members**2 @ block**2)
     return moments
-
-
-def _blocks(values: Matrix, n_rows: int) -> Iterator[tuple[slice, slice]]:
-    """The columns and the rows of each block."""
-    if isinstance(values, csr_array):
-        row_entries = values.nnz // values.shape[0]
-        return product([slice(None)], row_slices(n_rows, row_entries, _BLOCK_ENTRIES))
-    width = min(values.shape[1], _BLOCK_COLUMNS)
-    return product(row_slices(values.shape[1], 1, width), row_slices(n_rows, width, _BLOCK_CELLS))
 
 
 def mean_of(moments: Array) -> Array:

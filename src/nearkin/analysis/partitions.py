@@ -14,7 +14,6 @@ from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import BLOCK_CELLS, row_slices
 from nearkin.model.drivers import link_quality, link_weights
 
 _CENTRAL_NODES = 5
@@ -47,24 +46,19 @@ def cluster_members(labels: Array, n_clusters: int) -> list[Array]:
 
 def common_parts(levels: Mapping[int, Array]) -> tuple[Array, dict[int, Array]]:
     """Each sample's part, and by level each part's cluster. No level divides a part."""
-    parts: Any = 0
-    for labels in levels.values():
-        parts = pd.factorize(parts * (labels.max() + 2) + labels + 1)[0]
-    examples = _first_rows(parts)
-    return parts, {count: labels[examples] for count, labels in levels.items()}
+    parts, clusters = distinct_rows(np.transpose(list(levels.values())))
+    return parts, dict(zip(levels, clusters.T, strict=True))
 
 
-def presence_patterns(present: Array) -> tuple[Array, Array]:
-    """From samples by views: each sample's pattern of views, and the patterns by views."""
-    patterns = np.zeros(len(present), int)
-    for has_view in present.T:
-        patterns = pd.factorize(2 * patterns + has_view)[0]
-    return patterns, present[_first_rows(patterns)]
+def distinct_rows(table: Array) -> tuple[Array, Array]:
+    """Each row's number among the distinct ones, and those. The cells are flags or labels.
 
-
-def _first_rows(groups: Array) -> pd.Index:
-    """The row at which each group first appears."""
-    return pd.Series(groups).drop_duplicates().index
+    NumPy's `unique` sorts the rows, which takes seconds for a million.
+    """
+    codes = np.zeros(len(table), int)
+    for column in table.T:
+        codes = pd.factorize(codes * (column.max() + 2) + column)[0]
+    return codes, table[~pd.Index(codes).duplicated()]
 
 
 @dataclass(frozen=True)
@@ -87,10 +81,9 @@ def describe_network(adjacency: csr_array | None, labels: Array, n_clusters: int
     weights = weights_between(adjacency, labels, n_clusters)
     if not weights.any():
         return None
-    strength = _strength_within(adjacency, labels) * (labels >= 0)
+    strength = _strength_within(adjacency, labels)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
-    ranked = labels[order]
-    central = [order[ranked == cluster][:_CENTRAL_NODES] for cluster in range(n_clusters)]
+    central = [order[rows[:_CENTRAL_NODES]] for rows in cluster_members(labels[order], n_clusters)]
     return Network(weights, *link_quality(weights), strength, central)
 
 
@@ -100,13 +93,6 @@ def weights_between(adjacency: csr_array, labels: Array, n_clusters: int) -> Arr
 
 
 def _strength_within(adjacency: csr_array, labels: Array) -> Array:
-    n_nodes = len(labels)
-    strength = np.zeros(n_nodes)
-    for rows in row_slices(n_nodes, adjacency.nnz // n_nodes, BLOCK_CELLS):
-        links = adjacency[rows].tocoo()
-        sources = links.row + rows.start
-        weights = links.data * ((labels[sources] == labels[links.col]) & (sources != links.col))
-        strength += np.bincount(sources, weights, n_nodes) + np.bincount(
-            links.col, weights, n_nodes
-        )
-    return strength
+    links = adjacency.tocoo()
+    links.data = links.data * ((labels[links.row] == labels[links.col]) & (links.row != links.col))
+    return (links.sum(axis=0) + links.sum(axis=1)) * (labels >= 0)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
 
 from nearkin.analysis.moments import (
     binary_columns,
@@ -30,18 +29,7 @@ _RANKED_CELLS = 500_000
 _FEWEST_RANKED_ROWS = 1000
 _SHARE_DIGITS = 4
 _IMPORTANCE_DIGITS = 3
-_HEADER = [
-    "view",
-    "column",
-    "cluster",
-    "statistic",
-    "value",
-    "overall",
-    "share",
-    "overall_share",
-    "count",
-    "importance",
-]
+_HEADER = "view column cluster statistic value overall share overall_share count importance"
 
 
 def profile_table(
@@ -53,7 +41,7 @@ def profile_table(
         _profiles(view, labels, most_columns, readings.get(view.name, TableReading()))
         for view in described_views(dataset)
     ]
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_HEADER)
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_HEADER.split())
 
 
 def described_views(dataset: Dataset) -> list[View]:
@@ -83,16 +71,13 @@ def category_levels(view: View) -> dict[int, tuple[str, str]]:
 
 def medians(values: Matrix) -> Array:
     """Of each column's observed values."""
-    found = np.full(values.shape[1], 0.0 if values.shape[0] else np.nan)
+    found = np.zeros(values.shape[1])
     columns: Any = slice(None)
     if isinstance(values, csr_array):
         columns = 2 * np.bincount(values.indices, minlength=len(found)) >= values.shape[0]
-    block = dense(values[:, columns])
-    if block.size:
-        with warnings.catch_warnings(action="ignore"):  # A column may be empty.
-            median = np.nanmedian if np.isnan(block).any() else np.median
-            # By way of text, 0.1 in single precision stays 0.1.
-            found[columns] = median(block, axis=0).astype(str).astype(float)
+    with warnings.catch_warnings(action="ignore"):  # A column may be empty.
+        # By way of text, 0.1 in single precision stays 0.1.
+        found[columns] = np.nanmedian(dense(values[:, columns]), axis=0).astype(str)
     return found
 
 
@@ -100,13 +85,12 @@ def _profiles(
     view: View, labels: Array, most_columns: int | None, table: TableReading
 ) -> pd.DataFrame:
     scale = depth_scale(view)
-    levels = category_levels(view)
-    columns = np.arange(view.values.shape[1])
-    if most_columns is not None and len(columns) > most_columns:
+    if most_columns is not None and view.values.shape[1] > most_columns:
         between, total = sums_of_squares(cluster_moments(without_offsets(view)[0], labels, scale))
         order = np.argsort(-between / np.where(total > 0, total, np.inf), kind="stable")
-        columns = np.union1d(order[:most_columns], np.array(list(levels), int))
-        view = replace(view, values=view.values[:, columns])
+        kept = sorted({*order[:most_columns], *category_levels(view)})
+        view = replace(view, values=view.values[:, kept], columns=tuple(column_names(view, kept)))
+    levels = category_levels(view)
     moments = cluster_moments(view, labels)
     is_flag = binary_columns(moments) & (scale is None)
     labels = np.where(view.present, labels, -1)
@@ -118,14 +102,14 @@ def _profiles(
     rates = mean_of(np.append(moments, moments.sum(axis=1, keepdims=True), axis=1))
 
     positions = defaultdict(list)  # A category has one for each of its levels.
-    for at, name in enumerate(column_names(view, columns)):
-        positions[levels[columns[at]][0] if columns[at] in levels else name].append(at)
+    for at, name in enumerate(column_names(view, range(len(total)))):
+        positions[levels[at][0] if at in levels else name].append(at)
     rows: list[Any] = []
     for name, own in positions.items():
         first = own[0]
         statistic = "commonest"
-        if columns[first] in levels:
-            typical = _commonest([levels[column][1] for column in columns[own]], rates[:, own])
+        if first in levels:
+            typical = _commonest([levels[at][1] for at in own], rates[:, own])
         elif is_flag[first]:
             typical = _commonest([0, 1], np.c_[1 - rates[:, first], rates[:, first]])
         else:
@@ -141,7 +125,7 @@ def _profiles(
                 (view.name, name, cluster, statistic, value, overall, *shares, count, importance)
             )
     rows.sort(key=lambda row: -row[-1])
-    return pd.DataFrame(rows, columns=_HEADER)
+    return pd.DataFrame(rows, columns=_HEADER.split())
 
 
 def _as_given(middles: Array, column: Column) -> Array:
@@ -172,6 +156,5 @@ def _rank_sums_of_squares(
     limit = max(_RANKED_CELLS // values.shape[1], _FEWEST_RANKED_ROWS)
     rows = sample_rows(np.flatnonzero(labels >= 0), limit, np.random.default_rng(0))
     block = dense(values[rows]) * (1.0 if scale is None else scale[rows, None])
-    gaps = np.isnan(block)
-    ranks = np.where(gaps, np.nan, rankdata(np.where(gaps, np.inf, block).T, axis=1).T)
+    ranks = pd.DataFrame(block).rank().to_numpy()
     return sums_of_squares(cluster_moments(View("", ranks, np.ones(len(rows), bool)), labels[rows]))

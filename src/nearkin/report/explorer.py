@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from sklearn.neighbors import NearestNeighbors
 
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.partitions import common_parts, group_rows, presence_patterns
+from nearkin.analysis.partitions import common_parts, distinct_rows, group_rows
 from nearkin.analysis.profiles import column_names, described_views
 from nearkin.data.dataset import Array, View, as_text
 from nearkin.model.anonymity import FEWEST
@@ -188,7 +188,7 @@ def _samples(found: Cleared, rows: Array) -> dict[str, Any]:
     if found.study.labels is not None:
         codes, words = pd.factorize(as_text(found.study.labels.iloc[rows]))
         label = {"codes": codes, "words": words.tolist()}
-    pattern, patterns = presence_patterns(found.dataset.presence()[rows])
+    pattern, patterns = distinct_rows(found.dataset.presence()[rows])
     return {
         "ids": found.dataset.ids[rows].astype(str).tolist(),
         "confidence": model.confidence_[rows].round(_CONFIDENCE_DIGITS),

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.analysis.associations import FEW, SIGNIFICANT
 from nearkin.analysis.markers import Contrast, contrasts
-from nearkin.analysis.partitions import presence_patterns
+from nearkin.analysis.partitions import distinct_rows
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, listing
 from nearkin.ingest.convert import as_dataset
@@ -297,7 +297,7 @@ def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
 
 
 def missing_figure(dataset: Dataset) -> Plot:
-    codes, patterns = presence_patterns(dataset.presence())
+    codes, patterns = distinct_rows(dataset.presence())
     counts = np.bincount(codes)
     common = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
     has = patterns[common].T  # Views by patterns.
