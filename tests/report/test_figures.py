@@ -94,10 +94,9 @@ def test_markers_are_named_and_need_a_view_if_there_are_several():
 
 def test_missing_counts_each_combination_of_views():
     present = [[1, 1], [0, 1], [0, 1]]
-    dots, bars = report.plot_missing([np.ones((3, 1))] * 2, present=present).data
+    cells, bars = report.plot_missing([np.ones((3, 1))] * 2, present=present).data
     assert list(bars.x) == [2, 1]
-    colors = dict(zip(zip(dots.x, dots.y, strict=True), dots.marker.color, strict=True))
-    assert colors[0, 0] != colors[1, 0] == colors[0, 1] == colors[1, 1]
+    assert cells.z.tolist() == [[0, 1], [1, 1]]
 
 
 def test_links_are_shares_of_weight_whatever_their_direction():
@@ -154,8 +153,8 @@ def test_each_block_of_the_tree_lies_under_its_parent():
     fine = np.array([0, 0, 0, 1, 1, 2, 3])
     levels = {2: np.array([0, 1, 0, 1])[fine], 3: np.array([0, 1, 2, 1])[fine], 4: fine}
     top, middle, bottom = go.Figure(tree_figure(levels, np.ones(7, int), 3)).data
-    assert (top.base, top.x) == ((0, 4), (4, 3))
-    assert (bottom.base, bottom.x) == ((0, 3, 4, 6), (3, 1, 2, 1))
+    assert (list(top.text), list(top.x)) == ([0, 1], [4, 3])
+    assert (list(bottom.text), list(bottom.x)) == ([0, 2, 1, 3], [3, 1, 2, 1])
     assert middle.marker.color == (color(0), color(2), color(1))
     assert top.marker.color[0] not in middle.marker.color
 
@@ -177,7 +176,7 @@ def test_a_large_network_is_a_connected_sample_that_names_its_hubs():
     lines, *dots = figure.data
     assert sum(len(trace.x) for trace in dots) == MOST_NODES
     assert np.isnan(lines.x).sum() == MOST_NODES - 2
-    assert [name.text for name in figure.layout.annotations] == ["n1", "n1501"]
+    assert sorted(name.text for name in figure.layout.annotations) == ["n1", "n1501"]
 
 
 def test_tissue_is_drawn_to_scale_in_its_widest_plane():

@@ -13,6 +13,7 @@ from nearkin import MultiViewClustering, SpatialClustering
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
 from nearkin.ingest.convert import as_dataset
+from nearkin.numerics import neighbors
 from nearkin.report import explorer, write_report
 from nearkin.report.figures import maps
 from nearkin.report.findings import examine
@@ -89,7 +90,7 @@ def test_a_real_fit_shows_its_batches_mixing_and_what_drives_it(path):
 
 @pytest.mark.parametrize("exact", [5000, 5])
 def test_the_nearest_go_by_distance_and_not_by_direction(path, made_up, monkeypatch, exact):
-    monkeypatch.setattr(explorer, "EXACT_POINTS", exact)
+    monkeypatch.setattr(neighbors, "EXACT_POINTS", exact)
     line = np.c_[1.1 ** np.arange(40), np.zeros(40)]
     write_report(path, made_up.Fitted(range(40), embedding_=line), line)
     assert data(path)["samples"]["nearest"][0].tolist() == [1, *range(39)]
@@ -243,7 +244,7 @@ def test_an_anonymous_page_has_no_id_and_no_value_of_one_sample(path, made_up):
     assert not re.search(r"\bs\d\d\b|=1\+1|data-id=", own_text(path))
     held = data(path)
     assert "samples" not in held and held["columns"] == held["features"] == []
-    assert len(held["rows"]) == 40 // 5
+    assert len(held["panels"][0]["dots"]) == 40 // 5 and len(held["part"]) == 4
     curves = re.search('id="survival".*?json">(.*?)</script>', body(path))[1]
     assert all(time % 25 == 0 for time in json.loads(curves)["data"][0]["x"])
     assert "The data contradicts 1 of the 2" in body(path)

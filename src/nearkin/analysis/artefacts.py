@@ -38,8 +38,8 @@ _BATCH_SAMPLES_A_NEIGHBOR = 9
 
 def batch_columns(dataset: Dataset) -> list[pd.Series]:
     """The distinct ways in which the views' samples fall into batches."""
-    distinct = {tuple(view.batch): None for view in dataset.views if view.batch is not None}
-    return [pd.Series(batch).replace("", None) for batch in distinct]
+    distinct = {own.tobytes(): own for view in dataset.views if (own := view.batch) is not None}
+    return [pd.Series(batch).replace("", None) for batch in distinct.values()]
 
 
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:

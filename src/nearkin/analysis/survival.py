@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.linalg import pinvh
 from scipy.stats import CensoredData, chi2, ecdf
 
 from nearkin.analysis.partitions import checked_labels
@@ -15,6 +16,7 @@ from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import TINY
 from nearkin.ingest.containers import by_id
 
+_NO_VARIANCE = 1e-8  # Above the rounding of a sum over millions of events.
 _HAPPENED = "true t yes y event dead deceased died death relapse relapsed recurred progressed"
 _CENSORED = "false f no n noevent censored alive living diseasefree progressionfree"
 _EVENTS = dict.fromkeys(_HAPPENED.split(), 1.0) | dict.fromkeys(_CENSORED.split(), 0.0)
@@ -181,16 +183,13 @@ def _log_rank(curves: pd.DataFrame) -> tuple[float | None, int]:
     at_risk = table["at_risk"].bfill().fillna(0).to_numpy()
     n = at_risk.sum(axis=1)
     d = events.sum(axis=1)
-    # A cluster that left before the first event has no variance, and the first of the others
-    # follows from the rest.
-    free = np.flatnonzero(d @ at_risk)[1:]
     weights = d * (n - d) / np.maximum(n - 1, 1)
-    if not len(free) or not weights.any():
-        return None, len(free)
-    shares = at_risk[:, free] / n[:, None]
-    excess = events[:, free].sum(axis=0) - d @ shares
+    shares = at_risk / n[:, None]
+    excess = events.sum(axis=0) - d @ shares
     covariance = np.diag(weights @ shares) - (shares.T * weights) @ shares
-    return float(excess @ np.linalg.pinv(covariance) @ excess), len(free)
+    # One cluster follows from the rest, and one that left before the first event has no variance.
+    inverse, freedom = pinvh(covariance, atol=_NO_VARIANCE, return_rank=True)
+    return float(excess @ inverse @ excess) if freedom else None, freedom
 
 
 def read_outcome(

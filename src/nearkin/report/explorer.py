@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from sklearn.neighbors import NearestNeighbors
 
 from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.partitions import common_parts, distinct_rows, group_rows
 from nearkin.analysis.profiles import column_names, described_views
 from nearkin.data.dataset import Array, View, as_text
 from nearkin.model.anonymity import FEWEST
-from nearkin.numerics.neighbors import EXACT_POINTS, nearest_others
+from nearkin.numerics.kmeans import small_groups
+from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import dense, row_lengths
 from nearkin.report.descriptions import Level
 from nearkin.report.figures import maps
@@ -33,7 +33,6 @@ from nearkin.report.tsne import flatten, principal_plane
 
 _TISSUE_POINTS = 24_000  # In all sections together, so that the page stays quick.
 _PANEL_HEIGHT = 560
-_PLACES = 10_000  # A dot's place is a whole number up to this.
 
 MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
 _NEAREST = 5
@@ -68,31 +67,21 @@ class _Panel:
     is_tissue: bool = False
 
     def pooled(self, parts: Array) -> "_Panel":
-        """A dot for each few neighbours of one part, at their mean. Its row only tells the part."""
-        groups = [
-            group
-            for dots in group_rows(parts[self.rows]).values()
-            for group in _split(self.layouts[0], dots)
-        ]
-        layouts = [
-            np.array([layout[group].mean(axis=0) for group in groups]).reshape(-1, 2)
-            for layout in self.layouts
-        ]
-        rows = self.rows[[group[0] for group in groups]]
+        """A dot for each few neighbours of one part, at their mean, with that part as its row."""
+        groups = small_groups(self.layouts[0], FEWEST, parts[self.rows])
+        groups = groups[groups.sum(axis=1) >= FEWEST]
+        layouts = [groups @ layout / groups.sum(axis=1)[:, None] for layout in self.layouts]
+        rows = parts[self.rows][groups.indices[groups.indptr[:-1]]]
         return replace(self, rows=rows, layouts=layouts, size=2 * self.size)
 
     def data(self, dots: Array) -> dict[str, Any]:
         """`dots` numbers these among all the dots of the page."""
-        layouts = [
-            (own / (np.abs(own).max(initial=0) or 1) * _PLACES).round().astype(int).T
-            for own in self.layouts
-        ]
         return {
             "title": self.title,
             "isTissue": self.is_tissue,
             "size": self.size,
             "dots": dots,
-            "layouts": [{"x": x, "y": y} for x, y in layouts],
+            "layouts": [{"x": x, "y": y} for x, y in map(np.transpose, self.layouts)],
         }
 
 
@@ -101,6 +90,11 @@ def explore(found: Cleared, levels: list[Level]) -> Explorer:
     panels = _panels(found)
     frames = [maps.plane([], panel.title, _PANEL_HEIGHT, panel.is_tissue) for panel in panels]
     n_drawn = len(panels[-1].rows)
+    if found.anonymous:  # The scripts then know only the parts, and no sample.
+        panels = [panel.pooled(parts) for panel in panels]
+        parts = np.unique(parts)
+    drawn = np.unique(np.concatenate([panel.rows for panel in panels]))
+    listed = np.arange(len(parts)) if len(parts) <= MOST_LISTED else drawn
     keys = found.model.result_.keys_by_level()
     data: dict[str, Any] = {
         "fitted": found.model.n_clusters_,
@@ -115,30 +109,15 @@ def explore(found: Cleared, levels: list[Level]) -> Explorer:
         "colors": list(map(color, range(max(found.levels)))),
         "unassignedColor": MUTED,
         "unknownColor": FAINT,
-    }
-    if found.anonymous:
-        panels = [panel.pooled(parts) for panel in panels]
-        rows = np.concatenate([panel.rows for panel in panels])
-        dots = np.arange(len(rows))
-        by_panel = np.split(dots, np.cumsum([len(panel.rows) for panel in panels]))
-        data |= {
-            "part": parts[rows],
-            "rows": dots,
-            "columns": [],
-            "features": [],
-            "panels": list(map(_Panel.data, panels, by_panel)),
-        }
-        return Explorer(data, frames, n_drawn, 0)
-    drawn = np.unique(np.concatenate([panel.rows for panel in panels]))
-    listed = np.arange(len(parts)) if len(parts) <= MOST_LISTED else drawn
-    data |= {
         "part": parts[listed],
-        "samples": _samples(found, listed),
         "rows": np.searchsorted(listed, drawn),
         "panels": [panel.data(np.searchsorted(drawn, panel.rows)) for panel in panels],
-        "columns": list(_columns(found, drawn)),
-        **_features(found, drawn),
+        "columns": [],
+        "features": [],
     }
+    if not found.anonymous:
+        columns = list(_columns(found, drawn))
+        data.update(_features(found, drawn), samples=_samples(found, listed), columns=columns)
     return Explorer(data, frames, n_drawn, len(listed))
 
 
@@ -160,26 +139,16 @@ def _panels(found: Cleared) -> list[_Panel]:
             )
             if len(rows) > limit:
                 title += f" ({limit:,} of {len(rows):,})"
-            drawn = np.sort(maps.drawn_rows(labels[rows], limit))
+            drawn = maps.drawn_rows(labels[rows], limit)
             places = maps.tissue_plane(dataset.coordinates[rows])[drawn]
             size = maps.dot_size(len(drawn), is_tissue=True)
             panels.append(_Panel(title, rows[drawn], [places], size, is_tissue=True))
     rows = np.concatenate([panel.rows for panel in panels] or [np.arange(len(labels))])
     rows = rows[labels[rows] >= 0]  # Without evidence, a sample has no place among the others.
-    rows = np.sort(rows[maps.drawn_rows(labels[rows], maps.MAX_POINTS)])
+    rows = rows[maps.drawn_rows(labels[rows], maps.MAX_POINTS)]
     points = found.model.embedding_[rows]
     layouts = [flatten(points, 0), principal_plane(points)]
     return [*panels, _Panel("Map", rows, layouts, maps.dot_size(len(rows)))]
-
-
-def _split(places: Array, dots: Array) -> Iterator[Array]:
-    """Groups of `FEWEST` dots or a few more, by halving across the longer axis."""
-    if len(dots) >= 2 * FEWEST:
-        along = places[dots, np.ptp(places[dots], axis=0).argmax()]
-        for half in np.split(dots[np.argsort(along)], [len(dots) // (2 * FEWEST) * FEWEST]):
-            yield from _split(places, half)
-    elif len(dots) >= FEWEST:
-        yield dots
 
 
 def _samples(found: Cleared, rows: Array) -> dict[str, Any]:
@@ -202,30 +171,22 @@ def _samples(found: Cleared, rows: Array) -> dict[str, Any]:
 
 def _nearest(points: Array, is_placed: Array) -> Array:
     """Each sample's nearest others in the embedding, padded with -1."""
-    rows = np.flatnonzero(is_placed)
-    found = np.full((len(points), _NEAREST), -1)
-    if len(rows) > 2 * EXACT_POINTS:
-        # The quick search knows only directions. On a wide sphere, those follow the distances.
-        centred = points - points[rows].mean(axis=0)
-        flat = centred / (_SPHERE_RADIUS * row_lengths(centred[rows]).max() or 1)
-        lifted = np.c_[flat, np.sqrt((1 - row_lengths(flat) ** 2).clip(0))].astype(np.float32)
-        return nearest_others(lifted, is_placed, _NEAREST)
-    if k := min(_NEAREST, len(rows) - 1):
-        search = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(points[rows])
-        found[rows, :k] = rows[search.kneighbors(return_distance=False)]
-    return found
+    # The quick search knows only directions. On a wide sphere, those follow the distances.
+    centred = np.where(is_placed[:, None], points - points[is_placed].mean(axis=0), 0)
+    flat = centred / (_SPHERE_RADIUS * row_lengths(centred).max() or 1)
+    lifted = np.c_[flat, np.sqrt(1 - row_lengths(flat) ** 2)]
+    return nearest_others(lifted.astype(np.float32), is_placed, _NEAREST)
 
 
 def _columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
     """The sheet's columns, for the dots. Of a very wide sheet, those closest to the clusters."""
-    closest = found.associations.sort_values("association", ascending=False)["column"]
-    ranked = [name for name in dict.fromkeys([*closest, *found.sheet]) if name in found.sheet]
-    kept = set(ranked[: _SHEET_CELLS // len(rows)])
+    associations = found.associations.set_index("column")["association"].astype(float)
+    closest = associations.reindex(found.sheet).nlargest(_SHEET_CELLS // len(rows))
     for name, column in found.sheet.items():
-        if name not in kept:
+        if name not in closest:
             continue
         if is_measurement(column):
-            values = column.iloc[rows].to_numpy(dtype=float, na_value=np.nan)
+            values = column.iloc[rows].astype(float)
             yield {"name": name, "values": np.char.mod("%.4g", values).astype(float)}
         else:
             codes, colors = as_levels(column.iloc[rows])
@@ -268,12 +229,10 @@ def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Ar
     """The codes as rows by columns, and each column's lowest value and step."""
     is_sparse = isinstance(view.values, csr_array)
     block = view.values[rows][:, columns] if is_sparse else view.values[np.ix_(rows, columns)]
-    values = dense(block).astype(np.result_type(block.dtype, np.float32), copy=False)
+    values = dense(block).astype(float)
     values[~view.present[rows]] = np.nan
     lowest, highest = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
     steps = np.where(highest > lowest, (highest - lowest) / (_GAP - 1), 1)
     is_whole = ~(values > np.floor(values)).any(axis=0)
     steps[is_whole & (steps < 1)] = 1  # Small counts stay exact.
-    values -= lowest
-    values /= steps
-    return np.fmin(np.rint(values, out=values), _GAP, out=values).astype(np.uint8), lowest, steps
+    return np.fmin(np.rint((values - lowest) / steps), _GAP).astype(np.uint8), lowest, steps

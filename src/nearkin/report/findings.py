@@ -17,7 +17,6 @@ from nearkin.data.matrices import missing_cells
 from nearkin.estimators.diagnostics import diagnose_quickly
 from nearkin.estimators.fitting import STABLE
 from nearkin.evaluation.metrics import score
-from nearkin.model.drivers import cluster_shares
 
 TABLES = ("profiles.csv", "markers.csv", "view_shares.csv", "axis_features.csv", "survival.csv")
 
@@ -55,12 +54,6 @@ class Findings:
     def unit(self) -> str:
         return "nodes" if self.is_graph else "samples"
 
-    def cluster_view_shares(self) -> pd.DataFrame | None:
-        if self.view_shares is None:
-            return None
-        shares = cluster_shares(self.view_shares, self.model.labels_, self.model.n_clusters_)
-        return pd.DataFrame(shares, columns=[view.name for view in self.dataset.views])
-
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those of `TABLES` that apply, by name."""
         dataset = self.dataset
@@ -68,7 +61,7 @@ class Findings:
         if dataset.views:
             tables["profiles.csv"] = profile_table(dataset, self.model.labels_)
         if self.view_shares is not None:
-            rows = pd.DataFrame(self.view_shares, columns=[view.name for view in dataset.views])
+            rows = pd.DataFrame(self.view_shares, columns=self.model.view_names_)
             rows.insert(0, "cluster", self.model.labels_, allow_duplicates=True)
             rows.insert(0, "id", dataset.ids, allow_duplicates=True)
             tables["view_shares.csv"] = rows
@@ -81,7 +74,11 @@ class Findings:
     def record(self) -> dict[str, Any]:
         """The findings' part of run.json."""
         tests = self.associations.set_index("column")
-        shares = self.cluster_view_shares()
+        shares = None
+        if self.view_shares is not None:
+            shares = pd.DataFrame(
+                self.model.cluster_view_shares_, columns=self.model.view_names_
+            ).to_dict("list")
         survival = self.survival and {
             "test": "log-rank",
             **vars(self.survival),
@@ -104,7 +101,7 @@ class Findings:
             "survival": survival,
             "network": network,
             "batches": {name: asdict(effect) for name, effect in self.batches.items()},
-            "view_shares": None if shares is None else shares.to_dict("list"),
+            "view_shares": shares,
         }
 
 
@@ -119,7 +116,6 @@ def examine(
     censored = (outcome.time_name, outcome.event_name) if outcome else ()
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
-    has_batches = any(view.batch is not None for view in dataset.views)
     diagnostics = diagnose_quickly(model, dataset) if refit else None
     levels = model.result_.labels_by_level()
     return Findings(
@@ -134,7 +130,7 @@ def examine(
         outcome=outcome,
         survival=survival_of(labels, outcome) if outcome else None,
         network=describe_network(dataset.adjacency, labels, model.n_clusters_),
-        batches=batch_effects(model, dataset) if has_batches else {},
+        batches=batch_effects(model, dataset),
         view_shares=model.view_shares_ if len(dataset.views) > 1 else None,
         axis_features=model.axis_features_,
         diagnostics=diagnostics,

@@ -7,6 +7,7 @@ import shlex
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import nearkin
+from nearkin.analysis.artefacts import batch_columns
 from nearkin.analysis.associations import FEW, SIGNIFICANT
 from nearkin.analysis.profiles import category_levels, described_views
 from nearkin.analysis.survival import read_outcome
@@ -285,14 +287,12 @@ def _guidance(found: Findings) -> dict[str, Any]:
 
 def _batch_table(found: Cleared) -> pd.DataFrame | None:
     """The batches by the clusters. Batches that are dates or people are only numbered."""
-    for view in found.dataset.views:
-        if view.batch is not None:
-            column = pd.Series(view.batch).where(view.batch != "")
-            if is_personal("", column, is_label=True):
-                column = pd.Series(pd.factorize(column)[0] + 1).where(column.notna())
-            elif found.anonymous:
-                column = without_rare_values(column)
-            return cross_table(found.model.labels_, column)[0]
+    for column in batch_columns(found.dataset):
+        if is_personal("", column, is_label=True):
+            column = column.rank(method="dense")
+        elif found.anonymous:
+            column = without_rare_values(column)
+        return cross_table(found.model.labels_, column)[0]
     return None
 
 
@@ -336,7 +336,7 @@ def _plot(figure: Plot) -> Markup:
         '<figure><div class="plot" style="height:{}px"></div>'
         '<script type="application/json">{}</script>'
         '<button class="save" type="button">Save SVG</button></figure>'
-    ).format(figure["layout"]["height"], _script_json(figure, lambda array: array.tolist()))
+    ).format(figure["layout"]["height"], _script_json(figure, methodcaller("tolist")))
 
 
 def _script_json(content: Any, arrays: Callable[[Array], Any]) -> Markup:

@@ -131,14 +131,13 @@ def clear(found: Findings, anonymous: bool) -> Cleared:
         contrasts = {level: list(map(_thinned, own)) for level, own in contrasts.items()}
         if survival and found.outcome:
             survival = _coarse(survival, found.outcome, found.model.labels_)
-    axis_features = _axis_features(found, barred, contrasts if anonymous else None)
     kept = replace(
         found,
         study=study,
         sheet=sheet,
         contrasts=contrasts,
         survival=survival,
-        axis_features=axis_features,
+        axis_features=_axis_features(found, barred),
     )
     words = {str(value)[:_QUOTED_LETTERS].strip() for value in values}
     known = found.model.result_.rare if anonymous else None
@@ -181,23 +180,14 @@ def _thinned(contrast: Contrast) -> Contrast:
     return replace(contrast, **changes).take((changes["p_adjusted"] < SIGNIFICANT).any(axis=0))
 
 
-def _axis_features(
-    found: Findings, barred: dict[str, list[int]], only: dict[int, list[Contrast]] | None
-) -> pd.DataFrame | None:
-    """Without the `barred` columns of each view, and `only` the features of these contrasts."""
+def _axis_features(found: Findings, barred: dict[str, list[int]]) -> pd.DataFrame | None:
     table = found.axis_features
     if table is None:
         return None
-    views = described_views(found.dataset)
-    pairs = table.set_index(["view", "feature"]).index
-    is_kept = table["view"].isin([view.name for view in views])
-    is_kept &= ~pairs.isin(
-        [(view.name, name) for view in views for name in column_names(view, barred[view.name])]
-    )
-    if only is not None:
-        is_kept &= pairs.isin(
-            [(each.view, name) for own in only.values() for each in own for name in each.features]
-        )
+    is_kept = np.zeros(len(table), bool)
+    for view in described_views(found.dataset):
+        is_barred = table["feature"].isin(column_names(view, barred[view.name]))
+        is_kept |= (table["view"] == view.name) & ~is_barred
     return table[is_kept]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import nearkin
+from nearkin.analysis.artefacts import batch_columns
 from nearkin.report.findings import Findings
 from nearkin.report.style import p_text
 
@@ -85,7 +86,7 @@ def methods_sentences(found: Findings) -> Iterator[str]:
         yield f"The method was {paper}."
     else:
         yield from _steps(found)
-    if any(view.batch is not None for view in dataset.views):
+    if batch_columns(dataset):
         yield "Batch effects were corrected before clustering."
     if known is not None:
         yield "The known labels were then spread to the other samples, and define the clusters."

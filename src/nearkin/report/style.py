@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics.cluster import contingency_matrix
 
 from nearkin.data.dataset import Array, as_text
 
@@ -22,17 +21,51 @@ ACCENT = "#2f6db5"
 ALARM = "#d1603d"
 FAINT = "rgba(140,152,166,0.22)"
 VEIL = "rgba(255,255,255,0.7)"
-PALETTE = (
-    *("#2f6db5", "#ee8a2f", "#3a9e6e", "#d1495b", "#8a63bf", "#97694a", "#e27fbf", "#26b3c4"),
-    *("#b5b52e", "#5b6675", "#9cc3ea", "#f7c288", "#9bd6a8", "#f2a3a3", "#c7b3e6", "#4040d0"),
-    *("#a52e3f", "#237550", "#f0d43a", "#7a2fa6"),
-)
+PALETTE = [
+    "#2f6db5",
+    "#ee8a2f",
+    "#3a9e6e",
+    "#d1495b",
+    "#8a63bf",
+    "#97694a",
+    "#e27fbf",
+    "#26b3c4",
+    "#b5b52e",
+    "#5b6675",
+    "#9cc3ea",
+    "#f7c288",
+    "#9bd6a8",
+    "#f2a3a3",
+    "#c7b3e6",
+    "#4040d0",
+    "#a52e3f",
+    "#237550",
+    "#f0d43a",
+    "#7a2fa6",
+]
 # For all that is not a cluster. It starts with the hues that the clusters reach last.
-OTHER_PALETTE = (
-    *("#00857c", "#e6c200", "#b0158a", "#8fd13f", "#6a5cff", "#ff9e9e", "#6fe0ff", "#7d7a12"),
-    *("#ff4f1f", "#d9a7ff", "#2ee6b0", "#a3531f", "#ff3d9a", "#0a93ff", "#d6c9a0", "#4d8f00"),
-    *("#8a4a6b", "#6f9c9a", "#c40000", "#a9b4ff"),
-)
+OTHER_PALETTE = [
+    "#00857c",
+    "#e6c200",
+    "#b0158a",
+    "#8fd13f",
+    "#6a5cff",
+    "#ff9e9e",
+    "#6fe0ff",
+    "#7d7a12",
+    "#ff4f1f",
+    "#d9a7ff",
+    "#2ee6b0",
+    "#a3531f",
+    "#ff3d9a",
+    "#0a93ff",
+    "#d6c9a0",
+    "#4d8f00",
+    "#8a4a6b",
+    "#6f9c9a",
+    "#c40000",
+    "#a9b4ff",
+]
 # Past its palette, a colour is made from steps round the wheel that never come back to a hue.
 _GOLDEN_TURN = 0.381966
 _LIGHTNESSES = (0.38, 0.46, 0.54, 0.62, 0.70)
@@ -96,7 +129,7 @@ def cluster_axis(n_clusters: int, title: str = "cluster", **settings: Any) -> Pl
     return titled(title, showgrid=False, dtick=step, tickangle=0, **settings)
 
 
-def color(number: int, palette: tuple[str, ...] = PALETTE, saturation: float = _SATURATION) -> str:
+def color(number: int, palette: list[str] = PALETTE, saturation: float = _SATURATION) -> str:
     """A cluster's own colour, however many there are."""
     if number < 0:
         return MUTED
@@ -118,8 +151,7 @@ def as_levels(column: pd.Series, limit: int = len(OTHER_PALETTE)) -> tuple[Array
     common = words.value_counts().index[:limit]
     shown = words.where(words.isin(common), "(other)").where(words.notna(), "(unknown)")
     # Numbers go in the order of their values, and words in that of the alphabet.
-    order = pd.DataFrame({"number": pd.to_numeric(common, errors="coerce"), "word": common})
-    names = order.sort_values(["number", "word"])["word"]
+    names = common[np.lexsort((common, pd.to_numeric(common, errors="coerce")))]
     colors = {name: other_color(number) for number, name in enumerate(names)}
     for name, shade in ("(other)", MUTED), ("(unknown)", FAINT):
         if (shown == name).any():
@@ -132,9 +164,9 @@ def cross_table(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The count of each level in each cluster, and the levels' colours."""
     levels, colors = as_levels(column[labels >= 0], limit)
-    clusters = labels[labels >= 0]
-    table = pd.DataFrame(contingency_matrix(levels, clusters), list(colors), np.unique(clusters))
-    return table.reindex(columns=range(clusters.max() + 1), fill_value=0), colors
+    counts = np.zeros((len(colors), labels.max() + 1), int)
+    np.add.at(counts, (levels, labels[labels >= 0]), 1)
+    return pd.DataFrame(counts, list(colors)), colors
 
 
 def literal(text: object, longest: int = 80) -> str:

@@ -41,15 +41,13 @@ _MARKERS = 30  # Shared out among the clusters.
 _MOST_MARKERS_A_CLUSTER = 8
 _MOST_MARKERS = 60
 _MOST_CLUSTERS_WITH_RATES = 8  # The cells of more have no room for them.
-_MOST_DETAILED = 1000  # Cells with their means under the pointer.
 _FEWEST_ROWS = 5  # The colour bar needs the height of so many features.
-# With the features across: the height round the rows, of a cluster's row, and at most.
-_ACROSS_FRAME_HEIGHT = 260
-_CLUSTER_HEIGHT = 16
-_TALLEST = 700
+_ACROSS_HEIGHT = 480  # With the features across, and their names upright.
 _EFFECT_CELLS = {
     "type": "heatmap",
     "textfont": {"size": 10},
+    "texttemplate": "%{text}",
+    "hovertemplate": "%{x}, %{y}: %{z:+.2f}<br>%{hovertext}<extra></extra>",
     "colorscale": [
         [0, "rgb(47,109,181)"],
         [0.25, "rgba(60,125,200,0.6)"],
@@ -71,18 +69,28 @@ _EFFECT_CELLS = {
 
 _AXES = 4
 _FEATURES_AN_AXIS = 4
-_SHARES_HEIGHT = 260  # With their axis of clusters.
-_SHARE_BARS_HEIGHT = 200
-_MARGINS_HEIGHT = 100
+_SHARES_GRID = {
+    "rows": 2,
+    "columns": 1,
+    "pattern": "independent",
+    "roworder": "bottom to top",
+    "ygap": 0.2,
+}
 
 _MOST_PATTERNS = 10
 _PATTERN_HEIGHT = 28
 _PATTERNS_FRAME_HEIGHT = 140
 _LETTER_HEIGHT = 7  # Of a view's name, which stands upright.
-_MOST_LARGE_DOTS = 10
-_LARGE_DOT = 14
-_SMALL_DOT = 8
-_DOTS_DOMAIN = (0, 0.55)
+_VIEW_CELLS = {
+    "type": "heatmap",
+    "colorscale": [[0, FAINT], [1, ACCENT]],
+    "zmin": 0,
+    "showscale": False,
+    "xgap": 4,
+    "ygap": 8,
+    "hoverinfo": "skip",
+}
+_CELLS_DOMAIN = (0, 0.55)
 _COUNTS_DOMAIN = (0.58, 1)
 _ROOM_FOR_COUNTS = 1.3  # The axis over the longest bar.
 _COUNT_BARS = bars(
@@ -145,13 +153,7 @@ def markers_figure(contrast: Contrast, upright: bool = True) -> Plot:
         for n in range(n_clusters)
     ]
     shown = contrast.take(pd.unique(np.concatenate(best))[:_MOST_MARKERS])
-    cells = _cells(shown)
-    heatmap = {
-        **_EFFECT_CELLS,
-        **{name: part.T.tolist() if upright else part for name, part in cells.items()},
-        "texttemplate": "%{text}" if (cells["text"] != "").any() else "",
-        "hoverinfo": "text" if "hovertext" in cells else "x+y+z",
-    }
+    cells = {name: part.T if upright else part for name, part in _cells(shown).items()}
     if upright:
         across = cluster_axis(n_clusters)
         down = named_axis(shown.features, autorange="reversed")
@@ -159,14 +161,14 @@ def markers_figure(contrast: Contrast, upright: bool = True) -> Plot:
     else:
         across = named_axis(shown.features, tickangle=_UPRIGHT_TICKS)
         down = cluster_axis(n_clusters, autorange="reversed")
-        height = min(_ACROSS_FRAME_HEIGHT + _CLUSTER_HEIGHT * n_clusters, _TALLEST)
+        height = _ACROSS_HEIGHT
     title = f"Markers in {literal(contrast.view, TITLE_LETTERS)}"
-    return figure([heatmap], title, height, xaxis=across, yaxis=down)
+    return figure([_EFFECT_CELLS | cells], title, height, xaxis=across, yaxis=down)
 
 
 def _cells(shown: Contrast) -> dict[str, Array]:
     """The heat map's values and texts, each as clusters by features."""
-    n_clusters, n_features = shown.effect.shape
+    n_clusters = len(shown.effect)
     counts = np.minimum(shown.count, shown.count_elsewhere)
     rates = np.nan_to_num(shown.mean)
     hits = (rates * shown.count).round()
@@ -177,25 +179,14 @@ def _cells(shown: Contrast) -> dict[str, Array]:
     texts = np.where(has_rate, np.char.mod("%.0f%%", 100 * rates), "")
     fractions = np.char.mod("%d/", hits) + np.char.mod("%d", shown.count)
     thin_texts = np.where(shown.is_binary, fractions, np.char.mod("n=%d", counts))
-    cells = {
+    means = np.char.mod("mean %.3g", shown.mean) + np.char.mod(
+        " against %.3g", shown.mean_elsewhere
+    )
+    return {
+        "hovertext": means,
         "z": np.where(is_thin, 0, shown.effect.round(2)),
         "text": np.where(is_thin, "·" if n_clusters > MOST_TICKS else thin_texts, texts),
     }
-    if counts.size <= _MOST_DETAILED:
-        cells["hovertext"] = np.array(
-            [[_hover(shown, n, at) for at in range(n_features)] for n in range(n_clusters)]
-        )
-    return cells
-
-
-def _hover(contrast: Contrast, cluster: int, at: int) -> str:
-    form = ".0%" if contrast.is_binary[at] else ".3g"
-    cell = cluster, at
-    return (
-        f"{literal(contrast.features[at])} in cluster {cluster}: {contrast.effect[cell]:+.2f}<br>"
-        f"{contrast.mean[cell]:{form}} (n = {contrast.count[cell]:,.0f}) against "
-        f"{contrast.mean_elsewhere[cell]:{form}} (n = {contrast.count_elsewhere[cell]:,.0f})"
-    )
 
 
 def plot_drivers(model: Any) -> go.Figure:
@@ -233,7 +224,7 @@ def drivers_figure(features: pd.DataFrame, names: list[str], shares: Any) -> Plo
     traces = [
         bars(
             [other_color(names.index(row.view)) for row in rows],
-            x=best["correlation"].tolist(),
+            x=best["correlation"],
             hovertext=[f"{literal(row.feature)} in {literal(row.view)}" for row in rows],
             hovertemplate="%{hovertext}: %{x:+.2f}<extra></extra>",
             orientation="h",
@@ -257,16 +248,10 @@ def drivers_figure(features: pd.DataFrame, names: list[str], shares: Any) -> Plo
             )
             for number, share in enumerate(np.asarray(shares).T)
         ]
-        height += _SHARES_HEIGHT
-        inner = height - _MARGINS_HEIGHT
-        axes["yaxis"]["domain"] = [0, 1 - _SHARES_HEIGHT / inner]
-        axes["xaxis2"] = cluster_axis(len(shares), anchor="y2")
-        axes["yaxis2"] = titled(
-            "share of each view",
-            domain=[1 - _SHARE_BARS_HEIGHT / inner, 1],
-            anchor="x2",
-            tickformat=".0%",
-        )
+        height *= 2
+        axes["grid"] = _SHARES_GRID
+        axes["xaxis2"] = cluster_axis(len(shares))
+        axes["yaxis2"] = titled("share of each view", tickformat=".0%")
     return figure(traces, "What drives the result", height, barmode="relative", **axes)
 
 
@@ -283,7 +268,7 @@ def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
     Returns
     -------
     plotly.graph_objects.Figure
-        A row for each combination: a filled dot for each view in it, and a bar of its samples.
+        A row for each combination: a blue cell for each view in it, and a bar of its samples.
 
     Examples
     --------
@@ -300,25 +285,16 @@ def missing_figure(dataset: Dataset) -> Plot:
     codes, patterns = distinct_rows(dataset.presence())
     counts = np.bincount(codes)
     common = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
-    has = patterns[common].T  # Views by patterns.
-    x, y = np.indices(has.shape).reshape(2, -1)
-    marker = {
-        "size": _LARGE_DOT if len(has) <= _MOST_LARGE_DOTS else _SMALL_DOT,
-        "color": np.where(has.ravel(), ACCENT, FAINT),
-    }
-    dots = {"x": x, "y": y, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
     names = [view.name for view in dataset.views]
     n_letters = min(max(map(len, names)), TICK_LETTERS)
     return figure(
-        [dots, {"x": counts[common], **_COUNT_BARS}],
+        [{"z": patterns[common].astype(int), **_VIEW_CELLS}, {"x": counts[common], **_COUNT_BARS}],
         "Which samples have which views",
         _PATTERNS_FRAME_HEIGHT + _PATTERN_HEIGHT * len(common) + _LETTER_HEIGHT * n_letters,
         showlegend=False,
-        xaxis=named_axis(
-            names, tickangle=_UPRIGHT_TICKS, range=[-0.5, len(has) - 0.5], domain=_DOTS_DOMAIN
-        ),
+        xaxis=named_axis(names, tickangle=_UPRIGHT_TICKS, domain=_CELLS_DOMAIN),
         xaxis2=titled("samples", domain=_COUNTS_DOMAIN, range=[0, _ROOM_FOR_COUNTS * counts.max()]),
-        yaxis={"visible": False, "range": [len(common) - 0.5, -0.5]},
+        yaxis={"visible": False, "autorange": "reversed"},
     )
 
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections import deque
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from nearkin.analysis.partitions import Network, checked_labels, describe_network, weights_between
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import ROUNDING, undirected
+from nearkin.data.matrices import TINY, undirected
 from nearkin.ingest.containers import as_graph
-from nearkin.numerics.rows import row_lengths, sample_rows
+from nearkin.numerics.rows import ranks_within, row_lengths, sample_rows
 from nearkin.report.figures.maps import by_cluster, checked_names, plane, sample_dots
 from nearkin.report.style import MUTED, TICK_LETTERS, VEIL, Plot, cluster_axis, figure, literal
 
@@ -26,7 +27,7 @@ _TALLEST = 640
 
 MOST_NODES = 400
 _FEWEST_OF_A_CLUSTER = 3
-_BRANCHES = 6  # The neighbours of a drawn node that are drawn next.
+_WALK_STEPS = 8
 _MOST_LINKS = 2500
 _SPRING_STEPS = 70
 _HUB_PULL = 0.02
@@ -40,10 +41,7 @@ _LINES = {
 }
 
 _NAMED = 12
-# A letter's width and a line's height as shares of the plane, on a phone.
-_LETTER = 7 / 300
-_LINE = 20 / 400
-_LEAST_GAP = 0.99 * _LINE
+_LINE = 0.05  # The height of a name, as a share of the plane on a phone.
 _NAME = {
     "bgcolor": VEIL,
     "axref": "x",
@@ -84,10 +82,9 @@ def plot_links(adjacency: Any, labels: ArrayLike) -> go.Figure:
 def links_figure(weights: Array) -> Plot:
     """`weights` is clusters by clusters."""
     n_clusters = len(weights)
-    totals = weights.sum(axis=1, keepdims=True)
     cells = {
         "type": "heatmap",
-        "z": weights / np.where(totals > 0, totals, 1),
+        "z": normalize(weights, "l1"),
         "hovertemplate": "%{z:.1%} of the links of cluster %{y} lead to %{x}<extra></extra>",
         "texttemplate": "%{z:.0%}" if n_clusters <= _MOST_CLUSTERS_WITH_SHARES else "",
         "colorscale": [[0, "rgba(90,155,220,0.05)"], [1, "rgba(74,140,210,0.9)"]],
@@ -144,7 +141,8 @@ def plot_network(adjacency: Any, labels: ArrayLike, *, ids: ArrayLike | None = N
 
 def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) -> Plot:
     links = undirected(adjacency)
-    rows = _drawn_nodes(links, labels, network.strength)
+    centers = [node for own in network.central for node in own[:1]]
+    rows = _drawn_nodes(links, labels, centers)
     pairs = np.column_stack(sparse.triu(links[rows][:, rows]).nonzero())
     places = _layout(pairs, len(rows))
     pairs = pairs[sample_rows(len(pairs), _MOST_LINKS, np.random.default_rng(0))]
@@ -154,36 +152,31 @@ def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) ->
         network.strength[rows] / (network.strength.max() or 1)
     )
     dots = sample_dots(places, labels[rows], ids[rows], sizes)
-    dots["customdata"] = np.array(list(map(str, ids[rows])))  # A click opens the card of this id.
-    is_named = np.isin(rows, np.concatenate([own[:1] for own in network.central[:_NAMED]]))
+    dots["customdata"] = ids[rows].astype(str)  # A click opens the card of this id.
     title = "The network"
     if len(rows) < len(labels):
         title += f", {len(rows):,} of {len(labels):,} nodes"
-    traces = [{"x": x, "y": y, **_LINES}, *by_cluster(dots, labels[rows])]
-    return plane(traces, title, annotations=_names_apart(places, is_named, ids[rows[is_named]]))
+    traces = [{"x": x, "y": y, **_LINES}, *by_cluster(dots)]
+    return plane(traces, title, annotations=_names_apart(dots, np.isin(rows, centers[:_NAMED])))
 
 
-def _names_apart(places: Array, is_named: Array, names: Any) -> list[Plot]:
-    """Each name on the nearest free line above or below its node, with a stroke to it."""
-    low = places.min(axis=0)
-    span = np.ptp(places, axis=0) + ROUNDING
-    steps = [side * step * _LINE for step in range(1, 2 * _NAMED) for side in (1, -1)]
-    taken: list[tuple[float, float, float]] = []  # Each name's middle, line and half width.
-    annotations = []
-    for place, name in zip(places[is_named], names, strict=True):
-        half = _LETTER * (min(len(str(name)), TICK_LETTERS) + 1) / 2
-        x, y = (place - low) / span
-        x = np.clip(x, half, 1 - half)
-        lines = y + np.array(steps, np.float32)
-        is_free = (lines > 0) & (lines < 1)
-        for middle, line, reach in taken:
-            if abs(middle - x) < reach + half:
-                is_free &= np.abs(lines - line) >= _LEAST_GAP
-        y = lines[is_free.argmax()]
-        taken.append((x, y, half))
-        ends = zip(("x", "y", "ax", "ay"), [*place, *(low + span * (x, y))], strict=True)
-        annotations.append(dict(ends, text=literal(name, TICK_LETTERS), **_NAME))
-    return annotations
+def _names_apart(dots: pd.DataFrame, is_named: Array) -> list[Plot]:
+    """Each name on a line of its own, as near above its node as that allows, with a stroke."""
+    named = dots[is_named].sort_values("y")
+    line = _LINE * np.ptp(dots["y"])
+    below = line * np.arange(len(named))  # The room that the lower names take.
+    lowest = (named["y"] + line - below).cummax().clip(upper=dots["y"].max() - line * len(named))
+    return [
+        {
+            "x": dot.x,
+            "y": dot.y,
+            "ax": dot.x,
+            "ay": y,
+            "text": literal(dot.customdata, TICK_LETTERS),
+            **_NAME,
+        }
+        for dot, y in zip(named.itertuples(), lowest + below, strict=True)
+    ]
 
 
 def _layout(pairs: Array, n_nodes: int) -> Array:
@@ -202,25 +195,13 @@ def _layout(pairs: Array, n_nodes: int) -> Array:
     return np.tanh(places / (2 * np.median(row_lengths(places))))
 
 
-def _drawn_nodes(links: sparse.csr_array, labels: Array, strength: Array) -> Array:
-    """Nodes drawn at random would share few links, so these spread from each cluster's centre."""
-    linked = np.flatnonzero(np.diff(links.indptr))
-    if len(linked) <= MOST_NODES:
-        return linked
-    linked = linked[np.argsort(-strength[linked], kind="stable")]
-    drawn: set[int] = set()
-    for cluster in np.unique(labels[linked]):
-        members = linked[labels[linked] == cluster]
-        goal = len(drawn) + max(
-            min(_FEWEST_OF_A_CLUSTER, len(members)), MOST_NODES * len(members) // len(linked)
-        )
-        starts = iter(members[:MOST_NODES].tolist())
-        queue = deque[int]()
-        while len(drawn) < goal:
-            node = queue.popleft() if queue else next(starts)
-            if node not in drawn:
-                drawn.add(node)
-                near = links.indices[links.indptr[node] : links.indptr[node + 1]]
-                near = near[(labels[near] == cluster) & ~np.isin(near, list(drawn))]
-                queue.extend(near[np.argsort(-strength[near], kind="stable")[:_BRANCHES]].tolist())
-    return np.array(sorted(drawn))
+def _drawn_nodes(links: sparse.csr_array, labels: Array, centers: list[int]) -> Array:
+    """Random nodes would share few links, so these are where walks from the `centers` go most."""
+    degrees = links.sum(axis=1)
+    linked = np.flatnonzero(degrees)
+    visits = starts = np.bincount(centers, minlength=len(labels))
+    for _ in range(_WALK_STEPS):
+        visits = starts + links @ (visits / (degrees + TINY))
+    groups = labels[linked] + 1
+    quotas = (MOST_NODES * np.bincount(groups) // len(linked)).clip(_FEWEST_OF_A_CLUSTER)
+    return linked[ranks_within(groups, -visits[linked]) < quotas[groups]]

@@ -13,6 +13,7 @@ from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.numerics.rows import covering_rows
 from nearkin.report.style import (
     FAINT,
     MAP_HEIGHT,
@@ -94,7 +95,7 @@ def plot_map(
     rows = drawn_rows(clusters, MAX_POINTS, random_state)
     flat = flatten(points[rows], random_state)
     dots = sample_dots(flat, clusters[rows], names[rows], dot_size(len(rows)))
-    colorings = {"Cluster": by_cluster(dots, clusters[rows])}
+    colorings = {"Cluster": by_cluster(dots)}
     if confidence is not None:
         colorings["Confidence"] = _by_value(dots, pd.Series(confidence).iloc[rows])
     if known is not None:
@@ -110,7 +111,7 @@ def plot_map(
         for title in colorings
     ]
     menus = [{"buttons": buttons, **_MENU}] if len(buttons) > 1 else []
-    middles = pd.DataFrame(flat).groupby(clusters[rows]).median().loc[0 : _MOST_NUMBERS - 1]
+    middles = dots.groupby("cluster")[["x", "y"]].median().loc[0 : _MOST_NUMBERS - 1]
     numbers = [{"text": str(n), "x": x, "y": y, **_NUMBER} for n, x, y in middles.itertuples()]
     return go.Figure(plane(traces, "Map of the samples", annotations=numbers, updatemenus=menus))
 
@@ -148,7 +149,7 @@ def plot_tissue(
     rows = drawn_rows(clusters, MAX_POINTS)
     size = dot_size(len(rows), is_tissue=True)
     dots = sample_dots(tissue_plane(places)[rows], clusters[rows], names[rows], size)
-    return go.Figure(plane(by_cluster(dots, clusters[rows]), "Domains", to_scale=True))
+    return go.Figure(plane(by_cluster(dots), "Domains", to_scale=True))
 
 
 def checked_names(n_samples: int, ids: ArrayLike | None, **others: Any) -> Array:
@@ -174,10 +175,9 @@ def tissue_plane(places: Array) -> Array:
 
 
 def drawn_rows(labels: Array, limit: int, random_state: int = 0) -> Array:
-    """Random rows, with a few of every cluster first, so that a rare one is not lost."""
-    order = np.random.default_rng(random_state).permutation(len(labels))
-    turn = pd.Series(order).groupby(labels[order]).cumcount().to_numpy()
-    return order[np.argsort(np.minimum(turn, _FEWEST_OF_A_CLUSTER), kind="stable")[:limit]]
+    """Random rows in their order, with a few of every cluster, so that a rare one is not lost."""
+    rng = np.random.default_rng(random_state)
+    return covering_rows(labels + 1, limit, rng, _FEWEST_OF_A_CLUSTER)
 
 
 def dot_size(n_points: int, is_tissue: bool = False) -> float:
@@ -185,27 +185,26 @@ def dot_size(n_points: int, is_tissue: bool = False) -> float:
     return float(np.clip(width / np.sqrt(n_points), _SMALLEST_DOT, largest))
 
 
-def sample_dots(places: Array, labels: Array, ids: Any, size: Array | float) -> Plot:
+def sample_dots(places: Array, labels: Array, ids: Any, size: Array | float) -> pd.DataFrame:
     """What the traces are cut from. `places` is samples by 2, and `size` is one or each dot's."""
-    x, y = places.astype(np.float32).T
+    x, y = places.T
     texts = [f"{literal(name)}<br>cluster {n}" for name, n in zip(ids, labels, strict=True)]
-    return {"x": x, "y": y, "text": np.array(texts), "size": size}
+    return pd.DataFrame({"x": x, "y": y, "text": texts, "size": size, "cluster": labels})
 
 
-def by_cluster(dots: Plot, labels: Array) -> list[Plot]:
+def by_cluster(dots: pd.DataFrame) -> list[Plot]:
     return [
-        _trace(dots, labels == n, {"color": color(n)}, name=str(n) if n >= 0 else "unassigned")
-        for n in np.unique(labels).tolist()
+        _trace(own, {"color": color(n)}, name=str(n) if n >= 0 else "unassigned")
+        for n, own in dots.groupby("cluster")
     ]
 
 
-def _by_level(dots: Plot, column: pd.Series) -> list[Plot]:
+def _by_level(dots: pd.DataFrame, column: pd.Series) -> list[Plot]:
     """Squares, so that a label is not taken for a cluster."""
     levels, colors = as_levels(column)
     return [
         _trace(
-            dots,
-            levels == n,
+            dots[levels == n],
             {"color": shade, "symbol": "square"},
             name=literal(name, TITLE_LETTERS),
         )
@@ -213,18 +212,16 @@ def _by_level(dots: Plot, column: pd.Series) -> list[Plot]:
     ]
 
 
-def _by_value(dots: Plot, column: pd.Series) -> list[Plot]:
-    marker = {"color": column.to_numpy(dtype=np.float32, na_value=np.nan), **_COLOR_SCALE}
+def _by_value(dots: pd.DataFrame, column: pd.Series) -> list[Plot]:
+    marker = {"color": column.astype(float), **_COLOR_SCALE}
     template = "%{text}<br>%{marker.color:.3g}<extra></extra>"
-    return [_trace(dots, slice(None), marker, showlegend=False, hovertemplate=template)]
+    return [_trace(dots, marker, showlegend=False, hovertemplate=template)]
 
 
-def _trace(dots: Plot, rows: Array | slice, marker: Plot, **settings: Any) -> Plot:
-    own = {name: values[rows] if np.ndim(values) else values for name, values in dots.items()}
-    marker = {"opacity": _OPACITY, "size": own.pop("size"), **marker}
+def _trace(dots: pd.DataFrame, marker: Plot, **settings: Any) -> Plot:
     return {
-        **own,
-        "marker": marker,
+        **dots.drop(columns=["size", "cluster"]),
+        "marker": {"opacity": _OPACITY, "size": dots["size"], **marker},
         "mode": "markers",
         "hoverinfo": "text+name",
         "showlegend": True,

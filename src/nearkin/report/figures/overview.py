@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
@@ -38,7 +39,7 @@ _ROWS_FRAME_HEIGHT = 100  # Round the rows of the tree, or those of the losses.
 _LEVEL_HEIGHT = 34
 _BLOCK_MARKER = {"opacity": 0.75, "line": {"color": "white", "width": 1}}
 _TREE_LAYOUT: Plot = {
-    "barmode": "overlay",
+    "barmode": "stack",
     "bargap": 0.12,
     "showlegend": False,
     "uniformtext": {"minsize": 11, "mode": "hide"},
@@ -210,29 +211,26 @@ def plot_tree(model: Any) -> go.Figure:
 def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
     """`levels` holds the clusters of parts with these `sizes`. `marked` gives the colours."""
     # Sorted from coarse to fine, every cluster's parts are one run.
-    order = np.lexsort(list(levels.values())[::-1])
-    order = order[levels[marked][order] >= 0]
-    own = levels[marked][order]
+    parts = pd.DataFrame(levels).assign(size=sizes).sort_values(list(levels))
+    parts = parts[parts[marked] >= 0]
     rows = []
-    for depth, (count, clusters) in enumerate(levels.items()):
-        starts = np.flatnonzero(np.diff(clusters[order], prepend=-2))
-        widths = np.add.reduceat(sizes[order], starts)
-        shades = [MUTED if np.ptp(run) else color(run[0]) for run in np.split(own, starts)[1:]]
+    for depth, count in enumerate(levels):
+        blocks = parts.groupby(count, sort=False)
+        widths = blocks["size"].sum()
+        shades = [MUTED if len(own) > 1 else color(*own) for own in blocks[marked].unique()]
         rows.append(
             {
                 "type": "bar",
-                "x": widths.tolist(),
-                "y": [depth] * len(starts),
-                "base": (widths.cumsum() - widths).tolist(),
-                "text": clusters[order[starts]].tolist(),
-                "customdata": widths.tolist(),
+                "x": widths,
+                "y": [depth] * len(widths),
+                "text": widths.index,
                 "meta": count,
                 "marker": {"color": shades, **_BLOCK_MARKER},
                 "orientation": "h",
                 "textposition": "inside",
                 "insidetextanchor": "middle",
                 "textangle": 0,
-                "hovertemplate": f"cluster %{{text}} of {count}: %{{customdata:,}}<extra></extra>",
+                "hovertemplate": f"cluster %{{text}} of {count}: %{{x:,}}<extra></extra>",
             }
         )
     names = [f"▸ {count}" if count == marked else count for count in levels]
@@ -308,17 +306,16 @@ def losses_figure(history: Mapping[str, Sequence[float]], stages: Sequence[Train
         epochs = np.arange(0, len(losses), len(losses) // _MOST_EPOCHS + 1)
         curve = np.asarray(losses, dtype=float)[epochs]
         curve[curve == 0] = np.nan
-        suffix = panel if panel > 1 else ""
         curves.append(
             {
                 "x": epochs + 1,
                 "y": curve,
-                "yaxis": f"y{suffix}",
+                "yaxis": f"y{panel}",
                 "line": {"color": other_color(0)},
                 "hoverinfo": "x+y",
             }
         )
-        axes[f"yaxis{suffix}"] = titled(literal(name, _LOSS_LETTERS), **_LOSS_AXIS)
+        axes[f"yaxis{panel}"] = titled(literal(name, _LOSS_LETTERS), **_LOSS_AXIS)
     grid = {"rows": len(history), "columns": 1, "ygap": _LOSS_GAP}
     height = _ROWS_FRAME_HEIGHT + _LOSS_HEIGHT * len(history)
     starts = [stage.start + _BETWEEN_EPOCHS for stage in stages[1:]]

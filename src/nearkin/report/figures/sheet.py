@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.partitions import checked_labels
+from nearkin.analysis.partitions import checked_labels, group_rows
 from nearkin.analysis.survival import Survival
 from nearkin.data.dataset import Array
 from nearkin.report.style import (
@@ -31,7 +31,6 @@ from nearkin.report.style import (
 _HEIGHT = 320
 _LEGEND_LINE_HEIGHT = 19
 _LEVEL_LETTERS = 36
-_MOST_CLUSTERS_WITH_COUNTS = 6  # The ticks of more have no room for them.
 # Only these go into a box, however many samples there are.
 _QUANTILES = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
 
@@ -77,21 +76,16 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
 
 def metadata_figure(labels: Array, values: pd.Series, fewest: int = 1) -> Plot:
     """A box rests on the `fewest` values or more."""
-    clusters = labels[labels >= 0]
-    values = values[labels >= 0]
-    known = np.bincount(clusters, values.notna()).astype(int)
-    axis = cluster_axis(len(known))
-    if len(known) <= _MOST_CLUSTERS_WITH_COUNTS:
-        axis["tickvals"] = list(range(len(known)))
-        axis["ticktext"] = [f"{number}<br>n={count}" for number, count in enumerate(known)]
+    axis = cluster_axis(labels.max() + 1)
     title = f"{literal('Values' if values.name is None else values.name, TITLE_LETTERS)} by cluster"
     if is_measurement(values):
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
-        is_known = np.isfinite(numbers)
-        drawn = np.flatnonzero(np.bincount(clusters[is_known]) >= fewest).tolist()
-        boxes = [_box(n, numbers[(clusters == n) & is_known]) for n in drawn]
+        groups = group_rows(np.where(np.isfinite(numbers), labels, -1))
+        boxes = [
+            _box(n, numbers[rows]) for n, rows in groups.items() if n >= 0 and len(rows) >= fewest
+        ]
         return figure(boxes, title, _HEIGHT, xaxis=axis, showlegend=False)
-    counts, colors = cross_table(clusters, values, len(OTHER_PALETTE))
+    counts, colors = cross_table(labels, values, len(OTHER_PALETTE))
     traces = [
         bars(
             shade,
@@ -120,7 +114,11 @@ def _box(cluster: int, values: Array) -> Plot:
     heights = quantiles.round(2 - leading_place(np.ptp(quantiles)))
     parts = zip(_QUANTILES, heights[:, None].tolist(), strict=True)
     return dict(
-        parts, type="box", x=[cluster], name=f"n = {len(values)}", marker={"color": color(cluster)}
+        parts,
+        type="box",
+        x=[int(cluster)],
+        name=f"n = {len(values)}",
+        marker={"color": color(cluster)},
     )
 
 
