@@ -152,7 +152,7 @@ def test_a_marker_on_two_values_shows_its_count_and_no_colour():
 def test_each_block_of_the_tree_lies_under_its_parent():
     fine = np.array([0, 0, 0, 1, 1, 2, 3])
     levels = {2: np.array([0, 1, 0, 1])[fine], 3: np.array([0, 1, 2, 1])[fine], 4: fine}
-    top, middle, bottom = go.Figure(tree_figure(levels, np.ones(7, int), 3)).data
+    top, middle, bottom = go.Figure(tree_figure(levels, 3)).data
     assert (list(top.text), list(top.x)) == ([0, 1], [4, 3])
     assert (list(bottom.text), list(bottom.x)) == ([0, 2, 1, 3], [3, 1, 2, 1])
     assert middle.marker.color == (color(0), color(2), color(1))

@@ -43,11 +43,8 @@ def test_two_epochs_are_enough_to_judge(tmp_path, n_epochs, verdict):
 
 def test_the_figure_marks_the_stages_that_ran():
     layout = plot_losses({"contrast": [1] * 14}, SETTINGS | {"stage_two_epochs": 0}).layout
-    assert [(label.text, label.x) for label in layout.annotations] == [
-        ("stage i", 5.5),
-        ("fine-tuning", 12.5),
-    ]
-    assert [line.x0 for line in layout.shapes] == [10.5]
+    frames = [(frame.label.text, frame.x0, frame.x1) for frame in layout.shapes]
+    assert frames == [("stage i", 0, 10), ("fine-tuning", 10, 14)]
 
 
 def explains_all(path, model):

@@ -44,7 +44,7 @@ def batch_columns(dataset: Dataset) -> list[pd.Series]:
 
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     """Each cluster that is made of the samples that lack something: the thing, and how many do."""
-    lacking = {"links": np.zeros(len(dataset), bool)}
+    lacking = {}
     if (links := dataset.adjacency) is not None:
         ones = np.ones(len(dataset))
         lacking["links"] = ones @ links + links @ ones <= 2 * links.diagonal()
@@ -53,15 +53,15 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
         lacking[f"most of the view {view.name!r}"] = missing_cells(view) > view.values.shape[1] / 2
     sizes = cluster_sizes(labels)
     others = sizes.sum() - sizes
-    found = []
+    found: list[Any] = []
     for what, lacks in lacking.items():
         hits = cluster_sizes(labels[lacks], len(sizes))
         elsewhere = hits.sum() - hits
         excess = hits / np.maximum(sizes, 1) - elsewhere / np.maximum(others, 1)
-        for cluster in np.flatnonzero(excess >= _MOSTLY).tolist():
-            p_value = fisher_test(*(part[cluster] for part in (hits, sizes, elsewhere, others)))
+        for cluster in np.flatnonzero(excess >= _MOSTLY):
+            p_value = fisher_test(*np.c_[sizes, hits, others, elsewhere][cluster])
             if p_value * len(sizes) * len(lacking) < SIGNIFICANT:
-                found.append((cluster, what, int(hits[cluster])))
+                found.append((cluster, what, hits[cluster]))
     return sorted(found)
 
 

@@ -96,7 +96,7 @@ def adjusted(p_values: Array, n_tests: int | None = None) -> Array:
     return np.minimum(scaled / p_values.size, 1).reshape(p_values.shape)
 
 
-def fisher_test(hits: Array, count: Array, hits_elsewhere: Array, count_elsewhere: Array) -> Array:
+def fisher_test(count: Array, hits: Array, count_elsewhere: Array, hits_elsewhere: Array) -> Array:
     """Fisher's exact test of many pairs of rates: twice the tail on the side of the difference.
 
     SciPy's `fisher_exact` takes one table at a time, and twelve times as long for 600.

@@ -41,6 +41,7 @@ class Contrast:
     columns: Array  # The features' positions in the view.
     features: Array
     is_binary: Array
+    overall: Array  # The mean of all the clusters together.
     effect: Array
     mean: Array
     mean_elsewhere: Array
@@ -61,7 +62,7 @@ class Contrast:
 
     def take(self, kept: Array) -> Self:
         """Only some of the features, by their positions here or by a mask."""
-        names = ("columns", "features", "is_binary", *_MEASURES)
+        names = ("columns", "features", "is_binary", "overall", *_MEASURES)
         return replace(self, **{name: getattr(self, name)[..., kept] for name in names})
 
 
@@ -168,8 +169,6 @@ def _contrast(
     columns = np.flatnonzero(is_tested.any(axis=0))
     inside = moments[:, :, columns]
     outside = totals[:, None, columns] - inside
-    count, hits, _ = inside
-    count_elsewhere, hits_elsewhere, _ = outside
     is_binary = binary_columns(inside)
 
     is_tested = is_tested[:, columns]
@@ -177,9 +176,7 @@ def _contrast(
     amounts = is_tested & ~is_binary
     p_values[amounts] = _t_test(inside[:, amounts], outside[:, amounts])
     rates = is_tested & is_binary
-    p_values[rates] = fisher_test(
-        hits[rates], count[rates], hits_elsewhere[rates], count_elsewhere[rates]
-    )
+    p_values[rates] = fisher_test(*inside[:2, rates], *outside[:2, rates])
     return Contrast(
         view=view.name,
         is_depth_removed=is_depth_removed,
@@ -187,12 +184,13 @@ def _contrast(
         columns=columns,
         features=np.array(column_names(view, columns), str),
         is_binary=is_binary,
+        overall=(mean_of(totals) + offsets)[columns],
         effect=(mean_of(inside) - mean_of(outside)) / spread[columns],
         mean=mean_of(inside) + offsets[columns],
         mean_elsewhere=mean_of(outside) + offsets[columns],
-        count=count,
-        count_elsewhere=count_elsewhere,
-        p_adjusted=adjusted(p_values, len(count) * int(np.count_nonzero(variance))),
+        count=inside[0],
+        count_elsewhere=outside[0],
+        p_adjusted=adjusted(p_values, len(p_values) * int(np.count_nonzero(variance))),
     )
 
 

@@ -107,11 +107,9 @@ def binary_columns(moments: Array) -> Array:
 
 def sums_of_squares(moments: Array) -> tuple[Array, Array]:
     """Each column's, between the clusters and in all, less what chance would give."""
-    count, sums, _ = moments
-    n, all_sums, all_squares = moments.sum(axis=1)
-    of_mean = all_sums**2 / np.maximum(n, 1)
-    between = (sums**2 / np.maximum(count, 1)).sum(axis=0) - of_mean
-    total = all_squares - of_mean
-    total[total <= TINY * of_mean] = 0
-    chance = total * ((count > 0).sum(axis=0) - 1) / np.maximum(n - 1, 1)
-    return between - chance, total - chance
+    count = moments[0]
+    n = count.sum(axis=0)
+    total = n * variance_of(moments.sum(axis=1))
+    within = (count * variance_of(moments)).sum(axis=0)
+    total *= (n - np.count_nonzero(count, axis=0)) / np.maximum(n - 1, 1)
+    return total - within, total

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
@@ -81,7 +81,8 @@ def describe_network(adjacency: csr_array | None, labels: Array, n_clusters: int
     weights = weights_between(adjacency, labels, n_clusters)
     if not weights.any():
         return None
-    strength = _strength_within(adjacency, labels)
+    within = links_within(adjacency, labels)
+    strength = (within.sum(axis=0) + within.sum(axis=1)) * (labels >= 0)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     central = [order[rows[:_CENTRAL_NODES]] for rows in cluster_members(labels[order], n_clusters)]
     return Network(weights, *link_quality(weights), strength, central)
@@ -92,7 +93,8 @@ def weights_between(adjacency: csr_array, labels: Array, n_clusters: int) -> Arr
     return link_weights(adjacency, labels + 1, n_clusters + 1)[1:, 1:]
 
 
-def _strength_within(adjacency: csr_array, labels: Array) -> Array:
+def links_within(adjacency: csr_array, labels: Array) -> coo_array:
+    """Those between two members of one cluster."""
     links = adjacency.tocoo()
     links.data = links.data * ((labels[links.row] == labels[links.col]) & (links.row != links.col))
-    return (links.sum(axis=0) + links.sum(axis=1)) * (labels >= 0)
+    return links

@@ -37,11 +37,10 @@ def profile_table(
 ) -> pd.DataFrame:
     """A row for each column and cluster. In a view, the columns that count most come first."""
     readings = dataset.reading.tables if dataset.reading else {}
-    tables = [
-        _profiles(view, labels, most_columns, readings.get(view.name, TableReading()))
-        for view in described_views(dataset)
-    ]
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_HEADER.split())
+    rows = []
+    for view in described_views(dataset):
+        rows += _profiles(view, labels, most_columns, readings.get(view.name, TableReading()))
+    return pd.DataFrame(rows, columns=_HEADER.split())
 
 
 def described_views(dataset: Dataset) -> list[View]:
@@ -83,7 +82,7 @@ def medians(values: Matrix) -> Array:
 
 def _profiles(
     view: View, labels: Array, most_columns: int | None, table: TableReading
-) -> pd.DataFrame:
+) -> list[Any]:
     scale = depth_scale(view)
     if most_columns is not None and view.values.shape[1] > most_columns:
         between, total = sums_of_squares(cluster_moments(without_offsets(view)[0], labels, scale))
@@ -124,8 +123,7 @@ def _profiles(
             rows.append(
                 (view.name, name, cluster, statistic, value, overall, *shares, count, importance)
             )
-    rows.sort(key=lambda row: -row[-1])
-    return pd.DataFrame(rows, columns=_HEADER.split())
+    return sorted(rows, key=lambda row: -row[-1])
 
 
 def _as_given(middles: Array, column: Column) -> Array:

@@ -1,6 +1,5 @@
 """Survival by cluster: outcomes as clinics write them, Kaplan-Meier curves, the log-rank test."""
 
-import re
 import warnings
 from dataclasses import dataclass
 
@@ -17,13 +16,12 @@ from nearkin.data.matrices import TINY
 from nearkin.ingest.containers import by_id
 
 _NO_VARIANCE = 1e-8  # Above the rounding of a sum over millions of events.
-_HAPPENED = "true t yes y event dead deceased died death relapse relapsed recurred progressed"
-_CENSORED = "false f no n noevent censored alive living diseasefree progressionfree"
-_EVENTS = dict.fromkeys(_HAPPENED.split(), 1.0) | dict.fromkeys(_CENSORED.split(), 0.0)
-# cBioPortal puts the code first, as in "1:DECEASED".
-_CODE = re.compile(r"([01])(\.0*|\s*:.*)?")
+_HAPPENED = "true|t|yes|y|event|dead|deceased|died|death|relapsed?|recurred|progressed"
+_CENSORED = "false|f|no|n|no.?event|censored|alive|living|disease.?free|progression.?free"
+# Words may stand together, as in "Recurred/Progressed". cBioPortal writes "1:DECEASED".
+_EVENT = r"(?i)(({words})( ?/ ?({words}))*|{code}(\.0*|\s*:.*)?)"
 # TCGA's tables give the reason for a gap in brackets, and the GDC's write '--.
-_UNKNOWN = re.compile(r"(?i)|na|n/a|nan|none|null|unknown|not (available|reported)|\[.*\]|'?--?|\.")
+_UNKNOWN = r"(?i)|na|n/a|nan|none|null|unknown|not (available|reported)|\[.*\]|'?--?|\."
 
 
 @dataclass(frozen=True)
@@ -220,8 +218,8 @@ def _as_outcome(time: pd.Series, event: pd.Series) -> Outcome:
 
 
 def _words(column: pd.Series) -> pd.Series:
-    words = pd.Series(as_text(column), dtype="string").str.strip()
-    return words.mask(words.map(_UNKNOWN.fullmatch, na_action="ignore").notna())
+    words = pd.Series(as_text(column), dtype="string[python]").str.strip()
+    return words.mask(words.str.fullmatch(_UNKNOWN))
 
 
 def _times(column: pd.Series) -> Array:
@@ -243,18 +241,12 @@ def _times(column: pd.Series) -> Array:
 
 def _events(column: pd.Series) -> Array:
     words = _words(column)
-    meanings = {word: _event(word) for word in words.dropna().unique()}
-    if unread := [word for word, meaning in meanings.items() if meaning is None]:
+    happened = words.str.fullmatch(_EVENT.format(words=_HAPPENED, code=1))
+    censored = words.str.fullmatch(_EVENT.format(words=_CENSORED, code=0))
+    if (unread := ~(happened | censored)).any():
         raise InputError(
-            f"The event column {column.name!r} holds {listing(unread, 3)}, which could mean either "
-            "outcome. Write 1 where the event happened and 0 where the sample was censored. Words "
-            "such as dead and alive, yes and no, or '1:DECEASED' are read too."
+            f"The event column {column.name!r} holds {listing(words[unread].unique(), 3)}, which "
+            "could mean either outcome. Write 1 where the event happened and 0 where the sample "
+            "was censored. Words such as dead and alive, yes and no, or '1:DECEASED' are read too."
         )
-    return words.map(meanings).to_numpy(dtype=float, na_value=np.nan)
-
-
-def _event(word: str) -> float | None:
-    if code := _CODE.fullmatch(word):
-        return float(code[1])
-    meanings = {_EVENTS.get(re.sub(r"[\s_-]", "", part)) for part in word.casefold().split("/")}
-    return meanings.pop() if len(meanings) == 1 else None
+    return happened.to_numpy(dtype=float, na_value=np.nan)

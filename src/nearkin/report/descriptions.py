@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from nearkin.analysis.artefacts import gap_clusters
 from nearkin.analysis.markers import Contrast
-from nearkin.analysis.partitions import cluster_members, common_parts
+from nearkin.analysis.partitions import cluster_members
 from nearkin.analysis.profiles import (
     as_dates,
     category_levels,
@@ -22,10 +21,9 @@ from nearkin.data.dataset import Array, View
 from nearkin.estimators.fitting import STABLE
 from nearkin.model.anonymity import FEWEST, without_rare_names
 from nearkin.numerics.rows import unit_rows
-from nearkin.report.figures.overview import tree_figure
 from nearkin.report.findings import known_scores
 from nearkin.report.privacy import Cleared, masked
-from nearkin.report.style import Plot, cross_table, leading_place
+from nearkin.report.style import cross_table, leading_place
 
 MARKED_VIEWS = 3
 _TABLE_COLUMNS = 100  # Of a wider view, a reader wants the names and not the values.
@@ -49,13 +47,11 @@ class Level:
     contrasts: list[Contrast]  # Those that get a heat map.
     scores: dict[str, float] | None
     crossed: pd.DataFrame | None  # The known labels by the clusters.
-    tree: Plot
 
 
 def describe_levels(found: Cleared) -> Iterator[Level]:
     model = found.model
     study = found.study
-    parts, clusters_of_parts = common_parts(found.levels)
     dates = date_columns(study.dataset)
     describers = [
         _Describer(view, model.labels_ >= 0, dates, found.anonymous)
@@ -67,19 +63,15 @@ def describe_levels(found: Cleared) -> Iterator[Level]:
         contrasts = [each for each in found.contrasts[count] if len(each.features)]
         if not is_fitted:
             contrasts = sorted(contrasts, key=lambda each: -each.evidence.max())[:MARKED_VIEWS]
-        scores = found.scores if is_fitted else known_scores(study, labels)
-        is_crossed = scores and study.labels is not None
+        scores = known_scores(study, labels)  # None if the labels are withheld.
         yield Level(
             count=count,
             is_fitted=is_fitted,
             names=without_rare_names(names[count], found.rare_labels),
             clusters=list(_clusters(found, count, describers)),
             contrasts=contrasts,
-            scores=scores,
-            crossed=cross_table(labels, next(iter(found.sheet.values())))[0]
-            if is_crossed
-            else None,
-            tree=tree_figure(clusters_of_parts, np.bincount(parts), count),
+            scores=found.scores if is_fitted else scores,
+            crossed=cross_table(labels, found.sheet[found.label_name])[0] if scores else None,
         )
 
 
@@ -108,10 +100,13 @@ class _Describer:
             [at for at in contrast.passing(cluster, _RAISED, sign) if effect[at] >= _NOTABLE]
             for sign in (1, -1)
         )
-        passed = sorted(raised + lowered, key=lambda at: -effect[at])
+        passed = raised + lowered
         phrases = []
         if self.is_table and not contrast.is_depth_removed:
-            phrases = list(islice(self._phrases(contrast, cluster, passed, members), _PHRASES))
+            # A category is named once, by what the cluster has if it can.
+            subjects = {self.levels.get(contrast.columns[at], [at])[0]: at for at in passed[::-1]}
+            told = sorted(subjects.values(), key=lambda at: -effect[at])[:_PHRASES]
+            phrases = [self._phrase(contrast, cluster, at, members) for at in told]
             raised = lowered = []
         elif self.view.kind == "words" and raised:
             lowered = []
@@ -128,46 +123,30 @@ class _Describer:
         name = str(contrast.features[at])
         return f"column {name}" if name.isdigit() and self.view.kind != "words" else name
 
-    def _phrases(
-        self, contrast: Contrast, cluster: int, passed: list[int], members: Array
-    ) -> Iterator[str]:
-        """A category is named once, by what the cluster has if it can."""
-        effect = contrast.effect[cluster]
-        levels = {at: self.levels.get(contrast.columns[at], ("", "")) for at in passed}
-        raised = {levels[at][0] for at in passed if effect[at] > 0}
-        told = set()
-        for at, (category, level) in levels.items():
-            is_up = effect[at] > 0
-            if category and (category in told or (category in raised and not is_up)):
-                continue
-            told.add(category)
-            name = self._name(contrast, at)
-            cell = cluster, at
-            own = contrast.mean[cell]
-            count = contrast.count[cell]
-            overall = np.average(
-                [own, contrast.mean_elsewhere[cell]],
-                weights=[count, contrast.count_elsewhere[cell]],
-            )
-            few = f", n = {count:,.0f}" if count < _NEARLY_ALL * len(members) else ""
-            if contrast.is_binary[at]:
-                often = "more often" if is_up else "less often"
-                what = f"{category} {often} {level}" if category else f"{name} {often}"
-                yield f"{what} ({own:.0%} against {overall:.0%}{few})"
-                continue
-            column = contrast.columns[at]
-            middle = medians(self.view.values[np.ix_(members, [column])])[0]
-            statistic = "mean"
-            if not self.anonymous and (middle - self.medians[column]) * effect[at] > 0:
-                statistic = "median"
-                own = middle
-                overall = self.medians[column]
-            side = "high" if is_up else "low"
-            figures: Any = _rounded(own, overall)
-            if name in self.dates:
-                side = "late" if is_up else "early"
-                figures = as_dates([own, overall], "%B %Y")
-            yield f"{name} {side} ({statistic} {' against '.join(figures)}{few})"
+    def _phrase(self, contrast: Contrast, cluster: int, at: int, members: Array) -> str:
+        name = self._name(contrast, at)
+        column = contrast.columns[at]
+        own = contrast.mean[cluster, at]
+        count = contrast.count[cluster, at]
+        overall = contrast.overall[at]
+        is_up = own > overall
+        few = f", n = {count:,.0f}" if count < _NEARLY_ALL * len(members) else ""
+        if contrast.is_binary[at]:
+            often = "more often" if is_up else "less often"
+            what = f" {often} ".join(self.levels.get(column, (name, ""))).strip()
+            return f"{what} ({own:.0%} against {overall:.0%}{few})"
+        middle = medians(self.view.values[np.ix_(members, [column])])[0]
+        statistic = "mean"
+        if not self.anonymous and (middle - self.medians[column]) * (own - overall) > 0:
+            statistic = "median"
+            own = middle
+            overall = self.medians[column]
+        side = "high" if is_up else "low"
+        figures: Any = _rounded(own, overall)
+        if name in self.dates:
+            side = "late" if is_up else "early"
+            figures = as_dates([own, overall], "%B %Y")
+        return f"{name} {side} ({statistic} {' against '.join(figures)}{few})"
 
 
 def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Iterator[dict[str, Any]]:

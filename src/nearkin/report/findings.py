@@ -46,6 +46,11 @@ class Findings:
         return self.study.dataset
 
     @property
+    def label_name(self) -> str:
+        """That of the known labels in the `sheet`, if there are any."""
+        return "" if self.study.labels is None else next(iter(self.sheet))
+
+    @property
     def is_graph(self) -> bool:
         """A tissue has links too, but they are not the user's."""
         return self.dataset.adjacency is not None and self.dataset.coordinates is None
@@ -61,10 +66,9 @@ class Findings:
         if dataset.views:
             tables["profiles.csv"] = profile_table(dataset, self.model.labels_)
         if self.view_shares is not None:
-            rows = pd.DataFrame(self.view_shares, columns=self.model.view_names_)
-            rows.insert(0, "cluster", self.model.labels_, allow_duplicates=True)
-            rows.insert(0, "id", dataset.ids, allow_duplicates=True)
-            tables["view_shares.csv"] = rows
+            samples = pd.DataFrame({"id": dataset.ids, "cluster": self.model.labels_})
+            shares = pd.DataFrame(self.view_shares, columns=self.model.view_names_)
+            tables["view_shares.csv"] = pd.concat([samples, shares], axis=1)
         if self.axis_features is not None and len(self.axis_features):
             tables["axis_features.csv"] = self.axis_features
         if self.survival:

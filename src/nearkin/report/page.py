@@ -20,7 +20,7 @@ from markupsafe import Markup
 import nearkin
 from nearkin.analysis.artefacts import batch_columns
 from nearkin.analysis.associations import FEW, SIGNIFICANT
-from nearkin.analysis.profiles import category_levels, described_views
+from nearkin.analysis.profiles import described_views
 from nearkin.analysis.survival import read_outcome
 from nearkin.data.dataset import Array, Dataset, Study
 from nearkin.data.errors import InputError, listing
@@ -236,14 +236,15 @@ def _holdings(found: Findings, data: dict[str, Any]) -> Iterator[str]:
         yield "its place in the tissue"
     if found.is_graph:
         yield "its links, if it is among the nodes that are drawn"
-    names = [] if found.study.labels is None else [next(iter(found.sheet))]
-    names += [column["name"] for column in data["columns"] if column["name"] not in names]
+    names = dict.fromkeys(
+        filter(None, [found.label_name, *(own["name"] for own in data["columns"])])
+    )
     if names:
         yield f"the columns {listing(names, len(names))}"
     for view in dataset.views:
-        categories = {f"{name}={level}": name for name, level in category_levels(view).values()}
+        # A category's levels are features named "column=level".
         held = dict.fromkeys(
-            categories.get(name, name) for name, own, *_ in data["features"] if own == view.name
+            name.partition("=")[0] for name, own, *_ in data["features"] if own == view.name
         )
         if held:
             n_listed = len(held) if len(held) <= _MOST_LISTED_FEATURES else _EXAMPLE_FEATURES

@@ -96,7 +96,7 @@ def masked(text: str) -> str:
 
 def clear(found: Findings, anonymous: bool) -> Cleared:
     dataset = found.dataset
-    label = None if found.study.labels is None else next(iter(found.sheet))
+    label = found.label_name
     sheet = {}
     withheld = set()
     values = list(dataset.ids.astype(str)) if anonymous else []
@@ -106,8 +106,10 @@ def clear(found: Findings, anonymous: bool) -> Cleared:
             values.extend(column.dropna().unique())
         elif anonymous:
             sheet[name] = without_rare_values(column)
-        else:
-            sheet[name] = column if name == label else _without_rare_words(column)
+        elif name == label or column.dtype.kind in "biuf":
+            sheet[name] = column
+        else:  # A column of categories may hold a remark or a name here and there.
+            sheet[name] = _without_levels(column, _SHARED)
     study = replace(found.study, labels=None) if label in withheld else found.study
 
     dates = date_columns(dataset)
@@ -163,11 +165,6 @@ def without_rare_values(column: pd.Series) -> pd.Series:
 def _without_levels(column: pd.Series, fewest: int) -> pd.Series:
     words = pd.Series(as_text(column), column.index)
     return words.mask(words.isin(rare_values(words, fewest)), "(other)")
-
-
-def _without_rare_words(column: pd.Series) -> pd.Series:
-    """A column of categories may hold a remark or a name here and there."""
-    return column if column.dtype.kind in "biuf" else _without_levels(column, _SHARED)
 
 
 def _thinned(contrast: Contrast) -> Contrast:

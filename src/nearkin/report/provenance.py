@@ -77,11 +77,11 @@ def methods_sentences(found: Findings) -> Iterator[str]:
         f"nearkin {nearkin.__version__} ({type(model).__name__}{seeded}), {guidance}."
     )
     if dataset.views:
-        *others, last = (
+        inputs = " and ".join(
             f"{view.name} ({view.values.shape[1]:,} features in {view.present.sum():,} samples)"
             for view in dataset.views
         )
-        yield f"The input was {', '.join(others)}{' and ' if others else ''}{last}."
+        yield f"The input was {inputs}."
     if paper := _PAPERS.get(type(model).__name__):
         yield f"The method was {paper}."
     else:

@@ -11,10 +11,16 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from nearkin.analysis.partitions import Network, checked_labels, describe_network, weights_between
+from nearkin.analysis.partitions import (
+    Network,
+    checked_labels,
+    describe_network,
+    links_within,
+    weights_between,
+)
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import TINY, undirected
+from nearkin.data.matrices import undirected
 from nearkin.ingest.containers import as_graph
 from nearkin.numerics.rows import ranks_within, row_lengths, sample_rows
 from nearkin.report.figures.maps import by_cluster, checked_names, plane, sample_dots
@@ -143,8 +149,9 @@ def network_figure(adjacency: Any, labels: Array, ids: Any, network: Network) ->
     links = undirected(adjacency)
     centers = [node for own in network.central for node in own[:1]]
     rows = _drawn_nodes(links, labels, centers)
-    pairs = np.column_stack(sparse.triu(links[rows][:, rows]).nonzero())
-    places = _layout(pairs, len(rows))
+    is_linked = links[rows][:, rows].toarray() != 0
+    places = _layout(is_linked)
+    pairs = np.argwhere(np.triu(is_linked))
     pairs = pairs[sample_rows(len(pairs), _MOST_LINKS, np.random.default_rng(0))]
     # One line draws all the links, with a gap after the two ends of each.
     x, y = np.insert(places[pairs], 2, np.nan, axis=1).reshape(-1, 2).T
@@ -179,29 +186,31 @@ def _names_apart(dots: pd.DataFrame, is_named: Array) -> list[Plot]:
     ]
 
 
-def _layout(pairs: Array, n_nodes: int) -> Array:
+def _layout(is_linked: Array) -> Array:
     """Nodes by 2, from springs along the links, which know nothing of the clusters."""
     import networkx as nx  # Slow to import, and only graphs need it.
 
-    graph = nx.empty_graph(n_nodes)
-    degrees = np.bincount(pairs.ravel())
-    pulls = 2 / np.sqrt(degrees[pairs].prod(axis=1))  # Or a dense core would shrink to a point.
-    graph.add_weighted_edges_from(zip(*pairs.T.tolist(), pulls, strict=True))
+    degrees = is_linked.sum(axis=1).clip(1)
+    # Busy nodes pull less, or a dense core would shrink to a point.
+    pulls = 2 * is_linked / np.sqrt(np.outer(degrees, degrees))
     # A hidden hub holds the connected components, and what still drifts far is drawn nearer.
-    graph.add_edges_from(((node, -1) for node in range(n_nodes)), weight=_HUB_PULL)
+    graph = nx.Graph(np.pad(pulls, (0, 1), constant_values=_HUB_PULL))
     found = nx.spring_layout(graph, iterations=_SPRING_STEPS, seed=0)
-    places = np.array([found[node] for node in range(n_nodes)], np.float32)
+    places = np.array(list(found.values()), np.float32)[:-1]
     places -= np.median(places, axis=0)
     return np.tanh(places / (2 * np.median(row_lengths(places))))
 
 
 def _drawn_nodes(links: sparse.csr_array, labels: Array, centers: list[int]) -> Array:
-    """Random nodes would share few links, so these are where walks from the `centers` go most."""
-    degrees = links.sum(axis=1)
-    linked = np.flatnonzero(degrees)
+    """Random nodes would share few links, so these are where walks from the `centers` go most.
+
+    A walk stays in its cluster.
+    """
+    linked = np.flatnonzero(np.diff(links.indptr))
+    steps = normalize(links_within(links, labels), "l1")
     visits = starts = np.bincount(centers, minlength=len(labels))
     for _ in range(_WALK_STEPS):
-        visits = starts + links @ (visits / (degrees + TINY))
+        visits = starts + visits @ steps
     groups = labels[linked] + 1
     quotas = (MOST_NODES * np.bincount(groups) // len(linked)).clip(_FEWEST_OF_A_CLUSTER)
     return linked[ranks_within(groups, -visits[linked]) < quotas[groups]]

@@ -10,7 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from nearkin.analysis.partitions import checked_labels, cluster_sizes, common_parts
+from nearkin.analysis.partitions import checked_labels, cluster_sizes
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.report.style import (
@@ -51,14 +51,13 @@ _LOSS_HEIGHT = 100
 _LOSS_GAP = 0.2  # As a share of that.
 _LOSS_LETTERS = 16
 _LOSS_AXIS = {"nticks": 4, "rangemode": "tozero"}  # From 0, so that a small change looks small.
-_STAGE_LINE = {
-    "type": "line",
+_STAGE_FRAME = {
     "yref": "paper",
     "y0": 0,
     "y1": 1,
-    "line": {"color": MUTED, "dash": "dot"},
+    "line": {"color": MUTED, "dash": "dot", "width": 1},
 }
-_STAGE_LABEL = {"yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False}
+_STAGE_LABEL = {"textposition": "top center", "yanchor": "bottom"}
 # In the order in which they run, by the setting that holds their length.
 _STAGES = {
     "stage_one_epochs": "stage i",
@@ -68,7 +67,6 @@ _STAGES = {
     "guided_epochs": "guided",
 }
 _STAGE_LABEL_MARGIN = 60
-_BETWEEN_EPOCHS = 0.5
 _STAGE_PARTS = 5  # A stage's last fifth is compared with the one before it.
 
 
@@ -203,20 +201,18 @@ def plot_tree(model: Any) -> go.Figure:
     >>> nearkin.report.plot_tree(model).layout.title.text
     'The tree of clusters'
     """
-    levels = model.result_.labels_by_level()
-    parts, clusters_of_parts = common_parts(levels)
-    return go.Figure(tree_figure(clusters_of_parts, np.bincount(parts), model.n_clusters_))
+    return go.Figure(tree_figure(model.result_.labels_by_level(), model.n_clusters_))
 
 
-def tree_figure(levels: Mapping[int, Array], sizes: Array, marked: int) -> Plot:
-    """`levels` holds the clusters of parts with these `sizes`. `marked` gives the colours."""
+def tree_figure(levels: Mapping[int, Array], marked: int) -> Plot:
+    """`levels` holds the labels at each. The `marked` one gives the colours."""
     # Sorted from coarse to fine, every cluster's parts are one run.
-    parts = pd.DataFrame(levels).assign(size=sizes).sort_values(list(levels))
+    parts = pd.DataFrame(levels).value_counts().sort_index().reset_index()
     parts = parts[parts[marked] >= 0]
     rows = []
     for depth, count in enumerate(levels):
         blocks = parts.groupby(count, sort=False)
-        widths = blocks["size"].sum()
+        widths = blocks["count"].sum()
         shades = [MUTED if len(own) > 1 else color(*own) for own in blocks[marked].unique()]
         rows.append(
             {
@@ -318,18 +314,22 @@ def losses_figure(history: Mapping[str, Sequence[float]], stages: Sequence[Train
         axes[f"yaxis{panel}"] = titled(literal(name, _LOSS_LETTERS), **_LOSS_AXIS)
     grid = {"rows": len(history), "columns": 1, "ygap": _LOSS_GAP}
     height = _ROWS_FRAME_HEIGHT + _LOSS_HEIGHT * len(history)
-    starts = [stage.start + _BETWEEN_EPOCHS for stage in stages[1:]]
+    frames = [
+        {
+            "x0": stage.start,
+            "x1": stage.stop,
+            "label": {"text": stage.name, **_STAGE_LABEL},
+            **_STAGE_FRAME,
+        }
+        for stage in stages
+    ]
     return figure(
         curves,
         "Losses in training",
         height,
         grid=grid,
         showlegend=False,
-        shapes=[{"x0": start, "x1": start, **_STAGE_LINE} for start in starts],
-        annotations=[
-            {"x": (stage.start + 1 + stage.stop) / 2, "text": stage.name, **_STAGE_LABEL}
-            for stage in stages
-        ],
+        shapes=frames,
         margin={"t": _STAGE_LABEL_MARGIN},
         **axes,
     )
