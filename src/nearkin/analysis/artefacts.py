@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from nearkin.analysis.associations import SIGNIFICANT, association, fisher_test
 from nearkin.analysis.languages import text_languages
 from nearkin.analysis.moments import count_depth
 from nearkin.analysis.partitions import cluster_sizes, distinct_rows, group_rows
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.matrices import missing_cells
+from nearkin.data.matrices import missing_cells, undirected
 from nearkin.numerics.linalg import Reduction
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import sample_rows
@@ -45,9 +46,8 @@ def batch_columns(dataset: Dataset) -> list[pd.Series]:
 def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
     """Each cluster that is made of the samples that lack something: the thing, and how many do."""
     lacking = {}
-    if (links := dataset.adjacency) is not None:
-        ones = np.ones(len(dataset))
-        lacking["links"] = ones @ links + links @ ones <= 2 * links.diagonal()
+    if dataset.adjacency is not None:
+        lacking["links"] = _degrees(dataset.adjacency) == 0
     for view in dataset.views:
         lacking[f"the view {view.name!r}"] = ~view.present
         lacking[f"most of the view {view.name!r}"] = missing_cells(view) > view.values.shape[1] / 2
@@ -63,6 +63,10 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
             if p_value * len(sizes) * len(lacking) < SIGNIFICANT:
                 found.append((cluster, what, hits[cluster]))
     return sorted(found)
+
+
+def _degrees(adjacency: csr_array) -> Array:
+    return np.diff(undirected(adjacency).indptr)
 
 
 def gap_warnings(dataset: Dataset, labels: Array) -> list[str]:
@@ -128,9 +132,8 @@ def _artefacts(
             advice = "They may reflect how much was counted, not what was counted."
             yield f"the count depth of {view.name!r}", pd.Series(depth).where(view.present), advice
     if dataset.adjacency is not None and dataset.coordinates is None:
-        links = dataset.adjacency.astype(bool)
         advice = "They separate nodes by how many links they have, and may not be communities."
-        yield "the nodes' degree", pd.Series((links + links.T).sum(axis=1)), advice
+        yield "the nodes' degree", pd.Series(_degrees(dataset.adjacency)), advice
     if sheet is not None and not batches:
         advice = "If it holds batches, correct for them with --batch (in Python, batch=)."
         for name, column in sheet.items():

@@ -59,8 +59,7 @@ def text_languages(texts: Array) -> pd.Series:
     languages = pd.Series(index=range(len(texts)), dtype=object)
     rows = sample_rows(np.flatnonzero(pd.notna(texts)), TEXTS_LOOKED_AT, np.random.default_rng(0))
     languages[rows] = [_language(text[:CHARACTERS_LOOKED_AT]) for text in texts[rows]]
-    counts = languages.value_counts()
-    return languages.where(languages.isin(counts.index[counts >= LEAST_SHARE * len(rows)]))
+    return languages.where(languages.map(languages.value_counts()) >= LEAST_SHARE * len(rows))
 
 
 def _language(text: str) -> str | None:

@@ -71,7 +71,7 @@ def describe_levels(found: Cleared) -> Iterator[Level]:
             clusters=list(_clusters(found, count, describers)),
             contrasts=contrasts,
             scores=found.scores if is_fitted else scores,
-            crossed=cross_table(labels, found.sheet[found.label_name])[0] if scores else None,
+            crossed=cross_table(labels, next(iter(found.sheet.values())))[0] if scores else None,
         )
 
 
@@ -156,9 +156,8 @@ def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Itera
     is_fitted = count == model.n_clusters_
     gaps = gap_clusters(found.dataset, labels) if is_fitted else []
     texts = next(iter(found.dataset.texts.values()), None)
-    n_texts = 0
-    if texts is not None and is_fitted and not found.anonymous:
-        n_texts = min(_TEXTS_A_CLUSTER, max(_TEXTS_A_PAGE // count, 1))
+    is_quoted = texts is not None and is_fitted and not found.anonymous
+    n_texts = np.clip(_TEXTS_A_PAGE // count, 1, _TEXTS_A_CLUSTER)
     for number, members in enumerate(cluster_members(labels, count)):
         stability = found.diagnostics.cluster_stability[number] if is_fitted else None
         tags = ["unstable"] if count > 1 and stability is not None and stability < STABLE else []
@@ -175,7 +174,7 @@ def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Itera
             "tags": tags,
             "is_told": is_told,
             "traits": [own for own in traits[:MARKED_VIEWS] if own["strength"]],
-            "texts": _typical_texts(texts, model.embedding_, members, n_texts) if n_texts else {},
+            "texts": _typical_texts(texts, model.embedding_, members, n_texts) if is_quoted else {},
         }
 
 

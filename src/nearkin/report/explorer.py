@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,6 @@ class _Panel:
     title: str
     rows: Array
     layouts: list[Array]  # Each is those rows by 2.
-    size: float
     is_tissue: bool = False
 
     def pooled(self, parts: Array) -> "_Panel":
@@ -72,14 +72,14 @@ class _Panel:
         groups = groups[groups.sum(axis=1) >= FEWEST]
         layouts = [groups @ layout / groups.sum(axis=1)[:, None] for layout in self.layouts]
         rows = parts[self.rows][groups.indices[groups.indptr[:-1]]]
-        return replace(self, rows=rows, layouts=layouts, size=2 * self.size)
+        return replace(self, rows=rows, layouts=layouts)
 
     def data(self, dots: Array) -> dict[str, Any]:
         """`dots` numbers these among all the dots of the page."""
         return {
             "title": self.title,
             "isTissue": self.is_tissue,
-            "size": self.size,
+            "size": maps.dot_size(len(dots), self.is_tissue),
             "dots": dots,
             "layouts": [{"x": x, "y": y} for x, y in map(np.transpose, self.layouts)],
         }
@@ -141,14 +141,13 @@ def _panels(found: Cleared) -> list[_Panel]:
                 title += f" ({limit:,} of {len(rows):,})"
             drawn = maps.drawn_rows(labels[rows], limit)
             places = maps.tissue_plane(dataset.coordinates[rows])[drawn]
-            size = maps.dot_size(len(drawn), is_tissue=True)
-            panels.append(_Panel(title, rows[drawn], [places], size, is_tissue=True))
+            panels.append(_Panel(title, rows[drawn], [places], is_tissue=True))
     rows = np.concatenate([panel.rows for panel in panels] or [np.arange(len(labels))])
     rows = rows[labels[rows] >= 0]  # Without evidence, a sample has no place among the others.
     rows = rows[maps.drawn_rows(labels[rows], maps.MAX_POINTS)]
     points = found.model.embedding_[rows]
     layouts = [flatten(points, 0), principal_plane(points)]
-    return [*panels, _Panel("Map", rows, layouts, maps.dot_size(len(rows)))]
+    return [*panels, _Panel("Map", rows, layouts)]
 
 
 def _samples(found: Cleared, rows: Array) -> dict[str, Any]:
@@ -200,7 +199,7 @@ def _features(found: Cleared, rows: Array) -> dict[str, Any]:
     Narrow views go first, and leave what they do not need to the wider ones.
     """
     views = described_views(found.dataset)
-    features = []
+    features: list[Any] = []
     blocks = [np.zeros(0, np.uint8)]
     room = FEATURE_CELLS // len(rows)
     for n_done, at in enumerate(np.argsort([view.values.shape[1] for view in views])):
@@ -212,15 +211,15 @@ def _features(found: Cleared, rows: Array) -> dict[str, Any]:
             passing = [contrast.passing(n, _WORDS_A_CLUSTER) for n in range(len(contrast.effect))]
             columns = np.unique(contrast.columns[np.concatenate(passing)])
         columns = columns[~np.isin(columns, list(found.hidden[view.name]))]
-        is_mostly_zero = isinstance(
-            view.values, csr_array
-        ) and view.values.nnz < _SPARSE_SHARE * np.prod(view.values.shape)
+        # The size of a sparse matrix is that of its entries.
+        is_mostly_zero = view.values.size < _SPARSE_SHARE * np.prod(view.values.shape)
         gain = _SPARSE_GAIN if is_mostly_zero else 1
         columns = columns[: room // (len(views) - n_done) * gain]
         room -= len(columns) // gain
         codes, lowest, steps = _as_bytes(view, rows, columns)
-        scales = zip(column_names(view, columns), lowest.tolist(), steps.tolist(), strict=True)
-        features += [[name, view.name, *scale] for name, *scale in scales]
+        features += zip(
+            column_names(view, columns), repeat(view.name), lowest.tolist(), steps.tolist()
+        )
         blocks.append(codes.T.ravel())
     return {"features": features, "featureValues": np.concatenate(blocks)}
 

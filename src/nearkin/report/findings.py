@@ -3,7 +3,6 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from nearkin.analysis.artefacts import BatchEffect, batch_effects, gap_warnings, mirror_warnings
@@ -46,9 +45,9 @@ class Findings:
         return self.study.dataset
 
     @property
-    def label_name(self) -> str:
+    def label_name(self) -> str | None:
         """That of the known labels in the `sheet`, if there are any."""
-        return "" if self.study.labels is None else next(iter(self.sheet))
+        return None if self.study.labels is None else next(iter(self.sheet))
 
     @property
     def is_graph(self) -> bool:
@@ -91,10 +90,8 @@ class Findings:
         }
         network = self.network and {
             "modularity": self.network.modularity,
-            "conductance": self.network.conductance.tolist(),
-            "central_members": [
-                np.asarray(self.dataset.ids[rows]).tolist() for rows in self.network.central
-            ],
+            "conductance": self.network.conductance,
+            "central_members": [self.dataset.ids[rows] for rows in self.network.central],
         }
         return {
             "diagnostics": self.diagnostics and asdict(self.diagnostics),

@@ -25,16 +25,15 @@ def folder_hider(
     words = (part for word in command for part in (word, *word.split("=")))
     # Unlike pathlib's, this check takes any text, such as a long pattern.
     named = [w for w in words if os.path.isabs(w) or os.path.exists(w)]  # noqa: PTH110, PTH117
-    names = {}
-    for given in map(str, [*sources, *named]):
-        for path in Path(given), Path(given).absolute(), Path(given).resolve():
-            if path.name and path.name != str(path):
-                names[given] = names[str(path)] = path.name
+    paths = [
+        str(path)
+        for given in [*sources, *named]
+        for path in (given, Path(given), Path(given).absolute(), Path(given).resolve())
+    ]
 
     def hide(text: str) -> str:
-        for path in sorted(names, key=len, reverse=True):
-            if os.sep in path:
-                text = text.replace(path, names[path])
+        for path in sorted(paths, key=len, reverse=True):
+            text = text.replace(path, Path(path).name or path)
         return text
 
     return hide

@@ -81,29 +81,25 @@ def _attraction(affinities: sparse.csr_array, places: Array) -> Array:
 def _repulsion(places: Array) -> Array:
     """Σ_j w² d / Σw for each i, as a convolution of the points' density."""
     x, y = ((axis - axis.min()) / _SPACING for axis in (places.real, places.imag))
-    width, height = (
-        fft.next_fast_len(
-            _GRID_BLOCK * int(_GRID_STRETCH * axis.max() / _GRID_BLOCK + _SPARE_BLOCKS)
-        )
-        for axis in (x, y)
-    )
+    n_blocks = int(_GRID_STRETCH * np.max([x, y]) / _GRID_BLOCK + _SPARE_BLOCKS)
+    size = fft.next_fast_len(_GRID_BLOCK * n_blocks)
     right, left = np.modf(x)
     up, low = np.modf(y)
     # Each point is shared among the four corners of its cell. Both arrays are 4 by points.
-    corners = left.astype(int) * height + low.astype(int) + np.c_[[0, 1, height, height + 1]]
+    corners = (left * size + low).astype(int) + np.c_[[0, 1, size, size + 1]]
     shares = np.array([across * along for across in (1 - right, right) for along in (1 - up, up)])
-    density = np.bincount(corners.ravel(), shares.ravel(), width * height)
-    waves = fft.fft2(density.astype(np.float32).reshape(width, height))
-    closeness, push = _kernels(width, height)
+    density = np.bincount(corners.ravel(), shares.ravel(), size**2)
+    waves = fft.fft2(density.astype(np.float32).reshape(size, size))
+    closeness, push = _kernels(size)
     total = np.vdot(waves, waves * closeness).real / waves.size - _WITH_ITSELF * len(places)
     field = fft.ifft2(waves * push, overwrite_x=True)
     return (field.take(corners) * shares).sum(axis=0) / np.float32(max(total, 1))
 
 
 @lru_cache(maxsize=1)
-def _kernels(*shape: int) -> tuple[Array, Array]:
+def _kernels(size: int) -> tuple[Array, Array]:
     """The Fourier transforms of w and of w² d."""
-    x, y = (fft.fftfreq(size, 1 / (size * _SPACING)) for size in shape)
-    apart = (x[:, None] + 1j * y).astype(np.complex64)
+    steps = fft.fftfreq(size, 1 / (size * _SPACING))
+    apart = (steps[:, None] + 1j * steps).astype(np.complex64)
     w = 1 / (1 + np.abs(apart) ** 2)
     return fft.fft2(w).real.copy(), fft.fft2(w * w * apart)

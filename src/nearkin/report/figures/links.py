@@ -112,8 +112,8 @@ def links_figure(weights: Array) -> Plot:
 def plot_network(adjacency: Any, labels: ArrayLike, *, ids: ArrayLike | None = None) -> go.Figure:
     """Draw a graph, coloured by cluster, with the names of its central nodes.
 
-    Of a graph with more than 400 nodes it draws about 400, gathered outwards from each cluster's
-    most linked members, and at most 2,500 of their links. Nodes without links are left out.
+    Of a graph with more than 400 nodes it draws about 400, those nearest to each cluster's
+    most linked member, and at most 2,500 of their links. Nodes without links are left out.
 
     Parameters
     ----------

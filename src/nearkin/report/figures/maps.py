@@ -182,7 +182,7 @@ def drawn_rows(labels: Array, limit: int, random_state: int = 0) -> Array:
 
 def dot_size(n_points: int, is_tissue: bool = False) -> float:
     width, largest = _TISSUE_DOTS if is_tissue else _MAP_DOTS
-    return float(np.clip(width / np.sqrt(n_points), _SMALLEST_DOT, largest))
+    return float(np.clip(width / np.sqrt(n_points or 1), _SMALLEST_DOT, largest))
 
 
 def sample_dots(places: Array, labels: Array, ids: Any, size: Array | float) -> pd.DataFrame:

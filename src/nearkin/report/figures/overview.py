@@ -29,7 +29,7 @@ from nearkin.report.style import (
 )
 
 _BARS_HEIGHT = 260
-_STABILITY_AXIS = titled("stability", range=[0, 1.02])
+_STABILITY_AXIS = titled("stability", range=[0, 1.02], hoverformat=".2f")
 
 _SCORES_HEIGHT = 280
 _DOT_SIZE = 6
@@ -93,7 +93,7 @@ def plot_sizes(labels: ArrayLike) -> go.Figure:
 
 
 def sizes_figure(sizes: ArrayLike) -> Plot:
-    return _cluster_bars(sizes, "Cluster sizes", "%{y:,}", titled("samples"))
+    return _cluster_bars(sizes, "Cluster sizes", titled("samples", hoverformat=",d"))
 
 
 def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
@@ -119,16 +119,12 @@ def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
 
 
 def stability_figure(cluster_stability: ArrayLike) -> Plot:
-    return _cluster_bars(
-        cluster_stability, "Stability of each cluster", "%{y:.2f}", _STABILITY_AXIS
-    )
+    return _cluster_bars(cluster_stability, "Stability of each cluster", _STABILITY_AXIS)
 
 
-def _cluster_bars(heights: Any, title: str, form: str, axis: Plot) -> Plot:
+def _cluster_bars(heights: Any, title: str, axis: Plot) -> Plot:
     colors = list(map(color, range(len(heights))))
-    trace = bars(
-        colors, y=np.asarray(heights), hovertemplate=f"cluster %{{x}}: {form}<extra></extra>"
-    )
+    trace = bars(colors, y=np.asarray(heights), hovertemplate="cluster %{x}: %{y}<extra></extra>")
     return figure([trace], title, _BARS_HEIGHT, xaxis=cluster_axis(len(heights)), yaxis=axis)
 
 
@@ -158,13 +154,14 @@ def plot_n_clusters(scores: Mapping[int, float], chosen: int | None = None) -> g
 
 def n_clusters_figure(scores: Mapping[int, float], chosen: int | None) -> Plot:
     numbers = sorted(scores)
+    is_chosen = np.array(numbers) == chosen
     line = {
         "x": numbers,
         "y": [scores[number] for number in numbers],
         "mode": "lines+markers",
         "marker": {
-            "color": [ALARM if number == chosen else ACCENT for number in numbers],
-            "size": [_CHOSEN_DOT_SIZE if number == chosen else _DOT_SIZE for number in numbers],
+            "color": np.where(is_chosen, ALARM, ACCENT),
+            "size": np.where(is_chosen, _CHOSEN_DOT_SIZE, _DOT_SIZE),
             "opacity": 1,
         },
         "hovertemplate": "%{x} clusters: %{y:.3f}<extra></extra>",

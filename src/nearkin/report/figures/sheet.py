@@ -12,7 +12,6 @@ from nearkin.analysis.partitions import checked_labels, group_rows
 from nearkin.analysis.survival import Survival
 from nearkin.data.dataset import Array
 from nearkin.report.style import (
-    FRAME_HEIGHT,
     OTHER_PALETTE,
     TITLE_LETTERS,
     Plot,
@@ -29,7 +28,6 @@ from nearkin.report.style import (
 )
 
 _HEIGHT = 320
-_LEGEND_LINE_HEIGHT = 19
 _LEVEL_LETTERS = 36
 # Only these go into a box, however many samples there are.
 _QUANTILES = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
@@ -38,7 +36,6 @@ _MOST_STEPS = 500
 _CENSORED_SIZE = 8
 _CENSORED = {"symbol": "line-ns-open", "opacity": 1, "line": {"width": 1.2}}
 _SURVIVAL_RANGE = (-0.02, 1.03)
-_TIME_RANGE = np.array([-0.05, 1.05])  # Over the last time.
 _TIME_LETTERS = 40
 _MOST_TIME_STEPS = 6
 _ROUND_STEPS = np.array([1, 2, 5, 10])
@@ -96,11 +93,10 @@ def metadata_figure(labels: Array, values: pd.Series, fewest: int = 1) -> Plot:
         )
         for (name, shade), row in zip(colors.items(), counts.to_numpy(), strict=True)
     ]
-    height = max(_HEIGHT, FRAME_HEIGHT + _LEGEND_LINE_HEIGHT * len(traces))
     return figure(
         traces,
         title,
-        height,
+        _HEIGHT,
         barmode="stack",
         barnorm="percent",
         xaxis=axis,
@@ -156,7 +152,7 @@ def survival_figure(survival: Survival) -> Plot:
         numbers = {
             "x": ticks,
             "y": [row] * len(ticks),
-            "text": at_risk.tolist(),
+            "text": at_risk,
             "mode": "text",
             "yaxis": "y2",
             "showlegend": False,
@@ -176,7 +172,6 @@ def survival_figure(survival: Survival) -> Plot:
             literal(survival.time_name, _TIME_LETTERS),
             anchor="y2",
             tickvals=ticks,
-            range=(end * _TIME_RANGE).tolist(),
             showgrid=False,
         ),
         yaxis=titled(
