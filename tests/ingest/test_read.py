@@ -149,3 +149,10 @@ def test_it_can_be_sent_to_another_process():
 def test_bad_input_is_refused(files, options, error, message):
     with pytest.raises(error, match=message):
         nearkin.read(*files, **options)
+
+
+def test_inspect_names_a_lone_file_that_cannot_be_read(capsys):
+    Path("empty.csv").touch()
+    with pytest.raises(SystemExit, match=r"^2$"):
+        main(["inspect", "empty.csv"])
+    assert "empty.csv is empty" in capsys.readouterr().err

@@ -41,7 +41,7 @@ def assemble(
         add_views(table, taken)
         taken += [view.name for view in table.views]
     notes = []
-    if tables[0].is_file:  # What goes wrong here is cured by flags.
+    if all(table.is_file for table in tables):  # What goes wrong here is cured by flags.
         pool_rows(tables, options.per)
         notes = match_files(tables, options, is_new)
 
