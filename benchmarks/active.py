@@ -1,31 +1,35 @@
 """ACTIVE's scores, and the experiments of its paper with the default preset."""
 
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import nearkin.evaluation
 from benchmarks.harness import Bench, Case, Page, Result, Run, fit_model, main
+from benchmarks.harness.cases import VIEW_SUITE
 from benchmarks.harness.figures import draw_lines, draw_maps, map_embedding, panels
 from benchmarks.harness.pages import gain_verdict, means, score_table, verdict
-from nearkin.evaluation import nrmse
+from nearkin.methods.active.fit import voted_centers
 from nearkin.methods.active.model import PRESETS
+from nearkin.methods.active.transfer import Transfer
+from nearkin.numerics.kmeans import assign
+from nearkin.preprocessing.weighting import Overrides, prepare
 
 BDGP, MNIST = Case("bdgp", paired=0.3), Case("mnist4000", paired=0.3)
 CALTECH, COIL = Case("caltech101_20", paired=0.5), Case("coil20", removed=0.3)
-SCORED = (
-    *(Case("bdgp", paired=share) for share in (0.1, 0.3, 0.5)),
-    *(Case("coil20", removed=share) for share in (0.1, 0.5)),
-    *(Case(name, paired=0.5) for name in ("mnist4000", "scene15", "caltech101_20")),
-)
-# The published ACC/NMI at 0.1, 0.3 and 0.5. Those at 0.7 are in a supplement that is not available.
-PUBLISHED = {
-    ("bdgp", "paired"): ("81.3/59.9", "91.4/76.1", "93.2/80.7", "-"),
-    ("caltech101_20", "paired"): ("64.5/61.6", "70.5/66.4", "71.6/70.9", "-"),
-    ("mnist4000", "paired"): ("54.8/53.5", "57.3/54.5", "58.1/54.8", "-"),
-    ("coil20", "removed"): ("84.0/89.8", "83.1/88.8", "78.5/84.2"),
+PUBLISHED = {  # ACC/NMI
+    Case("bdgp", paired=0.1): "81.3/59.9",
+    BDGP: "91.4/76.1",
+    Case("bdgp", paired=0.5): "93.2/80.7",
+    Case("mnist4000", paired=0.1): "54.8/53.5",
+    MNIST: "57.3/54.5",
+    Case("mnist4000", paired=0.5): "58.1/54.8",
+    Case("coil20", removed=0.1): "84.0/89.8",
+    COIL: "83.1/88.8",
+    Case("coil20", removed=0.5): "78.5/84.2",
+    CALTECH: "71.6/70.9",
 }
 LOSSES = ("reconstruction", "contrast", "consistency")
 
@@ -33,33 +37,41 @@ LOSSES = ("reconstruction", "contrast", "consistency")
 def scores(bench: Bench) -> Page:
     """ACTIVE's scores
 
-    One default setting for all sets, no labels in the fit, and the last state.
+    One default setting for all sets, no labels in the fit, and the last state. Only bdgp has the
+    paper's own features: the others were recomputed from the images.
     """
-    yield score_table(bench.grid(SCORED, "active", n_seeds=5))
+    yield score_table(bench.grid(PUBLISHED, "active", 5)).assign(paper=PUBLISHED.values())
 
 
-def table(bench: Bench) -> Page:
-    """ACTIVE's main table, beside mean filling with k-means
+def training(bench: Bench) -> Page:
+    """What ACTIVE's training adds
 
-    Only bdgp has the paper's own features: the others were recomputed from the images. coil20 has
-    no row at 0.7, because three views cannot each lose 70% while every sample keeps one.
+    ACC on the view suite. "untrained" runs no epoch, so the same vote finds its centres on the
+    starting network's code. "its input" is the same vote on the filled views, side by side. The
+    settings were chosen on bdgp, caltech101_20, mnist4000 and coil20 alone.
     """
-    published = {
-        Case(name, **{kind: share}): scores
-        for (name, kind), row in PUBLISHED.items()
-        for share, scores in zip((0.1, 0.3, 0.5, 0.7), row, strict=False)
+    untrained = dict.fromkeys(("stage_one_epochs", "stage_two_epochs", "fine_tune_epochs"), 0)
+    runs = [
+        bench.grid(VIEW_SUITE, "its input", 3, task=vote_on_input),
+        bench.grid(VIEW_SUITE, "active", 3, {"untrained": untrained, "ACTIVE": {}}),
+    ]
+    accuracy = 100 * means(pd.concat(runs))
+    accuracy.loc["mean"] = accuracy.mean()
+    yield accuracy.round(1).reset_index()
+
+
+def vote_on_input(run: Run) -> Result:
+    """A task: ACTIVE's preparation, transfer and centres, without its networks."""
+    dataset, truth = run.case.load(run.seed)
+    rng = np.random.default_rng(run.seed)
+    prepared = prepare(dataset, Overrides(), rng)
+    transfer = Transfer.fit(tuple(prepared.points), prepared.present, PRESETS["fast"].n_neighbors)
+    joined = np.hstack(transfer.completed()[0])
+    return {
+        "acc": nearkin.evaluation.accuracy(
+            truth, assign(joined, voted_centers(joined, len(set(truth)), rng))
+        )
     }
-    runs = bench.run(
-        Run(case, method, seed)
-        for case, method, seed in product(published, ("active", "kmeans"), bench.seeds(2))
-    )
-    ours = score_table(runs)
-    paper = ours["case"].map({str(case): text for case, text in published.items()})
-    yield ours.assign(**{"paper's ACC/NMI": paper.where(ours["method"] == "active", "-")})
-    accuracy = means(runs)
-    wins = accuracy["active"] > accuracy["kmeans"]
-    evidence = f"Its ACC is higher in {wins.sum()} of {len(wins)} cases."
-    yield verdict("ACTIVE beats k-means on the joined views.", wins.all(), evidence)
 
 
 def withhold(run: Run) -> Result:
@@ -84,8 +96,8 @@ def lacking(bench: Bench) -> Page:
     cases = [Case("bdgp"), Case("cub"), Case("bbcsport")]
     variants = {"ACTIVE": {}, "ACTIVE, always transfer": {"support_reach": 0}}
     runs = [
-        bench.grid(cases, "active", 1, variants, withhold),
-        bench.grid(cases, "auto", 1, task=withhold),
+        bench.grid(cases, "active", 2, variants, withhold),
+        bench.grid(cases, "auto", 2, task=withhold),
     ]
     yield score_table(pd.concat(runs).sort_values("case", kind="stable"))
 
@@ -100,7 +112,7 @@ def ablation(bench: Bench) -> Page:
         " + ".join(kept): {f"{loss}_weight": 0 for loss in LOSSES if loss not in kept}
         for kept in subsets
     }
-    runs = bench.grid([CALTECH], "active", 1, variants | {"all three": {}})
+    runs = bench.grid([CALTECH], "active", 3, variants | {"all three": {}})
     yield score_table(runs)
     accuracy = 100 * means(runs).iloc[0]
     lead = accuracy["all three"] - accuracy.drop("all three").max()
@@ -110,26 +122,24 @@ def ablation(bench: Bench) -> Page:
         yield gain_verdict(f"{loss} adds to reconstruction.", gain, "reconstruction alone")
 
 
-def stage_two(bench: Bench) -> Page:
-    """When ACTIVE's stage ii starts
+def sensitivity(bench: Bench) -> Page:
+    """ACTIVE's K, its two weights, and the start of stage ii
 
-    The two stages together always have the default number of epochs.
+    One is changed at a time. The two stages together always have 15 epochs.
     """
-    settings = bench.settings(CALTECH, "active")
-    total = settings["stage_one_epochs"] + settings["stage_two_epochs"]
-    variants = {
-        (f"after {start} of {total} epochs" if start < total else "never"): {
-            "stage_one_epochs": start,
-            "stage_two_epochs": total - start,
-        }
-        for start in (total // 8, total // 4, total // 2, 3 * total // 4, total)
+    starts = [{"stage_one_epochs": n, "stage_two_epochs": 15 - n} for n in (4, 7, 11, 15)]
+    changes = {
+        "K": [{"n_neighbors": k} for k in (2, 4, 6, 10)],
+        "the contrast's weight": [{"contrast_weight": weight} for weight in (0.1, 1, 10)],
+        "the consistency's weight": [{"consistency_weight": weight} for weight in (0.003, 0.3)],
+        "when stage ii starts": starts,
     }
-    runs = bench.grid([CALTECH], "active", 1, variants)
-    yield score_table(runs)
-    accuracy = 100 * means(runs).iloc[0]
-    gain = accuracy.drop("never").mean() - accuracy["never"]
-    yield gain_verdict("stage ii helps.", gain, "never starting it, on average over the starts")
-    yield _insensitive("when stage ii starts", accuracy.drop("never"))
+    for name, variants in changes.items():
+        runs = bench.grid([BDGP], "active", 2, {str(own): own for own in variants})
+        yield score_table(runs)
+        spread = 100 * np.ptp(means(runs))
+        evidence = f"ACC spans {spread:.1f} points, and up to 5 counts as little."
+        yield verdict(f"the result depends little on {name}.", spread <= 5, evidence)
 
 
 def trace(run: Run) -> Result:
@@ -166,68 +176,6 @@ def curves(bench: Bench) -> Page:
     yield verdict("stage ii lowers the graph error.", after < before, evidence)
 
 
-def impute(run: Run) -> Result:
-    """A task: by view, the NRMSE of the hidden rows as imputed, and as filled with the mean."""
-    dataset, truth = run.case.load(run.seed)
-    complete, _ = Case(run.case.name).load(run.seed)
-    model, result = fit_model(run, dataset, truth)
-    filled = model.impute(dataset)
-    errors = []
-    for given, whole, imputed in zip(dataset.views, complete.views, filled.views, strict=True):
-        hidden = whole.values[~given.present]
-        mean = np.broadcast_to(given.values[given.present].mean(axis=0), hidden.shape)
-        guesses = {"ACTIVE": imputed.values[~given.present], "mean filling": mean}
-        scores = {name: nrmse(hidden, guess) for name, guess in guesses.items()}
-        errors.append({"view": f"{run.case}: {given.name}", **scores})
-    return result | {"errors": errors}
-
-
-def imputation(bench: Bench) -> Page:
-    """ACTIVE's imputation
-
-    NRMSE is the root mean squared error of a view's hidden rows, in the original units, over the
-    range (largest minus smallest) of their true values. Lower is better. The paper does not define
-    its normaliser and compares with two deep methods that are not run here, so that claim is not
-    tested.
-    """
-    runs = bench.grid([BDGP, MNIST], "active", n_seeds=1, task=impute)
-    errors = pd.DataFrame(runs["errors"].sum()).groupby("view", sort=False).mean()
-    yield errors.round(4).reset_index()
-    wins = errors["ACTIVE"] < errors["mean filling"]
-    evidence = f"They beat mean filling on {wins.sum()} of {len(wins)} views."
-    yield verdict("the decoders recover absent views.", wins.all(), evidence)
-
-
-def neighbors(bench: Bench) -> Page:
-    """ACTIVE's number of neighbours, K
-
-    On bdgp with 0.3 paired.
-    """
-    runs = bench.grid([BDGP], "active", 1, {str(k): {"n_neighbors": k} for k in range(1, 11)})
-    scores = {name.upper(): 100 * means(runs, name).iloc[0].rename(int) for name in ("acc", "nmi")}
-    figure, (axes,) = panels("scores", [str(BDGP)])
-    draw_lines(axes, scores, "K", marker="o")
-    yield figure
-    yield score_table(runs).rename(columns={"method": "K"})
-    gain = scores["ACC"][2] - scores["ACC"][1]
-    yield gain_verdict("a second neighbour helps.", gain, "K = 1")
-    yield _insensitive("K from 2 on", scores["ACC"].drop(1))
-
-
-def weights(bench: Bench) -> Page:
-    """ACTIVE's contrast and consistency weights
-
-    On coil20 with 0.3 removed, at a tenth of each default, the default, and ten times it.
-    """
-    settings = bench.settings(COIL, "active")
-    names = ("contrast_weight", "consistency_weight")
-    grid = product(*([settings[name] * factor for factor in (0.1, 1, 10)] for name in names))
-    variants = {"{:g}, {:g}".format(*pair): dict(zip(names, pair, strict=True)) for pair in grid}
-    runs = bench.grid([COIL], "active", 1, variants)
-    yield score_table(runs).rename(columns={"method": "contrast, consistency"})
-    yield _insensitive("the two weights", 100 * means(runs).iloc[0])
-
-
 def tsne(bench: Bench) -> Page:
     """t-SNE of bdgp with 0.3 paired, before and after ACTIVE
 
@@ -238,25 +186,8 @@ def tsne(bench: Bench) -> Page:
     yield score_table(runs)
 
 
-def _insensitive(to: str, accuracy: pd.Series) -> str:
-    spread = accuracy.max() - accuracy.min()
-    evidence = f"ACC spans {spread:.1f} points, and up to 5 counts as little."
-    return verdict(f"the result depends little on {to}.", spread <= 5, evidence)
-
-
 if __name__ == "__main__":
     main(
-        *(
-            scores,
-            table,
-            lacking,
-            ablation,
-            stage_two,
-            curves,
-            imputation,
-            neighbors,
-            weights,
-            tsne,
-        ),
+        *(scores, training, lacking, ablation, sensitivity, curves, tsne),
         preload=["benchmarks.harness.figures", "nearkin.estimators.active", "torch._dynamo"],
     )

@@ -37,7 +37,8 @@ INTRODUCTION = f"""# Imputation on real studies
 
 The error of the filled values over that of column means, so 1 is no gain and lower is better. For
 "rows", a fifth of the samples that have several views lose one of them. For "cells", a tenth of
-the observed cells are emptied. nearkin is fitted on what is left, with its default settings.
+the observed cells are emptied. nearkin is fitted on what is left, with its default settings,
+and so is ACTIVE, with the same number of clusters but at least 2.
 KNNImputer, with its own, gets the views side by side, as they are and with standardised columns;
 the table has the better of the two. Both give fractions, as nearkin does for arrays. For tables,
 nearkin gives whole numbers in columns that hold only those; "rounded" applies that rule to both.
@@ -95,18 +96,21 @@ def compare(name: str) -> Iterator[dict[str, object]]:
         errors = 0
         for seed in range(3 if len(truth[0]) < 500 and kind == "rows" else 1):
             given = with_gaps(truth, kind, seed)
-            ours = nearkin.MultiViewClustering(random_state=0).fit(given).impute(given)
-            fills = [ours, by_neighbors(given, False), by_neighbors(given, True)]
+            model = nearkin.MultiViewClustering(random_state=0).fit(given)
+            active = nearkin.ACTIVE(max(model.n_clusters_, 2), random_state=0).fit(given)
+            fills = [model.impute(given), by_neighbors(given, False), by_neighbors(given, True)]
+            fills.append(active.impute(given))
             fills += [list(map(rounded, filled, given)) for filled in fills]
             errors += np.array([list(map(error, truth, given, filled)) for filled in fills])
         ratios = np.sqrt(errors[..., 0] / errors[..., 1])
-        for view, (exact, whole) in zip(views, ratios.T.reshape(-1, 2, 3), strict=True):
-            scores = (exact[0], exact[1:].min(), whole[0], whole[1:].min())
+        for view, (exact, whole) in zip(views, ratios.T.reshape(-1, 2, 4), strict=True):
+            scores = (exact[0], exact[1:3].min(), whole[0], whole[1:3].min())
             yield {
                 "study": name,
                 "view": view,
                 "gaps": kind,
                 **dict(zip(SCORES, scores, strict=True)),
+                "ACTIVE": exact[3],
             }
 
 
@@ -119,7 +123,7 @@ def main() -> None:
     blocks = [
         INTRODUCTION,
         f"Of {len(table)} cases, KNNImputer is better, rounded or not, on: {names}.",
-        table.assign(**{name: table[name].map("{:.3f}".format) for name in SCORES}),
+        table.assign(**{name: table[name].map("{:.3f}".format) for name in [*SCORES, "ACTIVE"]}),
         f"Command: `python -m benchmarks.imputation`. Machine: {describe_machine()}.",
     ]
     print(write_page(ROOT / "benchmarks/results/imputation.md", blocks))

@@ -1,11 +1,13 @@
 """Checkpoints: an interrupted run ends exactly as an unbroken one does."""
 
+import hashlib
 from functools import partial
 
 import numpy as np
 import pytest
 
 from nearkin.data.errors import InputError
+from nearkin.methods.active.model import PAPER
 
 pytestmark = pytest.mark.sweep
 
@@ -61,3 +63,8 @@ def test_the_checkpoint_of_another_run_is_refused_and_kept(fit, tmp_path, change
     with pytest.raises(InputError, match="other data or settings"):
         fit(checkpoint=path, resume=True, **change)
     assert path.read_bytes() == kept
+
+
+def test_a_released_checkpoint_of_actives_paper_preset_keeps_its_fingerprint():
+    spelled = hashlib.sha256(str(PAPER).encode()).hexdigest()
+    assert spelled.startswith("99f748554696b47d")

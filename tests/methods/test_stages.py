@@ -5,6 +5,7 @@ import pytest
 
 from nearkin import ACTIVE, CCGC, load
 from nearkin.evaluation import accuracy, make_planted_graph, make_planted_views
+from nearkin.numerics.kmeans import assign, kmeans
 
 pytestmark = pytest.mark.sweep
 
@@ -103,6 +104,45 @@ def test_active_finds_planted_clusters_and_training_is_why(device):
     untrained = accuracy(truth, model.set_params(fine_tune_epochs=0).fit_predict(views))
     model.set_params(stage_one_epochs=8, stage_two_epochs=4, fine_tune_epochs=1)
     assert accuracy(truth, model.fit_predict(views)) > max(0.9, untrained)
+
+
+@PRESETS
+def test_active_fills_a_view_no_worse_than_its_means_and_better_where_it_can(preset):
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((150, 3))
+    noise = rng.standard_normal((3, 150, 40))
+    whole = [factors @ rng.standard_normal((3, 40)) + own for own in noise[:2]] + [noise[2]]
+    views = [view.copy() for view in whole]
+    views[1][:30] = views[2][30:60] = np.nan
+    model = ACTIVE(3, preset=preset, stage_one_epochs=4, stage_two_epochs=1, fine_tune_epochs=1)
+    filled = model.set_params(random_state=0).fit(views).impute(views)
+    related, unrelated = (
+        np.linalg.norm((filled[v] - whole[v])[rows])
+        / np.linalg.norm(np.nanmean(views[v], axis=0) - whole[v][rows])
+        for v, rows in ((1, slice(30)), (2, slice(30, 60)))
+    )
+    assert related < 0.65 and unrelated < 1.02
+
+
+def test_actives_first_centres_keep_a_large_cluster_whole_where_k_means_cuts_it():
+    from nearkin.methods.active.fit import voted_centers
+
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(12), [300, *[25] * 11])
+    codes = np.eye(14)[truth] + rng.normal(0, 0.03, (575, 14))
+    codes[:300, 12:] += rng.uniform(-0.7, 0.7, (300, 2))
+    codes[:300, 0] = 2
+    codes = codes.astype(np.float32)
+    assert accuracy(truth, assign(codes, kmeans(codes, 12, rng))) < 0.8
+    assert accuracy(truth, assign(codes, voted_centers(codes, 12, rng))) > 0.95
+
+
+def test_no_hidden_unit_of_active_starts_as_a_single_sample(active, learner_of):
+    untrained = {"stage_two_epochs": 0, "fine_tune_epochs": 0, "learning_rate": 1e-12}
+    learner = learner_of(active, **untrained)
+    for (weights, *_), view in zip(learner.encoders, learner.share.tables[2:], strict=True):
+        cosines = (view / view.norm(dim=1, keepdim=True)) @ (weights / weights.norm(dim=0))
+        assert cosines.max() < 1 - 1e-4
 
 
 def test_ccgc_finds_planted_clusters(device):

@@ -27,24 +27,24 @@ class ACTIVE(Trained, ViewClusterer):
         Fills in each parameter that is None. "paper" follows the publication, and takes hours on a
         CPU. Below, the two values are those of "fast" and of "paper".
     n_neighbors : int, optional
-        K, the neighbours of a sample in each view (5, 6).
+        K, the neighbours of a sample in each view (6, 6).
     reconstruction_weight : float, optional
-        The weight of equation 3 (3, 1). A weight of 0 turns its loss off.
+        The weight of equation 3 (0.8, 1). A weight of 0 turns its loss off.
     contrast_weight : float, optional
         The weight of the within-view contrast, equation 6 (1, 0.01).
     consistency_weight : float, optional
-        The weight of the cross-view consistency, equation 8 (0.3, 0.01).
+        The weight of the cross-view consistency, equation 8 (0.03, 0.01).
     stage_one_epochs : int, optional
-        Training on the inputs' graphs (20, 300). 0 turns a stage off. An epoch is ten steps under
+        Training on the inputs' graphs (14, 300). 0 turns a stage off. An epoch is ten steps under
         "fast", and a pass over the samples under "paper".
     stage_two_epochs : int, optional
-        Training on graphs that are rebuilt from the codes (10, 1700).
+        Training on graphs that are rebuilt from the codes (1, 1700).
     fine_tune_epochs : int, optional
-        Training on the clustering loss (4, 50).
+        Training on the clustering loss (2, 50).
     learning_rate : float, optional
-        The rate of the first two stages (Adam at 0.002, SGD at 0.01).
+        The rate of the first two stages (Adam at 0.015 and falling to 0, SGD at 0.01).
     batch_size : int, optional
-        The samples in a step (256, 128).
+        The samples in a step (128, 128).
     device : str, default="auto"
         A PyTorch device. "auto" is CUDA where there is one.
     callback : callable, optional
@@ -62,7 +62,7 @@ class ACTIVE(Trained, ViewClusterer):
 
     See Also
     --------
-    MultiViewClustering : The default for the same input, which is quicker.
+    MultiViewClustering : The default for the same input, which needs no PyTorch.
 
     References
     ----------

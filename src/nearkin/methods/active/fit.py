@@ -46,8 +46,14 @@ from nearkin.preprocessing.weighting import Overrides, prepare
 MOMENTUM = 0.95
 INNER_SHARE = 0.8  # The first two hidden layers' width, against the view's.
 WIDE_LAYER = 1500
-# Average linkage votes at these multiples of the number of clusters, for a quarter of the vote.
-LINKAGE_LEVELS = (1, 1, 1.5, 1.5, 2, 2, 3, 3)
+# For a local start.
+NEIGHBORHOOD = 5  # The samples behind a hidden unit.
+SILENT_SHARE = 0.9  # Of the samples, to which it does not answer.
+UNIT_GAIN = 1.2  # The length of its weights. Long ones turn slowly.
+OUTPUT_GAIN = 0.3  # Short output weights soon forget their random start.
+# Average linkage votes at these multiples of the number of clusters. Three votes at each give it
+# about as much say as the other voters have together.
+LINKAGE_LEVELS = (1, 1.25, 1.5, 2) * 3
 
 
 def fit_active(
@@ -103,6 +109,8 @@ class Learner:
         self.state: dict[str, Any] = {"graphs": graphs}
         shapes = [_widths(view.shape[1], n_clusters, settings) for view in inputs]
         self.encoders = [new_network(widths, ranks, rng) for widths in shapes]
+        if settings.local_start:
+            self._start_locally(transfer, inputs, rng)
         if settings.linear_decoders:
             shapes = [[widths[0], widths[-1]] for widths in shapes]
         self.decoders = [new_network(widths[::-1], ranks, rng) for widths in shapes]
@@ -175,6 +183,23 @@ class Learner:
 
     def graphs(self) -> list[Array]:
         return list(self.state["graphs"])
+
+    def _start_locally(self, transfer: Transfer, inputs: list[Array], rng: Generator) -> None:
+        """Each hidden unit answers to one neighbourhood, the same in every view.
+
+        With one output layer for all views, the codes follow the graphs and agree from the start.
+        A unit's weights are a mean of samples, since a model may hold no single one.
+        """
+        _, first_biases, output, _ = self.encoders[0]
+        seeds = rng.integers(len(inputs[0]), size=len(first_biases))
+        output = OUTPUT_GAIN * output.detach()
+        for number, (view, encoder) in enumerate(zip(inputs, self.encoders, strict=True)):
+            search = partial(transfer.nearest, view[seeds], number, number, NEIGHBORHOOD)
+            near = self.ranks.agree(search)
+            weights = UNIT_GAIN * unit_rows(neighbor_mean(near, view)).T
+            biases = -np.quantile(view @ weights, SILENT_SHARE, axis=0)
+            for layer, values in zip(encoder, (weights, biases, output, 0), strict=True):
+                layer.data[:] = torch.as_tensor(values)
 
     def _encode(self, supported: Tensor, spreads: Tensor, *inputs: Tensor) -> Tensor:
         """Samples x views x code width, from rows of the tables that `_inputs` makes."""

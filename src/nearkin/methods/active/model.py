@@ -56,6 +56,7 @@ class Settings:
     drawn_neighbors: int | None = None  # None is all of them.
     steps_per_epoch: int | None = None  # None is one pass.
     training_rows: int | None = None
+    local_start: bool = False  # Whether each hidden unit starts out tuned to one neighbourhood.
     linear_decoders: bool = False  # Or else they mirror the encoders.
     annealed_share: float = 0.0  # In this last share of the two stages, the rate falls to 0.
     voted_centers: bool = False  # Or else k-means gives the first centres.
@@ -66,23 +67,24 @@ class Settings:
 
 PAPER = Settings()
 FAST = Settings(
+    reconstruction_weight=0.8,
     contrast_weight=1.0,
-    consistency_weight=0.05,
-    stage_one_epochs=11,
+    consistency_weight=0.03,
+    stage_one_epochs=14,
     stage_two_epochs=1,
-    fine_tune_epochs=1,
-    batch_size=256,
-    learning_rate=0.02,
-    fine_tune_learning_rate=1e-3,
+    fine_tune_epochs=2,
+    learning_rate=0.015,
+    fine_tune_learning_rate=2e-3,
     optimizer="adam",
     preparation=None,
     input_width=128,
-    hidden_widths=(128,),
+    hidden_widths=(192,),
     spare_code_width=24,
     support_reach=30,
     drawn_neighbors=1,
     steps_per_epoch=10,
     training_rows=10_000,
+    local_start=True,
     linear_decoders=True,
     annealed_share=0.5,
     voted_centers=True,
@@ -121,13 +123,20 @@ class Autoencoders(Reader):
         return in_blocks(block, len(present), max(view.shape[1] for view in points))
 
     def decode(self, points: list[Array], present: Array, view: int) -> Array:
-        """The samples' points in `view`, as its autoencoder gives them back."""
+        """For older models: the samples' points in `view`, as its autoencoder gives them back."""
 
         def block(rows: slice) -> Array:
             codes = self._codes([view[rows] for view in points], present[rows])[:, view]
             return forward(self.decoders[view], codes) / self.gains[view]
 
         return in_blocks(block, len(present), max(view.shape[1] for view in points))
+
+    def translate(self, points: list[Array], present: Array, view: int) -> Array:
+        """The samples' points in `view`, decoded from the mean code of the views that they have."""
+        parts = zip(self.encoders, self.gains, points, present.T, strict=True)
+        summed = sum(forward(layers, gain * own) * has[:, None] for layers, gain, own, has in parts)
+        counts = present.sum(axis=1, keepdims=True, dtype=np.float32)
+        return forward(self.decoders[view], summed / counts.clip(1)) * (counts > 0)
 
     def _codes(self, views: list[Array], present: Array) -> Array:
         """Samples by views by code width."""

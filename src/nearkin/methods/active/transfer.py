@@ -117,7 +117,7 @@ class Transfer:
         for source, view in enumerate(points):
             rows = np.flatnonzero(present[:, source] & ~present.all(axis=1))
             if self.reach and len(rows) and self.present[:, source].any():
-                found = self._nearest(view[rows], source, source, self.reach, exact)
+                found = self.nearest(view[rows], source, source, self.reach, exact)
                 counts = sum(self.present[slot] & (slot >= 0)[:, None] for slot in found.T)
                 usual = self.present[self.present[:, source]].mean(axis=0)
                 tail = bdtr(counts, (found >= 0).sum(axis=1, keepdims=True), usual)
@@ -136,12 +136,14 @@ class Transfer:
         """Samples by `k`: neighbours that have view `target`, by these points in view `source`."""
         # Without refill one more than k, since a training sample finds itself first.
         among, k = (target, self.k) if refill else (source, self.k + 1)
-        found = self._nearest(points[has_source], source, among, k, exact)
+        found = self.nearest(points[has_source], source, among, k, exact)
         neighbors = np.full((len(points), self.k), -1, np.int32)
         neighbors[has_source] = first_kept(found, self.present[found, target], self.k)
         return neighbors
 
-    def _nearest(self, queries: Array, view: int, among: int, k: int, exact: Search) -> Array:
+    def nearest(
+        self, queries: Array, view: int, among: int, k: int, exact: Search = exact_search
+    ) -> Array:
         """The `k` nearest in `view` of the samples that have view `among` too, padded with -1."""
         pool = np.flatnonzero(self.present[:, view] & self.present[:, among])
         reference = unit_rows(self.points[view][pool])

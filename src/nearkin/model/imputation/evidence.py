@@ -30,6 +30,8 @@ class Decoder(Protocol):
 
     def decode(self, points: Sequence[Array], present: Array, view: int) -> Array: ...
 
+    def translate(self, points: Sequence[Array], present: Array, view: int) -> Array: ...
+
 
 class Rows(NamedTuple):
     """Rows of a data set or of the reference, as the guesses see them."""
@@ -187,9 +189,9 @@ class Target:
 
     def _decoded(self, decoder: Decoder, others: Rows) -> Array:
         """The decoder's guess, beside the other views for the detail that a narrow code loses."""
-        guess = unit_rows(decoder.decode(others.points, others.present, self.index))
-        guess *= self.settings.decoded_weight * others.present.any(axis=1, keepdims=True)
-        return unit_rows(np.hstack([guess, unit_rows(np.hstack(others.points))]))
+        guess = unit_rows(decoder.translate(others.points, others.present, self.index))
+        seen = unit_rows(np.hstack(others.points))
+        return unit_rows(np.hstack([self.settings.decoded_weight * guess, seen]))
 
     def _batch_means(self, view: View, rows: Array) -> Array:
         """The column means of each row's batch, or one row of means that holds for all."""
