@@ -49,6 +49,7 @@ WIDE_LAYER = 1500
 # For a local start.
 NEIGHBORHOOD = 5  # The samples behind a hidden unit.
 SILENT_SHARE = 0.9  # Of the samples, to which it does not answer.
+HIGHEST_THRESHOLD = 0.9  # Of its strongest answer, or repeated rows would silence it for good.
 UNIT_GAIN = 1.2  # The length of its weights. Long ones turn slowly.
 OUTPUT_GAIN = 0.3  # Short output weights soon forget their random start.
 # Average linkage votes at these multiples of the number of clusters. Three votes at each give it
@@ -197,7 +198,9 @@ class Learner:
             search = partial(transfer.nearest, view[seeds], number, number, NEIGHBORHOOD)
             near = self.ranks.agree(search)
             weights = UNIT_GAIN * unit_rows(neighbor_mean(near, view)).T
-            biases = -np.quantile(view @ weights, SILENT_SHARE, axis=0)
+            answers = view @ weights
+            silent = np.quantile(answers, SILENT_SHARE, axis=0)
+            biases = -np.minimum(silent, HIGHEST_THRESHOLD * answers.max(axis=0))
             for layer, values in zip(encoder, (weights, biases, output, 0), strict=True):
                 layer.data[:] = torch.as_tensor(values)
 
