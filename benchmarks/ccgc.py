@@ -1,5 +1,6 @@
 """CCGC's scores, and the experiments of its paper with the default preset."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -120,15 +121,11 @@ def _choose_by_labels(bench: Bench, case: Case) -> pd.DataFrame:
 def cluster_input(run: Run) -> Result:
     """A task: k-means on what the encoders read, which is the smoothed and reduced features."""
     dataset, truth = run.case.load(run.seed)
-    inputs = []
-
-    def watch(epoch: Any) -> None:
-        inputs.append(epoch._learner.share.tables[0].cpu().numpy())
-
-    brief = {"warmup_epochs": 1, "guided_epochs": 0}
-    result = fit_model(run, dataset, truth, callback=watch, **brief)[1]
+    fitted, result = fit_model(run, dataset, truth, warmup_epochs=0, guided_epochs=0)
+    model = fitted.result_.model
+    inputs = replace(model, steps=model.steps[:-1]).place(dataset)
     kmeans = KMeans(count_classes(truth), n_init=30, random_state=run.seed)
-    return result | score(truth, kmeans.fit_predict(inputs[0]))
+    return result | score(truth, kmeans.fit_predict(inputs))
 
 
 def training(bench: Bench) -> Page:

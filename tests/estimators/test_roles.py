@@ -48,6 +48,7 @@ def test_roles_are_found_and_placed_in_another_graph(estimator, tmp_path):
     assert accuracy(role, model.labels_) == 1
     communities = estimator(4, random_state=0).fit_predict(None, adjacency=adjacency)
     assert adjusted_rand_score(role, communities) < 0.5
+    assert model.diagnose(None, adjacency=adjacency).stability > 0.9
     model.save(tmp_path / "roles.nearkin")
     other, other_role, _ = towns(1, 5)
     cluster_of = model.labels_[np.unique(role, return_index=True)[1]]

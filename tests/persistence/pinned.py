@@ -164,6 +164,8 @@ def cases():
         "anonymous": replace(
             tables("MultiViewClustering", strange, partial), edit=lambda m: m.cut(4), anonymous=True
         ),
+        # From format 4 on.
+        "roles": replace(graph("GraphClustering", partial), parameters={"by": "roles"}),
     }
 
 

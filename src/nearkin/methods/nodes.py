@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import Self
 
@@ -12,12 +13,15 @@ from scipy.sparse.linalg import LinearOperator
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.matrices import ROUNDING, undirected
-from nearkin.methods.fitted import Fitted
+from nearkin.methods.consensus.summary import stability
+from nearkin.methods.consensus.vote import Memberships, Vote
+from nearkin.methods.consensus.voters import VOTING_ROWS, Voter
+from nearkin.methods.fitted import Fitted, Poll
 from nearkin.model.clusters import Clusters
 from nearkin.model.roles import Roles
 from nearkin.model.steps import Fuse, Linear, Model, NodePositions, Step
 from nearkin.numerics.graphs import ThreadedProduct, without_leaves
-from nearkin.numerics.kmeans import assign, kmeans, silhouette
+from nearkin.numerics.kmeans import assign, compact, kmeans, silhouette
 from nearkin.numerics.linalg import FIT_ROWS, principal_axes
 from nearkin.numerics.rows import sample_rows, unit_rows
 from nearkin.preprocessing.fusion import Fusion
@@ -39,6 +43,7 @@ LARGE_GRAPH_EDGES = 500_000
 LARGE_GRAPH_WIDTH = 32
 WIDTH_PER_CLUSTER = 1.5
 ROLE_COUNTS = 10  # So many of the smallest numbers of roles are tried.
+RESAMPLES = 3
 NEAR_TIE = 0.02  # Of two silhouettes.
 
 
@@ -129,7 +134,19 @@ def fit_roles(dataset: Dataset, overrides: Overrides, allowed: range, seed: int)
     best = next(count for count in counts if scores[count] >= max(scores.values()) - NEAR_TIE)
     model = Model(prepared.projections, nodes.fusion, (*nodes.steps(), roles))
     clusters = Clusters.from_centers(points, centers[best])
-    return Fitted(model, points, clusters, prepared.weights, {}, scores if len(counts) > 1 else {})
+    fitted = Fitted(model, points, clusters, prepared.weights, poll=poll_roles(points, best, rng))
+    return replace(fitted, count_scores=scores) if len(counts) > 1 else fitted
+
+
+def poll_roles(points: Array, count: int, rng: Generator) -> Poll:
+    """Stability by k-means on resampled roles. To resample the graph would change the roles."""
+    rows = sample_rows(len(points), VOTING_ROWS + count, rng)
+    voters = []
+    for number in range(RESAMPLES):
+        centers = kmeans(points[rng.choice(rows, len(rows))], count, rng)
+        voters.append(Voter(str(number), compact(assign(points[rows], centers))))
+    vote = Vote(Memberships(voters), voters[0].labels, {}, voters[0].labels)
+    return Poll(rows, partial(stability, vote), has_clusters=True)
 
 
 def is_large(adjacency: csr_array) -> bool:

@@ -19,7 +19,7 @@ from nearkin.methods.ccgc.model import Encoders, Settings, augmented, smooth
 from nearkin.methods.consensus.vote import hold_vote
 from nearkin.methods.consensus.voters import WIDTH, Space, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
-from nearkin.methods.nodes import NodeFeatures
+from nearkin.methods.nodes import NodeFeatures, poll_roles
 from nearkin.methods.training.loop import (
     Losses,
     Ranks,
@@ -105,7 +105,8 @@ def fit_ccgc(
     model = Model(prepared.projections, nodes.fusion, (*steps, encoders))
     embedding = encoders(tables[0])
     clusters = Clusters.around(Centers.at(embedding, centers), embedding)
-    return Fitted(model, embedding, clusters, prepared.weights, history=history)
+    poll = poll_roles(embedding, n_clusters, rng) if by_roles else None
+    return Fitted(model, embedding, clusters, prepared.weights, history=history, poll=poll)
 
 
 class Learner:
