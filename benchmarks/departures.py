@@ -15,6 +15,7 @@ ACTIVE_DEPARTURES = {
     "SGD": ["optimizer", "learning_rate"],
     "a constant rate": ["annealed_share"],
     "mirrored decoders": ["linear_decoders"],
+    "a random start": ["local_start"],
     "centres by k-means": ["voted_centers"],
 }
 CCGC_DEPARTURES = {

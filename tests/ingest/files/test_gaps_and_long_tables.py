@@ -82,18 +82,13 @@ def test_a_grid_among_other_columns_is_not_taken_for_samples(long, views):
     assert len(views("x.csv").dataset) == 100
 
 
-def test_a_misspelt_view_raises_a_doubt(long, views):
+@pytest.mark.parametrize(("slip", "message"), [("A", "'A' and 'a'"), ("a.", "only the sample")])
+def test_a_misspelt_view_raises_a_doubt(slip, message, long, views, recwarn):
     _, frame = long
-    frame.loc[0, "view"] = "A"
+    frame.loc[0, "view"] = slip
     frame.to_csv("x.csv", index=False)
-    with pytest.warns(UserWarning, match="'A' and 'a'"):
-        views("x.csv")
-
-
-def test_names_that_leave_the_samples_open_are_not_guessed_at(write, views):
-    rows = "".join(f"{user},{shop},{user + shop}\n" for user in range(3) for shop in range(3))
-    with pytest.raises(InputError, match="--long who,where,count"):
-        views(write("x.csv", "who,where,count\n" + rows))
+    views("x.csv")
+    assert any(message in str(warning.message) for warning in recwarn)
 
 
 def test_what_an_unlisted_pair_means(write, views):

@@ -138,12 +138,11 @@ def test_similarities_with_a_zero_diagonal_stay_weights_and_get_a_note(graph):
     assert any("--distances" in note for note in study.notes)
 
 
-def test_flows_that_look_like_distances_can_be_declared_weights(graph):
+def test_flows_between_all_pairs_are_not_refused(graph):
     sizes = np.random.default_rng(0).lognormal(0, 1.5, 36)
     np.save("f.npy", flows := np.outer(sizes, sizes) * (1 - np.eye(36)))
-    with pytest.raises(InputError, match="--no-distances"):
-        graph("f.npy")
-    assert_array_equal(graph("f.npy", distances=False).dataset.adjacency.toarray(), flows)
+    with pytest.warns(UserWarning, match="read as weights"):
+        assert_array_equal(graph("f.npy").dataset.adjacency.toarray(), flows)
 
 
 def test_weights_named_like_distances_raise_a_doubt(write, graph, edges_of):

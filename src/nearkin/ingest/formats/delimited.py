@@ -155,6 +155,8 @@ def _is_sound(block: str, delimiter: str, n_columns: int) -> bool:
         is_closed = block.count('"') % 2 == 0 and bare.count("\n") == block.count("\n")
         if not is_closed or ' "' in bare.replace(delimiter, ","):  # Arrow would not see that quote.
             return False
+    elif "\n" not in block and block[:1].isalnum():  # The quick way, for an ordinary line.
+        return block.count(delimiter) == n_columns - 1
     counts = set(map(str.count, bare.split("\n"), repeat(delimiter)))
     return counts == {n_columns - 1} and not _has_comment(block, delimiter)
 
@@ -241,7 +243,7 @@ def _parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source)
     except pa.ArrowInvalid:  # There are words among the numbers after all.
         parsed = read([], NO_NUMBER)
     data.close()
-    frame = pa.table(list(map(_typed, parsed.columns)), keys).to_pandas(date_as_object=False)
+    frame = _as_frame(parsed)
     del parsed
     pa.default_memory_pool().release_unused()
     frame.columns = layout.names
@@ -249,12 +251,18 @@ def _parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source)
     return Table(source, frame, columns=columns, oriented=False, decimal=layout.decimal)
 
 
-def _typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """An empty column is floats. Long whole numbers with a gap are text, to keep their digits."""
-    has_gaps = cells.null_count and pa.types.is_int64(cells.type)
-    if has_gaps and pc.max(pc.abs(cells)).as_py() >= MAX_EXACT:
-        return cells.cast(pa.string())
-    return cells.cast(pa.float64()) if pa.types.is_null(cells.type) else cells
+def _as_frame(parsed: pa.Table) -> pd.DataFrame:
+    """Empty columns are floats. Long whole numbers with a gap are text, to keep their digits."""
+    types = parsed.schema.types
+    for position, kind in enumerate(types):
+        if pa.types.is_null(kind):
+            types[position] = pa.float64()
+        has_gaps = pa.types.is_int64(kind) and parsed[position].null_count
+        if has_gaps and pc.max(pc.abs(parsed[position])).as_py() >= MAX_EXACT:
+            types[position] = pa.string()
+    if types != parsed.schema.types:
+        parsed = parsed.cast(pa.schema(zip(parsed.column_names, types, strict=True)))
+    return parsed.to_pandas(date_as_object=False)
 
 
 def load_workbook(source: Source) -> Table:

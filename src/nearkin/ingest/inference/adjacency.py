@@ -34,6 +34,7 @@ TOUCHING = 1e-30  # A distance of 0, which in a sparse matrix would be no edge.
 
 FULL = 0.8  # The share of all pairs of nodes that a full matrix has a number for.
 N_COMPARED = 300  # Nodes that show whether the numbers are distances.
+MIN_SURE_NODES = 10  # Among fewer, weights may look like distances by chance.
 MIN_DISTINCT = 4  # Fewer different numbers give no rank correlation worth the name.
 LIKE_DISTANCES = 0.5  # A rank correlation above this is refused,
 LIKE_SIMILARITIES = -0.3  # and one below this needs no warning.
@@ -197,13 +198,19 @@ def _doubt_weights(graph: Table) -> None:
     cure = "Pass --distances if smaller numbers mean closer nodes, or else --no-distances."
     said = "it has a number for every pair of nodes and zeros on its diagonal"
     correlation = _growth_with_difference(graph.values)
-    if correlation > LIKE_DISTANCES:
+    if correlation > LIKE_DISTANCES and _could_be_metric(graph.values):
         raise InputError(f"{graph}: {said}, and looks like distances. {cure}")
     if suggests(graph.label or graph.part, "distance"):
         graph.warn(f"the weights are named like distances. {cure}")
     elif not np.isnan(correlation):
         say = graph.warn if correlation > LIKE_SIMILARITIES else graph.note
         say(f"{said}. They were read as weights. {cure}")
+
+
+def _could_be_metric(adjacency: csr_array) -> bool:
+    """Flows such as trade grow as rows differ too, but a few of them dwarf the rest."""
+    is_even = 2 * np.median(adjacency.data) > adjacency.data.mean()
+    return is_even and adjacency.shape[0] >= MIN_SURE_NODES
 
 
 def _growth_with_difference(adjacency: csr_array) -> float:

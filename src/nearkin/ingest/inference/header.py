@@ -1,7 +1,7 @@
 """What the first rows of a table show: where it starts, its columns and its decimal mark."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, chain, takewhile
 from statistics import median_low
@@ -13,6 +13,7 @@ from nearkin.ingest.columns.parsing import (
     NO_NUMBER,
     clean,
     decimal_mark,
+    has_digit,
     is_number,
     is_word,
     number,
@@ -23,16 +24,17 @@ from nearkin.ingest.source import Source
 
 HEAD_ROWS = 40
 WIDE = 1000  # Columns, from which on fewer rows show as much.
-WIDE_HEAD_ROWS = 10
+MIN_HEAD_ROWS = 6
 LOOKED_AT = 40  # Columns at each end of a row.
 MAX_COLUMNS = 250_000
 MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
 MAX_NAME_WORDS = 5
+MIN_NUMERIC_IDS = 3
 FEW_WORDS = 2  # No more may be classes, or stand for gaps, even if none repeats.
 MIN_RUN = 6  # Fewer numbers are in order by chance too often.
 YEARS = range(1901, 2100)
 _CODE = re.compile(r"[\w.:/-]*\d[\w.:/-]*")  # As the id of a sample may be.
-_STARTS_AS_NUMBER = re.compile(r"\d(?!\d*[a-z]?[.)] \D)")  # And not as a numbered question.
+_NUMBERED = re.compile(r"\d+[a-z]?[.)] \D")  # As a question may be.
 
 Row = list[str]
 Numbered = Iterable[tuple[int, Row]]  # Each row with the line on which it starts.
@@ -122,7 +124,7 @@ def _head(rows: Numbered, source: Source) -> Numbered:
         cells = list(map(str.strip, row))
         if any(cells):
             head.append((line, cells))
-        if len(head) >= (HEAD_ROWS if len(row) < WIDE else WIDE_HEAD_ROWS):
+        if len(head) >= MIN_HEAD_ROWS and len(head) * max(len(row), WIDE) >= HEAD_ROWS * WIDE:
             break
     if not head:
         raise InputError(f"{source} is empty. Export or copy it again.")
@@ -145,8 +147,8 @@ def _text_columns(names: Row, first_cell: str, options: ReadOptions) -> list[int
     given = {options.id_column, options.source, options.target, options.label_column, options.batch}
     given |= {options.known_column, options.section, options.per}
     given |= {*(options.long or "").split(",")[:2]}
-    given.discard("")
-    is_text |= [name in given or str(n) in given for n, name in enumerate(names, 1)]
+    if given := given - {None, ""}:
+        is_text |= [name in given or str(n) in given for n, name in enumerate(names, 1)]
     return np.flatnonzero(is_text).tolist()
 
 
@@ -160,8 +162,11 @@ def _first_row(rows: list[Row]) -> int:
     """Where the table starts, below any titles: rows that are narrower than the data."""
     # cBioPortal describes each column in rows that start with "#", above the header.
     n_marked = len(list(takewhile(lambda row: row[0].startswith("#"), rows)))
-    if 0 < n_marked < len(rows) - 1 and suggest(rows[n_marked], "id").any():
-        return n_marked
+    if 0 < n_marked < len(rows) - 1:
+        top, *below = rows[n_marked:]
+        are_words = all(map(is_word, filter(None, top)))
+        if are_words and (_has_usual_names(top) or (n_marked > 2 and _is_header(top, below))):
+            return n_marked
     reaches = list(map(reach, rows))
     usual = median_low(reaches[len(rows) // 2 :])
     start = next(position for position, width in enumerate(reaches) if width >= usual)
@@ -189,13 +194,15 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     body = list(zip(*(_ends(other, width) for other in below), strict=True))
     if not top[0] and all(top[1:]) and _could_be_ids(body[0]):
         return True  # As pandas and R write it.
-    columns = list(map(_filled, body))
-    measured = _where_most(is_number, columns)
+    columns = [[cell for cell in column if cell not in NO_NUMBER] for column in body]
+    measured = [n for n, column in enumerate(columns) if _mostly_numbers(column)]
     if len(measured) > 1 and measured[0] == 0 and is_word(top[0]):
         del measured[0]  # Ids may mix numbers and words.
     above_numbers = [top[n] for n in measured]
     if n_words := sum(map(is_word, above_numbers)):
         return 2 * n_words >= len(measured)
+    if _heads_ids(top, columns[0]):
+        return True
     if measured:
         return _counts_along(above_numbers, [columns[n] for n in measured])
     return not any(cell in column for cell, column in zip(top, columns, strict=True))
@@ -212,7 +219,8 @@ def _continues_header(names: Row, rows: list[Row]) -> bool:
     top, *below = (_ends(row, len(names)) for row in rows)
     columns = list(zip(*below, strict=True))
     # The later half, since more rows of header may follow.
-    measured = _where_most(_is_amount, [_filled(own[len(own) // 2 :]) for own in columns])
+    later = [[c for c in own[len(own) // 2 :] if c not in NO_NUMBER] for own in columns]
+    measured = [n for n, own in enumerate(later) if 2 * sum(map(_is_amount, own)) > len(own)]
     if not measured or any(is_number(top[n]) for n in measured):
         return False
     is_new = [is_word(cell) and cell not in own for cell, own in zip(top, columns, strict=True)]
@@ -228,7 +236,7 @@ def _continues_header(names: Row, rows: list[Row]) -> bool:
 
 def _is_amount(cell: str) -> bool:
     """A number, or what starts as one, as dates and numbers with a unit do."""
-    return bool(_STARTS_AS_NUMBER.match(cell)) or is_number(cell)
+    return (cell[:1].isdigit() and not _NUMBERED.match(cell)) or is_number(cell)
 
 
 def _joined_names(names: Row, row: Row) -> Row:
@@ -242,8 +250,7 @@ def _joined_names(names: Row, row: Row) -> Row:
 
 
 def _has_usual_names(row: Row) -> bool:
-    is_usual = row[0][:1].isalpha() and suggests(row[0], "first", "feature", "gene", "molecule")
-    return is_usual or are_ends(row[:2])
+    return are_ends(row[:2]) or (row[0][:1].isalpha() and suggests(row[0], "first", "feature"))
 
 
 def _is_wide_title(row: Row, below: list[Row]) -> bool:
@@ -259,23 +266,30 @@ def _is_wide_title(row: Row, below: list[Row]) -> bool:
     return has_gaps and _is_header(second, rest)
 
 
+def _heads_ids(row: Row, ids: Row) -> bool:
+    """Whether the row is numeric sample ids, after a word that is unlike the names below it."""
+    corner, *rest = row
+    is_unlike = is_word(corner) and not has_digit(corner) and all(map(has_digit, ids))
+    return is_unlike and len(ids) > 1 and len(rest) >= MIN_NUMERIC_IDS and _are_serials(rest)
+
+
 def _could_be_ids(column: tuple[str, ...]) -> bool:
     are_distinct = all(column) and len(set(column)) == len(column)
     return are_distinct and all(cell.isdigit() or not is_number(cell) for cell in column)
 
 
-def _filled(column: Iterable[str]) -> Row:
-    return [cell for cell in column if cell not in NO_NUMBER]
+def _mostly_numbers(column: Row) -> bool:
+    return 2 * sum(map(is_number, column)) > len(column)
 
 
-def _where_most(test: Callable[[str], bool], columns: list[Row]) -> list[int]:
-    return [n for n, column in enumerate(columns) if 2 * sum(map(test, column)) > len(column)]
+def _are_serials(cells: Row) -> bool:
+    return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
 
 
 def _counts_along(cells: Row, columns: list[Row]) -> bool:
     """Whether numbers name their columns, as positions, years and wavelengths do."""
     next_row = [column[0] for column in columns]
-    if all(map(str.isdigit, cells)) and len(set(cells)) == len(cells):
+    if _are_serials(cells):
         if len(cells) > 1 and _are_years(cells) and not _are_years(next_row):
             return True
         if not any(all(cell.lstrip("-").isdigit() for cell in column) for column in columns):

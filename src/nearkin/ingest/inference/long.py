@@ -1,7 +1,7 @@
 """Features that are listed sample by sample: in a long table, or in JSON."""
 
 from dataclasses import replace
-from itertools import chain, combinations, product
+from itertools import chain, combinations
 from math import prod
 from typing import Any
 
@@ -18,6 +18,7 @@ from nearkin.ingest.columns.parsing import (
     as_ids,
     as_names,
     checked_numbers,
+    has_numbers,
     natural_order,
 )
 from nearkin.ingest.columns.vectorizer import decide
@@ -62,22 +63,13 @@ def long_columns(table: Table) -> list[int]:
         return [0, 1] if suggests(names[1], "feature") and _repeats(table, 0) else []
     if not 2 < len(names) <= MAX_LONG_COLUMNS:
         return []
-    named = _by_names(table)
-    positions = named or _grid(table)
+    positions = _by_names(table)
+    if table.options.per in names:  # The rows may be events, such as purchases.
+        are_measured = positions and suggests(names[positions[2]], "amount", "quantity")
+        return positions if are_measured and not suggests(names[positions[1]], "item") else []
     if not positions:
-        return []
-    sample, feature, value, *_ = found = names[positions]
-    are_measured = suggests(value, "amount", "quantity") and not suggests(feature, "item")
-    if table.options.per in names and not are_measured:  # The rows are events, such as purchases.
-        return []
-    if named and (suggests(sample, "samples") or suggests(feature, *_FEATURE_NAMES)):
-        return named
-    raise InputError(
-        f"{table} looks like a long table, with rows for each pair of {sample!r} and {feature!r}. "
-        "Name its columns of samples, features and values, as in "
-        f"{table.flag('long', ','.join(found))}; or pass --long none if each row is a sample. An "
-        "edge list goes to `nearkin graph`."
-    )
+        _refuse_grid(table)
+    return positions
 
 
 def _by_names(table: Table) -> list[int]:
@@ -86,38 +78,45 @@ def _by_names(table: Table) -> list[int]:
     free = list(range(len(names)))
 
     def take(*roles: str) -> int | None:
-        for role, position in product(roles, free):
-            if suggests(names[position], role):
+        for position in free:
+            if suggests(names[position], *roles):
                 free.remove(position)
                 return position
         return None
 
-    found = [take("samples"), take(*_FEATURE_NAMES), take("amount", "quantity")]
+    found = [take("samples"), take(*_FEATURE_NAMES), take("amount")]
     view = take("view")
-    has_usual_name = found[:2] != [None, None] or suggests(names[-1], "amount")
-    if not has_usual_name or found.count(None) not in (0, len(free)):
+    if found[:2] == [None, None]:
+        ends_in_values = found[2] == len(names) - 1 == 2
+        return [0, 1, 2] if ends_in_values and _repeats(table, 0) else []
+    is_sure = None not in found and not free
+    if found[2] is None:
+        found[2] = take("quantity")
+    if found.count(None) not in (0, len(free)):
         return []
-    is_sure = None not in found and (not free or table.options.per in names)
     sample, feature, value = (free.pop(0) if position is None else position for position in found)
     views = [] if view is None else [view]
-    is_long = is_sure or (
-        (value in found or are_numeric(table)[value])
-        and _repeats(table, sample)
-        and (feature in found or _repeats(table, feature))
-        and table.values.iloc[:, [sample, feature, *views]].duplicated().mean() < MAX_REPEATED_PAIRS
-    )
-    return [sample, feature, value, *views] if is_long else []
+    positions = [sample, feature, value, *views]
+    if is_sure or (None not in found and table.options.per in names):
+        return positions
+    has_values = value in found or has_numbers(table.values.iloc[:, value], table.decimal)
+    if not (has_values and _repeats(table, sample)):
+        return []
+    if feature == 1 and suggests(names[1], "feature"):
+        return positions
+    repeated = table.values.iloc[:, [sample, feature, *views]].duplicated()
+    return positions if repeated.mean() < MAX_REPEATED_PAIRS and _repeats(table, feature) else []
 
 
 def _repeats(table: Table, position: int) -> bool:
     return len(table.values) >= MIN_REPEATS * table.values.iloc[:, position].nunique()
 
 
-def _grid(table: Table) -> list[int]:
+def _refuse_grid(table: Table) -> None:
     """Two columns of words whose pairs occur equally often, with one measurement beside them."""
     is_numeric = are_numeric(table)
     if (~is_numeric).sum() < 2:
-        return []
+        return
     head = table.values.iloc[:LOOKED_AT].set_axis(range(len(is_numeric)), axis=1)
     levels = head.nunique()
     words = levels[~is_numeric]
@@ -125,15 +124,20 @@ def _grid(table: Table) -> list[int]:
     if len(measured) > 1:
         measured = measured[measured > FEW_LEVELS]
     if len(measured) != 1 or words.max() == len(head):  # With that, each row has its own id.
-        return []
+        return
     keys = words.index[(words > 2) & (words <= len(head) / 2)]
     for pair in map(list, combinations(keys, 2)):
-        counts = head.value_counts(pair)
+        counts = head.groupby(pair).size()
         is_even = counts.value_counts().max() > EVEN_SHARE * len(counts)
         is_full = 2 * len(counts) > levels[pair].prod() or len(levels) == len(pair) + 1
         if is_even and is_full and len(counts) > FEW_PAIRS:
-            return [*pair, *measured.index]
-    return []
+            names = table.names[[*pair, *measured.index]]
+            raise InputError(
+                f"{table} looks like a long table, with rows for each pair of {names[0]!r} and "
+                f"{names[1]!r}. Name its columns of samples, features and values, as in "
+                f"{table.flag('long', ','.join(names))}; or pass --long none if each row is a "
+                "sample. An edge list goes to `nearkin graph`."
+            )
 
 
 def from_long(table: Table, positions: list[int]) -> list[Table]:
@@ -158,14 +162,20 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
     for name, keys in zip(names[[0, 1, -1]], (owners, features, views), strict=True):
         if doubt := twin_note(pd.unique(keys), f"column {name!r}"):
             table.warn(doubt)
+    first, second, *rest = names
+    if not (suggests(first, "samples") or suggests(second, *_FEATURE_NAMES) or table.options.long):
+        swapped = table.flag("long", ",".join([second, first, *rest]))
+        table.warn(f"{first!r} was taken for the samples. If they are {second!r}, pass {swapped}.")
     table.source.options = replace(table.options, long=",".join(names))  # For the model.
     tables = []
     for view in pd.unique(views[is_filled]):
         own = is_filled & (views == view)
         rows, ids = pd.factorize(owners[own])
         part = Table(table.source, None, pd.Index(ids), name=view, part=view and f"view {view!r}")
-        part.id_name = names[0]
+        part.id_name = first
         _pivot(part, rows, features[own], values[own], amount)
+        if len(ids) == 1 and (owners[is_filled] != ids[0]).any():
+            part.warn(f"it has only the sample {ids[0]!r}. Is its name misspelt?")
         tables.append(part)
     table.drop(np.isin(range(table.n_columns), positions))
     if table.n_columns:
@@ -212,7 +222,8 @@ def from_json(samples: Named, source: Source) -> list[Table]:
 
 def _are_no_sets(rows: list[list[int]]) -> bool:
     """Whether whole numbers cannot be the numbers of features: they repeat, or are negative."""
-    return any(len(set(row)) < len(row) or min(row, default=0) < 0 for row in rows)
+    n_repeating = sum(len(set(row)) < len(row) for row in rows)
+    return 2 * n_repeating > len(rows) or min(chain(*rows), default=0) < 0
 
 
 def _pivot(table: Table, rows: Array, features: Array, values: Any, amount: str = "") -> None:
@@ -232,7 +243,7 @@ def _pivot(table: Table, rows: Array, features: Array, values: Any, amount: str 
         own.groupby("name")["row"].nunique() for own in (clashes, cells[is_ambiguous])
     )
     if (2 * n_clashes <= n_samples.clip(lower=2)).any() or 2 * len(n_clashes) > len(names):
-        row, name, _ = next(clashes.itertuples(index=False))
+        row, name = clashes[["row", "name"]].iloc[0]
         raise InputError(
             f"{table}: {table.ids[row]!r} has two different values for {names[name]!r}. Keep one, "
             "or if a column tells them apart, name it as the view in --long. To average repeated "
