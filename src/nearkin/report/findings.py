@@ -1,6 +1,6 @@
 """All that is worked out about a fitted model for its report, its tables and its record."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -118,6 +118,8 @@ def examine(
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
     has_gaps = any(n_missing.values()) or not dataset.presence().all()
     diagnostics = diagnose_quickly(model, dataset) if refit else None
+    # Roles are meant to follow the degree.
+    suspects = replace(dataset, adjacency=None) if "by" in model.choices_ else dataset
     levels = model.result_.labels_by_level()
     return Findings(
         model=model,
@@ -138,7 +140,7 @@ def examine(
         imputation_error=model.imputation_error(dataset) if refit and has_gaps else {},
         warnings=[
             *_doubts(diagnostics, model.n_clusters_),
-            *mirror_warnings(dataset, labels, study.metadata),
+            *mirror_warnings(suspects, labels, study.metadata),
             *gap_warnings(dataset, labels),
         ],
     )

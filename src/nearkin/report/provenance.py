@@ -81,9 +81,11 @@ def methods_sentences(found: Findings) -> Iterator[str]:
             for view in dataset.views
         )
         yield f"The input was {inputs}."
+    if "by" in model.choices_:
+        yield "Nodes were grouped by role: by their and their neighbours' degrees and triangles."
     if paper := _PAPERS.get(type(model).__name__):
         yield f"The method was {paper}."
-    else:
+    elif "by" not in model.choices_:
         yield from _steps(found)
     if batch_columns(dataset):
         yield "Batch effects were corrected before clustering."
