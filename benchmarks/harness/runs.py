@@ -13,6 +13,7 @@ import pandas as pd
 
 from benchmarks.harness.cases import Case
 from nearkin.data.dataset import Array, Dataset
+from nearkin.evaluation.adapters import find_clusters
 from nearkin.evaluation.runs import fit_and_score, make_estimator
 
 Result: TypeAlias = dict[str, Any]
@@ -76,7 +77,7 @@ def warm_up(method: str, dataset: Dataset, **params: Any) -> None:
     """Fit a little generated data, so that lazy imports and compilation are not timed."""
     name = "planted_views" if dataset.adjacency is None else "planted_graph"
     small, _ = Case(name, n_samples=300).load(0)
-    configured(method, small, n_clusters=3, random_state=0, **params).fit(small)
+    find_clusters(configured(method, small, n_clusters=3, random_state=0, **params), small)
 
 
 def execute(run: Run, context: Any) -> Result:

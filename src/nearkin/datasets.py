@@ -84,8 +84,8 @@ _MNIST_SHAPE = (-1, 28, 28)
 _WHITE = 255
 _MNIST_PER_DIGIT = 400
 _LBP_POINTS = 8
-_LBP_CODES = 59  # The 58 uniform patterns of 8 points, and one for all others.
-_LBP_CELL = (8, 8)
+_LBP_CODES = range(59)  # The 58 uniform patterns of 8 points, and one for all others.
+_LBP_CELL = (1, 8, 8, 1)  # Of images by rows by columns by codes.
 _HOG_BLOCK = (2, 2)
 
 
@@ -214,10 +214,9 @@ def _read_digits(path: Path) -> Bunch:
 def _textures(images: Array) -> list[Array]:
     """Each image's LBP, as the share of each pattern in each cell, and its HOG."""
     skimage = import_extra("torch", "coil20", "skimage")
-    patterns = []
-    for image in skimage.util.img_as_ubyte(images):
-        codes = skimage.feature.local_binary_pattern(image, _LBP_POINTS, R=1, method="nri_uniform")
-        cells = skimage.util.view_as_blocks(codes, _LBP_CELL)
-        patterns.append(np.equal.outer(cells, range(_LBP_CODES)).mean(axis=(2, 3)).ravel())
+    lbp = skimage.feature.local_binary_pattern
+    grey = skimage.util.img_as_ubyte(images)
+    codes = [lbp(image, _LBP_POINTS, R=1, method="nri_uniform") for image in grey]
+    shares = skimage.measure.block_reduce(np.equal.outer(codes, _LBP_CODES), _LBP_CELL, np.mean)
     gradients = [skimage.feature.hog(image, cells_per_block=_HOG_BLOCK) for image in images]
-    return [np.array(patterns), np.array(gradients)]
+    return [shares.reshape(len(images), -1), np.array(gradients)]

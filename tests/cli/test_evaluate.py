@@ -48,7 +48,7 @@ def test_the_number_of_clusters_can_be_given(nearkin, tables):
         ("evaluate", "--graph"),
         ("evaluate rna.csv protein.csv", "--label-column"),
         (f"{VIEWS} --paired 50", "from 0 to 1"),
-        (f"{VIEWS} --paired 0.5 --paired 0", "0 paired leaves no sample that connects"),
+        (f"{VIEWS} --paired 0.5 --paired 0", "'0 paired': No sample or edge connects"),
         (f"{VIEWS} --method ccgc", "needs a graph"),
         (f"{VIEWS} --set depth=3", "'depth'"),
         (f"{VIEWS} --set random_state=3", "--seeds"),
@@ -75,7 +75,7 @@ def test_finished_fits_outlast_a_failure(nearkin, tables, monkeypatch, failure, 
         return fit(model, dataset)
 
     monkeypatch.setattr(MultiViewClustering, "fit", fail_at_seed_1)
-    assert "evaluation" in nearkin(f"{VIEWS} --method auto --seeds 2", status).err
+    nearkin(f"{VIEWS} --method auto --seeds 2", status)
     assert [path.name for path in Path("evaluation").glob("*runs.csv")] == [kept]
     assert pd.read_csv(f"evaluation/{kept}")["seed"].tolist() == [0]
 

@@ -80,7 +80,7 @@ def test_a_stray_rank_changes_nothing(nearkin, tables, monkeypatch, world_size):
 def test_a_long_step_shows_its_progress_in_a_log(capsys, monkeypatch):
     monkeypatch.setattr("nearkin.cli.terminal.SECONDS_BETWEEN_LINES", 0.01)
     log, deadline = "", time.monotonic() + 30
-    with Terminal(Printing()).step("imputing") as update:
+    with Terminal(Printing(quiet=False, as_json=False)).step("imputing") as update:
         update(completed=1, total=4)
         while "25% done" not in log and time.monotonic() < deadline:
             time.sleep(0.02)

@@ -99,6 +99,17 @@ def test_changed_inputs_are_refused(nearkin, write, flag):
     nearkin(f"edit out -k 2 {QUICK}")
 
 
+def test_a_change_deep_in_a_folder_is_refused(nearkin, write):
+    write()
+    table = pd.read_csv("data.csv").drop(columns="kn")
+    table.assign(site=np.arange(120) % 2).to_parquet("data.parquet", partition_cols=["site"])
+    nearkin(f"views data.parquet -k 3 {QUICK}")
+    nearkin(f"edit out -k 2 {QUICK}")
+    part = next(Path("data.parquet/site=1").iterdir())
+    (pd.read_parquet(part).assign(a=0.5)).to_parquet(part)
+    assert f"{part} has changed" in nearkin("edit out -k 2", 2).err
+
+
 @pytest.mark.parametrize("flag", ["", "--anonymous"])
 def test_names_go_from_the_page_to_their_clusters(nearkin, write, flag):
     program = shutil.which("chromium") or pytest.skip("no chromium on PATH")

@@ -44,6 +44,9 @@ def test_each_case_has_our_row_and_the_papers_and_a_set_may_fail(nearkin):
     assert runs["settings"].str.contains("preset=fast").all()
     assert "91.4±1.2" in result.out and "the paper's features" in result.out
     page = Path("reproduced-active/comparison.html").read_text(encoding="utf-8")
+    assert str(Path.cwd()) in result.err and str(Path.cwd()) not in page
+    mask = pd.read_csv("reproduced-active/masks/bdgp/0.3-paired-seed0.csv", index_col="id")
+    assert mask.all(axis=1).mean() == 0.3
     assert "91.4 ± 1.2" in page and "Animal" in page and " ★</td>" not in page
 
 

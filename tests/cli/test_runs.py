@@ -171,5 +171,5 @@ def test_levels_are_nested_and_hold_the_clusters(nearkin, tables):
 
 def test_one_cloud_is_said_to_have_no_clusters(nearkin, tables):
     np.save("cloud.npy", np.random.default_rng(0).normal(size=(150, 10)))
-    assert "No clusters were found" in nearkin("views cloud.npy").out
+    assert "No clusters were found" in nearkin("views cloud.npy").err
     assert not read("out/clusters.csv")["cluster"].any() and Path("out/report.html").exists()

@@ -32,21 +32,21 @@ def test_settings_are_json_or_text():
 
 def test_names_from_files_do_not_steer_the_terminal(capsys):
     name = "[/bold]:smile:\x1b[2J"
-    Terminal(Printing()).result({}, name, table(["view"], [[name]]))
+    Terminal(Printing(quiet=False, as_json=False)).result({}, name, table(["view"], [[name]]))
     assert capsys.readouterr().out.count("[/bold]:smile:\\x1b[2J") == 2
 
 
 def test_a_terminal_gets_a_bar_on_stderr(capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    with Terminal(Printing()).step("fitting") as update:
+    with Terminal(Printing(quiet=False, as_json=False)).step("fitting") as update:
         update(completed=1, total=4)
     out, err = capsys.readouterr()
     assert out == "" and "25%" in err
 
 
 def test_warnings_about_the_data_are_said_once_and_kept(capsys):
-    terminal = Terminal(Printing(quiet=True))
+    terminal = Terminal(Printing(quiet=True, as_json=False))
     with terminal.step("fitting"):
         warnings.warn("A thin overlap.", stacklevel=1)
         warnings.warn("A thin overlap.", stacklevel=1)

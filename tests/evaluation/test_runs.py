@@ -103,7 +103,7 @@ def test_a_bad_plan_is_refused_before_any_fit(spy, changes, cause):
 
 @pytest.mark.filterwarnings("ignore:Left out")
 def test_a_refused_fit_is_named():
-    with pytest.raises(InputError, match=r"kmeans \(as given, seed 0\): 90 samples cannot"):
+    with pytest.raises(InputError, match=r"kmeans \(as given, seed 2\): .*n_clusters=91"):
         evaluate(VIEWS, LABELS, methods=["kmeans"], n_clusters=91)
 
 

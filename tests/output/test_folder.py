@@ -89,7 +89,7 @@ def test_a_run_without_checksums_is_not_replaced_unasked(tmp_path):
     (tmp_path / "clusters.csv").write_text("perhaps edited")
     record = {"program": "nearkin", "outputs": ["clusters.csv", "run.json"]}
     (tmp_path / "run.json").write_text(json.dumps(record))
-    with pytest.raises(InputError, match="cannot tell whether you have edited"):
+    with pytest.raises(InputError, match="has no checksum"):
         run(tmp_path, {})
     assert contents(tmp_path)["clusters.csv"] == "perhaps edited"
 

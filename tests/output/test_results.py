@@ -46,9 +46,10 @@ def test_text_with_a_semicolon_is_quoted(tmp_path):
 
 
 def test_blocks_make_one_exact_table(tmp_path, monkeypatch):
-    monkeypatch.setattr("nearkin.data.matrices.BLOCK_CELLS", 8)
+    monkeypatch.setattr(results, "_CACHED_CELLS", 8)
     embedding = np.random.default_rng(0).normal(size=(len(AWKWARD), 3)).astype(np.float32)
-    results.write_embedding(tmp_path / "e.csv", pd.Index(AWKWARD), embedding, True)
+    with (tmp_path / "e.csv").open("wb") as file:
+        results.append_numbers(file, pd.Index(AWKWARD), ["z0", "z1", "z2"], embedding, True)
     header, *body = cells(tmp_path / "e.csv")
     assert header == ["id", "z0", "z1", "z2"]
     assert [row[0] for row in body] == AWKWARD

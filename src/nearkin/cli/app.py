@@ -5,7 +5,6 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
 
 import typer
 
@@ -23,7 +22,7 @@ from nearkin.cli.commands import (
 )
 from nearkin.cli.flags import ARGUMENTS, grouped
 from nearkin.cli.inspect import inspect
-from nearkin.cli.terminal import complain
+from nearkin.cli.terminal import fail
 from nearkin.data.errors import InputError, MissingExtraError
 
 # Looking for cycles among the libraries' objects is a quarter of the time to start and end.
@@ -48,9 +47,9 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _before_any_command(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
-    ] = False,
+    version: bool = typer.Option(
+        False, "--version", help="Show the version.", callback=_show_version
+    ),
 ) -> None:
     """Typer takes the flags of `nearkin` itself from this signature."""
 
@@ -67,13 +66,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="nearkin")
     except (InputError, MissingExtraError) as error:
-        _fail(str(error), 2)
+        fail(str(error), 2)
     except OSError as error:
-        _fail(f"{error}. No result was written. Check the output folder and its free space.", 1)
+        fail(f"{error}. No result was written. Check the output folder and its free space.", 1)
     except MemoryError:
-        _fail("Out of memory. No result was written. Try --no-impute and --no-report.", 1)
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    complain(message)
-    sys.exit(code)
+        fail("Out of memory. No result was written. Try --no-impute and --no-report.", 1)

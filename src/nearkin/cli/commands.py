@@ -3,72 +3,64 @@
 Each imports the library only when it runs, so that --help is quick.
 """
 
+# ruff: noqa: B008  (`flag` makes Typer's declaration, which is never changed)
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+from typer import Argument
 
 import nearkin
 from nearkin.cli.flags import (
-    Anonymous,
-    ByRoles,
-    Edges,
+    BY_ROLES,
+    SCHEDULER,
     Edits,
     Experiment,
-    Files,
+    FileOptions,
     Fitting,
-    Folder,
-    Force,
-    NoImpute,
-    NoReport,
+    GraphOptions,
+    Machine,
     Printing,
     Reproduction,
-    Roles,
-    Scheduler,
+    TableOptions,
     Text,
-    Threads,
+    Texts,
     Tissue,
+    Writing,
     flag,
-    read_options,
+    output,
 )
-from nearkin.cli.terminal import Terminal, is_first_rank, score_table
+from nearkin.cli.terminal import Terminal, score_table
 from nearkin.data.errors import InputError
+from nearkin.ingest.read_options import ReadOptions
 
 _HINT = "auto needs no tuning and no PyTorch."
+_VIEWS_METHOD = flag("Fitting", "--method auto|active", _HINT, "auto")
 
 
 def demo(
     *,
-    folder: Folder = Path("nearkin-demo"),
-    force: Force = False,
-    method: Annotated[
-        Literal["auto", "active"], flag("Fitting", "--method auto|active", "As in views.")
-    ] = "auto",
+    folder: Path = output("nearkin-demo"),
+    method: Literal["auto", "active"] = _VIEWS_METHOD,
     fitting: Fitting,
-    printing: Printing,
+    writing: Writing,
 ) -> None:
     """Cluster real handwritten digits, cut into three views with gaps. Works offline."""
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
-    job = Job("demo", [], read_options(), folder, printing, force, [method])
-    fit_and_write(job, method, fitting)
+    fit_and_write(Job("demo", [], ReadOptions(), folder, writing, method), fitting)
 
 
 def views(
-    tables: Annotated[list[Path], typer.Argument(help="A file a view, or one that holds all.")],
+    tables: list[Path] = Argument(help="A file a view, or one that holds all."),
     *,
-    folder: Folder = Path("out"),
-    force: Force = False,
-    method: Annotated[
-        Literal["auto", "active"], flag("Fitting", "--method auto|active", _HINT)
-    ] = "auto",
-    scheduler: Scheduler = None,
+    folder: Path = output("out"),
+    method: Literal["auto", "active"] = _VIEWS_METHOD,
     fitting: Fitting,
-    printing: Printing,
-    roles: Roles,
-    files: Files,
+    scheduler: Text = SCHEDULER,
+    writing: Writing,
+    options: TableOptions,
 ) -> None:
     """Cluster samples described by several tables, and fill in what is missing."""
     from nearkin.cli.job import Job
@@ -76,76 +68,57 @@ def views(
 
     if scheduler and method != "auto":
         raise InputError("--scheduler is for the method auto. ACTIVE is spread by torchrun.")
-    options = read_options(roles, files)
-    job = Job("views", tables, options, folder, printing, force, [method], scheduler)
-    fit_and_write(job, method, fitting)
+    job = Job("views", tables, options, folder, writing, method, scheduler)
+    fit_and_write(job, fitting)
 
 
 def graph(
-    links: Annotated[
-        Path, typer.Argument(metavar="graph", help="An edge list, an adjacency or a graph file.")
-    ],
+    links: Path = Argument(metavar="graph", help="An edge list, an adjacency or a graph file."),
     *,
-    features: Annotated[
-        list[Path] | None, flag("Options", "--features FILE", "A table about the nodes. Repeats.")
-    ] = None,
-    folder: Folder = Path("out"),
-    force: Force = False,
-    method: Annotated[
-        Literal["auto", "ccgc"], flag("Fitting", "--method auto|ccgc", _HINT)
-    ] = "auto",
-    by_roles: ByRoles = False,
+    features: list[Path] | None = flag(
+        "Options", "--features FILE", "A table about the nodes. Repeats."
+    ),
+    folder: Path = output("out"),
+    method: Literal["auto", "ccgc"] = flag("Fitting", "--method auto|ccgc", _HINT, "auto"),
     fitting: Fitting,
-    printing: Printing,
-    roles: Roles,
-    edges: Edges,
-    files: Files,
+    by_roles: bool = BY_ROLES,
+    writing: Writing,
+    options: GraphOptions,
 ) -> None:
     """Cluster the nodes of a graph by their links and their features."""
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
     if by_roles:
-        fitting = replace(fitting, settings=[*(fitting.settings or ()), "by=roles"])
-    options = read_options(roles, edges, files)
-    job = Job("graph", [links, *(features or ())], options, folder, printing, force, [method])
-    fit_and_write(job, method, fitting)
+        fitting.settings = [*(fitting.settings or ()), "by=roles"]
+    job = Job("graph", [links, *(features or ())], options, folder, writing, method)
+    fit_and_write(job, fitting)
 
 
 def spatial(
-    tables: Annotated[
-        list[Path], typer.Argument(help="An .h5ad file a section, or a table a view.")
-    ],
+    tables: list[Path] = Argument(help="An .h5ad file a section, or a table a view."),
     *,
     tissue: Tissue,
-    folder: Folder = Path("out"),
-    force: Force = False,
+    folder: Path = output("out"),
     fitting: Fitting,
-    printing: Printing,
-    roles: Roles,
-    files: Files,
+    writing: Writing,
+    options: TableOptions,
 ) -> None:
     """Find the domains of a tissue, from what was measured at each position."""
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
-    options = read_options(roles, files)
-    job = Job("spatial", [*tables, tissue.coordinates], options, folder, printing, force)
+    job = Job("spatial", [*tables, tissue.coordinates], options, folder, writing, "spatial")
     job.record["tissue"] = vars(tissue)
-    fit_and_write(job, "spatial", fitting)
+    fit_and_write(job, fitting)
 
 
 def edit(
-    earlier: Annotated[Path, typer.Argument(metavar="run", help="The output folder of a fit.")],
+    earlier: Path = Argument(metavar="run", help="The output folder of a fit."),
     *,
+    folder: Path = output("edited"),
     edits: Edits,
-    folder: Folder = Path("edited"),
-    force: Force = False,
-    threads: Threads = None,
-    no_report: NoReport = False,
-    no_impute: NoImpute = False,
-    anonymous: Anonymous = False,
-    printing: Printing,
+    writing: Writing,
 ) -> None:
     """Split, merge and name the clusters of a run, and write a new folder with its report.
 
@@ -154,35 +127,24 @@ def edit(
     """
     from nearkin.cli.earlier_run import edit_and_write
 
-    if not any(vars(edits).values()):
-        raise InputError("There is nothing to edit. Give -k, --split, --merge or --names.")
-    fitting = Fitting(
-        threads=threads, no_report=no_report, no_impute=no_impute, anonymous=anonymous
-    )
-    edit_and_write(earlier, edits, fitting, folder, printing, force)
+    edit_and_write(earlier, edits, folder, writing)
 
 
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="model", help="A run's model.nearkin.")],
-    tables: Annotated[
-        list[Path] | None, typer.Argument(help="Any of the fitted views, for the new samples.")
-    ] = None,
+    model_file: Path = Argument(metavar="model", help="A run's model.nearkin."),
+    tables: list[Path] | None = Argument(
+        None, help="Any of the fitted views, for the new samples."
+    ),
     *,
-    edge_file: Annotated[
-        Path | None, flag("Options", "--edges FILE", "New nodes' edges, to new or fitted nodes.")
-    ] = None,
-    folder: Folder = Path("predicted"),
-    force: Force = False,
-    device: Annotated[
-        str | None, flag("Options", "--device NAME", "For a text model: auto, cpu or cuda.")
-    ] = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-    printing: Printing,
-    roles: Roles,
-    edges: Edges,
+    edge_file: Path | None = flag(
+        "Options", "--edges FILE", "New nodes' edges, to new or fitted nodes."
+    ),
+    folder: Path = output("predicted"),
+    machine: Machine,
+    scheduler: Text = SCHEDULER,
+    writing: Writing,
     tissue: Tissue,
-    files: Files,
+    options: GraphOptions,
 ) -> None:
     """Put new samples or nodes into the clusters of a saved model, without refitting."""
     from nearkin.cli.inputs import read_new_samples
@@ -197,38 +159,34 @@ def predict(
         raise InputError(
             "Give the new samples' files after the model, or their edges with --edges."
         )
-    if not is_first_rank():
-        return
     inputs = [model_file, *tables, edge_file, tissue.coordinates]
-    options = replace(read_options(roles, edges, files), device=device)
-    job = Job("predict", inputs, options, folder, printing, force, scheduler=scheduler)
-    with job.claiming(CLUSTER_FILES), computing(job, threads):
+    options = replace(options, device=machine.device)
+    job = Job("predict", inputs, options, folder, writing, scheduler=scheduler)
+    if not job.terminal.is_first_rank:
+        return
+    with job.claiming(CLUSTER_FILES), computing(job, machine.threads):
         with job.terminal.step("reading"):
             model = nearkin.load(model_file)
             options = for_model(job.options, model.result_.reading)
-            study, links = read_new_samples(model, model_file, tables, edge_file, tissue, options)
+            study, links = read_new_samples(model, tables, edge_file, tissue, options)
         described_sample(job, study)
         with job.terminal.step("predicting"):
             placed, novelty = predicted(model, study.dataset, links)
-        job.record |= {
-            "estimator": type(model).__name__,
-            "n_clusters": model.n_clusters_,
-            "scores": known_scores(study, placed.labels_),
-        }
+        job.record["scores"] = known_scores(study, placed.labels_)
         with job.writing() as stage, job.terminal.step("writing"):
             job.record |= write_clusters(stage, placed, options.raw_ids, novelty)
     job.print_clusters()
 
 
 def score(
-    clusters: Annotated[Path, typer.Argument(help="A run's clusters.csv.")],
-    truth: Annotated[Path, typer.Argument(help="The known class of each sample.")],
+    clusters: Path = Argument(help="A run's clusters.csv."),
+    truth: Path = Argument(help="The known class of each sample."),
     *,
-    label_column: Annotated[
-        Text, flag("Options", "--label-column NAME", "The column of classes, if there are several.")
-    ] = None,
+    label_column: Text = flag(
+        "Options", "--label-column NAME", "The column of classes, if there are several."
+    ),
     printing: Printing,
-    files: Files,
+    options: FileOptions,
 ) -> None:
     """Compare clusters with known classes, joined by id: ACC, NMI, ARI and macro F1."""
     from nearkin.evaluation import metrics
@@ -236,66 +194,53 @@ def score(
 
     terminal = Terminal(printing)
     with terminal.step("reading"):
-        found = read_labels(clusters, None, read_options(Files(raw_ids=files.raw_ids)))
-        classes = read_labels(truth, label_column, read_options(files))
+        found = read_labels(clusters, None, ReadOptions(raw_ids=options.raw_ids))
+        classes = read_labels(truth, label_column, options)
         known, notes = labels_for(found.index, classes, str(truth))
-    terminal.note(*notes)
-    scored = found[known.notna().to_numpy()]
-    if scored.empty:
-        raise InputError(f"{truth} has a class for no sample of {clusters}. Fill in the classes.")
     scores = metrics.score(known, found)
+    scored = found[known.notna().to_numpy()]
     if n_unknown := len(found) - len(scored):
         terminal.warn(f"{n_unknown:,} samples have no class in {truth}, and are left out.")
     if n_unassigned := scored.eq("-1").sum():
         terminal.warn(f"{n_unassigned:,} samples are unassigned (cluster -1), and count as wrong.")
-    terminal.note(f"Scored {len(scored):,} samples.")
+    terminal.note(*notes, f"Scored {len(scored):,} samples.")
     terminal.result({**scores, "n_samples": len(scored)}, score_table(scores))
 
 
 def evaluate(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[FILES]...", help="The views, the features of --graph, or a public set's name."
-        ),
-    ] = None,
+    paths: list[Path] | None = Argument(
+        None,
+        metavar="[FILES]...",
+        help="The views, the features of --graph, or a public set's name.",
+    ),
     *,
     experiment: Experiment,
-    roles: Roles,
-    files: Files,
-    edges: Edges,
-    folder: Folder = Path("evaluation"),
-    force: Force = False,
-    printing: Printing,
+    options: GraphOptions,
+    folder: Path = output("evaluation"),
+    writing: Writing,
 ) -> None:
     """Compare methods on data with known classes, over simulated gaps and seeds."""
     from nearkin.cli.experiment import compare_and_write
     from nearkin.cli.job import Job
 
     paths = paths or []
-    options = read_options(roles, files, edges)
-    methods = " ".join(experiment.methods or ()).split()
-    job = Job("evaluate", [experiment.graph, *paths], options, folder, printing, force, methods)
+    methods = " ".join(experiment.methods or ())
+    job = Job("evaluate", [experiment.graph, *paths], options, folder, writing, methods)
     compare_and_write(job, paths, experiment)
 
 
 def reproduce(
-    method: Annotated[Literal["active", "ccgc"], typer.Argument(help="The paper's method.")],
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="SET",
-            help="For active: bdgp, caltech101_20, mnist4000, coil20. For ccgc: cora, citeseer, "
-            "amap, bat, eat, uat. All if none is named.",
-        ),
-    ] = None,
+    method: Literal["active", "ccgc"] = Argument(help="The paper's method."),
+    names: Texts = Argument(
+        None,
+        metavar="SET",
+        help="For active: bdgp, caltech101_20, mnist4000, coil20. For ccgc: cora, citeseer, "
+        "amap, bat, eat, uat. All if none is named.",
+    ),
     *,
     reproduction: Reproduction,
-    folder: Annotated[
-        Path | None, flag("Output", "-o --output FOLDER", "reproduced-METHOD if not given.")
-    ] = None,
-    force: Force = False,
-    printing: Printing,
+    folder: Path | None = output(None, "reproduced-METHOD if not given."),
+    writing: Writing,
 ) -> None:
     """Rerun a paper's main table on its public data, and show our figures beside its own.
 
@@ -305,5 +250,5 @@ def reproduce(
     from nearkin.cli.job import Job
 
     folder = folder or Path(f"reproduced-{method}")
-    job = Job("reproduce", [], read_options(), folder, printing, force, [method])
-    reproduce_and_write(job, method, names or [], reproduction)
+    job = Job("reproduce", [], ReadOptions(), folder, writing, method)
+    reproduce_and_write(job, method, names, reproduction)

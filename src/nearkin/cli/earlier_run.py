@@ -1,18 +1,18 @@
 """nearkin edit: finding an earlier run's files again, and editing its model."""
 
 import csv
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
-from os.path import normpath
+from os.path import join, relpath
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
 import nearkin
-from nearkin.cli.flags import Edits, Fitting, Printing
+from nearkin.cli.flags import Edits, Writing
 from nearkin.cli.inputs import fitted_by, known_labels
 from nearkin.cli.job import Job
 from nearkin.cli.new_run import MODEL, examine_and_write
@@ -26,12 +26,9 @@ from nearkin.output.folder import RECORD, checksum, read_record
 LEAST_AGREEMENT = 0.9  # The share of the samples that must get their fitted cluster again.
 
 
-def edit_and_write(
-    earlier: Path, edits: Edits, fitting: Fitting, folder: Path, printing: Printing, force: bool
-) -> None:
-    names = _read_names(edits.names) if edits.names else None
-    if earlier.name == MODEL:
-        earlier = earlier.parent
+def edit_and_write(earlier: Path, edits: Edits, folder: Path, writing: Writing) -> None:
+    if not (edits.level or edits.splits or edits.merges or edits.names):
+        raise InputError("There is nothing to edit. Give -k, --split, --merge or --names.")
     record = read_record(earlier)
     if MODEL not in record["outputs"]:
         raise InputError(
@@ -49,25 +46,22 @@ def edit_and_write(
 
     without_metadata = paths[:-1] if options.metadata else paths
     inputs = [earlier / MODEL, edits.names, *without_metadata]
-    job = Job("edit", inputs, options, folder, printing, force)
-    if (
-        not model.result_.is_pooled
-    ):  # That one has lost its rare levels, which the files still have.
+    job = Job("edit", inputs, options, folder, writing)
+    if not model.result_.is_pooled:  # That has lost the rare levels, which the files still have.
         job.options = for_model(options, model.result_.reading)
     job.record |= {key: record[key] for key in ("method", "tissue") if key in record}
-    job.record |= {"fitted_by": command, "fitted_inputs": paths}
-    if record.get("anonymous"):
-        fitting = replace(fitting, anonymous=True)
-    examine_and_write(job, fitting, partial(_edit, job, earlier, model, edits, names))
+    job.record.update(fitted_by=command, fitted_inputs=paths)
+    edits.anonymous |= record.get("anonymous", False)
+    examine_and_write(job, edits, partial(_edit, job, earlier, model, edits))
 
 
 def _start_of_paths(run: Path, directory: str, paths: list[Path]) -> Path:
     """The folder from which the fit's paths lead to its files: the fit's own, or else this one."""
-    own = Path(normpath(run.resolve() / directory))
+    own = Path(relpath(run.resolve() / directory))
     lost = [path for path in paths if not (own / path).exists()]
-    if not lost and own != Path.cwd():
+    if not lost:
         return own
-    if all(path.exists() for path in paths):
+    if all(map(Path.exists, paths)):
         return Path()
     raise InputError(
         f"The run in {run} was fitted on {lost[0]}, which is no longer there. Edit it from "
@@ -77,29 +71,29 @@ def _start_of_paths(run: Path, directory: str, paths: list[Path]) -> Path:
 
 def _stored_options(stored: dict[str, Any], paths: list[Path], start: Path) -> ReadOptions:
     """The reading flags of a run.json, with their paths as they lead from here."""
-    names = stored.keys() & {field.name for field in fields(ReadOptions)}
-    options = ReadOptions.from_keywords({name: stored[name] for name in names})
+    options = ReadOptions.from_keywords(
+        {own.name: stored.get(own.name) for own in fields(ReadOptions)}
+    )
     # --for may name a file by its path.
-    relative = tuple(f"{path}:" for path in paths if start / path != path)
-    per_file = (f"{start}/{own}" if own.startswith(relative) else own for own in options.per_file)
+    named = tuple(f"{path}:" for path in paths)
+    per_file = (join(start, own) if own.startswith(named) else own for own in options.per_file)  # noqa: PTH118
     metadata = options.metadata and start / options.metadata
     return replace(options, metadata=metadata, per_file=tuple(per_file))
 
 
 def _read_cells(path: Path) -> pd.DataFrame:
     """Each cell as it is written: here "NA" is a name, and 007 an id."""
-    literally: dict[str, Any] = {"dtype": str, "keep_default_na": False}
     try:
-        if path.suffix == ".xlsx":
-            return pd.read_excel(path, **literally)
-        return pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", **literally)
-    except (OSError, ValueError, csv.Error, BadZipFile) as error:
-        raise InputError(f"{path} cannot be read as a table in UTF-8 ({error}).") from error
+        return pd.read_csv(
+            path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, na_filter=False
+        )
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from error
 
 
 def _read_names(path: Path) -> pd.DataFrame:
     """The report's file also has each cluster's level and key."""
-    table = _read_cells(path).rename(columns=str).rename(columns=str.strip)
+    table = _read_cells(path).rename(columns=str.strip)
     if not {"cluster", "name"} <= set(table) or not isinstance(table.index, pd.RangeIndex):
         raise InputError(
             "--names takes a table with the columns cluster and name, and a row for each cluster "
@@ -110,40 +104,23 @@ def _read_names(path: Path) -> pd.DataFrame:
     return table[table.ne("").any(axis=1)]
 
 
-def _level(edits: Edits, names: pd.DataFrame | None, fitted: int) -> int:
-    """The one that -k gives, or else the one at which the report saved the names."""
-    level = edits.level or fitted
-    saved = set() if names is None else {int(own) for own in names["level"] if own.isdecimal()}
-    if saved <= {level}:
-        return level
-    if len(saved) > 1 or edits.level or edits.splits or edits.merges:
-        raise InputError(
-            f"{edits.names} names the clusters at level {max(saved - {level})}, and this edit is "
-            f"at level {level}. Give -k that level, or save the names at this one."
-        )
-    return saved.pop()
-
-
-def _edit(
-    job: Job, earlier: Path, model: Any, edits: Edits, names: pd.DataFrame | None, study: Study
-) -> Any:
+def _edit(job: Job, earlier: Path, model: Any, edits: Edits, study: Study) -> Any:
     """Names, then merges, then splits. A member finds each cluster as the numbers change."""
+
+    def now(number: int) -> int:
+        members = model.labels_[start.labels_ == number]
+        if not len(members):
+            raise InputError(f"Cluster {number} has no samples. Leave it out.")
+        return members[0]
+
     with job.terminal.step("editing"):
         model = _with_samples(job, earlier, model, study)
-        model = start = model.cut(_level(edits, names, model.n_clusters_))
-        merges = [list(map(str.strip, text.split(","))) for text in edits.merges or ()]
+        model = start = model.cut(edits.level or model.n_clusters_)
+        if edits.names:
+            model = _named(model, edits.names, edits)
+        for text in edits.merges or ():
+            model = model.merge(map(now, _numbers(start, text.split(","))))
         splits = [_parse_split(text) for text in edits.splits or ()]
-
-        def now(number: int) -> int:
-            members = np.flatnonzero(start.labels_ == number)
-            if not len(members):
-                raise InputError(f"Cluster {number} has no samples. Leave it out.")
-            return int(model.labels_[members[0]])
-
-        if names is not None:
-            model = model.rename(_names_by_number(start, names, edits.names))
-        for clusters in merges:
-            model = model.merge(map(now, _numbers(start, clusters)))
         divided = _numbers(start, [cluster for cluster, _ in splits])
         if len(set(map(now, divided))) < len(splits):
             raise InputError("--split names one cluster twice. Give its number of parts once.")
@@ -152,31 +129,36 @@ def _edit(
     return model
 
 
-def _numbers(model: Any, clusters: list[str]) -> list[int]:
+def _numbers(model: Any, clusters: Sequence[str]) -> list[int]:
     """Digits are a cluster's number even where another has that name, unless some can be none."""
-    digits = {text for text in clusters if text.removeprefix("-").isdecimal()}
-    are_numbers = all(0 <= int(text) < model.n_clusters_ for text in digits)
-    return [
-        model.result_.number(int(text) if are_numbers and text in digits else text)
-        for text in clusters
-    ]
+    texts = list(map(str.strip, clusters))
+    digits = {text: int(text) for text in texts if text.removeprefix("-").isdecimal()}
+    if not set(digits.values()).issubset(range(model.n_clusters_)):
+        digits = {}
+    return [model.result_.number(digits.get(text, text)) for text in texts]
 
 
-def _names_by_number(model: Any, names: pd.DataFrame, path: Path | None) -> dict[int, str]:
-    keys = model.result_.clusters.keys()
-    if not names["key"].isin(["", *keys]).all():
+def _named(model: Any, path: Path, edits: Edits) -> Any:
+    """If names are the only edit, it goes to the level at which the report saved them."""
+    names = _read_names(path)
+    saved = {int(own) for own in names["level"] if own.isdecimal()}
+    if saved and not (edits.level or edits.splits or edits.merges):
+        model = model.cut(max(saved))
+    if others := saved - {model.n_clusters_}:
+        raise InputError(
+            f"{path} names the clusters at level {max(others)}, and this edit is at level "
+            f"{model.n_clusters_}. Give -k that level, or save the names at this one."
+        )
+    by_key = {key: str(number) for number, key in enumerate(model.result_.clusters.keys())}
+    if not set(names["key"]) <= {"", *by_key}:
         raise InputError(
             f"{path} was saved from the report of other clusters than this run's. Save it from "
             "this run's report, or delete its column key to go by the numbers alone."
         )
-    clusters = [
-        str(keys.index(key)) if key else cluster
-        for cluster, key in zip(names["cluster"], names["key"], strict=True)
-    ]
-    found = dict(zip(_numbers(model, clusters), names["name"], strict=True))
-    if len(found) < len(names):
+    numbers = _numbers(model, list(map(by_key.get, names["key"], names["cluster"])))
+    if len(set(numbers)) < len(numbers):
         raise InputError(f"{path} names one cluster twice. Keep one row for each.")
-    return found
+    return model.rename(dict(zip(numbers, names["name"], strict=True)))
 
 
 def _parse_split(text: str) -> tuple[str, int | str]:

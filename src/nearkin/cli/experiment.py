@@ -1,20 +1,27 @@
 """nearkin evaluate and nearkin reproduce: methods scored on data with known classes."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich.table import Table
 from threadpoolctl import threadpool_limits
 
-from nearkin.cli.flags import Experiment, Reproduction, parse_n_clusters, parse_settings
+from nearkin.cli.flags import (
+    Comparison,
+    Experiment,
+    Reproduction,
+    Texts,
+    parse_n_clusters,
+    parse_settings,
+)
 from nearkin.cli.job import Job
 from nearkin.cli.terminal import table
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError, import_extra, listing
-from nearkin.datasets import SOURCES, shuffled_study
-from nearkin.evaluation.adapters import SET_BY_THE_RUN, configured, taken_settings
+from nearkin.datasets import SOURCES, cached_file, shuffled_study
+from nearkin.evaluation.adapters import SET_BY_THE_RUN, configured, setting_names
 from nearkin.evaluation.papers import PAPERS, beside_the_paper
 from nearkin.evaluation.runs import (
     evaluate,
@@ -26,7 +33,7 @@ from nearkin.evaluation.runs import (
 )
 from nearkin.ingest.read import read_graph, read_views
 from nearkin.ingest.read_options import ReadOptions
-from nearkin.output.results import write_table
+from nearkin.output.results import with_ids, write_table, write_tables
 from nearkin.persistence.archive import atomic_file
 from nearkin.report.comparison import write_comparison
 
@@ -36,62 +43,51 @@ _UNFINISHED = "unfinished-runs.csv"
 _FITS = "fits"  # The folder from which `reproduce` resumes.
 
 
-def compare_and_write(job: Job, paths: list[Path], experiment: Experiment) -> None:
-    params = _given_settings(experiment)
-    if experiment.by_roles:
+def compare_and_write(job: Job, paths: list[Path], asked: Experiment) -> None:
+    params = _given_settings(asked)
+    if asked.by_roles:
         params["by"] = "roles"
-    n_clusters = experiment.n_clusters
-    plan: dict[str, Any] = {
-        "paired": experiment.paired or [],
-        "removed": experiment.removed or [],
-        "seeds": experiment.seeds,
-        "n_clusters": None if n_clusters is None else parse_n_clusters(n_clusters),
-    }
-    cases = name_cases(plan["paired"], plan["removed"])
-    with job.claiming(_OUTPUTS), threadpool_limits(experiment.threads):
+    n_clusters = asked.n_clusters and parse_n_clusters(asked.n_clusters)
+    gaps = {"paired": asked.paired or [], "removed": asked.removed or []}
+    plan: dict[str, Any] = {**gaps, "seeds": asked.seeds, "n_clusters": n_clusters}
+    cases = name_cases(**gaps)
+    with job.claiming(_OUTPUTS), threadpool_limits(asked.threads):
         with job.terminal.step("reading"):
-            study = _read(paths, experiment.graph, job.options)
+            study = _read(paths, asked.graph, job.options)
         job.describe(study)
-        methods = _make_methods(experiment.methods, params, study.dataset)
-        n_runs = len(methods) * experiment.seeds * len(cases)
-        runs = _run_grid(job, "fitting", study, n_runs, methods=methods, **plan)
-        summary = summarize(runs)
+        methods = _make_methods(asked.methods, params, study.dataset)
         job.record["settings"] = {"methods": list(methods), **plan, "parameters": params}
-        masks = _masks(study.dataset, cases, experiment.seeds)
-        _write(job, runs, summary, masks, sources=job.inputs, n_failed=n_runs - len(runs))
-    shown = format_summary(summary).drop(columns="seeds")
-    shown["method"] = shown["method"].mask(summary["winner"], shown["method"] + "*")
-    settings = summary[summary["settings"] != ""].groupby("method", sort=False)["settings"].first()
-    job.terminal.result(
-        job.record,
-        _narrow_table(shown),
-        *(f"{title}: {text}" for title, text in settings.items()),
-        f"Percent, over {experiment.seeds} seed(s). * marks each case's highest ACC. "
-        f"Open {job.folder / _PAGE} for the plots.",
-    )
-    _check_finished(job, len(runs), n_runs)
+        n_runs = len(methods) * asked.seeds * len(cases)
+        runs = _run_grid(job, "fitting", study, n_runs, methods=methods, **plan)
+        masks = _masks("masks", study.dataset, cases, asked.seeds)
+        _finish(job, runs, summarize(runs), masks, n_runs, sources=job.inputs)
 
 
-def reproduce_and_write(job: Job, method: str, names: list[str], asked: Reproduction) -> None:
+def reproduce_and_write(job: Job, method: str, names: Texts, asked: Reproduction) -> None:
     paper = PAPERS[method]
-    if unknown := set(names) - paper["sets"].keys():
+    names = list(dict.fromkeys(names or paper["sets"]))
+    if unknown := names - paper["sets"].keys():
         raise InputError(
             f"{method}'s table has no set {listing(unknown)}. "
             f"Choose from {', '.join(paper['sets'])}."
         )
     import_extra("torch", method.upper())  # Before anything is downloaded.
-    sets = {name: paper["sets"][name] for name in names or paper["sets"]}
     params = {"preset": asked.preset} | _given_settings(asked)
     if "by" in params:
         raise InputError("reproduce sets `by` for each set, as its rows say. Use nearkin evaluate.")
     seeds = asked.seeds or paper["seeds"]
+    job.record["settings"] = {"method": method, "seeds": seeds, "parameters": params}
+    job.record["remarks"] = paper["remarks"]
     finished = []
     compared = []
+    masks: dict[str, Any] = {}
     n_runs = 0
     with job.claiming(_OUTPUTS), threadpool_limits(asked.threads):
-        for name, entry in sets.items():
+        for name in names:
+            entry = paper["sets"][name]
             gaps = entry.get("gaps", {})
-            n_fits = seeds * len(name_cases(**gaps))
+            cases = name_cases(**gaps)
+            n_fits = seeds * len(cases)
             n_runs += n_fits
             try:
                 with job.terminal.step(f"reading {name}"):
@@ -104,30 +100,17 @@ def reproduce_and_write(job: Job, method: str, names: list[str], asked: Reproduc
             runs = _run_grid(job, f"fitting {name}", study, n_fits, **plan)
             finished.append(_of_set(name, runs))
             compared.append(_of_set(name, beside_the_paper(method, name, runs)))
+            masks |= _masks(f"masks/{name}", study.dataset, cases, seeds)
         if not finished:
             raise InputError("No set could be had, as the warnings say.")
-        runs = pd.concat(finished)
         summary = pd.concat(compared, ignore_index=True)
-        own_remarks = dict.fromkeys(entry["remark"] for entry in sets.values() if "remark" in entry)
-        remarks = [*paper["remarks"], *own_remarks]
-        job.record["settings"] = {"method": method, "seeds": seeds, "parameters": params}
-        job.record["remarks"] = remarks
-        page = {"sources": sets, "paper": paper["title"], "remarks": remarks}
-        _write(job, runs, summary, {}, n_failed=n_runs - len(runs), **page)
-    shown = format_summary(summary)[["case", "method", "ACC", "NMI"]].join(summary["note"])
-    given = ", ".join(f"{name}={value}" for name, value in params.items())
-    job.terminal.result(
-        job.record,
-        _narrow_table(shown),
-        f"\nPercent. Ours are over {seeds} seed(s), with {given}.",
-        *remarks,
-        f"Open {job.folder / _PAGE} for the other scores and the plots.",
-    )
-    _check_finished(job, len(runs), n_runs)
+        # The page cuts the paths of its sources out of the warnings.
+        page = {"sources": list(map(cached_file, names)), "paper": paper["title"]}
+        _finish(job, pd.concat(finished), summary, masks, n_runs, **page)
 
 
-def _given_settings(flags: Experiment | Reproduction) -> dict[str, Any]:
-    return parse_settings(flags.settings) | ({"device": flags.device} if flags.device else {})
+def _given_settings(asked: Comparison) -> dict[str, Any]:
+    return parse_settings(asked.settings) | ({"device": asked.device} if asked.device else {})
 
 
 def _read(paths: list[Path], graph: Path | None, options: ReadOptions) -> Study:
@@ -159,11 +142,12 @@ def _make_methods(
 
 
 def _with_settings(methods: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-    for name in settings:
-        if name in SET_BY_THE_RUN:
-            raise InputError(f"--set cannot give {name}. Use -k and --seeds.")
-        if not any(taken_settings(method, {name: None}) for method in methods.values()):
-            raise InputError(f"No method here ({', '.join(methods)}) has the parameter {name!r}.")
+    taken = {name for method in methods.values() for name in setting_names(method).values()}
+    if unknown := settings.keys() - (taken - SET_BY_THE_RUN):
+        raise InputError(
+            f"--set: {listing(unknown)} is no setting of {' or '.join(methods)}. In place of "
+            "n_clusters and random_state, give -k and --seeds."
+        )
     return {title: configured(method, settings) for title, method in methods.items()}
 
 
@@ -174,17 +158,12 @@ def _run_grid(job: Job, step: str, study: Study, n_runs: int, **plan: Any) -> pd
     def keep(row: dict[str, Any]) -> None:
         finished.append(row)
         update(completed=len(finished), total=n_runs)
-        if job.terminal.is_first_rank and "resume" not in plan:
+        if job.terminal.is_first_rank and job.command == "evaluate":
             with atomic_file(job.folder / _UNFINISHED) as path:
                 write_table(path, finished)
 
-    try:
-        with job.terminal.step(step) as update:
-            return evaluate(study.dataset, study.labels, callback=keep, **plan)
-    except BaseException:
-        if finished and "resume" not in plan:
-            job.terminal.warn(f"The fits that had finished are in {job.folder / _UNFINISHED}.")
-        raise
+    with job.terminal.step(step) as update:
+        return evaluate(study.dataset, study.labels, callback=keep, **plan)
 
 
 def _of_set(name: str, rows: pd.DataFrame) -> pd.DataFrame:
@@ -192,41 +171,58 @@ def _of_set(name: str, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(case=(f"{name} " + rows["case"]).str.removesuffix(" as given"))
 
 
-def _masks(dataset: Dataset, cases: dict, n_seeds: int) -> dict[str, Any]:
+def _masks(folder: str, dataset: Dataset, cases: dict, n_seeds: int) -> dict[str, Any]:
     """By its file's name, each table of the views that the samples kept."""
-    with_gaps = {case: gaps for case, gaps in cases.items() if gaps}
     names = [view.name for view in dataset.views]
     return {
-        f"masks/{case.replace(' ', '-')}-seed{seed}.csv": pd.DataFrame(
-            partial.presence().astype("int8"), dataset.ids, names
-        ).reset_index(names="id", allow_duplicates=True)
-        for case, seed, partial in grid(dataset, with_gaps, range(n_seeds))
+        f"{folder}/{case.replace(' ', '-')}-seed{seed}.csv": with_ids(
+            dataset.ids, pd.DataFrame(partial.presence(), columns=names, dtype="int8")
+        )
+        for case, seed, partial in grid(dataset, cases, range(n_seeds))
+        if partial is not dataset
     }
 
 
-def _write(
-    job: Job, runs: pd.DataFrame, summary: pd.DataFrame, masks: dict[str, Any], **page: Any
+def _finish(
+    job: Job, runs: pd.DataFrame, summary: pd.DataFrame, masks: dict, n_runs: int, **page: Any
 ) -> None:
+    """Write the folder and print the summary. Then any failed fit is an error."""
+    n_failed = n_runs - len(runs)
+    said = job.record.get("remarks", ())
     job.record["summary"] = summary.to_dict("records")
-    if not job.terminal.is_first_rank:
-        return
-    with job.writing() as stage:
-        for name, rows in {"runs.csv": runs, "summary.csv": summary, **masks}.items():
-            write_table(stage / name, rows, job.options.raw_ids)
-        write_comparison(
-            stage / _PAGE, runs, warnings=job.terminal.warnings, summary=summary, **page
-        )
-    (job.folder / _UNFINISHED).unlink(missing_ok=True)
-
-
-def _narrow_table(shown: pd.DataFrame) -> Table:
-    """Without the spaces in its scores, it fits in 80 columns."""
-    return table(list(shown), shown.replace(" ± ", "±", regex=True).to_numpy())
-
-
-def _check_finished(job: Job, n_finished: int, n_runs: int) -> None:
-    if n_finished < n_runs:
+    if job.terminal.is_first_rank:
+        with job.writing() as stage:
+            tables = {"runs.csv": runs, "summary.csv": summary, **masks}
+            write_tables(stage, tables, job.options.raw_ids)
+            warnings = job.terminal.warnings
+            write_comparison(
+                stage / _PAGE,
+                runs,
+                warnings=warnings,
+                n_failed=n_failed,
+                summary=summary,
+                remarks=said,
+                **page,
+            )
+        (job.folder / _UNFINISHED).unlink(missing_ok=True)
+    footer = f"Open {job.folder / _PAGE} for all the scores and the plots."
+    job.terminal.result(job.record, *_shown(summary), *said, footer)
+    if n_failed:
         raise InputError(
-            f"{n_runs - n_finished} of {n_runs} fits failed, as the warnings say. "
+            f"{n_failed} of {n_runs} fits failed, as the warnings say. "
             f"The results of the others are in {job.folder}."
         )
+
+
+def _shown(summary: pd.DataFrame) -> Iterator[Any]:
+    """Without the spaces in its scores, the table fits in 80 columns."""
+    shown = format_summary(summary).drop(columns="seeds").replace(" ± ", "±", regex=True)
+    if "note" in summary:
+        shown = shown[["case", "method", "ACC", "NMI"]].join(summary["note"])
+    else:
+        shown.loc[summary["winner"], "method"] += "*"
+        yield "* marks each case's highest ACC."
+    yield table(list(shown), shown.to_numpy())
+    yield f"Percent, over {summary['seeds'].max():.0f} seed(s)."
+    titled = summary["method"] + ": " + summary["settings"]
+    yield from titled[summary["settings"] > ""].unique()

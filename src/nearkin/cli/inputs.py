@@ -1,5 +1,6 @@
 """What the commands read: the files of a fit or of a prediction, and the demo's digits."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -19,13 +20,13 @@ from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.read import read_graph, read_new, read_tissue, read_views
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.tissue import with_positions
-from nearkin.output.folder import checksum
+from nearkin.output.folder import RECORD, checksum
 
 # The images are 8 pixels wide, so these are 3, 2 and 3 of their rows.
 _STRIPS = {"top": slice(0, 24), "middle": slice(24, 40), "bottom": slice(40, 64)}
 _SHARE_REMOVED = 0.15
 # An instrument's folder also holds images and reads, which are not read.
-_CHECKED_FILES = 50
+_CHECKED_FILES = 200
 _LARGE = 1 << 28
 
 
@@ -37,11 +38,21 @@ def fitted_by(record: dict[str, Any]) -> tuple[str, list[Path]]:
 
 def input_checksums(job: Job) -> dict[str, str]:
     """By path, those of the fit's files, and of the first files in a folder that it reads."""
-    files = []
+    files: list[Path] = []
     for path in fitted_by(job.record)[1]:
-        inside = (own for own in sorted(path.glob("[!.]*")) if own.is_file())
-        files += [path, *islice((f for f in inside if f.stat().st_size < _LARGE), _CHECKED_FILES)]
+        files += islice(_files_in(path), _CHECKED_FILES) if path.is_dir() else [path]
     return {str(path): checksum(path) for path in files if path.is_file()}
+
+
+def _files_in(top: Path) -> Iterator[Path]:
+    """The highest first, without the hidden, the large, and the output folders among them."""
+    folders = [top]
+    for folder in folders:
+        for path in sorted(folder.glob("[!.]*")):
+            if path.is_file() and path.stat().st_size < _LARGE:
+                yield path
+            elif not (path / RECORD).exists():
+                folders.append(path)
 
 
 def read_fitted(job: Job) -> Study:
@@ -63,7 +74,6 @@ def read_fitted(job: Job) -> Study:
 
 def read_new_samples(
     model: Any,
-    model_file: Path,
     tables: list[Path],
     edge_file: Path | None,
     tissue: Tissue,
@@ -72,29 +82,29 @@ def read_new_samples(
     """The samples to predict, and their links to the fitted nodes, if any."""
     reading = model.result_.reading
     if options.device not in (None, "auto", "cpu") and not reading.text_model:
-        raise InputError(
-            f"{model_file} has no text model, and runs on the CPU. Leave out --device."
-        )
+        raise InputError("The model has no text model, and runs on the CPU. Leave out --device.")
     if options.batch in options.fitted_columns and "batch" not in reading.flags:
         raise InputError(
-            f"{model_file} was fitted without batches, with {options.batch!r} as a feature. Leave "
+            f"The model was fitted without batches, with {options.batch!r} as a feature. Leave "
             "out --batch, or fit again with it."
         )
     for name, kind in options.kinds.items():
         if name in options.fitted_columns and reading.kinds().get(name, "number") != kind:
             raise InputError(
-                f"{model_file} reads {name!r} as it was fitted. Leave out --{kind}-column."
+                f"The model reads {name!r} as it was fitted. Leave out --{kind}-column."
             )
     has_graph = isinstance(model, nearkin.GraphClustering | nearkin.CCGC)
-    if edge_file and not has_graph:
-        raise InputError(f"{model_file} was fitted without a graph. Leave out --edges.")
-    if has_graph and not edge_file:
-        raise InputError(f"{model_file} was fitted on a graph. Give the new nodes' --edges.")
+    if has_graph != bool(edge_file):
+        raise InputError(
+            "The model was fitted on a graph. Give the new nodes' --edges."
+            if has_graph
+            else "The model was fitted without a graph. Leave out --edges."
+        )
     if isinstance(model, nearkin.SpatialClustering):
         return _read_tissue(tables, tissue, options), None
     if tissue.coordinates or tissue.section:
         raise InputError(
-            f"{model_file} was not fitted on a tissue. Leave out --coordinates and --section."
+            "The model was not fitted on a tissue. Leave out --coordinates and --section."
         )
     return read_new(tables, edge_file, model.sample_ids_, options, lazy=not has_graph)
 

@@ -11,17 +11,15 @@ from typing import Any
 from rich.table import Table
 
 import nearkin
-from nearkin.cli.flags import ARGUMENTS, Printing
+from nearkin.cli.flags import ARGUMENTS, Writing
 from nearkin.cli.terminal import Terminal, score_table, table
 from nearkin.data.dataset import Study
-from nearkin.data.errors import listing
+from nearkin.data.errors import EXAMPLES, listing
 from nearkin.evaluation.runs import TRAINED
 from nearkin.ingest.names import is_numbering
 from nearkin.ingest.read_options import ReadOptions
-from nearkin.output.folder import RECORD, check_earlier_run, check_outputs, locked, staged_run
+from nearkin.output.folder import RECORD, check_outputs, locked, staged_run
 from nearkin.output.results import data_facts
-
-SHOWN_IDS = 3
 
 
 class Job:
@@ -33,22 +31,22 @@ class Job:
         inputs: Sequence[Path | None],
         options: ReadOptions,
         folder: Path,
-        printing: Printing,
-        force: bool,
-        methods: Sequence[str] = (),
+        writing: Writing,
+        method: str = "",
         scheduler: str | None = None,
     ) -> None:
         self.command = command
         self.inputs = [path for path in (*inputs, options.metadata) if path]
         self.options = replace(options, backed=True) if scheduler else options
         self.folder = folder
-        self.force = force
+        self.force = writing.force
         self.scheduler = scheduler
-        self.terminal = Terminal(printing, joins_group=not TRAINED.isdisjoint(methods))
+        self.terminal = Terminal(writing, joins_group=not TRAINED.isdisjoint(method.split()))
         self.record: dict[str, Any] = {
             "program": "nearkin",
             "version": nearkin.__version__,
             "command": command,
+            "method": method or None,
             "arguments": ARGUMENTS.get(),
             "inputs": self.inputs,
             "directory": os.path.relpath(Path.cwd(), folder.resolve()),  # Where those paths start.
@@ -63,13 +61,11 @@ class Job:
             return
         with locked(self.folder):
             self.check_outputs(outputs)
-            if not self.force:
-                check_earlier_run(self.folder, self.command)
             yield
 
     def check_outputs(self, outputs: Iterable[str]) -> None:
         if self.terminal.is_first_rank:
-            check_outputs(self.folder, [RECORD, *outputs], self.inputs, self.force)
+            check_outputs(self.folder, [RECORD, *outputs], self.inputs, self.command, self.force)
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -81,19 +77,20 @@ class Job:
 
     def describe(self, study: Study) -> None:
         """Say what was read, and record it."""
-        note = self.terminal.note
-        ids = study.dataset.ids
         facts = data_facts(study)
         self.record["data"] = facts
-        if facts["n_edges"] is None:
-            note(f"Read {_count(len(ids), 'sample')}.")
-        else:
-            note(f"Read {_count(len(ids), 'node')} and {_count(facts['n_edges'], 'edge')}.")
+        ids = study.dataset.ids
+        edges = facts["n_edges"]
+        lines: list[Any] = [
+            f"Read {len(ids):,} samples."
+            if edges is None
+            else f"Read {len(ids):,} nodes and {edges:,} edges."
+        ]
         if not is_numbering(ids):
-            note(f"Their ids are {listing(ids, SHOWN_IDS)}.")
+            lines.append(f"Their ids are {listing(ids, EXAMPLES)}.")
         if rows := [[name, *sizes.values()] for name, sizes in facts["views"].items()]:
-            note(table(["view", "rows", "columns", "absent", "empty cells"], rows))
-        note(*study.notes)
+            lines.append(table(["view", "rows", "columns", "absent", "empty cells"], rows))
+        self.terminal.note(*lines, *study.notes)
 
     def print_clusters(self) -> None:
         self.terminal.result(
@@ -112,17 +109,11 @@ def _summary(record: dict[str, Any]) -> Iterator[str | Table]:
     yield table(list(columns), zip(*columns.values(), strict=True))
     for reason, count in record["unassigned"].items():
         yield f"\nUnassigned (cluster -1): {count:,} of the samples, which {reason}."
-    if len(sizes) == 1 and record.get("settings", {}).get("n_clusters") == "auto":
-        yield "\nNo clusters were found: the samples form one group. -k N divides it all the same."
     if len(levels := record.get("levels", ())) > 1:
         yield f"\nlevels.csv has the same samples in {', '.join(map(str, levels))} clusters."
     if record["scores"]:
         yield ""
         yield score_table(record["scores"])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _plain_json(value: Any) -> Any:

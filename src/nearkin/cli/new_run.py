@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.analysis.survival import read_outcome
-from nearkin.cli.flags import ARGUMENTS, Fitting, parse_n_clusters, parse_settings
+from nearkin.cli.flags import ARGUMENTS, Fitting, Results, parse_n_clusters, parse_settings
 from nearkin.cli.inputs import demo_tables, input_checksums, known_labels, read_fitted
 from nearkin.cli.job import Job
 from nearkin.cli.scheduler import computing, described_sample, for_all_rows
@@ -15,9 +15,8 @@ from nearkin.cli.terminal import Terminal
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError, import_extra, listing
 from nearkin.evaluation.runs import TRAINED, make_estimator
-from nearkin.methods.consensus.summary import NOTES
 from nearkin.output import imputed
-from nearkin.output.results import CLUSTER_FILES, write_clusters, write_table
+from nearkin.output.results import CLUSTER_FILES, write_clusters, write_levels, write_tables
 from nearkin.report.findings import TABLES, Findings, examine
 from nearkin.report.page import write_findings
 
@@ -27,24 +26,28 @@ CHECKPOINT = "training.checkpoint"
 _NO_SETTINGS = {"callback": None, "checkpoint": None, "resume": False}
 
 
-def fit_and_write(job: Job, method: str, fitting: Fitting) -> None:
+def fit_and_write(job: Job, fitting: Fitting) -> None:
     settings = {"n_clusters": parse_n_clusters(fitting.n_clusters), "random_state": fitting.seed}
     settings |= parse_settings(fitting.settings)
-    if method not in TRAINED and not job.terminal.is_first_rank:
+    if job.record["method"] not in TRAINED and not job.terminal.is_first_rank:
         return
     device: Any = settings.get("device", fitting.device)
     job.options = replace(job.options, known_column=fitting.known_column, device=device)
     job.record["reading"]["known_column"] = fitting.known_column
-    job.record["method"] = method
     examine_and_write(job, fitting, partial(_fit, job, fitting, settings))
 
 
-def examine_and_write(job: Job, fitting: Fitting, make_model: Callable[[Study], Any]) -> None:
+def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study], Any]) -> None:
     """Read the data, get a fitted model of it, and write the whole output folder."""
     terminal = job.terminal
-    _check_format(fitting)
+    if asked.no_impute and asked.file_format:
+        raise InputError(
+            "--format is that of the imputed views, which --no-impute skips. Give one."
+        )
+    if asked.file_format in imputed.EXTRAS:
+        import_extra(imputed.EXTRAS[asked.file_format], f"--format {asked.file_format}")
     tables = demo_tables() if job.command == "demo" else {}
-    with job.claiming([*_outputs(job, fitting), *tables]), computing(job, fitting.threads):
+    with job.claiming([*_outputs(job, asked), *tables]), computing(job, asked.threads):
         with terminal.step("reading"):
             whole = read_fitted(job)
             job.record["input_checksums"] = input_checksums(job)
@@ -52,59 +55,51 @@ def examine_and_write(job: Job, fitting: Fitting, make_model: Callable[[Study], 
         is_sample = len(study.dataset) < len(whole.dataset)
         columns: list[Any] = [job.options.time_column, job.options.event_column]
         outcome = read_outcome(study.metadata, *columns) if any(columns) else None
-        imputed_files = _plan_imputed(job, fitting, study, is_sample)
+        imputed_files = _plan_imputed(job, asked, study, is_sample)
 
-        model = make_model(study)
+        model = everyone = make_model(study)  # They differ if it learned from a sample.
         if not terminal.is_first_rank:
             return
-        everyone = model
         if is_sample:
             model, everyone = for_all_rows(job, model, whole.dataset)
         with terminal.step("checking"):
             scored = _without_known(job, study)
-            found = examine(model, scored, refit=not fitting.no_report, outcome=outcome)
+            found = examine(model, scored, refit=not asked.no_report, outcome=outcome)
         _tell(terminal, found)
-        job.record |= _facts(fitting, found)
+        job.record |= _facts(asked, found)
 
+        raw = job.options.raw_ids
         with job.writing() as stage:
             with terminal.step("writing"):
-                _write_tables(job, stage, found, everyone, tables)
-                _save_model(stage / MODEL, model, fitting.anonymous, terminal)
+                job.record |= write_clusters(stage, everyone, raw)
+                write_levels(stage, everyone, raw)
+                write_tables(stage, found.tables() | tables, raw)
+                _save_model(stage / MODEL, model, asked.anonymous, terminal)
             if imputed_files:
                 with terminal.step("imputing") as update:
-                    raw = job.options.raw_ids
                     imputed.write_files(stage, imputed_files, model, study, raw, update)
-            if not fitting.no_report:
-                _write_report(job, stage / "report.html", found, fitting.anonymous)
+            if not asked.no_report:
+                _write_report(job, stage / "report.html", found, asked.anonymous)
         if job.record["method"] in TRAINED and job.command != "edit":
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
     job.print_clusters()
 
 
-def _check_format(fitting: Fitting) -> None:
-    if fitting.no_impute and fitting.file_format:
-        raise InputError(
-            "--format is that of the imputed views, which --no-impute skips. Give one."
-        )
-    if fitting.file_format in imputed.EXTRAS:
-        import_extra(imputed.EXTRAS[fitting.file_format], f"--format {fitting.file_format}")
-
-
-def _outputs(job: Job, fitting: Fitting) -> list[str]:
+def _outputs(job: Job, asked: Results) -> list[str]:
     """The files that a run may write, apart from the imputed views."""
     names = [*CLUSTER_FILES, "levels.csv", *TABLES, MODEL]
     if not job.options.time_column:
         names.remove("survival.csv")
-    return names if fitting.no_report else [*names, "report.html"]
+    return names if asked.no_report else [*names, "report.html"]
 
 
-def _plan_imputed(job: Job, fitting: Fitting, study: Study, is_sample: bool) -> dict[str, Path]:
-    if is_sample and fitting.file_format:
+def _plan_imputed(job: Job, asked: Results, study: Study, is_sample: bool) -> dict[str, Path]:
+    if is_sample and asked.file_format:
         job.terminal.warn("--format does nothing here: input read in blocks is not imputed.")
-    if is_sample or fitting.no_impute:
+    if is_sample or asked.no_impute:
         return {}
     sizes = job.record["data"]["views"]
-    files = imputed.plan_files(study.dataset, sizes, fitting.file_format, job.terminal.warn)
+    files = imputed.plan_files(study.dataset, sizes, asked.file_format, job.terminal.warn)
     job.check_outputs(imputed.output_names(files))
     return files
 
@@ -115,7 +110,7 @@ def _fit(job: Job, fitting: Fitting, settings: dict[str, Any], study: Study) -> 
     allowed = model.get_params().keys() - _NO_SETTINGS
     if unknown := settings.keys() - allowed:
         raise InputError(
-            f"--set: {type(model).__name__} has no setting {listing(sorted(unknown))}. "
+            f"--set: {type(model).__name__} has no setting {listing(unknown)}. "
             f"Its settings are {', '.join(sorted(allowed))}."
         )
 
@@ -151,9 +146,7 @@ def _without_known(job: Job, study: Study) -> Study:
 
 
 def _tell(terminal: Terminal, found: Findings) -> None:
-    for note in found.model.choices_.get("notes", ()):
-        if note != NOTES["none"]:  # The summary says so, and names the flag.
-            terminal.note(note)
+    terminal.note(*found.model.choices_.get("notes", ()))
     known = found.model.known_
     if known is not None and known["contradicted"].any():
         terminal.warn(
@@ -166,32 +159,17 @@ def _tell(terminal: Terminal, found: Findings) -> None:
         terminal.warn(warning)
 
 
-def _facts(fitting: Fitting, found: Findings) -> dict[str, Any]:
+def _facts(asked: Results, found: Findings) -> dict[str, Any]:
     model = found.model
     return {
-        "threads": fitting.threads,
-        "anonymous": fitting.anonymous,
-        "estimator": type(model).__name__,
+        "threads": asked.threads,
+        "anonymous": asked.anonymous,
         "settings": model.get_params(),
         "choices": model.choices_,
-        "n_clusters": model.n_clusters_,
-        "n_clusters_scores": {str(n): score for n, score in model.n_clusters_scores_.items()},
+        "n_clusters_scores": model.n_clusters_scores_,
         "levels": list(found.levels),
         **found.record(),
     }
-
-
-def _write_tables(
-    job: Job, stage: Path, found: Findings, everyone: Any, tables: dict[str, Any]
-) -> None:
-    """`everyone` has the results of all the rows. It is the model, unless that learned a sample."""
-    raw = job.options.raw_ids
-    job.record |= write_clusters(stage, everyone, raw)
-    levels = found.levels if everyone is found.model else everyone.result_.labels_by_level()
-    by_level = {f"k{count}": labels for count, labels in levels.items()}
-    write_table(stage / "levels.csv", {"id": everyone.sample_ids_, **by_level}, raw)
-    for name, rows in (found.tables() | tables).items():
-        write_table(stage / name, rows, raw)
 
 
 def _save_model(path: Path, model: Any, anonymous: bool, terminal: Terminal) -> None:

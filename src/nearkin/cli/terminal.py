@@ -3,13 +3,14 @@
 import json
 import os
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, NoReturn
 
 from rich import box, progress
 from rich.console import Console
@@ -24,26 +25,21 @@ _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _console = partial(Console, markup=False, emoji=False, highlight=False)
 
 
-def is_first_rank(joins_group: bool = False) -> bool:
-    """False in the further processes of a parallel launch, which neither print nor write.
-
-    A stray RANK does not make one. It takes torchrun, or a method that joins a process group.
-    """
-    in_group = joins_group and os.environ.get("WORLD_SIZE", "1") not in ("", "0", "1")
-    launched = in_group or "TORCHELASTIC_RUN_ID" in os.environ
-    return not launched or os.environ.get("RANK", "0") == "0"
-
-
-def complain(message: str) -> None:
+def fail(message: str, status: int) -> NoReturn:
     _show(_console(stderr=True), f"Error: {message}", "red")
+    sys.exit(status)
 
 
 class Terminal:
     """Keeps the warnings and the seconds of each step too, for run.json."""
 
     def __init__(self, printing: Printing, joins_group: bool = False) -> None:
-        self.is_first_rank = is_first_rank(joins_group)
-        silent = not self.is_first_rank
+        # The further processes of a parallel launch neither print nor write. A stray RANK does not
+        # make one. It takes torchrun, or a method that joins a process group.
+        in_group = joins_group and os.getenv("WORLD_SIZE", "1") not in ("", "0", "1")
+        launched = in_group or "TORCHELASTIC_RUN_ID" in os.environ
+        silent = launched and os.getenv("RANK", "0") != "0"
+        self.is_first_rank = not silent
         self.warnings: list[str] = []
         self.seconds: dict[str, float] = {}
         self._as_json = printing.as_json and not silent
@@ -84,35 +80,28 @@ class Terminal:
         )
         task = bar.add_task(name.capitalize(), total=None)
         start = perf_counter()
-        with bar, self._progress_lines(bar.tasks[0]), warnings.catch_warnings():
+        ended = threading.Event()
+        with bar, warnings.catch_warnings():
             # A library's notice to programmers says nothing about the user's data.
             warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("ignore", DeprecationWarning)
             warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
             update = partial(bar.update, task)
             token = PROGRESS.set(update)
+            threading.Thread(target=self._log, args=(bar.tasks[0], ended), daemon=True).start()
             try:
                 yield update
             finally:
+                ended.set()
                 PROGRESS.reset(token)
         self.seconds[name] = round(perf_counter() - start, SECONDS_DECIMALS)
         self._notes.print(f"{name.capitalize()}: {self.seconds[name]:.1f} s", style="dim")
 
-    @contextmanager
-    def _progress_lines(self, task: progress.Task) -> Iterator[None]:
+    def _log(self, task: progress.Task, ended: threading.Event) -> None:
         """A log cannot show a bar, so there a long step prints a line now and then."""
-        ended = threading.Event()
-
-        def report() -> None:
-            while not self._notes.is_terminal and not ended.wait(SECONDS_BETWEEN_LINES):
-                share = f", {task.percentage:.0f}% done" if task.total else ""
-                self.note(f"{task.description}: {task.elapsed:.0f} s so far{share}")
-
-        threading.Thread(target=report, daemon=True).start()
-        try:
-            yield
-        finally:
-            ended.set()
+        while not self._notes.is_terminal and not ended.wait(SECONDS_BETWEEN_LINES):
+            share = f", {task.percentage:.0f}% done" if task.total else ""
+            self.note(f"{task.description}: {task.elapsed:.0f} s so far{share}")
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:

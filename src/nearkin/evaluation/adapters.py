@@ -30,15 +30,14 @@ def load_method(method: Any) -> Any:
         ) from error
 
 
-def taken_settings(method: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that the method has, or a step of it has, under its own names for them."""
-    plain = {name: name.rpartition("__")[2] for name in _parameters(method)}
-    return {name: settings[key] for name, key in plain.items() if key in settings}
+def setting_names(method: Any) -> dict[str, str]:
+    """For each parameter of the method, or of a step of it, the name without that of the step."""
+    return {name: name.rpartition("__")[2] for name in _parameters(method)}
 
 
 def configured(method: Any, settings: Mapping[str, Any]) -> Any:
     """A copy of the method, with those of the settings that it has."""
-    own = taken_settings(method, settings)
+    own = {name: settings[key] for name, key in setting_names(method).items() if key in settings}
     if not hasattr(method, "fit"):
         return partial(method, **own)
     model = clone(method).set_params(**own)
@@ -66,7 +65,7 @@ def find_clusters(method: Any, dataset: Dataset, seed: int = 0) -> Any:
     fit = getattr(method, "fit", method)
     named = signature(fit).parameters
     first, *others = named
-    # The baseline, and the benchmarks' peers, ask for a whole data set too.
+    # The benchmarks' peers ask for a whole data set too.
     if isinstance(method, Clusterer) or named[first].annotation is Dataset:
         return fit(dataset).labels_
     data = _array(first, dataset, seed)

@@ -1,38 +1,13 @@
-"""The baseline that any method should beat: fill the gaps with means, then run k-means."""
-
-from typing import Self
+"""The one matrix that the baseline, k-means, and other people's methods get of the views."""
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import StandardScaler, normalize
 
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.errors import InputError
 
 _SPARSE_COMPONENTS = 128
-_RESTARTS = 3
-
-
-class MeanFillKMeans(ClusterMixin, BaseEstimator):
-    """K-means on the views side by side. The graph and the batches are ignored."""
-
-    def __init__(self, n_clusters: int = 8, *, random_state: int | None = None) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-
-    def fit(self, dataset: Dataset, y: None = None) -> Self:
-        if not any(view.present.any() for view in dataset.views):
-            raise InputError("kmeans needs features, and no sample has any. Leave kmeans out.")
-        if self.n_clusters > len(dataset):
-            raise InputError(f"{len(dataset)} samples cannot form {self.n_clusters} clusters.")
-        kmeans = KMeans(
-            self.n_clusters, n_init=_RESTARTS, copy_x=False, random_state=self.random_state
-        )
-        self.labels_ = kmeans.fit_predict(mean_fill(dataset, self.random_state))
-        return self
 
 
 def mean_fill(dataset: Dataset, random_state: int | None) -> Array:

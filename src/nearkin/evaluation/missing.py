@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, diags_array, issparse
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
@@ -55,7 +55,7 @@ def simulate_missing(
     if not isinstance(views, list | tuple | Mapping):
         raise InputError("Pass the views as a list or a dict of two or more tables.")
     dataset = as_dataset(views)
-    present = draw_presence(dataset.presence(), paired, removed, random_state)
+    present = draw_presence(dataset.presence(), random_state, paired, removed)
     tables = views.values() if isinstance(views, Mapping) else views
     hidden = [
         blank(table.reindex(dataset.ids) if isinstance(table, pd.DataFrame) else table, kept)
@@ -64,19 +64,13 @@ def simulate_missing(
     return dict(zip(views, hidden, strict=True)) if isinstance(views, Mapping) else hidden, present
 
 
-def hide_views(
-    dataset: Dataset,
-    *,
-    paired: float | None = None,
-    removed: float | None = None,
-    random_state: int | None = None,
-) -> Dataset:
+def hide_views(dataset: Dataset, *, random_state: int | None = None, **share: Any) -> Dataset:
     """`simulate_missing` for a data set. Hidden values are erased, so that no method sees them.
 
     The nodes of a graph keep their edges, so `removed` may take all the views of a node.
     """
     keep_one = dataset.adjacency is None
-    present = draw_presence(dataset.presence(), paired, removed, random_state, keep_one)
+    present = draw_presence(dataset.presence(), random_state, keep_one=keep_one, **share)
     views = tuple(
         replace(view, values=blank(view.values, kept), present=kept.copy())
         for view, kept in zip(dataset.views, present.T, strict=True)
@@ -86,9 +80,9 @@ def hide_views(
 
 def draw_presence(
     present: Array,
-    paired: float | None,
-    removed: float | None,
     random_state: int | np.random.Generator | None,
+    paired: float | None = None,
+    removed: float | None = None,
     keep_one: bool = True,
 ) -> Array:
     """What is left of a mask of samples by views. With `keep_one`, every sample keeps a view."""
@@ -143,8 +137,5 @@ def blank(table: Any, kept: Array) -> Any:
     if isinstance(table, pd.DataFrame):
         return table[kept].reindex(table.index)
     if issparse(table):
-        blanked = csr_array(table, copy=True)
-        blanked.data[np.repeat(~kept, np.diff(blanked.indptr))] = 0
-        blanked.eliminate_zeros()
-        return blanked
+        return csr_array(diags_array(kept, dtype=table.dtype) @ table).sorted_indices()
     return np.where(kept[:, None], table, np.nan)

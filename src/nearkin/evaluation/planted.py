@@ -78,11 +78,13 @@ def make_planted_graph(
         )
     rng = np.random.default_rng(random_state)
     labels = _draw_labels(n_samples, n_clusters, rng, size_ratio)
-    if degree_skew:
-        ends = _draw_skewed_edges(labels, edges_per_node, inside, degree_skew, rng)
+    if degree_skew:  # A degree-corrected block model: a node stands once for each edge it draws.
+        counts = _share_out(n_samples * edges_per_node, rng.lognormal(0, degree_skew, n_samples))
+        nodes = np.arange(n_samples, dtype=np.int32).repeat(counts)
+        ends = nodes[_draw_edges(labels[nodes], 1, inside, rng)]
     else:
         ends = _draw_edges(labels, edges_per_node, inside, rng)
-    adjacency = _adjacency(*ends, n_samples)
+    adjacency = _adjacency(ends, n_samples)
     del ends  # The features need the memory.
     return _draw_points(labels, n_features, separation, rng), adjacency, labels
 
@@ -141,7 +143,7 @@ def make_planted_views(
     labels = _draw_labels(n_samples, n_clusters, rng)
     points = _draw_points(labels, _LATENT_WIDTH, separation, rng)
     views = [_draw_view(points, n_features, noise, rng) for _ in range(n_views)]
-    present = draw_presence(np.ones((n_samples, n_views), dtype=bool), paired, None, rng)
+    present = draw_presence(np.ones((n_samples, n_views), dtype=bool), rng, paired)
     for view, kept in zip(views, present.T, strict=True):
         view[~kept] = np.nan
     return views, labels
@@ -154,10 +156,14 @@ def _draw_labels(
         raise InputError(f"n_clusters must be from 1 to n_samples ({n_samples}), not {n_clusters}.")
     if size_ratio == 1:
         return rng.permutation(n_samples) % n_clusters
-    bounds = np.geomspace(size_ratio, 1, n_clusters).cumsum()
-    # Each cluster has one sample, and its share of the rest.
-    sizes = 1 + np.diff(np.rint(bounds / bounds[-1] * (n_samples - n_clusters)), prepend=0)
-    return rng.permutation(np.repeat(np.arange(n_clusters), sizes.astype(int)))
+    sizes = 1 + _share_out(n_samples - n_clusters, np.geomspace(size_ratio, 1, n_clusters))
+    return rng.permutation(np.repeat(np.arange(n_clusters), sizes))
+
+
+def _share_out(total: int, weights: Array) -> Array:
+    """Whole numbers in proportion to the weights."""
+    bounds = weights.cumsum()
+    return np.diff(np.rint(bounds / bounds[-1] * total), prepend=0).astype(int)
 
 
 def _draw_points(labels: Array, width: int, separation: float, rng: np.random.Generator) -> Array:
@@ -177,9 +183,8 @@ def _draw_view(points: Array, width: int, noise: float, rng: np.random.Generator
     return view
 
 
-def _draw_edges(
-    labels: Array, per_node: int, inside: float, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def _draw_edges(labels: Array, per_node: int, inside: float, rng: np.random.Generator) -> Array:
+    """The sources, and the targets."""
     n_nodes = len(labels)
     members = np.argsort(labels, kind="stable").astype(np.int32)
     sizes = np.bincount(labels)
@@ -189,31 +194,10 @@ def _draw_edges(
         stays = rng.random(n_nodes) < inside
         own = labels[stays]
         draw[stays] = members[firsts[own] + rng.integers(sizes[own])]
-    sources = np.broadcast_to(np.arange(n_nodes, dtype=np.int32)[:, None], targets.T.shape)
-    return sources, targets.T
+    return np.array(np.broadcast_arrays(np.arange(n_nodes, dtype=np.int32), targets))
 
 
-def _draw_skewed_edges(
-    labels: Array, per_node: int, inside: float, skew: float, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """A degree-corrected block model: both ends are drawn in proportion to log-normal weights."""
-    members = np.argsort(labels, kind="stable").astype(np.int32)
-    # The nodes lie along a line, cluster by cluster, and each is as long as its weight.
-    line = np.append(0, rng.lognormal(0, skew, len(labels)).cumsum())
-    bounds = line[np.append(0, np.bincount(labels).cumsum())]
-    sources, targets = np.empty((2, per_node, len(labels)), np.int32)
-    for source, target in zip(sources, targets, strict=True):
-        source[:] = members[line[1:-1].searchsorted(rng.uniform(0, line[-1], len(labels)))]
-        stays = rng.random(len(labels)) < inside
-        own = labels[source]
-        low = np.where(stays, bounds[own], 0)
-        high = np.where(stays, bounds[own + 1], line[-1])
-        target[:] = members[line[1:-1].searchsorted(rng.uniform(low, high))]
-    return sources, targets
-
-
-def _adjacency(sources: Array, targets: Array, n_nodes: int) -> csr_array:
-    apart = sources != targets
-    edges = (sources[apart], targets[apart])
-    drawn = csr_array((np.ones(apart.sum(), dtype=bool), edges), shape=(n_nodes, n_nodes))
+def _adjacency(ends: Array, n_nodes: int) -> csr_array:
+    edges = ends[:, ends[0] != ends[1]]
+    drawn = csr_array((np.ones_like(edges[0], bool), edges), shape=(n_nodes, n_nodes))
     return (drawn + drawn.T).astype(np.float32)

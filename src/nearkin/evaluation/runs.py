@@ -11,6 +11,7 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.cluster import KMeans
 
 import nearkin
 from nearkin.data.dataset import Dataset
@@ -19,7 +20,6 @@ from nearkin.datasets import shuffled_study
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.parameters import check_parameters
 from nearkin.evaluation.adapters import configured, find_clusters, load_method, settings_text
-from nearkin.evaluation.baseline import MeanFillKMeans
 from nearkin.evaluation.metrics import METRICS, score
 from nearkin.evaluation.missing import hide_views
 from nearkin.ingest.containers import by_id
@@ -29,6 +29,7 @@ from nearkin.persistence.archive import atomic_file
 from nearkin.preprocessing.weighting import check_overlap
 
 TRAINED = frozenset({"active", "ccgc"})  # They need PyTorch.
+_RESTARTS = 3  # Of the baseline.
 _HALF_UP = 1e-12  # So that a published 28.15, which no float is exactly, shows as 28.2.
 
 
@@ -112,14 +113,13 @@ def evaluate(
         raise InputError("There is nothing to run. Give at least one method and one seed.")
     if n_clusters is None:
         n_clusters = truth.nunique()
-    has_kmeans = any(isinstance(one, MeanFillKMeans) for one in estimators.values())
+    has_kmeans = any(isinstance(one, KMeans) for one in estimators.values())
     if has_kmeans and isinstance(n_clusters, str | tuple):
         raise InputError("kmeans cannot choose the number of clusters. Give one, or leave it out.")
     _check_grid(dataset, cases, seeds, estimators.values())
 
     data_key = resume and joblib.hash((nearkin.__version__, dataset, truth, n_clusters))
     rows: list[dict[str, Any]] = []
-    failures = []
     for case, seed, partial in grid(dataset, cases, seeds):
         for title, estimator in estimators.items():
             model = configured(estimator, {"n_clusters": n_clusters, "random_state": seed})
@@ -133,15 +133,15 @@ def evaluate(
                     scores = fit_and_score(model, partial, truth, seed)
             except Exception as error:  # Anyone's method may raise anything.
                 cause = error if isinstance(error, InputError) else repr(error)
-                failures.append((f"{title} ({case}, seed {seed}): {cause}", error))
-                warnings.warn(f"Left out {failures[-1][0]}", stacklevel=2)
+                failure = f"{title} ({case}, seed {seed}): {cause}"
+                last_error = error
+                warnings.warn(f"Left out {failure}", stacklevel=2)
                 continue
             rows.append({**run, **scores, "settings": settings})
             if callback:
                 callback(rows[-1])
     if not rows:
-        message, first = failures[0]
-        raise InputError(f"Every fit failed. The first was {message}") from first
+        raise InputError(f"Every fit failed. The last was {failure}") from last_error
     return pd.DataFrame(rows)
 
 
@@ -246,11 +246,9 @@ def make_estimator(method: str, dataset: Dataset) -> Any:
         case "spatial" if dataset.coordinates is not None:
             return nearkin.SpatialClustering()
         case "kmeans":
-            if not dataset.views:
-                raise InputError(
-                    "kmeans needs features, and this graph has none. Leave kmeans out."
-                )
-            return MeanFillKMeans()
+            if not dataset.presence().any():
+                raise InputError("kmeans needs features, and no sample has any. Leave kmeans out.")
+            return KMeans(n_init=_RESTARTS)
         case "active":
             if has_graph:
                 raise InputError("active takes no graph. Use ccgc.")
@@ -291,16 +289,13 @@ def _check_grid(dataset: Dataset, cases: dict, seeds: list, estimators: Iterable
     with warnings.catch_warnings(action="ignore"):  # Each fit gives them again.
         for model in clusterers:
             check_parameters(model.get_params())
-        if clusterers:
-            check_overlap(dataset)
         for case, _, partial in grid(dataset, cases, seeds):
             try:
-                if clusterers and partial is not dataset:
+                if clusterers:
                     check_overlap(partial)
             except InputError as error:
                 raise InputError(
-                    f"The case {case} leaves no sample that connects the views, so their clusters "
-                    "cannot be matched. Remove a smaller share, or keep more samples paired."
+                    f"In the case {case!r}: {error} If the gaps are simulated, make fewer."
                 ) from error
 
 

@@ -1,6 +1,7 @@
 """Filled views with their clusters as AnnData or MuData files, a block of rows at a time."""
 
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,29 +16,25 @@ from nearkin.data.dataset import Array, Dataset, View
 from nearkin.ingest.restore import Blocks, gaps
 from nearkin.output.results import column_names
 
+_DENSE_ENCODING = {"encoding-type": "array", "encoding-version": "0.2.0"}  # AnnData's format.
 _SPARSE_STORAGE = {"chunks": (1 << 14,), "indptr_dtype": np.int64}  # So that it can grow.
 
 
-def write_h5ad(path: Path, model: Any, dataset: Dataset, view: View, blocks: Blocks) -> None:
-    _annotated(_empty(dataset, view), model, dataset).write_h5ad(path)
-    with h5py.File(path, "r+") as file:
-        _fill(file, view, blocks)
-
-
-def write_h5mu(
+def write_annotated(
     path: Path, model: Any, dataset: Dataset, views: dict[str, tuple[View, Blocks]]
 ) -> None:
-    """`views` is by the name of the modality."""
-    from mudata import MuData
-
+    """An .h5mu file of the views, which are by the name of their modality, or an .h5ad of one."""
+    is_joined = path.suffix == ".h5mu"
+    empty = {name: _empty(dataset, view) for name, (view, _) in views.items()}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "From 0.4")  # It pulls no columns, and there are none.
         warnings.filterwarnings("ignore", ".*var_names are")  # A gene in two views.
-        joined = MuData({name: _empty(dataset, view) for name, (view, _) in views.items()})
-        _annotated(joined, model, dataset).write_h5mu(path)
+        container = import_module("mudata").MuData(empty) if is_joined else empty.popitem()[1]
+        _annotate(container, model, dataset)
+        container.write(path)
     with h5py.File(path, "r+") as file:
         for name, (view, blocks) in views.items():
-            _fill(file["mod"][name], view, blocks)
+            _fill(file["mod"][name] if is_joined else file, view, blocks)
 
 
 def _empty(dataset: Dataset, view: View) -> AnnData:
@@ -45,8 +42,8 @@ def _empty(dataset: Dataset, view: View) -> AnnData:
     return AnnData(obs=obs, var=pd.DataFrame(index=column_names(view)))
 
 
-def _annotated(container: Any, model: Any, dataset: Dataset) -> Any:
-    """With the results, under the names and in the types that scanpy's plots expect."""
+def _annotate(container: Any, model: Any, dataset: Dataset) -> None:
+    """Add the results, under the names and in the types that scanpy's plots expect."""
     container.obs["nearkin"] = pd.Categorical.from_codes(model.labels_, model.cluster_names_)
     container.obs["nearkin_confidence"] = model.confidence_
     container.obsm["X_nearkin"] = model.embedding_
@@ -54,15 +51,18 @@ def _annotated(container: Any, model: Any, dataset: Dataset) -> Any:
         container.obsm["spatial"] = dataset.coordinates
     if dataset.section is not None:
         container.obs["section"] = pd.Categorical(dataset.section)
-    return container
 
 
 def _fill(group: h5py.Group, view: View, blocks: Blocks) -> None:
     """X stays sparse if the view is, and the layer "imputed" marks the filled cells."""
-    append = _append_sparse if sparse.issparse(view.values) else _append_dense
     group.pop("X", None)  # MuData writes a placeholder.
     for rows, block in blocks:
-        append(group, "X", block)
+        if sparse.issparse(view.values):
+            _append_sparse(group, "X", block)
+        else:
+            dense = group.require_dataset("X", view.values.shape, block.dtype)
+            dense.attrs.update(_DENSE_ENCODING)
+            dense[rows] = block
         _append_sparse(group.require_group("layers"), "imputed", gaps(view, rows))
 
 
@@ -72,11 +72,3 @@ def _append_sparse(group: h5py.Group, name: str, block: Array) -> None:
         sparse_dataset(group[name]).append(rows)
     else:
         write_elem(group, name, rows, dataset_kwargs=_SPARSE_STORAGE)
-
-
-def _append_dense(group: h5py.Group, name: str, block: Array) -> None:
-    if name in group:
-        group[name].resize(len(group[name]) + len(block), axis=0)
-        group[name][-len(block) :] = block
-    else:
-        write_elem(group, name, block, dataset_kwargs={"maxshape": (None, block.shape[1])})

@@ -36,14 +36,8 @@ def locked(folder: Path) -> Iterator[None]:
     What a killed run left behind is undone. A folder that is made for the lock, and gets nothing
     else, is removed again.
     """
-    lineage = [folder, *folder.parents]
-    made = list(takewhile(lambda path: not os.path.lexists(path), lineage))
-    nearest = lineage[len(made)]
+    made = list(takewhile(lambda path: not os.path.lexists(path), [folder, *folder.parents]))
     try:
-        # On Windows, `tempfile` tries names without end in a folder that cannot be written.
-        probe = nearest / f".nearkin-{token_hex(_RANDOM_NAME_BYTES)}"
-        probe.touch(exist_ok=False)
-        probe.unlink()
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout as error:
@@ -53,8 +47,7 @@ def locked(folder: Path) -> Iterator[None]:
         ) from error
     except OSError as error:
         raise InputError(
-            f"Cannot write to the folder {folder} ({nearest}: {error.strerror}). "
-            "Choose another with -o."
+            f"Cannot write to the folder {folder} ({error.strerror}). Choose another with -o."
         ) from error
     with lock:
         try:
@@ -88,38 +81,37 @@ def checksum(path: Path) -> str:
     return f"{crc:08x}"
 
 
-def check_earlier_run(folder: Path, command: str | None) -> None:
+def _check_earlier_run(folder: Path, record: dict[str, Any], command: str | None) -> None:
     """Refuse to replace a run of another kind, or one that has been edited since."""
-    record = read_record(folder)
-    if not record["outputs"]:
-        return
     earlier, new = (_KINDS.get(str(name), "a fit") for name in (record.get("command"), command))
     if earlier != new:
         raise InputError(f"{folder} holds {earlier}, which {new} would delete. Move it, {_CURE}.")
-    if not isinstance(record.get("checksums"), dict):
-        raise InputError(
-            f"{folder} holds a run without checksums, so nearkin cannot tell whether you have "
-            f"edited its files. Move it, {_CURE}."
-        )
+    written = record.get("checksums") or {}
     kept = [name for name in record["outputs"] if name != RECORD and (folder / name).is_file()]
-    edited = [name for name in kept if checksum(folder / name) != record["checksums"].get(name)]
-    if edited:
+    if edited := [name for name in kept if checksum(folder / name) != written.get(name)]:
         raise InputError(
-            f"{folder}: {listing(edited)} changed after nearkin wrote it, and this run would "
-            f"replace it. Move your version away, {_CURE}."
+            f"{folder}: {listing(edited)} changed after nearkin wrote it, or has no checksum by "
+            f"which to tell, and this run would replace it. Move your version away, {_CURE}."
         )
 
 
 def check_outputs(
-    folder: Path, outputs: Iterable[str], inputs: Iterable[Path] = (), force: bool = False
+    folder: Path,
+    outputs: Iterable[str],
+    inputs: Iterable[Path] = (),
+    command: str | None = None,
+    force: bool = False,
 ) -> list[str]:
     """The files that a run with these outputs replaces. Refuses those that it must not."""
-    replaced = read_record(folder)["outputs"]
+    record = read_record(folder)
+    replaced = record["outputs"].copy()
     for name in outputs:
         path = folder / name
         if path.parent.is_file() or path.is_dir():
-            obstacle = path if path.is_dir() else path.parent
-            raise InputError(f"{obstacle} is in the way. Move it, or choose another folder (-o).")
+            raise InputError(
+                f"{path} is a folder, or a file is in the way of its own. Move that, or choose "
+                "another folder with -o."
+            )
         if path.exists() and name not in replaced:
             if not force:
                 raise InputError(
@@ -134,6 +126,8 @@ def check_outputs(
                 f"{path} is an input, and a run into {folder} would replace it. "
                 "Choose another folder with -o."
             )
+    if record["outputs"] and not force:
+        _check_earlier_run(folder, record, command)
     return replaced
 
 
@@ -157,9 +151,7 @@ def staged_run(folder: Path, record: dict[str, Any], force: bool = False) -> Ite
             path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="utf-8")
         for name in outputs:
             flush(new / name)
-        if not force:
-            check_earlier_run(folder, record.get("command"))
-        earlier = check_outputs(folder, outputs, force=force)
+        earlier = check_outputs(folder, outputs, (), record.get("command"), force)
         # The record leaves first and arrives last, so a folder that has one holds one whole run.
         _move(reversed(earlier), folder, stage / "old")
         _move(outputs, new, folder)

@@ -6,6 +6,7 @@ A CSV or Parquet file has the user's own form, and beside it the mask of what wa
 import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,11 +17,10 @@ from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array, Dataset, Study, View, as_text
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import row_slices
 from nearkin.ingest.names import unique_names
 from nearkin.ingest.restore import Blocks, fill_table, gaps, gathered
 from nearkin.model.imputation.imputer import Imputer, can_be_filled
-from nearkin.output.results import append_frame, append_numbers, column_names
+from nearkin.output.results import append_frame, append_numbers, column_names, with_ids
 
 # For some rows: their ids, their cells, and which of those were filled.
 Parts: TypeAlias = Iterable[tuple[pd.Index, pd.DataFrame, Array]]
@@ -76,26 +76,21 @@ def write_files(
     imputer = Imputer(result.model, result.reference, result.predictor.aligned(dataset))
     chosen = {index: view for index, view in enumerate(dataset.views) if view.name in files}
     update(total=len(dataset) * sum(view.values.shape[1] for view in chosen.values()))
-    modalities = {}
+    annotated: dict[Path, Any] = {}
     for index, view in chosen.items():
         path = folder / files[view.name]
         path.parent.mkdir(exist_ok=True)
         blocks = _counted(imputer.blocks(index), update)
-        match path.suffix:
-            case ".csv":
-                write_csv(path, view_parts(study, view, blocks), raw)
-            case ".parquet":
-                write_parquet(path, view_parts(study, view, blocks, are_tall=True))
-            case ".h5ad":
-                from nearkin.output.annotated import write_h5ad
+        if path.suffix == ".csv":
+            write_csv(path, view_parts(study, view, blocks), raw)
+        elif path.suffix == ".parquet":
+            write_parquet(path, view_parts(study, view, blocks, are_tall=True))
+        else:
+            annotated.setdefault(path, {})[file_stems(files)[view.name]] = (view, blocks)
+    for path, views in annotated.items():
+        from nearkin.output.annotated import write_annotated
 
-                write_h5ad(path, model, dataset, view, blocks)
-            case ".h5mu":
-                modalities[file_stems(files)[view.name]] = (view, blocks)
-    if modalities:
-        from nearkin.output.annotated import write_h5mu
-
-        write_h5mu(path, model, dataset, modalities)
+        write_annotated(path, model, dataset, views)
 
 
 def file_stems(view_names: Iterable[str]) -> dict[str, str]:
@@ -126,11 +121,10 @@ def view_parts(study: Study, view: View, blocks: Blocks, are_tall: bool = False)
         filled = gathered(blocks, len(ids))
         table = reading.tables[view.name]
         frame, mask = fill_table(given, given.index.get_indexer(ids), view, filled, table)
-        for rows in row_slices(len(frame), frame.shape[1], _GROUP_CELLS):
-            yield ids[rows], frame.iloc[rows], mask[rows]
+        yield ids, frame, mask
     else:  # A matrix may be far larger than memory when dense, and so is never gathered.
         names = column_names(view)
-        for rows, filled in _regrouped(blocks) if are_tall else blocks:
+        for rows, filled in _regrouped(blocks, len(names)) if are_tall else blocks:
             are_filled = gaps(view, rows) & ~np.isnan(filled)
             yield ids[rows], pd.DataFrame(filled, columns=names), are_filled
 
@@ -143,7 +137,7 @@ def write_csv(path: Path, parts: Parts, raw: bool) -> None:
             if set(cells.dtypes) in ({np.dtype("f4")}, {np.dtype("f8")}):
                 append_numbers(table, ids, names, cells.to_numpy(), raw)
             else:
-                append_frame(table, _with_ids(ids, cells), raw)
+                append_frame(table, with_ids(ids, cells), raw)
             append_numbers(mask, ids, names, are_filled, raw)
 
 
@@ -167,15 +161,6 @@ def write_parquet(path: Path, parts: Parts) -> None:
                 writers[file].write_table(table)
 
 
-def _with_ids(ids: pd.Index, cells: pd.DataFrame) -> pd.DataFrame:
-    """Dates become text too, for pandas leaves the time out of a column of whole days."""
-    cells = cells.copy(deep=False)
-    for position in np.flatnonzero([dtype.kind == "M" for dtype in cells.dtypes]):
-        dates = cells.iloc[:, position]
-        cells.isetitem(position, dates.astype(str).where(dates.notna()))
-    return pd.concat([pd.Series(ids, name="id"), cells.reset_index(drop=True)], axis=1)
-
-
 def _typed(column: pd.Series) -> pa.Array:
     is_words = column.dtype == object and infer_dtype(column) != "decimal"
     return pa.array(as_text(column), pa.string()) if is_words else pa.array(column)
@@ -187,15 +172,8 @@ def _counted(blocks: Blocks, update: Callable[..., None]) -> Blocks:
         update(advance=block.size)
 
 
-def _regrouped(blocks: Blocks) -> Blocks:
+def _regrouped(blocks: Blocks, width: int) -> Blocks:
     """Each column of each row group has a fixed cost, so a wide table needs tall blocks."""
-    start = 0
-    group = []
-    for rows, block in blocks:
-        group.append(block)
-        if (rows.stop - start) * block.shape[1] >= _GROUP_CELLS:
-            yield slice(start, rows.stop), np.vstack(group)
-            start = rows.stop
-            group = []
-    if group:
-        yield slice(start, None), np.vstack(group)
+    for _, group in groupby(blocks, lambda own: own[0].start * width // _GROUP_CELLS):
+        rows, values = zip(*group, strict=True)
+        yield slice(rows[0].start, rows[-1].stop), np.vstack(values)

@@ -6,7 +6,7 @@ time, because Arrow takes 3 to 9 times as long for a wide imputed table, and 18 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,11 +14,11 @@ import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
+from scipy.sparse import triu
 
 from nearkin.data.dataset import Array, Study, View
-from nearkin.data.matrices import missing_cells, row_blocks, row_slices
+from nearkin.data.matrices import missing_cells, row_slices
 from nearkin.ingest.escape import escape
 
 CLUSTER_FILES = ("clusters.csv", "embedding.csv")
@@ -44,7 +44,7 @@ def data_facts(study: Study) -> dict[str, Any]:
     n_edges = None
     if dataset.adjacency is not None:
         links = dataset.adjacency.astype(bool)
-        n_edges = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
+        n_edges = triu(links + links.T).nnz
     return {"n_samples": len(dataset), "n_edges": n_edges, "views": views, "notes": study.notes}
 
 
@@ -56,6 +56,8 @@ def write_clusters(
     labels = model.labels_
     columns = {"id": ids, "cluster": labels, "confidence": model.confidence_.astype(np.float32)}
     facts = {
+        "estimator": type(model).__name__,
+        "n_clusters": model.n_clusters_,
         "cluster_sizes": np.bincount(labels[labels >= 0], minlength=model.n_clusters_),
         "unassigned": {why: len(rows) for why, rows in model.unassigned_.items()},
     }
@@ -65,38 +67,47 @@ def write_clusters(
     if novelty is not None:
         columns["novelty"] = novelty.astype(np.float32)
     write_table(folder / "clusters.csv", columns, raw)
-    write_embedding(folder / "embedding.csv", ids, model.embedding_, raw)
+    names = [f"z{number}" for number in range(model.embedding_.shape[1])]
+    with (folder / "embedding.csv").open("wb") as file:
+        append_numbers(file, ids, names, model.embedding_, raw)
     return facts
 
 
-def write_embedding(path: Path, ids: pd.Index, embedding: Array, raw: bool) -> None:
-    names = [f"z{number}" for number in range(embedding.shape[1])]
-    with path.open("wb") as file:
-        for rows in row_blocks(embedding):
-            append_numbers(file, ids[rows], names, embedding[rows], raw)
+def write_levels(folder: Path, model: Any, raw: bool) -> None:
+    levels = {f"k{count}": labels for count, labels in model.result_.labels_by_level().items()}
+    write_table(folder / "levels.csv", {"id": model.sample_ids_, **levels}, raw)
+
+
+def write_tables(folder: Path, tables: dict[str, Any], raw: bool) -> None:
+    for name, content in tables.items():
+        write_table(folder / name, content, raw)
 
 
 def write_table(path: Path, content: Any, raw: bool = False) -> None:
     """Write a frame without its index, or whatever else `pd.DataFrame` takes."""
-    frame = pd.DataFrame(content, copy=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        for rows in row_slices(len(frame), 1, BLOCK_ROWS):
-            append_frame(file, frame.iloc[rows], raw)
+        append_frame(file, pd.DataFrame(content, copy=False), raw)
+
+
+def with_ids(ids: pd.Index, cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.set_axis(ids).reset_index(names="id", allow_duplicates=True)
 
 
 def column_names(view: View) -> pd.Index:
     return pd.Index(view.columns or map(str, range(view.values.shape[1])))
 
 
-def append_frame(file: BinaryIO, rows: pd.DataFrame, raw: bool) -> None:
+def append_frame(file: BinaryIO, frame: pd.DataFrame, raw: bool) -> None:
     """Add rows of any types to a table, and the header if they are its first."""
-    _start(file, rows.columns, raw)
-    columns = [_to_arrow(column, raw) for _, column in rows.items()]
-    # Arrow quotes all text or none, so a block is quoted only if some text needs it.
-    quoting = "needed" if any(map(_needs_quotes, columns)) else "none"
-    options = arrow_csv.WriteOptions(include_header=False, quoting_style=quoting)
-    arrow_csv.write_csv(pa.table(columns, names=[""] * len(columns)), file, options)
+    _start(file, frame.columns, raw)
+    for rows in row_slices(len(frame), 1, BLOCK_ROWS):
+        columns = [_to_arrow(column, raw) for _, column in frame.iloc[rows].items()]
+        # Arrow quotes all text or none, so a block is quoted only if some text needs it.
+        texts = ("".join(own.to_pylist()) for own in columns if own.type == "large_string")
+        quoting = "needed" if any(map(_NEEDS_QUOTES.search, texts)) else "none"
+        options = arrow_csv.WriteOptions(include_header=False, quoting_style=quoting)
+        arrow_csv.write_csv(pa.table(columns, names=[""] * len(columns)), file, options)
 
 
 def append_numbers(
@@ -108,14 +119,10 @@ def append_numbers(
     file.writelines(b"%b%b\n" % (own.encode(), numbers) for own, numbers in lines)
 
 
-def number_lines(values: Array) -> list[bytes]:
+def number_lines(values: Array) -> Iterator[bytes]:
     """Each row as ",1,2.5": the shortest digits that read back exactly, and nothing for NaN."""
-    if values.dtype == bool:
-        text = np.full((len(values), 2 * values.shape[1]), ord(","), np.uint8)
-        np.add(values, ord("0"), out=text[:, 1::2], dtype=np.uint8)
-        return [row.tobytes() for row in text]
-    blocks = row_slices(len(values), values.shape[1], _CACHED_CELLS)
-    return [line for rows in blocks for line in _lines(values[rows])]
+    for rows in row_slices(len(values), values.shape[1], _CACHED_CELLS):
+        yield from _lines(values[rows])
 
 
 def _lines(values: Array) -> list[bytes]:
@@ -123,11 +130,7 @@ def _lines(values: Array) -> list[bytes]:
         integers = values.astype(np.int32)
     is_whole = (integers == values).all(axis=1)  # Integers are ten times quicker to print.
     others = values[~is_whole]
-    fractions = _json(others)
-    if np.isnan(others).any():
-        fractions = fractions.replace(b"null", b"")
-    if (others == np.rint(others)).any():
-        fractions = fractions.replace(b".0,", b",")
+    fractions = _json(others).replace(b"null", b"").replace(b".0,", b",")
     # JSON's "[[1,2],[3,4]]" splits into "[[1,2" and ",[3,4".
     rows = {
         False: iter(fractions.split(b"]")),
@@ -160,16 +163,11 @@ def _cells(values: Iterable[object], raw: bool) -> list[str]:
 def _to_arrow(column: pd.Series, raw: bool) -> pa.Array:
     if column.dtype.kind in "biuf":
         return pa.array(column, from_pandas=True)
+    if column.dtype.kind == "M":  # So pandas leaves the time out of a column of whole days.
+        column = column.astype(str).where(column.notna())
     cells = column.to_numpy(dtype=object, na_value="")
-    texts = _texts(cells, raw)
-    if column.dtype == object:  # A negative number among words is no formula.
-        texts = [
-            f"{c:.15g}" if isinstance(c, float) else t for c, t in zip(cells, texts, strict=True)
-        ]
-    return pa.array(texts, pa.large_string())
-
-
-def _needs_quotes(column: pa.Array) -> bool:
-    return pa.types.is_large_string(column.type) and bool(
-        pc.any(pc.match_substring_regex(column, _NEEDS_QUOTES.pattern)).as_py()
-    )
+    texts = [
+        f"{cell:.15g}" if isinstance(cell, float) else text  # A negative number is no formula.
+        for cell, text in zip(cells, _texts(cells, raw), strict=True)
+    ]
+    return pa.array(texts, "large_string")
