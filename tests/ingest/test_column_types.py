@@ -5,10 +5,9 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
 
 from nearkin.data.reading import Column
-from nearkin.ingest.columns.column_type import ColumnType, count_levels, put
+from nearkin.ingest.columns.column_type import ColumnType, put
 from nearkin.ingest.columns.vectorizer import TYPES, apply_table, describe_columns, fit_table
 from nearkin.ingest.restore import fill_table
 
@@ -68,10 +67,3 @@ def test_a_new_type_is_one_class_and_one_entry(monkeypatch):
     restored, table = refilled(cells)
     assert list(restored["c"]) == cells
     assert describe_columns(table, "X") == ["X: counted the stars of 'c'."]
-
-
-def test_levels_are_counted_and_unknown_ones_skipped():
-    counts = count_levels([[2, 0, 2], [], [None, 1]], 3)
-    assert_array_equal(counts.toarray(), [[1, 0, 2], [0, 0, 0], [0, 1, 0]])
-    assert counts.has_canonical_format
-    assert counts.indices.dtype == np.int32  # Parts of scikit-learn take no other.

@@ -133,8 +133,8 @@ def test_bursts_a_minute_apart_are_found_and_described():
     assert model.profiles(frame).query("column == 'seen'")["value"].nunique() == 3
 
 
-@pytest.mark.parametrize(("name", "every"), [("size", 4), ("price", 20)])
-def test_a_common_999_is_not_erased_unasked(name, every, tmp_path):
+@pytest.mark.parametrize(("name", "every"), [("size", 4), ("size", 20), ("size", N), ("price", 20)])
+def test_a_999_in_one_measurement_is_not_erased_unasked(name, every, tmp_path):
     rng = np.random.default_rng(0)
     cells = np.where(np.arange(N) % every, rng.integers(15, 40, N), 999)
     pd.DataFrame({"x": rng.random(N), name: cells}).to_csv(path := tmp_path / "t.csv", index=False)
@@ -142,6 +142,22 @@ def test_a_common_999_is_not_erased_unasked(name, every, tmp_path):
         read_views([path], ReadOptions())
     (view,) = read_views([path], ReadOptions(number_columns=(name,))).dataset.views
     assert_array_equal(view.values[:, 1], cells)
+
+
+def test_8_and_9_on_a_scale_of_five_are_doubted_together(tmp_path):
+    rng = np.random.default_rng(0)
+    cells = rng.choice([1, 2, 3, 4, 5, 8, 9], N)
+    frame = pd.DataFrame({"x": rng.random(N), "q": cells, "of_nine": rng.integers(1, 10, N)})
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match=r"--missing-value 8 --missing-value 9.*column q\.$"):
+        read_views([path], ReadOptions())
+    (view,) = read_views([path], ReadOptions(missing_values=("8", "9"))).dataset.views
+    assert_array_equal(np.isnan(view.values[:, 1]), cells > 5)
+
+
+def test_negative_codes_are_gaps_together():
+    cells = np.random.default_rng(0).choice([1, 2, 3, 4, 5, -8, -9], N)
+    assert_array_equal(np.isnan(fitted(cells)[0][:, 0]), cells < 0)
 
 
 def test_a_code_that_several_measurements_share_is_a_gap():
@@ -235,6 +251,15 @@ def test_a_vector_in_a_cell_is_its_numbers_and_comes_back_as_a_vector(form):
     assert_allclose(fitted(list(filled["c"]))[0], values, atol=0.3)
 
 
+def test_vectors_that_were_fitted_as_text_may_come_as_lists():
+    values = (np.eye(3)[GROUPS] + np.random.default_rng(0).normal(0, 0.05, (N, 3))).round(4)
+    lists = pd.DataFrame({"x": GROUPS + values[:, 0] / 9, "c": values.tolist()})
+    model = nearkin.MultiViewClustering(3, random_state=0).fit(lists.astype({"c": str}))
+    assert_array_equal(model.predict(lists), model.labels_)
+    filled = model.impute(lists.assign(c=[None, *lists["c"][1:]]))
+    assert_allclose(np.stack(filled["c"]), values, atol=0.3)
+
+
 def test_packed_flags_are_a_vector_and_numbered_answers_are_not():
     flags = np.random.default_rng(0).integers(2, size=(N, 12))
     assert_array_equal(fitted([",".join(map(str, row)) for row in flags])[0], flags)
@@ -258,6 +283,19 @@ def test_an_anonymous_model_without_its_rare_levels_predicts_and_fills(tmp_path)
     holed = frame.assign(town=frame["town"].mask(frame.index.isin([3, 4])))
     with pytest.warns(UserWarning, match="never saw"):
         assert list(loaded.impute(holed)["town"][:5]) == list(frame["town"][:5])
+
+
+def test_an_anonymous_model_fills_in_no_placeholder(tmp_path):
+    steps = np.array(AGREEMENT)[np.r_[2, 2, np.array([0, 1, 4])[GROUPS[2:]]]]
+    steps[GROUPS == 1] = np.resize(["Disagree", "Agree"], N // 3)  # Their mean is the rare step.
+    frame = pd.DataFrame(np.eye(3)[GROUPS] + np.random.default_rng(0).normal(0, 0.05, (N, 3)))
+    frame = frame.add_prefix("x").assign(q=steps, town=[f"T{row // 3}" for row in range(N)])
+    nearkin.MultiViewClustering(3, random_state=0).fit(frame).save(
+        path := tmp_path / "m.nearkin", anonymous=True
+    )
+    filled = nearkin.load(path).impute(frame.assign(q=None, town=None))
+    assert set(filled["q"]) <= set(AGREEMENT) - {AGREEMENT[2]}
+    assert filled["town"].isna().all()
 
 
 def test_a_constant_with_a_few_gaps_is_no_tick_and_a_lone_flag_is():

@@ -113,7 +113,7 @@ def test_another_model_of_that_name_is_refused_unless_none_was_recorded(project)
     make_text_model(project / "tiny", seed=1)
     with pytest.raises(InputError, match="not the one"):
         model.predict(TEXTS)
-    assert as_dataset(TEXTS, reading=replace(model.result_.reading, text_model_id="")).views[1]
+    assert as_dataset(TEXTS, reading=replace(model.result_.reading, text_model_id=())).views[1]
 
 
 @pytest.mark.parametrize(("name", "prefix"), [("e5-small", "query: "), ("base5", "")])

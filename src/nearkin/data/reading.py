@@ -10,6 +10,7 @@ Kind = Literal[
 ]  # fmt: skip
 UNFITTED = ("id", "name", "label", "ignored")
 ASKED = "as asked"  # The reason for a type that the user chose.
+HIDDEN = "(rare "  # The start of what an anonymous model has in place of a rare level.
 
 
 def level_columns(column: str, levels: Sequence[str]) -> list[str]:
@@ -86,7 +87,8 @@ class Reading:
     text_model: str | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)  # Those that held for all files.
     edge_flags: Mapping[str, Any] = field(default_factory=dict)
-    text_model_id: str = ""  # What tells that model from another of the same name.
+    # What tells that model from another of the same name. Without it, any is taken.
+    text_model_id: tuple[float, ...] = ()
     text_model_prefix: str = ""  # What it needs before each text.
     text_model_folder: str = ""  # Where it lies, if in a folder. A file has the way from itself.
 

@@ -16,8 +16,7 @@ from nearkin.data.reading import Reading
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.words import without_passages
 
-ENCODED_AT_ONCE = 64
-MANY_TEXTS = 100  # Enough to be worth a progress bar.
+ENCODED_AT_ONCE = 512  # Among these the library puts like lengths together.
 SAFE_VERSION = 6  # Of sentence-transformers: the first that does not trust a local folder.
 
 # A model is known by the start of its vector for this text, which must never change. That tells of
@@ -42,17 +41,18 @@ def with_vectors(dataset: Dataset, options: ReadOptions) -> Dataset:
     name = _place(options)
     if not name or not dataset.texts or any(view.kind == "vectors" for view in dataset.views):
         return dataset
-    model = _load(name, _device(options))
-    probe = model.encode(PROBE, normalize_embeddings=True)[:PROBE_WIDTH]
+    changed = max((path.stat().st_mtime_ns for path in Path(name).glob("*")), default=0)
+    model = _load(name, _device(options), changed)
+    probe = np.resize(model.encode(PROBE, normalize_embeddings=True), PROBE_WIDTH)
     if options.fitted is None:
         reading = replace(
             reading,
             text_model=name,
-            text_model_id=" ".join(map(str, probe)),
+            text_model_id=tuple(probe.tolist()),
             text_model_prefix=_prefix(model, name),
             text_model_folder=str(Path(name).resolve()) if Path(name).is_dir() else "",
         )
-    elif not _is_same(probe, reading.text_model_id):
+    elif not np.allclose(reading.text_model_id or probe, probe, atol=PROBE_TOLERANCE):
         raise InputError(
             f"The text model {name!r} is not the one that the clusters were fitted with: it gives "
             f"other vectors. {CURE}"
@@ -116,12 +116,6 @@ def _device(options: ReadOptions) -> str | None:
     return options.device
 
 
-def _is_same(probe: Array, identity: str) -> bool:
-    """A model that was saved without an identity takes any."""
-    known = np.array(identity.split() or probe, float)
-    return known.shape == probe.shape and np.allclose(known, probe, atol=PROBE_TOLERANCE)
-
-
 def _prefix(model: Any, name: str) -> str:
     """The model's own for clustering, or else the one that its name or its card calls for."""
     prompts = {task.lower(): prompt for task, prompt in model.prompts.items() if prompt}
@@ -132,9 +126,7 @@ def _prefix(model: Any, name: str) -> str:
         for pattern, prefix in PREFIXES.items()
         if re.search(pattern, Path(name).name.lower()) or f'"{prefix}"' in described
     )
-    # A model that marks both sides of a search never saw a bare text.
-    query = prompts.get("query", "") if prompts.keys() & {"document", "passage"} else ""
-    return prompts.get("clustering") or next(usual, query)
+    return prompts.get("clustering") or next(usual, "")
 
 
 def _vector_view(view: View, model: Any, reading: Reading) -> View:
@@ -150,32 +142,19 @@ def _vector_view(view: View, model: Any, reading: Reading) -> View:
 
 
 def _vectors(texts: Sequence[str], model: Any, prefix: str) -> Array:
-    """A vector of length 1 for each text. Without the command's own bar, the library shows one."""
-    settings = {"prompt": prefix or None, "normalize_embeddings": True}
-    update = PROGRESS.get()
-    if update is None:
-        return model.encode(texts, show_progress_bar=len(texts) >= MANY_TEXTS, **settings)
-    # Like lengths need no padding.
-    order = np.argsort([len(text) for text in texts])
+    """A vector of length 1 for each text."""
     parts = []
     for start in range(0, len(texts), ENCODED_AT_ONCE):
-        update(completed=start, total=len(texts), description="Encoding the texts")
-        part = [texts[row] for row in order[start : start + ENCODED_AT_ONCE]]
-        parts.append(model.encode(part, show_progress_bar=False, **settings))
-    return np.vstack(parts)[np.argsort(order)]
-
-
-def _load(name: str, device: str | None) -> Any:
-    """A folder is loaded anew once its files change."""
-    folder = Path(name).resolve()
-    if not folder.is_dir():
-        return _loaded(name, device, 0)
-    changed = max((path.stat().st_mtime_ns for path in folder.iterdir()), default=0)
-    return _loaded(str(folder), device, changed)
+        if update := PROGRESS.get():
+            update(completed=start, total=len(texts), description="Encoding the texts")
+        part = texts[start : start + ENCODED_AT_ONCE]
+        parts.append(model.encode(part, prompt=prefix or None, normalize_embeddings=True))
+    return np.vstack(parts)
 
 
 @lru_cache(maxsize=1)
-def _loaded(name: str, device: str | None, changed: int) -> Any:
+def _load(name: str, device: str | None, changed: int) -> Any:
+    """`changed` is when a folder's files last did, so that it is then loaded anew."""
     library = import_extra("text", "A text model", "sentence_transformers")
     if int(library.__version__.partition(".")[0]) < SAFE_VERSION:
         raise InputError(

@@ -24,11 +24,8 @@ class Angles(Numbers):
             return None
         numbers = cells.parsed[0]
         degrees = np.unique(numbers[np.isfinite(numbers)])
-        start = _start(degrees)
-        if not len(degrees) or degrees[0] < start or degrees[-1] > start + TURN:
-            return None
-        gaps = np.diff(degrees, append=degrees[0] + TURN)
-        if gaps[-1] == gaps.max():
+        gaps = np.diff(degrees, append=degrees[:1] + TURN)
+        if not len(gaps) or not 0 <= gaps[-1] < gaps.max():
             return None
         cut = round(degrees[gaps.argmax()] + gaps.max() / 2)
         reason = f"degrees go round, so those below {cut} count {TURN} higher"
@@ -38,13 +35,9 @@ class Angles(Numbers):
         return _from(int(column.form), super().encode(cells, column))
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
-        start = _start(pd.to_numeric(cells, errors="coerce"))
+        """Degrees run from -180 or from 0."""
+        start = -TURN // 2 if pd.to_numeric(cells, errors="coerce").min() < 0 else 0
         return super().restore(cells, lacking, _from(start, filled), column)
-
-
-def _start(degrees: Array | pd.Series) -> int:
-    """Degrees run from -180 or from 0."""
-    return -TURN // 2 if (degrees < 0).any() else 0
 
 
 def _from(start: int, degrees: Array) -> Array:

@@ -1,7 +1,7 @@
 """Categories, and lists of answers such as "comedy;family". Each level becomes a feature."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,12 @@ import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.data.reading import Column
+from nearkin.data.reading import HIDDEN, Column
 from nearkin.ingest.columns.column_type import (
     LIKELY,
     MAX_LEVELS,
     Cells,
     ColumnType,
-    count_levels,
     counted_view,
     put,
 )
@@ -43,10 +42,16 @@ class Categories(ColumnType):
         return fit_category(cells, REPEATS) if cells.are_repeated else None
 
     def read(self, texts: Array, column: Column) -> Array:
-        return one_hot(([text] for text in texts), column.levels)
+        return _one_hot(texts[:, None], column.levels)
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
-        return put_levels(cells, lacking, filled[lacking].argmax(axis=1), column.levels)
+        """The likeliest level that is not hidden, as the object that the user has."""
+        is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+        known = cells.cat.categories if is_categorical else cells.dropna().drop_duplicates()
+        objects = dict(zip(as_words(as_ids(known)), known, strict=True))
+        shown = [None if own.startswith(HIDDEN) else objects.get(own, own) for own in column.levels]
+        best = np.where(pd.isna(shown), -np.inf, filled[lacking]).argmax(axis=1)
+        return put(cells, lacking, [shown[at] for at in best])
 
 
 class Lists(ColumnType):
@@ -71,7 +76,7 @@ class Lists(ColumnType):
     def encode(self, cells: Cells, column: Column) -> Any:
         if not column.view:
             return super().encode(cells, column)
-        known = {folded(level): position for position, level in enumerate(column.levels)}
+        known = dict(zip(map(folded, column.levels), column.levels, strict=True))
         return counted_view(
             as_words(cells.series),
             column,
@@ -81,7 +86,7 @@ class Lists(ColumnType):
     def read(self, texts: Array, column: Column) -> Array:
         texts = as_names(texts)
         lists = [answers(text, column.separator) for text in texts]
-        block = one_hot(lists, column.levels)
+        block = _one_hot(lists, column.levels)
         is_empty = np.array([not listed for listed in lists], bool)
         block[is_empty & (texts != "")] = 0  # "[]" is no gap.
         return block
@@ -89,7 +94,8 @@ class Lists(ColumnType):
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
         """The likely answers, and at least the likeliest."""
         levels = np.array(column.levels)
-        lists = [levels[row >= min(LIKELY, row.max())].tolist() for row in filled[lacking]]
+        scores = np.where(np.char.startswith(levels, HIDDEN), np.nan, filled[lacking])
+        lists = [levels[row >= min(LIKELY, np.fmax.reduce(row))].tolist() for row in scores]
         example = next(iter(cells[~lacking].dropna()), "")
         write = str if example.startswith("[") else column.separator.join
         return put(cells, lacking, list(map(write, lists)))
@@ -97,8 +103,7 @@ class Lists(ColumnType):
 
 def fit_category(cells: Cells, reason: str) -> Column:
     counts = cells.series.value_counts()
-    words = as_words(as_ids(counts.index[counts > 0]))
-    words = words[pd.notna(words)]
+    words = list(filter(None, as_words(as_ids(counts.index[counts > 0]))))
     levels = one_spelling(words)
     if len(levels) < len(set(words)):
         reason += ", whatever their case and spacing"
@@ -108,15 +113,6 @@ def fit_category(cells: Cells, reason: str) -> Column:
             f"{len(levels):,}. Merge some, or use --ignore-column."
         )
     return Column("category", reason, levels) if levels else Column("ignored", "empty")
-
-
-def put_levels(cells: pd.Series, lacking: Array, chosen: Array, levels: Sequence[str]) -> pd.Series:
-    """The cells with the levels at the `chosen` positions, as the objects that the user has."""
-    known = cells.dropna().drop_duplicates()
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        known = cells.cat.categories
-    objects = dict(zip(as_words(as_ids(known)), known, strict=True))
-    return put(cells, lacking, [objects.get(levels[at], levels[at]) for at in chosen])
 
 
 def answers(cell: str, separator: str) -> list[str]:
@@ -155,12 +151,14 @@ def one_spelling(words: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(first.values()))
 
 
-def one_hot(cells: Iterable[list[str]], levels: Sequence[str]) -> Array:
+def _one_hot(cells: Collection[Iterable[str]], levels: Sequence[str]) -> Array:
     """Cells by levels: 1 for each level that a cell holds, and NaN where it holds none."""
     # A level's own spelling comes last, so that it wins over another's loose one.
     known = {form(level): at for form in (_loosely, str) for at, level in enumerate(levels)}
-    found = ([known.get(part, known.get(_loosely(part))) for part in parts] for parts in cells)
-    holds = count_levels(found, len(levels)).toarray() > 0
+    holds = np.zeros((len(cells), len(levels)))
+    for row, parts in enumerate(cells):
+        found = (known.get(part, known.get(_loosely(part))) for part in parts)
+        holds[row, [at for at in found if at is not None]] = 1
     return np.where(holds.any(axis=1, keepdims=True), holds, np.nan)
 
 

@@ -2,13 +2,11 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from array import array
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
-from typing import Any, TypeAlias
+from functools import cache, cached_property
+from itertools import filterfalse, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,15 +19,11 @@ from nearkin.data.reading import Column, Kind
 from nearkin.ingest.columns.parsing import (
     NO_WORD,
     as_words,
-    is_below_limit,
     parse_numbers,
     past_limit,
     place_of,
     thinned,
 )
-
-# The position of each part of a cell among the column's levels, or None if it is not among them.
-Positions: TypeAlias = Iterable[int | None]
 
 LOOKED_AT = 2000  # So many cells show the type of a column.
 GLANCED_AT = 20  # So many rule a type out, which spares reading the others.
@@ -70,9 +64,8 @@ class Cells:
     @cached_property
     def stray_words(self) -> list[str]:
         """The cells that hold neither a number nor a limit such as "<0.3"."""
-        strays = self.parsed[1]
-        limits = {s for s in set(strays) if is_below_limit(s) or past_limit(s) is not None}
-        return [word for word in strays if word not in limits]
+        is_past_limit = cache(lambda text: past_limit(text, floor=0) is not None)
+        return list(filterfalse(is_past_limit, self.parsed[1]))
 
     @cached_property
     def words(self) -> Array:
@@ -122,9 +115,13 @@ class ColumnType(ABC):
         texts = as_text(cells.series)
         rows, distinct = pd.factorize(texts)
         block = take(self.read(distinct, column), rows, allow_fill=True)
-        gaps = texts[np.isnan(block[:, 0])]
-        cells.warn_of_gaps(gaps[pd.notna(as_words(gaps))], self.unread)
+        gaps = as_words(texts[np.isnan(block[:, 0])])
+        cells.warn_of_gaps(list(filter(self.is_answer, gaps)), self.unread)
         return block
+
+    def is_answer(self, word: str | None) -> bool:
+        """Whether a cell says more than that there is no value."""
+        return bool(word)
 
     def read(self, texts: Array, column: Column) -> Array:
         """Distinct texts by the column's features, with NaN for those that cannot be read."""
@@ -135,27 +132,14 @@ class ColumnType(ABC):
         raise NotImplementedError
 
 
-def count_levels(cells: Iterable[Positions], n_levels: int) -> csr_array:
-    """Cells by levels: how often each cell holds each level. For a category that is one-hot."""
-    counts = array("f")
-    columns = array("i")
-    ends = array("i", [0])
-    for positions in cells:
-        found: Counter = Counter(positions)
-        del found[None]
-        counts.extend(found.values())
-        columns.extend(found)
-        ends.append(len(columns))
-    table = csr_array((counts, columns, ends), (len(ends) - 1, n_levels))
-    table.sort_indices()
-    return table
+def counted_view(texts: Array, column: Column, split: Callable[[str], Iterable[Any]]) -> View:
+    """The counts of the levels that `split` gives, as a sparse view. A cell with none is absent."""
+    from sklearn.feature_extraction.text import CountVectorizer
 
-
-def counted_view(texts: Array, column: Column, locate: Callable[[str], Positions]) -> View:
-    """The column as a sparse view of its own. A cell without any known level is absent."""
     rows, distinct = pd.factorize(texts)
+    counter = CountVectorizer(analyzer=split, vocabulary=column.levels, dtype=np.float32)
     # The last row is for the gaps, which `factorize` numbers -1.
-    counts = count_levels(map(locate, [*distinct, ""]), len(column.levels))[rows]
+    counts = csr_array(counter.transform([*distinct, ""]))[rows]
     return View(column.view, counts, np.diff(counts.indptr) > 0, column.levels, kind="listed")
 
 
@@ -163,7 +147,9 @@ def put(cells: pd.Series, lacking: Array, guesses: Any) -> pd.Series:
     """The cells with a guess in each lacking one, in their own dtype if that can hold it."""
     guesses = pd.Series(guesses, np.flatnonzero(lacking), None if len(guesses) else cells.dtype)
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        cells = cells.cat.add_categories(guesses[~guesses.isin(cells.cat.categories)].unique())
+        cells = cells.cat.add_categories(
+            pd.Index(guesses.dropna()).difference(cells.cat.categories)
+        )
     elif cells.dtype.kind in "iubf" and guesses.dtype.kind not in "iubf":
         cells = cells.astype(object)
     elif cells.dtype.kind in "iub":

@@ -2,18 +2,18 @@
 
 import re
 from dataclasses import replace
-from datetime import date, datetime
-from statistics import mode
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import LOOKED_AT, Cells, ColumnType, put
-from nearkin.ingest.columns.parsing import as_names, is_blank, is_text, thinned
+from nearkin.ingest.columns.parsing import as_names, is_blank, thinned
 
 MIN_DATE_SHARE = 0.8
 CLOCK = ":"  # The unit of a column of durations, whose type is "number".
@@ -27,8 +27,9 @@ MONTH_FIRST, DAY_FIRST, YEAR_FIRST = ORDERS
 EVIDENT = "evident"  # The form of a column whose dates have no order to choose, such as 2024-12-31.
 CENTURY = 100
 CENTURY_DAYS = 36_525
+FIRST_YEARS = np.arange(1890, 1990)  # Where the century of years with two digits may start.
 USUAL_FIRST_YEAR = 1930  # Spreadsheets read 30 as 1930, and 29 as 2029.
-EARLIEST_MIDDLE = 1940  # The middle of a column's years lies in the century from here.
+PULL = 0.1  # Towards that, lest a chance gap among the years decide.
 
 _ORIGIN = np.datetime64("1899-12-30", "us")
 _SHORT_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -40,7 +41,7 @@ _WORDED = rf"(?:\d\d?[-/ ]{_MONTH}|{_MONTH}(?: \d\d?)?),?[-/ ](?:\d\d){{1,2}}"
 _TIME = r"(?:,?[ T]\d\d?:\d\d[\d:.+\-apmzutc ]*)?"
 _DATE = re.compile(rf"(?i)(?!\d\.\d\d?\.\d\d$)(?:{_YEAR_FIRST}|{_FIELDS.pattern}|{_WORDED}){_TIME}")
 _DURATION = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:\.\d+)?)")
-_ONES = str.maketrans("023456789", "111111111")
+_ONES = bytes.maketrans(b"023456789", b"111111111")
 # Applied in turn, these make a date's text into its format.
 _DIRECTIVES = {
     r"(?<=[ T])\d+:\d+(?=.*[ap]m)": "%I:%M",
@@ -68,17 +69,17 @@ class Dates(ColumnType):
         if cells.asked or not any(map(is_date, cells.head)):
             return None
         examples = as_names(thinned(cells.series[~is_blank(cells.series)].array, LOOKED_AT))
-        if np.mean([is_date(text) for text in examples]) <= MIN_DATE_SHARE:
+        order, *others = _orders(cells)
+        reason = "dates" if order == EVIDENT else f"dates with the {order}"
+        if MONTH_FIRST in others or DAY_FIRST in others:
+            reason += ", as far as they show; if not, write them as 2024-12-31"
+        years = from_days(self.read(examples, Column(form=order))[:, 0]).year.dropna()
+        if len(years) <= MIN_DATE_SHARE * len(examples):
             return None
-        column = _with_order(cells)
-        years = from_days(self.read(examples, column)[:, 0]).year.dropna()
-        if years.empty:
-            return None
-        first = _first_year(years.to_numpy(int))
-        reason = column.reason
-        if "%y" in _commonest_format(examples, column.form):
+        first = _first_year(years.to_numpy())
+        if "%y" in _fullest_format(cells, order):
             reason += f"; their years are taken to lie from {first} to {first + CENTURY - 1}"
-        return replace(column, reason=reason, first_year=first)
+        return Column("date", reason, form=order, first_year=first)
 
     def encode(self, cells: Cells, column: Column) -> Array:
         if cells.series.dtype.kind == "M":
@@ -86,31 +87,34 @@ class Dates(ColumnType):
         return super().encode(cells, replace(column, form=_order_of(cells, column)))
 
     def read(self, texts: Array, column: Column) -> Array:
+        """Pandas is quick only when it is told the format, so texts of one shape go together."""
         texts = as_names(texts)
-        days = _parsed(texts, column.form, column.first_year)
-        for order in (MONTH_FIRST, DAY_FIRST):  # A column may mix the two.
-            unread = np.isnan(days)
-            days[unread] = _parsed(texts[unread], order, column.first_year)
+        days = np.full(len(texts), np.nan)
+        shapes = [text.encode(errors="replace").translate(_ONES).decode() for text in texts]
+        groups = pd.Series(texts).groupby(np.array(shapes, object)).indices
+        for shape in filter(is_date, groups):
+            rows = groups[shape]
+            for order in (column.form, MONTH_FIRST, DAY_FIRST):  # A column may mix these.
+                days[rows] = _parsed(texts[rows], _format(shape, order), column.first_year)
+                rows = rows[np.isnan(days[rows])]
         return days[:, None]
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
         """Written as the other cells are."""
         days = filled[lacking, 0]
-        if cells.dtype.kind in "iuf" and cells.notna().any():
-            return put(cells, lacking, days)
         moments = from_days(days)
-        example = next(iter(cells[~lacking & ~is_blank(cells)]), "")
-        if isinstance(example, datetime) or cells.dtype.kind == "M":
-            zone = getattr(cells.dtype, "tz", None)
-            guesses = moments.tz_localize("UTC").tz_convert(zone).array
-        elif isinstance(example, date):
+        given = Cells(cells[~lacking], None, "")
+        held = infer_dtype(given.series)
+        if held.startswith("datetime"):
+            guesses = moments.tz_localize("UTC").tz_convert(getattr(cells.dtype, "tz", None)).array
+        elif held == "date":
             guesses = moments.date
-        elif is_text(cells.dtype) and example:
-            given = Cells(cells[~lacking], None, "")
-            form = _commonest_format(given.examples, _order_of(given, column))
-            guesses = list(moments.strftime(form.replace("%z", "Z") or "%Y-%m-%d"))
+        elif form := _fullest_format(given, _order_of(given, column)):
+            guesses = list(moments.strftime(form.replace("%z", "Z")))
         else:
-            guesses = list(moments.astype(str))
+            guesses = (
+                days if cells.dtype.kind in "iuf" and given.head else list(moments.astype(str))
+            )
         return put(cells, lacking, guesses)
 
 
@@ -135,21 +139,12 @@ def parse_duration(text: str) -> float | None:
 
 
 def format_duration(length: float) -> str:
-    minutes, seconds = divmod(round(length), MINUTE)
-    hours, rest = divmod(minutes, MINUTE)
-    return f"{hours}:{rest:02}:{seconds:02}" if hours > 0 else f"{minutes}:{seconds:02}"
+    return re.sub("^0:0?", "", str(timedelta(seconds=round(length))))
 
 
 def _as_days(moments: Any) -> Array:
     utc = pd.DatetimeIndex(pd.to_datetime(moments, utc=True)).tz_localize(None)
     return (utc.to_numpy("datetime64[us]") - _ORIGIN) / np.timedelta64(1, "D")
-
-
-def _formats(texts: Array, order: str) -> Array:
-    """Each text's format, or "" if it is no date. Texts that differ only in digits share one."""
-    rows, shapes = pd.factorize(np.array([text.translate(_ONES) for text in texts], object))
-    formats = [_format(shape, order) if is_date(shape) else "" for shape in shapes]
-    return np.array(formats, object)[rows]
 
 
 def _format(text: str, order: str) -> str:
@@ -162,82 +157,47 @@ def _format(text: str, order: str) -> str:
     return text
 
 
-def _commonest_format(texts: Array, order: str) -> str:
-    return mode(_formats(texts, order))
+def _fullest_format(cells: Cells, order: str) -> str:
+    return _format(max(filter(is_date, cells.head), key=len, default=""), order)
 
 
-def _parsed(texts: Array, order: str, first_year: int) -> Array:
-    """Days. Pandas is quick only when it is told the format."""
-    days = np.full(len(texts), np.nan)
-    formats = _formats(texts, order)
-    for form in set(formats) - {""}:
-        rows = formats == form
-        moments = pd.to_datetime(texts[rows], format=form, errors="coerce", utc=True, cache=False)
-        days[rows] = _as_days(moments)
-        if "%y" in form:
-            days[rows] -= CENTURY_DAYS * ((moments.year - first_year) // CENTURY)
-    return days
+def _parsed(texts: Array, form: str, first_year: int) -> Array:
+    moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True, cache=False)
+    centuries = (moments.year - first_year) // CENTURY if "%y" in form else 0
+    return _as_days(moments) - CENTURY_DAYS * centuries
 
 
-def _fields(cells: Cells) -> Array:
-    """The three numbers of each date that is written like 10/11/12."""
+def _orders(cells: Cells) -> list[str]:
+    """Those in which the most of the dates like 10/11/12 exist, with the likeliest first."""
     starts = {str(cell).lstrip()[: len("31/12/2024")] for cell in cells.series.tolist()}
-    found = [match.groups() for match in map(_FIELDS.match, starts) if match]
-    return np.array(found, int).reshape(-1, 3)
-
-
-def _possible_orders(fields: Array) -> list[str]:
-    """Those in which the most dates exist."""
+    found = list(filter(None, map(_FIELDS.match, starts)))
+    if not found:
+        return [EVIDENT]
+    fields = np.array([match.groups() for match in found], int)
     counts = {order: (fields <= highest).all(axis=1).sum() for order, highest in ORDERS.items()}
-    return [order for order, count in counts.items() if count == max(counts.values())]
-
-
-def _with_order(cells: Cells) -> Column:
-    """Decide whether 1/2/2024 is in February."""
-    fields = _fields(cells)
-    if not len(fields):
-        return Column("date", "dates", form=EVIDENT)
-    orders = _possible_orders(fields)
-    order = orders[0]
-    doubt = ""
-    if MONTH_FIRST in orders and DAY_FIRST in orders:
-        # Dates that never pass the 12th are monthly, so their day varies less than their month.
-        if _are_dotted(cells) or len(set(fields[:, 0])) < len(set(fields[:, 1])):
-            order = DAY_FIRST
-        doubt = ", as far as they show; if not, write them as 2024-12-31"
-    return Column("date", f"dates with the {order}{doubt}", form=order)
+    # Those who write 1.2.2024 put the day first. Monthly dates vary less in their day.
+    are_dotted = all("." in match[0] for match in found)
+    are_monthly = len(set(fields[:, 0])) < len(set(fields[:, 1]))
+    ranked = (DAY_FIRST, MONTH_FIRST, YEAR_FIRST) if are_dotted or are_monthly else ORDERS
+    return [order for order in ranked if counts[order] == max(counts.values())]
 
 
 def _order_of(cells: Cells, column: Column) -> str:
     """The fit's order, unless these cells rule it out, or the fit had none."""
     fitted = column.form or (DAY_FIRST if column.day_first else MONTH_FIRST)
-    fields = _fields(cells)
-    orders = _possible_orders(fields)
+    orders = _orders(cells)
     if fitted in orders:
         return fitted
-    if MONTH_FIRST in orders and DAY_FIRST in orders and (fields[:, 0] != fields[:, 1]).any():
-        if _are_dotted(cells):
-            return DAY_FIRST
+    if MONTH_FIRST in orders and DAY_FIRST in orders:
         raise InputError(
-            f"{cells.place}: dates such as {cells.distinct[0]!r} may have the day or the month "
+            f"{cells.place}: dates such as {cells.head[0]!r} may have the day or the month "
             "first, and the fitted ones were written otherwise. Write them as 2024-12-31."
         )
     return orders[0]
 
 
-def _are_dotted(cells: Cells) -> bool:
-    """Those who write 1.2.2024 put the day first."""
-    return any(re.match(r"\d\d?\.", text) for text in cells.head)
-
-
 def _first_year(years: Array) -> int:
-    """The start of the century around these years, of which only two digits are trusted.
-
-    They are taken to lie close together, so the century turns in the longest gap between them.
-    """
-    ends = np.unique((years - USUAL_FIRST_YEAR) % CENTURY)
-    gaps = ends - np.r_[ends[-1] - CENTURY, ends[:-1]]
-    # The gap where spreadsheets turn the century counts twice, lest a chance one win.
-    longest = np.argmax(np.r_[2 * gaps[0], gaps[1:]])
-    middle = USUAL_FIRST_YEAR + ends[longest] + (CENTURY - gaps[longest] + 1) // 2
-    return int(EARLIEST_MIDDLE + (middle - EARLIEST_MIDDLE) % CENTURY - CENTURY // 2)
+    """The start of the century that leaves the most room around the last two digits of these."""
+    ahead = (years[:, None] - FIRST_YEARS) % CENTURY
+    room = np.minimum(ahead + 1, CENTURY - ahead).min(axis=0)
+    return int(FIRST_YEARS[np.argmax(room - PULL * abs(FIRST_YEARS - USUAL_FIRST_YEAR))])

@@ -1,13 +1,17 @@
 """Numbers: plain, with a unit, as durations, past a limit, among stray words, or many to a cell.
 
-Some numbers are codes for a gap, such as 99 on a scale of 1 to 5. Those are looked for in the
-encoded view, all columns at once, since a table may have very many.
+Some numbers are codes for a gap, such as 99 on a scale of 1 to 5. One that lies far beyond its
+column's other values is sure if it is negative, if the column is a short scale, or if several
+columns end in it. Any other that stands out may be real, and only the user can tell. Codes are
+looked for in the encoded view, and only in columns that end in one: a table may have very many.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache, partial
 from statistics import mode
 from typing import Any
 
@@ -33,7 +37,6 @@ from nearkin.ingest.columns.dates import CLOCK, format_duration, is_duration, pa
 from nearkin.ingest.columns.parsing import (
     as_names,
     has_digit,
-    is_below_limit,
     parse_numbers,
     past_limit,
     thinned,
@@ -46,39 +49,35 @@ MIN_UNIT_SHARE = 0.8
 MIN_DURATION_SHARE = 0.9
 MIN_VECTOR_SHARE = 0.8
 VECTORS_LOOKED_AT = 100
+PAST_LIMITS = "read values past a limit as half a lower limit, or as an upper one"
 _BETWEEN_NUMBERS = str.maketrans("[](){},;|", " " * 9)
 _UNIT = re.compile(r"[-+]?[\d.,]*\d( [^\d\s]\S*|[a-zµ°][^\d\s]*)")
 
 # The numbers of accounts and telephones are long, mostly of one length, and nearly all differ.
-SERIAL_NUMBERS = Column("name", "long numbers that all differ, as codes do")
 MIN_SERIALS = 20
-MIN_SERIAL = 1e5
-SERIAL_DIGITS = 9
-MIN_FULL_LENGTH_SHARE = 0.8
-MIN_DISTINCT_SHARE = 0.95
+MIN_SERIAL = 1e8
+DIGIT = 10  # The factor between numbers whose lengths differ by one.
+MIN_SERIAL_SHARE = 0.8
 
-_NINES = [9, 99, 999, 9999, 99_999, 999_999, 9_999_999, 99.9, 99.99, 999.9, 999.99, 9999.9]
-_SURVEYS = [77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9997, 9998]  # "Refused" and the like.
-CODES = np.outer(_NINES + _SURVEYS, [1.0, -1.0]).ravel()
+CODES = (
+    9, 99, 999, 9999, 99_999, 999_999, 9_999_999, 99.9, 99.99, 999.9, 999.99, 9999.9,
+    77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9997, 9998,  # "Refused" and the like.
+)  # fmt: skip
+BESIDE_NINE = (7, 8)  # These are codes only in a column that ends in another.
+SHORT_CODE = 9  # Also the end of many real scales.
 CODE_DECIMALS = 3  # In float32, 99.9 is not exact.
 FAR = 3  # Times the range of the other values.
-SHORT_CODE = 9  # Also the end of many real scales.
-# A lone large value is more likely an outlier than a code, but not from these outwards.
-LONE_HIGH_CODE = 999
-LONE_LOW_CODE = -99
-MIN_SCALE_SHARE = 0.7  # Of the whole numbers in its range, those that a scale uses.
 SHORT_SCALE = 10  # Steps. Fewer values than this do not show the range of a measurement.
-# A value that may be a code is common, and stands off a short scale or piles up at an end.
+MIN_SCALE_SHARE = 0.6  # Of the whole numbers in its range, those that a scale uses.
+LONE_CODE = 999  # Below this, one cell alone of a measurement is taken for an outlier.
+# A code that is not far must be common, and stand off a scale or pile up above the next values.
 MIN_DOUBT_COUNT = 5
-MIN_DOUBT_SHARE = 0.02
-MAX_CODE_SHARE = 0.1  # Of a measurement's cells. To erase more needs other evidence.
-_MONEY = re.compile(r"(?i)price|cost|amount|fee|spen[dt]|paid|pay|revenue|sales|total|[$€£]|usd")
 MIN_PILED_CODE = 97
-PILE_FACTOR = 4  # Times the count of each of the next values.
+PILE_FACTOR = 4
 PILE_NEIGHBORS = 5
 MANY_ENDS = 50  # Among more columns than this, some end at a code by chance.
 BESIDE = 0.05  # Relative to a code.
-SHOW_WHOLE = 1000  # So many rows show whether a column holds whole numbers.
+_MONEY = re.compile(r"(?i)price|cost|amount|fee|spen[dt]|paid|pay|revenue|sales|total|[$€£]|usd")
 
 
 class Numbers(ColumnType):
@@ -92,7 +91,9 @@ class Numbers(ColumnType):
         if strays.empty:
             if cells.asked:
                 return Column(reason=ASKED)
-            return SERIAL_NUMBERS if _are_serial(str(cells.series.name), numbers) else Column()
+            if _are_serial(str(cells.series.name), numbers):
+                return Column("name", "long numbers that all differ, as codes do")
+            return Column()
         finite = numbers[np.isfinite(numbers)]
         n_values = len(set(finite[:LOOKED_AT]))
         words = cells.stray_words
@@ -112,16 +113,15 @@ class Numbers(ColumnType):
             series = pd.Series(as_names(series)).str.removesuffix(column.unit)
         values, strays = parse_numbers(series, cells.decimal, cells.place)
         if len(strays):
-            parse = parse_duration if column.unit == CLOCK else past_limit
-            stand_ins = {s: column.floor if is_below_limit(s) else parse(s) for s in set(strays)}
-            values[strays.index] = [stand_ins[word] for word in strays]
-            unread = [s for s in strays if stand_ins[s] is None and s not in column.levels]
+            beyond = partial(past_limit, floor=column.floor)
+            parse = parse_duration if column.unit == CLOCK else beyond
+            values[strays.index] = strays.map(cache(parse))
+            unread = strays[np.isnan(values[strays.index]) & ~strays.isin(column.levels)]
             were_plain = column.floor is None and not column.unit
             if were_plain and len(unread) > max(1, len(values) / 2):
                 raise InputError(
-                    f"{cells.place} holds words, such as {listing(dict.fromkeys(unread), N_QUOTED)}"
-                    ", but held numbers when the model was fitted. Correct them, or empty those "
-                    "cells."
+                    f"{cells.place} holds words, such as {listing(unread.unique(), N_QUOTED)}, but "
+                    "held numbers when the model was fitted. Correct them, or empty those cells."
                 )
             cells.warn_of_gaps(unread, "no such number" if column.unit else "no number")
         return values[:, None]
@@ -160,10 +160,9 @@ class Vectors(ColumnType):
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
         """With the brackets and the separator of the other cells."""
-        example = next((cell for cell in cells.dropna() if _vector(cell)), "[0, 0]")
-        start, separator, *_, end = re.split(r"[-+.\w]+", example)
-        joined = (separator.join(f"{value:.7g}" for value in row) for row in filled[lacking])
-        return put(cells, lacking, [start + numbers + end for numbers in joined])
+        examples = (cell for cell in cells.dropna() if len(_vector(cell)) == column.width)
+        form = re.sub(r"[-+.\w]+", "%.7g", next(examples, str([0] * column.width)))
+        return put(cells, lacking, [form % tuple(row) for row in filled[lacking]])
 
 
 def vector_width(texts: Array) -> int:
@@ -190,17 +189,11 @@ def _vector(text: str) -> list[float]:
 
 
 def _are_serial(name: str, numbers: Array) -> bool:
-    head = numbers[:LOOKED_AT]
-    head = head[np.isfinite(head)]
-    if len(head) < MIN_SERIALS or head.min() < MIN_SERIAL or (head % 1).any():
+    head = numbers[np.isfinite(numbers)][:LOOKED_AT]
+    if len(head) < MIN_SERIALS or is_date_name(name) or re.search(r"(?i)time|_at$", name):
         return False
-    digits = np.log10(head).astype(int) + 1
-    return (
-        digits.max() >= SERIAL_DIGITS
-        and np.mean(digits == digits.max()) > MIN_FULL_LENGTH_SHARE
-        and len(set(head)) > MIN_DISTINCT_SHARE * len(head)
-        and not (is_date_name(name) or re.search(r"(?i)time|_at$", name))
-    )
+    is_long = (head >= max(MIN_SERIAL, head.max() / DIGIT)) & (head % 1 == 0)
+    return len(set(head[is_long])) > MIN_SERIAL_SHARE * len(head)
 
 
 def _are_durations(words: set[str], n_numbers: int) -> bool:
@@ -216,13 +209,10 @@ def _mean_no_value(words: set[str]) -> bool:
 
 def _untidy(numbers: Array, words: list[str], has_limits: bool) -> Column:
     counts = Counter(words)
-    reasons = []
-    if has_limits:
-        reasons.append("read values past a limit as half a lower limit, or as an upper one")
+    reasons = [PAST_LIMITS] if has_limits else []
     if counts:
         reasons.append(f"read {listing(counts, N_QUOTED)} as a gap")
-    positive = numbers[numbers > 0]
-    floor = float(positive.min()) / 2 if len(positive) else 0.0
+    floor = float(min(numbers[numbers > 0], default=0)) / 2
     gaps = tuple(word for word, count in counts.most_common(MAX_LEVELS) if count > 1)
     return Column("number", "; ".join(reasons), gaps, floor=floor)
 
@@ -245,112 +235,91 @@ def _written_plainly(cells: pd.Series, lacking: Array, values: Array) -> pd.Seri
     return pd.Series(np.where(is_kept, texts, as_text(values)) if is_kept.any() else values)
 
 
-def find_codes(table: TableReading, view: View) -> tuple[TableReading, dict[str, float]]:
-    """The decisions with the codes in this view, and by column a number that may be one."""
+def find_codes(table: TableReading, view: View) -> tuple[TableReading, dict[str, list[float]]]:
+    """The decisions with this view's sure codes, and by column the numbers that may be codes."""
     values = view.values
     if not isinstance(values, np.ndarray):
         return table, {}
     names = pd.Index(view.columns)
-    columns = dict(table.columns)
-    settled = [n for n, own in columns.items() if own.kind != "number" or own.reason == ASKED]
+    settled = [n for n, own in table.columns.items() if own.kind != "number" or own.reason == ASKED]
     is_free = names.isin(table.fitted) & ~names.isin(settled)
-    low = np.fmin.reduce(values).astype(float)
-    high = np.fmax.reduce(values).astype(float)
-    met = set[float]()
+    extremes = np.where(is_free, [np.fmin.reduce(values), np.fmax.reduce(values)], np.nan)
+    columns = defaultdict(Column, table.columns)
     doubts = {}
-    suspects = np.flatnonzero(is_free)[_end_in_codes(low[is_free], high[is_free])]
-    for position in suspects:
-        name = names[position]
-        cells = values[:, position].astype(float)
-        cells = cells[~np.isnan(cells)]
-        # Prices do end in nines. A code of a study's own shows in its other columns too.
-        real_share = MIN_DOUBT_SHARE if _MONEY.search(name) else MAX_CODE_SHARE
-        if np.sum(high[suspects] == high[position]) > 1 and not _MONEY.search(name):
-            real_share = 1
-        codes, doubt = _codes_among(*np.unique(cells, return_counts=True), real_share)
-        if codes:
-            column = table.column(name)
-            said = f"read {' and '.join(f'{code:g}' for code in codes)} as a code for a gap"
-            reason = "; ".join(filter(None, [column.reason, said]))
-            columns[name] = replace(column, codes=codes, reason=reason)
-            met.update(codes)
-        elif doubt:
-            doubts[name] = doubt
-    # Should new rows hold a code, it counts in every column where it could be nothing else.
-    for code in sorted(met):
-        may_hold = code < 0 or ~(values[:SHOW_WHOLE] % 1 > 0).any(axis=0)
-        for name in names[is_free & may_hold & _is_far(code, low, high) & (high > low)]:
-            column = columns.get(name, Column())
-            columns[name] = replace(column, codes=tuple(sorted({*column.codes, code})))
-    return replace(table, columns=columns), doubts
+    for sign in (-1, 1):  # Negative codes are found at the top of the negated values.
+        low, high = np.sort(sign * extremes.astype(float), axis=0)
+        met = set[float]()
+        for at, is_shared in _coded_ends(high):
+            name = names[at]
+            # Prices do end in nines, in every column.
+            codes, are_sure = _codes_in(values[:, at], sign, is_shared and not _MONEY.search(name))
+            if are_sure:
+                said = f"read {' and '.join(f'{code:g}' for code in codes)} as a code for a gap"
+                columns[name] = _with_codes(columns[name], codes, said)
+                met.update(codes)
+            elif codes:
+                doubts[name] = codes
+        # Should new rows hold a code, it counts in every column where it could be nothing else.
+        for code in met:
+            for name in names[_is_far(sign * code, low, high) & (high > low)]:
+                columns[name] = _with_codes(columns[name], [code])
+    return replace(table, columns=dict(columns)), doubts
 
 
 def without_codes(view: View, table: TableReading) -> View:
     """The view with gaps for the codes. If its columns have no names, they are the fitted ones."""
-    coded = {name: column.codes for name, column in table.columns.items() if column.codes}
     names = view.columns or table.features
-    if not (coded and isinstance(view.values, np.ndarray) and len(names) == view.values.shape[1]):
+    codes = [table.column(name).codes for name in names]
+    if not (
+        any(codes) and isinstance(view.values, np.ndarray) and len(names) == view.values.shape[1]
+    ):
         return view
     view = replace(view, values=view.values.astype(float, order="F"))
-    for name, cells in zip(names, view.values.T, strict=True):
-        cells[np.isin(cells, coded.get(name, ()))] = np.nan
+    for own, cells in zip(codes, view.values.T, strict=True):
+        cells[np.isin(cells, own)] = np.nan
     return replace(view, present=view.present & (missing_cells(view) < len(names)))
 
 
-def _end_in_codes(low: Array, high: Array) -> Any:
-    """Among many counts some end at 99 by chance, but then about as many end just beside it."""
-    ends = np.round([low, high], CODE_DECIMALS)
-    is_code = np.isin(ends, CODES)
-    if len(low) > MANY_ENDS:
-        others = ends[~is_code]
-        for code, count in Counter(ends[is_code]).items():
-            n_beside = np.sum(abs(others - code) <= max(2, BESIDE * abs(code)))
-            if count <= n_beside:
-                is_code[ends == code] = False
-    return is_code.any(axis=0)
+def _with_codes(column: Column, codes: list[float], said: str = "") -> Column:
+    reason = f"{column.reason}; {said}".strip("; ")
+    return replace(column, codes=(*column.codes, *codes), reason=reason)
 
 
-def _codes_among(
-    levels: Array, counts: Array, real_share: float
-) -> tuple[tuple[float, ...], float | None]:
-    """Of a column's sorted distinct values, the sure codes, or else one that may be a code.
+def _coded_ends(ends: Array) -> Iterator[tuple[np.integer, bool]]:
+    """The position of each column that ends in a code, and whether another ends in that one too.
 
-    A positive one that more than `real_share` of the cells have may be real, except on a scale.
+    Among many counts some end at 99 by chance, but then about as many end just beside it.
     """
-    others = levels[~np.isin(levels.round(CODE_DECIMALS), CODES)]
+    is_code = np.isin(ends.round(CODE_DECIMALS), CODES)
+    for at in np.flatnonzero(is_code):
+        n_alike = np.sum(ends == ends[at])
+        n_beside = np.sum(abs(ends[~is_code] - ends[at]) <= 1 + BESIDE * ends[at])
+        if len(ends) <= MANY_ENDS or n_alike > n_beside:
+            yield at, n_alike > 1
+
+
+def _codes_in(cells: Array, sign: int, is_shared: bool) -> tuple[list[float], bool]:
+    """The numbers of this sign that stand out from a column, and whether they are surely codes."""
+    levels, counts = np.unique(sign * cells[~np.isnan(cells)].astype(float), return_counts=True)
+    is_other = ~np.isin(abs(levels).round(CODE_DECIMALS), CODES + BESIDE_NINE)
+    others = levels[is_other]
     if len(others) < 2:
-        return (), None
+        return [], False
     low, high = others[[0, -1]]
-    is_outside = (levels < low) | (levels > high)
-    real = levels[~is_outside]
-    is_scale = not (real % 1).any() and len(real) > MIN_SCALE_SHARE * (high - low + 1)
-    is_sure = (abs(levels) > SHORT_CODE) & _is_far(levels, low, high)
-    is_no_outlier = (levels >= LONE_HIGH_CODE) | (levels <= LONE_LOW_CODE)
-    is_sure &= (counts > 1) | is_no_outlier | (is_scale & (levels > 0))
-    if not is_scale and len(real) < SHORT_SCALE:
-        is_sure &= levels < 0
-    if low >= 0:
-        is_sure |= (levels == -SHORT_CODE) & (counts > 2)
-    is_short = is_scale and high - low <= SHORT_SCALE
-    may_be_real = (
-        is_sure & (levels > 0) & (counts > max(MIN_DOUBT_COUNT, real_share * counts.sum()))
-    )
-    if may_be_real.any() and not is_short:
-        return (), float(levels[may_be_real][-1])
-    if is_sure.any():
-        return tuple(levels[is_sure].tolist()), None
-    for end, inward in ((0, counts[1:]), (-1, counts[-2::-1])):
-        level = levels[end]
-        stands_off = is_scale and high - low < SHORT_SCALE and not low - 2 <= level <= high + 2
-        towers = counts[end] > PILE_FACTOR * inward[:PILE_NEIGHBORS].max()
-        piles_up = towers and abs(level) >= MIN_PILED_CODE
-        is_common = counts[end] >= max(MIN_DOUBT_COUNT, MIN_DOUBT_SHARE * counts.sum())
-        if is_outside[end] and is_common and (stands_off or piles_up):
-            return (), float(level)
-    return (), None
+    most_steps = min(SHORT_SCALE + 1, len(others) / MIN_SCALE_SHARE)
+    is_scale = not (others % 1).any() and high - low + 1 <= most_steps
+    is_outlier = counts[-1] == 1 and levels[-1] < LONE_CODE
+    if sign > 0 and not is_scale and (is_outlier or len(others) < SHORT_SCALE):
+        return [], False
+    far = levels[_is_far(levels, low, high) & ((levels > SHORT_CODE) | (sign < 0))]
+    if len(far):
+        return (sign * far).tolist(), sign < 0 or is_scale or is_shared
+    is_common = counts[-1] >= MIN_DOUBT_COUNT
+    towers = counts[-1] > PILE_FACTOR * counts[is_other][-PILE_NEIGHBORS:].max()
+    stands_out = high + 1 not in levels if is_scale else towers and levels[-1] >= MIN_PILED_CODE
+    return (sign * levels[levels > high]).tolist() if is_common and stands_out else [], False
 
 
 def _is_far(code: Any, low: Any, high: Any) -> Array:
-    """Whether it lies far outside a range, or is negative where nothing else is."""
-    reach = FAR * (high - low)
-    return (code > high + reach) | (code < low - reach) | ((code < 0) & (low >= 0))
+    """Whether it lies far above a range, or is positive where nothing else is."""
+    return code > np.where(high <= 0, 0, high + FAR * (high - low))

@@ -126,18 +126,13 @@ def _in_either_mark(text: str) -> float:
     return number(text, ".") or number(text, ",") or 0.0
 
 
-def past_limit(text: str) -> float | None:
-    """The number that stands in for "<0.3" or ">100": half a lower limit, or an upper one."""
+def past_limit(text: str, floor: float | None = None) -> float | None:
+    """What stands in for "<0.3", ">100" or "<LOD": half the limit, the limit, or the `floor`."""
     match = _LIMIT.fullmatch(text)
     if not match or not is_number(match[2]):
-        return None
+        return floor if _BELOW.fullmatch(text) else None
     limit = _in_either_mark(match[2])
     return limit / 2 if match[1][0] in "<\u2264" and limit > 0 else limit
-
-
-def is_below_limit(text: str) -> bool:
-    """Whether it says so without naming the limit, as "<LOD" does."""
-    return bool(_BELOW.fullmatch(text))
 
 
 def is_word(text: str) -> bool:
@@ -254,5 +249,4 @@ def has_numbers(cells: pd.Series, decimal: str | None) -> bool:
 def natural_order(names: Any) -> Array:
     """Shorter names first, which puts numbers in their order."""
     strings = pa.array(names, pa.string())
-    keys = pa.table({"length": pc.utf8_length(strings), "name": strings})
-    return pc.sort_indices(keys, [("length", "ascending"), ("name", "ascending")]).to_numpy()
+    return np.lexsort([pc.rank(strings), pc.utf8_length(strings)])

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
 from nearkin.data.reading import Column
-from nearkin.ingest.columns.categorical import Categories, one_hot, one_spelling, put_levels
-from nearkin.ingest.columns.column_type import LIKELY, Cells, ColumnType
+from nearkin.ingest.columns.categorical import Categories, one_spelling
+from nearkin.ingest.columns.column_type import LIKELY, Cells
 from nearkin.ingest.columns.parsing import as_ids, as_words, is_number
 
 MIN_STEPS = 3  # Two levels have no order to lose.
 MAX_STEPS = 30  # With their spellings.
+# Some surveys write 1, or the option's number, for a tick. A fuller column is a constant with gaps.
+MOST_NUMBERED = 0.85
 
 # Each scale has its steps in rising order, with commas between words for the same step. A column
 # uses some of them. "X" is any one quality, such as "likely", and "unX" its opposite.
@@ -44,8 +45,7 @@ _SCALES = (
     "definitely not;probably not;maybe,possibly,might or might not,neutral;probably,probably yes;"
     "definitely,definitely yes",
 )
-_OPPOSITES = {"easy": "difficult|hard", "support": "oppose", "positive": "negative"}
-_OPPOSITES |= {"good": "bad|poor", "true": "false"}
+_OPPOSITES = "difficult|hard|oppose|negative|bad|poor|false"  # Those without a prefix.
 _NEUTRAL = re.compile(r"neither\b.*|.* nor .*|neutral\b.*|undecided")
 _NO_ANSWER = re.compile(
     r"(?i)(i )?(do not|don.?t) know.*|not sure|unsure|no opinion|no answer|not applicable|"
@@ -53,16 +53,15 @@ _NO_ANSWER = re.compile(
 )
 
 
-class Ordinals(ColumnType):
+class Ordinals(Categories):
     """Levels that have an order. One feature counts the steps from 1."""
 
     note = "numbered the steps of {} from 1 ({})"
-    unread = Categories.unread
 
     def detect(self, cells: Cells) -> Column | None:
         if not MIN_STEPS <= len(cells.distinct) <= MAX_STEPS:
             return None
-        words = [word for word in cells.distinct if not _NO_ANSWER.fullmatch(word)]
+        words = list(filter(self.is_answer, cells.distinct))
         steps = _steps(words)
         if len(steps) < MIN_STEPS:
             return None
@@ -71,42 +70,36 @@ class Ordinals(ColumnType):
             reason += ", with gaps for those who give no answer"
         return Column("ordinal", reason, steps)
 
-    def encode(self, cells: Cells, column: Column) -> Array:
-        declined = set(filter(_NO_ANSWER.fullmatch, cells.distinct)).difference(column.levels)
-        answers = cells.series.mask(cells.series.isin(declined))
-        return super().encode(replace(cells, series=answers), column)
+    def is_answer(self, word: str | None) -> bool:
+        return word is not None and not _NO_ANSWER.fullmatch(word)
 
     def read(self, texts: Array, column: Column) -> Array:
-        steps = np.arange(len(column.levels)) + 1
-        return one_hot(([text] for text in texts), column.levels) @ steps[:, None]
+        return super().read(texts, column) @ _numbers(column)[:, None]
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
-        steps = np.rint(filled[lacking, 0]).clip(1, len(column.levels)).astype(int)
-        return put_levels(cells, lacking, steps - 1, column.levels)
+        return super().restore(cells, lacking, -abs(filled - _numbers(column)), column)
 
 
-class Ticks(ColumnType):
+class Ticks(Categories):
     """One value or nothing, as 1 or 0."""
 
     note = "read {} as ticks ({})"
-    unread = Categories.unread
 
     def detect(self, cells: Cells) -> Column | None:
-        if cells.asked or len(set(cells.head)) != 1 or is_number(cells.head[0]):
+        if cells.asked or len(set(cells.head)) != 1 or len(cells.distinct) != 1:
             return None
-        return fit_tick(cells)
+        most_share = MOST_NUMBERED if is_number(cells.head[0]) else 1
+        if 1 < len(cells.words) < most_share * len(cells.series):
+            return Column("tick", "one value or nothing", tuple(cells.distinct))
+        return None
 
     def encode(self, cells: Cells, column: Column) -> Array:
         block = super().encode(cells, column)
         block[pd.isna(as_words(cells.series))] = 0
         return block
 
-    def read(self, texts: Array, column: Column) -> Array:
-        return one_hot(([text] for text in texts), column.levels)
-
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
-        ticked = lacking & (filled[:, 0] >= LIKELY)
-        return put_levels(cells, ticked, np.zeros(ticked.sum(), int), column.levels)
+        return super().restore(cells, lacking & (filled[:, 0] >= LIKELY), filled, column)
 
 
 def fit_ordered(cells: Cells) -> Column:
@@ -114,17 +107,15 @@ def fit_ordered(cells: Cells) -> Column:
     return Column("ordinal", "an ordered category", levels)
 
 
-def fit_tick(cells: Cells) -> Column | None:
-    if len(cells.distinct) == 1 and 1 < len(cells.words) < len(cells.series):
-        return Column("tick", "one value or nothing", tuple(cells.distinct))
-    return None
+def _numbers(column: Column) -> Array:
+    return np.arange(len(column.levels)) + 1
 
 
 def _steps(words: Collection[str]) -> tuple[str, ...]:
     """The words in rising order, with one spelling of each, if they are all on one scale."""
     plain = {word: " ".join(re.findall(r"[^\W\d]+", word.lower())) for word in one_spelling(words)}
     # The empty quality serves the scales that have no "X".
-    qualities = ["", *sorted({part for phrase in plain.values() for part in phrase.split()})]
+    qualities = sorted({"", *" ".join(plain.values()).split()})
     for quality in qualities:
         phrases = {_generic(phrase, quality): word for word, phrase in plain.items()}
         for ranks in _RANKS:
@@ -138,8 +129,7 @@ def _generic(phrase: str, quality: str) -> frozenset[str]:
     if _NEUTRAL.fullmatch(phrase):
         phrase = "neutral"
     elif quality:
-        opposite = _OPPOSITES.get(quality, f"(un|dis|in|im|ir){quality}")
-        phrase = re.sub(rf"\b({opposite})\b", "unX", phrase)
+        phrase = re.sub(rf"\b((un|dis|in|im|ir){quality}|{_OPPOSITES})\b", "unX", phrase)
         phrase = re.sub(rf"\b{quality}\b", "X", phrase)
     return frozenset(phrase.split())
 

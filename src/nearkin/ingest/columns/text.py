@@ -1,7 +1,7 @@
 """Prose, as a view of the counts of its words."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from heapq import nsmallest
 from itertools import chain
@@ -46,7 +46,6 @@ MIN_STOP_WORD_SHARE = 0.08  # A title in capitals has these, and a name has none
 SUPPORT_SHARE = 0.1
 LOW_QUANTILE = 0.05
 ENOUGH_SUPPORT = 0.5
-STOP_WORD = -1  # In place of a position in the vocabulary.
 
 # What stands between spaces. Without those, ten characters count as a word, so a name is short.
 _PART = regex.compile(rf"(?V1){IDEOGRAPH}|{JOINED}{{1,10}}|[^\s{UNSPACED}]+")
@@ -66,15 +65,14 @@ class Text(ColumnType):
 
     def encode(self, cells: Cells, column: Column) -> View:
         texts = as_words(cells.series)
-        positions = _positions(column.levels)
+        vocabulary = set(column.levels)
         passages = set(column.passages)
 
-        def locate(text: str) -> Counter:
+        def split(text: str) -> list[str]:
             words = split_words(without_passages(text, passages), column.form)
-            found, support = _looked_up(words, positions)
-            return found if support >= column.least_support else Counter()
+            return words if _support(words, vocabulary) >= column.least_support else []
 
-        return replace(counted_view(texts, column, locate), kind="words", texts=texts)
+        return replace(counted_view(texts, column, split), kind="words", texts=texts)
 
 
 def fit_text(cells: Cells, reason: str) -> Column:
@@ -89,19 +87,19 @@ def fit_text(cells: Cells, reason: str) -> Column:
     def words(text: str) -> list[str]:
         return split_words(without_passages(text, repeated))
 
-    counts = Counter(chain.from_iterable(set(words(text)) for text in cells.distinct))
-    common = _stop_words()
-    ranked = sorted((-n, word) for word, n in counts.items() if n > 1 and word not in common)
+    counts = Counter(
+        chain.from_iterable(set(words(text)) - _stop_words() for text in cells.distinct)
+    )
+    ranked = sorted((-n, word) for word, n in counts.items() if n > 1)
     if not ranked:
         return Column("name", "texts that have no word in common")
-    vocabulary = tuple(sorted(word for _, word in ranked[:MAX_WORDS]))
-    positions = _positions(vocabulary)
-    supports = [_looked_up(words(text), positions)[1] for text in sample[:TEXTS_SCREENED]]
+    vocabulary = {word for _, word in ranked[:MAX_WORDS]}
+    supports = [_support(words(text), vocabulary) for text in sample[:TEXTS_SCREENED]]
     low = float(np.quantile(supports, LOW_QUANTILE))
     return Column(
         "text",
         reason,
-        vocabulary,
+        tuple(sorted(vocabulary)),
         view=cells.series.name,
         form=BY_UNICODE,
         passages=passages,
@@ -109,20 +107,13 @@ def fit_text(cells: Cells, reason: str) -> Column:
     )
 
 
-def _positions(vocabulary: Sequence[str]) -> dict[str, int]:
-    known = {word: position for position, word in enumerate(vocabulary)}
-    return dict.fromkeys(_stop_words(), STOP_WORD) | known
-
-
-def _looked_up(words: Sequence[str], positions: Mapping[str, int]) -> tuple[Counter, float]:
-    """The counts of the known words by position, and the support: their number times their share.
+def _support(words: Iterable[str], vocabulary: set[str]) -> float:
+    """The number of known words times their share.
 
     One known word among many unknown ones says next to nothing of what a text is about.
     """
-    found = Counter(map(positions.get, words))
-    found.pop(STOP_WORD, 0)
-    n_unknown = found.pop(None, 0)
-    return found, len(found) ** 2 / max(len(found) + n_unknown, 1)
+    telling = set(words) - _stop_words()
+    return len(telling & vocabulary) ** 2 / max(len(telling), 1)
 
 
 def is_prose(name: str, texts: Collection[str]) -> bool:

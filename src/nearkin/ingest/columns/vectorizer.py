@@ -23,14 +23,13 @@ from nearkin.ingest.columns.categorical import REPEATS, Categories, Lists, fit_c
 from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells, ColumnType
 from nearkin.ingest.columns.dates import EVIDENT, Dates
 from nearkin.ingest.columns.numeric import (
-    SERIAL_NUMBERS,
     Numbers,
     Vectors,
     find_codes,
     without_codes,
 )
 from nearkin.ingest.columns.parsing import is_word, text_positions, without_missing
-from nearkin.ingest.columns.survey import Ordinals, Ticks, fit_ordered, fit_tick
+from nearkin.ingest.columns.survey import Ordinals, Ticks, fit_ordered
 from nearkin.ingest.columns.text import Text, fit_text
 from nearkin.ingest.names import (
     MANY_COLUMNS,
@@ -57,7 +56,6 @@ TYPES: dict[Kind, ColumnType] = {
 LARGE = 1e7  # Only a column with such a number in its first rows may hold serial numbers.
 FIRST_ROWS = 20
 MAX_SERIAL_COLUMNS = 3  # More columns of large numbers are measurements, such as intensities.
-MOST_TICKED = 0.7  # Columns of one number that are fuller, on average, are constants with gaps.
 MAX_NOTES = 30
 MAX_NAMED = 8  # The columns that one note names.
 
@@ -69,7 +67,7 @@ def fit_table(
     asked: Mapping[str, Kind],
     taken: Collection[str],
     decimal: str | None = ".",
-) -> tuple[list[View], TableReading, dict[str, float]]:
+) -> tuple[list[View], TableReading, dict[str, list[float]]]:
     """The views, what was decided, and the numbers that may be codes for a gap, by column.
 
     `asked` has the types that are settled, and `taken` the names that a text's view must not have.
@@ -97,6 +95,11 @@ def apply_table(
     frame = without_missing(_with_unique_names(frame), table.missing)
     if table.header is None:  # The fit saw a matrix, so these are its columns, in order.
         table = replace(table, header=tuple(frame.columns))
+    else:  # Vectors that were fitted as text may come as lists, which are spread by now.
+        spread = {n: c.features(n) for n, c in table.columns.items() if c.width and n not in frame}
+        table = replace(
+            table, header=tuple(own for n in table.header for own in spread.get(n, [n]))
+        )
     return [without_codes(view, table) for view in _encode(name, frame, table, decimal, place)]
 
 
@@ -131,9 +134,8 @@ def decide(cells: Cells) -> Column:
     for column_type in TYPES.values():
         if column := column_type.detect(cells):
             return column
-    if cells.stray_words and 2 * len(cells.parsed[1]) < len(cells.words):
-        mixed = f"numbers and many words, such as {listing(cells.stray_words[:1])}"
-        return Column("name", f"{mixed}, which --number-column would read as gaps")
+    if np.isfinite(cells.parsed[0]).any():
+        return Column("name", "numbers and many words, which --number-column would read as gaps")
     return Column("name", "names or codes, too varied for categories")
 
 
@@ -182,45 +184,39 @@ def _decide_columns(
     """The type of each column that is not plain numbers."""
     names = frame.columns
     is_asked = names.isin(asked)
-    is_plain = _have_numeric_dtypes(frame)
     by_name = are_bookkeeping(names) & ~is_asked
-    is_narrow = len(names) <= MANY_COLUMNS
-    is_large = np.zeros(len(names), bool)
-    if is_narrow:
-        is_large[is_plain] = (frame.iloc[:FIRST_ROWS, is_plain].abs() > LARGE).any()
     columns = {}
-    for position in np.flatnonzero(is_asked | by_name | is_large | are_angles(names) | ~is_plain):
+    for position in np.flatnonzero(
+        is_asked | by_name | are_angles(names) | _may_not_measure(frame)
+    ):
         name = names[position]
         cells = frame[name]
         if by_name[position] and not isinstance(cells.dtype, pd.CategoricalDtype):
             column = bookkeeping(name)
         else:
             column = decide(Cells(cells, decimal, place, asked.get(name)))
-        if column.kind == "date" and not is_narrow:
+        if column.kind == "date" and len(names) > MANY_COLUMNS:
             column = Column("ignored", "a date beside so many measurements only records when")
-        is_measured = column is SERIAL_NUMBERS and is_large.sum() > MAX_SERIAL_COLUMNS
-        if column != Column() and not is_measured:
+        if column != Column():
             columns[name] = column
-    columns |= _numbered_ticks(frame, is_plain & ~is_asked & ~by_name, place)
     # A word that marks gaps in other columns does so too where it leaves few numbers.
     gaps = {word for own in columns.values() if own.kind == "number" for word in own.levels}
     for name, column in columns.items():
-        if gaps and column.reason == REPEATS:
-            words = set(filter(is_word, column.levels))
-            if words and words <= gaps:
-                columns[name] = decide(Cells(frame[name], decimal, place, "number"))
+        words = set(filter(is_word, column.levels)) if column.reason == REPEATS else set()
+        if words and words <= gaps:
+            columns[name] = decide(Cells(frame[name], decimal, place, "number"))
     return columns
 
 
-def _numbered_ticks(frame: pd.DataFrame, is_free: Array, place: str) -> dict[str, Column]:
-    """Some surveys write 1, or the option's number, for a tick."""
-    head = frame.iloc[:FIRST_ROWS].loc[:, is_free].to_numpy(float, na_value=np.nan)
-    least = np.fmin.reduce(head, initial=np.inf)
-    may_be = (least >= np.fmax.reduce(head, initial=1)) & np.isnan(head).any(axis=0)
-    names = [name for name in frame.columns[is_free][may_be] if frame[name].nunique() == 1]
-    if not names or frame[names].count().mean() > MOST_TICKED * frame.notna().any(axis=1).sum():
-        return {}
-    return {name: tick for name in names if (tick := fit_tick(Cells(frame[name], ".", place)))}
+def _may_not_measure(frame: pd.DataFrame) -> Array:
+    """Which columns hold more than numbers, or start as ticks or serial numbers do."""
+    is_suspect = ~_have_numeric_dtypes(frame)
+    head = frame.iloc[:FIRST_ROWS].loc[:, ~is_suspect].to_numpy(float, na_value=np.nan)
+    high = np.fmax.reduce(head, initial=1)
+    is_large = high > LARGE
+    may_be_tick = ~(head < high).any(axis=0) & np.isnan(head).any(axis=0)
+    is_suspect[~is_suspect] = may_be_tick | is_large & (is_large.sum() <= MAX_SERIAL_COLUMNS)
+    return is_suspect
 
 
 def _encode(
@@ -241,22 +237,20 @@ def _encode(
     if shared.empty:
         return views
     selected = _selected(frame, shared)
-    coded = [own for own, column in table.columns.items() if column.kind not in ("number", "date")]
-    is_plain = _have_numeric_dtypes(selected) & ~shared.isin(coded)
+    decided = list(map(table.column, shared))
+    kinds = pd.Index([column.kind for column in decided])
+    is_plain = _have_numeric_dtypes(selected) & kinds.isin(["number", "date"])
     if is_plain.all():
         values = as_floats(selected)
     else:
-        starts = np.cumsum([0, *(len(table.column(own).features(own)) for own in shared)])
-        values = np.empty((len(frame), starts[-1]), order="F")
-        plain = _selected(frame, shared[is_plain])
-        values[:, starts[:-1][is_plain]] = plain.to_numpy(float, na_value=np.nan)
-        for at in np.flatnonzero(~is_plain):
-            values[:, starts[at] : starts[at + 1]] = encoded(shared[at])
-        ticks = starts[:-1][[table.column(own).kind == "tick" for own in shared]]
-        if len(ticks):  # A row with nothing at all is absent, and has not declined every box.
-            is_empty = np.isnan(values)
-            is_empty[:, ticks] = values[:, ticks] == 0
-            values[is_empty.all(axis=1)] = np.nan
+        widths = list(map(len, map(Column.features, decided, shared)))
+        are_plain = np.repeat(is_plain, widths)
+        values = np.empty((len(frame), len(are_plain)), order="F")
+        values[:, are_plain] = _selected(frame, shared[is_plain]).to_numpy(float, na_value=np.nan)
+        values[:, ~are_plain] = np.hstack(list(map(encoded, shared[~is_plain])))
+        # A row with nothing at all is absent, and has not declined every box.
+        are_ticks = np.repeat(kinds == "tick", widths)
+        values[(np.isnan(values) | are_ticks & (values == 0)).all(axis=1)] = np.nan
     view = matrix_view(name, values, place, unique_names(table.features), frame.index)
     levels = {n: column.levels for n, column in table.columns.items() if column.kind == "category"}
     return [replace(view, categories=levels), *views]
