@@ -12,7 +12,6 @@ ACTIVE_DEPARTURES = {
     "standardised columns": ["preparation"],
     "weights of 0.01": ["contrast_weight", "consistency_weight"],
     "a code as wide as the number of clusters": ["spare_code_width"],
-    "SGD": ["optimizer", "learning_rate"],
     "a constant rate": ["annealed_share"],
     "mirrored decoders": ["linear_decoders"],
     "a random start": ["local_start"],

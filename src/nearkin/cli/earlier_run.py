@@ -21,6 +21,7 @@ from nearkin.data.errors import InputError
 from nearkin.estimators.base import holding
 from nearkin.ingest.escape import unescape
 from nearkin.ingest.read_options import ReadOptions, for_model
+from nearkin.model.anonymity import recognising
 from nearkin.output.folder import RECORD, checksum, read_record
 
 LEAST_AGREEMENT = 0.9  # The share of the samples that must get their fitted cluster again.
@@ -170,7 +171,7 @@ def _with_samples(job: Job, earlier: Path, model: Any, study: Study) -> Any:
     """The model must still recognise its samples. An anonymous one gets them back."""
     result = model.result_
     if result.rare is None:
-        result = result.recognising(study.dataset, known_labels(job, study))
+        result = recognising(result, study.dataset, known_labels(job, study))
     is_anonymous = not len(result.labels)
     if is_anonymous and (names := read_record(earlier).get("cluster_names")):
         # The record has the names that came from rare labels too.

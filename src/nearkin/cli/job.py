@@ -82,9 +82,9 @@ class Job:
         ids = study.dataset.ids
         edges = facts["n_edges"]
         lines: list[Any] = [
-            f"Read {len(ids):,} samples."
+            f"Read {_count(len(ids), 'sample')}."
             if edges is None
-            else f"Read {len(ids):,} nodes and {edges:,} edges."
+            else f"Read {_count(len(ids), 'node')} and {_count(edges, 'edge')}."
         ]
         if not is_numbering(ids):
             lines.append(f"Their ids are {listing(ids, EXAMPLES)}.")
@@ -120,3 +120,7 @@ def _plain_json(value: Any) -> Any:
     """With NumPy values as Python's, paths as text, and null for NaN, which JSON lacks."""
     text = json.dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
     return json.loads(text, parse_constant=lambda _: None)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -15,6 +15,7 @@ from nearkin.cli.terminal import Terminal
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError, import_extra, listing
 from nearkin.evaluation.runs import TRAINED, make_estimator
+from nearkin.model.anonymity import obstacle_to_anonymity
 from nearkin.output import imputed
 from nearkin.output.results import CLUSTER_FILES, write_clusters, write_levels, write_tables
 from nearkin.report.findings import TABLES, Findings, examine
@@ -173,7 +174,7 @@ def _facts(asked: Results, found: Findings) -> dict[str, Any]:
 
 
 def _save_model(path: Path, model: Any, anonymous: bool, terminal: Terminal) -> None:
-    obstacle = anonymous and model.result_.obstacle_to_anonymity()
+    obstacle = anonymous and obstacle_to_anonymity(model.result_)
     if obstacle:
         terminal.warn(f"model.nearkin is not anonymous: {obstacle}.")
     model.save(path, anonymous=anonymous and not obstacle)

@@ -145,16 +145,6 @@ class Result:
             found[level] = clusters, np.where(is_assigned, clusters.groups[leaves], -1)
         return found | {len(own): (own, self.labels)}
 
-    def obstacle_to_anonymity(self) -> str:
-        from nearkin.model import anonymity
-
-        return anonymity.obstacle_to_anonymity(self)
-
-    def recognising(self, dataset: Dataset, known: pd.Series | None) -> "Result":
-        from nearkin.model import anonymity
-
-        return anonymity.recognising(self, dataset, known)
-
     # Editing
 
     def number(self, cluster: Any) -> int:

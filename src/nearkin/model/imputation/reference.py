@@ -18,7 +18,7 @@ from nearkin.model.steps import Model
 from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
 from nearkin.numerics.lowrank import completed
 from nearkin.numerics.rows import in_blocks, row_cells
-from nearkin.numerics.statistics import column_moments
+from nearkin.numerics.statistics import column_moments, column_range
 from nearkin.preprocessing.weighting import project
 
 KEPT_CELLS = 1 << 23  # Of one view.
@@ -143,15 +143,6 @@ def best_examples(reference: Reference, model: Model, dataset: Dataset) -> Refer
         for facts, fitted in zip(own.columns, reference.columns, strict=True)
     )
     return replace(own, columns=columns)
-
-
-def column_range(values: Matrix) -> Array:
-    """The least and the greatest of each column, and NaN for one without a value."""
-    if not values.shape[0]:
-        return np.full((2, values.shape[1]), np.nan)
-    if isinstance(values, csr_array):
-        return np.array([end(axis=0).toarray().ravel() for end in (values.min, values.max)])
-    return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
 
 
 def _shared_rows(dataset: Dataset) -> Array:
