@@ -18,15 +18,8 @@ from nearkin.evaluation import score
 from nearkin.evaluation.metrics import METRICS
 
 CORA, CITESEER, AMAP = Case("cora"), Case("citeseer"), Case("amap")
-PUBLISHED = {  # ACC, NMI, ARI, F1
-    CORA: (73.9, 56.5, 52.5, 71.0),
-    CITESEER: (69.8, 44.3, 45.7, 62.7),
-    AMAP: (77.3, 67.4, 58.0, 72.2),
-    Case("bat"): (75.0, 50.2, 47.0, 74.9),
-    Case("eat"): (57.2, 33.9, 27.7, 57.1),
-    Case("uat"): (56.3, 28.2, 25.5, 55.2),
-}
 AIRPORTS = ("bat", "eat", "uat")
+PAPERS_SETS = (CORA, CITESEER, AMAP, *map(Case, AIRPORTS))
 FURTHER_GRAPHS = tuple(map(Case, ("flickr", "coauthor_phy", "wisconsin", "lastfm")))
 AUGMENTED = {
     name.replace("_", " "): {"shared_encoder": True, "augmentation": name}
@@ -37,7 +30,6 @@ SWEEPS = {
     "negative_weight": (0.01, 0.1, 1, 10, 100),
     "smoothing_steps": (2, 4, 6, 8),
 }
-N_CHECKPOINTS = 40
 PICTURE_NODES = 250
 
 
@@ -49,7 +41,7 @@ def _on_papers_sets(bench: Bench, n_seeds: int, variants: dict[str, dict]) -> pd
     return bench.run(
         Run(case, "ccgc", seed, params | _by(case), title=title)
         for case, (title, params), seed in product(
-            PUBLISHED, variants.items(), bench.seeds(n_seeds)
+            PAPERS_SETS, variants.items(), bench.seeds(n_seeds)
         )
     )
 
@@ -61,61 +53,6 @@ def scores(bench: Bench) -> Page:
     graphs are run with `by="roles"`, here and on the other pages.
     """
     yield score_table(_on_papers_sets(bench, 5, {"ccgc": {}}))
-
-
-def best_checkpoint(run: Run) -> Result:
-    """A task that scores as the paper did: by the checkpoint whose k-means has the best ACC."""
-    dataset, truth = run.case.load(run.seed)
-    kmeans = KMeans(count_classes(truth), n_init=1, random_state=run.seed)
-    checkpoints = []
-
-    def watch(epoch: Any) -> None:
-        if epoch.number * N_CHECKPOINTS % epoch.total < N_CHECKPOINTS:
-            checkpoints.append(score(truth, kmeans.fit_predict(epoch.embedding)))
-
-    last = fit_model(run, dataset, truth, callback=watch)[1]
-    return last | max([*checkpoints, last], key=lambda scores: scores["acc"])
-
-
-def table(bench: Bench) -> Page:
-    """CCGC's main table
-
-    "label-free" is what a user gets: the default settings and the last state. **Columns marked †
-    are chosen with the true labels, which no user has.** For ours, each run is scored by the best
-    of 40 checkpoints and its last state, under the set's best t (2 to 8) and learning rate (the
-    default or a tenth of it), as found on seed 0.
-    """
-    free = _on_papers_sets(bench, 10, {"ccgc": {}})
-    chosen = pd.concat([_choose_by_labels(bench, case) for case in PUBLISHED])
-    columns = {"label-free": free, "† chosen by labels": chosen}
-    scores = pd.DataFrame(
-        {
-            title: score_table(runs, tuple(METRICS)).set_index("case").iloc[:, 2:-1].stack()
-            for title, runs in columns.items()
-        }
-    )
-    scores["† paper"] = np.ravel(list(PUBLISHED.values()))
-    yield scores.reset_index(names=["case", "score"])
-    settings = "; ".join(f"{case}: {title}" for case, title in means(chosen).stack().dropna().index)
-    yield f"Seeds: {free['seed'].nunique()}. The settings that the labels chose: {settings}."
-    published = [acc for acc, *_ in PUBLISHED.values()]
-    for title, runs in columns.items():
-        gaps = 100 * runs.groupby("case", sort=False)["acc"].mean() - published
-        evidence = f"ACC is no more than 2 below the paper's on {(gaps >= -2).sum()} of 6 sets."
-        yield verdict(f"the published scores ({title}).", (gaps >= -2).all(), evidence)
-
-
-def _choose_by_labels(bench: Bench, case: Case) -> pd.DataFrame:
-    default = bench.settings(case, "ccgc")["learning_rate"]
-    variants = {
-        f"t = {steps}, rate {rate:g}": {"smoothing_steps": steps, "learning_rate": rate} | _by(case)
-        for steps, rate in product(range(2, 9), (default, default / 10))
-    }
-    search = bench.run(
-        Run(case, "ccgc", 0, params, best_checkpoint, title) for title, params in variants.items()
-    )
-    best = search["method"][search["acc"].idxmax()]
-    return bench.grid([case], "ccgc", 10, {best: variants[best]}, best_checkpoint)
 
 
 def cluster_input(run: Run) -> Result:
@@ -247,6 +184,6 @@ def tsne(bench: Bench) -> Page:
 
 if __name__ == "__main__":
     main(
-        *(scores, table, training, ablation, positives, sensitivity, tsne),
+        *(scores, training, ablation, positives, sensitivity, tsne),
         preload=["benchmarks.harness.figures", "nearkin.estimators.ccgc", "torch._dynamo"],
     )
