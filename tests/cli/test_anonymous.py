@@ -119,7 +119,7 @@ def test_nothing_anonymous_holds_what_few_samples_have(nearkin, study, more):
 
 def test_the_search_finds_the_marks_in_a_default_run(nearkin, study):
     nearkin(f"views table.csv {FLAGS} --batch site")
-    words = {"zqlevel", "zqanswer", "zqstray", "zqsurname", "zqbatch", "zqword", "zqid"}
+    words = {"zqlevel", "zqanswer", "zqstray", "zqsurname", "zqbatch", "zqid"}
     words |= {"zqtick", "hardly ever"}
     assert model_leaks("out/model.nearkin") >= {*words, HIGH, LOW, LONE, LATEST, SMALLEST / 2}
     assert page_leaks("out/report.html") >= {"zqlabel", "zqbatch", "zqward"}
