@@ -114,7 +114,7 @@ def _offer_pooling(table: Table) -> None:
 
 
 def _likely_owner(table: Table) -> str | None:
-    """A column whose values repeat: named like people, or else codes in a table without ids."""
+    """A column whose values repeat: named like people, or else codes, unless the ids repeat."""
     frame = table.whole
     if frame is None:
         return None
@@ -122,7 +122,7 @@ def _likely_owner(table: Table) -> str | None:
     is_named = suggest(frame.columns, *_OWNERS) & ~frame.columns.isin(table.options.roles.values())
     if frame.shape[1] > MANY_COLUMNS:  # Ids is a gene too.
         is_named &= frame.columns.isin(kinds)
-    if table.ids is None and not is_named.any():
+    if (table.ids is None or table.ids.is_unique) and not is_named.any():
         is_named = frame.columns.isin([name for name in kinds if kinds[name] == "name"])
     counts = frame.loc[:, is_named].nunique()
     return next(iter(counts.index[counts.between(MIN_OWNERS, len(frame) / MIN_REPEATS)]), None)
