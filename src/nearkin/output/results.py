@@ -1,7 +1,7 @@
 """The results of a run, as CSV files in which the user's text is escaped unless `raw`.
 
 Arrow writes tables of mixed types. A matrix of numbers is printed by orjson, a block of rows at a
-time, because Arrow takes 3 to 9 times as long for a wide imputed table, and 18 times for its mask.
+time, because Arrow takes 2 to 6 times as long for a wide imputed table, and 11 times for its mask.
 `python -m benchmarks.writing` measures that.
 """
 

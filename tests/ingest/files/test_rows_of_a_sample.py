@@ -138,6 +138,8 @@ def test_per_is_named_where_it_may_be_meant(write):
         nearkin.read(write("lines.csv", orders.replace("o3,", "o1,")))
     with pytest.raises(InputError, match=r"--per: no view .* 'custom'"):
         nearkin.read("o.csv", per="custom")
+    stays = "booking,guest,paid\n" + "".join(f"B{n},G-{n % 150},{n}.5\n" for n in range(600))
+    assert any("--per 'guest'" in n for n in nearkin.read(write("s.csv", stays)).notes)
 
 
 @pytest.mark.parametrize("column", ["product", "product_id"])
