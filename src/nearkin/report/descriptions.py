@@ -20,7 +20,7 @@ from nearkin.analysis.profiles import (
 from nearkin.data.dataset import Array, View
 from nearkin.estimators.fitting import STABLE
 from nearkin.model.anonymity import FEWEST, without_rare_names
-from nearkin.numerics.rows import unit_rows
+from nearkin.numerics.rows import dense, unit_rows
 from nearkin.report.findings import known_scores
 from nearkin.report.privacy import Cleared, masked
 from nearkin.report.style import cross_table, leading_place
@@ -135,7 +135,7 @@ class _Describer:
             often = "more often" if is_up else "less often"
             what = f" {often} ".join(self.levels.get(column, (name, ""))).strip()
             return f"{what} ({own:.0%} against {overall:.0%}{few})"
-        middle = medians(self.view.values[np.ix_(members, [column])])[0]
+        middle = float(np.nanmedian(dense(self.view.values[np.ix_(members, [column])])))
         statistic = "mean"
         if not self.anonymous and (middle - self.medians[column]) * (own - overall) > 0:
             statistic = "median"
