@@ -209,7 +209,6 @@ if __name__ == "__main__":
         model = getattr(nearkin, case.estimator)(3, random_state=0, **case.parameters)
         model = case.edit(model.fit(**case.fitted_on))
         model.save(folder / f"{name}.nearkin", anonymous=case.anonymous)
-        answers = outputs(model, case)
-        if case.anonymous:
-            answers |= dict.fromkeys(("labels_", "confidence_"), np.zeros(0))
-        np.savez_compressed(folder / f"{name}.npz", **answers)
+        if case.anonymous:  # It leaves out rare values, and so answers a little differently.
+            model = nearkin.load(folder / f"{name}.nearkin")
+        np.savez_compressed(folder / f"{name}.npz", **outputs(model, case))
