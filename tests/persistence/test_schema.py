@@ -25,6 +25,7 @@ FIXED = (
     # Placing and assigning.
     *("PATTERN_RIDGE", "HALF_TRUST_DEGREE", "PULL_OFFSET", "LEAST_MASS"),
     *("LEAST_LOGIT", "LEAST_ANCHOR_SHARE", "LONE_COMPONENT", "LONE_DIVISOR"),
+    *("GUESS_POWER", "LEAST_OBSERVED"),
     # Imputing, which learns when it is asked to.
     *("HIGHEST_LEVEL", "CELL_FOLDS", "GRAPH_SHARPNESS", "WEAKEST_DECODED", "SAME_ROW"),
     *("BLEND_RIDGE", "ROWS_A_NEAREST", "SINGLE_SPAN", "SINGLE_SIZE"),

@@ -23,10 +23,11 @@ LEAVES = 200
 LEAVES_A_CLUSTER = 3
 FINEST_LEVEL = 64
 ROWS_A_CLUSTER = 8  # On average, at the finest level that is shown.
+KEY_BYTES = 6
+# Saved models depend on these.
 GUESS_POWER = 0.3  # Columns repeat each other, so half of them hold most of the evidence.
 LEAST_OBSERVED = 0.01
-KEY_BYTES = 6
-LEAST_MASS = 1e-30  # For a cluster whose probability underflows. Saved models depend on it.
+LEAST_MASS = 1e-30  # For a cluster whose probability underflows.
 
 
 @dataclass(frozen=True)
