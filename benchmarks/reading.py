@@ -5,15 +5,13 @@ python -m benchmarks.reading
 
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import process_time
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness.pages import describe_machine, write_page
+from benchmarks.harness.pages import time_csv_files
 from nearkin.ingest.read import read_views
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.output.results import append_numbers
@@ -66,15 +64,5 @@ def compare(path: Path, n_rows: int, n_columns: int, kind: str) -> dict[str, str
     }
 
 
-def main() -> None:
-    with TemporaryDirectory() as folder:
-        rows = [compare(Path(folder, "table.csv"), *table) for table in TABLES]
-    origin = (
-        f"Command: `python -m benchmarks.reading`. Machine: {describe_machine()}, pandas "
-        f"{pd.__version__}, pyarrow {pa.__version__}."
-    )
-    print(write_page(PAGE, [INTRODUCTION, pd.DataFrame(rows), origin]))
-
-
 if __name__ == "__main__":
-    main()
+    time_csv_files(PAGE, INTRODUCTION, compare, TABLES)

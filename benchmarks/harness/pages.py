@@ -3,11 +3,13 @@
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from nearkin.evaluation.runs import format_score, format_summary, summarize
 
@@ -25,6 +27,19 @@ def write_page(path: Path, blocks: Iterable[Block]) -> str:
     text = "\n\n".join(_render(block, path) for block in blocks) + "\n"
     path.write_text(text, encoding="utf-8")
     return text
+
+
+def time_csv_files(
+    page: Path, introduction: str, compare: Callable[..., dict], tables: Iterable[tuple]
+) -> None:
+    """Write and print a page with a row for each table, which `compare` times on a scratch file."""
+    with TemporaryDirectory() as folder:
+        rows = [compare(Path(folder, "table.csv"), *table) for table in tables]
+    origin = (
+        f"Command: `python -m benchmarks.{page.stem}`. Machine: {describe_machine()}, pandas "
+        f"{pd.__version__}, pyarrow {pa.__version__}."
+    )
+    print(write_page(page, [introduction, pd.DataFrame(rows), origin]))
 
 
 def describe_machine() -> str:
