@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +27,7 @@ def fill(X):
     return like_input(X, dataset, filled)
 
 
-@pytest.mark.parametrize("reading", [FITTED.reading, reading_of(FITTED.views)])
+@pytest.mark.parametrize("reading", [FITTED.reading, reading_of(replace(FITTED, reading=None))])
 @pytest.mark.parametrize("n_rows", [1, 2, 5, 10])
 def test_any_number_of_new_rows_is_encoded_as_in_the_fit(n_rows, reading):
     new = CLINIC.iloc[:n_rows, ::-1].assign(extra=1)

@@ -216,7 +216,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         """
         return holding(self, self._result.cut(n_clusters))
 
-    def rename(self, names: Mapping[Any, str]) -> Self:
+    def rename(self, names: Mapping[Any, str | None]) -> Self:
         """Return this model with names for some clusters.
 
         Parameters

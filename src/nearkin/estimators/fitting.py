@@ -148,7 +148,7 @@ def result_of(
         clusters=fitted.clusters,
         reference=remember(fitted.model, training),
         novelty=Novelty.fit(projections, training, fitted.view_weights > 0),
-        reading=dataset.reading or reading_of(dataset.views),
+        reading=reading_of(dataset),
         input_columns=input_columns(dataset),
         choices={"n_clusters": len(fitted.clusters), "seed": seed, "views": views} | fitted.choices,
         count_scores=fitted.count_scores,

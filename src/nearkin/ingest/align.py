@@ -18,10 +18,12 @@ def default_name(position: int) -> str:
     return f"view_{position}"
 
 
-def reading_of(views: Sequence[View]) -> Reading:
-    """The reading that the views imply, for a model or a data set that has none of its own."""
+def reading_of(dataset: Dataset) -> Reading:
+    """How the data set was read, or else what its views imply."""
+    if dataset.reading:
+        return dataset.reading
     tables = {}
-    for view in views:
+    for view in dataset.views:
         owners = {c: n for n, levels in view.categories.items() for c in level_columns(n, levels)}
         header = view.columns and tuple(dict.fromkeys(owners.get(c, c) for c in view.columns))
         columns = {n: Column("category", levels=tuple(own)) for n, own in view.categories.items()}

@@ -121,7 +121,7 @@ def fitted_names(tables: Mapping[str, Any], reading: Reading) -> dict[str, str]:
 def input_columns(dataset: Dataset) -> list[str | None]:
     """The names of the columns that the user gave, with None for each that has none."""
     widths = {view.name: view.values.shape[1] for view in dataset.views}
-    tables = (dataset.reading or reading_of(dataset.views)).tables
+    tables = reading_of(dataset).tables
     return [
         n for name, table in tables.items() for n in table.header or [None] * widths.get(name, 0)
     ]

@@ -113,7 +113,7 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         everyone = np.ones(len(dataset), bool)
         views |= {n: replace(views[n], values=v, present=everyone) for n, v in filled.items()}
         return replace(dataset, views=tuple(views.values()))
-    reading = dataset.reading or reading_of(dataset.views)
+    reading = reading_of(dataset)
     ids = dataset.ids
     tables = named_tables(X, notes=[])
     given = tables or dict.fromkeys(filled)

@@ -259,7 +259,7 @@ def _result(estimator: str, parameters: Fields, old: Fields) -> Record:
     renamed = {RESULT_FIELDS.get(name, name.rstrip("_")): value for name, value in old.items()}
     new = {name: value for name, value in renamed.items() if name in Result.__annotations__}
     reference = built(old["reference"])
-    new["reading"] = old.get("reading") or reading_of(reference.views)
+    new["reading"] = old.get("reading") or reading_of(reference.dataset())
     new["input_columns"] = list(old.get("feature_names_in_", [None] * old["n_features_in_"]))
     new["heeds_gaps"] = old.get("observed") is not None
     if not new["heeds_gaps"]:

@@ -162,7 +162,7 @@ def _group_means(model: Model, dataset: Dataset, settings: ImputeSettings, size:
     described = points if near is None else [*points, near]
     groups = _groups(sample, np.hstack([each[:, :GROUPING_AXES] for each in described]), size)
     weights = [_mean_weights(groups, view.present, size) for view in sample.views]
-    tables = (dataset.reading or reading_of(dataset.views)).tables
+    tables = reading_of(dataset).tables
     readings = [tables.get(view.name, TableReading()) for view in sample.views]
     views, columns = zip(*map(_summary, sample.views, weights, readings), strict=True)
     if near is not None:
