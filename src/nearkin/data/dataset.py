@@ -63,7 +63,10 @@ class Graph:
 class Dataset:
     """All that a fit may see. `ids` is a RangeIndex where the samples have no names.
 
-    `adjacency` holds the edges as given: finite, not negative, perhaps directed. In a tissue,
+    `adjacency` holds the edges that draw nodes together, from row to column. Where there are
+    several `relations`, or negative weights, it is the sum of their positive edges; otherwise
+    `relations` is empty. `directed` says whether the input declares a direction, and `node_kind`
+    names each node's kind, as text. In a tissue,
     `coordinates` is samples by 2 or 3, and `section` names each sample's section, as text.
     `reading` holds what was decided while reading: a model stores it, so that
     new samples are read as the fitted ones were.
@@ -75,6 +78,9 @@ class Dataset:
     coordinates: Array | None = None
     section: Array | None = None
     reading: Reading | None = None
+    relations: Mapping[str, csr_array] = field(default_factory=dict)
+    directed: bool = False
+    node_kind: Array | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -99,6 +105,8 @@ class Dataset:
             adjacency=adjacency,
             coordinates=None if self.coordinates is None else self.coordinates[rows],
             section=None if self.section is None else self.section[rows],
+            relations={name: edges[rows][:, rows] for name, edges in self.relations.items()},
+            node_kind=None if self.node_kind is None else self.node_kind[rows],
         )
 
 
