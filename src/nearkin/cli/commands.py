@@ -10,7 +10,6 @@ from typing import Literal
 
 from typer import Argument
 
-import nearkin
 from nearkin.cli.flags import (
     BY_ROLES,
     SCHEDULER,
@@ -147,35 +146,17 @@ def predict(
     options: GraphOptions,
 ) -> None:
     """Put new samples or nodes into the clusters of a saved model, without refitting."""
-    from nearkin.cli.inputs import read_new_samples
     from nearkin.cli.job import Job
-    from nearkin.cli.scheduler import computing, described_sample, predicted
-    from nearkin.ingest.read_options import for_model
-    from nearkin.output.results import CLUSTER_FILES, write_clusters
-    from nearkin.report.findings import known_scores
+    from nearkin.cli.prediction import predict_and_write
 
-    tables = tables or []
     if not tables and not edge_file:
         raise InputError(
             "Give the new samples' files after the model, or their edges with --edges."
         )
-    inputs = [model_file, *tables, edge_file, tissue.coordinates]
     options = replace(options, device=machine.device)
+    inputs = [model_file, *(tables or []), edge_file, tissue.coordinates]
     job = Job("predict", inputs, options, folder, writing, scheduler=scheduler)
-    if not job.terminal.is_first_rank:
-        return
-    with job.claiming(CLUSTER_FILES), computing(job, machine.threads):
-        with job.terminal.step("reading"):
-            model = nearkin.load(model_file)
-            options = for_model(job.options, model.result_.reading)
-            study, links = read_new_samples(model, tables, edge_file, tissue, options)
-        described_sample(job, study)
-        with job.terminal.step("predicting"):
-            placed, novelty = predicted(model, study.dataset, links)
-        job.record["scores"] = known_scores(study, placed.labels_)
-        with job.writing() as stage, job.terminal.step("writing"):
-            job.record |= write_clusters(stage, placed, options.raw_ids, novelty)
-    job.print_clusters()
+    predict_and_write(job, model_file, tables or [], edge_file, tissue, machine.threads)
 
 
 def score(
