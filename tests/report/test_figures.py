@@ -14,7 +14,7 @@ from nearkin.report import tsne
 from nearkin.report.figures import maps
 from nearkin.report.figures.links import MOST_NODES
 from nearkin.report.figures.overview import tree_figure
-from nearkin.report.style import color, other_color
+from nearkin.report.style import color, key_of, other_color
 
 
 def blobs(labels):
@@ -195,3 +195,16 @@ def test_the_names_of_hubs_that_lie_together_do_not_overprint():
     names = np.array([(name.ax, name.ay) for name in figure.layout.annotations])
     pixels = np.abs(names[:, None] - names) / np.ptp(dots, axis=1) * [300, 400]
     assert (pixels < [91, 18]).all(axis=2).sum() == len(names) == 12
+
+
+@pytest.mark.parametrize("n_fitted", [300, 0])
+def test_further_points_lie_on_their_own_clusters(n_fitted):
+    labels, groups = np.arange(n_fitted) % 3, np.arange(30) % 3
+    key = key_of(["T", "", "2"])
+    figure = maps.overlay_figure(blobs(labels), labels, key, blobs(groups), groups, np.arange(30))
+    traces = go.Figure(figure).data
+    assert [trace.name for trace in traces if trace.showlegend] == ["0 T", "1", "2"]
+    for fitted, further in zip(traces[:-3], traces[3:], strict=True):
+        assert (
+            np.hypot(fitted.x - further.x[:, None], fitted.y - further.y[:, None]).min(1).max() < 2
+        )

@@ -62,7 +62,9 @@ def write_comparison(
     summary = summarize(runs) if summary is None else summary
     write_page(
         path,
-        "comparison.html",
+        "",
+        {},
+        template="comparison.html",
         sources=[Path(source).name for source in sources],
         warnings=map(folder_hider(sources), warnings),
         n_failed=n_failed,

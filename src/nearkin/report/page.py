@@ -5,7 +5,7 @@ import gzip
 import json
 import shlex
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from operator import methodcaller
 from pathlib import Path
@@ -173,7 +173,9 @@ def write_findings(
     others = [text for text in warnings if text not in found.warnings]
     write_page(
         path,
-        "report.html",
+        "",
+        {},
+        template="report.html",
         found=found,
         model=model,
         dataset=dataset,
@@ -297,8 +299,20 @@ def _batch_table(found: Cleared) -> pd.DataFrame | None:
     return None
 
 
-def write_page(path: Path | str, template: str, **context: Any) -> None:
-    """Fill a template that extends base.html, in which `plot(figure)` draws a figure."""
+def write_page(
+    path: Path | str,
+    title: str,
+    sections: Mapping[str, str],
+    *,
+    lead: str = "",
+    warnings: Iterable[str] = (),
+    template: str = "base.html",
+    **context: Any,
+) -> None:
+    """`sections` has each heading, by the name of its file in templates/sections.
+
+    Those see the `context`, and draw a figure with `plot(figure)`.
+    """
     environment = Environment(
         loader=PackageLoader("nearkin.report"),
         autoescape=True,
@@ -323,7 +337,9 @@ def write_page(path: Path | str, template: str, **context: Any) -> None:
     )
     # `plotly.offline.get_plotlyjs` reads the same file, and is slow to import.
     plotly = _static("plotly.min.js", "plotly", "package_data")
-    page = environment.get_template(template).render(plotly=plotly, **context)
+    page = environment.get_template(template).render(
+        context, title=title, sections=sections, lead=lead, warnings=warnings, plotly=plotly
+    )
     with atomic_file(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 

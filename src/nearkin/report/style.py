@@ -6,7 +6,8 @@ public functions turn it into a `Figure`, whose checks would be most of the cost
 
 import colorsys
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -143,6 +144,43 @@ def color(number: int, palette: list[str] = PALETTE, saturation: float = _SATURA
 def other_color(number: int) -> str:
     """A colour for a label, a view or any other category, which no cluster has."""
     return color(number, OTHER_PALETTE, _OTHER_SATURATION)
+
+
+@dataclass(frozen=True)
+class Key:
+    """What stands for each cluster in the figures, by its number."""
+
+    titles: list[str]
+    colors: list[str]
+
+    def __len__(self) -> int:
+        return len(self.titles)
+
+    def trace(self, cluster: int, **marker: Any) -> Plot:
+        """Traces of one group are hidden together, and the page's script renames them."""
+        if cluster < 0:
+            return {"name": "unassigned", "marker": {"color": MUTED, **marker}}
+        return {
+            "name": literal(self.titles[cluster], TITLE_LETTERS),
+            "legendgroup": str(cluster),
+            "marker": {"color": self.colors[cluster], **marker},
+        }
+
+    def axis(self, title: str = "cluster", **settings: Any) -> Plot:
+        """Of many clusters it labels only some, unless it is given a `dtick` of 1."""
+        aliases = {str(n): literal(own, TICK_LETTERS) for n, own in enumerate(self.titles)}
+        step = 1 if len(self) <= MOST_TICKS else None
+        return titled(title, showgrid=False, labelalias=aliases, dtick=step) | settings
+
+
+def key_of(names: Sequence[str], hues: Sequence[int] = ()) -> Key:
+    """A cluster without a name has "" or its number. `hues` are places in the palette."""
+    titles = [f"{n} {name}" if name not in ("", str(n)) else str(n) for n, name in enumerate(names)]
+    return Key(titles, list(map(color, hues or range(len(names)))))
+
+
+def model_key(model: Any) -> Key:
+    return key_of(model.cluster_names_)
 
 
 def as_levels(column: pd.Series, limit: int = len(OTHER_PALETTE)) -> tuple[Array, dict[str, str]]:

@@ -21,6 +21,8 @@ _POINTS_A_NEIGHBOR = 4  # Few points get fewer neighbours.
 # few as their neighbours.
 _POINT_NOISE = 1e-4
 _START_NOISE = 0.01
+_PLACING_NOISE = 0.02  # Or further points with the same neighbours would hide each other.
+_PLACING_NEIGHBORS = 5
 _BALANCING_STEPS = 3
 # The steps, the exaggeration of the affinities, and the momentum.
 _STAGES = ((50, 6, 0.6), (130, 1, 0.8))
@@ -60,6 +62,17 @@ def flatten(points: Array, random_state: int) -> Array:
             velocity /= np.maximum(np.abs(velocity) / _LONGEST_STEP, 1)
             places = places + velocity
     return np.c_[places.real, places.imag]
+
+
+def placed_among(points: Array, places: Array, further: Array) -> Array:
+    """Where further points lie on the map of these: near the closest of them, and not on it.
+
+    A mean of the neighbours' places would fall into the gap between two groups.
+    """
+    search = NearestNeighbors(n_neighbors=min(_PLACING_NEIGHBORS, len(points))).fit(points)
+    near = places[search.kneighbors(further, return_distance=False)]
+    noise = _PLACING_NOISE * places.std()
+    return np.random.default_rng(0).normal(np.median(near, axis=1), noise)
 
 
 def _balanced(links: sparse.csr_array) -> sparse.csr_array:

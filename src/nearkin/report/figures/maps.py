@@ -19,13 +19,14 @@ from nearkin.report.style import (
     MAP_HEIGHT,
     TITLE_LETTERS,
     VEIL,
+    Key,
     Plot,
     as_levels,
     color,
     figure,
     literal,
 )
-from nearkin.report.tsne import flatten
+from nearkin.report.tsne import flatten, placed_among
 
 MAX_POINTS = 6000
 _FEWEST_OF_A_CLUSTER = 30
@@ -34,6 +35,7 @@ _MAP_DOTS = (250, 11)
 _TISSUE_DOTS = (400, 12)
 _SMALLEST_DOT = 4
 _OPACITY = 0.85
+_FITTED_OPACITY = 0.2
 _COLOR_SCALE = {"colorscale": "Viridis", "colorbar": {"thickness": 12, "len": 0.6}}
 _MOST_NUMBERS = 60
 _NUMBER = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": VEIL}
@@ -114,6 +116,46 @@ def plot_map(
     middles = dots.groupby("cluster")[["x", "y"]].median().loc[0 : _MOST_NUMBERS - 1]
     numbers = [{"text": str(n), "x": x, "y": y, **_NUMBER} for n, x, y in middles.itertuples()]
     return go.Figure(plane(traces, "Map of the samples", annotations=numbers, updatemenus=menus))
+
+
+def overlay_figure(
+    embedding: Array, labels: Array, key: Key, further: Array, groups: Array, ids: Array
+) -> Plot:
+    """The map of the fitted samples, faint, and further ones over it, coloured by their `groups`.
+
+    Each lies among its nearest fitted samples, however far it is from them. With no fitted
+    samples, as in an anonymous model, the further ones get a map of their own.
+    """
+    rows = drawn_rows(groups, MAX_POINTS)
+    traces = []
+    if len(labels):
+        fitted = mapped_rows(labels, np.arange(len(labels)))
+        flat = flatten(embedding[fitted], 0)
+        places = placed_among(embedding[fitted], flat, further[rows])
+        behind = _dots(flat, labels[fitted], ["fitted"] * len(flat))
+        traces = keyed_dots(behind, key, opacity=_FITTED_OPACITY)
+    else:
+        places = flatten(further[rows], 0)
+    dots = _dots(places, groups[rows], ids[rows])
+    over = keyed_dots(dots, key, symbol="diamond", line={"width": 1, "color": "white"})
+    under = [trace | {"showlegend": False} for trace in traces]
+    return plane(under + over, "New samples on the map")
+
+
+def mapped_rows(labels: Array, rows: Array) -> Array:
+    """Those of the rows that the map draws. Without evidence, a sample has no place on it."""
+    rows = rows[labels[rows] >= 0]
+    return rows[drawn_rows(labels[rows], MAX_POINTS)]
+
+
+def _dots(places: Array, labels: Array, ids: Any) -> pd.DataFrame:
+    return sample_dots(places, labels, ids, dot_size(len(labels))).assign(
+        text=list(map(literal, ids))
+    )
+
+
+def keyed_dots(dots: pd.DataFrame, key: Key, **marker: Any) -> list[Plot]:
+    return [_trace(own, **key.trace(n, **marker)) for n, own in dots.groupby("cluster")]
 
 
 def plot_tissue(
