@@ -11,12 +11,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array
+from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import ROUNDING, undirected
 from nearkin.model.drivers import link_quality, link_weights
+from nearkin.numerics.graphs import neighbor_matrix
 
 _CENTRAL_NODES = 5
+_DECIMALS = 6
 
 
 def checked_labels(labels: ArrayLike, n_samples: int | None = None) -> Array:
@@ -98,3 +102,29 @@ def links_within(adjacency: csr_array, labels: Array) -> coo_array:
     links = adjacency.tocoo()
     links.data = links.data * ((labels[links.row] == labels[links.col]) & (links.row != links.col))
     return links
+
+
+def node_table(adjacency: csr_array, labels: Array) -> pd.DataFrame:
+    """A row for each node, by the measures of Guimerà and Amaral. Direction and loops are ignored.
+
+    `degree` counts its neighbours. `centrality` is the within-module z-score: the weight of its
+    links into its own cluster, standardised over the cluster's members. `bridging` is the
+    participation coefficient: 1 - Σ p², where p is each cluster's share of the node's weight.
+    """
+    links = undirected(adjacency)
+    members = neighbor_matrix(labels[:, None], labels.max(initial=0) + 1)
+    # A node without a cluster, such as an author among papers, stands for its neighbours' clusters.
+    borrowed = normalize(links @ members, "l1").multiply((labels < 0)[:, None])
+    weights = links.astype(float) @ (members + borrowed)
+    within = pd.Series(weights.multiply(members).sum(axis=1)).where(labels >= 0)
+    peers = within.groupby(labels)
+    # Members that differ only by rounding are all equally central.
+    spread = peers.transform("std", ddof=0).where(lambda own: own > ROUNDING * within, np.inf)
+    concentration = normalize(weights, "l1").power(2).sum(axis=1)
+    return pd.DataFrame(
+        {
+            "degree": np.diff(links.indptr),
+            "centrality": (within - peers.transform("mean")) / spread,
+            "bridging": np.where(concentration, 1 - concentration, 0),
+        }
+    ).round(_DECIMALS)
