@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from numpy.testing import assert_array_equal
 
 from nearkin.numerics import neighbors
@@ -16,9 +15,7 @@ def nearest(queries, reference, k):
     return neighbors.NeighborIndex.fit(reference).search(queries, reference, k)
 
 
-@pytest.mark.parametrize("by_faiss", [False, neighbors.FAISS_IS_SAFE])
-def test_exact_neighbours_equal_those_by_sorting(by_faiss, monkeypatch):
-    monkeypatch.setattr(neighbors, "FAISS_IS_SAFE", by_faiss)
+def test_exact_neighbours_equal_those_by_sorting():
     queries, reference = np.split(blobs(300), [50])
     expected = np.argsort(-queries @ reference.T, axis=1)[:, :5]
     assert_array_equal(nearest(queries, reference, 5), expected)

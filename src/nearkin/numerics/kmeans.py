@@ -11,8 +11,6 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from scipy import sparse
 from scipy.sparse import csr_array
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import ROUNDING, TINY
@@ -32,6 +30,9 @@ def kmeans(
     start: Array | None = None,
 ) -> Array:
     """The centres of the best restart on a sample of the points, or those reached from `start`."""
+    from sklearn.cluster import KMeans  # Slow to import, and most fits do without it.
+    from sklearn.exceptions import ConvergenceWarning
+
     sample = points[sample_rows(len(points), max(KMEANS_ROWS, 20 * n_clusters), rng)]
     model = KMeans(n_clusters, n_init=restarts, random_state=rng.integers(2**31))
     if start is not None:

@@ -1,8 +1,7 @@
 """Nearest neighbours among points of length 1: exact, or by FAISS's inverted lists when many.
 
 On macOS, FAISS and PyTorch each bring an OpenMP runtime, and a process that has loaded both can
-crash in either. So FAISS is never loaded into the user's process there: NumPy does the exact
-search, and a worker process the inverted lists.
+crash in either. So FAISS is never loaded into the user's process there, but into a worker process.
 """
 
 import sys
@@ -12,13 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
 
 from nearkin.data.dataset import Array
 from nearkin.numerics.rows import allowed_threads, in_blocks
 
 FAISS_IS_SAFE = sys.platform != "darwin"
-if FAISS_IS_SAFE:
-    import faiss
 
 EXACT_POINTS = 5000
 PROBED_LISTS = 8
@@ -29,9 +27,6 @@ Search = Callable[[Array, Array, int], Array]
 
 
 def exact_search(queries: Array, reference: Array, k: int) -> Array:
-    """For 5,000 points FAISS takes two thirds of NumPy's time."""
-    if FAISS_IS_SAFE:
-        return faiss.knn(queries, reference, k, faiss.METRIC_INNER_PRODUCT)[1]
     cells = CACHE_FACTOR * len(reference)
     return in_blocks(lambda rows: _least(-queries[rows] @ reference.T, k), len(queries), cells)
 
@@ -83,21 +78,21 @@ def nearest_others(points: Array, present: Array, k: int, exact: Search = exact_
     return neighbors
 
 
-def closest_others(points: Array, k: int) -> Array:
-    """Each of a bounded number of points' `k` nearest others, whatever the points' lengths.
-
-    For 2,000 points, selecting by NumPy is quicker than FAISS's heaps.
-    """
-    points = (points - points.mean(axis=0)).astype(np.float32)
-    halves = np.square(points).sum(axis=1) / 2
+def closest_others(points: Array, k: int, queries: Array | None = None) -> Array:
+    """Among a bounded number of points of any length, the `k` nearest to each one, or query."""
+    mean = points.mean(axis=0)
+    centered = (points - mean).astype(np.float32)
+    halves = np.square(centered).sum(axis=1) / 2
+    asking = centered if queries is None else (queries - mean).astype(np.float32)
 
     def block(rows: slice) -> Array:
-        distances = points[rows] @ -points.T  # A point's own squared length cancels.
+        distances = -asking[rows] @ centered.T  # A point's own squared length cancels.
         distances += halves
-        np.fill_diagonal(distances[:, rows], np.inf)
+        if queries is None:
+            np.fill_diagonal(distances[:, rows], np.inf)
         return _least(distances, k)
 
-    return in_blocks(block, len(points), CACHE_FACTOR * len(points))
+    return in_blocks(block, len(asking), CACHE_FACTOR * len(points))
 
 
 def first_kept(candidates: Array, keep: Array, k: int) -> Array:
@@ -115,9 +110,13 @@ def _least(distances: Array, k: int) -> Array:
 
 def _with_faiss(function: Callable[..., Any], *arguments: Any) -> Any:
     """The function's result, from a process in which FAISS may be loaded."""
+    n_threads = allowed_threads()
     if FAISS_IS_SAFE:
-        return function(*arguments)
-    with parallel_config("loky", inner_max_num_threads=allowed_threads()):
+        import faiss  # noqa: F401  (a limit that was set before it is loaded does not reach it)
+
+        with threadpool_limits(n_threads, "openmp"):
+            return function(*arguments)
+    with parallel_config("loky", inner_max_num_threads=n_threads):
         return Parallel(n_jobs=2)([delayed(function)(*arguments)])[0]  # One job would run here.
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from threading import current_thread, main_thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -40,6 +40,12 @@ def row_lengths(points: Array) -> Array:
 def unit_rows(points: Array) -> Array:
     """Each row at length 1. A row of zeros stays as it is."""
     return points / np.maximum(row_lengths(points), TINY)[:, None]
+
+
+def row_shares(amounts: Any) -> Any:
+    """Each row over its sum, dense or sparse. A row of zeros stays as it is."""
+    sums = amounts.sum(axis=1)
+    return amounts / np.where(sums, sums, 1)[:, None]
 
 
 def sample_rows(rows: Array | int, limit: int, rng: Generator) -> Array:

@@ -1,8 +1,14 @@
-"""Classical statistics of a table: column moments, significance, and discriminant analysis."""
+"""Classical statistics of a table: moments, significance, agreement, and discriminant analysis.
+
+Importing `scipy.stats` or `sklearn.metrics` takes longer than a small fit, so the few formulas that
+every run needs of them are here.
+"""
+
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import ndtr, ndtri
+from scipy.special import betaln, entr, ndtr, ndtri
 
 from nearkin.data.dataset import Array, Matrix
 from nearkin.data.matrices import TINY
@@ -74,6 +80,62 @@ def correlation_scores(first: Array, second: Array) -> Array:
 def any_significant(scores: Array) -> bool:
     """Whether the highest of these scores is beyond chance."""
     return bool(scores.max(initial=0) > beyond_chance(scores.size))
+
+
+def contingency(first: Array, second: Array) -> csr_array:
+    """One labelling's clusters by another's: the samples that they share. Both count from 0."""
+    return csr_array((np.ones(len(first)), (first, second)))
+
+
+def entropy(counts: Array) -> float:
+    return entr(counts / counts.sum()).sum()
+
+
+def information(table: csr_array) -> float:
+    """The mutual information of a contingency table's rows and columns."""
+    return entropy(table.sum(axis=0)) + entropy(table.sum(axis=1)) - entropy(table.data)
+
+
+def mutual_share(first: Array, second: Array) -> float:
+    """Normalised mutual information. Two clusterings of one cluster each agree."""
+    mean = (entropy(np.bincount(first)) + entropy(np.bincount(second))) / 2
+    return np.clip(information(contingency(first, second)) / mean, 0, 1) if mean else 1
+
+
+def pairs_among(counts: Any) -> Any:
+    return counts * (counts - 1) / 2
+
+
+def adjusted_rand(both: Any, first: Any, second: Any, total: Any) -> Any:
+    """From the pairs that are together in both clusterings, in each, and from all pairs."""
+    chance = first * second / np.maximum(total, 1)
+    return (both - chance) / np.maximum((first + second) / 2 - chance, TINY)
+
+
+def rand_index(first: Array, second: Array) -> float:
+    """The adjusted Rand index."""
+    sizes = contingency(first, second).data, np.bincount(first), np.bincount(second)
+    both, ours, theirs = (pairs_among(own).sum() for own in sizes)
+    if both == ours == theirs:
+        return 1.0
+    return float(adjusted_rand(both, ours, theirs, pairs_among(len(first))))
+
+
+def hypergeometric_tail(hits: Array, total: Array, all_hits: Array, count: Array) -> Array:
+    """The chance of `hits` or more among `count` draws, for hits that are not below their mean."""
+    misses = total - all_hits
+    logs = _log_ways(all_hits, hits) + _log_ways(misses, count - hits) - _log_ways(total, count)
+    tail = term = np.exp(logs)
+    while (term > TINY * tail).any():
+        term = term * (all_hits - hits) * (count - hits)
+        hits = hits + 1
+        term /= hits * (misses - count + hits)
+        tail = tail + term
+    return tail
+
+
+def _log_ways(n: Array, k: Array) -> Array:
+    return -np.log1p(n) - betaln(n - k + 1, k + 1)
 
 
 def whitening(covariance: Array, shrinkage: float, least: float) -> Array:

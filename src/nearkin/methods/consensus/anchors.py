@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.metrics.cluster import contingency_matrix
-from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import TINY
@@ -23,8 +21,8 @@ from nearkin.numerics.kmeans import (
     squared_distances,
 )
 from nearkin.numerics.linkage import average_merges
-from nearkin.numerics.rows import one_thread
-from nearkin.numerics.statistics import classify, discriminants, within_whitening
+from nearkin.numerics.rows import one_thread, row_shares
+from nearkin.numerics.statistics import classify, contingency, discriminants, within_whitening
 
 TEMPERATURES = (1.0, 0.3, 0.1, 0.03, 0.003)  # Whitened clusters have a variance near 1.
 LEAST_LOGIT = -60  # The logarithm of the least weight, since subnormal numbers are slow.
@@ -53,7 +51,7 @@ def anchor(vote: Vote, spaces: list[Array], rng: Generator) -> tuple[int, Cluste
     _, firsts, copies = np.unique(
         spaces[-1].round(DECIMALS), return_index=True, return_inverse=True, axis=0
     )
-    labels = compact(contingency_matrix(copies, vote.labels).argmax(axis=1)[copies])
+    labels = compact(contingency(copies, vote.labels).toarray().argmax(axis=1)[copies])
     cells = _cells(labels, compact(vote.fine[firsts])[copies])
     found = [_fit_anchors(points, labels, cells, rng) for points in spaces]
     best = int(
@@ -63,10 +61,10 @@ def anchor(vote: Vote, spaces: list[Array], rng: Generator) -> tuple[int, Cluste
 
     shares = vote.memberships.shares(labels)
     if vote.groups is not None:  # No doubt reaches across a dip.
-        shares *= contingency_matrix(vote.groups, labels)[vote.groups] > 0
-    shares = cluster_means(normalize(shares, "l1"), members, len(anchors))
+        shares *= contingency(vote.groups, labels).toarray()[vote.groups] > 0
+    shares = cluster_means(row_shares(shares), members, len(anchors))
     rivals = (shares * (1 - anchors.shares)).max(axis=1, keepdims=True, initial=TINY)
-    shares = normalize(np.maximum(shares, LEAD * rivals * anchors.shares), "l1")
+    shares = row_shares(np.maximum(shares, LEAD * rivals * anchors.shares))
     anchors = replace(anchors, shares=shares.astype(np.float32))
     tree = _tree(vote.memberships, members, anchors.parents)
     clusters = Clusters.of(anchors, tree, anchors.parents, labels.max() + 1)
@@ -109,7 +107,7 @@ def _fit_anchors(points: Array, labels: Array, cells: Array, rng: Generator) -> 
 
 def _cells(labels: Array, fine: Array) -> Array:
     """The clusters, cut by the finer ones. What is too small joins its cluster's largest cell."""
-    sizes = contingency_matrix(labels, fine)
+    sizes = contingency(labels, fine).toarray()
     fine = np.where(sizes[labels, fine] < GROUP_SIZE, sizes.argmax(axis=1)[labels], fine)
     return compact(labels * sizes.shape[1] + fine)
 

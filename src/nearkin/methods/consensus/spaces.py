@@ -1,17 +1,16 @@
 """The spaces in which the voters look at tables. No one way to scale suits every table."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
+from scipy.linalg import polar
 from scipy.sparse import csr_array
-from sklearn.decomposition import fastica
-from sklearn.exceptions import ConvergenceWarning
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.dips import LEAST_GROUP, has_dip
 from nearkin.methods.consensus.voters import WIDTH, Space
 from nearkin.model.steps import Scale
@@ -99,15 +98,21 @@ def dipping_directions(standard: Space, blurred: Dataset) -> Iterator[Space]:
     points = table[:, [has_dip(column[column != 0]) for column in own.T]]  # 0 is a gap.
     # With few samples for each column, some direction has a dip by chance.
     if not points.size and len(own) >= 2 * LEAST_GROUP * width:
-        # Gaussian directions never settle, and are of no interest.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            whitening, rotation, _ = fastica(
-                standard.own.astype(float), max_iter=ICA_STEPS, random_state=0
-            )
-        points = standard.points @ (rotation @ whitening).T
+        points = standard.points @ _independent_axes(standard.own)
         points = points[:, list(map(has_dip, points[standard.seen].T))]
     if points.size:
         yield Space("the directions with a density dip", points, standard.seen)
+
+
+def _independent_axes(components: Array) -> Array:
+    """FastICA (Hyvärinen 1999), from principal components. Gaussian directions never settle."""
+    scales = 1 / np.maximum(components.std(axis=0, dtype=float), TINY)
+    white = (components - components.mean(axis=0)) * scales
+    rotation = default_rng(0).standard_normal((len(scales), len(scales)))
+    for _ in range(ICA_STEPS):
+        bent = np.tanh(white @ rotation)
+        rotation = polar(white.T @ bent - rotation * (1 - bent**2).sum(axis=0))[0]
+    return scales[:, None] * rotation
 
 
 def _scale(

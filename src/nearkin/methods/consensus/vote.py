@@ -16,6 +16,7 @@ from nearkin.model.drivers import link_quality, link_weights
 from nearkin.numerics.graphs import neighbor_matrix
 from nearkin.numerics.kmeans import compact
 from nearkin.numerics.rows import covering_rows, one_thread
+from nearkin.numerics.statistics import adjusted_rand, pairs_among
 
 AUTOMATIC = range(1, sys.maxsize)  # The numbers of clusters that are allowed, if none is given.
 TREE_ROWS = 500  # More give the same clusters.
@@ -66,11 +67,10 @@ class Memberships:
         """Each voter's adjusted Rand index with the labels, on the samples that it voted on."""
         shared = self.overlaps(labels)
         sizes = self.by_voter(shared)
-        both = self.by_voter(_pairs(shared).sum(axis=1))
-        theirs = self.by_voter(_pairs(self.sizes))
-        ours = _pairs(sizes).sum(axis=1)
-        chance = theirs * ours / _pairs(sizes.sum(axis=1)).clip(1)
-        return ((both - chance) / ((theirs + ours) / 2 - chance + TINY)).clip(0, 1)
+        both = self.by_voter(pairs_among(shared).sum(axis=1))
+        theirs = self.by_voter(pairs_among(self.sizes))
+        ours = pairs_among(sizes).sum(axis=1)
+        return adjusted_rand(both, theirs, ours, pairs_among(sizes.sum(axis=1))).clip(0, 1)
 
     def coassociation(self, weights: Array, groups: csr_array) -> Array:
         """Samples by groups: the share of the vote that puts a sample with a group's member.
@@ -175,7 +175,3 @@ def _cut(tree: Array, count: int) -> Array:
         if sizes[largest[-1]] >= SPECK * n_rows / count or len(sizes) <= number // 2:
             break
     return np.divide(labels == largest[:, None], sizes[largest, None].clip(1), dtype="float32")
-
-
-def _pairs(counts: Array) -> Array:
-    return counts * (counts - 1) / 2
