@@ -54,15 +54,20 @@ def by_nearkin(path: Path, seed: int, n_clusters: int | str = "auto") -> Array:
 
 def by_scanpy(path: Path, seed: int) -> Array:
     import scanpy as sc
+    from pynndescent import PyNNDescentTransformer
 
     from benchmarks.scverse import leiden
+
+    class Neighbors(PyNNDescentTransformer):
+        def fit_transform(self, X: Array, y: None = None) -> sparse.csr_matrix:
+            return sparse.csr_matrix(super().fit_transform(X))  # scanpy 1.11 takes no csr_array.
 
     data = sc.read_h5ad(path)
     sc.pp.normalize_total(data)
     sc.pp.log1p(data)
     sc.pp.pca(data, 50, random_state=seed)
     # It is scanpy's own choice from 8,192 cells. Naming it compiles it in the small first run too.
-    sc.pp.neighbors(data, transformer="pynndescent", random_state=seed)
+    sc.pp.neighbors(data, transformer=Neighbors(15, random_state=seed), random_state=seed)
     return leiden(data, seed)
 
 
