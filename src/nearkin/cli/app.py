@@ -5,6 +5,9 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 import typer
 
@@ -54,6 +57,15 @@ def _before_any_command(
     """Typer takes the flags of `nearkin` itself from this signature."""
 
 
+class _Deferred(ModuleType):
+    """Takes a module's place until something of it is used."""
+
+    def __getattr__(self, name: str) -> Any:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(import_module(self.__name__), name)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 on success, 2 for bad input, 1 if the machine fails and 130 after Ctrl-C."""
     # Idle threads otherwise spin, and NumPy's, SciPy's and FAISS's take the cores from each other.
@@ -62,6 +74,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        # scikit-learn imports it for one function, and it is a quarter of the time to start.
+        sys.modules.setdefault("scipy.stats", _Deferred("scipy.stats"))
     ARGUMENTS.set(tuple(sys.argv[1:] if arguments is None else arguments))
     try:
         app(arguments, prog_name="nearkin")
