@@ -1,12 +1,13 @@
 """A model's clusters: groups of the leaves of a tree, to which any point can be assigned."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import blake2b
 from itertools import compress
 from math import ceil
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -107,6 +108,9 @@ class Clusters:
     n_clusters: int  # The last ones have no leaf if the distinct samples were too few.
     leaf_names: tuple[str, ...] | None = None  # "" where a leaf's cluster was never named.
     has_samples: bool = False  # Whether leaves may be single samples, and not means of several.
+    # Once they follow an earlier run: each leaf's colour, and how many have ever been given out.
+    leaf_colors: tuple[int, ...] = ()
+    n_colors: int = 0
 
     @classmethod
     def from_centers(cls, positions: Array, centers: Array) -> Self:
@@ -163,9 +167,8 @@ class Clusters:
         """With the clusters in this order."""
         return replace(self, groups=np.argsort(order)[self.groups])
 
-    def by_size(self, labels: Array, weights: Array | None = None) -> Self:
-        """Numbered by falling size, with these members."""
-        sizes = np.bincount(labels, weights, minlength=self.n_clusters)
+    def by_size(self, sizes: Array) -> Self:
+        """Numbered by falling size."""
         return self.renumbered(np.argsort(-sizes, kind="stable"))
 
     # Names
@@ -203,8 +206,20 @@ class Clusters:
         return ["k" + blake2b(own, digest_size=KEY_BYTES, key=model).hexdigest() for own in leaves]
 
     def named(self, names: Sequence[str]) -> Self:
-        leaves = tuple(names[cluster] for cluster in self.groups)
+        leaves = _taken(names, self.groups)
         return replace(self, leaf_names=leaves if any(leaves) else None)
+
+    def colors(self) -> list[int]:
+        """A distinct place in the palette for each cluster: its oldest, or else an unused one."""
+        unused = itertools.count(self.n_colors)
+        colors: list[int] = []
+        for cluster in range(self.n_clusters):
+            own = min(compress(self.leaf_colors, self.groups == cluster), default=None)
+            colors.append(next(unused) if own is None or own in colors else own)
+        return colors
+
+    def colored(self, colors: Sequence[int], n_colors: int) -> Self:
+        return replace(self, leaf_colors=_taken(colors, self.groups), n_colors=n_colors)
 
     def with_name(self, name: str) -> list[int]:
         return np.unique(self.groups[np.array(self.leaf_names, object) == name]).tolist()
@@ -241,11 +256,18 @@ class Clusters:
         n_parts = _count(added)
         tree = self.tree.grafted(own, taken, parts.tree.through(added), n_parts)
         groups = np.r_[(own - (own > taken))[is_kept], added + own.max()]
-        names = self.leaf_names and (
-            *compress(self.leaf_names, is_kept),
-            *[self.given_names()[cluster]] * len(added),
+        origins = np.r_[np.flatnonzero(is_kept), np.full(len(added), is_kept.argmin())]
+        whole = self.given_names()[cluster]
+        names = self.leaf_names and (*compress(self.leaf_names, is_kept), *[whole] * len(added))
+        return replace(
+            self,
+            stages=tuple(stages),
+            tree=tree,
+            groups=groups,
+            n_clusters=_count(groups),
+            leaf_names=names,
+            leaf_colors=_taken(self.leaf_colors, origins),
         )
-        return type(self)(tuple(stages), tree, groups, _count(groups), names, self.has_samples)
 
     def with_more_leaves(self, positions: Array, n_leaves: int) -> Self:
         """With the points of each leaf cut up into micro-clusters, which may be single points."""
@@ -265,7 +287,8 @@ class Clusters:
             stages=finer.stages,
             tree=replace(finer.tree, levels=self.tree.levels),
             groups=self.groups[origins],
-            leaf_names=self.leaf_names and tuple(self.leaf_names[leaf] for leaf in origins),
+            leaf_names=_taken(self.leaf_names, origins),
+            leaf_colors=_taken(self.leaf_colors, origins),
             has_samples=True,
         )
 
@@ -309,6 +332,11 @@ def _led_by(masses: Array, labels: Array) -> Array:
     masses[rows] = np.minimum(masses[rows], (1 - ROUNDING) * own[:, None])
     masses[rows, labels[rows]] = own
     return masses / masses.sum(axis=1, keepdims=True)
+
+
+def _taken(values: Any, places: Array) -> Any:
+    """The values at these places, if there are any."""
+    return values and tuple(values[place] for place in places)
 
 
 def _count(groups: Array) -> int:

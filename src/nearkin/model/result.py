@@ -34,6 +34,16 @@ class Rare(TypedDict):
     labels: list[str]
 
 
+class Previous(TypedDict):
+    """An earlier run's clusters, and the one of them that each present sample belongs to."""
+
+    names: list[str]
+    colors: list[int]
+    sizes: Array
+    labels: Array  # -1 for a sample that is new to that run.
+    is_shared: Array  # Whether that run had the sample itself. Otherwise its label is predicted.
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """A model, its clusters, and the samples that it holds, which are at first the fitted ones."""
@@ -69,10 +79,18 @@ class Result:
     obstacle: str = ""  # Why the model cannot do without something of each sample.
     rare: Rare | None = None  # What an anonymous copy leaves out, if that is known.
     is_pooled: bool = False  # Whether the reference is already that of an anonymous copy.
+    previous: Previous | None = None  # The run that this one follows.
 
     @property
     def positions(self) -> Array:
         return self.embedding if self.wide_positions is None else self.wide_positions
+
+    @property
+    def sizes(self) -> Array:
+        """Of the clusters."""
+        if len(self.labels):
+            return np.bincount(self.labels[self.labels >= 0], minlength=len(self.clusters))
+        return np.bincount(self.clusters.groups, self.leaf_sizes, len(self.clusters)).astype(int)
 
     @property
     def levels(self) -> list[int]:
@@ -131,6 +149,9 @@ class Result:
     def keys_by_level(self) -> dict[int, list[str]]:
         return {level: own.keys() for level, (own, _) in self._by_level.items()}
 
+    def colors_by_level(self) -> dict[int, list[int]]:
+        return {level: own.colors() for level, (own, _) in self._by_level.items()}
+
     @cached_property
     def _by_level(self) -> dict[int, tuple[Clusters, Array]]:
         """The clusters and the labels of ``cut`` at each level, in one pass over the samples."""
@@ -141,7 +162,9 @@ class Result:
         found = {}
         for level in self.levels:
             clusters = own.cut(level)
-            clusters = clusters.by_size(clusters.groups[leaves[is_assigned]])
+            clusters = clusters.by_size(
+                np.bincount(clusters.groups[leaves[is_assigned]], None, level)
+            )
             found[level] = clusters, np.where(is_assigned, clusters.groups[leaves], -1)
         return found | {len(own): (own, self.labels)}
 
@@ -229,7 +252,14 @@ class Result:
         if self.known is not None:
             reasons[self.known["row"]] = ASSIGNED
         ids = dataset.ids.to_numpy()
-        result = replace(self, ids=ids, observed=placed.observed, reasons=reasons, view_shares=None)
+        result = replace(
+            self,
+            ids=ids,
+            observed=placed.observed,
+            reasons=reasons,
+            view_shares=None,
+            previous=None,
+        )
         return result.at(placed.positions)._assigned()
 
     def _assigned(self) -> Self:
@@ -239,9 +269,7 @@ class Result:
         return replace(self, labels=labels, confidence=confidence * is_assigned)
 
     def _by_size(self) -> Self:
-        if len(self.labels):
-            return self.renumbered(self.clusters.by_size(self.labels[self.labels >= 0]))
-        return self.renumbered(self.clusters.by_size(self.clusters.groups, self.leaf_sizes))
+        return self.renumbered(self.clusters.by_size(self.sizes))
 
     def _noting(self, edit: str) -> Self:
         edits = [*self.choices.get("edits", ()), edit]

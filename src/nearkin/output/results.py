@@ -49,16 +49,19 @@ def data_facts(study: Study) -> dict[str, Any]:
 
 
 def write_clusters(
-    folder: Path, model: Any, raw: bool, novelty: Array | None = None
+    folder: Path, model: Any, raw: bool, novelty: Array | None = None, **further: Any
 ) -> dict[str, Any]:
-    """Write `CLUSTER_FILES` for the samples that the model holds. Returns facts for run.json."""
+    """Write `CLUSTER_FILES` for the samples that the model holds. Returns facts for run.json.
+
+    Those of the `further` columns that are not None come last.
+    """
     ids = pd.Index(model.sample_ids_)
     labels = model.labels_
     columns = {"id": ids, "cluster": labels, "confidence": model.confidence_.astype(np.float32)}
     facts = {
         "estimator": type(model).__name__,
         "n_clusters": model.n_clusters_,
-        "cluster_sizes": np.bincount(labels[labels >= 0], minlength=model.n_clusters_),
+        "cluster_sizes": model.result_.sizes,
         "unassigned": {why: len(rows) for why, rows in model.unassigned_.items()},
     }
     if model.result_.clusters.leaf_names is not None:
@@ -66,6 +69,7 @@ def write_clusters(
         columns["name"] = np.array([*model.cluster_names_, ""], object)[labels]
     if novelty is not None:
         columns["novelty"] = novelty.astype(np.float32)
+    columns |= {name: cells for name, cells in further.items() if cells is not None}
     write_table(folder / "clusters.csv", columns, raw)
     names = [f"z{number}" for number in range(model.embedding_.shape[1])]
     with (folder / "embedding.csv").open("wb") as file:

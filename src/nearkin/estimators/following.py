@@ -1,0 +1,151 @@
+"""Following an earlier run: which of its clusters each present one descends from.
+
+Each present sample gets the cluster that it had then, or would have had. Everything else is read
+from the table that crosses those clusters with the present ones, so it holds after any edit.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+
+from nearkin.data.dataset import Array, as_text
+from nearkin.data.errors import InputError
+from nearkin.ingest.names import unique_names
+from nearkin.model.result import LINKED_NODES, Previous, Result
+
+PART = 1 / 3  # A cluster that takes this share of an earlier one descends from it.
+WHOLE = 3 / 4  # With this share of both, it continues that one, whatever else left or joined.
+CHANCE = 0.1  # Two partitions with a lower adjusted Rand index have nothing to do with each other.
+DESCENTS = ("continued", "split", "merged")
+
+
+def follow(result: Result, earlier: Result, annotate: Callable[[], pd.DataFrame]) -> Result:
+    """With the earlier names and colours. `annotate` asks the earlier model about the samples."""
+    if not len(result.ids):
+        raise InputError("An anonymous model holds no samples. Follow before saving it as one.")
+    labels, is_shared = _earlier_labels(result, earlier, annotate)
+    old = earlier.clusters
+    colors = old.colors()
+    names = [name or f"C{color}" for name, color in zip(old.given_names(), colors, strict=True)]
+    previous = Previous(
+        names=names, colors=colors, sizes=earlier.sizes, labels=labels, is_shared=is_shared
+    )
+    rare = result.rare
+    if rare and earlier.rare:  # An anonymous copy must not inherit a rare label either.
+        rare = rare | {"labels": rare["labels"] + earlier.rare["labels"]}
+    result = replace(result, previous=previous, rare=rare)
+    return _inheriting(result, previous, max(old.n_colors, max(colors) + 1))
+
+
+def changes(result: Result, previous: Previous) -> pd.DataFrame:
+    """A row for each way from an earlier cluster to a present one. -1 is none of them."""
+    sizes = previous["sizes"]
+    counts, shared = np.zeros((2, len(sizes) + 1, len(result.clusters) + 1), int)
+    ways = previous["labels"], result.labels
+    np.add.at(counts, ways, 1)
+    np.add.at(shared, ways, previous["is_shared"])
+    counts[-1, -1] = 0
+    kinds = _kinds_of_change(counts, sizes)
+    gone = kinds[:-1, -1] == "went"
+    counts[:-1, -1][gone] = (sizes - counts[:-1, :-1].sum(axis=1))[gone].clip(0)
+    old, new = np.nonzero(counts | np.isin(kinds, ["appeared", "went"]))
+    table = _side(previous["names"], sizes, old).add_prefix("previous_")
+    table = table.join(_side(result.clusters.names(), result.sizes, new))
+    return table.assign(change=kinds[old, new], samples=counts[old, new], shared=shared[old, new])
+
+
+def _side(names: Sequence[str], sizes: Array, clusters: Array) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"cluster": [*range(len(names)), -1], "name": [*names, ""], "size": [*sizes, 0]}
+    )
+    return table.take(clusters).reset_index(drop=True)
+
+
+def _kinds_of_change(counts: Array, sizes: Array) -> Array:
+    """`counts` is earlier by present clusters, with a last row and column for those in none."""
+    flows = counts[:-1, :-1]
+    given = flows.sum(axis=1, keepdims=True)
+    # The few strays of a cluster that has all but gone must not pass for the whole of it.
+    expected = sizes[:, None] * flows.sum() / sizes.sum()
+    is_majority = 2 * flows > counts[:, :-1].sum(axis=0)
+    descends = is_majority | (flows > PART * np.maximum(given, expected))
+    n_parents = descends.sum(axis=0)
+    n_heirs = descends.sum(axis=1)
+    is_whole = flows >= WHOLE * np.maximum(given, flows.sum(axis=0))
+    kinds = np.select(
+        [~descends, is_whole, n_parents > 1, n_heirs[:, None] > 1],
+        ["moved", "continued", "merged", "split"],
+        "continued",
+    )
+    kinds = np.c_[kinds, np.where(n_heirs, "unassigned", "went")]
+    return np.vstack([kinds, [*np.where(n_parents, "joined", "appeared"), ""]])
+
+
+def _inheriting(result: Result, previous: Previous, n_colors: int) -> Result:
+    """A cluster's own name comes first. An earlier colour goes to the heir with most of it."""
+    table = changes(result, previous).sort_values("samples", ascending=False, kind="stable")
+    descents = table[table["change"].isin(DESCENTS)]
+    heirs = descents.drop_duplicates("previous_cluster").drop_duplicates("cluster")
+    sources = dict(zip(heirs["cluster"], heirs["previous_cluster"], strict=True))
+    own_names = result.clusters.given_names()
+    unused = count(n_colors)
+    names: list[str] = []
+    colors = []
+    for cluster, name in enumerate(own_names):
+        color = previous["colors"][sources[cluster]] if cluster in sources else next(unused)
+        parents = descents[descents["cluster"] == cluster]
+        continued = parents["previous_name"][parents["change"] == "continued"]
+        taken = {*own_names, *names, *previous["names"]} - set(continued).difference(own_names)
+        wanted = " + ".join(continued if len(continued) else sorted(parents["previous_name"]))
+        names.append(name or unique_names([*taken, wanted or f"C{color}"])[-1])
+        colors.append(color)
+    clusters = result.clusters.named(names).colored(colors, next(unused))
+    return replace(result, clusters=clusters)
+
+
+def _earlier_labels(
+    result: Result, earlier: Result, annotate: Callable[[], pd.DataFrame]
+) -> tuple[Array, Array]:
+    """Each sample's earlier cluster, and whether it was found by its id."""
+    ids = pd.Index(as_text(result.ids))
+    rows = pd.Index(as_text(earlier.ids)).get_indexer(ids)
+    is_shared = (rows >= 0) & _are_ids(result.ids) & _are_ids(earlier.ids)
+    by_id = np.where(is_shared, np.append(earlier.labels, -1)[rows], -1)
+    agrees = adjusted_rand_score(by_id[is_shared], result.labels[is_shared]) >= CHANCE
+    # In a graph that has grown, the nodes that were there show where the new ones belong.
+    is_graph = result.obstacle == LINKED_NODES
+    has_grown = is_graph and is_shared.sum() > PART * min(len(ids), len(earlier.ids))
+    if agrees and (has_grown or is_shared.all()):
+        return by_id, is_shared
+    try:
+        answers = annotate()["cluster"]
+        if is_graph and answers.max() < 0:
+            raise InputError("Edges alone do not place nodes of another graph.")
+    except InputError as error:
+        if is_shared.any():
+            return by_id, is_shared
+        raise InputError(
+            "The two runs share no ids (row numbers are none), and the earlier model cannot place "
+            f"these samples. Give the same ids to both runs. {error}"
+        ) from error
+    if not ids.equals(pd.Index(as_text(answers.index))):
+        raise InputError("These are not the samples that the model was fitted on, in that order.")
+    predicted = answers.to_numpy()
+    if not agrees and adjusted_rand_score(predicted, result.labels) >= CHANCE:
+        warnings.warn(
+            "The ids that both runs have seem to name different samples, so the clusters are "
+            "matched by what the earlier model predicts.",
+            stacklevel=4,
+        )
+        is_shared[:] = False
+    return np.where(is_shared, by_id, predicted), is_shared
+
+
+def _are_ids(ids: Array) -> bool:
+    """As opposed to the row numbers of samples that have none."""
+    return ids.dtype.kind != "i" or not np.array_equal(ids, np.arange(len(ids)))

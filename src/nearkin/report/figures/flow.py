@@ -1,0 +1,76 @@
+"""The flow of samples from an earlier run's clusters to the present ones."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+
+from nearkin.data.errors import InputError
+from nearkin.model.anonymity import without_rare_names
+from nearkin.report.style import (
+    FAINT,
+    FRAME_HEIGHT,
+    MUTED,
+    TITLE_LETTERS,
+    Key,
+    Plot,
+    figure,
+    key_of,
+    literal,
+    model_key,
+)
+
+_CLUSTER_HEIGHT = 36
+
+
+def plot_changes(model: Any) -> go.Figure:
+    """Draw the flow of samples from the clusters of an earlier model to those of this one.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        What ``follow`` returned.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A Sankey diagram of ``changes_``, with the earlier clusters on the left.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> views, _ = nearkin.evaluation.make_planted_views(90, 3, random_state=0)
+    >>> earlier = nearkin.MultiViewClustering(3, random_state=0).fit(views)
+    >>> later = earlier.merge([1, 2]).follow(earlier, views)
+    >>> sorted(nearkin.report.plot_changes(later).data[0].link.label)
+    ['continued', 'merged', 'merged']
+    """
+    if model.changes_ is None:
+        raise InputError("This model follows no earlier one. Pass what its follow returns.")
+    return go.Figure(changes_figure(model, model_key(model)))
+
+
+def changes_figure(model: Any, key: Key, rare_labels: Any = ()) -> Plot:
+    """No earlier cluster is shown under one of the `rare_labels`."""
+    previous = model.result_.previous
+    earlier = key_of(without_rare_names(previous["names"], rare_labels), previous["colors"])
+    changes = model.changes_
+    # Between the two sides are the nodes for cluster -1.
+    titles = [*earlier.titles, "new", *key.titles, "gone or unassigned"]
+    n_left = len(earlier) + 1
+    flows = {
+        "type": "sankey",
+        "valueformat": ",d",
+        "node": {
+            "label": [literal(title, TITLE_LETTERS) for title in titles],
+            "color": [*earlier.colors, MUTED, *key.colors, MUTED],
+        },
+        "link": {
+            "source": list(changes["previous_cluster"] % n_left),
+            "target": list(changes["cluster"] % (len(key) + 1) + n_left),
+            "value": list(changes["samples"]),
+            "label": list(changes["change"]),
+            "color": FAINT,
+        },
+    }
+    height = FRAME_HEIGHT + _CLUSTER_HEIGHT * len(titles)
+    return figure([flows], "From the earlier clusters to these", height)
