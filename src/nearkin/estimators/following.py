@@ -11,12 +11,12 @@ from itertools import count
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
 
 from nearkin.data.dataset import Array, as_text
 from nearkin.data.errors import InputError
 from nearkin.ingest.names import unique_names
 from nearkin.model.result import LINKED_NODES, Previous, Result
+from nearkin.numerics.statistics import rand_index
 
 PART = 1 / 3  # A cluster that takes this share of an earlier one descends from it.
 WHOLE = 3 / 4  # With this share of both, it continues that one, whatever else left or joined.
@@ -116,7 +116,7 @@ def _earlier_labels(
     rows = pd.Index(as_text(earlier.ids)).get_indexer(ids)
     is_shared = (rows >= 0) & _are_ids(result.ids) & _are_ids(earlier.ids)
     by_id = np.where(is_shared, np.append(earlier.labels, -1)[rows], -1)
-    agrees = adjusted_rand_score(by_id[is_shared], result.labels[is_shared]) >= CHANCE
+    agrees = rand_index(by_id[is_shared], result.labels[is_shared]) >= CHANCE
     # In a graph that has grown, the nodes that were there show where the new ones belong.
     is_graph = result.obstacle == LINKED_NODES
     has_grown = is_graph and is_shared.sum() > PART * min(len(ids), len(earlier.ids))
@@ -136,7 +136,7 @@ def _earlier_labels(
     if not ids.equals(pd.Index(as_text(answers.index))):
         raise InputError("These are not the samples that the model was fitted on, in that order.")
     predicted = answers.to_numpy()
-    if not agrees and adjusted_rand_score(predicted, result.labels) >= CHANCE:
+    if not agrees and rand_index(predicted, result.labels) >= CHANCE:
         warnings.warn(
             "The ids that both runs have seem to name different samples, so the clusters are "
             "matched by what the earlier model predicts.",
