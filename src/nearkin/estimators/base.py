@@ -25,6 +25,7 @@ from nearkin.analysis.artefacts import language_warnings
 from nearkin.analysis.profiles import MOST_COLUMNS, profile_table
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, listing
+from nearkin.estimators import following
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.fitting import check_fittable, learn, learning_sample, result_of
@@ -282,6 +283,39 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         dataset = spool(self._read(X, False, **arguments)) if X is not None or arguments else None
         return holding(self, split(self._result, cluster, dataset, allowed_counts(n_clusters)))
 
+    def follow(self, earlier: "Clusterer", X: Any = None, **arguments: Any) -> Self:
+        """Return this model with the names and colours of an earlier one, and with ``changes_``.
+
+        A sample that both models have is matched by its id, and any other by what the earlier
+        model says of it. Row numbers are not ids. No sample changes its cluster.
+
+        Parameters
+        ----------
+        earlier : fitted estimator
+            Any of nearkin's.
+        X : optional
+            The data that this model was fitted on, as in ``fit``. Without it only ids are matched.
+        **arguments
+            The other data of ``fit``, such as ``adjacency``, ``present`` or ``batch``.
+
+        Returns
+        -------
+        estimator
+            A fitted copy, in which every cluster has a name. One that continues keeps its earlier
+            name, which is "C3" for an unnamed cluster 3. Numbers still go by size.
+
+        Raises
+        ------
+        ValueError
+            If no id is shared, and the earlier model cannot place these samples.
+        """
+
+        def annotate() -> pd.DataFrame:
+            ids = earlier._new(X, **arguments)[0].ids
+            return pd.DataFrame({"cluster": earlier.predict(X, **arguments)}, ids)
+
+        return holding(self, following.follow(self._result, earlier._result, annotate))
+
     @with_entries
     def profiles(
         self, X: Any, *, present: Any = None, n_columns: int | None = MOST_COLUMNS
@@ -386,6 +420,12 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         if (shares := self.view_shares_) is None:
             return None
         return cluster_shares(shares, self.labels_, self.n_clusters_)
+
+    @property
+    def changes_(self) -> pd.DataFrame | None:
+        """After ``follow``, what became of each earlier cluster, and how many samples moved."""
+        result = self._result
+        return None if result.previous is None else following.changes(result, result.previous)
 
     @property
     def known_(self) -> pd.DataFrame | None:

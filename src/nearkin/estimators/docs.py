@@ -51,6 +51,9 @@ ENTRIES = {
         known_ : DataFrame or None
             A row for each ``known`` label: the sample's "id", its "label", the class "favored" by
             the data, and whether the label is "contradicted".
+        changes_ : DataFrame or None
+            After ``follow``, a row for each way from an earlier cluster to a present one, with its
+            "change" (continued, split, merged, appeared, went and so on) and its "samples".
         levels_ : list of int
             Up to 8 numbers of clusters, from coarse to fine, one of which is ``n_clusters_``. The
             levels nest, and ``cut`` gives the model at any of them.

@@ -92,7 +92,7 @@ def _without_samples(result: Result) -> Result:
     held = {name: getattr(result, name) for name in PER_SAMPLE}
     emptied = {name: rows[:0] for name, rows in held.items() if rows is not None}
     sizes = np.bincount(leaves, minlength=n_leaves)
-    return replace(result, **emptied, leaf_sizes=sizes, known=None, view_shares=None)
+    return replace(result, **emptied, leaf_sizes=sizes, known=None, view_shares=None, previous=None)
 
 
 def recognising(result: Result, dataset: Dataset, known: pd.Series | None) -> Result:

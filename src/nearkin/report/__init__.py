@@ -7,6 +7,7 @@ from nearkin.report.figures.features import (
     plot_markers,
     plot_missing,
 )
+from nearkin.report.figures.flow import plot_changes
 from nearkin.report.figures.links import plot_links, plot_network
 from nearkin.report.figures.maps import plot_map, plot_tissue
 from nearkin.report.figures.overview import (
@@ -20,6 +21,7 @@ from nearkin.report.figures.sheet import plot_metadata, plot_survival
 from nearkin.report.page import write_report
 
 __all__ = [
+    "plot_changes",
     "plot_comparison",
     "plot_drivers",
     "plot_imputation",
