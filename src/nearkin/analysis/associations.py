@@ -6,19 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import (
-    MonteCarloMethod,
-    chi2,
-    chi2_contingency,
-    false_discovery_control,
-    hypergeom,
-    kruskal,
-)
-from sklearn.metrics.cluster import contingency_matrix
+from scipy.special import chdtrc
 
-from nearkin.analysis.partitions import checked_labels, group_rows
+from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
+from nearkin.numerics.kmeans import compact
 from nearkin.numerics.rows import sample_rows
+from nearkin.numerics.statistics import contingency, hypergeometric_tail
 
 SIGNIFICANT = 0.05
 FEW = 10  # A figure that rests on fewer values than this says so.
@@ -90,10 +84,9 @@ def association(labels: Array, column: pd.Series) -> float | None:
 
 def adjusted(p_values: Array, n_tests: int | None = None) -> Array:
     """Benjamini and Hochberg's correction. Of `n_tests`, those that are not given count as 1."""
-    if not p_values.size:
-        return p_values
-    scaled = false_discovery_control(p_values, axis=None) * (n_tests or p_values.size)
-    return np.minimum(scaled / p_values.size, 1).reshape(p_values.shape)
+    rising = np.sort(p_values, axis=None)
+    scaled = rising * (n_tests or rising.size) / np.arange(1, rising.size + 1)
+    return np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)[rising.searchsorted(p_values)]
 
 
 def fisher_test(count: Array, hits: Array, count_elsewhere: Array, hits_elsewhere: Array) -> Array:
@@ -107,7 +100,7 @@ def fisher_test(count: Array, hits: Array, count_elsewhere: Array, hits_elsewher
     # A lowered rate is a raised rate of misses, so one tail serves both.
     hits = np.where(is_raised, hits, count - hits)
     all_hits = np.where(is_raised, all_hits, total - all_hits)
-    return np.minimum(2 * hypergeom.sf(hits - 1, total, all_hits, count), 1)
+    return np.minimum(2 * hypergeometric_tail(hits, total, all_hits, count), 1)
 
 
 def _compare(labels: Array, column: pd.Series, with_permutation: bool) -> dict[str, Any]:
@@ -121,12 +114,11 @@ def _compare(labels: Array, column: pd.Series, with_permutation: bool) -> dict[s
     if not 1 < len(sizes) < n:
         return row
     if is_measurement(column):
-        numbers = column.to_numpy(dtype=float)
-        test = kruskal(*(numbers[rows] for rows in group_rows(clusters).values()))
-        found = test.statistic / (n - 1)
+        ranks = column.astype(float).rank()
+        found = ranks.groupby(clusters).transform("mean").var() / ranks.var()
         freedom = len(sizes) - 1
         highest = 1
-        row |= {"test": "Kruskal-Wallis", "p_value": test.pvalue}
+        row |= {"test": "Kruskal-Wallis", "p_value": chdtrc(freedom, (n - 1) * found)}
     else:
         levels = pd.factorize(column)[0]
         totals = np.bincount(levels)
@@ -135,7 +127,7 @@ def _compare(labels: Array, column: pd.Series, with_permutation: bool) -> dict[s
         found = _phi_squared(clusters, levels)
         freedom = (len(sizes) - 1) * (len(totals) - 1)
         highest = min(len(sizes), len(totals)) - 1
-        row |= {"test": "chi-squared", "p_value": chi2.sf(n * found, freedom)}
+        row |= {"test": "chi-squared", "p_value": chdtrc(freedom, max(n * found, 0))}
         if with_permutation and sizes.min() * totals.min() < _FEWEST_EXPECTED * n:
             row |= _permutation_test(clusters, levels, len(sizes) * len(totals))
     chance = freedom / (n - 1)
@@ -147,16 +139,18 @@ def _phi_squared(clusters: Array, levels: Array) -> float:
 
     SciPy's needs the dense table, and a column may have a level for every second sample.
     """
-    cells = contingency_matrix(clusters, levels, sparse=True).tocoo()
+    cells = contingency(clusters, levels).tocoo()
     shares = cells.data / np.bincount(clusters)[cells.row]
     return shares @ (cells.data / np.bincount(levels)[cells.col]) - 1
 
 
 def _permutation_test(clusters: Array, levels: Array, n_cells: int) -> dict[str, Any]:
     """Chi-squared against that of random tables with the same margins."""
+    from scipy.stats import MonteCarloMethod, chi2_contingency  # Slow to import.
+
     rng = np.random.default_rng(0)
     rows = sample_rows(len(levels), _TESTED_ROWS, rng) if n_cells > _LARGE_TABLE else slice(None)
-    table = contingency_matrix(clusters[rows], levels[rows])
+    table = contingency(compact(clusters[rows]), compact(levels[rows])).toarray()
     batch = _DRAWN_CELLS // table.size + 1
     n_draws = np.clip(batch, _FEWEST_DRAWS, _MOST_DRAWS)
     method = MonteCarloMethod(n_resamples=n_draws, batch=batch, rng=rng)

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array
-from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import ROUNDING, undirected
 from nearkin.model.drivers import link_quality, link_weights
 from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.rows import row_shares
 
 _CENTRAL_NODES = 5
 _DECIMALS = 6
@@ -114,13 +114,13 @@ def node_table(adjacency: csr_array, labels: Array) -> pd.DataFrame:
     links = undirected(adjacency)
     members = neighbor_matrix(labels[:, None], labels.max(initial=0) + 1)
     # A node without a cluster, such as an author among papers, stands for its neighbours' clusters.
-    borrowed = normalize(links @ members, "l1").multiply((labels < 0)[:, None])
+    borrowed = row_shares(links @ members).multiply((labels < 0)[:, None])
     weights = links.astype(float) @ (members + borrowed)
     within = pd.Series(weights.multiply(members).sum(axis=1)).where(labels >= 0)
     peers = within.groupby(labels)
     # Members that differ only by rounding are all equally central.
     spread = peers.transform("std", ddof=0).where(lambda own: own > ROUNDING * within, np.inf)
-    concentration = normalize(weights, "l1").power(2).sum(axis=1)
+    concentration = row_shares(weights).power(2).sum(axis=1)
     return pd.DataFrame(
         {
             "degree": np.diff(links.indptr),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import pinvh
-from scipy.stats import CensoredData, chi2, ecdf
+from scipy.special import chdtrc
 
 from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array, as_text
@@ -148,13 +148,15 @@ def survival_of(labels: Array, outcome: Outcome) -> Survival:
         clusters=pd.DataFrame(clusters, columns=["cluster", "samples", "events", "median"]),
         statistic=statistic,
         degrees_of_freedom=freedom,
-        p_value=None if statistic is None else float(chi2.sf(statistic, freedom)),
+        p_value=None if statistic is None else float(chdtrc(freedom, statistic)),
         n_left_out=int(np.count_nonzero(~known)),
         time_name=outcome.time_name,
     )
 
 
 def _curve(cluster: int, time: Array, event: Array) -> pd.DataFrame:
+    from scipy.stats import CensoredData, ecdf  # Slow to import.
+
     estimate = ecdf(CensoredData.right_censored(time, ~event)).sf
     with warnings.catch_warnings(action="ignore"):  # At 1 and at 0 there is no interval.
         interval = estimate.confidence_interval(method="log-log")

@@ -32,7 +32,7 @@ class Column:
     day_first: bool = False  # For a date without a `form`.
     unit: str = ""  # After each of its numbers.
     view: str = ""  # The name of its own view, if it has one.
-    form: str = ""  # The order of a date's fields, or how a text is cut into words.
+    form: str = ""  # The order of a date's fields, how a text is cut, or a number's notation.
     first_year: int = 1977  # A year of two digits lies in the century that starts here.
     width: int = 0  # Of a vector.
     passages: tuple[int, ...] = ()  # Checksums of the footers and notices that many texts repeat.

@@ -25,10 +25,10 @@ from nearkin.analysis.artefacts import language_warnings
 from nearkin.analysis.profiles import MOST_COLUMNS, profile_table
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError, listing
-from nearkin.estimators import following
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.fitting import check_fittable, learn, learning_sample, result_of
+from nearkin.estimators.following import changes, follow
 from nearkin.estimators.known import read_known
 from nearkin.estimators.parameters import allowed_counts, check_parameters
 from nearkin.estimators.splitting import split
@@ -314,7 +314,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             ids = earlier._new(X, **arguments)[0].ids
             return pd.DataFrame({"cluster": earlier.predict(X, **arguments)}, ids)
 
-        return holding(self, following.follow(self._result, earlier._result, annotate))
+        return holding(self, follow(self._result, earlier._result, annotate))
 
     @with_entries
     def profiles(
@@ -425,7 +425,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
     def changes_(self) -> pd.DataFrame | None:
         """After ``follow``, what became of each earlier cluster, and how many samples moved."""
         result = self._result
-        return None if result.previous is None else following.changes(result, result.previous)
+        return None if result.previous is None else changes(result, result.previous)
 
     @property
     def known_(self) -> pd.DataFrame | None:

@@ -6,7 +6,6 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.random import Generator, default_rng
-from sklearn.metrics import adjusted_rand_score
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.estimators.fitting import Method, default_method, has_evidence, voted_stability
@@ -17,6 +16,7 @@ from nearkin.model.result import Result
 from nearkin.model.steps import Model
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import sample_rows
+from nearkin.numerics.statistics import rand_index
 from nearkin.preprocessing.projection import Projection
 
 RESAMPLES = 3
@@ -86,7 +86,7 @@ def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> 
     other = method(dataset, allowed, seed + 1)
     kept = has_evidence(dataset)
     seed_count = len(other.clusters)
-    seed_agreement = float(adjusted_rand_score(labels[kept], other.labels()[kept]))
+    seed_agreement = rand_index(labels[kept], other.labels()[kept])
     poll = other.poll
     if poll is None:  # The default method's test still says whether there are clusters at all.
         voted = cast(Poll, default_method(dataset, allowed_counts(n_clusters), seed).poll)
@@ -139,7 +139,7 @@ def _resampled(
         kept = has_evidence(part)  # The rest fall anywhere.
         again = method(part, allowed_counts(min(n_clusters, len(rows))), number).labels()[kept]
         first = labels[rows[kept]]
-        agreements.append(adjusted_rand_score(first, again))
+        agreements.append(rand_index(first, again))
         overlaps.append(_best_overlaps(first, again, n_clusters))
     return float(np.mean(agreements)), np.mean(overlaps, axis=0)
 

@@ -12,8 +12,6 @@ from nearkin.data.dataset import Array, Dataset, as_text
 from nearkin.data.errors import InputError, listing
 from nearkin.ingest.containers import by_id, is_anndata, is_mudata
 from nearkin.methods.fitted import Fitted
-from nearkin.methods.guide.fit import guide
-from nearkin.methods.guide.spreading import Labels
 from nearkin.model.assignment import ASSIGNED, has_values, lacking_evidence
 
 MOST_CLASSES = 500
@@ -62,6 +60,9 @@ def guided(
     fitted: Fitted, dataset: Dataset, known: pd.Series, allowed: range
 ) -> tuple[Fitted, dict[str, Array]]:
     """The fit with the classes as its clusters, and each label's row and favoured class."""
+    from nearkin.methods.guide.fit import guide  # Slow to import.
+    from nearkin.methods.guide.spreading import Labels
+
     classes, names = pd.factorize(known, sort=True)
     labels = Labels(dataset.ids.get_indexer(known.index), classes, len(names))
     described = has_values(fitted.model.projections, dataset, fitted.view_weights > 0)

@@ -7,7 +7,6 @@ from pkgutil import resolve_name
 from typing import Any
 
 from sklearn.base import DensityMixin, clone
-from sklearn.pipeline import Pipeline
 
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError
@@ -40,6 +39,8 @@ def configured(method: Any, settings: Mapping[str, Any]) -> Any:
     own = {name: settings[key] for name, key in setting_names(method).items() if key in settings}
     if not hasattr(method, "fit"):
         return partial(method, **own)
+    from sklearn.pipeline import Pipeline  # Slow to import.
+
     model = clone(method).set_params(**own)
     last = model[-1] if isinstance(model, Pipeline) else model
     if isinstance(last, DensityMixin) and "n_clusters" in settings:  # A mixture.

@@ -2,8 +2,6 @@
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.decomposition import TruncatedSVD
-from sklearn.preprocessing import StandardScaler, normalize
 
 from nearkin.data.dataset import Array, Dataset, View
 
@@ -16,6 +14,8 @@ def mean_fill(dataset: Dataset, random_state: int | None) -> Array:
 
 
 def _fill(view: View, random_state: int | None) -> Array:
+    from sklearn.preprocessing import StandardScaler  # Slow to import.
+
     observed = view.values[view.present]
     if isinstance(observed, np.ndarray):
         scaled = StandardScaler().fit_transform(observed[:, ~np.isnan(observed).all(axis=0)])
@@ -28,6 +28,9 @@ def _fill(view: View, random_state: int | None) -> Array:
 
 def _narrow(rows: csr_array, random_state: int | None) -> Array:
     """Centring would make a wide sparse view dense, so it is narrowed first."""
+    from sklearn.decomposition import TruncatedSVD  # Slow to import.
+    from sklearn.preprocessing import normalize
+
     unit = normalize(rows)
     if unit.shape[1] > _SPARSE_COMPONENTS:
         narrow = TruncatedSVD(_SPARSE_COMPONENTS, random_state=random_state).fit_transform(unit)

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
-from sklearn.metrics.cluster import contingency_matrix
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.numerics.kmeans import compact
+from nearkin.numerics.statistics import contingency, mutual_share, rand_index
 
 _MAX_TABLE_CELLS = 25_000_000
 
@@ -91,7 +90,7 @@ def nmi(truth: ArrayLike, clusters: ArrayLike) -> float:
     classes, groups = _codes(truth, clusters)
     assigned = groups >= 0
     return float(
-        normalized_mutual_info_score(classes[assigned], groups[assigned]) * assigned.mean()
+        assigned.any() and mutual_share(classes[assigned], groups[assigned]) * assigned.mean()
     )
 
 
@@ -120,7 +119,7 @@ def ari(truth: ArrayLike, clusters: ArrayLike) -> float:
     """
     classes, groups = _codes(truth, clusters)
     alone = -1 - np.arange(len(groups))
-    return float(adjusted_rand_score(classes, np.where(groups >= 0, groups, alone)))
+    return rand_index(classes, compact(np.where(groups >= 0, groups, alone)))
 
 
 METRICS = {"acc": accuracy, "nmi": nmi, "ari": ari, "f1": macro_f1}
@@ -210,7 +209,9 @@ def _codes(truth: ArrayLike, clusters: ArrayLike) -> tuple[Array, Array]:
 
 def _matched_scores(classes: Array, groups: Array) -> dict[str, float]:
     """Accuracy and macro F1 under the best one-to-one naming of the clusters."""
-    table = contingency_matrix(classes, groups, sparse=True)
+    from scipy.optimize import linear_sum_assignment  # Slow to import.
+
+    table = contingency(classes, compact(groups))
     n_classes, n_clusters = table.shape
     if n_classes * n_clusters > _MAX_TABLE_CELLS:
         raise InputError(

@@ -11,12 +11,10 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
 
 import nearkin
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError, import_extra
-from nearkin.datasets import shuffled_study
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.parameters import check_parameters
 from nearkin.evaluation.adapters import configured, find_clusters, load_method, settings_text
@@ -101,6 +99,8 @@ def evaluate(
     1  0.8 paired  kmeans
     """
     if isinstance(X, str) and labels is None:
+        from nearkin.datasets import shuffled_study  # Slow to import.
+
         study = shuffled_study(X)
         X = study.dataset
         labels = study.labels
@@ -113,6 +113,8 @@ def evaluate(
         raise InputError("There is nothing to run. Give at least one method and one seed.")
     if n_clusters is None:
         n_clusters = truth.nunique()
+    from sklearn.cluster import KMeans  # Slow to import.
+
     has_kmeans = any(isinstance(one, KMeans) for one in estimators.values())
     if has_kmeans and isinstance(n_clusters, str | tuple):
         raise InputError("kmeans cannot choose the number of clusters. Give one, or leave it out.")
@@ -248,6 +250,8 @@ def make_estimator(method: str, dataset: Dataset) -> Any:
         case "kmeans":
             if not dataset.presence().any():
                 raise InputError("kmeans needs features, and no sample has any. Leave kmeans out.")
+            from sklearn.cluster import KMeans  # Slow to import.
+
             return KMeans(n_init=_RESTARTS)
         case "active":
             if has_graph:

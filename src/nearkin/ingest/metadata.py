@@ -12,7 +12,7 @@ from scipy import sparse
 from nearkin.data.dataset import Array, as_text
 from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
 from nearkin.data.reading import Column
-from nearkin.ingest.columns.column_type import MAX_LEVELS
+from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells
 from nearkin.ingest.columns.parsing import as_words, blank_rows, numbers_or_words
 from nearkin.ingest.columns.vectorizer import bookkeeping
 from nearkin.ingest.containers import check_unique
@@ -142,8 +142,10 @@ def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
         else numbers_or_words(cells, table.decimal or ".", str(table))
         for name, cells in frame.items()
     }
+    forms = {n: Column(form=Cells(own.dropna(), None, "").notation) for n, own in frame.items()}
+    reading = replace(table.reading, columns=forms)
     frame = pd.DataFrame(columns, frame.index)
-    return replace(table, values=frame, columns=frame.columns, role="sheet")
+    return replace(table, values=frame, columns=frame.columns, role="sheet", reading=reading)
 
 
 def gather_sheets(
@@ -167,7 +169,15 @@ def gather_sheets(
     for name, cells in kept.items():
         if cells.nunique() <= MAX_LEVELS:
             notes += filter(None, [twin_note(cells.dropna().unique(), f"Column {name!r}")])
-    return pd.DataFrame(kept) if kept else None, labels
+    metadata = pd.DataFrame(kept)
+    # The report writes the numbers as the sheets do.
+    metadata.attrs["notations"] = {
+        name: own.form
+        for sheet in sheets
+        for name, own in sheet.reading.columns.items()
+        if own.form
+    }
+    return metadata if kept else None, labels
 
 
 def batches_of(

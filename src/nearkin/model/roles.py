@@ -12,7 +12,6 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
-from scipy.stats import spearmanr
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.matrices import ROUNDING, row_slices, undirected
@@ -129,6 +128,8 @@ def are_degrees(dataset: Dataset) -> bool:
     values = dataset.views[0].values[rows]
     if (values != 0).sum(axis=1).max() > 1:
         return False
+    from scipy.stats import spearmanr  # Slow to import.
+
     stated = np.nan_to_num(values @ np.arange(1, values.shape[1] + 1))
     degrees = np.diff(undirected(dataset.adjacency).indptr)[rows]
     return np.ptp(stated) * np.ptp(degrees) > 0 and spearmanr(stated, degrees)[0] > SAME_ORDER

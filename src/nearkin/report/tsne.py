@@ -9,17 +9,18 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import fft, sparse
-from sklearn.decomposition import PCA
-from sklearn.neighbors import NearestNeighbors
 
 from nearkin.data.dataset import Array
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.linalg import principal_axes
+from nearkin.numerics.neighbors import closest_others
 
 # Equal affinities to so many neighbours give nearly the map of a perplexity of 30.
 _NEIGHBORS = 12
 _POINTS_A_NEIGHBOR = 4  # Few points get fewer neighbours.
 # Noise, in standard deviations. Without the first, the copies of a point would all take the same
 # few as their neighbours.
-_POINT_NOISE = 1e-4
+_POINT_NOISE = 1e-3
 _START_NOISE = 0.01
 _PLACING_NOISE = 0.02  # Or further points with the same neighbours would hide each other.
 _PLACING_NEIGHBORS = 5
@@ -38,9 +39,10 @@ _WITH_ITSELF = 0.85  # The mean kernel of a point with itself, once it is spread
 
 def principal_plane(points: Array) -> Array:
     """The two directions of most spread, on which distances are true."""
-    if min(points.shape) <= 2 or not np.ptp(points, axis=0).any():
-        return np.pad(points, ((0, 0), (0, 1)))[:, :2]
-    return PCA(2, random_state=0).fit_transform(points)
+    if min(points.shape) > 2 and np.ptp(points, axis=0).any():
+        points = points - points.mean(axis=0)
+        points = points @ principal_axes(points, 2, np.random.default_rng(0))[0]
+    return np.pad(points, ((0, 0), (0, 1)))[:, :2]
 
 
 def flatten(points: Array, random_state: int) -> Array:
@@ -51,7 +53,7 @@ def flatten(points: Array, random_state: int) -> Array:
     rng = np.random.default_rng(random_state)
     shaken = rng.normal(points, _POINT_NOISE * start.std())
     k = min(_NEIGHBORS, len(points) // _POINTS_A_NEIGHBOR)
-    near = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(shaken).kneighbors_graph()
+    near = neighbor_matrix(closest_others(shaken, k), len(points))
     affinities = _balanced(near + near.T)
     places = (rng.normal(start / start[:, 0].std(), _START_NOISE) @ [1, 1j]).astype(np.complex64)
     velocity = np.zeros_like(places)
@@ -69,8 +71,7 @@ def placed_among(points: Array, places: Array, further: Array) -> Array:
 
     A mean of the neighbours' places would fall into the gap between two groups.
     """
-    search = NearestNeighbors(n_neighbors=min(_PLACING_NEIGHBORS, len(points))).fit(points)
-    near = places[search.kneighbors(further, return_distance=False)]
+    near = places[closest_others(points, min(_PLACING_NEIGHBORS, len(points)), further)]
     noise = _PLACING_NOISE * places.std()
     return np.random.default_rng(0).normal(np.median(near, axis=1), noise)
 

@@ -1,5 +1,6 @@
 """What a type of column must do, and the parts that the types share."""
 
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -55,6 +56,12 @@ class Cells:
         texts = (str(cell).strip() for cell in self.series)
         words = (text for text in texts if text not in NO_WORD and text not in ("None", "NaT"))
         return list(islice(words, GLANCED_AT))
+
+    @property
+    def notation(self) -> str:
+        """How its numbers are written, such as "$#" or "#%", or else "true", "FALSE" or ""."""
+        found = re.search(r"(?i)^(true|false)|[$€£¥] ?\d|\d ?[%$€£¥]", "\n".join(self.head))
+        return re.sub(r"\d", "#", found[0]) if found else ""
 
     @cached_property
     def parsed(self) -> tuple[Array, pd.Series]:

@@ -133,7 +133,7 @@ def decide(cells: Cells) -> Column:
         return fit_text(cells, ASKED)
     for column_type in TYPES.values():
         if column := column_type.detect(cells):
-            return column
+            return replace(column, form=cells.notation) if column.kind == "number" else column
     if np.isfinite(cells.parsed[0]).any():
         return Column("name", "numbers and many words, which --number-column would read as gaps")
     return Column("name", "names or codes, too varied for categories")
@@ -211,6 +211,8 @@ def _decide_columns(
 def _may_not_measure(frame: pd.DataFrame) -> Array:
     """Which columns hold more than numbers, or start as ticks or serial numbers do."""
     is_suspect = ~_have_numeric_dtypes(frame)
+    if frame.shape[1] <= MANY_COLUMNS:  # The report calls their values TRUE and FALSE.
+        is_suspect |= [dtype.kind == "b" for dtype in frame.dtypes]
     head = frame.iloc[:FIRST_ROWS].loc[:, ~is_suspect].to_numpy(float, na_value=np.nan)
     high = np.fmax.reduce(head, initial=1)
     is_large = high > LARGE

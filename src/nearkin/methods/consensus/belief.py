@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import softmax
-from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.voters import Voter
 from nearkin.numerics.graphs import ThreadedProduct, sample_edges
 from nearkin.numerics.linalg import Reduction
+from nearkin.numerics.rows import row_shares
 from nearkin.numerics.statistics import SIGNIFICANCE
 from nearkin.preprocessing.fusion import JOINED_WIDTH
 
@@ -56,8 +56,7 @@ def propagate(adjacency: csr_array, features: Array, labels: Array, rng: Generat
         volumes = (degrees * beliefs).sum(axis=0) / edges.nnz + TINY
         # An edge stays within a cluster with the chance `kept`, and else goes anywhere.
         first, second = (
-            normalize(beliefs[end] * np.exp(-heard[other]), "l1")
-            for end, other in (ends, ends[::-1])
+            row_shares(beliefs[end] * np.exp(-heard[other])) for end, other in (ends, ends[::-1])
         )
         odds = kept * (first * second / volumes).sum(axis=1)
         kept = np.mean(odds / (odds + 1 - kept))

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import chdtri, ndtr
-from scipy.stats import entropy
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import TINY
@@ -19,7 +18,7 @@ from nearkin.methods.consensus.vote import SPECK, Vote
 from nearkin.methods.consensus.voters import VOTING_ROWS, aggregated
 from nearkin.numerics.graphs import sample_edges
 from nearkin.numerics.kmeans import cluster_means, compact
-from nearkin.numerics.statistics import SIGNIFICANCE
+from nearkin.numerics.statistics import SIGNIFICANCE, entropy
 from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.weighting import own_support
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
-from scipy.stats import rankdata
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.methods.consensus.dips import has_dip
@@ -83,7 +83,7 @@ def show_a_pattern(sample: Untied, number: int) -> bool:
     if not _is_narrow(view):
         return False
     exact, blurred = (_cells(own.views[number])[:, ~category_columns(view)] for own in sample)
-    ranks = _centered(rankdata(exact, axis=0, nan_policy="omit"))
+    ranks = _centered(pd.DataFrame(exact).rank().to_numpy())
     table = np.hstack([ranks, _centered(ranks**2)])
     is_pair = ~np.tile(np.eye(ranks.shape[1], dtype=bool), (2, 2))
     is_dependent = any_significant(abs(correlation_scores(table, table))[is_pair])

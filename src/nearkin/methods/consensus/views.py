@@ -4,7 +4,6 @@ from math import isqrt
 
 import numpy as np
 from numpy.random import Generator, default_rng
-from sklearn.metrics import homogeneity_score
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import listing
@@ -20,7 +19,7 @@ from nearkin.methods.fitted import Fitted
 from nearkin.model.steps import Fuse, Linear, Model
 from nearkin.numerics.linalg import Reduction, principal_axes
 from nearkin.numerics.rows import unit_rows
-from nearkin.numerics.statistics import classify, discriminants
+from nearkin.numerics.statistics import classify, contingency, discriminants, entropy, information
 from nearkin.preprocessing.fusion import JOINED_WIDTH, Fusion
 from nearkin.preprocessing.scaling import BY_DEPTH
 from nearkin.preprocessing.weighting import Overrides, Prepared, prepare, project
@@ -100,7 +99,8 @@ def _separate(
     # Values that called for a logarithm speak as they are only where their logarithms have no dip.
     if is_skewed and found[-1].any():
         groups = found[-1]
-        if homogeneity_score(found[0], vote.labels) < CUT_ACROSS:
+        explained = information(contingency(found[0], vote.labels))
+        if found[0].any() and explained < CUT_ACROSS * entropy(np.bincount(found[0])):
             notes = [SECOND_GROUPING.format(linear[0].name, 'preparation="standard"')]
     points = linear[-1 if is_skewed else 0].points
     # K-means cannot follow groups that no flat border separates, so the vote is no guide there.

@@ -9,7 +9,6 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from nearkin.analysis.partitions import (
     Network,
@@ -22,7 +21,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import undirected
 from nearkin.ingest.containers import as_graph
-from nearkin.numerics.rows import ranks_within, row_lengths, sample_rows
+from nearkin.numerics.rows import ranks_within, row_lengths, row_shares, sample_rows
 from nearkin.report.figures.maps import by_cluster, checked_names, plane, sample_dots
 from nearkin.report.style import MUTED, TICK_LETTERS, VEIL, Plot, cluster_axis, figure, literal
 
@@ -90,7 +89,7 @@ def links_figure(weights: Array) -> Plot:
     n_clusters = len(weights)
     cells = {
         "type": "heatmap",
-        "z": normalize(weights, "l1"),
+        "z": row_shares(weights),
         "hovertemplate": "%{z:.1%} of the links of cluster %{y} lead to %{x}<extra></extra>",
         "texttemplate": "%{z:.0%}" if n_clusters <= _MOST_CLUSTERS_WITH_SHARES else "",
         "colorscale": [[0, "rgba(90,155,220,0.05)"], [1, "rgba(74,140,210,0.9)"]],
@@ -207,7 +206,7 @@ def _drawn_nodes(links: sparse.csr_array, labels: Array, centers: list[int]) -> 
     A walk stays in its cluster.
     """
     linked = np.flatnonzero(np.diff(links.indptr))
-    steps = normalize(links_within(links, labels), "l1")
+    steps = row_shares(links_within(links, labels))
     visits = starts = np.bincount(centers, minlength=len(labels))
     for _ in range(_WALK_STEPS):
         visits = starts + visits @ steps
