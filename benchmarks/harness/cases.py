@@ -13,8 +13,8 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.evaluation import make_planted_graph, make_planted_views
 from nearkin.evaluation.missing import hide_views
-from nearkin.ingest.containers import from_edges
 from nearkin.ingest.convert import as_dataset
+from nearkin.ingest.graphs import from_edges
 
 ROOT = Path(__file__).parents[2]
 # Set so that no method can pass 60 ACC by the features or by the edges alone: see scale.hard.

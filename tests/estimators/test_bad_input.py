@@ -61,7 +61,6 @@ def test_a_thin_overlap_gets_a_warning(method, data):
     [
         (lambda a: a[:, :-1], "must be square"),
         (lambda a: a[:-1, :-1], "there are 120 samples"),
-        (lambda a: -a, "negative weights"),
         (lambda a: a * np.nan, "NaN or infinite"),
         (lambda a: a * np.inf, "NaN or infinite"),
     ],

@@ -90,7 +90,7 @@ def test_batches_are_joined_by_id():
         (pd.DataFrame(X, index=list("abca")), {}, "duplicate ids.*'a'"),
         (X, {"adjacency": np.ones((3, 3))}, "X has 4, adjacency has 3 rows"),
         (X, {"adjacency": np.ones((4, 3))}, "square"),
-        (X, {"adjacency": -np.ones((4, 4))}, "negative"),
+        (X, {"adjacency": np.full((4, 4), np.inf)}, "infinite"),
         (X, {"present": np.ones((4, 2))}, "present"),
         (X, {"batch": [1, 2]}, "one label"),
         (X, {"batch": [1, 2, None, 1]}, "no label"),

@@ -91,6 +91,9 @@ class Reading:
     text_model_id: tuple[float, ...] = ()
     text_model_prefix: str = ""  # What it needs before each text.
     text_model_folder: str = ""  # Where it lies, if in a folder. A file has the way from itself.
+    # Each relation's median weight, if there were several or any weight was negative.
+    relation_units: Mapping[str, float] = field(default_factory=dict)
+    edge_checksum: int | None = None  # It tells the fitted graph from another on the same nodes.
 
     def kinds(self) -> dict[str, Kind]:
         """The type of each column that is not plain numbers."""

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
-from nearkin.data.dataset import Dataset, Graph, Study, View
+from nearkin.data.dataset import Dataset, Study, View
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import spread
 from nearkin.data.reading import Reading
 from nearkin.ingest.blocks import spool
 from nearkin.ingest.containers import check_unique, labels_by_id
+from nearkin.ingest.graphs import UNKNOWN, Graph, with_edges
 from nearkin.ingest.matching import match_files
 from nearkin.ingest.metadata import batches_of, gather_sheets
 from nearkin.ingest.pooling import pool_rows
-from nearkin.ingest.read_options import ReadOptions
+from nearkin.ingest.read_options import PLAIN_EDGES, ReadOptions
 from nearkin.ingest.table import Table, union, with_role
 from nearkin.ingest.table_views import add_views
 from nearkin.ingest.text_model import with_vectors
@@ -35,7 +35,6 @@ def assemble(
     comes in blocks is left unread.
     """
     features = with_role(tables, "features")
-    graphs = with_role(tables, "graph")
     taken = [table.name for table in features]
     for table in features:
         add_views(table, taken)
@@ -47,16 +46,25 @@ def assemble(
 
     encoded = [table for table in features if table.views]
     views = [replace(view, ids=table.ids) for table in encoded for view in table.views]
-    dataset = join(views, *(Graph(graph.values, graph.ids, str(graph)) for graph in graphs))
     decided = {table.name: table.reading for table in encoded}
-    edge_flags = graphs[0].reading.flags if graphs else {}
-    reading = Reading(decided, options.text_model, options.given("model"), edge_flags)
-    dataset = computed(replace(dataset, reading=options.fitted or reading), options, lazy)
+    reading = Reading(decided, options.text_model, options.given("model"))
+    graph = None
+    for table in with_role(tables, "graph"):
+        graph = replace(table.values, ids=table.ids, place=str(table))
+        reading = replace(reading, edge_flags=_edge_flags(table.options))
+    dataset = replace(join(views, graph), reading=options.fitted or reading)
+    if graph:
+        dataset = with_edges(dataset, graph, options.fitted)
+    dataset = computed(dataset, options, lazy)
 
     sheets = with_role(tables, "sheet")
     metadata, labels = gather_sheets(sheets, dataset.ids, options, notes)
     if options.batch:
         dataset = with_batch(dataset, batches_of(encoded, sheets, metadata, options))
+    if graph and graph.node_kind is not None:
+        dataset = with_node_kind(dataset, pd.Series(graph.node_kind, graph.ids))
+    if metadata is not None and options.node_kind in metadata:
+        dataset = with_node_kind(dataset, metadata[options.node_kind])
     frames = {}
     for table in encoded:
         if table.whole is not None:
@@ -64,6 +72,30 @@ def assemble(
             frames[table.name] = table.whole
     notes += empty_rows_note(dataset)
     return Study(dataset, metadata, labels, all_notes(tables, notes), frames)
+
+
+def _edge_flags(options: ReadOptions) -> dict[str, Any]:
+    flags = {name: getattr(options, name) for name in PLAIN_EDGES} | {"distances": False}
+    flags |= options.given("file")
+    flags.pop("header", None)  # The fitted nodes show whether a first row is an edge.
+    return flags
+
+
+def with_node_kind(dataset: Dataset, *given: Any) -> Dataset:
+    """Each node gets the first kind that is given for it, by id or by position.
+
+    Failing that, it gets the kind of the others in its table of features, if they agree.
+    """
+    kinds = np.full(len(dataset), "", object)
+    for own in given:
+        kinds = np.where(kinds == "", labels_by_id(own, dataset.ids, "node_kind", False), kinds)
+    if not any(kinds):
+        return dataset
+    for view in dataset.views:
+        found = set(kinds[view.present]) - {""}
+        if len(found) == 1:
+            kinds[view.present] = found.pop()
+    return replace(dataset, node_kind=np.where(kinds == "", UNKNOWN, kinds).astype(str))
 
 
 def all_notes(tables: list[Table], others: Sequence[str]) -> tuple[str, ...]:
@@ -104,20 +136,15 @@ def empty_rows_note(dataset: Dataset) -> list[str]:
 
 
 def join(views: Sequence[View], graph: Graph | None = None) -> Dataset:
-    """Join on the union of the ids, in order of first appearance, or by position without ids."""
+    """The views over all ids, the graph's too, as they first appear. Without ids, by position."""
     ids = _union(views, graph)
-    adjacency = graph.adjacency if graph else None
-    if graph and graph.ids is not None and not graph.ids.equals(ids):
-        rows = ids.get_indexer(graph.ids)
-        edges = graph.adjacency.tocoo()
-        adjacency = csr_array((edges.data, (rows[edges.row], rows[edges.col])), (len(ids),) * 2)
-    return Dataset(ids, tuple(_over(view, ids) for view in views), adjacency)
+    return Dataset(ids, tuple(_over(view, ids) for view in views))
 
 
 def _union(views: Sequence[View], graph: Graph | None) -> pd.Index:
     parts: list[Any] = [(view, len(view.present)) for view in views]
     if graph:
-        parts.append((graph, graph.adjacency.shape[0]))
+        parts.append((graph, graph.shape[0]))
     named = [part for part, _ in parts if part.ids is not None]
     for part in named:
         check_unique(part.ids, part.place)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -11,12 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from nearkin.data.dataset import Array, Graph, as_text
+from nearkin.data.dataset import Array, as_text
 from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import as_matrix, from_tensor, is_dask, is_instance
 from nearkin.ingest.align import default_name
 from nearkin.ingest.columns.vectorizer import spread_vectors
+from nearkin.ingest.graphs import EDGES, Graph, finite, from_edges, mirrored
 from nearkin.ingest.names import is_label_name, is_numbering, lacks_ids
+from nearkin.ingest.table import union
 
 # The first items of a list show whether it holds views or rows, and whether it holds texts.
 ITEMS_FOR_VIEWS = 1000
@@ -28,12 +31,16 @@ is_networkx = partial(is_instance, "networkx", "Graph")
 is_igraph = partial(is_instance, "igraph", "Graph")
 
 
+def is_network(data: Any) -> bool:
+    return is_networkx(data) or is_igraph(data)
+
+
 def is_geometric(data: Any) -> bool:
     return not isinstance(data, pd.DataFrame) and hasattr(data, "edge_index")
 
 
 def is_graph(data: Any) -> bool:
-    return is_networkx(data) or is_igraph(data) or is_geometric(data)
+    return is_network(data) or is_geometric(data)
 
 
 def is_view_list(X: Any) -> bool:
@@ -150,52 +157,78 @@ def _as_column(table: Any) -> Any:
 
 
 def as_graph(data: Any, place: str = "adjacency") -> Graph:
-    """An adjacency matrix or frame, a NetworkX or igraph graph, or PyTorch Geometric data."""
-    if is_networkx(data):
-        return networkx_graph(data, place)
-    if is_igraph(data):
-        weights = data.es["weight"] if data.is_weighted() else [1] * data.ecount()
-        weights = [1 if weight is None else weight for weight in weights]
-        ends = np.array(data.get_edgelist(), int).reshape(-1, 2).T
-        return _listed_graph(data, ends, weights, node_ids(data), place)
+    """An adjacency matrix or frame, another library's graph, or a dict of them by relation."""
+    if isinstance(data, Mapping):
+        return _merged({str(n): as_graph(own, f"{place}[{n!r}]") for n, own in data.items()}, place)
+    if is_network(data):
+        return _network_graph(data, place)
+    ids = None
     if is_geometric(data):
         sources, targets = np.asarray(from_tensor(data.edge_index))
         weights = from_tensor(getattr(data, "edge_weight", None))
-        return Graph(from_edges(sources, targets, weights, data.num_nodes, place), None, place)
-    if isinstance(data := as_pandas(data), pd.DataFrame):
-        return _frame_graph(data, place)
-    return Graph(_checked(data, place), None, place)
+        data = from_edges(sources, targets, weights, data.num_nodes, place)
+    elif isinstance(data := as_pandas(data), pd.DataFrame):
+        ids = None if is_numbering(data.index) else data.index
+        data = (data if ids is None else _in_order_of_rows(data, place)).to_numpy()
+    return Graph({EDGES: as_adjacency(data, place)}, ids, place)
 
 
-def networkx_graph(graph: Any, place: str, weight: str | None = "weight") -> Graph:
+def as_adjacency(matrix: Any, place: str) -> csr_array:
+    if len(shape := np.shape(matrix)) == 2 and shape[0] != shape[1]:
+        raise InputError(
+            f"{place} has shape {shape}. It must be square, with a row and a column for each "
+            "sample. If it lists edges, pass networkx.from_pandas_edgelist(edges)."
+        )
+    return finite(csr_array(as_matrix(matrix, place)), place)
+
+
+def _merged(graphs: Mapping[str, Graph], place: str) -> Graph:
+    """Each graph as one relation, over all their nodes."""
+    named = [graph.ids for graph in graphs.values() if graph.ids is not None]
+    for graph in graphs.values():
+        if graph.ids is not None:
+            check_unique(graph.ids, graph.place)
+    ids = _row_numbers(union(named)) if named else None
+    relations = {name: graph.over(ids)[EDGES] for name, graph in graphs.items()}
+    shapes = {edges.shape for edges in relations.values()}
+    if len(shapes) != 1 or (0 < len(named) < len(graphs) and not is_numbering(ids)):
+        raise InputError(
+            f"{place} must hold one relation or more, over the same nodes. Give all of them ids, "
+            "or else each a row and a column for every sample."
+        )
+    return Graph(relations, ids, place, any(graph.directed for graph in graphs.values()))
+
+
+def _network_graph(graph: Any, place: str) -> Graph:
     ids = node_ids(graph)
-    listed = list(graph.edges(data=weight or "", default=1))
-    edges = pd.DataFrame(listed, columns=["from", "to", "weight"])
-    ends = [ids.get_indexer(pd.Index(edges[end], tupleize_cols=False)) for end in ("from", "to")]
-    return _listed_graph(graph, ends, edges["weight"], ids, place)
+    if is_igraph(graph):
+        weights = graph.es["weight"] if graph.is_weighted() else [1] * graph.ecount()
+    else:
+        weights = [weight for *_, weight in graph.edges(data="weight")]
+    weights = pd.to_numeric([1 if own is None else own for own in weights], errors="coerce")
+    sources, targets = edge_ends(graph, ids).T
+    edges = from_edges(sources, targets, weights, len(ids), place)
+    directed = graph.is_directed()
+    return Graph({EDGES: edges if directed else mirrored(edges)}, ids, place, directed)
 
 
-def _listed_graph(graph: Any, ends: Any, weights: Any, ids: pd.Index, place: str) -> Graph:
-    sources, targets = ends
-    edges = from_edges(sources, targets, pd.to_numeric(weights, errors="coerce"), len(ids), place)
-    return Graph(edges if graph.is_directed() else edges.maximum(edges.T).tocsr(), ids, place)
-
-
-def from_edges(sources: Any, targets: Any, weights: Any, n_nodes: int, place: str) -> csr_array:
-    """The adjacency of edges between row numbers. Repeated edges add up."""
-    if len(sources) and not 0 <= np.min([sources, targets]) <= np.max([sources, targets]) < n_nodes:
-        raise InputError(f"{place}: edges must name nodes by row number, from 0 to {n_nodes - 1}.")
-    weights = np.ones(len(sources), np.float32) if weights is None else np.asarray(weights, float)
-    _check_weights(weights, place)
-    return csr_array((weights, (sources, targets)), shape=(n_nodes, n_nodes))
+def edge_ends(graph: Any, ids: pd.Index) -> Array:
+    """Edges by 2, as positions among the graph's `node_ids`."""
+    if is_igraph(graph):
+        return np.array(graph.get_edgelist(), int).reshape(-1, 2)
+    ends = pd.Index(list(chain.from_iterable(graph.edges())), tupleize_cols=False)
+    return ids.get_indexer(ends).reshape(-1, 2)
 
 
 def node_ids(graph: Any) -> pd.Index:
-    """Nodes that are the numbers 0 to n - 1 are row numbers, whatever order they were added in."""
     if is_igraph(graph):
         names = graph.vs["name"] if graph.is_named() else range(graph.vcount())
         return pd.Index(names, tupleize_cols=False)
-    ids = pd.Index(list(graph), tupleize_cols=False)
+    return _row_numbers(pd.Index(list(graph), tupleize_cols=False))
+
+
+def _row_numbers(ids: pd.Index) -> pd.Index:
+    """Nodes that are the numbers 0 to n - 1 are row numbers, whatever order they were added in."""
     numbering = pd.RangeIndex(len(ids))
     return numbering if ids.dtype.kind == "i" and ids.sort_values().equals(numbering) else ids
 
@@ -219,33 +252,12 @@ def class_attributes(attributes: pd.DataFrame) -> list[str]:
     ]
 
 
-def _frame_graph(frame: pd.DataFrame, place: str) -> Graph:
-    ids = None if is_numbering(frame.index) else frame.index
-    if ids is not None and frame.shape[0] == frame.shape[1]:
-        check_unique(ids, place)
-        if ids.isin(frame.columns).all():
-            frame = frame[ids]
-        elif not is_numbering(frame.columns):
+def _in_order_of_rows(frame: pd.DataFrame, place: str) -> pd.DataFrame:
+    """An adjacency whose columns have the ids of its rows, or none."""
+    if frame.shape[0] == frame.shape[1]:
+        check_unique(frame.index, place)
+        if frame.index.isin(frame.columns).all():
+            return frame[frame.index]
+        if not is_numbering(frame.columns):
             raise InputError(f"{place} must be square, with the same ids for its rows and columns.")
-    return Graph(_checked(frame.to_numpy(), place), ids, place)
-
-
-def _checked(matrix: Any, place: str) -> csr_array:
-    if len(shape := np.shape(matrix)) == 2 and shape[0] != shape[1]:
-        raise InputError(
-            f"{place} has shape {shape}. It must be square, with a row and a column for each "
-            "sample. If it lists edges, pass networkx.from_pandas_edgelist(edges)."
-        )
-    adjacency = csr_array(as_matrix(matrix, place))
-    _check_weights(adjacency.data, place)
-    return adjacency
-
-
-def _check_weights(weights: Any, place: str) -> None:
-    if not np.isfinite(weights).all():
-        raise InputError(f"{place} has weights that are NaN or infinite. Remove those edges.")
-    if (weights < 0).any():
-        raise InputError(
-            f"{place} has negative weights, down to {weights.min():g}. A weight is the strength "
-            "of a link: remove those edges, or make the weights positive."
-        )
+    return frame

@@ -10,12 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.data.dataset import Dataset, FileData, Graph
+from nearkin.data.dataset import Dataset, FileData
 from nearkin.data.errors import EXAMPLES, InputError, listing
 from nearkin.data.matrices import as_matrix, is_dask
 from nearkin.data.reading import Reading
 from nearkin.ingest.align import default_name, match_tables, reading_of
-from nearkin.ingest.assembly import assemble, computed, empty_rows_note, join, with_batch
+from nearkin.ingest.assembly import (
+    assemble,
+    computed,
+    empty_rows_note,
+    join,
+    with_batch,
+    with_node_kind,
+)
 from nearkin.ingest.columns.parsing import without_missing
 from nearkin.ingest.columns.vectorizer import as_floats, spread_vectors
 from nearkin.ingest.containers import (
@@ -25,11 +32,11 @@ from nearkin.ingest.containers import (
     class_attributes,
     is_anndata,
     is_graph,
-    is_igraph,
-    is_networkx,
+    is_network,
     named_views,
     node_attributes,
 )
+from nearkin.ingest.graphs import Graph, with_edges
 from nearkin.ingest.ids import own_column
 from nearkin.ingest.matching import join_spellings, match_id_columns, strays, take_ids, twin_note
 from nearkin.ingest.metadata import drop_controls
@@ -47,6 +54,7 @@ def as_dataset(
     *,
     present: Any = None,
     adjacency: Any = None,
+    node_kind: Any = None,
     batch: Any = None,
     wary: bool = False,
     lazy: bool = False,
@@ -56,32 +64,48 @@ def as_dataset(
 ) -> Dataset:
     """Check and join the views and the graph. A view given as None is left out of the result.
 
+    `adjacency` may be a dict of relations. `node_kind` has each node's kind, by position or by id,
+    or it names a node attribute or a column, which is then no feature.
     With `wary`, as for a fit, it also warns of what is valid but probably not meant.
     With `lazy`, Dask arrays are left unread.
     `reading` is that of an earlier data set, whose decisions then hold for this one.
     `text_model` names a sentence-transformers model, which makes a second view of each text on
     `device`.
     """
-    options = ReadOptions(text_model=text_model, device=device, fitted=reading)
+    is_named = isinstance(node_kind, str)
+    column = node_kind if is_named else reading.flags.get("node_kind") if reading else None
+    options = ReadOptions(text_model=text_model, device=device, fitted=reading, node_kind=column)
     if adjacency is None and is_graph(X):
         adjacency = X
     graph = None if adjacency is None else as_graph(adjacency)
+    kinds = _kinds_in(X, adjacency, column) if column else []
     if isinstance(X, FileData):
         X = _without_labels(X, reading)
     is_raw = not isinstance(X, Dataset)
     notes: list[str] = []
     if is_raw:
-        passed = named_tables(X, notes)
+        passed = named_tables(X, notes, column)
         tables = _as_tables(flat_tables(passed), graph, options, is_graph(X))
         notes += _settle_ids(tables, wary)
         for table in with_role(tables, "features"):
+            if column in table.names:
+                kinds.append(pd.Series(table.values[column].to_numpy(), table.ids))
+                table.drop(table.names == column)
             _unpack(table)
         study = assemble(tables, options, lazy=lazy)
         dataset = study.dataset
         notes += study.notes
     else:
         passed = dict.fromkeys(view.table or view.name for view in X.views)
-        dataset = computed(X if graph is None else _with_graph(X, graph), options, lazy)
+        dataset = computed(X if graph is None else _with_graph(X, graph, reading), options, lazy)
+    if not (is_named or node_kind is None):
+        kinds = [pd.Series(node_kind) if isinstance(node_kind, Mapping) else node_kind]
+    dataset = with_node_kind(dataset, *kinds)
+    if node_kind is not None and dataset.node_kind is None:
+        raise InputError(
+            "node_kind gives no node a kind. Pass a sequence, a Series with the nodes' ids, or the "
+            "name of a node attribute or of a column."
+        )
     if present is not None:
         dataset = _with_presence(dataset, present, list(passed))
         notes += empty_rows_note(dataset)
@@ -96,11 +120,20 @@ def as_dataset(
     return dataset
 
 
-def named_tables(X: Any, notes: list[str]) -> dict[str, Any]:
+def _kinds_in(X: Any, adjacency: Any, column: str) -> list[pd.Series]:
+    """That attribute of any graph's nodes, and that column of what `nearkin.read` set aside."""
+    graphs = adjacency.values() if isinstance(adjacency, Mapping) else [adjacency]
+    frames = [node_attributes(graph) for graph in (X, *graphs) if is_network(graph)]
+    if isinstance(X, FileData) and X.metadata is not None:
+        frames.append(X.metadata)
+    return [frame[column] for frame in frames if column in frame]
+
+
+def named_tables(X: Any, notes: list[str], node_kind: str | None = None) -> dict[str, Any]:
     """Each view of X under its name, not yet converted."""
-    if not (is_networkx(X) or is_igraph(X)):
+    if not is_network(X):
         return named_views(X)
-    attributes = node_attributes(X)
+    attributes = node_attributes(X).drop(columns=[node_kind], errors="ignore")
     if classes := class_attributes(attributes):
         notes.append(f"The node attributes {listing(classes)} look like labels, and are left out.")
     features = attributes.drop(columns=classes)
@@ -152,7 +185,7 @@ def _as_tables(
                 )
         tables.append(table)
     if graph:
-        tables.append(Table(source(), graph.adjacency, graph.ids, role="graph", place=graph.place))
+        tables.append(Table(source(), graph, graph.ids, role="graph", place=graph.place))
     return tables
 
 
@@ -281,14 +314,14 @@ def _without_labels(data: FileData, fitted: Reading | None) -> Dataset:
     return dataset
 
 
-def _with_graph(dataset: Dataset, graph: Graph) -> Dataset:
+def _with_graph(dataset: Dataset, graph: Graph, fitted: Reading | None) -> Dataset:
     if not dataset.views:
-        return join([], graph)
+        return with_edges(join([], graph), graph, fitted)
     ids = None if is_numbering(dataset.ids) else dataset.ids
     joined = join([replace(view, ids=ids, place="X") for view in dataset.views], graph)
     if len(joined) != len(dataset):
         raise InputError("adjacency has nodes that are not samples of the data set. Remove them.")
-    return replace(dataset, ids=joined.ids, adjacency=joined.adjacency)
+    return with_edges(replace(dataset, ids=joined.ids), graph, fitted)
 
 
 def _with_presence(dataset: Dataset, present: Any, names: list[str]) -> Dataset:

@@ -86,7 +86,7 @@ def _facts(table: Table) -> dict[str, Any]:
         facts["plain_numbers"] = len(set(table.reading.fitted) - set(types))
         facts["text_views"] = {own.name: own.values.shape[1] for own in table.views[1:]}
     if table.role == "graph":
-        links = table.values.astype(bool)
+        links: Any = sum(edges.astype(bool) for edges in table.values.relations.values())
         facts["edges"] = int((links + links.T).count_nonzero() + links.diagonal().sum()) // 2
     if view and not isinstance(view.values, LazyRows):
         filled = nonzero_cells(view)[view.present]

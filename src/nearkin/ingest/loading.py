@@ -20,7 +20,7 @@ from nearkin.ingest.formats.delimited import load_text, load_workbook
 from nearkin.ingest.inference.adjacency import matrix_graph
 from nearkin.ingest.inference.long import from_json
 from nearkin.ingest.inference.raw_tables import from_linqs, from_table
-from nearkin.ingest.inference.variables import from_array, from_network, from_variables
+from nearkin.ingest.inference.variables import from_array, from_lists, from_network, from_variables
 from nearkin.ingest.metadata import keep_columns
 from nearkin.ingest.read_options import ReadOptions, spelt
 from nearkin.ingest.source import ASIDE, Source
@@ -29,8 +29,10 @@ from nearkin.ingest.table import Table, with_role
 # What reads a format, and what interprets the result. Some formats say what is what, and give
 # a list of tables.
 FORMATS: dict[str, tuple[Callable[[Source], Any], Any]] = {
+    ".adjlist": (objects.load_adjacency_list, from_lists),
     ".content": (load_text, from_linqs),
     ".csv": (load_text, from_table),  # And any suffix that is not listed.
+    ".gexf": (objects.load_gexf, from_network),
     ".gml": (objects.load_gml, from_network),
     ".graphml": (objects.load_graphml, from_network),
     ".h5": (tenx.load_matrix, None),
@@ -39,6 +41,7 @@ FORMATS: dict[str, tuple[Callable[[Source], Any], Any]] = {
     ".json": (objects.load_json, from_json),
     ".mat": (objects.load_matlab, from_variables),
     ".mtx": (tenx.load_matrix, from_array),
+    ".net": (objects.load_pajek, from_network),
     ".npy": (objects.load_npy, from_array),
     ".npz": (objects.load_npz, from_variables),
     ".parquet": (parquet.load_parquet, from_table),
@@ -50,9 +53,11 @@ FORMATS: dict[str, tuple[Callable[[Source], Any], Any]] = {
 }
 # Pickles could run code, and the others would be misread as text.
 UNSUPPORTED = re.compile(
-    r"\.(pkl|g?pickle|pth?|joblib|xls|ods|rds|rdata|hdf5|loom|zip|tar|feather|gexf|net|adjlist|xml"
-    "|html|jsonl|arff|nearkin)"
+    r"\.(pkl|g?pickle|pth?|joblib|xls|ods|rds|rdata|hdf5|loom|zip|tar|feather|xml|html|jsonl|arff"
+    "|nearkin)"
 )
+_TEXT_NETWORKS = (".adjlist", ".gml", ".net", ".sif")
+NETWORKS = (*_TEXT_NETWORKS, ".cites", ".gexf", ".graphml")
 MAX_REASON = 200  # Characters of a library's error.
 # What damaged text raises. The libraries of the other formats raise every kind of error.
 _DAMAGED_TEXT = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.ArrowInvalid)
@@ -107,7 +112,8 @@ def _takes(table: Table) -> dict[str, bool]:
     has_types = is_view and table.is_frame
     has_ends = is_graph and table.listed and is_tabular
     return {
-        "encoding": reader in (load_text, objects.load_gml, objects.load_sif, tenx.load_matrix),
+        "encoding": reader in (load_text, tenx.load_matrix)
+        or table.source.suffix in _TEXT_NETWORKS,
         "header": has_cells,
         "decimal": has_cells,
         "sheet": reader is load_workbook,
@@ -127,6 +133,8 @@ def _takes(table: Table) -> dict[str, bool]:
         "id_pattern": table.ids is not None or table.columns is not None,
         "distances": is_graph,
         "bipartite": is_graph,
+        "directed": is_graph,
+        "relation": is_graph and (table.listed or table.options.relation == "none"),
         "weight": is_graph and table.listed,
         "source": has_ends,
         "target": has_ends,

@@ -56,8 +56,9 @@ def numbering(ids: pd.Index, n_rows: int) -> pd.Index | None:
 def match_id_columns(tables: list[Table]) -> None:
     """A table whose ids match no other goes by another of its columns that does."""
     for graph, table in product(with_role(tables, "graph"), tables):
-        if table is not graph and table.ids is not None and table.id_name == graph.id_name != "":
-            table.ids = f"{graph.id_name}:" + table.ids  # As the graph renamed that kind of node.
+        if table.ids is not None and table is not graph and _is_of_kind(table, graph.id_name):
+            prefix = f"{graph.id_name}:"  # As the graph renamed that kind of node.
+            table.ids = prefix + table.ids.str.removeprefix(prefix)
         if overlap(table.row_numbers, graph.ids) and not overlap(table.ids, graph.ids):
             table.note("the edges name its rows by their numbers.")
             table.ids = table.row_numbers
@@ -76,6 +77,17 @@ def match_id_columns(tables: list[Table]) -> None:
         sides = [side for t in tables if t.source is not table.source for side in _sides(t)]
         if sides and not any(overlap(own, *sides) for own in _sides(table)):
             take_ids(table, matching_column(_unflagged(table), sides))
+
+
+def noun(name: str) -> str:
+    """The kind of node that a column is named after: "movie" of "movieId"."""
+    return re.sub(r"((^|[\W_])(?i:id)|(?<=[a-z])I[dD])$", "", name).lower()
+
+
+def _is_of_kind(table: Table, column: str) -> bool:
+    """Whether a table's ids, or else its file, are named after that column of the edges."""
+    own = noun(table.id_name) or noun(table.source.name).removesuffix("s")
+    return table.id_name == column != "" or own == noun(column) != ""
 
 
 def _sides(table: Table) -> list[pd.Index]:

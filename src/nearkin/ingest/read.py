@@ -1,9 +1,10 @@
 """Files as raw tables with their ids, for the command, `nearkin.read` and `nearkin inspect`."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,24 +13,25 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nearkin.data.dataset import Array, FileData, Study, as_text
-from nearkin.data.errors import LONG_LIST, InputError, MissingExtraError, listing
+from nearkin.data.dataset import Array, Dataset, FileData, Study, as_text
+from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, MissingExtraError, listing
 from nearkin.data.matrices import is_dask, spread, undirected
 from nearkin.data.reading import Reading, TableReading
 from nearkin.ingest.align import match_tables
 from nearkin.ingest.assembly import all_notes, assemble
 from nearkin.ingest.columns.parsing import blank_rows, is_number, natural_order, without_missing
 from nearkin.ingest.containers import check_unique
+from nearkin.ingest.graphs import Graph, is_plain
 from nearkin.ingest.inference.adjacency import weigh
 from nearkin.ingest.inference.edges import seems_edges
 from nearkin.ingest.inference.orientation import orient
 from nearkin.ingest.inference.raw_tables import check_ids
-from nearkin.ingest.loading import check_flags_apply, load, read_raw
+from nearkin.ingest.loading import NETWORKS, check_flags_apply, load, read_raw
 from nearkin.ingest.matching import cut_ids, join_spellings, match_id_columns
 from nearkin.ingest.metadata import aligned, check_flags_used, label_of, set_aside
 from nearkin.ingest.names import is_numbering, plainly_spaced, unique_names
 from nearkin.ingest.pooling import count_items
-from nearkin.ingest.read_options import ReadOptions, for_model
+from nearkin.ingest.read_options import PLAIN_EDGES, Edges, ReadOptions, for_model
 from nearkin.ingest.source import ASIDE, BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
 from nearkin.ingest.table import Table, ids_by_table, with_role
 from nearkin.ingest.tissue import (
@@ -41,8 +43,6 @@ from nearkin.ingest.tissue import (
     positions_of,
     stack_sections,
 )
-
-_EDGE_FLAGS = ("source", "target", "weight", "bipartite", "distances")
 
 
 def read(
@@ -241,7 +241,7 @@ def sources(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Sour
 def find_graph(files: list[Source]) -> Source | None:
     """The first file that looks like a graph, or else that has a flag for edges."""
     offered = [source for source in files if source.role == "features"]
-    flagged = (s for s in offered if any(getattr(s.options, name) for name in _EDGE_FLAGS))
+    flagged = (s for s in offered if any(getattr(s.options, own.name) for own in fields(Edges)))
     return next(filter(_seems_a_graph, offered), None) or next(flagged, None)
 
 
@@ -267,10 +267,30 @@ def as_study(
         _settle_cells(table)
     for graph in with_role(tables, "graph"):
         weigh(graph)
-        flags = {"distances": False} | graph.options.given("file")
-        flags.pop("header", None)  # The fitted nodes show whether a first row is an edge.
-        graph.reading = TableReading(flags=flags)
-    return assemble(tables, options, is_new, lazy)
+    study = assemble(tables, options, is_new, lazy)
+    return replace(study, notes=(*study.notes, *_graph_notes(study.dataset)))
+
+
+def _graph_notes(dataset: Dataset) -> Iterator[str]:
+    """What the graph has beyond plain edges."""
+    pairs = {
+        name: edges.sign() if dataset.directed else sparse.triu(undirected(edges)).sign()
+        for name, edges in dataset.relations.items()
+    }
+    if len(pairs) > 1:
+        yield f"Edges by relation: {_counted({name: own.nnz for name, own in pairs.items()})}."
+    if n_negative := sum((own.data < 0).sum() for own in pairs.values()):
+        yield f"{n_negative:,} negative edges set their nodes apart."
+    if dataset.directed:
+        yield "The edges have a direction. To leave it out, pass --no-directed."
+    if dataset.node_kind is not None:
+        yield f"Nodes by kind: {_counted(Counter(dataset.node_kind.tolist()))}."
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    most = Counter(counts).most_common(SHORT_LIST)
+    rest = f" and {len(counts) - len(most):,} more" if len(counts) > len(most) else ""
+    return ", ".join(f"{name!r} {count:,}" for name, count in most) + rest
 
 
 def _path(given: Any) -> Path | None:
@@ -295,7 +315,7 @@ def _load_as_fitted(source: Source) -> list[Table]:
         return load(source)
     named = fitted.tables.get(source.name)
     choices = [table.flags for table in ([named] if named else fitted.tables.values())]
-    choices = [fitted.edge_flags] if source.role == "graph" else choices
+    choices = [PLAIN_EDGES | dict(fitted.edge_flags)] if source.role == "graph" else choices
     items = (item for own in choices for item in own.items())
     common = {k: v for k, v in items if all(own.get(k) == v for own in choices)}
     for flags in (own for own in choices if own != common):
@@ -312,7 +332,7 @@ def _load_as_fitted(source: Source) -> list[Table]:
 
 
 def _seems_a_graph(source: Source) -> bool:
-    if source.suffix in (".cites", ".gml", ".graphml", ".sif"):
+    if source.suffix in NETWORKS:
         return True
     if source.path.is_dir() or source.suffix in (".h5", ".h5ad", ".h5mu", ".json", ".content"):
         return False
@@ -323,8 +343,16 @@ def _seems_a_graph(source: Source) -> bool:
         if isinstance(raw, Table):
             return seems_edges(raw)
         graphs = with_role(interpret(raw, trial), "graph")
-        return any(graph.part or graph.values.shape == raw.shape for graph in graphs)
+        return any(
+            _is_evident(g.values) and (g.part or g.values.shape == raw.shape) for g in graphs
+        )
     return False
+
+
+def _is_evident(graph: Graph) -> bool:
+    """Full matrices that are several, or have negative numbers, are more likely to be views."""
+    n_cells = np.prod(graph.shape, dtype=float)
+    return is_plain(graph.relations) or any(2 * e.nnz < n_cells for e in graph.relations.values())
 
 
 def _tissue_study(loaded: list[Table], options: ReadOptions) -> Study:

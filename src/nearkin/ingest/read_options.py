@@ -23,7 +23,9 @@ Repeated: TypeAlias = tuple[str, ...]
 Scope: TypeAlias = Literal["file", "model", "run"]
 
 _FOR = re.compile(r"(.+?):-*(no-)?([a-z-]+)(?:=(.*))?")
-_ROLES = ("label_column", "known_column", "batch", "time_column", "event_column", "section")
+_ROLES = (
+    "label_column", "known_column", "batch", "time_column", "event_column", "section", "node_kind",
+)  # fmt: skip
 
 
 def _flag(spelling: str, text: str, scope: Scope = "file", default: Any = None) -> Any:
@@ -128,10 +130,19 @@ class Edges:
     source: Text = _flag("--source COLUMN", "Where an edge starts.")
     target: Text = _flag("--target COLUMN", "Where an edge ends.")
     weight: Text = _flag("--weight COLUMN|none", "Its weight.")
+    relation: Text = _flag("--relation COLUMN|none", "Its kind. none reads all edges alike.")
+    directed: Switch = _flag("--directed/--no-directed", "Use the direction of the edges.")
     distances: Switch = _flag("--distances/--no-distances", "Smaller numbers mean closer nodes.")
     bipartite: Switch = _flag(
         "--bipartite/--no-bipartite", "The ends are two kinds, as users and films are."
     )
+    node_kind: Text = _flag(
+        "--node-kind COLUMN", "Each node's kind, such as paper or author. No feature.", "model"
+    )
+
+
+# How a model reads edges if it does not say. One that says None leaves it to each file.
+PLAIN_EDGES = {"relation": "none", "directed": False, "bipartite": False}
 
 
 @dataclass(frozen=True)

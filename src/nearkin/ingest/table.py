@@ -14,6 +14,7 @@ from scipy import sparse
 from nearkin.data.dataset import Array, View
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.reading import Kind, TableReading
+from nearkin.ingest.graphs import Graph, Relations
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Role, Source
 
@@ -24,7 +25,7 @@ class Table:
 
     `values` is a matrix, or a DataFrame whose index means nothing and whose text is not yet
     interpreted. Without a header `columns` is None, and a DataFrame's are "1", "2" and so on.
-    A graph is its adjacency, and a sheet holds what no fit may see.
+    A graph's values are a `Graph`, and a sheet holds what no fit may see.
     """
 
     source: Source
@@ -122,8 +123,9 @@ class Table:
         self.ids = None if self.ids is None else self.ids[rows]
         self.row_numbers = None if self.row_numbers is None else self.row_numbers[rows]
 
-    def as_graph(self, adjacency: Any, ids: pd.Index | None) -> "Table":
-        return replace(self, values=adjacency, ids=ids, columns=None, role="graph", oriented=True)
+    def as_graph(self, relations: Relations, ids: pd.Index | None, kinds: Any = None) -> "Table":
+        graph = Graph(relations, directed=bool(self.options.directed), node_kind=kinds)
+        return replace(self, values=graph, ids=ids, columns=None, role="graph", oriented=True)
 
     def select(self, kept: Array) -> Any:
         """The values in the columns where `kept` is True. Adjacent ones are not copied."""

@@ -73,7 +73,7 @@ def test_no_edge_is_lost_to_a_header_and_no_header_is_an_edge(
     [
         ("a,b,calls\n" + ROWS, "'calls'.*--weight"),
         ("a b 1700000000\nb c 1700000001\n", "'3'.*--weight"),
-        (ROWS + "a,b,-1\n", "row 4.*-1"),
+        (ROWS + "a,b,inf\n", "row 4.*infinite"),
         (ROWS + "a,b,\n", "row 4.*missing"),
         (ROWS + "a,b,much\n", "row 4.*'much'"),
         (ROWS + "a,,1\n", "row 4.*one end"),
@@ -82,7 +82,7 @@ def test_no_edge_is_lost_to_a_header_and_no_header_is_an_edge(
         ("a\nb\n", "two columns"),
         ("callee,weight\na,2\n", "two columns"),
         ("a\tbinds\tb\nb\tbinds\tc\n", "'1', '2' do not seem.*--target"),
-        ("kind,caller,callee\nsms,a,b\nsms,b,c\n", "'kind', 'caller' do not seem.*--target"),
+        ("by,caller,callee\nsms,a,b\nsms,b,c\n", "'by', 'caller' do not seem.*--target"),
         ("minutes,caller,callee\n30,1,2\n45,2,3\n", "'minutes', 'caller' do not seem"),
         ("who,x,y\na,1.5,2.5\nb,2.5,3.5\n", "'x' do not seem.*--features"),
     ],

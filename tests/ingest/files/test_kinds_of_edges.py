@@ -84,7 +84,7 @@ def test_record_numbers_that_happen_to_be_nodes_too_are_no_end(write, graph):
 
 def test_unused_columns_and_the_direction_are_named(write, graph):
     path = write("e.csv", "from,to,relation,year\na,b,ally,1990\nb,c,enemy,1991\n")
-    notes = " ".join(graph(path).notes)
+    notes = " ".join(graph(path, relation="none").notes)
     assert "'relation', 'year' are not used" in notes and "kinds of relation" in notes
     assert "direction" in notes
     assert not graph(write("e.csv", "from,to\na,b\nb,a\n")).notes

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import warnings
+from collections import defaultdict
 from math import prod
 from statistics import mode
 from typing import Any
@@ -16,6 +17,7 @@ from scipy import sparse
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.ingest.columns.parsing import as_names, clean
+from nearkin.ingest.names import are_ends
 from nearkin.ingest.source import (
     BYTES_PER_CELL,
     Named,
@@ -26,6 +28,7 @@ from nearkin.ingest.source import (
 )
 
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
+_PAJEK_LABEL = re.compile(r'(?m)^\s*(\d+)[ \t]+("[^"]*"|\S+)')
 _PICKLED = "pickled objects, which could run code and are never loaded"
 
 
@@ -156,11 +159,21 @@ def load_graphml(source: Source) -> Any:
     import networkx
 
     with warnings.catch_warnings(action="ignore"):
-        network = networkx.read_graphml(io.BytesIO(source.whole()))
+        return _with_defaults(networkx.read_graphml(io.BytesIO(source.whole())))
+
+
+def _with_defaults(network: Any) -> Any:
     for kind, items in (("node", network.nodes), ("edge", network.edges)):
         for attributes in items.values():
             attributes.update(network.graph.get(f"{kind}_default", {}) | attributes)
+            attributes.pop("networkx_key", None)
     return network
+
+
+def load_gexf(source: Source) -> Any:
+    import networkx
+
+    return _with_defaults(networkx.read_gexf(io.BytesIO(source.whole())))
 
 
 def load_gml(source: Source) -> Any:
@@ -170,24 +183,72 @@ def load_gml(source: Source) -> Any:
     text = re.sub(r"(?m)^\s*multigraph\s+\d", "", _whole_text(source))
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     network = networkx.parse_gml(text, label=None)
+    return _by_label(network, source)
+
+
+def _by_label(network: Any, source: Source) -> Any:
+    """The nodes' labels are their ids, if all differ."""
     names = [name for _, name in network.nodes(data="label")]
     if None not in names and len(set(as_names(names))) == len(names):
         source.assume(id_column="label")
     return network
 
 
+def load_pajek(source: Source) -> Any:
+    """NetworkX reads a file of one section, with its nodes by label. So it gets each by number."""
+    import networkx
+
+    text = re.sub(r"(?m)^\s*(%.*)?$\n?", "", _whole_text(source))
+    _, vertices, *sections = re.split(r"(?im)^\s*(?=\*(?!network))", text)
+    nodes = list(map(str, range(1, int(vertices.split()[1]) + 1)))
+    numbered = [f"*vertices {len(nodes)}", *(f"{node} {node}" for node in nodes)]
+    network = networkx.MultiDiGraph()
+    network.add_nodes_from(nodes)
+    for node, label in _PAJEK_LABEL.findall(vertices):
+        network.nodes[node]["label"] = label.strip('"')
+    is_directed = False
+    for section in sections:
+        head, *rows = section.strip().splitlines()
+        kind, _, name = head.lower().partition(" ")
+        if kind.endswith("list"):
+            using = networkx.MultiDiGraph if kind == "*arcslist" else networkx.MultiGraph
+            part = networkx.parse_adjlist(rows, create_using=using)
+        else:
+            part = networkx.parse_pajek([*numbered, head, *rows])
+        is_directed |= bool(rows) and kind.startswith("*arcs")
+        relation = {"relation": head.split(None, 2)[-1].strip('"')} if name else {}
+        network.add_edges_from(part.to_directed().edges(data=True), **relation)
+    source.assume(directed=is_directed)
+    return _by_label(network, source)
+
+
+def load_adjacency_list(source: Source) -> Named:
+    """A line is a node and then its neighbours."""
+    lists: Named = defaultdict(list)
+    for node, *neighbours in _rows(re.sub(r"(?m)^#.*", "", _whole_text(source)), "\t,;"):
+        lists[node] += filter(None, neighbours)
+    return lists
+
+
 def load_sif(source: Source) -> Any:
     """A line is a node, a kind of link and the nodes it links to. A repeated link counts once."""
     import networkx
 
-    text = _whole_text(source)
     network = networkx.MultiDiGraph()
-    delimiter = "\t" if "\t" in text else None
-    for line in filter(str.strip, text.splitlines()):
-        node, *rest = map(clean, line.split(delimiter))
+    for node, *rest in _rows(_whole_text(source), "\t"):
+        if not network and len(rest) == 2 and are_ends([node, *rest]):  # A header, as in Hetionet.
+            continue
         network.add_node(node)
-        network.add_edges_from((node, target, rest[0], {}) for target in rest[1:] if target)
+        for target in filter(None, rest[1:]):
+            network.add_edge(node, target, rest[0], interaction=rest[0])
+    source.assume(directed=False)  # The format does not say which kinds have a direction.
     return network
+
+
+def _rows(text: str, marks: str) -> list[list[str]]:
+    """The cells of each line, parted by the first of the marks that occurs, or else by spaces."""
+    mark = next((mark for mark in marks if mark in text), None)
+    return [list(map(clean, line.split(mark))) for line in text.splitlines() if line.strip()]
 
 
 def _whole_text(source: Source) -> str:

@@ -3,6 +3,7 @@
 Whatever a graph was read from, its numbers may be distances, which are noticed and made weights.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ from nearkin.ingest.columns.parsing import (
     has_numbers,
     is_number,
 )
-from nearkin.ingest.containers import as_graph, check_unique, from_edges
+from nearkin.ingest.containers import as_adjacency, check_unique
+from nearkin.ingest.graphs import EDGES, from_edges
 from nearkin.ingest.inference.header import MAX_EDGE_COLUMNS
+from nearkin.ingest.inference.relations import TOUCHING, attribute_relations
 from nearkin.ingest.names import MANY_COLUMNS, paired, suggest, suggests
-from nearkin.ingest.source import BYTES_PER_NAME, check_fits
+from nearkin.ingest.source import BYTES_PER_NAME, Named, check_fits
 from nearkin.ingest.table import Table
 
 EDGE_WIDTH = 3  # Two ends and a weight. A matrix that is no wider may be an edge list.
@@ -30,7 +33,6 @@ EDGE_WIDTH = 3  # Two ends and a weight. A matrix that is no wider may be an edg
 N_KEPT = 30  # Neighbours of a node. The weights of any others would be near 0.
 SCALE_RANK = 7  # This neighbour's distance is a node's unit, as in self-tuning spectral clustering.
 MAX_EXPONENT = 30  # The weight of the farthest neighbour stays above 0.
-TOUCHING = 1e-30  # A distance of 0, which in a sparse matrix would be no edge.
 
 FULL = 0.8  # The share of all pairs of nodes that a full matrix has a number for.
 N_COMPARED = 300  # Nodes that show whether the numbers are distances.
@@ -40,7 +42,7 @@ LIKE_DISTANCES = 0.5  # A rank correlation above this is refused,
 LIKE_SIMILARITIES = -0.3  # and one below this needs no warning.
 
 
-def matrix_graph(table: Table, n_nodes: int = 0) -> Table:
+def matrix_graph(table: Table) -> Table:
     """An adjacency matrix, or edges between row numbers in two rows or in two or three columns."""
     matrix = table.values
     n_rows, n_columns = matrix.shape
@@ -48,11 +50,11 @@ def matrix_graph(table: Table, n_nodes: int = 0) -> Table:
     if sparse.issparse(matrix):
         check_fits(max(matrix.shape) * BYTES_PER_NAME, table)
     elif n_rows != n_columns and not is_two_sided:
-        return pairs_graph(table, matrix.T if n_rows == 2 else matrix, n_nodes)
+        return pairs_graph(table, matrix.T if n_rows == 2 else matrix, 0, {})
     return _graph(table, matrix, table.ids, table.ids)
 
 
-def pairs_graph(table: Table, edges: Any, n_nodes: int) -> Table:
+def pairs_graph(table: Table, edges: Any, n_nodes: int, attributes: Named) -> Table:
     """`edges` has a row for each edge: two row numbers, and perhaps a weight."""
     ends = edges[:, :2]
     if edges.shape[1] not in (2, EDGE_WIDTH) or (ends % 1).any() or table.options.bipartite:
@@ -66,9 +68,9 @@ def pairs_graph(table: Table, edges: Any, n_nodes: int) -> Table:
         ends -= 1
     n_nodes = n_nodes or last + 1
     check_fits(n_nodes * BYTES_PER_NAME, table)
-    weights = edges[:, 2] if edges.shape[1] == EDGE_WIDTH else None
-    adjacency = from_edges(ends[:, 0], ends[:, 1], weights, n_nodes, str(table))
-    return table.as_graph(adjacency, table.ids)
+    weights = {"weight": edges[:, 2]} if edges.shape[1] == EDGE_WIDTH else {}
+    table = replace(table, values=pd.DataFrame(weights | attributes), listed=True)
+    return table.as_graph(attribute_relations(table, ends, n_nodes), table.ids)
 
 
 def adjacency_table(table: Table) -> Table | None:
@@ -139,40 +141,50 @@ def _graph(table: Table, matrix: Any, rows: Any, columns: Any) -> Table:
         matrix = np.where(matrix == 0, TOUCHING, matrix)
     if table.is_frame:
         matrix = np.where(np.isnan(matrix), 0, matrix)
+    kinds = None
     if options.bipartite:
+        kinds = np.repeat(["row", "column"], matrix.shape)
         rows, columns = (
             pd.RangeIndex(length).astype(str) if names is None else names
             for names, length in zip((rows, columns), matrix.shape, strict=True)
         )
         columns = kind_prefix(table, rows, columns, "column") + columns
     if rows is columns:
-        return table.as_graph(as_graph(matrix, place).adjacency, rows)
+        return table.as_graph({EDGES: as_adjacency(matrix, place)}, rows)
     check_unique(rows, place)
     check_unique(columns, place)
     ids = rows.append(columns).unique()
     cells = sparse.coo_array(matrix)
     links = from_edges(cells.row, ids.get_indexer(columns)[cells.col], cells.data, len(ids), place)
-    return table.as_graph(links + links.T if options.bipartite else links, ids)
+    return table.as_graph({EDGES: links + links.T if options.bipartite else links}, ids, kinds)
 
 
 def weigh(graph: Table) -> None:
     """Under --distances, make the weights. Without, speak up if they seem to be distances."""
+    relations = graph.values.relations
     if graph.options.distances:
-        graph.values = _similarities(graph)
+        relations = {name: _similarities(edges, graph) for name, edges in relations.items()}
+        graph.values = replace(graph.values, relations=relations)
         graph.note("the distances were turned into weights, on the scale of each node's nearest.")
-    elif graph.options.distances is None:
-        _doubt_weights(graph)
     # A product with a random vector shows symmetry without a copy of the matrix.
-    probe = np.random.default_rng(0).random(graph.values.shape[0])
-    if not np.allclose(graph.values @ probe, probe @ graph.values, rtol=ROUNDING, atol=0):
-        graph.note("the direction of the edges is not used. A pair linked both ways counts twice.")
+    probe = np.random.default_rng(0).random(graph.n_rows)
+    for edges in relations.values():
+        if graph.options.distances is None:
+            _doubt_weights(edges, graph)
+        if not (graph.options.directed or np.allclose(edges @ probe, probe @ edges, ROUNDING, 0)):
+            graph.note(
+                "the direction of the edges is not used, and a pair linked both ways counts twice. "
+                "To use it, pass --directed."
+            )
 
 
-def _similarities(graph: Table) -> csr_array:
+def _similarities(lengths: csr_array, graph: Table) -> csr_array:
     """exp(-d² / (s_i s_j)), where s is a node's distance to its SCALE_RANK-th neighbour."""
-    if (graph.values.data == 1).all():
-        raise InputError(f"{graph} has no distances. Name their column with --weight.")
-    edges = graph.values.maximum(graph.values.T).tocoo()
+    if (lengths.data == 1).all() or (lengths.data < 0).any():
+        raise InputError(
+            f"{graph} has no distances, or negative ones. Name their column with --weight."
+        )
+    edges = lengths.maximum(lengths.T).tocoo()
     order = np.lexsort((edges.data, edges.row))
     order = order[((edges.row != edges.col) & (edges.data > 0))[order]]
     rows = edges.row[order]
@@ -194,11 +206,11 @@ def _similarities(graph: Table) -> csr_array:
     return weights.maximum(weights.T)
 
 
-def _doubt_weights(graph: Table) -> None:
+def _doubt_weights(edges: csr_array, graph: Table) -> None:
     cure = "Pass --distances if smaller numbers mean closer nodes, or else --no-distances."
     said = "it has a number for every pair of nodes and zeros on its diagonal"
-    correlation = _growth_with_difference(graph.values)
-    if correlation > LIKE_DISTANCES and _could_be_metric(graph.values):
+    correlation = _growth_with_difference(edges)
+    if correlation > LIKE_DISTANCES and _could_be_metric(edges):
         raise InputError(f"{graph}: {said}, and looks like distances. {cure}")
     if suggests(graph.label or graph.part, "distance"):
         graph.warn(f"the weights are named like distances. {cure}")

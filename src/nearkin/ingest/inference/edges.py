@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
-from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, listing
+from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import (
     as_ids,
     as_names,
@@ -16,10 +16,16 @@ from nearkin.ingest.columns.parsing import (
     is_number,
     natural_order,
 )
-from nearkin.ingest.containers import from_edges
-from nearkin.ingest.inference.adjacency import EDGE_WIDTH, TOUCHING, kind_prefix, names_its_rows
+from nearkin.ingest.inference.adjacency import EDGE_WIDTH, kind_prefix, names_its_rows
 from nearkin.ingest.inference.header import numbered_names
-from nearkin.ingest.matching import overlap
+from nearkin.ingest.inference.relations import (
+    described_by,
+    may_hold_relations,
+    note_unused,
+    refuse,
+    relations_of,
+)
+from nearkin.ingest.matching import noun, overlap
 from nearkin.ingest.names import (
     MANY_COLUMNS,
     are_ends,
@@ -36,6 +42,7 @@ LOOKED_AT = 10_000  # Rows that show what the columns hold.
 MIN_RECURRING = 0.2  # The share of an edge list's sources that are targets too.
 RIVAL_OVERLAP = 0.5  # Another column fits better if it shares more of an end's nodes than this,
 RIVAL_LEAD = 1.5  # and so many times more than the other end does.
+MIN_LISTED = 0.9  # The share of an adjacency list's far neighbours that start a row too.
 YEAR_1973 = 1e8  # In seconds. Weights are rarely all larger.
 
 # The signs that each column of an edge list counts its own nodes.
@@ -45,6 +52,7 @@ MAX_SIZE_RATIO = 0.85  # Of the two largest numbers.
 SURE_MEETINGS = 5  # Where chance would give so many rows the same number twice, some have it.
 
 _ENDS = ("source", "target")
+_RATING = r"(?i)^(rating|sign|trust)$"
 _NAMES_AN_ID = r"(^|[^A-Za-z])(?i:id)($|[^A-Za-z])|[a-z]I[dD]$"
 
 
@@ -62,6 +70,24 @@ def seems_edges(table: Table) -> bool:
     return _recurring_share(ends) > MIN_RECURRING and not any(map(_is_decimal, nodes))
 
 
+def neighbour_lists(table: Table) -> dict[str, list[str]] | None:
+    """Each node's neighbours, if each row is a node and then those, in rows of many lengths."""
+    frame = table.values
+    if table.n_columns <= EDGE_WIDTH or table.options.source or not frame.iloc[:, 0].is_unique:
+        return None
+    cells = np.column_stack([as_ids(own) for _, own in frame.items()])
+    far = pd.Index(cells[:, EDGE_WIDTH:].ravel())
+    far = far[far != ""]
+    is_filled = cells != ""
+    is_ragged = not is_filled[:, -1].all() and (is_filled[:, 1:] <= is_filled[:, :-1]).all()
+    if not (is_ragged and len(far) and far.isin(cells[:, :2].ravel()).mean() > MIN_LISTED):
+        return None
+    table.note("read as an adjacency list. If each row is an edge, pass --source and --target.")
+    is_first = table.columns is not None and table.names.isin(cells[is_filled]).any()
+    rows = [table.names, *cells] if is_first else cells  # Names look like a header.
+    return {node: list(filter(None, others)) for node, *others in rows if node}
+
+
 def edge_table(table: Table) -> Table:
     _restore_first_edge(table)
     positions = _end_positions(table)
@@ -75,50 +101,44 @@ def edge_table(table: Table) -> Table:
     ends, names = _numbered(table.values.iloc[:, positions])
     if are_ends(header):
         is_header = (ends == pd.Index(names).get_indexer(header)).all(axis=1)
-        _refuse(table, is_header, "the header again. Remove that row")
+        refuse(table, is_header, "the header again. Remove that row")
     is_edge, has_target = (names != "")[ends.T]
     are_wrong = (is_edge != has_target) | ~is_edge.any()
-    _refuse(table, are_wrong, "the edge has only one end, or none. Complete or remove it")
-    ends = ends[is_edge]
-    weight = _weight_position(table, positions)
-    weights = None if weight is None else _weights(table, weight, is_edge)
-    if unused := [name for n, name in enumerate(table.names) if n not in (*positions, weight)]:
-        table.note(
-            f"the columns {listing(unused, SHORT_LIST)} are not used. If one holds kinds of "
-            "relation, remove the rows of any kind that does not draw nodes together."
-        )
+    refuse(table, are_wrong, "the edge has only one end, or none. Complete or remove it")
+    if not is_edge.all():
+        table.take(is_edge)
+        ends = ends[is_edge]
+    is_free = ~np.isin(range(table.n_columns), positions)
+    relation, sign = described_by(table, is_free)
+    is_free[[position for position in (relation, sign) if position is not None]] = False
+    weight = _weight_position(table, is_free)
+    note_unused(table, *positions, weight, relation, sign)
+    kinds = None
     if options.bipartite:
+        header = list(_ENDS) if table.columns is None else header
         side = 0 if suggests(header[0], "item") or suggests(header[1], "actor") else 1
-        kind = "target" if table.columns is None else header[side]
         users, items = (names[pd.unique(ends[:, end])] for end in (1 - side, side))
-        if prefix := kind_prefix(table, users, items, kind):
-            ends[:, side] += len(names)
-            names = np.concatenate([names, prefix + names])
+        prefix = kind_prefix(table, users, items, header[side])
+        kinds = np.repeat(
+            [noun(header[1 - side]) or "user", noun(header[side]) or "item"], len(names)
+        )
+        ends[:, side] += len(names)
+        names = np.concatenate([names, prefix + names])
     elif options.bipartite is None:
         _doubt_kinds(table, header, ends, names)
     # Nodes go in order of appearance, whichever of an edge's ends is written first.
     order = natural_order(names)
     ranks = np.argsort(order)[ends]
     used = order[pd.unique(np.sort(ranks).ravel())]
-    sources, targets = map(pd.Index(used).get_indexer, ends.T)
-    if weights is not None and options.distances:  # A repeated distance does not add up.
-        n_copies = pd.Series(weights).groupby([sources, targets]).transform("size")
-        weights = np.maximum(weights, TOUCHING) / n_copies
-    adjacency = from_edges(sources, targets, weights, len(used), str(table))
+    ends = np.column_stack(list(map(pd.Index(used).get_indexer, ends.T)))
+    relations = relations_of(table, ends, len(used), weight, relation, sign)
     table.listed = True
-    return table.as_graph(adjacency, pd.Index(names[used]))
+    return table.as_graph(relations, pd.Index(names[used]), None if kinds is None else kinds[used])
 
 
 def are_numeric(table: Table) -> Array:
     """Which columns are mostly numbers."""
     return np.array([has_numbers(cells, table.decimal) for _, cells in table.values.items()])
-
-
-def _refuse(table: Table, are_wrong: Array, problem: str) -> None:
-    if are_wrong.any():
-        row = are_wrong.argmax()
-        cells = listing(table.values.iloc[row])
-        raise InputError(f"{table}, row {row + 1} of the data ({cells}): {problem}.")
 
 
 def _restore_first_edge(table: Table) -> None:
@@ -161,8 +181,9 @@ def _is_decimal(name: str) -> bool:
 
 
 def _name_kinds(header: list[str]) -> bool:
-    """Whether two names are like "userId" and "movieId"."""
-    return suggest(header, "actor").sum() == suggest(header, "item").sum() == 1
+    """Whether two names are like "userId" and "movieId", or like "userId" and "Id"."""
+    found = [suggest(header, "actor").sum(), suggest(header, "item").sum()]
+    return sorted([*found, matches(header, "(?i)^id$").sum()]) == [0, 1, 1]
 
 
 def _end_positions(table: Table) -> list[int]:
@@ -170,7 +191,9 @@ def _end_positions(table: Table) -> list[int]:
     names = table.names
     found = [_named_end(table, end) for end in _ENDS]
     is_taken = suggest(names, "weight") | (names == table.options.weight)
-    is_taken[0] |= len(names) > 2 and suggests(names[0], "counter")
+    if len(names) > 2:
+        is_taken |= may_hold_relations(table)
+        is_taken[0] |= suggests(names[0], "counter")
     free = [n for n, taken in enumerate(is_taken) if not taken and n not in found]
     if found == [None, None]:
         free = _paired_ends(table) or free
@@ -215,6 +238,7 @@ def _check_ends(table: Table, ends: list[int]) -> None:
     is_rival = ~(suggest(names, "weight", "counter", "time") | (names == table.options.weight))
     if table.columns is None:  # There, numbers are weights.
         is_rival &= ~are_numeric(table)
+    is_rival &= ~may_hold_relations(table)
     is_rival[ends] = False
     sources, targets, *rivals = (
         set(as_ids(table.values.iloc[:, position].unique())) - {""}
@@ -236,13 +260,13 @@ def _jaccard(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(len(first | second), 1)
 
 
-def _weight_position(table: Table, ends: list[int]) -> int | None:
+def _weight_position(table: Table, is_free: Array) -> int | None:
     names = table.names
     options = table.options
     if options.weight:
         return None if options.weight == "none" else table.position(options.weight, "--weight")
-    is_free = ~(suggest(names, "counter", "time") | matches(names, _NAMES_AN_ID))
-    is_free[list(chain(ends, *paired(names[:MANY_COLUMNS])))] = False
+    is_free = is_free & ~(suggest(names, "counter", "time") | matches(names, _NAMES_AN_ID))
+    is_free[list(chain(*paired(names[:MANY_COLUMNS])))] = False
     is_numeric = is_free & are_numeric(table)
     is_usual = suggest(names, "weight")
     if table.columns is None and is_numeric[2:EDGE_WIDTH].any():
@@ -253,26 +277,17 @@ def _weight_position(table: Table, ends: list[int]) -> int | None:
         is_free & is_usual & matches(names, "(?i)weight"),
         is_numeric & is_usual,
         is_numeric & bool(options.distances),
+        is_numeric & matches(names, _RATING),
     ):
         if is_weight.sum() == 1:
             return int(is_weight.argmax())
     if is_numeric.any():
         raise InputError(
             f"{table}: cannot tell whether the numbers in column {listing(names[is_numeric])} are "
-            f"weights. The ends are {listing(names[ends])}. Pass --weight with the column "
-            "that is, or --weight none, or --distances if they are those."
+            f"weights. Pass --weight with the column that is, or --weight none, or --distances if "
+            "they are those."
         )
     return None
-
-
-def _weights(table: Table, position: int, is_edge: Array) -> Array:
-    name = table.label = table.names[position]
-    table.note(f"column {name!r} holds the weights.")
-    weights = checked_numbers(table.values.iloc[:, position], table.decimal, str(table))
-    are_wrong = is_edge & (~np.isfinite(weights) | (weights < 0))
-    problem = f"{name!r} is missing, infinite or negative. Correct it, or pass --weight none"
-    _refuse(table, are_wrong, problem)
-    return weights[is_edge]
 
 
 def _doubt_kinds(table: Table, header: list[str], ends: Array, names: Array) -> None:

@@ -22,9 +22,10 @@ from nearkin.ingest.columns.parsing import (
 from nearkin.ingest.escape import escape, unescape
 from nearkin.ingest.ids import count_row_numbers, distinct_column, has_ids, named_column
 from nearkin.ingest.inference.adjacency import adjacency_table
-from nearkin.ingest.inference.edges import edge_table
+from nearkin.ingest.inference.edges import edge_table, neighbour_lists
 from nearkin.ingest.inference.long import from_long, long_columns
 from nearkin.ingest.inference.orientation import transpose
+from nearkin.ingest.inference.variables import from_lists
 from nearkin.ingest.metadata import as_sheet
 from nearkin.ingest.names import suggests, unique_names
 from nearkin.ingest.source import ASIDE, Source
@@ -40,6 +41,8 @@ def from_table(table: Table, source: Source) -> list[Table]:
         _unescape(table)
     _drop_spare_columns(table)
     if table.role == "graph":
+        if lists := neighbour_lists(table):
+            return from_lists(lists, source)
         return [adjacency_table(table) or edge_table(table)]
     _join_field_ids(table)
     if table.role == "sheet" or options.long in (None, "none"):

@@ -5,6 +5,7 @@ Those are the arrays of a .mat or .npz file, and the attributes of a network's n
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -15,8 +16,10 @@ from scipy import sparse
 from nearkin.data.dataset import Array
 from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import as_names
-from nearkin.ingest.containers import class_attributes, networkx_graph, node_attributes
+from nearkin.ingest.containers import class_attributes, edge_ends, node_attributes
+from nearkin.ingest.graphs import EDGES, mirrored
 from nearkin.ingest.inference.adjacency import EDGE_WIDTH, matrix_graph, pairs_graph
+from nearkin.ingest.inference.relations import attribute_relations
 from nearkin.ingest.names import LABELS, is_label_name, letters
 from nearkin.ingest.source import Named, Source
 from nearkin.ingest.table import Table
@@ -27,10 +30,12 @@ _ADJACENCIES = "adj adjacency adj_matrix network net graph w a"
 _IDS = "ids id sample_ids sample_names node_ids node_names obs_names"
 _MASK = re.compile("(?i)ind(ex|icator)?|masks?|present|observed|sn|w|m")
 _NUMBERED_VIEW = re.compile(r"(?i)(view|x|v)_?\d+")
+_FEATURES = re.compile(r"(?i)(view|x|v|data|fea(t(ure)?s?)?|attr(ibute)?s?)_?\d*")
 # What Gephi adds to each node.
 _COLOUR = {"r", "g", "b"}
 _PLACE = {"x", "y", "size"}
 _DRAWING = {*_COLOUR, *_PLACE, "z"}
+_LAYOUT = ("graphics", "viz", "spells", "parents", "pid")  # Of GML and GEXF.
 
 
 def from_array(array: Any, source: Source) -> list[Table]:
@@ -53,8 +58,8 @@ def from_variables(variables: Named, source: Source) -> list[Table]:
     options = source.options
     vectors, matrices, meant = _by_shape(variables, source)
     label = _first_named(vectors, options.label_column or "", *LABELS)
-    graph_name = _graph_name(matrices, source)
-    links = matrices.pop(graph_name, None)
+    graphs = {name: matrices.pop(name) for name in _graph_names(matrices, source)}
+    graph_name, links = next(iter(graphs.items()), ("", np.empty((0, 0))))
     if options.variables:
         matrices = {key: m for key, m in matrices.items() if key in meant or _MASK.fullmatch(key)}
     is_square = graph_name and _is_square(links) and not _first_named([graph_name], *_EDGE_LISTS)
@@ -69,15 +74,18 @@ def from_variables(variables: Named, source: Source) -> list[Table]:
             table.name = str(name)
     elif len(tables) == 1:
         tables[0].name = source.name
-    graph = Table(source, links, part=f"variable {graph_name!r}")
-    if graph_name and source.role != "graph":
+    graph = Table(source, links, part=f"variable {listing(graphs)}")
+    if graphs and source.role != "graph":
         source.note(f"left out the graph {graph_name!r}, which `graph` reads.")
-    elif is_square:
-        tables.append(matrix_graph(graph))
-    elif graph_name:
-        edges = links.T if graph_name == "edge_index" or links.shape[1] > EDGE_WIDTH else links
-        weights = [vectors.pop("edge_weight")] if "edge_weight" in vectors else []
-        tables.append(pairs_graph(graph, np.column_stack([edges, *weights]), n_samples))
+    elif graphs:
+        source.assume(directed=np.array_equal(variables.get("directed", False), True))
+        if is_square:
+            tables.append(_square_graph(graph, graphs))
+        else:
+            edges = links.T if graph_name == "edge_index" or links.shape[1] > EDGE_WIDTH else links
+            listed = [name for name in vectors if len(vectors[name]) == len(edges)]
+            own = {n: vectors.pop(n) for n in listed if len(edges) != n_samples or "edge" in n}
+            tables.append(pairs_graph(graph, _dense(edges), n_samples, own))
     sheet = pd.DataFrame({name: own for name, own in vectors.items() if len(own) == n_samples})
     id_name = options.id_column != "none" and _first_named(
         sheet, options.id_column or "", *_IDS.split()
@@ -88,6 +96,16 @@ def from_variables(variables: Named, source: Source) -> list[Table]:
     for table in tables:
         table.ids = ids
     return tables
+
+
+def _square_graph(table: Table, matrices: Named) -> Table:
+    """Each matrix is a relation."""
+    graphs = {name: matrix_graph(replace(table, values=own)) for name, own in matrices.items()}
+    relations = {name: graph.values.relations[EDGES] for name, graph in graphs.items()}
+    if table.options.relation == "none":
+        relations = {EDGES: sum(relations.values())}
+    graph, *_ = graphs.values()
+    return graph.as_graph(relations, None, graph.values.node_kind)
 
 
 def _by_shape(variables: Named, source: Source) -> tuple[Named, Named, set[str]]:
@@ -153,19 +171,28 @@ def _first_named(offered: Iterable[str], *names: str) -> str:
     return next(filter(None, map(by_letters.get, map(letters, names))), "")
 
 
-def _graph_name(matrices: Named, source: Source) -> str:
-    is_needed = source.role == "graph"
+def _graph_names(matrices: Named, source: Source) -> list[str]:
+    """A list of edges, or the square matrices that are the graph's relations."""
+    options = source.options
     squares = [name for name in matrices if _is_square(matrices[name])]
     lists = [name for name in matrices if min(matrices[name].shape) in (2, EDGE_WIDTH)]
-    if chosen := [name for name in source.options.variables if name in squares]:
-        return chosen[0] if is_needed else ""
-    name = _first_named(lists, *_EDGE_LISTS) or _first_named(squares, *_ADJACENCIES.split())
-    if name or not is_needed:
-        return name
-    if len(squares) == 1 or len(lists) == len(matrices) == 1:
-        return (squares or lists)[0]
+    chosen = [name for name in options.variables if name in squares]
+    listed = _first_named(lists, *_EDGE_LISTS)
+    usual = listed or _first_named(squares, *_ADJACENCIES.split())
+    if source.role != "graph":
+        return [usual] if usual and not chosen else []
+    names = chosen or ([usual] if usual else [])
+    if names and (options.relation == "none" or names == [listed]):
+        return names[:1]
+    # Square features come first only where nothing else could be the graph.
+    offered = chosen or squares
+    names = [*names[:1], *(n for n in offered if not _FEATURES.fullmatch(n))] or squares
+    if not names and len(lists) == len(matrices) == 1:
+        return lists
+    if len({matrices[name].shape for name in names}) == 1 or chosen or usual:
+        return [n for n in dict.fromkeys(names) if matrices[n].shape == matrices[names[0]].shape]
     raise InputError(
-        f"{source} has several graphs: {listing(squares)}. Choose one with --variable."
+        f"{source} has graphs of several sizes: {listing(squares)}. Choose with --variable."
         if squares
         else f"{source} has no square matrix, and no list called 'edges'. Try `nearkin views`."
     )
@@ -228,43 +255,50 @@ def _are_equal(first: Any, second: Any) -> bool:
     return np.array_equal(first, second, equal_nan=True)
 
 
+def from_lists(lists: Named, source: Source) -> list[Table]:
+    """Each node's neighbours. A pair counts once, whether one of the two lists it or both."""
+    import networkx
+
+    kind = networkx.DiGraph if source.options.directed else networkx.Graph
+    return from_network(networkx.from_dict_of_lists(lists, kind), source)
+
+
 def from_network(network: Any, source: Source) -> list[Table]:
     """A NetworkX graph, with its nodes' attributes as features or classes."""
     if not network:
         raise InputError(f"{source} has no nodes. Export it again.")
-    weight = _weight_attribute(network, source)
-    graph = networkx_graph(network, str(source), weight)
+    source.assume(directed=network.is_directed())
+    options = source.options
     attributes = node_attributes(network)
-    id_column = source.options.id_column
-    ids = pd.Index(as_names(attributes.pop(id_column) if id_column in attributes else graph.ids))
+    edges = pd.DataFrame([own for *_, own in network.edges(data=True)])
+    graph = Table(source, edges.drop(columns="id", errors="ignore"), listed=True)
+    relations = attribute_relations(graph, edge_ends(network, attributes.index), len(network))
+    if not network.is_directed():
+        relations = {name: mirrored(own) for name, own in relations.items()}
+    id_column = options.id_column
+    ids = pd.Index(
+        as_names(attributes.pop(id_column) if id_column in attributes else attributes.index)
+    )
     classes = class_attributes(attributes)
-    # A "label" that differs for every node is a caption.
-    label = next((name for name in classes if not attributes[name].dropna().is_unique), None)
     is_drawn = _COLOUR.issubset(attributes) or _PLACE.issubset(attributes)
-    aside = classes + [n for n in attributes if n == "graphics" or (is_drawn and n in _DRAWING)]
+    aside = classes + [n for n in attributes if n in _LAYOUT or (is_drawn and n in _DRAWING)]
     if aside:
         source.note(f"the node attributes {listing(aside, SHORT_LIST)} are not features.")
     features = attributes.drop(columns=aside)
+    # A "label" that differs for most nodes is their name.
+    captions = [n for n in classes if letters(n) == "label" and _are_names(attributes[n])]
+    repeating = (name for name in classes if not attributes[name].dropna().is_unique)
+    label = next((name for name in repeating if name not in (*captions, options.node_kind)), None)
+    sheet = attributes[classes]
+    if captions == ["label"] and "label" not in options.roles.values():
+        sheet = sheet.rename(columns={"label": "Label"})
     tables = [
-        Table(source, graph.adjacency, ids, role="graph", listed=True, label=weight),
+        graph.as_graph(relations, ids),
         Table(source, features, ids, features.columns),
-        Table(source, attributes[classes], ids, role="sheet", label=label),
+        Table(source, sheet, ids, role="sheet", label=label),
     ]
     return [table for table in tables if table.n_columns]
 
 
-def _weight_attribute(network: Any, source: Source) -> str | None:
-    names = {name for *_, attributes in network.edges(data=True) for name in attributes}
-    wanted = source.options.weight
-    if wanted not in (None, "none", *names):
-        raise InputError(
-            f"{source}: no edge has the attribute {wanted!r}. Give --weight one of "
-            f"{listing([*sorted(names), 'none'], LONG_LIST)}."
-        )
-    offered = [wanted] if wanted else ["weight", "Weight", "value"]
-    weight = next((name for name in offered if name in names), None)
-    if weight:
-        source.note(f"the attribute {weight!r} holds the weights.")
-    if unused := sorted(names - {weight, "id"}):
-        source.note(f"all edges count alike, whatever their {listing(unused)}.")
-    return weight
+def _are_names(cells: pd.Series) -> bool:
+    return 2 * cells.nunique() > cells.count()
