@@ -12,11 +12,13 @@ from typer import Argument
 
 from nearkin.cli.flags import (
     BY_ROLES,
+    GRAPH_FORMAT,
     SCHEDULER,
     Edits,
     Experiment,
     FileOptions,
     Fitting,
+    GraphFormat,
     GraphOptions,
     Machine,
     Printing,
@@ -81,6 +83,10 @@ def graph(
     method: Literal["auto", "ccgc"] = flag("Fitting", "--method auto|ccgc", _HINT, "auto"),
     fitting: Fitting,
     by_roles: bool = BY_ROLES,
+    target_kind: Text = flag(
+        "Fitting", "--target-kind NAME", "Cluster only this kind of node. The others inform it."
+    ),
+    graph_format: GraphFormat = GRAPH_FORMAT,
     writing: Writing,
     options: GraphOptions,
 ) -> None:
@@ -88,10 +94,9 @@ def graph(
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
-    if by_roles:
-        fitting.settings = [*(fitting.settings or ()), "by=roles"]
     job = Job("graph", [links, *(features or ())], options, folder, writing, method)
-    fit_and_write(job, fitting)
+    job.record["graph_format"] = graph_format
+    fit_and_write(job, fitting, by=by_roles and "roles", target_kind=target_kind)
 
 
 def spatial(
@@ -117,6 +122,7 @@ def edit(
     *,
     folder: Path = output("edited"),
     edits: Edits,
+    graph_format: GraphFormat = GRAPH_FORMAT,
     writing: Writing,
 ) -> None:
     """Split, merge and name the clusters of a run, and write a new folder with its report.
@@ -126,7 +132,7 @@ def edit(
     """
     from nearkin.cli.earlier_run import edit_and_write
 
-    edit_and_write(earlier, edits, folder, writing)
+    edit_and_write(earlier, edits, folder, writing, graph_format)
 
 
 def predict(

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 import nearkin
-from nearkin.cli.flags import Edits, Writing
-from nearkin.cli.inputs import fitted_by, known_labels
+from nearkin.cli.flags import Edits, GraphFormat, Writing
+from nearkin.cli.inputs import fitted_by
 from nearkin.cli.job import Job
-from nearkin.cli.new_run import MODEL, examine_and_write
-from nearkin.data.dataset import Study
+from nearkin.cli.new_run import MODEL, Known, examine_and_write
+from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.estimators.base import holding
 from nearkin.ingest.escape import unescape
@@ -27,7 +27,9 @@ from nearkin.output.folder import RECORD, checksum, read_record
 LEAST_AGREEMENT = 0.9  # The share of the samples that must get their fitted cluster again.
 
 
-def edit_and_write(earlier: Path, edits: Edits, folder: Path, writing: Writing) -> None:
+def edit_and_write(
+    earlier: Path, edits: Edits, folder: Path, writing: Writing, graph_format: GraphFormat
+) -> None:
     if not (edits.level or edits.splits or edits.merges or edits.names):
         raise InputError("There is nothing to edit. Give -k, --split, --merge or --names.")
     record = read_record(earlier)
@@ -37,6 +39,8 @@ def edit_and_write(earlier: Path, edits: Edits, folder: Path, writing: Writing) 
             f"{MODEL}. Name the folder that nearkin views, graph, spatial or edit wrote."
         )
     command, given = fitted_by(record)
+    if graph_format and command != "graph":
+        raise InputError(f"The run in {earlier} has no graph. Leave out --graph-format.")
     start = _start_of_paths(earlier, record.get("directory", "."), given)
     paths = [start / path for path in given]
     options = _stored_options(record["reading"], given, start)
@@ -51,7 +55,7 @@ def edit_and_write(earlier: Path, edits: Edits, folder: Path, writing: Writing) 
     if not model.result_.is_pooled:  # That has lost the rare levels, which the files still have.
         job.options = for_model(options, model.result_.reading)
     job.record |= {key: record[key] for key in ("method", "tissue") if key in record}
-    job.record.update(fitted_by=command, fitted_inputs=paths)
+    job.record.update(fitted_by=command, fitted_inputs=paths, graph_format=graph_format)
     edits.anonymous |= record.get("anonymous", False)
     examine_and_write(job, edits, partial(_edit, job, earlier, model, edits))
 
@@ -105,7 +109,7 @@ def _read_names(path: Path) -> pd.DataFrame:
     return table[table.ne("").any(axis=1)]
 
 
-def _edit(job: Job, earlier: Path, model: Any, edits: Edits, study: Study) -> Any:
+def _edit(job: Job, earlier: Path, model: Any, edits: Edits, study: Study, known: Known) -> Any:
     """Names, then merges, then splits. A member finds each cluster as the numbers change."""
 
     def now(number: int) -> int:
@@ -115,7 +119,7 @@ def _edit(job: Job, earlier: Path, model: Any, edits: Edits, study: Study) -> An
         return members[0]
 
     with job.terminal.step("editing"):
-        model = _with_samples(job, earlier, model, study)
+        model = _with_samples(job, earlier, model, study.dataset, known)
         model = start = model.cut(edits.level or model.n_clusters_)
         if edits.names:
             model = _named(model, edits.names, edits)
@@ -167,28 +171,22 @@ def _parse_split(text: str) -> tuple[str, int | str]:
     return (cluster, int(parts)) if colon and parts.isdecimal() else (text, "auto")
 
 
-def _with_samples(job: Job, earlier: Path, model: Any, study: Study) -> Any:
+def _with_samples(job: Job, earlier: Path, model: Any, dataset: Dataset, known: Known) -> Any:
     """The model must still recognise its samples. An anonymous one gets them back."""
     result = model.result_
     if result.rare is None:
-        result = recognising(result, study.dataset, known_labels(job, study))
+        result = recognising(result, dataset, known)
     is_anonymous = not len(result.labels)
     if is_anonymous and (names := read_record(earlier).get("cluster_names")):
         # The record has the names that came from rare labels too.
-        given = result.clusters.given_names()
-        names = [
-            given[n] if name in (str(n), f"cluster {n}") else name for n, name in enumerate(names)
-        ]
-        result = replace(result, clusters=result.clusters.named(names))
-    measured = result.predictor.place(study.dataset)
-    placed = replace(result, known=None).fitted_on(study.dataset, measured)
-    placed = placed.renumbered(result.clusters)
+        result = replace(result, clusters=result.clusters.shown_as(names))
+    placed = result.placing_again(dataset)
     labels = model.labels_
     is_same = np.array_equal(placed.ids, model.sample_ids_)
     if is_anonymous:
         table = _read_cells(earlier / "clusters.csv")
         ids = table["id"] if job.options.raw_ids else table["id"].map(unescape)
-        rows = pd.Index(ids).get_indexer(study.dataset.ids.astype(str))
+        rows = pd.Index(ids).get_indexer(dataset.ids.astype(str))
         labels = table["cluster"].astype(int).to_numpy()[rows]
         is_same = rows.min() >= 0 and len(table) == job.record["data"]["n_samples"]
     if not is_same or np.mean(placed.labels == labels) < LEAST_AGREEMENT:

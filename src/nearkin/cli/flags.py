@@ -45,6 +45,7 @@ def output(default: str | None, text: str = "Where the results go.") -> Any:
 
 Text = str | None
 Texts = list[str] | None
+GraphFormat = Literal["gexf", "graphml"] | None
 # The reading options, with the groups of them that a command shows.
 FileOptions = Annotated[ReadOptions, Files]
 TableOptions = Annotated[ReadOptions, Roles, Files]
@@ -52,6 +53,9 @@ GraphOptions = Annotated[ReadOptions, Roles, Edges, Files]
 
 THREADS = flag(_FIT, "--threads N", "The most threads to use. All cores if not given.", min=1)
 SCHEDULER = flag(_FIT, "--scheduler ADDRESS", "A Dask cluster, for inputs that are read in blocks.")
+GRAPH_FORMAT = flag(
+    _OUT, "--graph-format gexf|graphml", "Also write the clustered graph, for Gephi or Cytoscape."
+)
 BY_ROLES = flag(
     _FIT, "--roles", "Group nodes by their place in the graph, such as hubs with hubs.", False
 )
@@ -107,6 +111,9 @@ class Fitting(Machine, Results):
     )
     known_column: Text = flag(
         _FIT, "--known-column NAME", "Labels for a few samples, which the clusters follow."
+    )
+    previous: Path | None = flag(
+        _FIT, "--previous FOLDER", "An earlier run, whose names and colours the clusters keep."
     )
     resume: bool = flag(
         _FIT, "--resume", "For active and ccgc: go on from the folder's checkpoint.", False

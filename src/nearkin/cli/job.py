@@ -15,6 +15,7 @@ from nearkin.cli.flags import ARGUMENTS, Writing
 from nearkin.cli.terminal import Terminal, score_table, table
 from nearkin.data.dataset import Study
 from nearkin.data.errors import EXAMPLES, listing
+from nearkin.estimators.following import FATES
 from nearkin.evaluation.runs import TRAINED
 from nearkin.ingest.names import is_numbering
 from nearkin.ingest.read_options import ReadOptions
@@ -107,6 +108,8 @@ def _summary(record: dict[str, Any]) -> Iterator[str | Table]:
     if "cluster_names" in record:
         columns["name"] = record["cluster_names"]
     yield table(list(columns), zip(*columns.values(), strict=True))
+    if changes := record.get("changes"):
+        yield from _changes(changes)
     for reason, count in record["unassigned"].items():
         yield f"\nUnassigned (cluster -1): {count:,} of the samples, which {reason}."
     if len(levels := record.get("levels", ())) > 1:
@@ -114,6 +117,16 @@ def _summary(record: dict[str, Any]) -> Iterator[str | Table]:
     if record["scores"]:
         yield ""
         yield score_table(record["scores"])
+
+
+def _changes(changes: list[dict[str, Any]]) -> Iterator[str | Table]:
+    shown = ["previous_name", "name", "change", "samples"]
+    rows = (map(row.get, shown) for row in changes if row["change"] in FATES)
+    n_moved = sum(row["shared"] for row in changes if row["change"] == "moved")
+    yield ""
+    yield table(["earlier", "now", "change", "samples"], rows)
+    if any(row["shared"] for row in changes):
+        yield f"Apart from that, {_count(n_moved, 'sample')} of the earlier run changed clusters."
 
 
 def _plain_json(value: Any) -> Any:

@@ -1,25 +1,41 @@
 """From files to an output folder: read, fit, examine, write."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+import pandas as pd
+
+import nearkin
 from nearkin.analysis.survival import read_outcome
 from nearkin.cli.flags import ARGUMENTS, Fitting, Results, parse_n_clusters, parse_settings
 from nearkin.cli.inputs import demo_tables, input_checksums, known_labels, read_fitted
 from nearkin.cli.job import Job
 from nearkin.cli.scheduler import computing, described_sample, for_all_rows
 from nearkin.cli.terminal import Terminal
-from nearkin.data.dataset import Study
+from nearkin.data.dataset import Dataset, FileData, Study
 from nearkin.data.errors import InputError, import_extra, listing
+from nearkin.data.reading import Reading
 from nearkin.evaluation.runs import TRAINED, make_estimator
+from nearkin.ingest.read_options import for_model
 from nearkin.model.anonymity import obstacle_to_anonymity
 from nearkin.output import imputed
-from nearkin.output.results import CLUSTER_FILES, write_clusters, write_levels, write_tables
+from nearkin.output.folder import read_record
+from nearkin.output.network import nodes_of, write_graph
+from nearkin.output.results import (
+    CLUSTER_FILES,
+    write_clusters,
+    write_levels,
+    write_table,
+    write_tables,
+)
 from nearkin.report.findings import TABLES, Findings, examine
 from nearkin.report.page import write_findings
+
+Known: TypeAlias = pd.Series | None  # The labels of --known-column.
 
 MODEL = "model.nearkin"
 CHECKPOINT = "training.checkpoint"
@@ -27,18 +43,23 @@ CHECKPOINT = "training.checkpoint"
 _NO_SETTINGS = {"callback": None, "checkpoint": None, "resume": False}
 
 
-def fit_and_write(job: Job, fitting: Fitting) -> None:
+def fit_and_write(job: Job, fitting: Fitting, **flagged: Any) -> None:
+    """`flagged` has the parameters that a command's own flags set, where they are given."""
     settings = {"n_clusters": parse_n_clusters(fitting.n_clusters), "random_state": fitting.seed}
     settings |= parse_settings(fitting.settings)
+    settings |= {name: value for name, value in flagged.items() if value}
     if job.record["method"] not in TRAINED and not job.terminal.is_first_rank:
         return
     device: Any = settings.get("device", fitting.device)
     job.options = replace(job.options, known_column=fitting.known_column, device=device)
     job.record["reading"]["known_column"] = fitting.known_column
-    examine_and_write(job, fitting, partial(_fit, job, fitting, settings))
+    # It is read first, since the new run may replace it.
+    previous = fitting.previous
+    earlier = previous and nearkin.load(previous / MODEL if previous.is_dir() else previous)
+    examine_and_write(job, fitting, partial(_fit, job, fitting, settings, earlier))
 
 
-def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study], Any]) -> None:
+def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study, Known], Any]) -> None:
     """Read the data, get a fitted model of it, and write the whole output folder."""
     terminal = job.terminal
     if asked.no_impute and asked.file_format:
@@ -58,23 +79,29 @@ def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study], An
         outcome = read_outcome(study.metadata, *columns) if any(columns) else None
         imputed_files = _plan_imputed(job, asked, study, is_sample)
 
-        model = everyone = make_model(study)  # They differ if it learned from a sample.
+        known = known_labels(job, study)
+        model = everyone = make_model(study, known)  # They differ if it learned from a sample.
         if not terminal.is_first_rank:
             return
         if is_sample:
             model, everyone = for_all_rows(job, model, whole.dataset)
         with terminal.step("checking"):
-            scored = _without_known(job, study)
+            scored = _without_known(study, known)
             found = examine(model, scored, refit=not asked.no_report, outcome=outcome)
         _tell(terminal, found)
         job.record |= _facts(asked, found)
+        if (changes := model.changes_) is not None:
+            tables["changes.csv"] = changes
+            job.record["changes"] = changes.to_dict("records")
 
         raw = job.options.raw_ids
         with job.writing() as stage:
             with terminal.step("writing"):
-                job.record |= write_clusters(stage, everyone, raw)
+                job.record |= write_clusters(stage, everyone, raw, kind=whole.dataset.node_kind)
                 write_levels(stage, everyone, raw)
                 write_tables(stage, found.tables() | tables, raw)
+                if found.is_graph:
+                    _write_network(job, stage, model, study)
                 _save_model(stage / MODEL, model, asked.anonymous, terminal)
             if imputed_files:
                 with terminal.step("imputing") as update:
@@ -91,6 +118,10 @@ def _outputs(job: Job, asked: Results) -> list[str]:
     names = [*CLUSTER_FILES, "levels.csv", *TABLES, MODEL]
     if not job.options.time_column:
         names.remove("survival.csv")
+    if graph_format := job.record.get("graph_format"):
+        names.append(f"graph.{graph_format}")
+    if getattr(asked, "previous", None):
+        names.append("changes.csv")
     return names if asked.no_report else [*names, "report.html"]
 
 
@@ -105,7 +136,9 @@ def _plan_imputed(job: Job, asked: Results, study: Study, is_sample: bool) -> di
     return files
 
 
-def _fit(job: Job, fitting: Fitting, settings: dict[str, Any], study: Study) -> Any:
+def _fit(
+    job: Job, fitting: Fitting, settings: dict[str, Any], earlier: Any, study: Study, known: Known
+) -> Any:
     method = job.record["method"]
     model = make_estimator(method, study.dataset)
     allowed = model.get_params().keys() - _NO_SETTINGS
@@ -133,13 +166,30 @@ def _fit(job: Job, fitting: Fitting, settings: dict[str, Any], study: Study) -> 
                 "--resume only applies to active and ccgc, and --device to those and a text model. "
                 "The method auto runs on the CPU, from the start."
             )
-        model.set_params(**settings).fit(study.dataset, known=known_labels(job, study))
+        model.set_params(**settings).fit(study.dataset, known=known)
+    if earlier:
+        with job.terminal.step("following"):
+            model = model.follow(earlier, _for_other_models(job, study))
     return model.set_params(**_NO_SETTINGS) if method in TRAINED else model
 
 
-def _without_known(job: Job, study: Study) -> Study:
+def _for_other_models(job: Job, study: Study) -> Dataset:
+    """The data, whose files another model reads again by its own decisions, as `predict` would."""
+
+    def read_again(reading: Reading) -> Study:
+        again = copy(job)
+        again.options = for_model(job.options, reading)
+        return read_fitted(again)
+
+    if "n_sampled" in job.record["data"]:
+        return study.dataset
+    return FileData(
+        **vars(study.dataset), labels=None, metadata=None, notes=(), read_again=read_again
+    )
+
+
+def _without_known(study: Study, known: Known) -> Study:
     """A sample whose label guided the fit must not add to the scores."""
-    known = known_labels(job, study)
     if study.labels is None or known is None:
         return study
     labels = study.labels.where(known.isna().to_numpy())
@@ -171,6 +221,17 @@ def _facts(asked: Results, found: Findings) -> dict[str, Any]:
         "levels": list(found.levels),
         **found.record(),
     }
+
+
+def _write_network(job: Job, stage: Path, model: Any, study: Study) -> None:
+    name = "nodes.csv"
+    # Users call their own table of features that.
+    if (job.folder / name).exists() and name not in read_record(job.folder)["outputs"]:
+        name = "clustered_nodes.csv"
+    nodes = nodes_of(model, study)
+    write_table(stage / name, nodes, job.options.raw_ids)
+    if graph_format := job.record["graph_format"]:
+        write_graph(stage / f"graph.{graph_format}", model, study, nodes)
 
 
 def _save_model(path: Path, model: Any, anonymous: bool, terminal: Terminal) -> None:

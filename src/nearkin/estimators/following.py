@@ -22,6 +22,7 @@ PART = 1 / 3  # A cluster that takes this share of an earlier one descends from 
 WHOLE = 3 / 4  # With this share of both, it continues that one, whatever else left or joined.
 CHANCE = 0.1  # Two partitions with a lower adjusted Rand index have nothing to do with each other.
 DESCENTS = ("continued", "split", "merged")
+FATES = (*DESCENTS, "appeared", "went")  # Of clusters. The other changes are those of samples.
 
 
 def follow(result: Result, earlier: Result, annotate: Callable[[], pd.DataFrame]) -> Result:
@@ -116,7 +117,7 @@ def _earlier_labels(
     rows = pd.Index(as_text(earlier.ids)).get_indexer(ids)
     is_shared = (rows >= 0) & _are_ids(result.ids) & _are_ids(earlier.ids)
     by_id = np.where(is_shared, np.append(earlier.labels, -1)[rows], -1)
-    agrees = rand_index(by_id[is_shared], result.labels[is_shared]) >= CHANCE
+    agrees = not is_shared.any() or _are_related(by_id[is_shared], result.labels[is_shared])
     # In a graph that has grown, the nodes that were there show where the new ones belong.
     is_graph = result.obstacle == LINKED_NODES
     has_grown = is_graph and is_shared.sum() > PART * min(len(ids), len(earlier.ids))
@@ -136,7 +137,7 @@ def _earlier_labels(
     if not ids.equals(pd.Index(as_text(answers.index))):
         raise InputError("These are not the samples that the model was fitted on, in that order.")
     predicted = answers.to_numpy()
-    if not agrees and rand_index(predicted, result.labels) >= CHANCE:
+    if not agrees and _are_related(predicted, result.labels):
         warnings.warn(
             "The ids that both runs have seem to name different samples, so the clusters are "
             "matched by what the earlier model predicts.",
@@ -144,6 +145,10 @@ def _earlier_labels(
         )
         is_shared[:] = False
     return np.where(is_shared, by_id, predicted), is_shared
+
+
+def _are_related(first: Array, second: Array) -> bool:
+    return rand_index(first + 1, second + 1) >= CHANCE
 
 
 def _are_ids(ids: Array) -> bool:

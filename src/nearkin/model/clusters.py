@@ -209,6 +209,13 @@ class Clusters:
         leaves = _taken(names, self.groups)
         return replace(self, leaf_names=leaves if any(leaves) else None)
 
+    def shown_as(self, names: Sequence[str]) -> Self:
+        """The reverse of `names`: a cluster's own number is not taken for a name."""
+        given = self.given_names()
+        return self.named(
+            [given[n] if name in (str(n), f"cluster {n}") else name for n, name in enumerate(names)]
+        )
+
     def colors(self) -> list[int]:
         """A distinct place in the palette for each cluster: its oldest, or else an unused one."""
         unused = itertools.count(self.n_colors)

@@ -127,6 +127,11 @@ class Result:
         novelty = self.novelty.accepting(placed.measures)
         return replace(self, novelty=novelty)._holding(dataset, placed)._by_size()
 
+    def placing_again(self, dataset: Dataset) -> Self:
+        """Holding its fitted samples as it places them now, under the same numbers."""
+        result = replace(self, known=None).fitted_on(dataset, self.predictor.place(dataset))
+        return result.renumbered(self.clusters)
+
     def extended(self, dataset: Dataset) -> Self:
         """From a fit on a sample of the data set to all its rows."""
         if len(dataset) == len(self.labels):

@@ -121,7 +121,7 @@ def check_outputs(
             replaced.insert(0, name)
     lost = {(folder / name).resolve() for name in replaced}
     for path in inputs:
-        if path.resolve() in lost:
+        if Path(path).resolve() in lost:
             raise InputError(
                 f"{path} is an input, and a run into {folder} would replace it. "
                 "Choose another folder with -o."
@@ -151,7 +151,9 @@ def staged_run(folder: Path, record: dict[str, Any], force: bool = False) -> Ite
             path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="utf-8")
         for name in outputs:
             flush(new / name)
-        earlier = check_outputs(folder, outputs, (), record.get("command"), force)
+        earlier = check_outputs(
+            folder, outputs, record.get("inputs", ()), record.get("command"), force
+        )
         # The record leaves first and arrives last, so a folder that has one holds one whole run.
         _move(reversed(earlier), folder, stage / "old")
         _move(outputs, new, folder)

@@ -1,0 +1,66 @@
+"""A clustered graph, as a table of its nodes and as a file for Gephi and Cytoscape."""
+
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nearkin.analysis.partitions import node_table
+from nearkin.data.dataset import Study
+from nearkin.data.matrices import undirected
+
+_NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f]"
+
+
+def nodes_of(model: Any, study: Study) -> pd.DataFrame:
+    """The rows of nodes.csv."""
+    dataset = study.dataset
+    table = pd.DataFrame({"id": dataset.ids, "cluster": model.labels_})
+    if dataset.node_kind is not None:
+        table["kind"] = dataset.node_kind
+    return table.join(node_table(dataset.adjacency, model.labels_))
+
+
+def write_graph(path: Path, model: Any, study: Study, nodes: pd.DataFrame) -> None:
+    """As GEXF or GraphML, by the suffix. Cytoscape keeps the attribute "name" for the id."""
+    import networkx
+
+    dataset = study.dataset
+    nodes = nodes.assign(
+        id=nodes["id"].astype(str),
+        cluster_name=np.array([*model.cluster_names_, None])[model.labels_],
+        confidence=_as_printed(model.confidence_.astype(np.float32)),
+    )
+    if study.metadata is not None and "Label" in study.metadata:
+        nodes["label"] = study.metadata["Label"].astype("string").array
+    nodes = nodes.replace(_NOT_IN_XML, "\ufffd", regex=True)
+    ids = nodes.pop("id").to_numpy()
+
+    directed = getattr(model, "directed", None)
+    is_directed = dataset.directed if directed is None else directed
+    graph = networkx.MultiDiGraph() if is_directed else networkx.MultiGraph()
+    graph.add_nodes_from(ids)
+    for name, cells in nodes.set_axis(ids).items():
+        networkx.set_node_attributes(graph, cells.dropna().to_dict(), name)
+    keys = count()  # They become the edges' ids, which must differ throughout a file.
+    relations: Any = dataset.relations or {"": dataset.adjacency}
+    for name, edges in relations.items():
+        if not is_directed:
+            edges = sparse.triu(undirected(edges)) + sparse.diags_array(
+                edges.diagonal(), dtype=None
+            )
+        sources, targets, weights = sparse.find(edges)
+        attributes = ({"weight": weight} for weight in _as_printed(weights))
+        relation = {"relation": name} if len(relations) > 1 else {}
+        listed = zip(ids[sources], ids[targets], keys, attributes, strict=False)
+        graph.add_edges_from(listed, **relation)
+    write = networkx.write_gexf if path.suffix == ".gexf" else networkx.write_graphml
+    write(graph, path)
+
+
+def _as_printed(values: Any) -> list[float]:
+    """In single precision 0.1 would otherwise become 0.10000000149."""
+    return values.astype(str).astype(float).tolist()
