@@ -1,0 +1,53 @@
+"""--previous, on each kind of fit."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+QUICK = "--no-report --no-impute"
+
+
+def month(name, seed, **sizes):
+    """Each month has a level of `plan` that the others lack."""
+    rng = np.random.default_rng(seed)
+    kinds = np.repeat(list(sizes), list(sizes.values()))
+    values = 9 * (kinds[:, None] == list("abcd")) + rng.normal(size=(len(kinds), 4))
+    ids = pd.Index([f"{kind}-{name}-{row}" for row, kind in enumerate(kinds)], name="id")
+    table = pd.DataFrame(values, ids).add_prefix("x")
+    table.assign(plan=np.where(kinds == "a", "gold", rng.choice(["basic", name], len(ids)))).to_csv(
+        f"{name}.csv"
+    )
+
+
+def names(folder):
+    table = pd.read_csv(f"{folder}/clusters.csv")
+    return table.groupby(table["id"].str[0])["name"].agg(lambda own: own.mode()[0]).to_dict()
+
+
+def test_a_folder_follows_its_own_earlier_run(nearkin, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    month("may", 0, a=90, b=60, c=30)
+    month("june", 1, a=30, b=60, c=90)
+    month("july", 2, a=60, b=90, c=30)
+    Path("names.csv").write_text("cluster,name\n0,=loyal\n")
+    nearkin(f"views may.csv -k 3 {QUICK} -o first")
+    nearkin(f"edit first --names names.csv {QUICK} -o out")
+    for name in "june", "july":
+        done = nearkin(f"views {name}.csv -k 3 --previous out -o out {QUICK}")
+        assert names("out") == {"a": "'=loyal", "b": "C1", "c": "C2"}
+        assert done.out.count("continued") == 3
+    nearkin("edit out --merge C1,C2")
+    changes = pd.read_csv("edited/changes.csv").query("change not in ('moved', 'joined')")
+    assert sorted(changes["change"]) == ["continued", "merged", "merged"]
+    nearkin(f"views july.csv -k 3 {QUICK}")
+    assert not Path("out/changes.csv").exists()
+    assert "model.nearkin" in nearkin("views july.csv --previous .", 2).err
+
+
+def test_a_graph_follows_by_its_ids(nearkin, network):
+    nearkin(f"graph edges.csv --features nodes.csv -k 3 {QUICK}")
+    done = nearkin(f"graph edges.csv -k 2 --previous out -o later {QUICK} --json").json()
+    changes = pd.DataFrame(done["changes"]).query("change != 'moved'")
+    assert sorted(changes["change"]) == ["continued", "merged", "merged"]
+    assert pd.read_csv("later/changes.csv")["shared"].sum() == 90
