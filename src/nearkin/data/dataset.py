@@ -41,6 +41,7 @@ class View:
     # That table's own ids, in its own order, if it has any, and its place for messages.
     ids: pd.Index | None = None
     place: str = ""
+    lacking: Array | None = None  # For new samples, True for each fitted column that was not given.
 
     def take(self, rows: Array | slice) -> Self:
         batch = None if self.batch is None else self.batch[rows]

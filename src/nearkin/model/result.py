@@ -102,7 +102,7 @@ class Result:
             self.model,
             self.clusters,
             self.novelty,
-            [view.take(slice(0)) for view in self.reference.views],
+            list(self.reference.views),
             np.array([view["weight"] for view in self.choices["views"].values()], bool),
             self.heeds_gaps,
             self.tissue_neighbors,

@@ -234,8 +234,9 @@ def _encode(
     if frame.shape[1] == 1 and len(fitted) > 1 and set(fitted) <= set(frame.index):
         raise InputError("Pass one sample as a table of one row, such as X.iloc[[0]].")
     check_columns(frame.columns, fitted, place)
-    views = [encoded(own) for own, column in table.columns.items() if column.view]
-    shared = pd.Index([own for own in fitted if not table.column(own).view])
+    table = replace(table, header=tuple(own for own in fitted if own in frame))  # See `align`.
+    views = [encoded(own) for own in table.fitted if table.column(own).view]
+    shared = pd.Index([own for own in table.fitted if not table.column(own).view])
     if shared.empty:
         return views
     selected = _selected(frame, shared)
