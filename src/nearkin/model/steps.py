@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import TINY
+from nearkin.model.clusters import Clusters
 from nearkin.numerics.graphs import Walk
 from nearkin.numerics.rows import dense, in_blocks, unit_rows
 from nearkin.preprocessing.fusion import Fusion
@@ -152,6 +153,19 @@ class Normalize:
 
     def __call__(self, points: Array) -> Array:
         return unit_rows(points)
+
+
+@dataclass(frozen=True)
+class Logits:
+    """A column for each of these clusters: the logarithm of its probability, times `gain`."""
+
+    clusters: Clusters
+    gain: float
+    least: float = 1e-9
+
+    def __call__(self, points: Array) -> Array:
+        logits = np.log(self.clusters.probabilities(points).clip(self.least))
+        return (self.gain * logits).astype(np.float32)
 
 
 # Steps that read the views

@@ -17,6 +17,8 @@ def write_model(
     path: Path | str, estimator: str, parameters: Mapping[str, Any], result: Result
 ) -> None:
     result = replace(result, reading=seen_from(result.reading, Path(path)))
+    if result.wide_positions is not None:  # The embedding follows from them.
+        result = replace(result, embedding=result.embedding[:0])
     tree = {"estimator": estimator, "parameters": parameters, "result": stored(result)}
     write_archive(path, "model", tree)
 
@@ -28,6 +30,8 @@ def read_model(path: Path | str, estimators: Mapping[str, type]) -> tuple[Any, R
         for upgrade in UPGRADES[version - 1 :]:
             tree = upgrade(tree)
         result = built(tree["result"])
+        if len(result.embedding) < len(result.positions):
+            result = result.at(result.positions)
         result = replace(result, reading=found_from(result.reading, Path(path)))
         return estimators[tree["estimator"]](**tree["parameters"]), result
     except (KeyError, TypeError) as error:

@@ -37,6 +37,7 @@ CLASSES = {
     "join": "model.steps:Join",
     "kernel_ridge": "numerics.ridge:KernelRidge",
     "linear": "model.steps:Linear",
+    "logits": "model.steps:Logits",
     "low_rank": "numerics.lowrank:LowRank",
     "model": "model.steps:Model",
     "neighbor_index": "numerics.neighbors:NeighborIndex",
