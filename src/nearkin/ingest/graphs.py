@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import undirected
 from nearkin.data.reading import Reading
 from nearkin.ingest.align import reading_of
 
@@ -85,7 +86,7 @@ def with_edges(dataset: Dataset, graph: Graph, fitted: Reading | None) -> Datase
         relations = {EDGES: reduce(add, relations.values())}
     units = fitted.relation_units if fitted else relation_units(relations)
     adjacency = sum_relations(relations, units)
-    checksum = fitted.edge_checksum if fitted else edge_checksum(adjacency)
+    checksum = fitted.edge_checksum if fitted else _checksum(adjacency)
     return replace(
         dataset,
         adjacency=adjacency,
@@ -95,9 +96,40 @@ def with_edges(dataset: Dataset, graph: Graph, fitted: Reading | None) -> Datase
     )
 
 
-def edge_checksum(adjacency: csr_array) -> int:
-    """Of the nodes' numbers of edges, which tell one graph from another on the same nodes."""
+def is_fitted_graph(dataset: Dataset, fitted_ids: pd.Index) -> bool:
+    """Whether new edges are the fitted ones again. Without a checksum, the nodes alone tell."""
+    same = (None, _checksum(dataset.adjacency))
+    return dataset.ids.equals(fitted_ids) and reading_of(dataset).edge_checksum in same
+
+
+def _checksum(adjacency: csr_array) -> int:
     return crc32(adjacency.indptr.astype(np.int64))
+
+
+def with_links(
+    dataset: Dataset, ties: csr_array, rows: Array, directed: bool
+) -> tuple[Dataset, dict[str, Any]]:
+    """These rows with the edges among the new nodes, and their links and backlinks.
+
+    `ties` is nodes by fitted nodes, with a 1 where they are the same. Such a node is linked to its
+    own fitted place if it has no edge to another.
+    """
+    is_new = sparse.diags_array(1 - ties.sum(axis=1))
+    is_alone = (undirected(dataset.adjacency) @ ties).sum(axis=1) == 0
+    loops = sparse.diags_array(is_alone, dtype=float)
+    relations = dataset.relations or {EDGES: dataset.adjacency}
+    if not directed:  # As in the fit, so that the weights compare.
+        relations = {name: undirected(edges) for name, edges in relations.items()}
+    sides = {"links": relations}
+    if directed:
+        sides["backlinks"] = {name: edges.T for name, edges in relations.items()}
+    links = {}
+    for side, own in sides.items():
+        found = {name: csr_array((edges + loops) @ ties)[rows] for name, edges in own.items()}
+        links[side] = found if dataset.relations else found[EDGES]
+    among = {name: csr_array(is_new @ edges @ is_new) for name, edges in relations.items()}
+    graph = Graph(among, directed=dataset.directed)
+    return with_edges(dataset, graph, dataset.reading).take(rows), links
 
 
 def from_edges(sources: Any, targets: Any, weights: Any, n_nodes: int, place: str) -> csr_array:

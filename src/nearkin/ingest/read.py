@@ -21,7 +21,7 @@ from nearkin.ingest.align import match_tables
 from nearkin.ingest.assembly import all_notes, assemble
 from nearkin.ingest.columns.parsing import blank_rows, is_number, natural_order, without_missing
 from nearkin.ingest.containers import check_unique
-from nearkin.ingest.graphs import Graph, is_plain
+from nearkin.ingest.graphs import Graph, is_fitted_graph, is_plain, with_links
 from nearkin.ingest.inference.adjacency import weigh
 from nearkin.ingest.inference.edges import seems_edges
 from nearkin.ingest.inference.orientation import orient
@@ -179,6 +179,45 @@ def read_new(
     metadata, labels = (None if x is None else x.iloc[new] for x in (study.metadata, study.labels))
     note = f"{edges}: {links.nnz:,} more edges tie the new nodes to {len(old):,} of the fitted."
     dataset = replace(dataset, adjacency=adjacency).take(new)
+    return Study(dataset, metadata, labels, (*study.notes, note)), links
+
+
+def read_new_nodes(
+    paths: Sequence[Path],
+    edges: Path,
+    fitted_ids: Collection[object],
+    options: ReadOptions,
+    directed: bool = False,
+    by_roles: bool = False,
+) -> tuple[Study, dict[str, Any]]:
+    """Nodes to predict, and their `links` and `backlinks` as `predict` takes them, if any.
+
+    A node is new if it has a row of features here or was not fitted. The others are placed too,
+    unless the edges only tie new nodes to them. `directed` and `by_roles` describe the model.
+    """
+    known = pd.Index(as_text(list(fitted_ids)))
+    if plainly_spaced(known).is_unique:  # They may come from Python.
+        known = plainly_spaced(known)
+    tables = _load(replace(options, fitted_ids=known), True, graph=[edges], features=paths)
+    has_names = ids_by_table(with_role(tables, "graph"))
+    study = as_study(tables, options, is_new=True)
+    dataset = study.dataset
+    fitted_rows = known.get_indexer(dataset.ids)
+    is_old = (fitted_rows >= 0) & ~dataset.presence().any(axis=1)
+    for ids in ids_by_table(with_role(tables, "features")).values():
+        is_old &= ~dataset.ids.isin(ids)
+    places_all = is_old.all() or undirected(dataset.adjacency)[is_old][:, is_old].nnz > 0
+    is_enough = (by_roles and places_all) or is_fitted_graph(dataset, known)
+    if is_enough or not (has_names and is_old.any()):
+        return study, {}
+    rows = np.flatnonzero(~is_old | places_all)
+    ties = (
+        sparse.diags_array(is_old, dtype=float)
+        @ sparse.eye_array(len(known), format="csr")[fitted_rows]
+    )
+    dataset, links = with_links(dataset, ties, rows, directed)
+    metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
+    note = f"{edges}: these edges name {is_old.sum():,} of the fitted nodes."
     return Study(dataset, metadata, labels, (*study.notes, note)), links
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
 from nearkin.ingest.align import align
-from nearkin.ingest.read import read_labels, read_new
+from nearkin.ingest.read import read_labels, read_new, read_new_nodes
 from nearkin.ingest.read_options import ReadOptions
 
 nan = np.nan
@@ -171,14 +171,14 @@ def test_labels_among_several_columns_must_be_named(write):
         read_labels(write("y.csv", "id,u,v\na,1,2\n"), None, ReadOptions())
 
 
-@pytest.mark.parametrize("way_back", ["", "b,n1,2\nn2,c,3\nn2,n1,4\nb,a,5\n"])
+@pytest.mark.parametrize("way_back", ["", "b,n1,2\nn2,c,3\nn2,n1,4\n"])
 def test_new_nodes_link_to_fitted_ones_in_the_fitted_order(way_back, write, edges_of):
-    edges = write("e.csv", "source,target,weight\nn1,b,2\nc,n2,3\nn1,n2,4\na,b,5\n" + way_back)
+    edges = write("e.csv", "source,target,weight\nn1,b,2\nc,n2,3\nn1,n2,4\n" + way_back)
     features = write("f.csv", "id,x\nn2,1\n")
-    study, links = read_new([features], edges, ["c", "b", "a"], ReadOptions())
+    study, links = read_new_nodes([features], edges, ["c", "b", "a"], ReadOptions())
     assert list(study.dataset.ids) == ["n2", "n1"]
     assert edges_of(study) == {("n1", "n2"): 4, ("n2", "n1"): 4}
-    assert_array_equal(links.toarray(), [[3, 0, 0], [0, 2, 0]])
+    assert_array_equal(links["links"].toarray(), [[3, 0, 0], [0, 2, 0]])
 
 
 def test_new_samples_need_no_view_in_common(write):

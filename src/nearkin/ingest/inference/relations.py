@@ -61,6 +61,8 @@ def relations_of(
         problem = f"{table.names[sign]!r} is no sign. Write 1 or -1, or pass --relation none"
         refuse(table, np.isnan(signs), problem)
         table.note(f"column {table.names[sign]!r} holds the signs.")
+        if weight is None:  # So a model looks there, even if its new edges are all "-".
+            table.source.assume(weight=table.names[sign])
         weights = signs if weights is None else signs * np.abs(weights)
     rows: Any = {EDGES: slice(None)}
     if relation is not None:
