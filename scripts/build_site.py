@@ -26,7 +26,7 @@ WORKED_EXAMPLES = ("tables", "graphs")
 # The sidebar, by page under docs/. A page that is not named here joins the guides.
 SECTIONS = {
     "Worked examples": (*WORKED_EXAMPLES, "cells", "tissue", "cohort", "walkthrough"),
-    "Guides": ("choosing", "working", "imputation", "scale", "evaluation", "limits"),
+    "Guides": ("choosing", "working", "following", "imputation", "scale", "evaluation", "limits"),
     "Methods": ("default-method", "active", "ccgc", "nn", "benchmarks"),
     "Reference": ("api", "command", "formats", "columns", "outputs", "report"),
     "Developing": ("../CHANGELOG", "../DEVELOPERS", "architecture"),

@@ -53,8 +53,9 @@ def test_names_and_colours_outlast_a_change_of_sizes(earlier, ids):
     assert np.array_equal(later.labels_, model.labels_) and model.changes_ is None
 
 
-def test_row_numbers_are_not_matched():
-    first, second = (cohort(0, a=a, b=60, c=120 - a).to_numpy() for a in (90, 70))
+@pytest.mark.parametrize("numbers", [range(180), [str(row + 1) for row in range(180)]])
+def test_row_numbers_are_not_matched(numbers):
+    first, second = (cohort(0, a=a, b=60, c=120 - a).set_axis(numbers) for a in (90, 70))
     later = fit(second, 3).follow(fit(first, 3), second)
     assert later.changes_["samples"].tolist() == [70, 60, 50]
     assert not later.changes_["shared"].any()

@@ -14,6 +14,7 @@ import pandas as pd
 
 from nearkin.data.dataset import Array, as_text
 from nearkin.data.errors import InputError
+from nearkin.ingest.matching import numbering
 from nearkin.ingest.names import unique_names
 from nearkin.model.result import LINKED_NODES, Previous, Result
 from nearkin.numerics.statistics import rand_index
@@ -115,17 +116,16 @@ def _earlier_labels(
     """Each sample's earlier cluster, and whether it was found by its id."""
     ids = pd.Index(as_text(result.ids))
     rows = pd.Index(as_text(earlier.ids)).get_indexer(ids)
-    is_shared = (rows >= 0) & _are_ids(result.ids) & _are_ids(earlier.ids)
+    is_shared = (rows >= 0) & _has_ids(result) & _has_ids(earlier)
     by_id = np.where(is_shared, np.append(earlier.labels, -1)[rows], -1)
     agrees = not is_shared.any() or _are_related(by_id[is_shared], result.labels[is_shared])
     # In a graph that has grown, the nodes that were there show where the new ones belong.
-    is_graph = result.obstacle == LINKED_NODES
-    has_grown = is_graph and is_shared.sum() > PART * min(len(ids), len(earlier.ids))
+    has_grown = _is_graph(result) and is_shared.sum() > PART * min(len(ids), len(earlier.ids))
     if agrees and (has_grown or is_shared.all()):
         return by_id, is_shared
     try:
         answers = annotate()["cluster"]
-        if is_graph and answers.max() < 0:
+        if _is_graph(result) and answers.max() < 0:
             raise InputError("Edges alone do not place nodes of another graph.")
     except InputError as error:
         if is_shared.any():
@@ -151,6 +151,15 @@ def _are_related(first: Array, second: Array) -> bool:
     return rand_index(first + 1, second + 1) >= CHANCE
 
 
-def _are_ids(ids: Array) -> bool:
-    """As opposed to the row numbers of samples that have none."""
-    return ids.dtype.kind != "i" or not np.array_equal(ids, np.arange(len(ids)))
+def _has_ids(result: Result) -> bool:
+    """As opposed to row numbers: ours, or those that R and pandas write without a heading."""
+    ids = pd.Index(result.ids)
+    if any(table.id_column for table in result.reading.tables.values()):
+        return True
+    if ids.dtype.kind == "i":
+        return not ids.equals(pd.RangeIndex(len(ids)))
+    return _is_graph(result) or numbering(ids, len(ids)) is None
+
+
+def _is_graph(result: Result) -> bool:
+    return result.obstacle == LINKED_NODES
