@@ -17,23 +17,24 @@ from nearkin.methods.fitted import Fitted
 from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters
 from nearkin.model.result import Result
-from nearkin.model.steps import Columns, NodePositions, Part, Step
+from nearkin.model.steps import Columns, Logits, NodePositions, Part, Step
 from nearkin.numerics.graphs import Walk
 from nearkin.numerics.kmeans import cluster_means
 
-# How far apart the parts that edges find are set, in spreads of the cluster.
-PARTS_APART = 30
-# At this temperature, in squared gaps, a node that is wholly of one part is all but sure of it.
-TEMPERATURE = 1 / 3
+# In spreads of the cluster. Logits are so short that the levels below the parts ignore them.
+LOGIT_SPREADS = 0.01
+TEMPERATURE = 300  # In squared spreads. The whole's positions then settle only close calls.
+SURE_LOGIT = 6  # That of a node which is wholly of one part.
 # A preparation that is given also vouches for the view's codes, whose ties would then be the parts.
 CHOSEN_ANEW = ("amounts", "measurements")
 
 
 class Parts(NamedTuple):
-    steps: tuple[Step, ...]  # From the whole's positions to further columns.
-    positions: Array  # Those columns, for all the fitted samples.
-    clusters: Clusters
-    first_column: int  # The first of all the columns that these clusters read.
+    """A model keeps one further column for each part, however wide the space that showed them."""
+
+    steps: tuple[Step, ...]  # From the whole's positions to those columns.
+    logits: Array  # Those columns, for all the fitted samples.
+    centers: Centers  # Among all the columns.
 
 
 def split(result: Result, cluster: int | str, dataset: Dataset | None, allowed: range) -> Result:
@@ -57,15 +58,16 @@ def split(result: Result, cluster: int | str, dataset: Dataset | None, allowed: 
         dataset = _in_order(result.predictor.aligned(dataset), pd.Index(result.ids))
 
     parts = _parts(result, dataset, members, allowed)
-    if len(allowed) > 1 and len(parts.clusters) < 2:
+    if len(allowed) > 1 and len(parts.centers) < 2:
         message = f"Cluster {number} shows no distinct groups. It is cut in two all the same."
         warnings.warn(message, UserWarning, stacklevel=3)
         parts = _parts(result, dataset, members, allowed_counts(2))
 
-    clusters = result.clusters.split(number, parts.clusters, parts.first_column)
+    positions = np.hstack([whole, parts.logits], dtype=whole.dtype)
+    own = Clusters.around(parts.centers, positions[members])
+    clusters = result.clusters.split(number, own)
     result = replace(result, model=result.model.extended(parts.steps, whole.shape[1]))
-    result = result.at(np.hstack([whole, parts.positions], dtype=whole.dtype))
-    result = result.regrouped(clusters, f"split cluster {number} into {len(parts.clusters)}")
+    result = result.at(positions).regrouped(clusters, f"split cluster {number} into {len(own)}")
     if len(np.unique(result.labels[members])) < 2:
         raise InputError(f"The samples of cluster {number} cannot be told apart.")
     return replace(result, clusters=result.clusters.named(result.clusters.given_names()))
@@ -89,36 +91,48 @@ def _parts(result: Result, dataset: Dataset | None, members: Array, allowed: ran
     """
     fit = partial(_fit, members, allowed, result.choices.get("seed", 0))
     choices = result.choices["views"]
-    width = result.positions.shape[1]
+    whole = result.positions
+    spread = float(np.sqrt(whole[members].var(axis=0).sum()))
+    steps: tuple[Step, ...] = ()
     if dataset is not None and dataset.coordinates is None and "by" not in result.choices:
         if dataset.adjacency is not None and result.choices.get("graph_trust", 1):
-            return _by_edges(fit(dataset, choices)[1], dataset, result.positions, members)
+            return _by_edges(fit(dataset, choices)[1], dataset, whole, members, spread)
         if not any(projection.batches for projection in result.model.projections):
             dataset = replace(dataset, adjacency=None)
             views, fitted = fit(dataset, choices)
-            positions = fitted.model.place(_with_views(dataset, views))
-            return Parts((Part(fitted.model, views),), positions, fitted.clusters, width)
-    dataset = Part.as_dataset(result.embedding)
-    fitted = fit(dataset, {"points": {"preparation": "raw", "weight": 1}})[1]
-    steps: tuple[Step, ...] = (*result.model.output, Part(fitted.model, None))
-    return Parts(steps, fitted.model.place(dataset), fitted.clusters, width)
+            dataset = _with_views(dataset, views)
+            steps = (Part(fitted.model, views),)
+    if dataset is None or not steps:
+        dataset = Part.as_dataset(result.embedding)
+        fitted = fit(dataset, {"points": {"preparation": "raw", "weight": 1}})[1]
+        steps = (*result.model.output, Part(fitted.model, None))
+    logits = Logits(fitted.clusters, LOGIT_SPREADS * spread)
+    means = np.zeros((len(fitted.clusters), whole.shape[1]))
+    return Parts((*steps, logits), logits(fitted.model.place(dataset)), _centers(means, spread))
 
 
-def _by_edges(fitted: Fitted, dataset: Dataset, whole: Array, members: Array) -> Parts:
+def _by_edges(
+    fitted: Fitted, dataset: Dataset, whole: Array, members: Array, spread: float
+) -> Parts:
     """A new node follows the members that it is linked to, or else the whole's positions."""
-    probabilities = fitted.clusters.probabilities(fitted.positions)
     # A member without a neighbour in the cluster is left to the whole's positions.
     is_placed = fitted.positions.any(axis=1)
-    found, labels = np.unique(probabilities[is_placed].argmax(axis=1), return_inverse=True)
-    gap = PARTS_APART * np.sqrt(whole[members].var(axis=0).sum()) or 1
-    positions = np.zeros((len(dataset), len(found)), np.float32)
-    positions[members[is_placed]] = gap * probabilities[is_placed][:, found]
-    means = cluster_means(whole[members[is_placed]], labels, len(found))
-    centers = np.hstack([means, gap * np.eye(len(found))])
-    assignment = Centers(centers, TEMPERATURE * gap**2, centers, np.arange(len(found)))
-    clusters = Clusters.around(assignment, np.hstack([whole, positions])[members])
-    step = NodePositions(positions, Walk(dataset.adjacency, 1).n_neighbors, by_links=True)
-    return Parts((step, Columns(whole.shape[1], None)), positions, clusters, first_column=0)
+    placed = members[is_placed]
+    probabilities = fitted.clusters.probabilities(fitted.positions[is_placed])
+    found, labels = np.unique(probabilities.argmax(axis=1), return_inverse=True)
+    logits = np.zeros((len(dataset), len(found)), np.float32)
+    logits[placed] = LOGIT_SPREADS * spread * SURE_LOGIT * probabilities[:, found]
+    step = NodePositions(logits, Walk(dataset.adjacency, 1).n_neighbors, by_links=True)
+    centers = _centers(cluster_means(whole[placed], labels), spread)
+    return Parts((step, Columns(whole.shape[1], None)), logits, centers)
+
+
+def _centers(means: Array, spread: float) -> Centers:
+    """So far out along the logits' columns that their softmax is that of the logits."""
+    temperature = TEMPERATURE * spread**2
+    reach = temperature / (2 * LOGIT_SPREADS * spread)
+    centers = np.hstack([means, reach * np.eye(len(means))])
+    return Centers(centers, temperature, centers, np.arange(len(means)))
 
 
 def _fit(
