@@ -1,7 +1,9 @@
 """The vote: one tree on how often the voters put two samples together, and its best level."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.random import Generator
@@ -137,10 +139,11 @@ def hold_vote(
     rows = covering_rows(voters[memberships.counts.argmax()].labels + 1, limit, rng)
     coassociation = memberships.coassociation(weights, neighbor_matrix(rows[:, None], n_samples))
     tree = linkage(squareform((1 - coassociation[rows]).clip(0), checks=False), "average")
+    flat = cache(partial(fcluster, tree, criterion="maxclust"))
 
     def level(count: int) -> Array:
         """Each sample goes to the cluster of the tree's rows that it is most often put with."""
-        return compact((coassociation @ _cut(tree, count).T).argmax(axis=1))
+        return compact((coassociation @ _cut(flat, len(rows), count).T).argmax(axis=1))
 
     levels = {int(labels.max()) + 1: labels for labels in map(level, counts)}
     agreement = np.array([memberships.agreement(labels) for labels in levels.values()])
@@ -161,14 +164,14 @@ def candidate_counts(memberships: Memberships, allowed: range, most: int) -> lis
     return np.unique(counts.clip(allowed.start, allowed[-1])).tolist()
 
 
-def _cut(tree: Array, count: int) -> Array:
+def _cut(flat: Callable[[int], Array], n_rows: int, count: int) -> Array:
     """The `count` largest clusters at the first level where none of them is a speck.
 
-    It is clusters by the tree's rows, with equal shares for a cluster's members.
+    It is clusters by the tree's rows, with equal shares for a cluster's members. `flat` gives
+    their labels at a level.
     """
-    n_rows = len(tree) + 1
     for number in range(count, n_rows + 1):
-        labels = fcluster(tree, number, "maxclust")
+        labels = flat(number)
         sizes = np.bincount(labels)
         largest = np.argsort(-sizes)[:count]
         # The tree may also have no more to split.
