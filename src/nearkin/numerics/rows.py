@@ -17,7 +17,8 @@ from nearkin.data.dataset import Array, Matrix
 from nearkin.data.matrices import TINY, row_slices
 
 BLOCK_CELLS = 1 << 21
-SPARSE = 10  # A sparse matrix with fewer cells than this for each entry is worked on as dense.
+SPARSE = 6  # A sparse matrix with fewer cells than this for each entry is worked on as dense.
+CELLS_AN_ENTRY = 10  # The work space that is allowed for each.
 BLOCK_THREADS = 4  # Each holds a block in memory.
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ def dense(values: Matrix) -> Array:
 def row_cells(values: Matrix) -> int:
     """A bound on the numbers that a scaled row takes. Only sparse words stay much smaller."""
     if isinstance(values, csr_array):
-        return min(values.shape[1], SPARSE * (values.nnz // max(values.shape[0], 1)) + 1)
+        return min(values.shape[1], CELLS_AN_ENTRY * (values.nnz // max(values.shape[0], 1)) + 1)
     return values.shape[1]
 
 

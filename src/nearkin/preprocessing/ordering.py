@@ -8,10 +8,9 @@ from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.matrices import row_blocks
-from nearkin.numerics.rows import dense
+from nearkin.numerics.rows import dense, in_blocks, row_cells
 from nearkin.numerics.statistics import inner_range
-from nearkin.preprocessing.scaling import large_offsets
+from nearkin.preprocessing.scaling import large_offsets, with_cells
 
 # In cells. Up to this size a constant column is looked for, so that it changes no row's place.
 SMALL_TABLE = 1 << 22
@@ -58,17 +57,14 @@ def _hashes(view: View) -> Array:
         bits = _bits(dense(view.values[view.present]), origins)
         varies = np.any(bits != bits[:1], axis=0)
         factors = factors[varies.cumsum() - 1] * varies
-    values = view.values
-    if isinstance(values, csr_array):
-        cells = csr_array((_bits(values.data), values.indices, values.indptr), values.shape)
-        hashes = cells @ factors
-    else:
-        hashes = np.hstack(
-            [
-                np.einsum("ij,j", _bits(values[rows], origins), factors)
-                for rows in row_blocks(values)
-            ]
-        )
+
+    def block(rows: slice) -> Array:
+        cells = view.values[rows]
+        if isinstance(cells, csr_array):
+            return with_cells(cells, _bits(cells.data)) @ factors
+        return np.einsum("ij,j", _bits(cells, origins), factors)
+
+    hashes = in_blocks(block, len(view.present), row_cells(view.values))
     if view.batch is not None:
         hashes += pd.util.hash_array(np.asarray(view.batch, object))
     return (hashes + 1) * view.present  # A row of constants is not an absent one.

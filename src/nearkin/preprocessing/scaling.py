@@ -88,7 +88,7 @@ def _glimpse(values: Matrix) -> Matrix:
 
 
 def _have_length_one(values: Matrix) -> bool:
-    squares = _with_cells(values, np.square(np.nan_to_num(_cells(values)), dtype=float))
+    squares = with_cells(values, np.square(np.nan_to_num(_cells(values)), dtype=float))
     return bool(np.quantile(np.abs(squares.sum(axis=1) - 1), UNIT_SHARE) < UNIT_ERROR)
 
 
@@ -161,10 +161,10 @@ class Scaling:
         weights = self.weights.astype(values.dtype)
         if not isinstance(values, csr_array):
             return self._filled(values * weights)
-        values = _with_cells(values, values.data * weights.take(values.indices))
+        values = with_cells(values, values.data * weights.take(values.indices))
         if self.preparation != "words":
             return values
-        squares = _with_cells(values, _cells(values) ** 2)
+        squares = with_cells(values, _cells(values) ** 2)
         return _divide_rows(values, np.sqrt(squares.sum(axis=1)))
 
     def _filled(self, values: Array) -> Array:
@@ -206,7 +206,7 @@ def _compress(values: Matrix, preparation: str, unit: float, offsets: Array | No
     logs = np.abs(cells)
     logs /= unit
     logs += 1  # On many processors `log` is six times as quick as `log1p`.
-    return _with_cells(values, np.copysign(np.log(logs, out=logs), cells, out=logs))
+    return with_cells(values, np.copysign(np.log(logs, out=logs), cells, out=logs))
 
 
 def _typical_cell(values: Matrix, preparation: str) -> float:
@@ -220,12 +220,12 @@ def _typical_cell(values: Matrix, preparation: str) -> float:
     return float(np.median(sizes)) if len(sizes) else 1.0
 
 
-def _word_weights(values: Matrix) -> Array:
+def _word_weights(values: Any) -> Array:
     """Inverse document frequency, lowered for the few columns that would outweigh the words.
 
     It is smoothed, since a gene that every cell has still tells much by its amount.
     """
-    frequency = _column_sums(abs(values) > 0)
+    frequency = values.count_nonzero(axis=0)
     weights = np.log1p(values.shape[0] / np.maximum(frequency, 1)) * (frequency > 0)
     deviations = weights * np.sqrt(column_moments(values)[1])
     ceiling = np.quantile(deviations[deviations > 0], HEAVIEST_WORD) if deviations.any() else 1.0
@@ -251,11 +251,11 @@ def _column_sums(values: Any) -> Array:
 
 
 def _cells(values: Matrix) -> Array:
-    """The stored cells, which `_with_cells` puts back in the same places."""
+    """The stored cells, which `with_cells` puts back in the same places."""
     return values.data if isinstance(values, csr_array) else values
 
 
-def _with_cells(values: Matrix, cells: Array) -> Matrix:
+def with_cells(values: Matrix, cells: Array) -> Matrix:
     if isinstance(values, csr_array):
         return csr_array((cells, values.indices, values.indptr), shape=values.shape)
     return cells
@@ -264,7 +264,7 @@ def _with_cells(values: Matrix, cells: Array) -> Matrix:
 def _divide_rows(values: Matrix, divisors: Array) -> Matrix:
     divisors = np.where(divisors > 0, divisors, 1).astype(np.result_type(values.dtype, np.float32))
     if isinstance(values, csr_array):
-        return _with_cells(values, values.data / np.repeat(divisors, np.diff(values.indptr)))
+        return with_cells(values, values.data / np.repeat(divisors, np.diff(values.indptr)))
     return values / divisors[:, None]
 
 
