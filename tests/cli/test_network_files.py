@@ -50,6 +50,19 @@ def test_an_edit_exports_its_clusters_and_names(nearkin, network, suffix):
         )
 
 
+@pytest.mark.parametrize("suffix", READERS)
+def test_an_export_reads_back_without_its_results_as_features(nearkin, network, suffix):
+    flags = "--metadata sheet.csv --node-kind kind --directed"
+    nearkin(f"graph edges.csv {flags} -k 3 --graph-format {suffix} {QUICK}")
+    given = library.read(graph="edges.csv", metadata="sheet.csv", node_kind="kind")
+    again = library.read(f"out/graph.{suffix}")
+    assert not again.views and again.directed and again.ids.equals(given.ids)
+    assert not (again.adjacency != given.adjacency).nnz
+    assert np.array_equal(again.node_kind, given.node_kind)
+    with pytest.warns(UserWarning, match="left out"):
+        assert not as_dataset(READERS[suffix](f"out/graph.{suffix}")).views
+
+
 def test_a_table_has_no_graph_to_export(nearkin, tables):
     nearkin(f"views rna.csv -k 3 {QUICK}")
     assert "has no graph" in nearkin("edit out -k 2 --graph-format gexf", 2).err

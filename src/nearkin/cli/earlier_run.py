@@ -20,7 +20,7 @@ from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.estimators.base import holding
 from nearkin.ingest.escape import unescape
-from nearkin.ingest.read_options import ReadOptions, for_model
+from nearkin.ingest.read_options import PLAIN_EDGES, ReadOptions, for_model
 from nearkin.model.anonymity import recognising
 from nearkin.output.folder import RECORD, checksum, read_record
 
@@ -76,6 +76,7 @@ def _start_of_paths(run: Path, directory: str, paths: list[Path]) -> Path:
 
 def _stored_options(stored: dict[str, Any], paths: list[Path], start: Path) -> ReadOptions:
     """The reading flags of a run.json, with their paths as they lead from here."""
+    stored = PLAIN_EDGES | stored
     options = ReadOptions.from_keywords(
         {own.name: stored.get(own.name) for own in fields(ReadOptions)}
     )

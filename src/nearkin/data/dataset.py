@@ -52,15 +52,6 @@ class View:
 
 
 @dataclass(frozen=True)
-class Graph:
-    """An adjacency over its own nodes. `ids` is None if they have no names."""
-
-    adjacency: csr_array
-    ids: pd.Index | None
-    place: str
-
-
-@dataclass(frozen=True)
 class Dataset:
     """All that a fit may see. `ids` is a RangeIndex where the samples have no names.
 

@@ -24,6 +24,8 @@ from nearkin.ingest.table import union
 # The first items of a list show whether it holds views or rows, and whether it holds texts.
 ITEMS_FOR_VIEWS = 1000
 ITEMS_FOR_TEXTS = 100
+# What --graph-format writes of each node, besides its cluster and label.
+_EXPORTED = ("cluster_name", "confidence", "kind", "degree", "centrality", "bridging")
 
 is_anndata = partial(is_instance, "anndata", "AnnData")
 is_mudata = partial(is_instance, "mudata", "MuData")
@@ -243,12 +245,16 @@ def node_attributes(graph: Any) -> pd.DataFrame:
 
 
 def class_attributes(attributes: pd.DataFrame) -> list[str]:
-    """The node attributes that by their name hold true classes, and so are never features."""
+    """The node attributes that by their name hold classes or results, and so are never features."""
+    is_export = {"cluster_name", "bridging"}.issubset(attributes)
     return [
         name
         for name, cells in attributes.items()
-        if (is_label_name(name) or str(name).lower() == "value")
-        and not (cells.dtype.kind == "f" and (cells.dropna() % 1).any())
+        if (is_export and name in _EXPORTED)
+        or (
+            (is_label_name(name) or str(name).lower() == "value")
+            and not (cells.dtype.kind == "f" and (cells.dropna() % 1).any())
+        )
     ]
 
 

@@ -56,6 +56,8 @@ def load_text(source: Source) -> Table:
     comments = list(takewhile(_NO_ROW.match, _lines(source))) or [""]
     if comments[0].startswith("% bip "):  # So KONECT marks them.
         source.assume(bipartite=True)
+    if comments[0].startswith("% asym "):
+        source.assume(directed=True)
     sample = list(islice(filterfalse(_NO_ROW.match, filter(str.strip, _lines(source))), HEAD_ROWS))
     delimiter = _delimiter(sample, source.suffix)
     if not delimiter:
@@ -193,7 +195,8 @@ def _mended(layout: Layout, delimiter: str, source: Source) -> Iterator[str]:
             if any(map(str.strip, cells[n_columns:])):
                 raise InputError(
                     f"{source}, line {number}: {len(cells)} cells, but the table has {n_columns} "
-                    "columns. Remove the extra ones, or quote a cell that holds the separator."
+                    "columns. Remove the extra ones, or quote a cell that holds the separator. If "
+                    "each line is a node and its neighbours, give the file the suffix .adjlist."
                 )
             if len(cells) < n_columns:
                 short.append(number)

@@ -66,7 +66,7 @@ def seems_edges(table: Table) -> bool:
         return True
     if len(names) < 2 or (len(names) > EDGE_WIDTH and not paired(names)):
         return False
-    ends, nodes = _numbered(table.values.iloc[:LOOKED_AT, _end_positions(table)])
+    ends, nodes = _numbered(table.values.iloc[:LOOKED_AT, end_positions(table)])
     return _recurring_share(ends) > MIN_RECURRING and not any(map(_is_decimal, nodes))
 
 
@@ -90,7 +90,7 @@ def neighbour_lists(table: Table) -> dict[str, list[str]] | None:
 
 def edge_table(table: Table) -> Table:
     _restore_first_edge(table)
-    positions = _end_positions(table)
+    positions = end_positions(table)
     header = list(table.names[positions])
     if _name_kinds(header):
         table.source.assume(bipartite=True)
@@ -186,7 +186,7 @@ def _name_kinds(header: list[str]) -> bool:
     return sorted([*found, matches(header, "(?i)^id$").sum()]) == [0, 1, 1]
 
 
-def _end_positions(table: Table) -> list[int]:
+def end_positions(table: Table) -> list[int]:
     """The columns that flags name, then those with usual names, a pair, or the first two."""
     names = table.names
     found = [_named_end(table, end) for end in _ENDS]

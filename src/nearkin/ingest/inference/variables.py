@@ -293,7 +293,7 @@ def from_network(network: Any, source: Source) -> list[Table]:
     if captions == ["label"] and "label" not in options.roles.values():
         sheet = sheet.rename(columns={"label": "Label"})
     tables = [
-        graph.as_graph(relations, ids),
+        graph.as_graph(relations, ids, sheet["kind"].to_numpy() if "kind" in sheet else None),
         Table(source, features, ids, features.columns),
         Table(source, sheet, ids, role="sheet", label=label),
     ]
