@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
@@ -312,24 +312,21 @@ def as_study(
 
 def _graph_notes(dataset: Dataset) -> Iterator[str]:
     """What the graph has beyond plain edges."""
-    pairs = {
-        name: edges.sign() if dataset.directed else sparse.triu(undirected(edges)).sign()
-        for name, edges in dataset.relations.items()
-    }
-    if len(pairs) > 1:
-        yield f"Edges by relation: {_counted({name: own.nnz for name, own in pairs.items()})}."
-    if n_negative := sum((own.data < 0).sum() for own in pairs.values()):
+    relations = dataset.relations
+    if not dataset.directed:
+        relations = {name: sparse.triu(undirected(edges)) for name, edges in relations.items()}
+    if len(relations) > 1:
+        yield f"Edges by relation: {_counted(Counter({n: e.nnz for n, e in relations.items()}))}."
+    if n_negative := sum((edges.data < 0).sum() for edges in relations.values()):
         yield f"{n_negative:,} negative edges set their nodes apart."
     if dataset.directed:
         yield "The edges have a direction. To leave it out, pass --no-directed."
     if dataset.node_kind is not None:
-        yield f"Nodes by kind: {_counted(Counter(dataset.node_kind.tolist()))}."
+        yield f"Nodes by kind: {_counted(Counter(dataset.node_kind))}."
 
 
-def _counted(counts: Mapping[str, int]) -> str:
-    most = Counter(counts).most_common(SHORT_LIST)
-    rest = f" and {len(counts) - len(most):,} more" if len(counts) > len(most) else ""
-    return ", ".join(f"{name!r} {count:,}" for name, count in most) + rest
+def _counted(counts: Counter[str]) -> str:
+    return listing((f"{name} ({count:,})" for name, count in counts.most_common()), SHORT_LIST)
 
 
 def _path(given: Any) -> Path | None:

@@ -56,7 +56,7 @@ def new_nodes(fitted, edges, *features, **model):
 def test_a_column_names_the_relations(text, options, write, graph):
     study = graph(write("e.csv", text), **options)
     assert relations_of(study) == BY_RELATION
-    assert "Edges by relation: 'to' 2, 'cc' 1." in study.notes
+    assert "Edges by relation: 'to (2)', 'cc (1)'." in study.notes
 
 
 def test_relations_can_be_read_as_one(write, graph, edges_of):
@@ -126,6 +126,9 @@ def test_a_network_file_declares_its_direction_and_relations(name, save, kind, g
         ("from,to\na,b\n", {}, False),
         ("from,to\na,b\n", {"directed": True}, True),
         ("Source,Target,Type\na,b,Directed\n", {}, True),
+        ("Source,Target,Type,by\na,b,Directed,x\n", {"relation": "by"}, True),
+        ("% asym unweighted\n1 2\n", {}, True),
+        ("% sym unweighted\n1 2\n", {}, False),
         ("Source,Target,Type\na,b,Undirected\n", {}, False),
     ],
 )
@@ -226,7 +229,12 @@ def test_two_kinds_are_named_after_their_columns(header, name, ids, item, write,
     prefix = header.split(",")[1]
     expected = {"1": "user", "2": "user"} | {f"{prefix}:{n}": item for n in (1, 2, 3)}
     assert kinds_of(study) == expected
-    assert f"Nodes by kind: '{item}' 3, 'user' 2." in study.notes
+    assert f"Nodes by kind: '{item} (3)', 'user (2)'." in study.notes
+
+
+def test_a_table_with_two_columns_of_ids_is_not_taken_for_edges(write):
+    path = write("t.csv", "id,userId,length,votes\n1,7,1.5,3\n2,7,2.5,4\n3,8,0.5,9\n")
+    assert nearkin.read(path).adjacency is None
 
 
 def test_the_kind_comes_from_any_table_and_is_no_feature(write, graph):

@@ -168,10 +168,11 @@ def weigh(graph: Table) -> None:
         graph.note("the distances were turned into weights, on the scale of each node's nearest.")
     # A product with a random vector shows symmetry without a copy of the matrix.
     probe = np.random.default_rng(0).random(graph.n_rows)
+    is_open = graph.options.directed is None and not graph.options.bipartite
     for edges in relations.values():
         if graph.options.distances is None:
             _doubt_weights(edges, graph)
-        if not (graph.options.directed or np.allclose(edges @ probe, probe @ edges, ROUNDING, 0)):
+        if is_open and not np.allclose(edges @ probe, probe @ edges, rtol=ROUNDING, atol=0):
             graph.note(
                 "the direction of the edges is not used, and a pair linked both ways counts twice. "
                 "To use it, pass --directed."

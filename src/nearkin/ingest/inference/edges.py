@@ -13,6 +13,7 @@ from nearkin.ingest.columns.parsing import (
     as_names,
     checked_numbers,
     has_numbers,
+    is_blank,
     is_number,
     natural_order,
 )
@@ -72,19 +73,18 @@ def seems_edges(table: Table) -> bool:
 
 def neighbour_lists(table: Table) -> dict[str, list[str]] | None:
     """Each node's neighbours, if each row is a node and then those, in rows of many lengths."""
-    frame = table.values
-    if table.n_columns <= EDGE_WIDTH or table.options.source or not frame.iloc[:, 0].is_unique:
+    is_ragged = table.n_columns > EDGE_WIDTH and is_blank(table.cells[:LOOKED_AT, -1]).any()
+    if not is_ragged or table.options.source or names_its_rows(table):
         return None
-    cells = np.column_stack([as_ids(own) for _, own in frame.items()])
-    far = pd.Index(cells[:, EDGE_WIDTH:].ravel())
-    far = far[far != ""]
-    is_filled = cells != ""
-    is_ragged = not is_filled[:, -1].all() and (is_filled[:, 1:] <= is_filled[:, :-1]).all()
-    if not (is_ragged and len(far) and far.isin(cells[:, :2].ravel()).mean() > MIN_LISTED):
+    if not table.cells[:, 0].is_unique:
+        return None
+    cells = np.column_stack([as_ids(own) for _, own in table.values.items()])
+    far = pd.Series(cells[:, EDGE_WIDTH:].ravel())
+    if not far[far != ""].isin(cells[:, :2].ravel()).mean() > MIN_LISTED:
         return None
     table.note("read as an adjacency list. If each row is an edge, pass --source and --target.")
-    is_first = table.columns is not None and table.names.isin(cells[is_filled]).any()
-    rows = [table.names, *cells] if is_first else cells  # Names look like a header.
+    is_first = table.columns is not None and table.names[1] in cells  # Names look like a header.
+    rows = [table.names, *cells] if is_first else cells
     return {node: list(filter(None, others)) for node, *others in rows if node}
 
 
@@ -92,8 +92,13 @@ def edge_table(table: Table) -> Table:
     _restore_first_edge(table)
     positions = end_positions(table)
     header = list(table.names[positions])
-    if _name_kinds(header):
+    # Beside "userId", a bare "Id" is that of something else.
+    has_bare_id = "" in map(noun, header) and any(map(ends_in_id, header))
+    if _name_kinds(header) or (has_bare_id and suggest(header, "actor", "item").any()):
         table.source.assume(bipartite=True)
+    for position in np.flatnonzero(matches(table.names, "(?i)^type$")):
+        if table.cells[:, position].isin(["Directed", "directed"]).all():  # As Gephi writes it.
+            table.source.assume(directed=True)
     options = table.options
     is_told = options.source or options.target or options.bipartite
     if not (are_ends(header) or is_told) and options.fitted_ids is None:
@@ -111,7 +116,7 @@ def edge_table(table: Table) -> Table:
     is_free = ~np.isin(range(table.n_columns), positions)
     relation, sign = described_by(table, is_free)
     is_free[[position for position in (relation, sign) if position is not None]] = False
-    weight = _weight_position(table, is_free)
+    weight = _weight_position(table, header, is_free)
     note_unused(table, *positions, weight, relation, sign)
     kinds = None
     if options.bipartite:
@@ -130,7 +135,7 @@ def edge_table(table: Table) -> Table:
     order = natural_order(names)
     ranks = np.argsort(order)[ends]
     used = order[pd.unique(np.sort(ranks).ravel())]
-    ends = np.column_stack(list(map(pd.Index(used).get_indexer, ends.T)))
+    ends = pd.Index(used).get_indexer(ends.ravel()).reshape(-1, 2)
     relations = relations_of(table, ends, len(used), weight, relation, sign)
     table.listed = True
     return table.as_graph(relations, pd.Index(names[used]), None if kinds is None else kinds[used])
@@ -181,9 +186,8 @@ def _is_decimal(name: str) -> bool:
 
 
 def _name_kinds(header: list[str]) -> bool:
-    """Whether two names are like "userId" and "movieId", or like "userId" and "Id"."""
-    found = [suggest(header, "actor").sum(), suggest(header, "item").sum()]
-    return sorted([*found, matches(header, "(?i)^id$").sum()]) == [0, 1, 1]
+    """Whether two names are like "userId" and "movieId"."""
+    return suggest(header, "actor").sum() == suggest(header, "item").sum() == 1
 
 
 def end_positions(table: Table) -> list[int]:
@@ -260,7 +264,7 @@ def _jaccard(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(len(first | second), 1)
 
 
-def _weight_position(table: Table, is_free: Array) -> int | None:
+def _weight_position(table: Table, header: list[str], is_free: Array) -> int | None:
     names = table.names
     options = table.options
     if options.weight:
@@ -284,8 +288,8 @@ def _weight_position(table: Table, is_free: Array) -> int | None:
     if is_numeric.any():
         raise InputError(
             f"{table}: cannot tell whether the numbers in column {listing(names[is_numeric])} are "
-            f"weights. Pass --weight with the column that is, or --weight none, or --distances if "
-            "they are those."
+            f"weights. The ends are {listing(header)}. Pass --weight with the column that is, or "
+            "--weight none, or --distances if they are those."
         )
     return None
 
@@ -300,7 +304,7 @@ def _doubt_kinds(table: Table, header: list[str], ends: Array, names: Array) -> 
     # Two numberings meet on some rows by chance, whereas a node seldom links to itself.
     meet = np.equal(*ends.T).any()
     are_counts = are_dense and fewer < MAX_SIZE_RATIO * more
-    are_named = all(map(ends_in_id, header)) and not paired(header)
+    are_named = all(ends_in_id(name) or not noun(name) for name in header) and not paired(header)
     if (are_counts and (meet or len(ends) <= SURE_MEETINGS * more)) or (are_named and meet):
         table.warn(
             f"the columns {listing(header)} seem to number two kinds of node, and a number that "

@@ -16,6 +16,8 @@ from nearkin.ingest.table import Table
 TOUCHING = 1e-30  # A distance of 0, which in a sparse matrix would be no edge.
 MAX_RELATIONS = 50  # A column with more values is taken only if --relation names it.
 
+# Gephi's column "Type" holds these, and no relations.
+_DIRECTIONS = ("Directed", "directed", "Undirected", "undirected")
 _RELATION = (
     r"(?i)^:?((edge|link|tie|interaction|relation(ship)?)?[-_. ]?(type|kind)"
     r"|rel|relation(ship)?|predicate|metaedge|interaction|layer)$"
@@ -43,10 +45,9 @@ def described_by(table: Table, is_free: Array) -> tuple[Any, Any]:
     may_sign = is_free & (is_weight | (options.relation != "none"))
     sign = next((n for n in np.flatnonzero(may_sign) if _holds_signs(table.cells[:, n])), None)
     for position in np.flatnonzero(is_free & may_hold_relations(table) & ~is_weight):
-        levels = set(table.cells[:, position].unique())
-        if levels <= {"Directed", "Undirected", "directed", "undirected"}:  # As in Gephi.
-            table.source.assume(directed=levels <= {"Directed", "directed"})
-        elif position != sign and (options.relation or len(levels) <= MAX_RELATIONS):
+        cells = table.cells[:, position]
+        is_few = options.relation or cells.nunique() <= MAX_RELATIONS
+        if position != sign and is_few and not cells.isin(_DIRECTIONS).all():
             return position, sign
     return None, sign
 
@@ -86,10 +87,9 @@ def relations_of(
 
 def attribute_relations(table: Table, ends: Array, n_nodes: int) -> Relations:
     """The table holds the attributes that a format gives its edges. A lacking weight is 1."""
-    wanted = table.options.weight
-    usual = next((name for name in _WEIGHTS if name in table.names), "none")
+    name = table.options.weight or next((name for name in _WEIGHTS if name in table.names), "none")
     weight = None
-    if (name := wanted or usual) != "none":
+    if name != "none":
         weight = table.position(name, "--weight")
         table.values.isetitem(weight, table.cells[:, weight].astype(object).where(pd.notna, 1))
     relation, sign = described_by(table, np.ones(table.n_columns, bool))

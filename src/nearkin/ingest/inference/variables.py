@@ -78,7 +78,8 @@ def from_variables(variables: Named, source: Source) -> list[Table]:
     if graphs and source.role != "graph":
         source.note(f"left out the graph {graph_name!r}, which `graph` reads.")
     elif graphs:
-        source.assume(directed=np.array_equal(variables.get("directed", False), True))
+        if np.all(variables.get("directed", False)):
+            source.assume(directed=True)
         if is_square:
             tables.append(_square_graph(graph, graphs))
         else:
@@ -181,16 +182,16 @@ def _graph_names(matrices: Named, source: Source) -> list[str]:
     usual = listed or _first_named(squares, *_ADJACENCIES.split())
     if source.role != "graph":
         return [usual] if usual and not chosen else []
-    names = chosen or ([usual] if usual else [])
-    if names and (options.relation == "none" or names == [listed]):
-        return names[:1]
-    # Square features come first only where nothing else could be the graph.
+    # Square features are the graph only where nothing else could be.
     offered = chosen or squares
-    names = [*names[:1], *(n for n in offered if not _FEATURES.fullmatch(n))] or squares
-    if not names and len(lists) == len(matrices) == 1:
-        return lists
-    if len({matrices[name].shape for name in names}) == 1 or chosen or usual:
-        return [n for n in dict.fromkeys(names) if matrices[n].shape == matrices[names[0]].shape]
+    offered = [name for name in offered if not _FEATURES.fullmatch(name)] or offered
+    first = offered[0] if chosen else usual
+    if first and (first == listed or options.relation == "none"):
+        return [first]
+    if first:
+        return [name for name in offered if matrices[name].shape == matrices[first].shape]
+    if len({matrices[name].shape for name in offered}) == 1 or len(lists) == len(matrices) == 1:
+        return offered or lists
     raise InputError(
         f"{source} has graphs of several sizes: {listing(squares)}. Choose with --variable."
         if squares
