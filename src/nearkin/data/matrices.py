@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Matrix, View
+from nearkin.data.edge_blocks import blocks_of
 from nearkin.data.errors import InputError
 
 TINY = 1e-12  # Keeps a divisor or the argument of a logarithm above 0.
@@ -182,6 +183,8 @@ def _unclean_rows(values: Matrix) -> Iterator[tuple[Array, Array]]:
 
 def undirected(adjacency: sparse.csr_array) -> sparse.csr_array:
     """Symmetric, without loops or stored zeros. The input is never changed."""
+    if blocks_of(adjacency):
+        return adjacency
     if adjacency.diagonal().any() or not adjacency.data.all():
         adjacency = adjacency - sparse.diags_array(adjacency.diagonal(), dtype=adjacency.dtype)
     # A random probe tells symmetry for a fraction of the cost of transposing.

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.edge_blocks import LARGE_GRAPH_EDGES, blocks_of, every_edge, refuse_blocks
 from nearkin.data.matrices import ROUNDING, undirected
 from nearkin.methods.consensus.summary import stability
 from nearkin.methods.consensus.vote import Memberships, Vote
@@ -20,7 +21,7 @@ from nearkin.methods.fitted import Fitted, Poll
 from nearkin.model.clusters import Clusters
 from nearkin.model.roles import Roles
 from nearkin.model.steps import Fuse, Linear, Model, NodePositions, Step
-from nearkin.numerics.graphs import ThreadedProduct, without_leaves
+from nearkin.numerics.graphs import ThreadedProduct, neighbor_counts, without_leaves
 from nearkin.numerics.kmeans import assign, compact, kmeans, silhouette
 from nearkin.numerics.linalg import FIT_ROWS, principal_axes
 from nearkin.numerics.rows import sample_rows, unit_rows
@@ -39,7 +40,6 @@ POSITION_WIDTH = 32  # Or up to twice as many, for many clusters.
 LAZY_HOPS = 3
 LAZINESS = 3  # A node keeps one part in so many.
 ABOVE_FLAT = 1.001  # So far above the variance that an eigenvalue of 0 gives, it is positive.
-LARGE_GRAPH_EDGES = 500_000
 LARGE_GRAPH_WIDTH = 32
 WIDTH_PER_CLUSTER = 1.5
 ROLE_COUNTS = 10  # So many of the smallest numbers of roles are tried.
@@ -95,7 +95,7 @@ class NodeFeatures:
                 needs_positions = may_use_edges and not structure and (is_narrow or not agreement)
         if needs_positions:
             positions = spectral_positions(adjacency, n_clusters, rng)
-            nodes = nodes.at(positions, np.diff(adjacency.indptr))
+            nodes = nodes.at(positions, neighbor_counts(adjacency))
             features = (
                 np.hstack([FEATURE_GAIN * features, positions]) if nodes.fusion else positions
             )
@@ -104,7 +104,8 @@ class NodeFeatures:
             return nodes, features
         # The directions in which neighbourhoods differ stand out from noise the most.
         rows = sample_rows(len(features), 2 * FIT_ROWS, rng)
-        sample = unit_rows(features[rows] + nodes.graph_trust * (adjacency[rows] @ features))
+        around = every_edge(adjacency)[rows] @ features
+        sample = unit_rows(features[rows] + nodes.graph_trust * around)
         narrowing = Linear(principal_axes(sample - sample.mean(axis=0), width, rng)[0])
         return replace(nodes, narrowing=narrowing), narrowing(features)
 
@@ -122,6 +123,7 @@ def fit_roles(dataset: Dataset, overrides: Overrides, allowed: range, seed: int)
 
     Many nodes have exactly the same role, and a vote among nearest neighbours would cut such ties.
     """
+    refuse_blocks(dataset.adjacency, "roles")
     rng = default_rng(seed)
     prepared = prepare(dataset, overrides, rng)
     edges = undirected(dataset.adjacency)
@@ -150,7 +152,7 @@ def poll_roles(points: Array, count: int, rng: Generator) -> Poll:
 
 
 def is_large(adjacency: csr_array) -> bool:
-    return adjacency.nnz > 2 * LARGE_GRAPH_EDGES
+    return bool(blocks_of(adjacency)) or adjacency.nnz > 2 * LARGE_GRAPH_EDGES
 
 
 def _graph_trust(agreement: float, structure: float, adjacency: csr_array) -> float:
@@ -159,7 +161,7 @@ def _graph_trust(agreement: float, structure: float, adjacency: csr_array) -> fl
     Degree times the squared correlation along edges is the signal-to-noise ratio of one hop.
     """
     correlation = agreement / max(structure, LEAST_STRUCTURE)  # Of the part that is not noise.
-    degrees = np.diff(adjacency.indptr)
+    degrees = neighbor_counts(adjacency)
     evidence = degrees.sum() / max(np.count_nonzero(degrees), 1) * correlation**2
     return float(np.clip(2 * evidence - IDLE_TRUST, 0, 1))
 
@@ -170,7 +172,7 @@ def spectral_positions(adjacency: csr_array, n_clusters: int, rng: Generator) ->
     Adding the mean degree to D keeps small components and dangling chains from leading.
     """
     adjacency, hosts = without_leaves(adjacency)
-    degrees = adjacency.sum(axis=1)
+    degrees = every_edge(adjacency).sum(axis=1)
     scale = ((degrees + max(degrees.mean(), ROUNDING)) ** (-1 / 2)).astype(np.float32)[:, None]
     product = ThreadedProduct(adjacency)
 

@@ -1,5 +1,7 @@
 """Sparse graphs: making them, multiplying by them on all cores, and smoothing along them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
@@ -8,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from nearkin.data.dataset import Array
+from nearkin.data.edge_blocks import blocks_of, every_edge, standing_for
 from nearkin.data.matrices import row_slices, undirected
 from nearkin.numerics.rows import BLOCK_CELLS, in_threads, sample_rows
 
@@ -18,10 +21,26 @@ def in_typical_units(*blocks: csr_array, glimpsed: int = 100_000) -> list[csr_ar
     """The blocks in float32, with 1 as the median weight of about `glimpsed` edges of each."""
     weights = np.concatenate([block.data[:: block.nnz // glimpsed + 1] for block in blocks])
     unit = np.median(weights[weights > 0]) if weights.any() else 1
-    return [
-        csr_array(((b.data / unit).astype(np.float32), b.indices, b.indptr), shape=b.shape)
-        for b in blocks
-    ]
+    return [_divided(block, unit) for block in blocks]
+
+
+def _divided(edges: csr_array, unit: float) -> csr_array:
+    whole = blocks_of(edges)
+    weights = (edges.data / unit).astype(np.float32)
+    edges = csr_array((weights, edges.indices, edges.indptr), edges.shape)
+    return standing_for(whole and replace(whole, unit=whole.unit * float(unit)), edges)
+
+
+def neighbor_counts(edges: csr_array) -> Array:
+    return np.diff(every_edge(edges).indptr)
+
+
+def weights_among(graph: csr_array, members: csr_array) -> csr_array:
+    """Groups by groups: the weight of the edges. `members` is nodes by groups."""
+    if whole := blocks_of(graph):
+        parts = whole.each(lambda block, rows, own: own[rows].T @ (block @ own), members)
+        return csr_array(sum(parts) / whole.unit)
+    return members.T @ graph @ members
 
 
 def is_affinity(adjacency: csr_array) -> bool:
@@ -53,16 +72,17 @@ def without_leaves(edges: csr_array) -> tuple[csr_array, Array]:
 
     A node with many leaves would pass for a community. A star that has little else stays whole.
     """
-    degrees = np.diff(edges.indptr)
+    degrees = neighbor_counts(edges)
     hosts = np.arange(edges.shape[0])
-    leaves = np.flatnonzero(degrees == 1)
+    leaves = np.flatnonzero((degrees == 1) & (np.diff(edges.indptr) == 1))
     stems = edges.indices[edges.indptr[leaves]]
     is_cut = (degrees - np.bincount(stems, minlength=len(hosts)))[stems] > 1
     if not is_cut.any():
         return edges, hosts
     hosts[leaves[is_cut]] = stems[is_cut]
     kept = sparse.diags_array((hosts == np.arange(len(hosts))).astype(edges.dtype))
-    return csr_array(kept @ edges @ kept), hosts
+    whole = blocks_of(edges)
+    return standing_for(whole and whole.over(kept), csr_array(kept @ edges @ kept)), hosts
 
 
 def sample_edges(adjacency: csr_array, limit: int, rng: Generator) -> tuple[Array, Array]:
@@ -92,15 +112,17 @@ class ThreadedProduct:
     """
 
     def __init__(self, matrix: csr_array) -> None:
-        self.n_rows = matrix.shape[0]
-        runs = row_slices(self.n_rows, matrix.nnz, self.n_rows * BLOCK_EDGES)
-        self.blocks = [(rows, matrix[rows]) for rows in runs]
+        self.matrix = every_edge(matrix)
+        n_rows = matrix.shape[0]
+        runs = row_slices(n_rows, matrix.nnz, n_rows * BLOCK_EDGES)
+        is_shared_out = len(runs) > 1 and sparse.issparse(self.matrix)  # Dask has its own threads.
+        self.blocks = [(rows, matrix[rows]) for rows in runs if is_shared_out]
 
     def __call__(self, values: Array) -> Array:
-        if len(self.blocks) == 1:
-            return self.blocks[0][1] @ values
+        if not self.blocks:
+            return self.matrix @ values
         values = np.ascontiguousarray(values)
-        result = np.empty((self.n_rows, values.shape[1]), values.dtype)
+        result = np.empty((self.matrix.shape[0], values.shape[1]), values.dtype)
 
         def multiply(block: tuple[slice, csr_array]) -> None:
             rows, edges = block
@@ -129,8 +151,8 @@ class Walk:
         blocks = in_typical_units(*blocks)
         self.adjacency = blocks[0]
         self.links = None if links is None else blocks[1]
-        self.n_neighbors = np.sum([np.diff(block.indptr) for block in blocks], axis=0)
-        degrees = 1 + np.sum([block.sum(axis=1, dtype=np.float32) for block in blocks], axis=0)
+        self.n_neighbors = np.sum(list(map(neighbor_counts, blocks)), axis=0)
+        degrees = 1 + np.sum([every_edge(block).sum(axis=1) for block in blocks], axis=0)
         self._sent = degrees[:, None] ** np.float32(-balance)
         self._received = degrees[:, None] ** np.float32(balance - 1)
         self._product = ThreadedProduct(self.adjacency)

@@ -33,16 +33,16 @@ _INDEX_NAMES = ("__index_level_0__", "__null_dask_index__")
 
 
 def load_parquet(source: Source) -> Table | list[Table]:
-    dataset = _open(source)
+    dataset = open_parquet(source)
     source.assume(header=True)
     n_rows = dataset.count_rows()
     head = dataset.head(HEAD_ROWS)
     widths = _number_widths(head)
     is_large = source.options.backed or FLOAT64_BYTES * n_rows * sum(widths.values()) > FOLDER_BYTES
     if is_large and n_rows and source.path.is_dir() and source.role == "features":
-        return _in_blocks(dataset, _as_table(head, source), widths)
+        return _in_blocks(dataset, as_table(head, source), widths)
     check_fits(n_rows * len(dataset.schema) * BYTES_PER_CELL, source)
-    return _as_table(dataset.to_table(), source)
+    return as_table(dataset.to_table(), source)
 
 
 def parquet_files(folder: Path) -> list[str]:
@@ -56,7 +56,7 @@ def parquet_files(folder: Path) -> list[str]:
     return sorted((file for file in files if file.endswith((".parquet", ".pq"))), key=order)
 
 
-def _open(source: Source) -> Any:
+def open_parquet(source: Source) -> Any:
     """An Arrow data set. Subfolders named COLUMN=VALUE, as Hive's are, give further columns."""
     import pyarrow.dataset as ds
 
@@ -76,7 +76,11 @@ def _open(source: Source) -> Any:
     return ds.dataset(files, schema, partitioning="hive", partition_base_dir=base)
 
 
-def _as_table(stored: pa.Table, source: Source) -> Table:
+def row_groups(dataset: Any) -> list[Any]:
+    return [group for file in dataset.get_fragments() for group in file.split_by_row_group()]
+
+
+def as_table(stored: pa.Table, source: Source) -> Table:
     """With a stored index as its first columns, and a column for each element of a list."""
     # As floats, long ids with a gap among them would lose digits.
     frame = stored.to_pandas(integer_object_nulls=True, date_as_object=False)
@@ -134,8 +138,7 @@ def _in_blocks(dataset: Any, head: Table, widths: dict[str, int]) -> list[Table]
     shared = delayed((dataset.schema, widths), traverse=False)
     chunks = [
         da.from_delayed(delayed(_row_group)(group, shared, dtype), (n_rows, len(columns)), dtype)
-        for file in dataset.get_fragments()
-        for group in file.split_by_row_group()
+        for group in row_groups(dataset)
         if (n_rows := group.row_groups[0].num_rows)
     ]
     aside = [name for name in names if name not in widths]

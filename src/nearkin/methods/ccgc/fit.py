@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.edge_blocks import refuse_blocks
 from nearkin.methods.ccgc import losses
 from nearkin.methods.ccgc.model import Encoders, Settings, augmented, smooth
 from nearkin.methods.consensus.vote import hold_vote
@@ -60,6 +61,8 @@ def fit_ccgc(
     prepared = replace(prepared, weights=prepared.weights.clip(LEAST_VIEW_WEIGHT))
     walk = Walk(dataset.adjacency, SYMMETRIC)
     by_roles = settings.by == "roles"
+    if by_roles or settings.augmentation in ("drop_edges", "add_edges"):
+        refuse_blocks(walk.adjacency, settings.augmentation or "roles")
     nodes, features = NodeFeatures.fit(
         prepared,
         walk.adjacency,

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from nearkin.data.dataset import Array
+from nearkin.data.edge_blocks import every_edge, subgraph
 from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.voters import Voter
 from nearkin.numerics.graphs import ThreadedProduct, sample_edges
@@ -32,7 +33,7 @@ def shared_directions(adjacency: csr_array, features: Array, rng: Generator) -> 
     By chance, the whitened features' products along the edges are a Wigner matrix.
     """
     known = np.flatnonzero(features.any(axis=1))
-    edges = adjacency[known][:, known].sign()
+    edges = every_edge(subgraph(adjacency, known)).sign()
     points = Reduction.fit(features[known], JOINED_WIDTH, rng, whitening=1 / 2)(features[known])
     points -= points.mean(axis=0)
     chance = 2 * np.sqrt(points.shape[1]) + np.sqrt(2) * SIGNIFICANCE
@@ -42,10 +43,10 @@ def shared_directions(adjacency: csr_array, features: Array, rng: Generator) -> 
 
 def propagate(adjacency: csr_array, features: Array, labels: Array, rng: Generator) -> Array:
     """Nodes by clusters: probabilities, starting from `labels` (after Decelle et al. 2011)."""
-    edges = adjacency.sign()
+    edges = every_edge(adjacency).sign()
     product = ThreadedProduct(edges)
     degrees = edges.sum(axis=1)[:, None]
-    ends = sample_edges(edges, SAMPLED, rng)
+    ends = sample_edges(adjacency, SAMPLED, rng)
     scatter = features[ends[0]].var(axis=0).mean()
     count = labels.max() + 1
     beliefs = (np.eye(count, dtype=np.float32)[labels] + 1 / count) / 2

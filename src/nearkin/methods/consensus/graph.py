@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.edge_blocks import every_edge, subgraph
 from nearkin.methods.consensus.anchors import anchor
 from nearkin.methods.consensus.belief import belief_voters, propagate, shared_directions
 from nearkin.methods.consensus.dips import LEAST_GROUP
@@ -30,6 +31,7 @@ from nearkin.methods.consensus.voters import (
     Voter,
     communities,
     space_voters,
+    usual_count,
     voting_rows,
 )
 from nearkin.methods.fitted import Fitted
@@ -158,7 +160,7 @@ class _Graph:
             if edges is self.walk.adjacency:  # Long smoothing would level an affinity matrix.
                 trust = 1.0
         nodes = NodeFeatures(noisy=False, graph_trust=trust).at(positions, self.walk.n_neighbors)
-        count = len(hosts) // int(np.bincount(found[0])[found[0]].mean())
+        count = usual_count(found[0])
         space = self.smoothed("the edges alone", nodes, positions)
         vote, rows, _ = self.vote([space], found, count, True)
 
@@ -170,7 +172,7 @@ class _Graph:
         def is_whole(own: Array) -> bool:
             inside = components == groups[own][0]
             labels = compact(found[EDGE_RESOLUTIONS.index(1)][inside])
-            return edges_structure(edges[inside][:, inside], labels, self.rng, 0) != "clusters"
+            return edges_structure(subgraph(edges, inside), labels, self.rng, 0) != "clusters"
 
         if np.mean(groups != sizes.argmax()) >= ISLANDS:
             vote = respect_groups(vote, compact(groups), is_whole, self.allowed)
@@ -200,7 +202,7 @@ class _Graph:
         voters += space_voters(
             [Space(own.name, own.points[rows]) for own in spaces], self.allowed, self.rng
         )
-        edges = self.edges[rows][:, rows] if is_modular else None
+        edges = every_edge(self.edges)[rows][:, rows] if is_modular else None
         return _Outcome(hold_vote(voters, self.allowed, self.rng, edges), rows, spaces[0])
 
     def smoothed(self, name: str, nodes: NodeFeatures, features: Array) -> Space:

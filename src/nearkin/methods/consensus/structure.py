@@ -11,12 +11,13 @@ from scipy.sparse import csr_array
 from scipy.special import chdtri, ndtr
 
 from nearkin.data.dataset import Array
+from nearkin.data.edge_blocks import every_edge
 from nearkin.data.matrices import TINY
 from nearkin.methods.consensus.dips import DEPTH, counts_between, dip
 from nearkin.methods.consensus.ties import Untied, show_a_pattern
 from nearkin.methods.consensus.vote import SPECK, Vote
 from nearkin.methods.consensus.voters import VOTING_ROWS, aggregated
-from nearkin.numerics.graphs import sample_edges
+from nearkin.numerics.graphs import neighbor_counts, sample_edges
 from nearkin.numerics.kmeans import cluster_means, compact
 from nearkin.numerics.statistics import SIGNIFICANCE, entropy
 from nearkin.preprocessing.projection import Projection
@@ -111,12 +112,11 @@ def edges_structure(
     if description_gain(edges, labels) <= 0:
         return "none"
     sources, targets = sample_edges(edges, VOTING_ROWS, rng)
-    first = edges[sources] > 0
-    second = edges[targets] > 0
+    first, second = (every_edge(edges)[end] > 0 for end in (sources, targets))
     shared = (first * second).sum(axis=1) / (first + second).sum(axis=1)
     is_cut = labels[sources] != labels[targets]
     inside, across = cluster_means(shared[:, None], is_cut.astype(int), 2).ravel()
-    degrees = np.diff(edges.indptr)
+    degrees = neighbor_counts(edges)
     is_even = degrees.std() < EVEN_DEGREES * degrees.mean()
     is_flat = across > max(border_triangles * inside, 2 * degrees.mean() / len(degrees))
     return "continuum" if is_even and is_flat else "clusters"
@@ -131,7 +131,8 @@ def description_gain(edges: csr_array, labels: Array) -> float:
     table = aggregated(edges, labels)
     information = 2 * entropy(table.sum(axis=0) + TINY) - entropy(table.data)
     n_rates = comb(labels.max() + 1, 2)
-    return (information * edges.nnz - n_rates) / 2 - len(labels) * entropy(np.bincount(labels))
+    saved = (information * every_edge(edges).nnz - n_rates) / 2
+    return saved - len(labels) * entropy(np.bincount(labels))
 
 
 def _sizes(labels: Array) -> Array:

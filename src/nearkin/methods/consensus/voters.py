@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import isqrt
 from types import EllipsisType
 
@@ -14,9 +14,10 @@ from scipy.spatial.distance import squareform
 from sknetwork.clustering import Louvain
 
 from nearkin.data.dataset import Array
+from nearkin.data.edge_blocks import blocks_of, by_node, every_edge
 from nearkin.data.matrices import TINY
 from nearkin.model.steps import Step
-from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.graphs import neighbor_matrix, weights_among
 from nearkin.numerics.kmeans import assign, compact, rough_kmeans
 from nearkin.numerics.neighbors import closest_others
 from nearkin.numerics.rows import covering_rows, one_thread, sample_rows
@@ -35,6 +36,11 @@ GIVEN_VOTES = 4  # Of each kind of voter, at a number that the user gave.
 LEAST_MEAN_SIZE = 4  # Clusters that are smaller on average are not looked for.
 COMMUNITIES_PER_RESOLUTION = 4  # About as many as Louvain's method cuts one cloud into.
 TOLERANCE = 0.001  # Louvain's method stops at a smaller gain in modularity.
+# Of a graph in blocks.
+SWEEPS = 30  # At most, at each resolution. Faint communities take long to show.
+MOVING = 0.85  # The share of the nodes that may move in a sweep. If all did, pairs would only swap.
+SETTLED = 0.01  # The sweeps end when a smaller share wants to move.
+MOST_COMMUNITIES = 2000  # The table of the edges between so many is a bounded block.
 KMEANS_STEPS = 6  # The vote evens out what more steps would mend.
 SPARE_COMPONENTS = 4  # K-means looks in two components for each cluster, and so many more.
 
@@ -111,27 +117,58 @@ def communities(
     """For each symmetric graph, its communities by Louvain's method (Blondel et al. 2008).
 
     Each falling resolution starts from the last one's communities. For a number that the user
-    gave, the next finer ones are also merged into just so many. A call has a fixed cost, so the
-    graphs are run side by side as one, and the resolution makes up for their shares of it.
+    gave, the next finer ones are also merged into just so many.
     """
-    whole = coarse = block_diag([graph / (graph.sum() + TINY) for graph in graphs], "csr")
-    labels = merged = rng.permutation(whole.shape[0])
     finest = max(resolutions[0], allowed.start / COMMUNITIES_PER_RESOLUTION)
-    tolerance = TOLERANCE / len(graphs)
-    levels: list[Array] = []
-    for resolution in (finest, *resolutions[1:]):
-        coarse = aggregated(coarse, merged)
-        method = Louvain(len(graphs) * resolution, "newman", tolerance, tolerance)
-        method.return_probs = method.return_aggregate = False
-        merged = method.fit_predict(csr_matrix(coarse))
-        labels = merged[labels]
-        is_unchanged = levels and merged.max() + 1 == len(merged)
-        levels.append(levels[-1] if is_unchanged else _settled(whole, labels))
+    search = _levels_in_blocks if blocks_of(graphs[0]) else _levels
+    levels = search(graphs, (finest, *resolutions[1:]), rng)
     ends = np.cumsum([graph.shape[0] for graph in graphs])
     for graph, table in zip(graphs, np.hsplit(np.array(levels), ends), strict=False):
         found = list(map(compact, table))
         finer = [own for own in found if len(allowed) == 1 and own.max() >= allowed.start]
         yield found + [_merged(graph, own, allowed.start) for own in finer[-GIVEN_VOTES:]]
+
+
+def _levels(graphs: list[csr_array], resolutions: Sequence[float], rng: Generator) -> list[Array]:
+    """A call has a fixed cost, so the graphs are run side by side as one."""
+    whole = coarse = block_diag([graph / (graph.sum() + TINY) for graph in graphs], "csr")
+    labels = merged = rng.permutation(whole.shape[0])
+    levels: list[Array] = []
+    for resolution in resolutions:
+        coarse = aggregated(coarse, merged)
+        merged = _louvain(coarse, resolution, len(graphs))
+        labels = merged[labels]
+        is_unchanged = levels and merged.max() + 1 == len(merged)
+        levels.append(levels[-1] if is_unchanged else _settled(whole, labels))
+    return levels
+
+
+def _levels_in_blocks(
+    graphs: list[csr_array], resolutions: Sequence[float], rng: Generator
+) -> list[Array]:
+    """Nodes move in passes over every edge. Only communities are merged in memory."""
+    (graph,) = graphs
+    labels = _swept(graph, np.arange(graph.shape[0]), resolutions[0], rng)
+    levels = []
+    for resolution in resolutions:
+        sample = csr_array(graph)
+        coarse = aggregated(sample if usual_count(labels) > MOST_COMMUNITIES else graph, labels)
+        labels = _swept(graph, _louvain(coarse, resolution, 1)[labels], resolution, rng)
+        levels.append(labels)
+    return levels
+
+
+def usual_count(labels: Array) -> int:
+    """The number of clusters, if all were as large as a sample's own is on average."""
+    return len(labels) // int(np.bincount(labels)[labels].mean())
+
+
+def _louvain(graph: csr_array, resolution: float, n_graphs: int) -> Array:
+    """The resolution makes up for each graph's share, where several lie side by side."""
+    tolerance = TOLERANCE / n_graphs
+    method = Louvain(n_graphs * resolution, "newman", tolerance, tolerance)
+    method.return_probs = method.return_aggregate = False
+    return method.fit_predict(csr_matrix(graph))
 
 
 def _merged(graph: csr_array, labels: Array, count: int) -> Array:
@@ -146,16 +183,44 @@ def _merged(graph: csr_array, labels: Array, count: int) -> Array:
 
 def aggregated(graph: csr_array, labels: Array) -> csr_array:
     """The graph with one node for each label."""
-    members = neighbor_matrix(labels[:, None], labels.max() + 1)
-    return members.T @ graph @ members
+    return weights_among(graph, _members(labels))
 
 
 def _settled(graph: csr_array, labels: Array) -> Array:
     """Communities merge whole, so each node then moves to the one that it is most linked to."""
     for _ in range(2):
-        members = neighbor_matrix(labels[:, None], labels.max() + 1)
-        pulls = graph @ members + TINY * members
-        starts = pulls.indptr[:-1]
-        strongest = np.repeat(np.maximum.reduceat(pulls.data, starts), np.diff(pulls.indptr))
-        labels = np.maximum.reduceat(pulls.indices * (pulls.data == strongest), starts)
+        labels = by_node(_best_communities, graph, _members(labels))
     return compact(labels)
+
+
+def _swept(graph: csr_array, labels: Array, resolution: float, rng: Generator) -> Array:
+    """The first phase of Louvain's method, with most nodes moving at once."""
+    degrees = every_edge(graph).sum(axis=1)
+    for _ in range(SWEEPS):
+        prices = resolution * np.bincount(labels, degrees) / (degrees.sum() + TINY)
+        best = partial(_best_communities, prices=prices.astype(np.float32))
+        wishes = by_node(best, graph, _members(labels))
+        if np.mean(wishes != labels) < SETTLED:
+            return compact(wishes)
+        labels = np.where(rng.random(len(labels)) < MOVING, wishes, labels)
+    return compact(labels)
+
+
+def _best_communities(
+    edges: csr_array, rows: slice, members: csr_array, prices: Array | None = None
+) -> Array:
+    """The community that each row is most linked to, less its price times the row's degree."""
+    pulls = edges @ members + TINY * members[rows]
+    counts = np.diff(pulls.indptr)
+    if prices is not None:
+        pulls.data -= np.repeat(pulls.sum(axis=1), counts) * prices[pulls.indices]
+    # A stored row that is no node's may be empty. What it is given goes nowhere.
+    starts = pulls.indptr[:-1][counts > 0]
+    strongest = np.repeat(np.maximum.reduceat(pulls.data, starts), counts[counts > 0])
+    best = np.zeros(len(counts), int)
+    best[counts > 0] = np.maximum.reduceat(pulls.indices * (pulls.data == strongest), starts)
+    return best
+
+
+def _members(labels: Array) -> csr_array:
+    return neighbor_matrix(labels[:, None], labels.max() + 1)
