@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from nearkin.numerics.rows import sample_rows
 
 TEXTS_LOOKED_AT = 600
 CHARACTERS_LOOKED_AT = 400
+COLUMNS_REMEMBERED = 8
 LEAST_VOTES = 2  # One such word may be a name or an abbreviation.
 LEAST_SHARE = 0.04  # Of the texts. A rarer language is more likely a mistake.
 
@@ -62,6 +64,7 @@ def text_languages(texts: Array) -> pd.Series:
     return languages.where(languages.map(languages.value_counts()) >= LEAST_SHARE * len(rows))
 
 
+@lru_cache(TEXTS_LOOKED_AT * COLUMNS_REMEMBERED)  # A fit and its report look at the same texts.
 def _language(text: str) -> str | None:
     words = split_words(text)
     votes = Counter(
