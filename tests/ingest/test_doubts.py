@@ -24,7 +24,7 @@ def doubts(X, **keywords):
 def test_rows_of_zeros_are_named_unless_they_are_absent(container):
     has = ~np.isin(np.arange(200), [3, 17])
     views = {"rna": COUNTS, "adt": container(COUNTS * has[:, None])}
-    assert "View 'adt': 2 rows are all zero ('3', '17')" in doubts(views)
+    assert "View 'adt': rows that are all zero ('3', '17')" in doubts(views)
     assert not doubts(views, present=np.c_[np.ones(200), has])
 
 

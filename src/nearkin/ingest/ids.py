@@ -1,7 +1,9 @@
 """Which column of a table holds the ids: by its name, by its cells, or by the other tables."""
 
+import re
 from collections.abc import Sequence
 from functools import reduce
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,16 @@ from nearkin.data.dataset import Array
 from nearkin.ingest.columns.categorical import find_separator
 from nearkin.ingest.columns.dates import is_date, is_duration
 from nearkin.ingest.columns.numeric import vector_width
-from nearkin.ingest.columns.parsing import as_ids, as_names, has_digit, is_word, text_positions
+from nearkin.ingest.columns.parsing import (
+    as_ids,
+    as_names,
+    has_digit,
+    is_word,
+    mostly,
+    text_positions,
+)
 from nearkin.ingest.columns.text import is_prose
-from nearkin.ingest.names import ends_in_id, is_unnamed, suggest, suggests
+from nearkin.ingest.names import ends_in_id, is_unnamed, numbered_names, suggest, suggests
 
 LOOKED_AT = 1000  # Rows.
 SURELY_DISTINCT = 20  # Among fewer rows, measurements too may all differ.
@@ -24,9 +33,11 @@ NARROW = 3  # A table of so few columns may be a long one, whose genes repeat.
 PROBES_PER_GENE = 3  # Symbols that repeat more often on average are categories.
 FEW_CELLS = 3  # So few are distinct, or consecutive, by chance.
 FEW_TEXTS = 5  # Too few to tell prose from names.
-FLOAT_DIGITS = 15  # A longer number does not fit a float, and so is no measurement.
 CODE_DIGITS = 6  # Numbers of one length, this or more, are codes.
 CROWDED = 10  # n numbers that span under n² / CROWDED would seldom all differ by chance.
+
+_NO_MEASUREMENT = re.compile(r"0\d+|\d{16,}")  # With a leading zero, or too long for a float.
+_WORD = re.compile(r"[^\W\d_][^ @;]*")  # As opposed to a sentence, an address or a date.
 
 
 def own_column(frame: pd.DataFrame) -> Any:
@@ -60,7 +71,7 @@ def distinct_column(frame: pd.DataFrame, are_expected: bool = False) -> int | No
     """The position of the column whose cells look like ids."""
     name = str(frame.columns[0])
     first = _filled(frame, 0)
-    if _are_mostly_words(first):
+    if mostly(is_word, first):
         is_wide = frame.shape[1] > NARROW and suggests(name, "gene")
         if (_are_distinct(first) and _are_names(name, first)) or (is_wide and _are_symbols(frame)):
             return 0
@@ -101,9 +112,9 @@ def count_row_numbers(frame: pd.DataFrame) -> int:
     """How many first columns only number the rows. R and pandas add one each time they save."""
     for position, name in enumerate(map(str, frame.columns)):
         cells = _filled(frame, position)
-        if not (is_unnamed(name) and all(map(str.isdecimal, cells))):
-            return position
-        if name.startswith("X") and list(map(int, cells)) != list(range(1, len(cells) + 1)):
+        # A column called X may also be a measurement.
+        may_number = not name.startswith("X") or list(cells) == numbered_names(len(cells))
+        if not (is_unnamed(name) and _are_digits(cells) and may_number):
             return position
     return 0
 
@@ -124,12 +135,8 @@ def _has_decimals(cells: Any) -> bool:
     return any("." in cell and not is_word(cell) for cell in cells)
 
 
-def _are_mostly_words(cells: Array) -> bool:
-    return 2 * sum(map(is_word, cells)) > len(cells)
-
-
-def _are_digits(cells: Array) -> bool:
-    return all(map(str.isdigit, cells))
+def _are_digits(cells: Any) -> bool:
+    return all(map(str.isdecimal, cells))
 
 
 def _is_counter(frame: pd.DataFrame, position: int) -> bool:
@@ -148,15 +155,14 @@ def _are_names(name: str, cells: Array) -> bool:
     """As opposed to prose, lists and dates. Dates in order do name the rows, of a time series."""
     if is_date(cells[0]) or is_duration(cells[0]):
         return _is_unique(cells) and list(cells) == sorted(cells)
-    if vector_width(cells) or find_separator(cells):
-        return False
-    return not (len(cells) > FEW_TEXTS and is_prose(name, list(cells)))
+    are_texts = len(cells) > FEW_TEXTS and is_prose(name, cells)
+    return not (are_texts or vector_width(cells) or find_separator(cells))
 
 
 def _are_symbols(frame: pd.DataFrame) -> bool:
     """Whether the first column is words, of which some may repeat, as with probes of a gene."""
     cells = _filled(frame, 0)
-    return _are_mostly_words(cells) and PROBES_PER_GENE * len(set(cells)) > len(cells)
+    return mostly(is_word, cells) and PROBES_PER_GENE * len(set(cells)) > len(cells)
 
 
 def _heads_features(frame: pd.DataFrame) -> bool:
@@ -172,18 +178,15 @@ def _only_codes(frame: pd.DataFrame) -> int | None:
 
 
 def _are_codes(cells: Array) -> bool:
-    """Distinct words, as opposed to sentences, e-mail addresses, dates and numbers."""
-    if len(cells) <= FEW_CELLS or not _is_unique(cells):
-        return False
-    return sum(c[0].isalpha() and not set(c) & set(" @;") for c in cells) > MOSTLY * len(cells)
+    are_words = len(list(filter(_WORD.fullmatch, cells))) > MOSTLY * len(cells)
+    return are_words and len(set(cells)) == len(cells) > FEW_CELLS
 
 
 def _are_numbers_that_name(cells: Array, beside: Array, are_expected: bool) -> bool:
-    digits = [cell for cell in cells if cell.isascii() and cell.isdigit()]
-    if any(len(cell) > FLOAT_DIGITS or (len(cell) > 1 and cell[0] == "0") for cell in digits):
+    if any(map(_NO_MEASUREMENT.fullmatch, cells)):
         return _are_distinct(cells)
-    others = [cell for cell in cells if not cell.isdigit()]
-    if not _is_unique(cells) or len(others) > len(digits) or not all(map(is_word, others)):
+    digits = list(filterfalse(is_word, cells))
+    if not (_is_unique(cells) and _are_digits(digits)):
         return False
     numbers = list(map(int, digits))
     span = max(numbers) - min(numbers) + 1
@@ -191,6 +194,6 @@ def _are_numbers_that_name(cells: Array, beside: Array, are_expected: bool) -> b
         return True
     # Incomes too may all differ, but not when crowded, in order, or all of one great length.
     is_no_chance = len(numbers) ** 2 > CROWDED * span or numbers == sorted(numbers)
-    is_no_chance |= len(digits[0]) >= CODE_DIGITS and len(set(map(len, digits))) == 1
+    is_no_chance |= min(map(len, digits)) == max(map(len, digits)) >= CODE_DIGITS
     are_counts = _are_digits(beside) and _are_distinct(beside)
     return len(cells) >= SURELY_DISTINCT and is_no_chance and not are_counts

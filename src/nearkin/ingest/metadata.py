@@ -10,11 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, as_text
-from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
+from nearkin.data.errors import EXAMPLES, InputError, listing
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells
-from nearkin.ingest.columns.parsing import as_words, blank_rows, numbers_or_words
-from nearkin.ingest.columns.vectorizer import bookkeeping
+from nearkin.ingest.columns.parsing import as_words, blank_rows, is_text, parse_numbers
+from nearkin.ingest.columns.vectorizer import bookkeeping, describe_columns
 from nearkin.ingest.containers import check_unique
 from nearkin.ingest.matching import no_shared_id, numbering, twin_note
 from nearkin.ingest.names import are_bookkeeping, are_controls, is_numbering, suggests, unique_names
@@ -48,36 +48,35 @@ def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOpt
 
     `as_written` has the names of the columns before any table was transposed.
     """
-    id_names = [table.id_name for table in tables if table.id_name]
-    wanted = list(options.roles.items())
-    if options.per and options.per not in id_names:
-        wanted.append(("--per", options.per))
-    for table in tables:
-        own = table.options
-        wanted += [(f"--{kind}-column", name) for name, kind in own.kinds.items()]
-        wanted += [("--ignore-column", n) for n in own.ignore_columns if n not in as_written]
-        if (
-            table.may_transpose
-            and table.is_frame
-            and own.id_column not in (None, "", "none", *id_names)
-        ):
-            if table.ids is None or not suggests(table.id_name, "first", "id", "gene"):
-                raise InputError(
-                    f"{table} has no column {own.id_column!r}. Correct --id-column, or give it to "
-                    "one file, as in --for FILE:id-column=NAME. `nearkin inspect` shows the "
-                    "columns."
-                )
-            table.note(f"it has no column {own.id_column!r}.")
     if options.match_ids and len(ids_by_table(tables)) < 2:
         raise InputError("--match-ids does nothing, since no two files have ids. Leave it out.")
+    id_names = [table.id_name for table in tables if table.id_name]
     names = [name for table in tables if table.role != "coordinates" for name in table.names]
-    for flag, name in wanted:
-        if name not in names:
+
+    def check(flag: str, name: str | None, *others: str) -> None:
+        if name and name not in (*names, *others):
             shown = listing(dict.fromkeys(id_names + names), SHOWN_COLUMNS)
             raise InputError(
                 f"{flag}: no view and no sample sheet has a column {name!r}. The columns are "
                 f"{shown or 'unnamed'}. Correct the name, or pass the sheet that has it with "
                 "--metadata."
+            )
+
+    for flag, name in options.roles.items():
+        check(flag, name)
+    check("--per", options.per, *id_names)
+    for table in tables:
+        for name, kind in table.options.kinds.items():
+            check(f"--{kind}-column", name)
+        for name in table.options.ignore_columns:
+            check("--ignore-column", name, *as_written)
+        wanted = table.options.id_column
+        has_sure_ids = table.ids is not None and suggests(table.id_name, "first", "id", "gene")
+        is_met = has_sure_ids or wanted in (None, "", "none", *id_names)
+        if table.may_transpose and table.is_frame and not is_met:
+            raise InputError(
+                f"{table} has no column {wanted!r}. Correct --id-column, or give it to one file, "
+                "as in --for FILE:id-column=NAME. `nearkin inspect` shows the columns."
             )
 
 
@@ -87,24 +86,17 @@ def set_aside(table: Table) -> list[Table]:
     options = table.options
     ignored = names.isin(options.ignore_columns)
     known = names.isin([*options.roles.values(), options.per])
-    flagged = known | ignored
-    if flagged.any():
-        table.note(f"{listing(names[flagged], SHORT_LIST)} left out of the features.")
     columns = dict.fromkeys(names[ignored], Column("ignored", "named by a flag"))
     columns |= dict.fromkeys(names[known], Column("label", "named by a flag"))
     if table.id_name and not table.transposed:
         columns[table.id_name] = Column("id", "the ids")
     if table.is_frame:
         table.whole = table.values.copy(deep=False)
-        by_name = are_bookkeeping(names) & ~flagged & _are_free(table)
+        by_name = are_bookkeeping(names) & ~(known | ignored) & _are_free(table)
         columns |= {name: bookkeeping(name) for name in names[by_name]}
-        if by_name.any():
-            table.note(
-                f"left out {listing(names[by_name], SHORT_LIST)}: named like classes, ids or "
-                "dates. To fit such a column, pass --category-column or --number-column."
-            )
         known |= by_name
     table.reading = replace(table.reading, columns=columns)
+    table.source.notes += describe_columns(table.reading, str(table), unsaid=["id"])
     sheets = []
     if known.any():
         cells = table.select(known)
@@ -136,13 +128,14 @@ def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
     """Numbers or words. Batches and classes stay as they are written: "1.1" is not "1.10"."""
     options = table.options
     as_written = (options.label_column, options.batch, options.section, options.per)
-    columns = {
-        name: as_words(cells)
-        if name in as_written
-        else numbers_or_words(cells, table.decimal or ".", str(table))
-        for name, cells in frame.items()
-    }
-    forms = {n: Column(form=Cells(own.dropna(), None, "").notation) for n, own in frame.items()}
+    columns = dict(frame.items())
+    for name, cells in columns.items():
+        if name in as_written:
+            columns[name] = as_words(cells)
+        elif is_text(cells.dtype):
+            numbers, words = parse_numbers(cells, table.decimal or ".", "")
+            columns[name] = as_words(cells) if len(words) else numbers
+    forms = {n: Column(form=Cells(own, None, "").notation) for n, own in frame.items()}
     reading = replace(table.reading, columns=forms)
     frame = pd.DataFrame(columns, frame.index)
     return replace(table, values=frame, columns=frame.columns, role="sheet", reading=reading)
@@ -165,11 +158,10 @@ def gather_sheets(
     labels = pd.Series(as_text(columns[label]), ids, name=label) if label in columns else None
     if labels is not None and not options.label_column:
         notes.append(f"The labels in {label!r} serve only to score and colour.")
-    kept = {name: cells for name, cells in columns.items() if name not in options.ignore_columns}
-    for name, cells in kept.items():
+    for name, cells in columns.items():
         if cells.nunique() <= MAX_LEVELS:
             notes += filter(None, [twin_note(cells.dropna().unique(), f"Column {name!r}")])
-    metadata = pd.DataFrame(kept)
+    metadata = pd.DataFrame(columns)
     # The report writes the numbers as the sheets do.
     metadata.attrs["notations"] = {
         name: own.form
@@ -177,7 +169,7 @@ def gather_sheets(
         for name, own in sheet.reading.columns.items()
         if own.form
     }
-    return metadata if kept else None, labels
+    return metadata if columns else None, labels
 
 
 def batches_of(

@@ -123,18 +123,18 @@ def unique_names(columns: Iterable[Any]) -> list[str]:
     """Names as text, with repeats numbered: a, a.1, a.2."""
     names = list(map(str, columns))
     taken = set(names)
-    if len(taken) == len(names):
-        return names
     repeats = Counter[str]()
-    for position, name in enumerate(names):
-        if repeats[name]:
-            while names[position] in taken:
-                names[position] = f"{name}.{repeats[name]}"
-                repeats[name] += 1
-            taken.add(names[position])
-        else:
-            repeats[name] = 1
+    for position in np.flatnonzero(pd.Index(names).duplicated()):
+        name = names[position]
+        while names[position] in taken:
+            repeats[name] += 1
+            names[position] = f"{name}.{repeats[name]}"
     return names
+
+
+def numbered_names(width: int) -> list[str]:
+    """What the columns are called without a header."""
+    return list(map(str, range(1, width + 1)))
 
 
 def plainly_spaced(ids: Any) -> pd.Index:

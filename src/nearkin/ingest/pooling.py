@@ -105,7 +105,7 @@ def constant_columns(sheet: Table, rows: Array) -> pd.DataFrame:
 
 def _offer_pooling(table: Table) -> None:
     """Name --per where ids repeat, or where a column looks like the customer of many orders."""
-    if owner := None if table.options.fitted else _likely_owner(table):
+    if owner := _likely_owner(table):
         table.note(f"each row is a sample. For one sample of each {owner!r}, pass --per {owner!r}.")
     if table.ids is not None and table.id_name and not table.transposed:
         per = owner or table.id_name
@@ -116,15 +116,15 @@ def _offer_pooling(table: Table) -> None:
 def _likely_owner(table: Table) -> str | None:
     """A column whose values repeat: named like people, or else codes, unless the ids repeat."""
     frame = table.whole
-    if frame is None:
+    if frame is None or table.options.fitted:
         return None
-    kinds = {name: column.kind for name, column in table.reading.columns.items()}
-    is_named = suggest(frame.columns, *_OWNERS) & ~frame.columns.isin(table.options.roles.values())
-    if frame.shape[1] > MANY_COLUMNS:  # Ids is a gene too.
-        is_named &= frame.columns.isin(kinds)
-    if (table.ids is None or table.ids.is_unique) and not is_named.any():
-        is_named = frame.columns.isin([name for name in kinds if kinds[name] == "name"])
-    counts = frame.loc[:, is_named].nunique()
+    names = frame.columns.difference(table.options.roles.values(), sort=False)
+    if len(names) > MANY_COLUMNS:  # Ids is a gene too.
+        names = names.intersection(table.reading.columns)
+    offered = list(names[suggest(names, *_OWNERS)])
+    if not offered and (table.ids is None or table.ids.is_unique):
+        offered = [name for name in names if table.reading.column(name).kind == "name"]
+    counts = frame[offered].nunique()
     return next(iter(counts.index[counts.between(MIN_OWNERS, len(frame) / MIN_REPEATS)]), None)
 
 
@@ -172,7 +172,7 @@ def _pool_views(table: Table, rows: Array, per: str) -> None:
 
 def _pooled(view: View, members: sparse.csr_array) -> View:
     """`members` is samples by rows. Words add up, and all else is averaged without its gaps."""
-    members = members @ sparse.diags_array(view.present.astype(float))
+    members = members.multiply(view.present).tocsr()
     members.eliminate_zeros()
     sizes = members.sum(axis=1)
     values = view.values
@@ -183,7 +183,6 @@ def _pooled(view: View, members: sparse.csr_array) -> View:
     elif sparse.issparse(values):
         values = sparse.diags_array(1 / np.maximum(sizes, 1)) @ members @ values
     else:
-        is_known = ~np.isnan(values)
         with np.errstate(invalid="ignore"):  # Where no row has a value, the mean is a gap.
-            values = (members @ np.where(is_known, values, 0)) / (members @ is_known)
+            values = (members @ np.nan_to_num(values)) / (members @ ~np.isnan(values))
     return replace(view, values=values, present=sizes > 0, texts=texts, categories={})

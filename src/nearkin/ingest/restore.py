@@ -114,7 +114,6 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         views |= {n: replace(views[n], values=v, present=everyone) for n, v in filled.items()}
         return replace(dataset, views=tuple(views.values()))
     reading = reading_of(dataset)
-    ids = dataset.ids
     tables = named_tables(X, notes=[])
     given = tables or dict.fromkeys(filled)
     names = fitted_names(dict.fromkeys(given) | flat_tables(given), reading)
@@ -123,26 +122,17 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         decided = reading.tables[names[name]]
         view = views.get(names[name]) or _without_columns(dataset, name)
         values = filled.get(names[name], view.values)
-        frame = _exact(table)
-        if isinstance(frame, pd.DataFrame):
-            restored[name] = _in_library_of(table, _like_frame(frame, ids, view, values, decided))
-        elif is_anndata(table):
-            restored[name] = _like_anndata(table, replace(view, values=values), ids)
-        elif table is None and view.columns:
-            header = [own for own in decided.header or () if decided.column(own).features(own)]
-            empty = pd.DataFrame(np.nan, ids, header or view.columns)
-            restored[name] = _like_frame(empty, ids, view, values, decided)
-        else:
-            restored[name] = values
+        restored[name] = _like_table(table, dataset.ids, view, values, decided)
     if not tables:
         return restored
     if is_mudata(X):
         return _like_mudata(X, restored)
     if isinstance(X, Mapping):
         return dict(zip(X, restored.values(), strict=True))
+    parts = list(restored.values())
     if is_view_list(X):
-        return tuple(restored.values()) if isinstance(X, tuple) else list(restored.values())
-    return next(iter(restored.values()))
+        return tuple(parts) if isinstance(X, tuple) else parts
+    return parts[0]
 
 
 def _without_columns(dataset: Dataset, table: str) -> View:
@@ -151,24 +141,7 @@ def _without_columns(dataset: Dataset, table: str) -> View:
     return View(table, np.zeros((len(dataset), 0)), np.ones(len(dataset), bool), (), ids=ids)
 
 
-def _exact(table: Any) -> Any:
-    """As `as_pandas`, which would make floats of whole numbers with a gap among them."""
-    frame = other_frame(table)
-    if not isinstance(frame, nw.DataFrame):
-        return as_pandas(table)
-    return frame.to_arrow().to_pandas(integer_object_nulls=True)
-
-
-def _in_library_of(given: Any, table: Any) -> Any:
-    """A lazy frame's library need not have a frame in memory, so that one stays in pandas."""
-    frame = other_frame(given)
-    if not isinstance(frame, nw.DataFrame):
-        return table
-    arrow = pa.Table.from_pandas(table, preserve_index=False)
-    return nw.from_arrow(arrow, backend=frame.implementation).to_native()
-
-
-def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
+def _like_anndata(adata: Any, ids: pd.Index, view: View, values: Any) -> Any:
     """A copy with all that it holds. Samples from other views are empty but for `.X`."""
     from anndata import concat
 
@@ -177,18 +150,14 @@ def _like_anndata(adata: Any, view: View, ids: pd.Index) -> Any:
     copy = (adata.to_memory() if adata.isbacked else adata)[:, kept].copy()
     copy.obs_names = view.ids  # As they were spelt for the join.
     obs = copy.obs
-    added = ids.difference(copy.obs_names)
-    if len(added):
-        names = copy.var_names
-        copy.var_names = view.columns or header
+    if len(added := ids.difference(view.ids)):
         blank = type(adata)(sparse.csr_matrix((len(added), len(kept))), var=copy.var[[]])
         blank.obs_names = added
         copy = concat([copy, blank], join="outer", merge="first", uns_merge="first", pairwise=True)
-        copy.var_names = names
     if not copy.obs_names.equals(ids):
         copy = copy[ids].copy()
     copy.obs = obs.reindex(ids)
-    copy.X = np.asarray(view.values)
+    copy.X = np.asarray(values)
     return copy
 
 
@@ -205,9 +174,20 @@ def _like_mudata(mdata: Any, modalities: Mapping[str, Any]) -> Any:
     return joined
 
 
-def _like_frame(
-    frame: pd.DataFrame, ids: pd.Index, view: View, values: Any, table: TableReading
-) -> pd.DataFrame:
+def _like_table(given: Any, ids: pd.Index, view: View, values: Any, table: TableReading) -> Any:
+    """A lazy frame's library need not have a frame in memory, so that one comes back in pandas."""
+    if is_anndata(given):
+        return _like_anndata(given, ids, view, values)
+    if isinstance(other := other_frame(given), nw.DataFrame):
+        exact = other.to_arrow().to_pandas(integer_object_nulls=True)
+        restored = _like_table(exact, ids, view, values, table).reset_index(drop=True)
+        return nw.from_arrow(pa.table(restored), backend=other.implementation).to_native()
+    frame = as_pandas(given)
+    if given is None and view.columns:
+        header = [own for own in table.fitted if not table.column(own).view]
+        frame = pd.DataFrame(np.nan, ids, header or view.columns)
+    if not isinstance(frame, pd.DataFrame):
+        return values
     own = ids if view.ids is None else view.ids
     id_column = view.ids.name if view.ids is not None and lacks_ids(frame.index) else None
     flat = spread_vectors(frame)
@@ -219,7 +199,7 @@ def _like_frame(
     if id_column not in frame:
         return restored.set_axis(ids)
     restored[id_column] = ids
-    return restored.set_axis(frame.index if ids.equals(own) else range(len(ids)))
+    return restored.set_axis(frame.index) if ids.equals(own) else restored
 
 
 def _with_vectors(restored: pd.DataFrame, frame: pd.DataFrame, rows: Array) -> pd.DataFrame:

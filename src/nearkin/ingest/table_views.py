@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -80,14 +79,14 @@ def _tell_decisions(table: Table, decided: TableReading, codes: Mapping[str, Any
     unsaid = () if table.is_file else ("id", "category", "ordinal")
     table.source.notes += describe_columns(decided, str(table), unsaid)
     for column, code in codes.items():
-        numbers = [f"{number:g}" for number in np.ravel(code)]
+        numbers = [f"{number:g}" for number in code]
         doubt = f"{table}, column {column!r}: {' or '.join(numbers)} may be a code for a gap"
         if table.is_file:
             gaps = (table.flag("missing-value", number) for number in numbers)
-            alike = (table.flag("number-column", own) for own in codes if codes[own] == code)
+            alike = [table.flag("number-column", own) for own in codes if codes[own] == code]
             raise InputError(
                 f"{doubt}, or a real value. If it is a code, pass {' '.join(gaps)}; if it is real, "
-                f"pass {' '.join(islice(alike, LONG_LIST))}."
+                f"pass {' '.join(alike[:LONG_LIST])}."
             )
         table.source.notes.append(
             f"{doubt}, and was read as a real value. If it is a code, replace it with NaN."
@@ -119,9 +118,8 @@ def zero_rows_note(view: View, ids: pd.Index | None, cure: str = CURE) -> list[s
     by_chance = n_rows * np.prod(1 - n_filled / n_rows)
     if len(empty) <= by_chance + CHANCE_DEVIATIONS * np.sqrt(by_chance):
         return []
-    count = "1 row is" if len(empty) == 1 else f"{len(empty):,} rows are"
     names = listing(empty if ids is None else ids[empty])
-    return [f"{view.place}: {count} all zero ({names}), and taken as measured. {cure}"]
+    return [f"{view.place}: rows that are all zero ({names}) are taken as measured. {cure}"]
 
 
 def zero_gaps_note(view: View, cure: str = CURE) -> list[str]:
@@ -130,22 +128,19 @@ def zero_gaps_note(view: View, cure: str = CURE) -> list[str]:
         return []
     rows = thinned(np.flatnonzero(view.present), LOOKED_AT)
     cells = view.values[np.ix_(rows, thinned(range(view.values.shape[1]), LOOKED_AT))]
-    cells = cells.toarray() if isinstance(cells, sparse.csr_array) else cells
-    cells = cells[(np.abs(cells) > 0).any(axis=1)]
-    zeros = np.count_nonzero(cells == 0, axis=0)
-    n_zeros = zeros.sum()
-    if not LEAST_ZEROS * cells.size < n_zeros < MOST_ZEROS * cells.size:
+    cells = pd.DataFrame(cells.toarray() if sparse.issparse(cells) else cells, dtype=float)
+    cells = cells[cells.any(axis=1)]
+    zeros = (cells == 0).mean()
+    if not LEAST_ZEROS < zeros.mean() < MOST_ZEROS:
         return []
-    others = np.sort(np.where(cells == 0, np.nan, cells).T)  # Columns by rows, with NaN last.
-    is_varied = (np.diff(others) > 0).sum(axis=1) >= VARIED_VALUES - 1
-    others = others[is_varied]
-    least = others[:, 0]
-    is_far = least > FAR_DEVIATIONS * np.nanstd(others, axis=1, ddof=1)
-    is_far |= (least > ABOVE_COUNTS) & (least > np.nanmedian(others, axis=1) / MEDIAN_TO_LEAST)
-    if 2 * zeros[is_varied][is_far].sum() <= n_zeros:
+    others = cells[cells != 0]
+    least = others.min()
+    is_far = least > FAR_DEVIATIONS * others.std()
+    is_far |= (least > ABOVE_COUNTS) & (least > others.median() / MEDIAN_TO_LEAST)
+    if 2 * zeros[is_far & (others.nunique() >= VARIED_VALUES)].sum() <= zeros.sum():
         return []
     return [
-        f"{view.place}: {n_zeros / cells.size:.0%} of the values are zeros that look like gaps, "
+        f"{view.place}: {zeros.mean():.0%} of the values are zeros that look like gaps, "
         f"far below all else in their columns. {cure}"
     ]
 

@@ -15,7 +15,7 @@ import pandas as pd
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import is_dask, stacked
-from nearkin.ingest.columns.parsing import checked_numbers, has_numbers, thinned
+from nearkin.ingest.columns.parsing import checked_numbers, thinned
 from nearkin.ingest.containers import (
     as_pandas,
     by_id,
@@ -24,6 +24,7 @@ from nearkin.ingest.containers import (
     labels_by_id,
     named_views,
 )
+from nearkin.ingest.inference.edges import are_numeric
 from nearkin.ingest.metadata import aligned, as_sheet
 from nearkin.ingest.names import letters, unique_names
 from nearkin.ingest.source import Source
@@ -125,9 +126,8 @@ def _named(holders: list[Any], slot: str, name: str) -> pd.DataFrame:
     if not parts:
         held = listing([key for holder in holders for key in getattr(holder, slot)], LONG_LIST)
         raise InputError(
-            f"X has no {name!r} in .{slot}, which holds {held or 'nothing'}."
-            if holders
-            else f"{name!r} can only name a part of an AnnData. Pass a value for each sample."
+            f"X has no {name!r} in .{slot}, which holds {held or 'nothing'}. Name a part of an "
+            "AnnData, or pass a value for each sample."
         )
     return reduce(pd.DataFrame.combine_first, parts)
 
@@ -159,21 +159,17 @@ def _checked_coordinates(coordinates: Any, ids: pd.Index) -> Array:
         names = given.select_dtypes(exclude="number")
         if names.shape[1] == 1 and ids.isin(names.iloc[:, 0]).any():
             given = given.set_index(names.columns[0])
-    given = by_id(given, ids, "coordinates")
-    try:
-        values = pd.DataFrame(given).astype(float).to_numpy()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The coordinates must be a table of numbers only: {error}.") from error
+    given = pd.DataFrame(by_id(given, ids, "coordinates"))
+    values = given.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
     if len(values) != len(ids) or values.shape[1] not in DIMENSIONS:
         raise InputError(
             f"The coordinates must have a row for each of the {len(ids):,} samples, and 2 or 3 "
             f"columns. They have shape {values.shape}."
         )
-    unknown = ~np.isfinite(values).all(axis=1)
-    if unknown.any():
+    if len(unplaced := ids[~np.isfinite(values).all(axis=1)]):
         raise InputError(
-            f"The coordinates are missing or infinite for {unknown.sum():,} of the {len(ids):,} "
-            f"samples: {listing(ids[unknown])}. Give them positions, or leave them out."
+            f"The coordinates are missing, infinite or no numbers for these samples: "
+            f"{listing(unplaced)}. Give them positions, or leave them out."
         )
     if len(values) > 1 and not np.ptp(values, axis=0).any():
         raise InputError("The coordinates put all samples in one place. Check their columns.")
@@ -194,8 +190,7 @@ def given_coordinates(tables: list[Table]) -> list[Table]:
     if len(names) == BARE_WIDTH and "tissue_positions" in table.source.name:
         axes = axes or BARE_AXES
     if not axes:
-        numeric = [has_numbers(cells, table.decimal) for _, cells in table.values.items()]
-        axes = list(np.flatnonzero(numeric & ~have_roles))
+        axes = np.flatnonzero(are_numeric(table) & ~have_roles).tolist()
     if len(axes) not in DIMENSIONS:
         raise InputError(
             f"{table} does not show which of {listing(names, LONG_LIST)} are the coordinates. Call "
@@ -228,10 +223,7 @@ def positions_of(tables: list[Table], ids: pd.Index) -> Array | None:
     """From the first file that has coordinates, with NaN for a sample that it does not place."""
     if not (found := with_role(tables, "coordinates")):
         return None
-    own = [table for table in found if table.source is found[0].source]
-    for table in own:
-        table.note(f"the coordinates are {listing(table.names)}.")
-    frames = [aligned(table, ids).set_axis(range(table.n_columns), axis=1) for table in own]
+    frames = [aligned(table, ids) for table in found if table.source is found[0].source]
     return reduce(pd.DataFrame.combine_first, frames).to_numpy(float)
 
 
@@ -243,9 +235,13 @@ def _named_axes(table: Table) -> list[int]:
     return []
 
 
-def _coordinates(table: Table, axes: list[int]) -> Table:
-    columns = table.values.iloc[:, axes].items()
-    points = {name: checked_numbers(cells, table.decimal, str(table)) for name, cells in columns}
+def _coordinates(table: Table, axes: Any) -> Table:
+    """The columns at these positions, as x, y and perhaps z."""
+    table.note(f"the columns {listing(table.names[axes])} are coordinates.")
+    points = {
+        axis: checked_numbers(table.values.iloc[:, position], table.decimal, str(table))
+        for axis, position in zip("xyz", axes, strict=False)
+    }
     return replace(table, values=pd.DataFrame(points), columns=None, role="coordinates")
 
 
@@ -280,10 +276,7 @@ def stack_sections(tables: list[Table]) -> list[Table]:
         table.ids = prefix + _ids(table)
     whole = list(map(_stacked, modalities))
     source = files[0]
-    n_shared = sum(view.n_columns for view in whole)
-    source.notes.append(
-        f"{listing(names.values())} are sections, with {n_shared:,} features in common."
-    )
+    source.notes.append(f"{listing(names.values())} are sections, read with their common features.")
     if source.options.section is None:
         sections = pd.Series({row: names[v.source] for v in features for row in _ids(v)})
         whole.append(Table(source, sections.to_frame(SECTION), sections.index, role="sheet"))
@@ -292,8 +285,12 @@ def stack_sections(tables: list[Table]) -> list[Table]:
     return [*(t for t in tables if t.source.role == "sheet"), *whole, *with_role(own, "sheet")]
 
 
+def _features(view: Table) -> pd.Index:
+    return pd.Index(unique_names(view.names))
+
+
 def _shared(views: list[Table]) -> pd.Index:
-    return reduce(pd.Index.intersection, (pd.Index(unique_names(view.names)) for view in views))
+    return reduce(pd.Index.intersection, map(_features, views))
 
 
 def _ids(table: Table) -> pd.Index:
@@ -301,8 +298,7 @@ def _ids(table: Table) -> pd.Index:
 
 
 def _all_ids(tables: list[Table]) -> pd.Index:
-    first, *others = map(_ids, tables)
-    return first.append(others)
+    return reduce(pd.Index.append, map(_ids, tables))
 
 
 def _points(view: Table, coordinates: list[Table]) -> Any:
@@ -311,27 +307,24 @@ def _points(view: Table, coordinates: list[Table]) -> Any:
     found = given or [table for table in coordinates if table.source is view.source]
     if not found or (given and not view.source.has_barcodes):
         return None
-    points = aligned(replace(found[0], ids=_ids(found[0])), _ids(view))
-    return points.set_axis(list("xyz")[: points.shape[1]], axis=1)
+    return aligned(replace(found[0], ids=_ids(found[0])), _ids(view))
 
 
 def _distinct_names(sources: list[Source]) -> list[str]:
     """The files' names, or those of the nearest folders that tell them apart."""
     lineages = ([s.name, *(folder.name for folder in s.path.absolute().parents)] for s in sources)
-    levels = [list(names) for names in zip(*lineages, strict=False)]
-    return next((n for n in levels if len(set(n)) == len(n)), unique_names(levels[0]))
+    levels = zip(*lineages, strict=False)
+    return unique_names(max(levels, key=lambda names: len(set(names))))
 
 
 def _stacked(views: list[Table]) -> Table:
     shared = _shared(views)
     first = views[0]
-    parts = []
-    for view in views:
-        positions = pd.Index(unique_names(view.names)).get_indexer(shared)
-        parts.append(view.cells[:, positions])
+    parts = [view.cells[:, _features(view).get_indexer(shared)] for view in views]
     are_frames = all(view.is_frame for view in views)
     values = pd.concat(parts, ignore_index=True) if are_frames else stacked(parts)
-    name = (first.name if all(view.name == first.name for view in views) else "") or "sections"
-    ids = _all_ids(views)
+    name = first.name if first.name == views[1].name != "" else "sections"
     part = "with the other sections"
-    return Table(first.source, values, ids, shared, name=name, part=part, decimal=first.decimal)
+    return Table(
+        first.source, values, _all_ids(views), shared, name=name, part=part, decimal=first.decimal
+    )

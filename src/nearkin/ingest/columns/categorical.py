@@ -18,10 +18,11 @@ from nearkin.ingest.columns.column_type import (
     counted_view,
     put,
 )
-from nearkin.ingest.columns.parsing import as_ids, as_names, as_words, folded, number
+from nearkin.ingest.columns.parsing import TRUTHS, as_ids, as_words, folded, number
 
 REPEATS = "words that repeat"
 SEPARATORS = ";|,/"
+EMPTY_LISTS = ("[]", "{}", "()")  # These are no gaps.
 MIN_JOINED_SHARE = 0.1  # Of the distinct cells of a list, those that hold its separator.
 MIN_MENTIONS = 1.9  # The mean number of distinct cells that an answer is in.
 MAX_ANSWER_WORDS = 6  # On average. Longer parts are the clauses of prose.
@@ -46,8 +47,7 @@ class Categories(ColumnType):
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
         """The likeliest level that is not hidden, as the object that the user has."""
-        is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
-        known = cells.cat.categories if is_categorical else cells.dropna().drop_duplicates()
+        known = cells.value_counts().index  # With the unused ones of a pandas category.
         objects = dict(zip(as_words(as_ids(known)), known, strict=True))
         shown = [None if own.startswith(HIDDEN) else objects.get(own, own) for own in column.levels]
         best = np.where(pd.isna(shown), -np.inf, filled[lacking]).argmax(axis=1)
@@ -84,11 +84,8 @@ class Lists(ColumnType):
         )
 
     def read(self, texts: Array, column: Column) -> Array:
-        texts = as_names(texts)
-        lists = [answers(text, column.separator) for text in texts]
-        block = _one_hot(lists, column.levels)
-        is_empty = np.array([not listed for listed in lists], bool)
-        block[is_empty & (texts != "")] = 0  # "[]" is no gap.
+        block = _one_hot([answers(text, column.separator) for text in texts], column.levels)
+        block[np.isin(texts, EMPTY_LISTS)] = 0
         return block
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
@@ -124,23 +121,23 @@ def answers(cell: str, separator: str) -> list[str]:
 
 
 def find_separator(cells: Array) -> str | None:
-    """The mark between the answers of these distinct cells, or None if they are no lists."""
-    return next((mark for mark in SEPARATORS if _are_lists(cells, mark)), None)
+    """The mark between the answers of these distinct cells, or None if they are no lists.
 
-
-def _are_lists(cells: Array, separator: str) -> bool:
-    """Answers are short and recur in other company. Unlike "Smith, Ann", they have no set place."""
-    n_joined = sum(separator in cell for cell in cells)
-    if not n_joined or n_joined / len(cells) < MIN_JOINED_SHARE:
-        return False
-    places = [place for cell in cells for place in enumerate(answers(cell, separator))]
-    n_answers = len({answer for _, answer in places})
-    n_words = sum(len(answer.split()) for _, answer in places)
-    return (
-        len(places) >= MIN_MENTIONS * n_answers
-        and n_words <= MAX_ANSWER_WORDS * len(places)
-        and len(set(places)) > MIN_PLACES * n_answers
-    )
+    Answers are short and recur in other company. Unlike "Smith, Ann", they have no set place.
+    """
+    for mark in SEPARATORS:
+        if sum(mark in cell for cell in cells) < MIN_JOINED_SHARE * len(cells):
+            continue
+        places = [place for cell in cells for place in enumerate(answers(cell, mark))]
+        mentions = [answer for _, answer in places]
+        n_answers = len(set(mentions))
+        if (
+            len(mentions) >= MIN_MENTIONS * n_answers
+            and len(" ".join(mentions).split()) <= MAX_ANSWER_WORDS * len(mentions)
+            and len(set(places)) > MIN_PLACES * n_answers
+        ):
+            return mark
+    return None
 
 
 def one_spelling(words: Iterable[str]) -> tuple[str, ...]:
@@ -165,5 +162,5 @@ def _one_hot(cells: Collection[Iterable[str]], levels: Sequence[str]) -> Array:
 def _loosely(text: str) -> str:
     """Without regard to case and spacing, or to the way that a number is written."""
     text = folded(text)
-    value = {"true": 1.0, "false": 0.0}.get(text, number(text, "."))
+    value = TRUTHS.get(text, number(text, "."))
     return text if value is None else repr(value)

@@ -5,8 +5,8 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import filterfalse, islice
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from nearkin.data.errors import listing
 from nearkin.data.reading import Column, Kind
 from nearkin.ingest.columns.parsing import (
     NO_WORD,
+    as_names,
     as_words,
     parse_numbers,
     past_limit,
@@ -53,9 +54,8 @@ class Cells:
     @cached_property
     def head(self) -> list[str]:
         """The text of the first cells that are not gaps."""
-        texts = (str(cell).strip() for cell in self.series)
-        words = (text for text in texts if text not in NO_WORD and text not in ("None", "NaT"))
-        return list(islice(words, GLANCED_AT))
+        texts = (str(cell).strip() for cell in self.series.dropna())
+        return list(islice((text for text in texts if text not in NO_WORD), GLANCED_AT))
 
     @property
     def notation(self) -> str:
@@ -71,8 +71,7 @@ class Cells:
     @cached_property
     def stray_words(self) -> list[str]:
         """The cells that hold neither a number nor a limit such as "<0.3"."""
-        is_past_limit = cache(lambda text: past_limit(text, floor=0) is not None)
-        return list(filterfalse(is_past_limit, self.parsed[1]))
+        return [text for text in self.parsed[1] if past_limit(text, floor=0) is None]
 
     @cached_property
     def words(self) -> Array:
@@ -121,7 +120,7 @@ class ColumnType(ABC):
         """Samples by the column's features, with NaN for a gap. A View, if it has its own."""
         texts = as_text(cells.series)
         rows, distinct = pd.factorize(texts)
-        block = take(self.read(distinct, column), rows, allow_fill=True)
+        block = take(self.read(as_names(distinct), column), rows, allow_fill=True)
         gaps = as_words(texts[np.isnan(block[:, 0])])
         cells.warn_of_gaps(list(filter(self.is_answer, gaps)), self.unread)
         return block

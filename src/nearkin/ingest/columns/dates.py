@@ -88,7 +88,6 @@ class Dates(ColumnType):
 
     def read(self, texts: Array, column: Column) -> Array:
         """Pandas is quick only when it is told the format, so texts of one shape go together."""
-        texts = as_names(texts)
         days = np.full(len(texts), np.nan)
         shapes = [text.encode(errors="replace").translate(_ONES).decode() for text in texts]
         groups = pd.Series(texts).groupby(np.array(shapes, object)).indices
@@ -101,8 +100,7 @@ class Dates(ColumnType):
 
     def restore(self, cells: pd.Series, lacking: Array, filled: Array, column: Column) -> pd.Series:
         """Written as the other cells are."""
-        days = filled[lacking, 0]
-        moments = from_days(days)
+        moments = from_days(filled[lacking, 0])
         given = Cells(cells[~lacking], None, "")
         held = infer_dtype(given.series)
         if held.startswith("datetime"):
@@ -112,9 +110,7 @@ class Dates(ColumnType):
         elif form := _fullest_format(given, _order_of(given, column)):
             guesses = list(moments.strftime(form.replace("%z", "Z")))
         else:
-            guesses = (
-                days if cells.dtype.kind in "iuf" and given.head else list(moments.astype(str))
-            )
+            guesses = list(moments.astype(str))
         return put(cells, lacking, guesses)
 
 
@@ -143,8 +139,8 @@ def format_duration(length: float) -> str:
 
 
 def _as_days(moments: Any) -> Array:
-    utc = pd.DatetimeIndex(pd.to_datetime(moments, utc=True)).tz_localize(None)
-    return (utc.to_numpy("datetime64[us]") - _ORIGIN) / np.timedelta64(1, "D")
+    """Those with a time zone count in UTC."""
+    return (moments.to_numpy("datetime64[us]") - _ORIGIN) / np.timedelta64(1, "D")
 
 
 def _format(text: str, order: str) -> str:

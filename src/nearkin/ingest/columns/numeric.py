@@ -21,7 +21,6 @@ from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array, View, as_text
 from nearkin.data.errors import InputError, listing
-from nearkin.data.matrices import missing_cells
 from nearkin.data.reading import ASKED, Column, TableReading
 from nearkin.ingest.columns.column_type import (
     FEW_LEVELS,
@@ -35,13 +34,14 @@ from nearkin.ingest.columns.column_type import (
 )
 from nearkin.ingest.columns.dates import CLOCK, format_duration, is_duration, parse_duration
 from nearkin.ingest.columns.parsing import (
+    TRUTHS,
     as_names,
     has_digit,
     parse_numbers,
     past_limit,
     thinned,
 )
-from nearkin.ingest.names import is_date_name
+from nearkin.ingest.names import matches
 
 STRAY_SHARE = 0.05
 FEW_AMOUNTS = 10  # So few amounts with a unit, as doses and titres are, stay a category.
@@ -58,6 +58,7 @@ MIN_SERIALS = 20
 MIN_SERIAL = 1e8
 DIGIT = 10  # The factor between numbers whose lengths differ by one.
 MIN_SERIAL_SHARE = 0.8
+_MOMENT = re.compile(r"(?i)time|_at$|(?<![a-z])date(?![a-z])")  # Such a name says otherwise.
 
 CODES = (
     9, 99, 999, 9999, 99_999, 999_999, 9_999_999, 99.9, 99.99, 999.9, 999.99, 9999.9,
@@ -88,13 +89,13 @@ class Numbers(ColumnType):
 
     def detect(self, cells: Cells) -> Column | None:
         numbers, strays = cells.parsed
+        finite = numbers[np.isfinite(numbers)]
         if strays.empty:
             if cells.asked:
                 return Column(reason=ASKED)
-            if _are_serial(str(cells.series.name), numbers):
+            if _are_serial(cells.series.name, finite[:LOOKED_AT]):
                 return Column("name", "long numbers that all differ, as codes do")
             return Column()
-        finite = numbers[np.isfinite(numbers)]
         n_values = len(set(finite[:LOOKED_AT]))
         words = cells.stray_words
         if _are_durations(set(words[:LOOKED_AT]), n_values):
@@ -189,11 +190,10 @@ def _vector(text: str) -> list[float]:
 
 
 def _are_serial(name: str, numbers: Array) -> bool:
-    head = numbers[np.isfinite(numbers)][:LOOKED_AT]
-    if len(head) < MIN_SERIALS or is_date_name(name) or re.search(r"(?i)time|_at$", name):
+    if len(numbers) < MIN_SERIALS or _MOMENT.search(name):
         return False
-    is_long = (head >= max(MIN_SERIAL, head.max() / DIGIT)) & (head % 1 == 0)
-    return len(set(head[is_long])) > MIN_SERIAL_SHARE * len(head)
+    is_long = (numbers >= max(MIN_SERIAL, numbers.max() / DIGIT)) & (numbers % 1 == 0)
+    return len(set(numbers[is_long])) > MIN_SERIAL_SHARE * len(numbers)
 
 
 def _are_durations(words: set[str], n_numbers: int) -> bool:
@@ -227,11 +227,10 @@ def _with_unit(texts: Array) -> Column | None:
 
 def _written_plainly(cells: pd.Series, lacking: Array, values: Array) -> pd.Series:
     """Numbers written as text become numbers, unless that would lose a limit or a digit."""
-    texts = pd.Series(as_text(cells)).fillna("").str.strip()
-    if texts[~lacking].str.lower().isin(["true", "false"]).all() and not lacking.all():
+    texts = pd.Index(as_names(cells))
+    if texts[~lacking].str.lower().isin(TRUTHS).all() and not lacking.all():
         return pd.Series(values >= LIKELY)
-    is_kept = texts.str.match(r"[<>≤≥]|[A-Za-z]|-?\d{16,}$").to_numpy(bool)
-    is_kept = is_kept & ~lacking & ~np.isnan(values)
+    is_kept = matches(texts, r"^([<>≤≥A-Za-z]|-?\d{16,}$)") & ~lacking & ~np.isnan(values)
     return pd.Series(np.where(is_kept, texts, as_text(values)) if is_kept.any() else values)
 
 
@@ -268,16 +267,13 @@ def find_codes(table: TableReading, view: View) -> tuple[TableReading, dict[str,
 
 def without_codes(view: View, table: TableReading) -> View:
     """The view with gaps for the codes. If its columns have no names, they are the fitted ones."""
-    names = view.columns or table.features
-    codes = [table.column(name).codes for name in names]
-    if not (
-        any(codes) and isinstance(view.values, np.ndarray) and len(names) == view.values.shape[1]
-    ):
-        return view
-    view = replace(view, values=view.values.astype(float, order="F"))
-    for own, cells in zip(codes, view.values.T, strict=True):
-        cells[np.isin(cells, own)] = np.nan
-    return replace(view, present=view.present & (missing_cells(view) < len(names)))
+    codes = [table.column(name).codes for name in view.columns or table.features]
+    if any(codes) and isinstance(view.values, np.ndarray) and len(codes) == view.values.shape[1]:
+        values = view.values.astype(float, order="F")
+        for own, cells in zip(codes, values.T, strict=True):
+            cells[np.isin(cells, own)] = np.nan
+        return replace(view, values=values, present=view.present & ~np.isnan(values).all(axis=1))
+    return view
 
 
 def _with_codes(column: Column, codes: list[float], said: str = "") -> Column:

@@ -1,7 +1,7 @@
 """The text of cells as names, numbers, words or gaps, whatever the type of their column."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 from unicodedata import normalize
@@ -23,6 +23,7 @@ NO_NUMBER = NO_WORD | {
     "na", "Na", "n.a.", "N.A.", "#NA", "NAN", "-nan", "Null", "None", "none", "NONE", "nil",
     "missing", "Missing", "MISSING", "unknown", "Unknown", ".", "-", "--", "\u2013", "\u2014",
 }  # fmt: skip
+TRUTHS = {"true": 1.0, "false": 0.0}
 MAX_EXACT = 2**53  # A float holds every whole number up to this.
 HEAD_ROWS = 1000  # So many rows show whether a column is mostly numbers.
 _NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -38,8 +39,9 @@ _NUMBER = {
     )
     for mark, thousands in (".,", ",.")
 }
+_DEBT = re.compile(r"\((.+)\)|(.+)-")
 _FLOAT = re.compile(r"[0-9]+\.0+|[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
-_LIMIT = re.compile(r"([<>]=?|[\u2264\u2265])\s*(.+)")
+_LIMIT = re.compile(r"(?:[<>]=?|[\u2264\u2265])\s*(.+)")
 _BELOW = re.compile(r"(?i)<\s*(l?lo[dq]|m?dl|rl)|bdl|blq|blo[dq]|bql")
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _PLAIN = {
@@ -63,17 +65,21 @@ def thinned(values: Any, limit: int) -> Any:
     return values[:: len(values) // limit + 1]
 
 
+def mostly(test: Callable[[str], Any], texts: Collection[str]) -> bool:
+    """Whether more than half of the texts pass."""
+    return 2 * sum(map(test, texts)) > len(texts)
+
+
 def place_of(cells: pd.Series, table: str) -> str:
     return f"{table}, column {cells.name!r}"
 
 
 def is_text(dtype: Any) -> bool:
-    return dtype == np.dtype(object) or isinstance(dtype, pd.StringDtype)
+    return dtype.type in (np.object_, str)
 
 
 def text_positions(frame: pd.DataFrame) -> Array:
-    numbered = frame.iloc[:0].set_axis(range(frame.shape[1]), axis=1)
-    return numbered.select_dtypes(["object", "string"]).columns.to_numpy()
+    return np.flatnonzero(list(map(is_text, frame.dtypes)))
 
 
 def as_names(cells: Any) -> Array:
@@ -86,12 +92,11 @@ def as_names(cells: Any) -> Array:
 def as_ids(cells: Any) -> Array:
     """Names. If all are whole numbers written as floats, 3.0 or 3e+00, they are "3" again."""
     names = as_names(cells)
-    if not all(_FLOAT.fullmatch(name) for name in names if name):
-        return names
-    numbers = pd.to_numeric(names)
-    are_whole = not (np.nan_to_num(numbers) % 1).any() and not (numbers > MAX_EXACT).any()
-    if are_whole and len(pd.unique(numbers)) == len(pd.unique(names)):
-        return as_names(numbers)
+    if all(map(_FLOAT.fullmatch, filter(None, names))):
+        numbers = pd.to_numeric(names)
+        are_inexact = (numbers % 1 > 0) | (numbers > MAX_EXACT)
+        if not are_inexact.any() and len(pd.unique(numbers)) == len(set(names)):
+            return as_names(numbers)
     return names
 
 
@@ -102,37 +107,33 @@ def as_words(cells: Any) -> Array:
     return words
 
 
-def _normalized(text: str) -> str:
-    """Without full-width characters, and with the (5) and 5- of accounts as -5."""
-    text = text if text.isascii() else text.translate(_NARROW)
-    if text[-1:] == "-":
-        return f"-{text[:-1]}"
-    return f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text
-
-
 def number(text: str, mark: str) -> float | None:
-    """The value, where `mark` sets off the decimals."""
-    text = _normalized(text)
+    """The value, where `mark` sets off the decimals. Accounts write -5 as (5) or 5-."""
+    if not text.isascii():
+        text = text.translate(_NARROW)
+    if debt := _DEBT.fullmatch(text):
+        text = f"-{debt[1] or debt[2]}"
     if not _NUMBER[mark].fullmatch(text):
         return None
     return float(text.translate(_PLAIN[mark])) / (100 if text.endswith("%") else 1)
 
 
 def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(_normalized(text)) for pattern in _NUMBER.values())
+    return in_either_mark(text) is not None
 
 
-def _in_either_mark(text: str) -> float:
-    return number(text, ".") or number(text, ",") or 0.0
+def in_either_mark(text: str) -> float | None:
+    value = number(text, ".")
+    return number(text, ",") if value is None else value
 
 
 def past_limit(text: str, floor: float | None = None) -> float | None:
     """What stands in for "<0.3", ">100" or "<LOD": half the limit, the limit, or the `floor`."""
+    if _BELOW.fullmatch(text):
+        return floor
     match = _LIMIT.fullmatch(text)
-    if not match or not is_number(match[2]):
-        return floor if _BELOW.fullmatch(text) else None
-    limit = _in_either_mark(match[2])
-    return limit / 2 if match[1][0] in "<\u2264" and limit > 0 else limit
+    limit = match and in_either_mark(match[1])
+    return limit / 2 if limit and limit > 0 and text[0] in "<\u2264" else limit
 
 
 def is_word(text: str) -> bool:
@@ -143,15 +144,12 @@ def has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
 
 
-def decimal_mark(texts: Iterable[str]) -> str | None:
+def decimal_mark(texts: Collection[str]) -> str | None:
     """The mark that some number proves: 1.5 and 1,5 do, but 1.234 and 1,234 do not."""
-    proven = {
-        mark
-        for text in map(_normalized, texts)
-        for mark, other in (".,", ",.")
-        if _NUMBER[mark].fullmatch(text) and not _NUMBER[other].fullmatch(text)
-    }
-    return max(proven, default=None)  # The point, if both are.
+    for mark, other in (".,", ",."):
+        if any(number(text, mark) is not None and number(text, other) is None for text in texts):
+            return mark
+    return None
 
 
 def parse_numbers(cells: pd.Series, decimal: str | None, place: str) -> tuple[Array, pd.Series]:
@@ -170,29 +168,17 @@ def parse_numbers(cells: pd.Series, decimal: str | None, place: str) -> tuple[Ar
     codes, texts = pd.factorize(as_names(cells))
     is_given = np.array([text not in NO_NUMBER for text in texts], bool)
     given = texts[is_given]
-    values = np.full(len(texts), np.nan)
-    if all(text.lower() in ("true", "false") for text in given):
-        values[is_given] = [text.lower() == "true" for text in given]
-        return values[codes], _NO_WORDS
     mark = decimal_mark(given) or decimal
-    if not mark:
-        for text in given:
-            if "," in text and is_number(text):
-                raise InputError(
-                    f"{place}: in {text!r}, the comma may mark decimals or thousands. "
-                    "Say which mark the decimals have, with --decimal , or --decimal ."
-                )
-    values[is_given] = [number(text, mark or ".") for text in given]
-    rows = np.flatnonzero((is_given & np.isnan(values))[codes])
-    return values[codes], pd.Series(texts[codes[rows]], rows, object)
-
-
-def numbers_or_words(cells: pd.Series, decimal: str | None, place: str) -> Any:
-    """A column of text as floats if all of it is numbers, and otherwise as words."""
-    if not is_text(cells.dtype):
-        return cells
-    values, words = parse_numbers(cells, decimal, place_of(cells, place))
-    return as_words(cells) if len(words) else values
+    for text in given:
+        if not mark and "," in text and is_number(text):
+            raise InputError(
+                f"{place}: in {text!r}, the comma may mark decimals or thousands. "
+                "Say which mark the decimals have, with --decimal , or --decimal ."
+            )
+    are_truths = all(text.lower() in TRUTHS for text in given)
+    read = (TRUTHS.get(text.lower()) if are_truths else number(text, mark or ".") for text in texts)
+    values = np.array(list(read), float)[codes]
+    return values, pd.Series(texts[codes], dtype=object)[is_given[codes] & np.isnan(values)]
 
 
 def checked_numbers(cells: pd.Series, decimal: str | None, place: str) -> Array:
@@ -208,7 +194,7 @@ def checked_numbers(cells: pd.Series, decimal: str | None, place: str) -> Array:
 
 def without_missing(values: Any, texts: Sequence[str]) -> Any:
     """The frame or the matrix with NaN for what --missing-value names."""
-    numbers = [_in_either_mark(text) for text in texts if is_number(text)]
+    numbers = [in_either_mark(text) or 0 for text in texts if is_number(text)]
     if isinstance(values, pd.DataFrame) and texts:
         are_gaps = values.isin([*texts, *numbers]).to_numpy(bool, copy=True)
         if numbers:
@@ -224,8 +210,8 @@ def without_missing(values: Any, texts: Sequence[str]) -> Any:
 
 
 def is_blank(cells: pd.Series) -> Array:
-    blank = cells.isna().to_numpy()
-    return blank | cells.isin(NO_NUMBER).to_numpy() if is_text(cells.dtype) else blank
+    blank = cells.isna()
+    return np.asarray(blank | cells.isin(NO_NUMBER) if is_text(cells.dtype) else blank)
 
 
 def blank_rows(frame: pd.DataFrame) -> Array:

@@ -81,7 +81,7 @@ def fit_table(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*hold no number")  # The column's reason says it.
         views = _encode(name, frame, table, decimal, place)
-    if not views or views[0].name != name:
+    if not views:
         return views, table, {}
     table, doubts = find_codes(table, views[0])
     views[0] = without_codes(views[0], table)
@@ -127,7 +127,7 @@ def decide(cells: Cells) -> Column:
         return fit_ordered(cells)
     if isinstance(dtype, pd.CategoricalDtype) and cells.series.nunique() <= MAX_LEVELS:
         return fit_category(cells, "of the category dtype")
-    if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
+    if dtype.kind == "M":
         return Column("date", "timestamps", form=EVIDENT)
     if cells.asked == "text":
         return fit_text(cells, ASKED)
@@ -142,7 +142,9 @@ def decide(cells: Cells) -> Column:
 def bookkeeping(name: str) -> Column:
     """A column that its name shows to measure nothing."""
     kind: Kind = "label" if suggests(name, "class") else "ignored" if is_date_name(name) else "name"
-    return Column(kind, "named like classes, ids or dates")
+    return Column(
+        kind, "named like classes, ids or dates; --category-column or --number-column would fit it"
+    )
 
 
 def as_floats(frame: pd.DataFrame) -> Any:

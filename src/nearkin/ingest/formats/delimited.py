@@ -32,6 +32,7 @@ MAX_LINE = 32_000_000  # Characters, of a line or of a cell.
 BLOCK = 1 << 16  # Characters that are checked at a time.
 ARROW_BLOCK = 1 << 22  # Bytes.
 ARROW_BYTES_PER_COLUMN = 1 << 10  # Each block makes an array per column, so wide ones are larger.
+USUAL_GAPS = ("", "NA")  # Arrow needs 8 kB a column for all of them, which a wide table is spared.
 WORKBOOK_GROWTH = 3  # Of its XML, when it is read.
 LINE_START = 400  # Characters that show whether a line has words.
 # A delimiter's score is 1 if it gives every line the same number of cells, and 0 if it splits none.
@@ -157,8 +158,6 @@ def _is_sound(block: str, delimiter: str, n_columns: int) -> bool:
         is_closed = block.count('"') % 2 == 0 and bare.count("\n") == block.count("\n")
         if not is_closed or ' "' in bare.replace(delimiter, ","):  # Arrow would not see that quote.
             return False
-    elif "\n" not in block and block[:1].isalnum():  # The quick way, for an ordinary line.
-        return block.count(delimiter) == n_columns - 1
     counts = set(map(str.count, bare.split("\n"), repeat(delimiter)))
     return counts == {n_columns - 1} and not _has_comment(block, delimiter)
 
@@ -228,7 +227,7 @@ def _parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source)
     data.write(b"\n")  # Arrow refuses an empty file.
     block_size = max(ARROW_BLOCK, ARROW_BYTES_PER_COLUMN * len(keys), 2 * longest)
 
-    def read(numbers: list[int], gaps: set[str]) -> pa.Table:
+    def read(numbers: list[int]) -> pa.Table:
         types = dict.fromkeys(numbers, pa.float64()) | dict.fromkeys(layout.text, pa.string())
         return arrow_csv.read_csv(
             pa.py_buffer(data.getvalue()),
@@ -236,15 +235,15 @@ def _parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source)
             arrow_csv.ParseOptions(delimiter=delimiter),
             arrow_csv.ConvertOptions(
                 column_types=zip(map(str, types), types.values(), strict=True),
-                null_values=gaps,
+                null_values=USUAL_GAPS if numbers else NO_NUMBER,
                 decimal_point=layout.decimal or ".",
             ),
         )
 
-    try:  # Left to find the types itself, Arrow takes 3 to 6 times as long on a wide table.
-        parsed = read(layout.numbers, layout.gaps)
-    except pa.ArrowInvalid:  # There are words among the numbers after all.
-        parsed = read([], NO_NUMBER)
+    try:  # Left to find the types itself, Arrow takes three times as long on a wide table.
+        parsed = read(layout.numbers)
+    except pa.ArrowInvalid:  # There are words or other gaps among the numbers.
+        parsed = read([])
     data.close()
     frame = _as_frame(parsed)
     del parsed
@@ -255,23 +254,18 @@ def _parse(lines: Iterable[str], layout: Layout, delimiter: str, source: Source)
 
 
 def _as_frame(parsed: pa.Table) -> pd.DataFrame:
-    """Empty columns are floats. Long whole numbers with a gap are text, to keep their digits."""
-    types = parsed.schema.types
-    for position, kind in enumerate(types):
-        if pa.types.is_null(kind):
-            types[position] = pa.float64()
-        has_gaps = pa.types.is_int64(kind) and parsed[position].null_count
+    """Long whole numbers with a gap are text, to keep their digits."""
+    for position, kind in enumerate(parsed.schema.types):
+        has_gaps = kind == pa.int64() and parsed[position].null_count
         if has_gaps and pc.max(pc.abs(parsed[position])).as_py() >= MAX_EXACT:
-            types[position] = pa.string()
-    if types != parsed.schema.types:
-        parsed = parsed.cast(pa.schema(zip(parsed.column_names, types, strict=True)))
+            parsed = parsed.set_column(position, str(position), parsed[position].cast("string"))
     return parsed.to_pandas(date_as_object=False)
 
 
 def load_workbook(source: Source) -> Table:
     check_fits(WORKBOOK_GROWTH * zipped_size(source.path), source)
     stored = _saved_cells(source)
-    texts = (cell.value for cell in chain(*stored[:HEAD_ROWS]) if isinstance(cell.value, str))
+    texts = [cell.value for cell in chain(*stored[:HEAD_ROWS]) if isinstance(cell.value, str)]
     mark = source.options.decimal or decimal_mark(texts) or "."
     rows = [[_text(cell.value, mark) for cell in row] for row in stored]
     while rows and not any(rows[-1]):

@@ -1,7 +1,7 @@
 """What the first rows of a table show: where it starts, its columns and its decimal mark."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, takewhile
 from statistics import median_low
@@ -16,15 +16,16 @@ from nearkin.ingest.columns.parsing import (
     has_digit,
     is_number,
     is_word,
+    mostly,
     number,
 )
-from nearkin.ingest.names import are_ends, is_unnamed, paired, suggest, suggests
+from nearkin.ingest.names import are_ends, is_unnamed, numbered_names, paired, suggest, suggests
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.source import Source
 
 HEAD_ROWS = 40
 WIDE = 1000  # Columns, from which on fewer rows show as much.
-MIN_HEAD_ROWS = 6
+WIDE_HEAD_ROWS = 12
 LOOKED_AT = 40  # Columns at each end of a row.
 MAX_COLUMNS = 250_000
 MAX_EDGE_COLUMNS = 20  # Where no name says which are the ends.
@@ -48,14 +49,13 @@ class Layout:
     decimal: str | None
     text: list[int]  # The columns that may hold ids or classes, which must stay as written.
     numbers: list[int]  # In a wide table, the columns that start with no word.
-    gaps: set[str]  # What stands for a gap among numbers.
 
 
 def find_layout(rows: Numbered, source: Source, comment: Row) -> Layout:
     """`comment` holds the words just above the table, which may be its header."""
     options = source.options
     lines, head = zip(*_head(rows, source), strict=True)
-    start = _first_row(list(head))
+    start = _first_row(head)
     top, *body = head[start:]
     if start:
         source.note(f"skipped the title {listing(row[0] for row in head[:start])}.")
@@ -88,19 +88,11 @@ def find_layout(rows: Numbered, source: Source, comment: Row) -> Layout:
     decimal = options.decimal or decimal_mark(cells)
     if not decimal and options.fitted:  # A few new rows need not show their mark.
         decimal = max((table.decimal for table in options.fitted.tables.values()), default=None)
-    text = _text_columns(names, body[0][0] if body else "", options)
-    numbers = []
-    gaps = NO_NUMBER
-    if len(names) >= WIDE and body:
-        words = set(filter(is_word, cells))
-        numbers = [n for n, cell in enumerate(body[0][: len(names)]) if cell not in words]
-        gaps = NO_NUMBER.intersection(chain(["", "NA"], *body))
-    return Layout(names, has_header, n_above, decimal, text, numbers, gaps)
-
-
-def numbered_names(width: int) -> Row:
-    """What the columns are called without a header."""
-    return list(map(str, range(1, width + 1)))
+    first = padded(body[0] if body else [], len(names))
+    text = _text_columns(names, first[0], options)
+    words = set(filter(is_word, cells))
+    numbers = [n for n, cell in enumerate(first) if cell not in words and len(names) >= WIDE]
+    return Layout(names, has_header, n_above, decimal, text, numbers)
 
 
 def reach(row: Row) -> int:
@@ -124,7 +116,7 @@ def _head(rows: Numbered, source: Source) -> Numbered:
         cells = list(map(str.strip, row))
         if any(cells):
             head.append((line, cells))
-        if len(head) >= MIN_HEAD_ROWS and len(head) * max(len(row), WIDE) >= HEAD_ROWS * WIDE:
+        if len(head) >= (HEAD_ROWS if len(row) < WIDE else WIDE_HEAD_ROWS):
             break
     if not head:
         raise InputError(f"{source} is empty. Export or copy it again.")
@@ -144,21 +136,19 @@ def _text_columns(names: Row, first_cell: str, options: ReadOptions) -> list[int
     elif is_word(first_cell):
         n_leading = 1
     is_text[:n_leading] = True
-    given = {options.id_column, options.source, options.target, options.label_column, options.batch}
-    given |= {options.known_column, options.section, options.per}
-    given |= {*(options.long or "").split(",")[:2]}
-    if given := given - {None, ""}:
-        is_text |= [name in given or str(n) in given for n, name in enumerate(names, 1)]
+    given = {options.id_column, options.source, options.target, options.per}
+    given.update(options.roles.values(), options.long.split(",")[:2] if options.long else ())
+    is_text |= [name in given or str(n) in given for n, name in enumerate(names, 1)]
     return np.flatnonzero(is_text).tolist()
 
 
 def _ends(row: Row, width: int) -> Row:
     """The cells that stand for a row of a wide table."""
     row = padded(row, width)
-    return row if width <= 2 * LOOKED_AT else row[:LOOKED_AT] + row[-LOOKED_AT:]
+    return row[:LOOKED_AT] + row[LOOKED_AT:][-LOOKED_AT:]
 
 
-def _first_row(rows: list[Row]) -> int:
+def _first_row(rows: Sequence[Row]) -> int:
     """Where the table starts, below any titles: rows that are narrower than the data."""
     # cBioPortal describes each column in rows that start with "#", above the header.
     n_marked = len(list(takewhile(lambda row: row[0].startswith("#"), rows)))
@@ -195,7 +185,7 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     if not top[0] and all(top[1:]) and _could_be_ids(body[0]):
         return True  # As pandas and R write it.
     columns = [[cell for cell in column if cell not in NO_NUMBER] for column in body]
-    measured = [n for n, column in enumerate(columns) if _mostly_numbers(column)]
+    measured = [n for n, column in enumerate(columns) if mostly(is_number, column)]
     if len(measured) > 1 and measured[0] == 0 and is_word(top[0]):
         del measured[0]  # Ids may mix numbers and words.
     above_numbers = [top[n] for n in measured]
@@ -220,7 +210,7 @@ def _continues_header(names: Row, rows: list[Row]) -> bool:
     columns = list(zip(*below, strict=True))
     # The later half, since more rows of header may follow.
     later = [[c for c in own[len(own) // 2 :] if c not in NO_NUMBER] for own in columns]
-    measured = [n for n, own in enumerate(later) if 2 * sum(map(_is_amount, own)) > len(own)]
+    measured = [n for n, own in enumerate(later) if mostly(_is_amount, own)]
     if not measured or any(is_number(top[n]) for n in measured):
         return False
     is_new = [is_word(cell) and cell not in own for cell, own in zip(top, columns, strict=True)]
@@ -275,11 +265,7 @@ def _heads_ids(row: Row, ids: Row) -> bool:
 
 def _could_be_ids(column: tuple[str, ...]) -> bool:
     are_distinct = all(column) and len(set(column)) == len(column)
-    return are_distinct and all(cell.isdigit() or not is_number(cell) for cell in column)
-
-
-def _mostly_numbers(column: Row) -> bool:
-    return 2 * sum(map(is_number, column)) > len(column)
+    return are_distinct and all(map(str.isdigit, filter(is_number, column)))
 
 
 def _are_serials(cells: Row) -> bool:

@@ -115,8 +115,6 @@ def _repeats(table: Table, position: int) -> bool:
 def _refuse_grid(table: Table) -> None:
     """Two columns of words whose pairs occur equally often, with one measurement beside them."""
     is_numeric = are_numeric(table)
-    if (~is_numeric).sum() < 2:
-        return
     head = table.values.iloc[:LOOKED_AT].set_axis(range(len(is_numeric)), axis=1)
     levels = head.nunique()
     words = levels[~is_numeric]

@@ -13,14 +13,23 @@ from nearkin.ingest.columns.parsing import (
     as_names,
     is_blank,
     is_word,
+    mostly,
     parse_numbers,
     place_of,
     text_positions,
 )
-from nearkin.ingest.inference.header import numbered_names
 from nearkin.ingest.matching import are_alike, numbering, overlap
-from nearkin.ingest.names import are_genes, are_specimens, matches, quantities, suggest, suggests
-from nearkin.ingest.table import Table, with_role
+from nearkin.ingest.names import (
+    are_genes,
+    are_specimens,
+    matches,
+    numbered_names,
+    quantities,
+    suggest,
+    suggests,
+)
+from nearkin.ingest.source import ASIDE
+from nearkin.ingest.table import Table, ids_by_table, with_role
 
 FEW_SAMPLES = 5  # No more numbered columns are no sign of samples.
 ODD_SHARE = 1 / 3  # Of the columns. If fewer lack a number, those may be no samples.
@@ -175,13 +184,11 @@ def _doubt(table: Table, is_transposed: bool, reason: str) -> None:
 def _transposed_by_size(tables: list[Table], undecided: list[Table]) -> list[Table]:
     """The matrices without names of which only the columns are as many as the samples."""
     bare = [table for table in undecided if table.ids is None and table.columns is None]
-    if not bare:
+    # An edge list that leaves nodes out does not say how many there are.
+    nodes = ids_by_table(with_role(tables, "graph")).values()
+    if not bare or any(numbering(ids, len(ids)) is None for ids in nodes):
         return []
-    sizes = [table.values.shape[0] for table in with_role(tables, "features") if table not in bare]
-    for graph in with_role(tables, "graph"):
-        if graph.ids is not None and numbering(graph.ids, len(graph.ids)) is None:
-            return []  # An edge list that leaves nodes out does not say how many there are.
-        sizes.append(graph.values.shape[0])
+    sizes = [table.n_rows for table in tables if table.role not in ASIDE and table not in bare]
     shapes = [table.values.shape for table in bare]
     if not sizes:
         n_rows, width = shapes[0]  # Tall matrices that differ in length are more likely a mistake.
@@ -189,7 +196,7 @@ def _transposed_by_size(tables: list[Table], undecided: list[Table]) -> list[Tab
         sizes = [n_rows] if are_tall else [n_rows, width]
     for n_samples in sizes:
         if all(n_samples in shape for shape in shapes):
-            return [table for table in bare if table.values.shape[0] != n_samples]
+            return [table for table in bare if table.n_rows != n_samples]
     return []
 
 
@@ -225,7 +232,6 @@ def _annotations(frame: pd.DataFrame) -> Array:
     are_words = np.zeros(frame.shape[1], bool)
     for position in text_positions(frame):
         cells = frame.iloc[:, position]
-        head = as_names(cells[~is_blank(cells)][:LOOKED_AT])
-        are_words[position] = 2 * sum(map(is_word, head)) > len(head)
+        are_words[position] = mostly(is_word, as_names(cells[~is_blank(cells)][:LOOKED_AT]))
     others = are_words[~are_named]
     return are_named | are_words if 2 * others.sum() < len(others) else are_named
