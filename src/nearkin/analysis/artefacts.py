@@ -17,6 +17,7 @@ from nearkin.analysis.moments import count_depth
 from nearkin.analysis.partitions import cluster_sizes, distinct_rows, group_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells, undirected
+from nearkin.numerics.graphs import neighbor_counts
 from nearkin.numerics.linalg import Reduction
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import sample_rows
@@ -66,7 +67,7 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
 
 
 def _degrees(adjacency: csr_array) -> Array:
-    return np.diff(undirected(adjacency).indptr)
+    return neighbor_counts(undirected(adjacency))
 
 
 def gap_warnings(dataset: Dataset, labels: Array) -> list[str]:

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, diags_array
 
 from nearkin.data.dataset import Array
+from nearkin.data.edge_blocks import by_node
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import ROUNDING, undirected
 from nearkin.model.drivers import link_quality, link_weights
-from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.graphs import neighbor_counts, neighbor_matrix
 from nearkin.numerics.rows import row_shares
 
 _CENTRAL_NODES = 5
@@ -85,8 +86,8 @@ def describe_network(adjacency: csr_array | None, labels: Array, n_clusters: int
     weights = weights_between(adjacency, labels, n_clusters)
     if not weights.any():
         return None
-    within = links_within(adjacency, labels)
-    strength = (within.sum(axis=0) + within.sum(axis=1)) * (labels >= 0)
+    members = neighbor_matrix(labels[:, None], n_clusters)
+    strength = by_node(_within_and_concentration, undirected(adjacency), members)[:, 0]
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     central = [order[rows[:_CENTRAL_NODES]] for rows in cluster_members(labels[order], n_clusters)]
     return Network(weights, *link_quality(weights), strength, central)
@@ -114,17 +115,27 @@ def node_table(adjacency: csr_array, labels: Array) -> pd.DataFrame:
     links = undirected(adjacency)
     members = neighbor_matrix(labels[:, None], labels.max(initial=0) + 1)
     # A node without a cluster, such as an author among papers, stands for its neighbours' clusters.
-    borrowed = row_shares(links @ members).multiply((labels < 0)[:, None])
-    weights = links.astype(float) @ (members + borrowed)
-    within = pd.Series(weights.multiply(members).sum(axis=1)).where(labels >= 0)
+    shares = members + by_node(_borrowed, links, members)
+    strength, concentration = by_node(_within_and_concentration, links, shares).T
+    within = pd.Series(strength).where(labels >= 0)
     peers = within.groupby(labels)
     # Members that differ only by rounding are all equally central.
     spread = peers.transform("std", ddof=0).where(lambda own: own > ROUNDING * within, np.inf)
-    concentration = row_shares(weights).power(2).sum(axis=1)
     return pd.DataFrame(
         {
-            "degree": np.diff(links.indptr),
+            "degree": neighbor_counts(links),
             "centrality": (within - peers.transform("mean")) / spread,
             "bridging": np.where(concentration, 1 - concentration, 0),
         }
     ).round(_DECIMALS)
+
+
+def _borrowed(links: csr_array, rows: slice, members: csr_array) -> csr_array:
+    is_outside = np.diff(members[rows].indptr) == 0
+    return row_shares(diags_array(is_outside, dtype=float).tocsr() @ links @ members)
+
+
+def _within_and_concentration(links: csr_array, rows: slice, members: csr_array) -> Array:
+    weights = links.astype(float) @ members
+    within = weights.multiply(members[rows]).sum(axis=1)
+    return np.c_[within, row_shares(weights).power(2).sum(axis=1)]

@@ -87,6 +87,7 @@ def graph(
         "Fitting", "--target-kind NAME", "Cluster only this kind of node. The others inform it."
     ),
     graph_format: GraphFormat = GRAPH_FORMAT,
+    scheduler: Text = SCHEDULER,
     writing: Writing,
     options: GraphOptions,
 ) -> None:
@@ -94,7 +95,7 @@ def graph(
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
-    job = Job("graph", [links, *(features or ())], options, folder, writing, method)
+    job = Job("graph", [links, *(features or ())], options, folder, writing, method, scheduler)
     job.record["graph_format"] = graph_format
     fit_and_write(job, fitting, by=by_roles and "roles", target_kind=target_kind)
 

@@ -17,6 +17,7 @@ from nearkin.cli.job import Job
 from nearkin.cli.scheduler import computing, described_sample, for_all_rows
 from nearkin.cli.terminal import Terminal
 from nearkin.data.dataset import Dataset, FileData, Study
+from nearkin.data.edge_blocks import refuse_blocks
 from nearkin.data.errors import InputError, import_extra, listing
 from nearkin.data.reading import Reading
 from nearkin.evaluation.runs import TRAINED, make_estimator
@@ -73,6 +74,8 @@ def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study, Kno
         with terminal.step("reading"):
             whole = read_fitted(job)
             job.record["input_checksums"] = input_checksums(job)
+        if job.record.get("graph_format"):
+            refuse_blocks(whole.dataset.adjacency, "--graph-format")
         study = described_sample(job, whole)
         is_sample = len(study.dataset) < len(whole.dataset)
         columns: list[Any] = [job.options.time_column, job.options.event_column]

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nearkin.data.edge_blocks import subgraph
 from nearkin.data.reading import Reading
 
 Array: TypeAlias = NDArray[Any]
@@ -88,7 +89,7 @@ class Dataset:
         return present.reshape(len(self.views), len(self)).T
 
     def take(self, rows: Array | slice) -> Self:
-        adjacency = None if self.adjacency is None else self.adjacency[rows][:, rows]
+        adjacency = None if self.adjacency is None else subgraph(self.adjacency, rows)
         views = tuple(view.take(rows) for view in self.views)
         return replace(
             self,

@@ -36,6 +36,7 @@ from nearkin.ingest.containers import (
     named_views,
     node_attributes,
 )
+from nearkin.ingest.edge_lists import dask_graph
 from nearkin.ingest.graphs import Graph, with_edges
 from nearkin.ingest.ids import own_column
 from nearkin.ingest.matching import join_spellings, match_id_columns, strays, take_ids, twin_note
@@ -77,7 +78,7 @@ def as_dataset(
     options = ReadOptions(text_model=text_model, device=device, fitted=reading, node_kind=column)
     if adjacency is None and is_graph(X):
         adjacency = X
-    graph = None if adjacency is None else as_graph(adjacency)
+    graph = None if adjacency is None else dask_graph(adjacency, X) or as_graph(adjacency)
     kinds = _kinds_in(X, adjacency, column) if column else []
     if isinstance(X, FileData):
         X = _without_labels(X, reading)

@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.edge_blocks import renumbered
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import undirected
 from nearkin.data.reading import Reading
@@ -47,11 +48,7 @@ class Graph:
         if self.ids is None or self.ids.equals(ids):
             return self.relations
         rows = ids.get_indexer(self.ids)
-        entries = {name: edges.tocoo() for name, edges in self.relations.items()}
-        return {
-            name: csr_array((edges.data, (rows[edges.row], rows[edges.col])), (len(ids),) * 2)
-            for name, edges in entries.items()
-        }
+        return {name: renumbered(edges, rows, len(ids)) for name, edges in self.relations.items()}
 
 
 def is_plain(relations: Relations) -> bool:

@@ -13,9 +13,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from nearkin.data.errors import InputError, MissingExtraError, listing
+from nearkin.data.errors import InputError, MissingExtraError, import_extra, listing
 from nearkin.data.matrices import is_dask
-from nearkin.ingest.formats import objects, parquet, scverse, tenx
+from nearkin.ingest.formats import edge_files, objects, parquet, scverse, tenx
 from nearkin.ingest.formats.delimited import load_text, load_workbook
 from nearkin.ingest.inference.adjacency import matrix_graph
 from nearkin.ingest.inference.long import from_json
@@ -58,6 +58,7 @@ UNSUPPORTED = re.compile(
 )
 _TEXT_NETWORKS = (".adjlist", ".gml", ".net", ".sif")
 NETWORKS = (*_TEXT_NETWORKS, ".cites", ".gexf", ".graphml")
+_IN_BLOCKS = {load_text: edge_files.text_edges, parquet.load_parquet: edge_files.parquet_edges}
 MAX_REASON = 200  # Characters of a library's error.
 # What damaged text raises. The libraries of the other formats raise every kind of error.
 _DAMAGED_TEXT = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.ArrowInvalid)
@@ -119,7 +120,7 @@ def _takes(table: Table) -> dict[str, bool]:
         "sheet": reader is load_workbook,
         "layer": is_annotated,
         "obsm": is_annotated,
-        "backed": is_annotated or is_dask(table.values),
+        "backed": is_annotated or is_dask(table.values) or (is_graph and reader in _IN_BLOCKS),
         "variables": is_archive or is_annotated or table.source.has_barcodes,
         "id_column": is_tabular or is_archive or interpret is from_network,
         "transpose": is_archive or table.transposed or table.may_transpose,
@@ -149,6 +150,10 @@ def read_raw(source: Source) -> tuple[Any, Any]:
         source.options = replace(source.options, header=False)
     read, interpret = FORMATS.get(source.suffix, FORMATS[".csv"])
     with _explained(source, _DAMAGED_TEXT if read is load_text else Exception):
+        if source.role == "graph" and source.options.backed and read in _IN_BLOCKS:
+            import_extra("dask", f"Reading {source} in blocks")
+            if graph := _IN_BLOCKS[read](source):
+                return graph, lambda table, _: [table]
         return read(source), interpret
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, FileData, Study, as_text
+from nearkin.data.edge_blocks import refuse_blocks
 from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, MissingExtraError, listing
 from nearkin.data.matrices import is_dask, spread, undirected
 from nearkin.data.reading import Reading, TableReading
@@ -210,6 +211,7 @@ def read_new_nodes(
     is_enough = (by_roles and places_all) or is_fitted_graph(dataset, known)
     if is_enough or not (has_names and is_old.any()):
         return study, {}
+    refuse_blocks(dataset.adjacency, "links to fitted nodes")
     rows = np.flatnonzero(~is_old | places_all)
     ties = (
         sparse.diags_array(is_old, dtype=float)

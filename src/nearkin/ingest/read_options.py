@@ -118,7 +118,7 @@ class Files:
     layer: Text = _flag("--layer NAME", "An AnnData layer, or raw, in place of X.")
     obsm: Text = _flag("--obsm NAME", "An AnnData .obsm, in place of X.")
     backed: bool = _flag(
-        "--backed", "Read .h5ad and .h5mu files in blocks, as large ones are.", "run", False
+        "--backed", "Read .h5ad, .h5mu and long edge lists in blocks.", "run", False
     )
     raw_ids: bool = _flag(
         "--raw-ids", "Neither add nor undo the spreadsheet escape.", "model", False

@@ -8,7 +8,7 @@ from numpy.random import default_rng
 from scipy.sparse import csr_array, issparse
 
 from nearkin.data.dataset import Array, View
-from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.graphs import neighbor_matrix, weights_among
 from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows, unit_rows
 from nearkin.numerics.statistics import column_moments
 
@@ -61,7 +61,7 @@ def link_weights(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
     A node of cluster -1 is left out.
     """
     members = neighbor_matrix(labels[:, None], n_clusters).astype(float)
-    weights = (members.T @ (adjacency @ members)).toarray()
+    weights = weights_among(adjacency, members).toarray()
     weights -= np.diag(adjacency.diagonal() @ members)
     return (weights + weights.T).clip(0)
 

@@ -14,8 +14,10 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from nearkin.data.dataset import Array, Dataset
+from nearkin.data.edge_blocks import refuse_blocks
 from nearkin.data.matrices import ROUNDING, row_slices, undirected
 from nearkin.model.steps import Reader, Samples, rows_at
+from nearkin.numerics.graphs import neighbor_counts
 from nearkin.numerics.rows import BLOCK_CELLS
 
 NEIGHBOR_GAIN = 0.25  # A node's own measures count for more than its neighbours'.
@@ -53,6 +55,7 @@ class Roles(Reader):
         return cls(measures, _typical_weight(edges), mean, gains, FEATURE_GAIN * slopes)
 
     def read(self, points: Array, samples: Samples) -> Array:
+        refuse_blocks(samples.dataset.adjacency, "roles")
         edges = undirected(samples.dataset.adjacency)
         if samples.links is None:
             return self.positions(points, _measures(edges))
@@ -131,5 +134,5 @@ def are_degrees(dataset: Dataset) -> bool:
     from scipy.stats import spearmanr  # Slow to import.
 
     stated = np.nan_to_num(values @ np.arange(1, values.shape[1] + 1))
-    degrees = np.diff(undirected(dataset.adjacency).indptr)[rows]
+    degrees = neighbor_counts(undirected(dataset.adjacency))[rows]
     return np.ptp(stated) * np.ptp(degrees) > 0 and spearmanr(stated, degrees)[0] > SAME_ORDER

@@ -18,6 +18,7 @@ from pyarrow import csv as arrow_csv
 from scipy.sparse import triu
 
 from nearkin.data.dataset import Array, Study, View
+from nearkin.data.edge_blocks import blocks_of
 from nearkin.data.matrices import missing_cells, row_slices
 from nearkin.ingest.escape import escape
 
@@ -42,7 +43,9 @@ def data_facts(study: Study) -> dict[str, Any]:
         for view in dataset.views
     }
     n_edges = None
-    if dataset.adjacency is not None:
+    if whole := blocks_of(dataset.adjacency):
+        n_edges = whole.nnz // 2
+    elif dataset.adjacency is not None:
         links = dataset.adjacency.astype(bool)
         n_edges = triu(links + links.T).nnz
     return {"n_samples": len(dataset), "n_edges": n_edges, "views": views, "notes": study.notes}
