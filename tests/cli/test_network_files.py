@@ -82,7 +82,7 @@ def test_relations_signs_kinds_and_labels_are_kept(tmp_path, suffix, directed):
     )
     study = Study(dataset, pd.DataFrame({"Label": ["Zoë", "bell\a", *[None] * 4]}))
     path = tmp_path / f"graph.{suffix}"
-    write_graph(path, model, study, nodes_of(model, study))
+    write_graph(path, model, study, nodes_of(model, dataset))
     graph = READERS[suffix](path)
     assert graph.is_directed() == directed
     assert (graph.nodes["0"]["label"], graph.nodes["1"]["kind"]) == ("Zoë", "film")

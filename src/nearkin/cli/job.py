@@ -122,10 +122,9 @@ def _summary(record: dict[str, Any]) -> Iterator[str | Table]:
 def _changes(changes: list[dict[str, Any]]) -> Iterator[str | Table]:
     shown = ["previous_name", "name", "change", "samples"]
     rows = (map(row.get, shown) for row in changes if row["change"] in FATES)
-    n_moved = sum(row["shared"] for row in changes if row["change"] == "moved")
     yield ""
-    yield table(["earlier", "now", "change", "samples"], rows)
-    if any(row["shared"] for row in changes):
+    yield table(shown, rows)
+    if n_moved := sum(row["shared"] for row in changes if row["change"] == "moved"):
         yield f"Apart from that, {_count(n_moved, 'sample')} of the earlier run changed clusters."
 
 

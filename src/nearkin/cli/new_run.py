@@ -28,8 +28,8 @@ from nearkin.output.folder import read_record
 from nearkin.output.network import nodes_of, write_graph
 from nearkin.output.results import (
     CLUSTER_FILES,
+    level_table,
     write_clusters,
-    write_levels,
     write_table,
     write_tables,
 )
@@ -93,6 +93,7 @@ def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study, Kno
             found = examine(model, scored, refit=not asked.no_report, outcome=outcome)
         _tell(terminal, found)
         job.record |= _facts(asked, found)
+        tables["levels.csv"] = level_table(everyone)
         if (changes := model.changes_) is not None:
             tables["changes.csv"] = changes
             job.record["changes"] = changes.to_dict("records")
@@ -101,7 +102,6 @@ def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study, Kno
         with job.writing() as stage:
             with terminal.step("writing"):
                 job.record |= write_clusters(stage, everyone, raw, kind=whole.dataset.node_kind)
-                write_levels(stage, everyone, raw)
                 write_tables(stage, found.tables() | tables, raw)
                 if found.is_graph:
                     _write_network(job, stage, model, study)
@@ -231,9 +231,9 @@ def _write_network(job: Job, stage: Path, model: Any, study: Study) -> None:
     # Users call their own table of features that.
     if (job.folder / name).exists() and name not in read_record(job.folder)["outputs"]:
         name = "clustered_nodes.csv"
-    nodes = nodes_of(model, study)
+    nodes = nodes_of(model, study.dataset)
     write_table(stage / name, nodes, job.options.raw_ids)
-    if graph_format := job.record["graph_format"]:
+    if graph_format := job.record.get("graph_format"):
         write_graph(stage / f"graph.{graph_format}", model, study, nodes)
 
 

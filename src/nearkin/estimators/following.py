@@ -53,8 +53,8 @@ def changes(result: Result, previous: Previous) -> pd.DataFrame:
     np.add.at(shared, ways, previous["is_shared"])
     counts[-1, -1] = 0
     kinds = _kinds_of_change(counts, sizes)
-    gone = kinds[:-1, -1] == "went"
-    counts[:-1, -1][gone] = (sizes - counts[:-1, :-1].sum(axis=1))[gone].clip(0)
+    gone = np.flatnonzero(kinds[:, -1] == "went")
+    counts[gone, -1] = (sizes[gone] - counts[gone, :-1].sum(axis=1)).clip(0)
     old, new = np.nonzero(counts | np.isin(kinds, ["appeared", "went"]))
     table = _side(previous["names"], sizes, old).add_prefix("previous_")
     table = table.join(_side(result.clusters.names(), result.sizes, new))
@@ -89,32 +89,30 @@ def _kinds_of_change(counts: Array, sizes: Array) -> Array:
 
 
 def _inheriting(result: Result, previous: Previous, n_colors: int) -> Result:
-    """A cluster's own name comes first. An earlier colour goes to the heir with most of it."""
-    table = changes(result, previous).sort_values("samples", ascending=False, kind="stable")
-    descents = table[table["change"].isin(DESCENTS)]
-    heirs = descents.drop_duplicates("previous_cluster").drop_duplicates("cluster")
-    sources = dict(zip(heirs["cluster"], heirs["previous_cluster"], strict=True))
-    own_names = result.clusters.given_names()
+    """A cluster's own name comes first. An earlier colour goes to the largest that would take it."""
+    table = changes(result, previous).sort_values("samples", ascending=False)
+    descents = table[table["change"].isin(DESCENTS)].set_index("previous_name")
+    palette = dict(zip(previous["names"], previous["colors"], strict=True))
+    names = result.clusters.given_names()
     unused = count(n_colors)
-    names: list[str] = []
     colors = []
-    for cluster, name in enumerate(own_names):
-        color = previous["colors"][sources[cluster]] if cluster in sources else next(unused)
-        parents = descents[descents["cluster"] == cluster]
-        continued = parents["previous_name"][parents["change"] == "continued"]
-        taken = {*own_names, *names, *previous["names"]} - set(continued).difference(own_names)
-        wanted = " + ".join(continued if len(continued) else sorted(parents["previous_name"]))
-        names.append(name or unique_names([*taken, wanted or f"C{color}"])[-1])
+    for cluster, own in enumerate(names):
+        parents = descents["change"][descents["cluster"] == cluster]
+        main = parents.first_valid_index()
+        color = palette.pop(main) if main in palette else next(unused)
         colors.append(color)
-    clusters = result.clusters.named(names).colored(colors, next(unused))
-    return replace(result, clusters=clusters)
+        is_kept = parents.get(main) == "continued" and main not in names
+        wanted = " + ".join(sorted(parents.index)) or f"C{color}"
+        derived = unique_names([*{*names, *previous["names"]}, wanted])[-1]
+        names[cluster] = own or (main if is_kept else derived)
+    return replace(result, clusters=result.clusters.named(names).colored(colors, next(unused)))
 
 
 def _earlier_labels(
     result: Result, earlier: Result, annotate: Callable[[], pd.DataFrame]
 ) -> tuple[Array, Array]:
     """Each sample's earlier cluster, and whether it was found by its id."""
-    ids = pd.Index(as_text(result.ids))
+    ids = as_text(result.ids)
     rows = pd.Index(as_text(earlier.ids)).get_indexer(ids)
     is_shared = (rows >= 0) & _has_ids(result) & _has_ids(earlier)
     by_id = np.where(is_shared, np.append(earlier.labels, -1)[rows], -1)
@@ -134,7 +132,7 @@ def _earlier_labels(
             "The two runs share no ids (row numbers are none), and the earlier model cannot place "
             f"these samples. Give the same ids to both runs. {error}"
         ) from error
-    if not ids.equals(pd.Index(as_text(answers.index))):
+    if not np.array_equal(ids, as_text(answers.index)):
         raise InputError("These are not the samples that the model was fitted on, in that order.")
     predicted = answers.to_numpy()
     if not agrees and _are_related(predicted, result.labels):

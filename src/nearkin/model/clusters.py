@@ -264,15 +264,13 @@ class Clusters:
         tree = self.tree.grafted(own, taken, parts.tree.through(added), n_parts)
         groups = np.r_[(own - (own > taken))[is_kept], added + own.max()]
         origins = np.r_[np.flatnonzero(is_kept), np.full(len(added), is_kept.argmin())]
-        whole = self.given_names()[cluster]
-        names = self.leaf_names and (*compress(self.leaf_names, is_kept), *[whole] * len(added))
         return replace(
             self,
             stages=tuple(stages),
             tree=tree,
             groups=groups,
             n_clusters=_count(groups),
-            leaf_names=names,
+            leaf_names=_taken(self.named(self.given_names()).leaf_names, origins),
             leaf_colors=_taken(self.leaf_colors, origins),
         )
 

@@ -9,15 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from nearkin.analysis.partitions import node_table
-from nearkin.data.dataset import Study
+from nearkin.data.dataset import Dataset, Study
 from nearkin.data.matrices import undirected
 
 _NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f]"
 
 
-def nodes_of(model: Any, study: Study) -> pd.DataFrame:
+def nodes_of(model: Any, dataset: Dataset) -> pd.DataFrame:
     """The rows of nodes.csv."""
-    dataset = study.dataset
     table = pd.DataFrame({"id": dataset.ids, "cluster": model.labels_})
     if dataset.node_kind is not None:
         table["kind"] = dataset.node_kind

@@ -80,9 +80,9 @@ def write_clusters(
     return facts
 
 
-def write_levels(folder: Path, model: Any, raw: bool) -> None:
-    levels = {f"k{count}": labels for count, labels in model.result_.labels_by_level().items()}
-    write_table(folder / "levels.csv", {"id": model.sample_ids_, **levels}, raw)
+def level_table(model: Any) -> dict[str, Array]:
+    levels = model.result_.labels_by_level()
+    return {"id": model.sample_ids_} | {f"k{count}": labels for count, labels in levels.items()}
 
 
 def write_tables(folder: Path, tables: dict[str, Any], raw: bool) -> None:
