@@ -35,7 +35,11 @@ def follow(result: Result, earlier: Result, annotate: Callable[[], pd.DataFrame]
     colors = old.colors()
     names = [name or f"C{color}" for name, color in zip(old.given_names(), colors, strict=True)]
     previous = Previous(
-        names=names, colors=colors, sizes=earlier.sizes, labels=labels, is_shared=is_shared
+        names=unique_names(names),
+        colors=colors,
+        sizes=earlier.sizes,
+        labels=labels,
+        is_shared=is_shared,
     )
     rare = result.rare
     if rare and earlier.rare:  # An anonymous copy must not inherit a rare label either.
@@ -89,7 +93,7 @@ def _kinds_of_change(counts: Array, sizes: Array) -> Array:
 
 
 def _inheriting(result: Result, previous: Previous, n_colors: int) -> Result:
-    """A cluster's own name comes first. An earlier colour goes to the largest that would take it."""
+    """A cluster's own name comes first. An earlier colour goes to the largest of its heirs."""
     table = changes(result, previous).sort_values("samples", ascending=False)
     descents = table[table["change"].isin(DESCENTS)].set_index("previous_name")
     palette = dict(zip(previous["names"], previous["colors"], strict=True))
