@@ -177,3 +177,9 @@ def test_a_graph_is_followed_by_its_nodes():
     bare = GraphClustering(3, random_state=0).fit(None, adjacency=second.to_numpy())
     with pytest.raises(ValueError, match="share no ids"):
         bare.follow(models[0], adjacency=second.to_numpy())
+
+
+def test_the_other_parts_keep_their_names_when_one_is_split():
+    parts = fit(cohort(0, a=90, b=60, c=30), 1).rename({0: "T"}).cut(3)
+    names = parts.split("T.1", n_clusters=2).cluster_names_
+    assert sorted(names) == ["T.1.1", "T.1.2", "T.2", "T.3"]
