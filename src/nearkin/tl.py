@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError, listing
 from nearkin.estimators.multiview_clustering import MultiViewClustering, ViewClusterer
 from nearkin.ingest.containers import is_anndata, is_mudata
 from nearkin.ingest.convert import as_dataset
+from nearkin.model.new_groups import annotated
 from nearkin.model.result import Result
 
 __all__ = ["cluster", "predict"]
@@ -122,14 +122,15 @@ def predict(
 ) -> Any:
     """Put cells into a model's clusters: new cells, or the fitted ones after an edit.
 
-    It sets the same entries of ``.obs`` and ``.obsm`` as ``cluster``, and
-    ``.obs[key_added + "_novelty"]``, from 0 to 1. A cell that is unlike anything fitted has NaN as
-    its cluster.
+    It answers as the model's ``annotate`` does. It sets the same entries of ``.obs`` and ``.obsm``
+    as ``cluster``, ``.obs[key_added + "_novelty"]``, from 0 to 1, and
+    ``.obs[key_added + "_new_group"]``, which numbers the groups of a kind that was not fitted. A
+    cell that is unlike anything fitted, alone or in such a group, has NaN as its cluster.
 
     Parameters
     ----------
     data : AnnData or MuData
-        The cells, with the features that were fitted.
+        The cells, with all or some of the features that were fitted.
     model : MultiViewClustering or ACTIVE
         A fitted model, as from ``cluster(..., return_model=True)`` or ``nearkin.load``.
     key_added : str, default="nearkin"
@@ -169,8 +170,9 @@ def predict(
     dataset = as_dataset(
         cells.views, batch=cells.batches(batch_key), reading=model.result_.reading, lazy=True
     )
-    placed, novelty = model.result_.for_new(dataset)
-    data = cells.write(placed, key_added, novelty=novelty)
+    placed, table = annotated(model.result_, dataset)
+    groups = pd.Categorical(table["new_group"].astype("string").astype(object))
+    data = cells.write(placed, key_added, novelty=table["novelty"].to_numpy(), new_group=groups)
     return data if copy else None
 
 
@@ -212,7 +214,7 @@ class Cells:
         known = pd.concat(held.values()).dropna()
         return dict.fromkeys(self.parts, known[~known.index.duplicated()]) | held
 
-    def write(self, result: Result, key: str, **columns: Array) -> Any:
+    def write(self, result: Result, key: str, **columns: Any) -> Any:
         data = self.data
         rows = pd.Index(result.ids).get_indexer(self._ids(data))
         if (rows < 0).any():

@@ -29,8 +29,16 @@ def predict_and_write(
             study, links = read_new_samples(model, tables, edge_file, tissue, options)
         described_sample(job, study)
         with job.terminal.step("predicting"):
-            placed, novelty = predicted(model, study.dataset, links)
+            placed, table = predicted(model, study.dataset, links)
+        sizes = table["new_group"].value_counts().tolist()
+        job.record["new_group_sizes"] = sizes
+        if sizes:
+            job.terminal.warn(
+                f"{sum(sizes):,} samples are of a kind that the model was not fitted on. They have "
+                "the cluster -1, and clusters.csv gives each its new_group."
+            )
         job.record["scores"] = known_scores(study, placed.labels_)
         with job.writing() as stage, job.terminal.step("writing"):
-            job.record |= write_clusters(stage, placed, job.options.raw_ids, novelty)
+            further = {name: table[name].array for name in ("novelty", "new_group")}
+            job.record |= write_clusters(stage, placed, job.options.raw_ids, **further)
     job.print_clusters()

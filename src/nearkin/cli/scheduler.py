@@ -6,16 +6,18 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import nearkin
 from nearkin.cli.inputs import known_labels
 from nearkin.cli.job import Job
-from nearkin.data.dataset import Array, Dataset, Study
+from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
 from nearkin.estimators.base import holding
 from nearkin.estimators.fitting import learning_rows
 from nearkin.ingest.blocks import is_lazy, load
+from nearkin.model.new_groups import annotated
 
 CONNECT_SECONDS = 3
 LONGEST_REASON = 300  # In characters. Dask may quote a whole task.
@@ -91,11 +93,11 @@ def for_all_rows(job: Job, model: Any, dataset: Dataset) -> tuple[Any, Any]:
     return holding(model, sample), holding(model, whole)
 
 
-def predicted(model: Any, dataset: Dataset, links: Any) -> tuple[Any, Array]:
-    """A copy of the model whose results are those of the new rows, and their novelty."""
+def predicted(model: Any, dataset: Dataset, links: Any) -> tuple[Any, pd.DataFrame]:
+    """A copy of the model whose results are those of the new rows, and what `annotate` says."""
     with _explained() if is_lazy(dataset) else nullcontext():
-        result, novelty = model.result_.for_new(dataset, links)
-    return holding(model, result), novelty
+        result, table = annotated(model.result_, dataset, links)
+    return holding(model, result), table
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -41,6 +42,7 @@ from nearkin.model.anonymity import anonymous_copy
 from nearkin.model.assignment import REASONS
 from nearkin.model.drivers import cluster_shares
 from nearkin.model.imputation.imputer import imputation_errors, impute
+from nearkin.model.new_groups import annotated
 from nearkin.model.predictor import Links
 from nearkin.model.result import Result
 from nearkin.persistence.models import read_model, write_model
@@ -127,6 +129,25 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         """
         predictor = self._result.predictor
         return predictor.answer(predictor.labels, *self._new(X, **arguments))
+
+    @with_entries
+    def annotate(self, X: Any, **arguments: Any) -> pd.DataFrame:
+        """Assign new samples to the fitted clusters, and find groups of a new kind among them.
+
+        One sample says little, so unlike ``predict`` this looks at the samples together.
+
+        Parameters
+        ----------
+        {samples} {new_arguments}
+
+        Returns
+        -------
+        pandas.DataFrame
+            By id, the ``cluster``, its ``name``, the ``confidence``, the ``novelty`` and the
+            ``new_group``. The members of a group that is unlike any fitted one have the cluster
+            -1. Such groups are numbered from 0 by falling size, and other samples have NA there.
+        """
+        return annotated(self._result, *self._new(X, **arguments))[1]
 
     @with_entries
     def novelty(self, X: Any, **arguments: Any) -> Array:
@@ -309,12 +330,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         ValueError
             If no id is shared, and the earlier model cannot place these samples.
         """
-
-        def annotate() -> pd.DataFrame:
-            ids = earlier._new(X, **arguments)[0].ids
-            return pd.DataFrame({"cluster": earlier.predict(X, **arguments)}, ids)
-
-        return holding(self, follow(self._result, earlier._result, annotate))
+        annotate = partial(earlier.annotate, X, **arguments)
+        return holding(self, following.follow(self._result, earlier._result, annotate))
 
     @with_entries
     def profiles(

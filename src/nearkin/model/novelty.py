@@ -81,6 +81,12 @@ def _scaled(projection: Projection, view: View, rows: Array, reach: float) -> Sc
     return Scaled(scaling(view.values[rows]), projection.means, projection.batch_rows(view)[rows])
 
 
+def completed_from(rows: Array, gaps: Array, examples: Array) -> Array:
+    """With the gaps, which hold 0, filled from the example that is nearest in the other columns."""
+    misfits = ~gaps @ np.square(examples).T - 2 * rows @ examples.T
+    return np.where(gaps, examples[misfits.argmin(axis=1)], rows)
+
+
 def _squares(points: Array) -> Array:
     return np.square(row_lengths(points))
 
@@ -170,7 +176,8 @@ class Typical:
             gaps = np.isnan(scaled.values)
             is_holed = gaps.any(axis=1)
             if is_holed.any():
-                rows[is_holed] = self._completed(rows[is_holed], gaps[is_holed])
+                anchors = self.anchors @ self.axes.T
+                rows[is_holed] = completed_from(rows[is_holed], gaps[is_holed], anchors)
                 seen -= gaps.mean(axis=1)  # A guess must not make a row novel.
         squares = _squares(rows) if isinstance(rows, np.ndarray) else scaled.squares()
         if self.fewest:  # A short text or a shallow cell lies far out by its noise alone.
@@ -181,12 +188,6 @@ class Typical:
         anchors = self.anchors @ self.whitening
         nearest = assign(points, anchors)
         return np.c_[(_squares(points - anchors[nearest]) + remainders) * seen, nearest]
-
-    def _completed(self, rows: Array, gaps: Array) -> Array:
-        """With the gaps filled from the anchor that is nearest in the other columns."""
-        anchors = self.anchors @ self.axes.T
-        misfits = ~gaps @ np.square(anchors).T - 2 * rows @ anchors.T
-        return np.where(gaps, anchors[misfits.argmin(axis=1)], rows)
 
     def accepting(self, measures: Array) -> Self:
         """With the limits so wide that none of these samples is unlike."""

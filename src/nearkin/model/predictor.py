@@ -71,17 +71,23 @@ class Predictor:
             )
         return with_tissue_graph(align(dataset, self.views), self.tissue_neighbors)
 
+    def apply(self, function: Callable[[Dataset], Array], dataset: Dataset) -> Any:
+        """The function of the aligned samples. For lazy ones that is a Dask array."""
+        if not is_lazy(dataset):
+            return function(self.aligned(dataset))
+        # One row is tried now, so that a mismatch shows before the array is computed.
+        task = partial(self._in_block, function)
+        return map_blocks(task, dataset, like=task(load(dataset.take(slice(1)))))
+
     def embed(self, dataset: Dataset, links: Links = None) -> Array:
-        if is_lazy(dataset):
-            return self._in_blocks(self.model.embed, dataset)
-        return self.model.embed(self.aligned(dataset), links)
+        return self.apply(partial(self.model.embed, links=links), dataset)
 
     def answer(
         self, question: Callable[[Placed], Array], dataset: Dataset, links: Links = None
     ) -> Array:
         """What `question` says of these samples. For lazy ones that is a Dask array."""
         if is_lazy(dataset):
-            return self._in_blocks(lambda block: question(self.measure(block)), dataset)
+            return self.apply(lambda block: question(self.measure(block)), dataset)
         return question(self.place(dataset, links))
 
     def place(self, dataset: Dataset, links: Links = None) -> Placed:
@@ -133,11 +139,6 @@ class Predictor:
             surer = 1 - fitted.searchsorted(steps, "right") / max(len(fitted), 1)
             ranks[rows] = np.interp(confidence, steps, surer)
         return ranks
-
-    def _in_blocks(self, function: Callable[[Dataset], Array], dataset: Dataset) -> Any:
-        """One row is tried now, so that a mismatch shows before the array is computed."""
-        task = partial(self._in_block, function)
-        return map_blocks(task, dataset, like=task(load(dataset.take(slice(1)))))
 
     def _in_block(self, function: Callable[[Dataset], Array], block: Dataset) -> Array:
         # OpenMP's limit is set for each thread, and Dask's threads already share out the cores.

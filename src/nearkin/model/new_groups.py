@@ -1,0 +1,182 @@
+"""New kinds of sample: groups among new samples that lie apart from all the fitted ones.
+
+A model holds its samples as means of small groups. The new samples are averaged alike, and both
+sets of means are reduced together, so that the axes also show what only the new ones vary in. Each
+neighbourhood of new means is then set against the fitted means nearest to it. That compares
+distances and not counts, so it does not matter how common a known kind is among the new samples.
+"""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.random import default_rng
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from nearkin.data.dataset import Array, Dataset, Matrix, View
+from nearkin.data.matrices import TINY, stacked
+from nearkin.ingest.blocks import is_lazy, load
+from nearkin.model.anonymity import POOLED
+from nearkin.model.assignment import UNLIKE
+from nearkin.model.novelty import completed_from
+from nearkin.model.predictor import Links
+from nearkin.model.result import Result
+from nearkin.numerics.graphs import neighbor_matrix
+from nearkin.numerics.kmeans import GROUP_SIZE, cluster_means, small_groups, squared_distances
+from nearkin.numerics.linalg import principal_axes
+from nearkin.numerics.rows import in_blocks, row_cells, row_lengths, sample_rows, unit_rows
+from nearkin.preprocessing.batches import centered
+from nearkin.preprocessing.projection import BY_KIND, FIT_CELLS, Projection
+
+COMPARED_ROWS = (1000, 6000)
+WIDTH = 15
+FEWEST_MEANS = 3  # Of a new group, and of a fitted cluster that can vouch for its own kind.
+NEIGHBORHOOD = 6  # New means that are judged together.
+NEAREST = 5  # The means from which a gap is measured, or that vote on a sample.
+PAIRED = 3  # Mutual nearest neighbours are among each other's so many nearest.
+# The radius of the fitted means is the root of their total variance.
+LEAST_SPREAD = 0.1  # In radii. Or among ties any step would be a gap.
+APART = 1.25  # A gap of so many local standard deviations sets a neighbourhood apart.
+# Between these separations of the mutual nearest neighbours, a batch effect becomes certain.
+BATCH_SEPARATION = (0.7, 1.2)
+BATCH_REACH = 0.65  # In radii, how far a batch may move one kind of sample beyond the others.
+
+
+def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Result, pd.DataFrame]:
+    """A result that holds these samples in place of its own, and what `annotate` says of them."""
+    if not is_lazy(dataset):
+        dataset = result.predictor.aligned(dataset)
+    placed, novelty = result.for_new(dataset, links)
+    groups = np.full(len(dataset), -1)
+    for index in np.flatnonzero(result.predictor.counted):
+        found = _groups_in_view(result, index, dataset)
+        n_means = result.reference.views[index].present.sum() * result.sizes / result.sizes.sum()
+        found[np.isin(placed.labels, np.flatnonzero(n_means < FEWEST_MEANS))] = -1
+        for group in np.unique(found[found >= 0]):  # Another view may have found it already.
+            number = pd.Series(groups[found == group]).mode()[0]
+            groups[(found == group) & (groups < 0)] = groups.max() + 1 if number < 0 else number
+    is_new = groups >= 0
+    placed = replace(
+        placed,
+        reasons=np.where(is_new, np.int8(UNLIKE), placed.reasons),
+        labels=np.where(is_new, -1, placed.labels),
+        confidence=placed.confidence * ~is_new,
+    )
+    by_size = pd.Series(groups[is_new]).value_counts().index
+    columns = {
+        "cluster": placed.labels,
+        "name": pd.Categorical.from_codes(placed.labels, result.clusters.names()),
+        "confidence": placed.confidence,
+        "novelty": novelty,
+        "new_group": pd.arrays.IntegerArray(by_size.get_indexer(groups), ~is_new),
+    }
+    return placed, pd.DataFrame(columns, dataset.ids.rename("id"))
+
+
+def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
+    """Each sample's new group by this view, or -1. The groups are sought in a bounded sample."""
+    reference = result.reference
+    size = GROUP_SIZE * (POOLED if result.is_pooled else 1)
+    if np.isinf(reference.settings.surplus):  # The oldest models hold single rows.
+        size = 1
+    is_held = reference.views[index].present
+    fitted = reference.views[index].take(is_held)
+    limit = np.clip(FIT_CELLS // row_cells(fitted.values), *COMPARED_ROWS)
+    sample = load(dataset.take(sample_rows(len(dataset), limit, default_rng(0))))
+    view = result.predictor.aligned(sample).views[index]
+    view = view.take(view.present)
+    none = np.full(len(dataset), -1)
+    if min(len(view.present) // size, is_held.sum()) <= NEIGHBORHOOD:
+        return none
+
+    projection = result.model.projections[index].adapted(view)
+    rows = centered(projection.scaling(view.values), projection.means, projection.batch_rows(view))
+    own = replace(projection, axes=principal_axes(rows, WIDTH, default_rng(0))[0])
+    points = rows @ own.axes
+    members = small_groups(points, size, projection.batch_rows(view))
+    labels = members.argmax(axis=0)
+    if view.kind in BY_KIND:  # Of texts, a model holds only the projected means.
+        both = np.vstack([reference.points[index][is_held], cluster_means(projection(view), labels)])
+    else:
+        new = replace(view.take(members.argmax(axis=1)), values=_means(view.values, labels))
+        both = _side_by_side(projection, fitted, new)
+    means = both @ principal_axes(both, WIDTH, default_rng(0))[0]
+    is_batch = projection.batches != result.model.projections[index].batches
+    found = _groups_apart(*np.split(means, [is_held.sum()]), is_batch, view.name)
+    if found.max() < 0:
+        return none
+    centers = cluster_means(points, labels)
+
+    def voted(block: Dataset) -> Array:
+        view = block.views[index]
+        votes = np.sort(found[_nearest(own.adapted(view).components(view), centers, NEAREST)])
+        return np.where(view.present, votes[:, NEAREST // 2], -1)
+
+    return np.array(result.predictor.apply(voted, dataset))
+
+
+def _means(values: Matrix, labels: Array) -> Matrix:
+    """Of each group's observed cells."""
+    if isinstance(values, csr_array):
+        weights = neighbor_matrix(labels[:, None], labels.max() + 1) / np.bincount(labels)
+        return csr_array(weights.T @ values, dtype=values.dtype)
+    return pd.DataFrame(values).groupby(labels).mean().to_numpy()
+
+
+def _side_by_side(projection: Projection, fitted: View, new: View) -> Array:
+    """The scaled and centred rows of both. A gap is filled so that it makes no row new."""
+    scaling = replace(projection.scaling, expected=None)
+    known = scaling(fitted.values)
+    rows = scaling(new.values)
+    if isinstance(rows, np.ndarray) and np.isnan(rows).any():
+        rows = completed_from(np.nan_to_num(rows), np.isnan(rows), known)
+    batch_rows = np.r_[projection.batch_rows(fitted), projection.batch_rows(new)]
+    return centered(stacked([known, rows]), projection.means, batch_rows)
+
+
+def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array:
+    """The group of each new mean, or -1."""
+    around = _nearest(new, new, NEIGHBORHOOD)
+    facing = _nearest(new, fitted, 2 * NEAREST)
+    gaps = new - fitted[facing[:, :NEAREST]].mean(axis=1)
+    radius = np.sqrt(fitted.var(axis=0).sum())
+
+    # Each gap is measured along those of its neighbours, so that noise counts for nothing.
+    directions = unit_rows(gaps[around[:, 1:]].mean(axis=1))
+    lengths = np.sum(gaps * directions, axis=1)
+    variances = sum(
+        np.einsum("ikj,ij->ik", near, directions).var(axis=1)
+        for near in (new[around], fitted[facing])
+    )
+    spreads = np.hypot(np.sqrt(variances)[around].mean(axis=1), LEAST_SPREAD * radius + TINY)
+    separation = lengths[around].mean(axis=1) / spreads
+
+    # Mutual nearest neighbours are of one kind, so what parts them is the batch's effect.
+    back = _nearest(fitted, new, PAIRED)[facing[:, :PAIRED]]
+    paired = np.nonzero(back == np.arange(len(new))[:, None, None])[0]
+    usual = np.median(separation[paired])
+    if usual > APART and not is_batch:
+        warnings.warn(
+            f"In view {name!r} even the most typical new samples lie apart from the fitted ones. "
+            "That is taken for a batch effect. If they were measured alike, they may all be of a "
+            "new kind: place them together with some of a known kind to tell.",
+            stacklevel=5,
+        )
+    reach = BATCH_REACH if is_batch else np.interp(usual, BATCH_SEPARATION, [0, BATCH_REACH])
+    beyond = row_lengths(gaps[around].mean(axis=1) - np.median(gaps[paired], axis=0))
+    is_apart = (separation > APART) & (beyond > reach * radius)
+
+    graph = neighbor_matrix(np.where(is_apart[:, None] & is_apart[around], around, -1), len(new))
+    groups = connected_components(graph, directed=False)[1]
+    return np.where(np.bincount(groups)[groups] >= FEWEST_MEANS, groups, -1)
+
+
+def _nearest(points: Array, others: Array, k: int) -> Array:
+    """Each point's `k` nearest of the others, from the nearest."""
+    return in_blocks(
+        lambda rows: squared_distances(points[rows], others).argsort()[:, :k],
+        len(points),
+        len(others),
+    )
