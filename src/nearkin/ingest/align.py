@@ -1,5 +1,6 @@
 """New data put into the views and columns that a model was fitted on."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,8 @@ from nearkin.data.dataset import Dataset, View
 from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.data.matrices import missing_cells
 from nearkin.data.reading import Column, Reading, TableReading, level_columns
+
+MOST_LACKING = 0.8  # The share of the fitted columns that new samples may lack.
 
 
 def default_name(position: int) -> str:
@@ -44,9 +47,11 @@ def match_tables(given: Mapping[str, Collection[str]], reading: Reading) -> dict
             continue
         free = {n: table.fitted for n, table in reading.tables.items() if n not in matches.values()}
         in_order = list(given) != [default_name(0)] or len(names) == 1
+        shared = {n: len(set(columns).intersection(own)) for n, own in free.items()}
         clues = (
-            [n for n, own in free.items() if 2 * len(set(columns).intersection(own)) > len(own)],
+            [n for n, count in shared.items() if 2 * count > len(free[n])],
             [n for n in free if len(n) > 1 and n in name],
+            [n for n, count in shared.items() if 2 * count > len(columns)],
             [n for n in free if in_order and name == default_name(names.index(n))],
             list(free) if len(given) == len(names) == 1 else [],
         )
@@ -62,7 +67,10 @@ def match_tables(given: Mapping[str, Collection[str]], reading: Reading) -> dict
 
 
 def align(dataset: Dataset, fitted: Sequence[View]) -> Dataset:
-    """The data set with exactly the fitted views and columns. A view not given is absent."""
+    """The data set with exactly the fitted views and columns. A view not given is absent.
+
+    A column not given holds zeros, and is marked as `lacking`.
+    """
     reading = Reading({view.name: TableReading(view.columns) for view in fitted})
     fitted_name = match_tables({view.name: view.columns or () for view in dataset.views}, reading)
     given = {fitted_name[view.name]: view for view in dataset.views}
@@ -86,19 +94,36 @@ def _with_columns(view: View, columns: Sequence[str] | None, width: int) -> View
             )
         return view
     positions = pd.Index(view.columns).get_indexer(columns)
+    lacking = positions < 0
+    values: Any = view.values[:, positions]
+    if sparse.issparse(values):
+        values.data[lacking[values.indices]] = 0
+        values.eliminate_zeros()
+        values.sort_indices()
+    else:
+        values[:, lacking] = 0
+    view = replace(view, values=values)
     if view.kind == "listed":
-        zeros = sparse.csr_array((len(view.present), 1))  # The column at position -1.
-        values = sparse.hstack([sparse.csr_array(view.values), zeros], format="csr")[:, positions]
-        return replace(view, values=values if sparse.issparse(view.values) else values.toarray())
-    check_columns(view.columns, columns, f"View {view.name!r}")
-    taken: Any = view.values[:, positions]
-    view = replace(view, values=taken.sorted_indices() if sparse.issparse(taken) else taken)
-    return replace(view, present=view.present & (missing_cells(view) < width))
-
-
-def check_columns(given: Any, fitted: Sequence[str], place: str) -> None:
-    if len(missing := pd.Index(fitted).difference(given, sort=False)):
-        raise InputError(
-            f"{place} lacks columns that the model was fitted on: {listing(missing)}. Add them, "
-            "empty if their values are unknown."
+        return view
+    if lacking.any():
+        absent = check_columns(view.columns, columns, f"View {view.name!r}")
+        warnings.warn(
+            f"View {view.name!r} lacks {len(absent):,} of the fitted columns: {listing(absent)}. "
+            "Its samples are placed by the others, with lower confidence.",
+            stacklevel=2,
         )
+        view = replace(view, lacking=lacking)
+    return replace(view, present=view.present & (missing_cells(view) < sum(~lacking)))
+
+
+def check_columns(given: Any, fitted: Sequence[str], place: str) -> pd.Index:
+    """The fitted columns that are not given, if enough are left. A category counts as one."""
+    fields = pd.Series(fitted, dtype=object).str.split("=").str[0]
+    absent = pd.Index(fields[~pd.Index(fitted).isin(given)].unique())
+    if len(absent) > MOST_LACKING * fields.nunique():
+        raise InputError(
+            f"{place} lacks {len(absent):,} of the {fields.nunique():,} columns that the model was "
+            f"fitted on, which leaves too few: {listing(absent)}. Check that the names are spelt "
+            "as they were, or fit again on the columns that both have."
+        )
+    return absent

@@ -21,12 +21,12 @@ from nearkin.ingest.blocks import is_lazy, load
 from nearkin.model.anonymity import POOLED
 from nearkin.model.assignment import UNLIKE
 from nearkin.model.novelty import completed_from
-from nearkin.model.predictor import Links
+from nearkin.model.predictor import Links, nearest
 from nearkin.model.result import Result
 from nearkin.numerics.graphs import neighbor_matrix
-from nearkin.numerics.kmeans import GROUP_SIZE, cluster_means, small_groups, squared_distances
+from nearkin.numerics.kmeans import GROUP_SIZE, cluster_means, small_groups
 from nearkin.numerics.linalg import principal_axes
-from nearkin.numerics.rows import in_blocks, row_cells, row_lengths, sample_rows, unit_rows
+from nearkin.numerics.rows import row_cells, row_lengths, sample_rows, unit_rows
 from nearkin.preprocessing.batches import centered
 from nearkin.preprocessing.projection import BY_KIND, FIT_CELLS, Projection
 
@@ -98,7 +98,9 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     members = small_groups(points, size, projection.batch_rows(view))
     labels = members.argmax(axis=0)
     if view.kind in BY_KIND:  # Of texts, a model holds only the projected means.
-        both = np.vstack([reference.points[index][is_held], cluster_means(projection(view), labels)])
+        both = np.vstack(
+            [reference.points[index][is_held], cluster_means(projection(view), labels)]
+        )
     else:
         new = replace(view.take(members.argmax(axis=1)), values=_means(view.values, labels))
         both = _side_by_side(projection, fitted, new)
@@ -111,7 +113,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
 
     def voted(block: Dataset) -> Array:
         view = block.views[index]
-        votes = np.sort(found[_nearest(own.adapted(view).components(view), centers, NEAREST)])
+        votes = np.sort(found[nearest(own.adapted(view).components(view), centers, NEAREST)])
         return np.where(view.present, votes[:, NEAREST // 2], -1)
 
     return np.array(result.predictor.apply(voted, dataset))
@@ -138,8 +140,8 @@ def _side_by_side(projection: Projection, fitted: View, new: View) -> Array:
 
 def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array:
     """The group of each new mean, or -1."""
-    around = _nearest(new, new, NEIGHBORHOOD)
-    facing = _nearest(new, fitted, 2 * NEAREST)
+    around = nearest(new, new, NEIGHBORHOOD)
+    facing = nearest(new, fitted, 2 * NEAREST)
     gaps = new - fitted[facing[:, :NEAREST]].mean(axis=1)
     radius = np.sqrt(fitted.var(axis=0).sum())
 
@@ -154,7 +156,7 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
     separation = lengths[around].mean(axis=1) / spreads
 
     # Mutual nearest neighbours are of one kind, so what parts them is the batch's effect.
-    back = _nearest(fitted, new, PAIRED)[facing[:, :PAIRED]]
+    back = nearest(fitted, new, PAIRED)[facing[:, :PAIRED]]
     paired = np.nonzero(back == np.arange(len(new))[:, None, None])[0]
     usual = np.median(separation[paired])
     if usual > APART and not is_batch:
@@ -171,12 +173,3 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
     graph = neighbor_matrix(np.where(is_apart[:, None] & is_apart[around], around, -1), len(new))
     groups = connected_components(graph, directed=False)[1]
     return np.where(np.bincount(groups)[groups] >= FEWEST_MEANS, groups, -1)
-
-
-def _nearest(points: Array, others: Array, k: int) -> Array:
-    """Each point's `k` nearest of the others, from the nearest."""
-    return in_blocks(
-        lambda rows: squared_distances(points[rows], others).argsort()[:, :k],
-        len(points),
-        len(others),
-    )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from threading import current_thread, main_thread
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +14,7 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import TINY
 from nearkin.ingest.align import align
 from nearkin.ingest.blocks import gather, is_lazy, load, map_blocks
 from nearkin.model.assignment import ASSIGNED, UNLIKE, has_values, lacking_evidence, observed_shares
@@ -20,7 +22,10 @@ from nearkin.model.clusters import Clusters
 from nearkin.model.novelty import Novelty
 from nearkin.model.steps import Model
 from nearkin.numerics.graphs import tissue_graph
-from nearkin.numerics.rows import one_thread
+from nearkin.numerics.kmeans import squared_distances
+from nearkin.numerics.rows import dense, in_blocks, one_thread, unit_rows
+from nearkin.preprocessing.projection import Projection
+from nearkin.preprocessing.scaling import BY_DEPTH
 
 Links: TypeAlias = sparse.csr_array | None  # New nodes by fitted nodes.
 
@@ -51,25 +56,29 @@ class Placed(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictor:
-    """A result without its samples and examples, and so light enough to send to workers."""
+    """A result without its samples, and so light enough to send to workers."""
 
     model: Model
     clusters: Clusters
     novelty: Novelty
-    views: list[View]  # The fitted ones, without rows.
+    views: list[View]  # The fitted ones, as the means of small groups.
     counted: Array  # Whether each view has weight.
     heeds_gaps: bool
     tissue_neighbors: int
 
     def aligned(self, dataset: Dataset) -> Dataset:
         """With exactly the fitted views and columns."""
+        if any(view.lacking is not None for view in dataset.views):  # It has been here before.
+            return dataset
         has_batches = any(view.batch is not None for view in dataset.views)
         if has_batches and not any(projection.batches for projection in self.model.projections):
             raise InputError(
                 "The model was fitted without batches, so it cannot correct for them. Leave out "
                 "--batch (in Python, batch or batch_key), or fit again with it."
             )
-        return with_tissue_graph(align(dataset, self.views), self.tissue_neighbors)
+        dataset = align(dataset, self.views)
+        views = tuple(map(_filled, dataset.views, self.views, self.model.projections))
+        return with_tissue_graph(replace(dataset, views=views), self.tissue_neighbors)
 
     def apply(self, function: Callable[[Dataset], Array], dataset: Dataset) -> Any:
         """The function of the aligned samples. For lazy ones that is a Dask array."""
@@ -107,11 +116,14 @@ class Predictor:
         if positions is None:
             positions = self.model.place(dataset, links)
         described = has_values(self.model.projections, dataset, self.counted)
+        views = compress(dataset.views, self.counted)
+        lacking = [0 if view.lacking is None else view.lacking.mean() for view in views]
+        given = 1 - np.mean(lacking or 0, dtype=np.float32)
         return Placed(
             positions,
             self.novelty.measure(self.model.projections, dataset),
             lacking_evidence(described, dataset.adjacency, links, np.any(positions, 1)),
-            observed_shares(dataset, self.counted & self.heeds_gaps),
+            observed_shares(dataset, self.counted & self.heeds_gaps).clip(max=given),
         )
 
     def reasons(self, placed: Placed) -> Array:
@@ -144,6 +156,36 @@ class Predictor:
         # OpenMP's limit is set for each thread, and Dask's threads already share out the cores.
         with nullcontext() if current_thread() is main_thread() else one_thread():
             return function(self.aligned(block))
+
+
+def _filled(view: View, fitted: View, projection: Projection) -> View:
+    """With gaps in the columns that it lacks, or else with guesses.
+
+    A row of counts or words is divided by its total, which gaps would change. So it takes those
+    columns from the fitted mean that it most resembles in the others, at its own depth.
+    """
+    if view.lacking is None:
+        return view
+    if projection.scaling.preparation not in BY_DEPTH:
+        return replace(view, values=np.where(view.lacking, np.nan, dense(view.values)))
+    fitted = fitted.take(fitted.present)
+    means = sparse.csr_array(fitted.values)
+    shared = sparse.csr_array(means * ~view.lacking)
+    points = projection.components(replace(fitted, values=shared))
+    center = points.mean(axis=0)
+    donors = nearest(projection.components(view) - center, unit_rows(points - center), 1).ravel()
+    depths = view.values.sum(axis=1) / shared.sum(axis=1).clip(TINY)[donors]
+    guesses = sparse.diags_array(depths, dtype=np.float32) @ (means - shared)[donors]
+    return replace(view, values=view.values + guesses)
+
+
+def nearest(points: Array, others: Array, k: int) -> Array:
+    """Each point's `k` nearest of the others, from the nearest."""
+    return in_blocks(
+        lambda rows: squared_distances(points[rows], others).argsort()[:, :k],
+        len(points),
+        len(others),
+    )
 
 
 def with_tissue_graph(dataset: Dataset, n_neighbors: int) -> Dataset:
