@@ -38,9 +38,11 @@ NEAREST = 5  # The means from which a gap is measured, or that vote on a sample.
 PAIRED = 3  # Mutual nearest neighbours are among each other's so many nearest.
 # The radius of the fitted means is the root of their total variance.
 LEAST_SPREAD = 0.1  # In radii. Or among ties any step would be a gap.
-APART = 1.25  # A gap of so many local standard deviations sets a neighbourhood apart.
+APART = 1.15  # A gap of so many local standard deviations sets a neighbourhood apart.
+LEAST_EXCESS = 3  # Over that, summed over a group. Chance sets a few means just apart.
 # Between these separations of the mutual nearest neighbours, a batch effect becomes certain.
 BATCH_SEPARATION = (0.7, 1.2)
+NOTED_SHIFT = 0.2  # In radii, the least shift of all the samples that is warned of.
 BATCH_REACH = 0.65  # In radii, how far a batch may move one kind of sample beyond the others.
 
 
@@ -50,7 +52,7 @@ def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Re
         dataset = result.predictor.aligned(dataset)
     placed, novelty = result.for_new(dataset, links)
     groups = np.full(len(dataset), -1)
-    for index in np.flatnonzero(result.predictor.counted):
+    for index in np.flatnonzero(result.predictor.counted).tolist():
         found = _groups_in_view(result, index, dataset)
         n_means = result.reference.views[index].present.sum() * result.sizes / result.sizes.sum()
         found[np.isin(placed.labels, np.flatnonzero(n_means < FEWEST_MEANS))] = -1
@@ -106,7 +108,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
         both = _side_by_side(projection, fitted, new)
     means = both @ principal_axes(both, WIDTH, default_rng(0))[0]
     is_batch = projection.batches != result.model.projections[index].batches
-    found = _groups_apart(*np.split(means, [is_held.sum()]), is_batch, view.name)
+    found = _groups_apart(means[: is_held.sum()], means[is_held.sum() :], is_batch, view.name)
     if found.max() < 0:
         return none
     centers = cluster_means(points, labels)
@@ -159,7 +161,8 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
     back = nearest(fitted, new, PAIRED)[facing[:, :PAIRED]]
     paired = np.nonzero(back == np.arange(len(new))[:, None, None])[0]
     usual = np.median(separation[paired])
-    if usual > APART and not is_batch:
+    shift = np.median(gaps[paired], axis=0)
+    if usual > APART and np.linalg.norm(shift) > NOTED_SHIFT * radius and not is_batch:
         warnings.warn(
             f"In view {name!r} even the most typical new samples lie apart from the fitted ones. "
             "That is taken for a batch effect. If they were measured alike, they may all be of a "
@@ -167,9 +170,10 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
             stacklevel=5,
         )
     reach = BATCH_REACH if is_batch else np.interp(usual, BATCH_SEPARATION, [0, BATCH_REACH])
-    beyond = row_lengths(gaps[around].mean(axis=1) - np.median(gaps[paired], axis=0))
+    beyond = row_lengths(gaps[around].mean(axis=1) - shift)
     is_apart = (separation > APART) & (beyond > reach * radius)
 
     graph = neighbor_matrix(np.where(is_apart[:, None] & is_apart[around], around, -1), len(new))
     groups = connected_components(graph, directed=False)[1]
-    return np.where(np.bincount(groups)[groups] >= FEWEST_MEANS, groups, -1)
+    is_clear = np.bincount(groups, separation - APART) > LEAST_EXCESS
+    return np.where((is_clear & (np.bincount(groups) >= FEWEST_MEANS))[groups], groups, -1)
