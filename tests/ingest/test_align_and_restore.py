@@ -48,7 +48,7 @@ def test_views_are_matched_by_columns_name_or_position(new):
     ("new", "message"),
     [
         ({"other": np.ones((2, 2))}, "Unknown view 'other'.*'clinic', 'genes'"),
-        ({"genes": GENES[["g1"]]}, "lacks.*'g2'"),
+        ({"genes": GENES.add_suffix("_x")}, "lacks.*'g1'.*'g2'"),
         ({"genes": np.ones((2, 3))}, "has 3 features.*expecting 2"),
         ({"genes": GENES.assign(g2="high")}, "'g2' holds words"),
     ],

@@ -29,7 +29,7 @@ from nearkin.data.errors import InputError, listing
 from nearkin.estimators.diagnostics import Diagnostics, diagnose
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.fitting import check_fittable, learn, learning_sample, result_of
-from nearkin.estimators.following import changes
+from nearkin.estimators.following import changes, follow
 from nearkin.estimators.known import read_known
 from nearkin.estimators.parameters import allowed_counts, check_parameters
 from nearkin.estimators.splitting import split
