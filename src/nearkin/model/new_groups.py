@@ -30,20 +30,21 @@ from nearkin.numerics.rows import row_cells, row_lengths, sample_rows, unit_rows
 from nearkin.preprocessing.batches import centered
 from nearkin.preprocessing.projection import BY_KIND, FIT_CELLS, Projection
 
-COMPARED_ROWS = (1000, 6000)
+COMPARED_ROWS = (1000, 6000)  # The wider the view, the fewer.
 WIDTH = 15
-FEWEST_MEANS = 3  # Of a new group, and of a fitted cluster that can vouch for its own kind.
 NEIGHBORHOOD = 6  # New means that are judged together.
 NEAREST = 5  # The means from which a gap is measured, or that vote on a sample.
 PAIRED = 3  # Mutual nearest neighbours are among each other's so many nearest.
-# The radius of the fitted means is the root of their total variance.
+# These were chosen on the development sets of benchmarks/new_samples.py. A separation is a gap
+# over the spread around it, and the radius of the fitted means is the root of their variance.
 LEAST_SPREAD = 0.1  # In radii. Or among ties any step would be a gap.
-APART = 1.15  # A gap of so many local standard deviations sets a neighbourhood apart.
-LEAST_EXCESS = 3  # Over that, summed over a group. Chance sets a few means just apart.
-# Between these separations of the mutual nearest neighbours, a batch effect becomes certain.
-BATCH_SEPARATION = (0.7, 1.2)
-NOTED_SHIFT = 0.2  # In radii, the least shift of all the samples that is warned of.
+APART = 0.6  # The separation that sets a neighbourhood apart.
+LEAST_EXCESS = 1.6  # Over that, summed over a group. Chance sets a few means just apart.
+COHERENCE = 0.6  # A group's gaps point one way. Those of a known kind's rim point all ways.
+FEWEST_MISSING = 4  # The fitted means that would lie in a group, if its kind had been fitted.
+BATCH_SEPARATION = (0.37, 0.62)  # Of mutual nearest neighbours: from no batch effect to a sure one.
 BATCH_REACH = 0.65  # In radii, how far a batch may move one kind of sample beyond the others.
+NOTED_SHIFT = 0.2  # In radii, the least shift of all the samples that is warned of.
 
 
 def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Result, pd.DataFrame]:
@@ -51,14 +52,17 @@ def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Re
     if not is_lazy(dataset):
         dataset = result.predictor.aligned(dataset)
     placed, novelty = result.for_new(dataset, links)
+    # For each new sample, the share of the fitted ones that it stands for in its cluster.
+    shares = np.append(result.sizes / result.sizes.sum() / placed.sizes.clip(1), 1)[placed.labels]
     groups = np.full(len(dataset), -1)
     for index in np.flatnonzero(result.predictor.counted).tolist():
         found = _groups_in_view(result, index, dataset)
-        n_means = result.reference.views[index].present.sum() * result.sizes / result.sizes.sum()
-        found[np.isin(placed.labels, np.flatnonzero(n_means < FEWEST_MEANS))] = -1
-        for group in np.unique(found[found >= 0]):  # Another view may have found it already.
-            number = pd.Series(groups[found == group]).mode()[0]
-            groups[(found == group) & (groups < 0)] = groups.max() + 1 if number < 0 else number
+        n_means = result.reference.views[index].present.sum()
+        for group in np.unique(found[found >= 0]):
+            members = found == group
+            if n_means * shares[members].sum() >= FEWEST_MISSING:
+                number = pd.Series(groups[members]).mode()[0]  # Another view may have found it.
+                groups[members & (groups < 0)] = groups.max() + 1 if number < 0 else number
     is_new = groups >= 0
     placed = replace(
         placed,
@@ -150,30 +154,31 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
     # Each gap is measured along those of its neighbours, so that noise counts for nothing.
     directions = unit_rows(gaps[around[:, 1:]].mean(axis=1))
     lengths = np.sum(gaps * directions, axis=1)
-    variances = sum(
-        np.einsum("ikj,ij->ik", near, directions).var(axis=1)
-        for near in (new[around], fitted[facing])
-    )
-    spreads = np.hypot(np.sqrt(variances)[around].mean(axis=1), LEAST_SPREAD * radius + TINY)
-    separation = lengths[around].mean(axis=1) / spreads
+    variances = new[around].var(axis=1).sum(axis=1) + (LEAST_SPREAD * radius) ** 2 + TINY
+    for near in new[around], fitted[facing]:
+        variances += np.einsum("ikj,ij->ik", near, directions).var(axis=1)
+    separation = lengths[around].mean(axis=1) / np.sqrt(variances[around].mean(axis=1))
 
     # Mutual nearest neighbours are of one kind, so what parts them is the batch's effect.
     back = nearest(fitted, new, PAIRED)[facing[:, :PAIRED]]
     paired = np.nonzero(back == np.arange(len(new))[:, None, None])[0]
     usual = np.median(separation[paired])
     shift = np.median(gaps[paired], axis=0)
-    if usual > APART and np.linalg.norm(shift) > NOTED_SHIFT * radius and not is_batch:
+    distance = np.linalg.norm(shift)
+    if usual > APART and distance > NOTED_SHIFT * radius and not is_batch:
         warnings.warn(
             f"In view {name!r} even the most typical new samples lie apart from the fitted ones. "
             "That is taken for a batch effect. If they were measured alike, they may all be of a "
             "new kind: place them together with some of a known kind to tell.",
             stacklevel=5,
         )
+    # A batch that moves all the samples far also moves them more unevenly.
     reach = BATCH_REACH if is_batch else np.interp(usual, BATCH_SEPARATION, [0, BATCH_REACH])
     beyond = row_lengths(gaps[around].mean(axis=1) - shift)
-    is_apart = (separation > APART) & (beyond > reach * radius)
+    is_apart = (separation > APART) & (beyond > reach * max(radius, 2 * distance))
 
     graph = neighbor_matrix(np.where(is_apart[:, None] & is_apart[around], around, -1), len(new))
     groups = connected_components(graph, directed=False)[1]
     is_clear = np.bincount(groups, separation - APART) > LEAST_EXCESS
-    return np.where((is_clear & (np.bincount(groups) >= FEWEST_MEANS))[groups], groups, -1)
+    is_clear &= row_lengths(cluster_means(directions, groups)) > COHERENCE
+    return np.where(is_clear[groups] & is_apart, groups, -1)
