@@ -9,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -47,11 +46,10 @@ def write_stores(stores: list[Path], n_samples: int) -> np.ndarray:
 
 
 def measured(*arguments: object) -> dict[str, float]:
-    start = perf_counter()
     command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
-    cpu_seconds, peak = json.loads(subprocess.check_output(command))
+    seconds, cpu_seconds, peak = json.loads(subprocess.check_output(command))
     return {
-        "seconds": round(perf_counter() - start),
+        "seconds": round(seconds),
         "CPU seconds": round(cpu_seconds),
         "peak GB": round(peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), 2),
     }

@@ -1,172 +1,331 @@
-"""The whole command, from files to an output folder, beside an earlier release in the same run.
+"""The time of every feature, through Python and through the command, on a small and a large input.
 
-python -m benchmarks.command [--only WORKLOAD ...] [--against COMMIT] [--scale SHARE]
+python -m benchmarks.command [--only FEATURE ...] [--scale SHARE]
 
-The earlier release needs CleverCSV, which benchmarks/requirements.txt lists.
+With --only or --scale it prints its tables, and writes no page.
 """
 
 import argparse
 import json
 import os
-import shlex
-import shutil
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
+from contextlib import chdir
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+import nearkin
 from benchmarks.harness.cases import ROOT
-from benchmarks.harness.pages import describe_machine, write_page
-from nearkin.evaluation import make_planted_views, score, simulate_missing
+from benchmarks.harness.pages import Block, describe_machine, to_markdown, write_page
+from nearkin.evaluation import make_planted_graph, make_planted_views
 from nearkin.output.results import write_table
+from nearkin.report import write_report
 
-RELEASE = "c49c844"
-N_CLUSTERS = 10
-# Writes the input files into a folder, at a share of the full size, and gives the classes.
-Workload = Callable[[Path, float], np.ndarray]
+SMALL = 500
+LARGE = 100_000
+N_CLUSTERS = 8
+REPEATS = 5
+INTRODUCTION = f"""# Every feature's time
 
+Wall seconds with every setting at its default. The small input has {SMALL} samples, and the large
+one as many as the table says. A call in Python starts from data in memory, with the libraries
+imported. A command starts from CSV files in a new process, and writes its whole output folder and
+report. "imports" is its time over that of `python -c "import pandas"`, and "fits" is a call's time
+over that of the fit of the views. Memory is the command's peak.
 
-def cells(n_cells: int, n_genes: int) -> Workload:
-    """Sparse counts, 5% of them not 0, and 30 proteins. Each view lacks a tenth of the cells."""
-
-    def write(folder: Path, scale: float) -> np.ndarray:
-        import anndata
-
-        rng, n_rows = np.random.default_rng(0), int(n_cells * scale)
-        labels = rng.integers(N_CLUSTERS, size=n_rows)
-        rates = rng.gamma(0.4, 0.15, n_genes) * rng.lognormal(0, 0.4, (N_CLUSTERS, n_genes))
-        depths = rng.lognormal(0, 0.3, (n_rows, 1))
-        parts = np.array_split(np.arange(n_rows), n_rows // 500 + 1)
-        counts = [
-            sparse.csr_matrix(rng.poisson(rates[labels[p]] * depths[p]), dtype="f4") for p in parts
-        ]
-        proteins = rng.poisson(rng.gamma(2, 10, (N_CLUSTERS, 30))[labels] * depths)
-        ids, turn = (
-            pd.Index([f"s{row}" for row in range(n_rows)], name="id"),
-            np.arange(n_rows) % 10,
-        )
-        genes = pd.DataFrame(index=[f"gene{number}" for number in range(n_genes)])
-        rna = anndata.AnnData(sparse.vstack(counts, "csr"), pd.DataFrame(index=ids), genes)
-        rna[turn != 0].write_h5ad(folder / "rna.h5ad")
-        pd.DataFrame(proteins, ids).add_prefix("protein")[turn != 1].to_csv(folder / "protein.csv")
-        return labels
-
-    return write
-
-
-def tables(n_samples: int, n_views: int, n_features: int, removed: float) -> Workload:
-    """CSV files with three decimals. A wide table is scaled in its columns, a tall one in rows."""
-
-    def write(folder: Path, scale: float) -> np.ndarray:
-        is_wide = n_features > n_samples
-        n_rows, width = np.multiply((n_samples, n_features), (1, scale) if is_wide else (scale, 1))
-        views, labels = make_planted_views(
-            int(n_rows),
-            N_CLUSTERS,
-            n_views=n_views,
-            n_features=int(width),
-            paired=1,
-            random_state=0,
-        )
-        for number, view in enumerate(simulate_missing(views, removed=removed, random_state=0)[0]):
-            table = pd.DataFrame(view.astype(float).round(3)).add_prefix(f"v{number}f")
-            table.insert(0, "id", [f"s{row}" for row in range(len(table))])
-            write_table(folder / f"view{number:02}.csv", table.dropna())
-        return labels
-
-    return write
-
-
-def one_table(n_samples: int, n_features: int) -> Workload:
-    def write(folder: Path, scale: float) -> np.ndarray:
-        labels = tables(n_samples, 2, n_features, removed=0)(folder, scale)
-        (folder / "view01.csv").unlink()
-        return labels
-
-    return write
-
-
-WORKLOADS = {
-    "table": ("5,000 rows by 20 columns", one_table(5000, 20)),
-    "cells": ("20,000 cells by 20,000 genes, and proteins", cells(20_000, 20_000)),
-    "views": ("20 views of 2,000 samples", tables(2000, 20, 30, removed=0.3)),
-    "wide": ("200 samples by 200,000 features", tables(200, 2, 100_000, removed=0.1)),
-    "fewer_cells": ("5,000 cells by 10,000 genes, and proteins", cells(5000, 10_000)),
-    "fewer_views": ("16 views of 5,000 samples", tables(5000, 16, 30, removed=0.3)),
+The inputs are generated, with {N_CLUSTERS} clusters. The views are two tables of 30 numbers, one
+also with a category, and each lacks a tenth of the samples. The graph has ten edges a node and 64
+features. The tissue has 100 counts a position, and the texts have 40 words each. The rows below
+"CCGC" work on the model of the views, and new samples are as many as the fitted ones."""
+REAL = {
+    "views, 344 penguins": "views {data}/files/views/penguins.csv -o penguins",
+    "predict, the same": "predict penguins/model.nearkin {data}/files/views/penguins.csv -o new",
+    "graph, Cora": "graph {data}/files/graphs/cora.mat -o cora",
 }
 # The peak memory of a child starts at its parent's, so a small process starts the command.
 _MEASURE = """
-import json, resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
+import json, resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(json.dumps([used.ru_utime + used.ru_stime, used.ru_maxrss]))
+print(json.dumps([time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss]))
 """
 
 
-def run(source: Path, inputs: list[Path], labels: np.ndarray, out: Path) -> dict[str, object]:
-    """`nearkin views` with its defaults, from the code in `source`."""
-    command = [sys.executable, "-m", "nearkin", "views", *inputs, "-o", out, "--quiet"]
-    paths = os.pathsep.join(filter(None, [str(source), os.environ.get("PYTHONPATH")]))
-    start, environment = perf_counter(), os.environ | {"PYTHONPATH": paths}
-    printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *command], env=environment)
-    seconds, (cpu_seconds, peak) = perf_counter() - start, json.loads(printed)
-    found = pd.read_csv(out / "clusters.csv")
-    steps = json.loads((out / "run.json").read_text())["seconds"]
-    measured = {
-        "seconds": round(seconds, 1),
-        "CPU seconds": round(cpu_seconds, 1),
-        "times its fit": round(seconds / steps["fitting"], 1),
-        "peak MB": round(peak / (1e6 if sys.platform == "darwin" else 1e3)),
-        "model MB": round((out / "model.nearkin").stat().st_size / 1e6, 1),
-        "ARI": round(score(labels[found["id"].str[1:].astype(int)], found["cluster"])["ari"], 3),
-        "steps, s": ", ".join(f"{step.split()[-1]} {time:.1f}" for step, time in steps.items()),
-    }
-    shutil.rmtree(out)
-    return measured
+class Inputs:
+    """Data for Python. Each kind is made when first asked for, and saved in the current folder."""
+
+    def __init__(self, n_samples: int) -> None:
+        self.rng = np.random.default_rng(28)
+        self.ids = pd.Index([f"s{row}" for row in range(n_samples)], name="id")
+        self.labels = self.rng.integers(N_CLUSTERS, size=n_samples)
+
+    @cached_property
+    def _old_and_new(self) -> list[dict[str, pd.DataFrame]]:
+        n_samples = len(self.ids)
+        tables, labels = make_planted_views(
+            2 * n_samples, N_CLUSTERS, n_features=30, paired=0.8, random_state=28
+        )
+        first, second = (pd.DataFrame(own.astype(float).round(3)) for own in tables)
+        kinds = (labels + self.rng.integers(2, size=len(labels))) % 3
+        first["kind"] = np.array(["red", "green", "blue"])[kinds]
+        views = {"first": first, "second": second}
+        halves = {"": slice(n_samples), "new/": slice(n_samples, None)}
+        Path("new").mkdir()
+        return [
+            {
+                name: _saved(folder + name, view[rows].set_axis(folder + self.ids).dropna())
+                for name, view in views.items()
+            }
+            for folder, rows in halves.items()
+        ]
+
+    @property
+    def views(self) -> dict[str, pd.DataFrame]:
+        return self._old_and_new[0]
+
+    @property
+    def new(self) -> dict[str, pd.DataFrame]:
+        return self._old_and_new[1]
+
+    @cached_property
+    def model(self) -> Any:
+        model = nearkin.MultiViewClustering(random_state=0).fit(self.views)
+        model.save("model.nearkin")
+        return model
+
+    @cached_property
+    def later(self) -> Any:
+        return nearkin.MultiViewClustering(random_state=0).fit(self.new)
+
+    @cached_property
+    def known(self) -> pd.Series:
+        labels = pd.Series(self.model.labels_, self.model.sample_ids_, name="known")
+        labels = "type " + labels[labels >= 0].groupby(labels).head(5).astype(str)
+        write_table(Path("known.csv"), labels.rename_axis("id").reset_index())
+        return labels
+
+    @cached_property
+    def graph(self) -> dict[str, Any]:
+        features, edges, _ = make_planted_graph(
+            len(self.ids), N_CLUSTERS, n_features=64, separation=0.3, random_state=28
+        )
+        write_table(Path("edges.csv"), self._edge_list(edges))
+        nodes = _saved("nodes", pd.DataFrame(features.astype(float).round(3), self.ids))
+        return {"X": nodes, "adjacency": edges}
+
+    @cached_property
+    def relations(self) -> dict[str, Any]:
+        """The graph's edges, and as many that join any two nodes."""
+        edges = self.graph["adjacency"]
+        order = self.rng.permutation(len(self.ids))
+        relations = {"knows": edges, "met": edges[order][:, order]}
+        lists = [self._edge_list(own).assign(relation=name) for name, own in relations.items()]
+        write_table(Path("relations.csv"), pd.concat(lists))
+        return self.graph | {"adjacency": relations}
+
+    @cached_property
+    def tissue(self) -> dict[str, Any]:
+        places = self.rng.random((len(self.ids), 2))
+        domains = (N_CLUSTERS * places[:, 0] ** (1 + places[:, 1])).astype(int)
+        rates = self.rng.lognormal(0, 1, 100) * self.rng.lognormal(0, 0.3, (N_CLUSTERS, 100))
+        counts = self.rng.poisson(rates[domains] * self.rng.lognormal(0, 0.3, (len(places), 1)))
+        write_table(Path("xy.csv"), pd.DataFrame(places, self.ids, ["x", "y"]).reset_index())
+        return {"X": _saved("counts", pd.DataFrame(counts, self.ids)), "coordinates": places}
+
+    @cached_property
+    def texts(self) -> pd.DataFrame:
+        """Words by Zipf's law, of which a third are in an order of the cluster's own."""
+        letters = self.rng.choice(list("abdefgiklmnoprstu"), (5000, 6))
+        words = np.array(list(map("".join, letters)))
+        ranks = self.rng.zipf(1.2, (len(self.ids), 40)) % len(words)
+        is_topical = self.rng.random(ranks.shape) < 1 / 3
+        chosen = words[(ranks + 500 * is_topical * (1 + self.labels[:, None])) % len(words)]
+        return _saved("texts", pd.DataFrame({"text": map(" ".join, chosen)}, self.ids))
+
+    def _edge_list(self, edges: sparse.csr_array) -> pd.DataFrame:
+        sources, targets = sparse.triu(edges).nonzero()
+        return pd.DataFrame({"source": self.ids[sources], "target": self.ids[targets]})
+
+
+def _saved(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    table = table.add_prefix(f"{Path(name).name}_").rename_axis("id")
+    write_table(Path(f"{name}.csv"), table.reset_index())
+    return table
+
+
+class Feature(NamedTuple):
+    needs: str  # The attributes of `Inputs`. They are made before the clock starts.
+    call: Callable[..., Any] | None  # Takes those.
+    command: str = ""
+    share: float = 1  # Of the large size.
+
+
+def _fit(name: str, **parameters: Any) -> Callable[[Any], Any]:
+    """The data is X, or the arguments of `fit` by name."""
+
+    def fit(data: Any, **arguments: Any) -> Any:
+        arguments |= data if isinstance(data, dict) and "X" in data else {"X": data}
+        return getattr(nearkin, name)(random_state=0, **parameters).fit(**arguments)
+
+    return fit
+
+
+TABLES = "first.csv second.csv"
+NEW_TABLES = "new/first.csv new/second.csv"
+VIEWS = f"views {TABLES}"
+GRAPH = "graph edges.csv --features nodes.csv"
+RUN = "views"  # The output folder of the feature of that name.
+_fit_views: Callable[..., Any] = _fit("MultiViewClustering")
+FEATURES = {
+    "views": Feature("views", _fit_views, VIEWS),
+    "known": Feature(
+        "views known",
+        lambda views, known: _fit_views(views, known=known),
+        f"{VIEWS} --metadata known.csv --known-column known",
+    ),
+    "graph": Feature("graph", _fit("GraphClustering"), GRAPH, 0.5),
+    "roles": Feature("graph", _fit("GraphClustering", by="roles"), f"{GRAPH} --roles", 0.5),
+    "relations": Feature(
+        "relations", _fit("GraphClustering"), "graph relations.csv --features nodes.csv", 0.5
+    ),
+    "spatial": Feature(
+        "tissue", _fit("SpatialClustering"), "spatial counts.csv --coordinates xy.csv", 0.5
+    ),
+    "text": Feature("texts", _fit_views, "views texts.csv", 0.5),
+    "ACTIVE": Feature("views", _fit("ACTIVE"), f"{VIEWS} --method active", 0.05),
+    "CCGC": Feature("graph", _fit("CCGC"), f"{GRAPH} --method ccgc", 0.05),
+    "predict": Feature("model new", lambda model, new: model.predict(new)),
+    "annotate": Feature(
+        "model new", lambda model, new: model.annotate(new), f"predict model.nearkin {NEW_TABLES}"
+    ),
+    "follow": Feature(
+        "later model new",
+        lambda later, model, new: later.follow(model, new),
+        f"views {NEW_TABLES} --previous {RUN}",
+    ),
+    "cut": Feature("model", lambda model: model.cut(3 * N_CLUSTERS), f"edit {RUN} -k 24"),
+    "merge": Feature("model", lambda model: model.merge([0, 1]), f"edit {RUN} --merge 0,1"),
+    "split": Feature(
+        "model views", lambda model, views: model.split(0, views), f"edit {RUN} --split 0"
+    ),
+    "impute": Feature("model views", lambda model, views: model.impute(views)),
+    "profiles": Feature("model views", lambda model, views: model.profiles(views)),
+    "diagnose": Feature("model views", lambda model, views: model.diagnose(views)),
+    "save": Feature("model", lambda model: model.save("saved.nearkin")),
+    "load": Feature("model", lambda _: nearkin.load("model.nearkin")),
+    "report": Feature("model views", lambda *given: write_report("report.html", *given)),
+    "no report": Feature("views", None, f"{VIEWS} --no-report"),
+    "export h5ad": Feature("views", None, f"{VIEWS} --format h5ad"),
+    "export GraphML": Feature("graph", None, f"{GRAPH} --graph-format graphml", 0.5),
+    "inspect": Feature("views", lambda _: nearkin.read(*TABLES.split()), f"inspect {TABLES}"),
+}
+
+
+def measured(*arguments: str) -> tuple[float, float]:
+    """The seconds and the peak MB of Python with these arguments."""
+    command = [sys.executable, "-c", _MEASURE, sys.executable, *arguments]
+    run = subprocess.run(command, capture_output=True, text=True)
+    if run.returncode:
+        raise RuntimeError(f"{' '.join(arguments)}: {run.stderr}")
+    seconds, _, peak = json.loads(run.stdout)
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def timed(name: str, inputs: Inputs, with_command: bool = True) -> dict[str, float]:
+    """The seconds of the call and of the command, and the command's peak MB."""
+    feature = FEATURES[name]
+    given = [getattr(inputs, need) for need in feature.needs.split()]
+    found = dict.fromkeys(("call", "command", "MB"), np.nan)
+    if feature.call:
+        start = perf_counter()
+        feature.call(*given)
+        found["call"] = perf_counter() - start
+    if feature.command and with_command:
+        output = [] if name == "inspect" else ["-o", name]
+        found["command"], found["MB"] = measured("-m", "nearkin", *feature.command.split(), *output)
+    return found
+
+
+def time_features(names: list[str], size: Callable[[Feature], int], folder: Path) -> pd.DataFrame:
+    inputs: dict[int, Inputs] = {}
+    rows = {}
+    for name in names:
+        n_samples = size(FEATURES[name])
+        (own := folder / str(n_samples)).mkdir(parents=True, exist_ok=True)
+        data = inputs.setdefault(n_samples, Inputs(n_samples))
+        with chdir(own), warnings.catch_warnings(action="ignore"):
+            if n_samples == SMALL:  # A first call also imports.
+                timed(name, data, with_command=False)
+            rows[name] = {"samples": n_samples, **timed(name, data)}
+        print(name, rows[name], file=sys.stderr, flush=True)
+    return pd.DataFrame(rows).T
+
+
+def start_up(folder: Path, baseline: float) -> list[Block]:
+    """Real small files, if they are there."""
+    if not (data := os.environ.get("NEARKIN_DATA")):
+        return []
+    rows = []
+    for title, command in REAL.items():
+        arguments = [word.format(data=Path(data).resolve()) for word in command.split()]
+        with chdir(folder):
+            seconds = min(measured("-m", "nearkin", *arguments)[0] for _ in range(REPEATS))
+        rows.append((title, f"{seconds:.2f}", f"{seconds / baseline:.1f}"))
+    table = pd.DataFrame(rows, columns=["command", "seconds", "imports"])
+    return [f"On real files, the least of {REPEATS} runs:", table]
+
+
+def _shown(values: pd.Series, spec: str) -> pd.Series:
+    return values.map(f"{{:{spec}}}".format, na_action="ignore").fillna("")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.command", description=__doc__)
-    add = parser.add_argument
-    add("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="workloads to run")
-    add("--against", default=RELEASE, help="the commit to compare with")
-    add("--scale", type=float, default=1, help="a share of the full sizes")
-    add("--output", type=Path, default=ROOT / "benchmarks/results", help="the pages' folder")
+    parser.add_argument("--only", nargs="+", choices=FEATURES, help="these, and the views' fit")
+    parser.add_argument("--scale", type=float, default=1, help="a share of the large sizes")
     options = parser.parse_args()
+    names = list(dict.fromkeys([RUN, *(options.only or FEATURES)]))
+    baseline = min(measured("-c", "import pandas")[0] for _ in range(REPEATS))
     with TemporaryDirectory() as scratch:
-        archive = Path(scratch, "release.tar")
-        subprocess.run(
-            ["git", "archive", "-o", archive, options.against, "src"], cwd=ROOT, check=True
+        real = [] if options.only else start_up(Path(scratch), baseline)
+        small = time_features(names, lambda _: SMALL, Path(scratch, "small"))
+        large = time_features(
+            names, lambda own: int(LARGE * own.share * options.scale), Path(scratch, "large")
         )
-        shutil.unpack_archive(archive, scratch)
-        sources = {options.against: Path(scratch, "src"), "this code": ROOT / "src"}
-        for name in options.only:
-            title, write = WORKLOADS[name]
-            (folder := Path(scratch, name)).mkdir()
-            labels, inputs = write(folder, options.scale), sorted(folder.iterdir())
-            rows = {
-                code: run(path, inputs, labels, folder / "out") for code, path in sources.items()
-            }
-            then, now = rows.values()
-            ratios = {key: then[key] / now[key] for key in ("seconds", "CPU seconds", "peak MB")}
-            command = ["python", "-m", "benchmarks.command", "--only", name]
-            command += [] if options.scale == 1 else ["--scale", str(options.scale)]
-            blocks = [
-                f"# The whole command: {title}",
-                pd.DataFrame(rows).T.rename_axis("code").reset_index(),
-                f"The input is {sum(path.stat().st_size for path in inputs) / 1e6:.1f} MB. "
-                f"{options.against} takes {ratios['seconds']:.1f} times the time, "
-                f"{ratios['CPU seconds']:.1f} times the CPU time and {ratios['peak MB']:.1f} times "
-                "the memory.",
-                f"Command: `{shlex.join(command)}`. Machine: {describe_machine()}.",
-            ]
-            print(write_page(options.output / f"command_{name}.md", blocks), flush=True)
+    columns = {
+        "small: Python": _shown(small["call"], ".3f"),
+        "small: command": _shown(small["command"], ".2f"),
+        "imports": _shown(small["command"] / baseline, ".1f"),
+        "samples": _shown(large["samples"], ",.0f"),
+        "large: Python": _shown(large["call"], ".2f"),
+        "fits": _shown(large["call"] / large["call"][RUN], ".2f"),
+        "large: command": _shown(large["command"], ".1f"),
+        "peak MB": _shown(large["MB"], ",.0f"),
+    }
+    table = pd.DataFrame(columns).rename_axis("feature").reset_index()
+    if options.only or options.scale != 1:
+        print(to_markdown(table))
+        return
+    notes = (
+        'The command beside "annotate" is `predict`, beside "follow" a new fit with `--previous`, '
+        'and beside the edits `edit`. The call beside "inspect" is `nearkin.read`.'
+    )
+    origin = (
+        f"Importing pandas takes {baseline:.2f} s. Command: `python -m benchmarks.command`. "
+        f"Machine: {describe_machine()}."
+    )
+    blocks = [INTRODUCTION, table, notes, *real, origin]
+    print(write_page(ROOT / "benchmarks/results/command.md", blocks))
 
 
 if __name__ == "__main__":
