@@ -29,7 +29,7 @@ from nearkin.cli.terminal import fail
 from nearkin.data.errors import InputError, MissingExtraError
 
 # Looking for cycles among the libraries' objects is a quarter of the time to start and end.
-OBJECTS_BETWEEN_COLLECTIONS = 20_000
+COLLECTION_THRESHOLDS = (20_000, 50)
 
 app = typer.Typer(
     help=nearkin.__doc__,
@@ -72,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # 2**18 cycles, in place of 2**28.
     if arguments is None:
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        gc.set_threshold(*COLLECTION_THRESHOLDS)
         atexit.register(gc.freeze)
         # scikit-learn imports it for one function, and it is a quarter of the time to start.
         sys.modules.setdefault("scipy.stats", _Deferred("scipy.stats"))

@@ -13,6 +13,7 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
 from nearkin.estimators.fitting import check_fittable, default_method, default_rows, learn
 from nearkin.estimators.parameters import allowed_counts
+from nearkin.methods.consensus.voters import ROWS_PER_CLUSTER, VOTING_ROWS
 from nearkin.methods.fitted import Fitted
 from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters
@@ -20,6 +21,7 @@ from nearkin.model.result import Result
 from nearkin.model.steps import Columns, Logits, NodePositions, Part, Step
 from nearkin.numerics.graphs import Walk
 from nearkin.numerics.kmeans import cluster_means
+from nearkin.numerics.rows import covering_rows
 
 # In spreads of the cluster. Logits are so short that the levels below the parts ignore them.
 LOGIT_SPREADS = 0.01
@@ -64,7 +66,9 @@ def split(result: Result, cluster: int | str, dataset: Dataset | None, allowed: 
         parts = _parts(result, dataset, members, allowed_counts(2))
 
     positions = np.hstack([whole, parts.logits], dtype=whole.dtype)
-    own = Clusters.around(parts.centers, positions[members])
+    limit = VOTING_ROWS + ROWS_PER_CLUSTER * len(parts.centers)
+    shown = covering_rows(parts.logits[members].argmax(axis=1), limit, np.random.default_rng(0))
+    own = Clusters.around(parts.centers, positions[members[shown]])
     clusters = result.clusters.split(number, own)
     result = replace(result, model=result.model.extended(parts.steps, whole.shape[1]))
     result = result.at(positions).regrouped(clusters, f"split cluster {number} into {len(own)}")

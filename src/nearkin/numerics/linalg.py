@@ -33,8 +33,7 @@ def principal_axes(
     is_tall = is_dense and n_columns <= min(n_rows / 4, 6 * trial_width)
     is_flat = is_dense and 50 * n_rows < n_columns and n_rows <= 8 * trial_width
     if is_tall or n_columns <= 2 * trial_width:
-        table = centered if is_dense else dense(centered @ np.eye(n_columns, dtype=np.float32))
-        return _exact_axes(table, width)
+        return _exact_axes(dense(centered), width)
     if is_flat:
         squares, vectors = _eigh(centered @ centered.T)
         kept = np.flatnonzero(squares >= ROUNDING * squares[-1])[-width:]

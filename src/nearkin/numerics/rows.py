@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator
 from threadpoolctl import ThreadpoolController
 
 from nearkin.data.dataset import Array, Matrix
@@ -23,7 +24,9 @@ BLOCK_THREADS = 4  # Each holds a block in memory.
 T = TypeVar("T")
 
 
-def dense(values: Matrix) -> Array:
+def dense(values: Matrix | LinearOperator) -> Array:
+    if isinstance(values, LinearOperator):
+        return values @ np.eye(values.shape[1], dtype=np.float32)
     return values.toarray() if isinstance(values, csr_array) else np.asarray(values)
 
 

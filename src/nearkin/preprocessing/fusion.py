@@ -9,10 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from nearkin.data.dataset import Array
-from nearkin.data.matrices import TINY
 from nearkin.numerics.linalg import FIT_ROWS, Reduction, principal_axes
 from nearkin.numerics.ridge import KernelRidge
-from nearkin.numerics.rows import in_blocks, sample_rows
+from nearkin.numerics.rows import in_blocks, row_shares, sample_rows
 
 PAIRWISE_VIEWS = 6  # A regression for each pair is a little better, but more views need a `Hub`.
 REGRESSION_ANCHORS = 1500  # The samples with both views from which a pair's regression learns.
@@ -70,8 +69,7 @@ class Hub:
         self, points: Sequence[Array], present: Array, votes: Array, leave_out: int = -1
     ) -> Array:
         """The weighted views side by side, each absent one but `leave_out` as the others vote."""
-        says = present * self.weights * [own is not None for own in self.regressions]
-        says /= np.maximum(says.sum(axis=1, keepdims=True), TINY)
+        says = row_shares(present * self.weights * [own is not None for own in self.regressions])
         joined = (says[:, None] @ votes)[:, 0] @ self.axes.T
         counted = np.flatnonzero(self.weights).tolist()
         ends = np.cumsum([points[view].shape[1] for view in counted])

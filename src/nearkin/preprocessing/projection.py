@@ -115,10 +115,7 @@ class Projection:
         def project(block: slice) -> Array:
             chosen = rows[block]
             values = centered(self.scaling(view.values[chosen]), self.means, batch_rows[chosen])
-            if self.axes is not None:
-                return values @ self.axes
-            is_dense = isinstance(values, np.ndarray)
-            return values if is_dense else values @ np.eye(width, dtype=np.float32)
+            return dense(values) if self.axes is None else values @ self.axes
 
         points = in_blocks(project, len(rows), max(width, row_cells(view.values)))
         if len(rows) == len(view.present):

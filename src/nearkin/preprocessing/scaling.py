@@ -114,7 +114,7 @@ def _are_components(values: Matrix) -> bool:
 def _varies_in_depth(values: Matrix) -> bool:
     """Whether row totals vary, and not because a few columns in large units do."""
     depths = _depths(values)
-    totals = _column_sums(values)
+    totals = values.sum(axis=0) if issparse(values) else np.nansum(values, 0, dtype=float)
     return depths.std() > DEPTH_SPREAD * depths.mean() and totals.max() < totals.sum() / 2
 
 
@@ -194,7 +194,7 @@ def _compress(values: Matrix, preparation: str, unit: float, offsets: Array | No
     if offsets is not None:
         values = (dense(values) - offsets).astype(values.dtype)
     if preparation == "words":
-        values = values if issparse(values) else csr_array(np.nan_to_num(values))
+        values = values if issparse(values) else _sparse(values)
     elif preparation == "counts":
         values = _divide_rows(values, _depths(values))
     elif preparation == "intensities":
@@ -246,8 +246,10 @@ def _depths(values: Matrix) -> Array:
     return np.nansum(values, axis=1) / np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
 
 
-def _column_sums(values: Any) -> Array:
-    return values.sum(axis=0) if issparse(values) else np.nansum(values, 0, dtype=float)
+def _sparse(values: Array) -> csr_array:
+    """With 0 in the gaps. SciPy's own conversion takes several times as long."""
+    cells = np.flatnonzero(abs(values) > 0)
+    return csr_array((values.flat[cells], divmod(cells, values.shape[1])), values.shape)
 
 
 def _cells(values: Matrix) -> Array:
