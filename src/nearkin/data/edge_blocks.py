@@ -36,12 +36,15 @@ class EdgeBlocks:
     def each(self, function: Callable[..., Any], values: Any) -> Sequence[Any]:
         """One pass: `function` of each block, its rows, and `values` for all the stored rows."""
         import dask
+        import pyarrow as pa
 
-        shared = dask.delayed(self.nodes.T @ values, traverse=False)
+        shared = dask.delayed(self.nodes.T.tocsr() @ values, traverse=False)
         task = dask.delayed(lambda block, rows, values: function(block[:], rows, values))
         # Sent with the tasks, and not scattered, the values outlive any worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1EB"}):
-            return dask.compute(*(task(block, rows, shared) for rows, block in self.blocks))
+            parts = dask.compute(*(task(block, rows, shared) for rows, block in self.blocks))
+        pa.system_memory_pool().release_unused()  # Or each thread would hoard what it has freed.
+        return parts
 
     def by_node(self, function: Callable[..., Any], values: Any) -> Any:
         """As `each`, for a function that answers for each row."""

@@ -148,10 +148,10 @@ class _Graph:
             for own in chain(*communities(runs, EDGE_RESOLUTIONS, self.allowed, self.rng))
         ]
         # Nodes by `WIDTH`: directions that are the nearer, the more voters put two nodes together.
-        codes = sum(
+        positions = sum(
             self.rng.standard_normal((own.max() + 1, WIDTH), np.float32)[own] for own in found
         )
-        positions = unit_rows(np.sign(self.walk.n_neighbors, dtype="float32")[:, None] * codes)
+        positions = unit_rows(np.sign(self.walk.n_neighbors, dtype="float32")[:, None] * positions)
         trust = LIGHT_TRUST / 2  # Communities need little smoothing.
         # In a large graph, real communities spare the eigenvectors.
         if not is_large(edges) or description_gain(edges, found[0]) <= 0:

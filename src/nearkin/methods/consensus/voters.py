@@ -38,6 +38,7 @@ COMMUNITIES_PER_RESOLUTION = 4  # About as many as Louvain's method cuts one clo
 TOLERANCE = 0.001  # Louvain's method stops at a smaller gain in modularity.
 # Of a graph in blocks.
 SWEEPS = 30  # At most, at each resolution. Faint communities take long to show.
+FIRST_SWEEPS = 10  # From single nodes. They are the slowest, and more gain little.
 MOVING = 0.85  # The share of the nodes that may move in a sweep. If all did, pairs would only swap.
 SETTLED = 0.01  # The sweeps end when a smaller share wants to move.
 MOST_COMMUNITIES = 2000  # The table of the edges between so many is a bounded block.
@@ -148,12 +149,12 @@ def _levels_in_blocks(
 ) -> list[Array]:
     """Nodes move in passes over every edge. Only communities are merged in memory."""
     (graph,) = graphs
-    labels = _swept(graph, np.arange(graph.shape[0]), resolutions[0], rng)
+    labels = _swept(graph, np.arange(graph.shape[0]), resolutions[0], FIRST_SWEEPS, rng)
     levels = []
     for resolution in resolutions:
         sample = csr_array(graph)
         coarse = aggregated(sample if usual_count(labels) > MOST_COMMUNITIES else graph, labels)
-        labels = _swept(graph, _louvain(coarse, resolution, 1)[labels], resolution, rng)
+        labels = _swept(graph, _louvain(coarse, resolution, 1)[labels], resolution, SWEEPS, rng)
         levels.append(labels)
     return levels
 
@@ -193,10 +194,10 @@ def _settled(graph: csr_array, labels: Array) -> Array:
     return compact(labels)
 
 
-def _swept(graph: csr_array, labels: Array, resolution: float, rng: Generator) -> Array:
+def _swept(graph: csr_array, labels: Array, resolution: float, most: int, rng: Generator) -> Array:
     """The first phase of Louvain's method, with most nodes moving at once."""
     degrees = every_edge(graph).sum(axis=1)
-    for _ in range(SWEEPS):
+    for _ in range(most):
         prices = resolution * np.bincount(labels, degrees) / (degrees.sum() + TINY)
         best = partial(_best_communities, prices=prices.astype(np.float32))
         wishes = by_node(best, graph, _members(labels))
