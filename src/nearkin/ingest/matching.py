@@ -11,7 +11,7 @@ import pandas as pd
 from nearkin.data.errors import EXAMPLES, NAME_LENGTH, InputError, listing
 from nearkin.ingest.columns.parsing import as_ids, folded
 from nearkin.ingest.ids import matching_column, shared_column
-from nearkin.ingest.names import plainly_spaced, rewritten
+from nearkin.ingest.names import ends_in_id, plainly_spaced, rewritten, suggests
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table, union, with_role
 
@@ -81,7 +81,8 @@ def match_id_columns(tables: list[Table]) -> None:
 
 def noun(name: str) -> str:
     """The kind of node that a column is named after: "movie" of "movieId"."""
-    return re.sub(r"((^|[\W_])(?i:id)|(?<=[a-z])I[dD])$", "", name).lower()
+    is_id = ends_in_id(name) or suggests(name, "actor", "item", "id")
+    return re.sub(r"[\W_]?id$", "", name.lower()) if is_id else name.lower()
 
 
 def _is_of_kind(table: Table, column: str) -> bool:

@@ -162,9 +162,15 @@ BOTH_WAYS = {("a", "b"): 1, ("b", "a"): 1, ("a", "c"): 1, ("c", "a"): 1}
     ],
 )
 def test_every_section_of_pajek(sections, edges, directed, write, graph, edges_of):
-    study = graph(write("n.net", (PAJEK + sections).replace("\n", "\r\n")))
+    study = graph(write("n.net", (PAJEK + sections).replace("\n", "\r")))
     assert edges_of(study) == edges
     assert study.dataset.directed == directed and not study.dataset.views
+
+
+def test_what_draws_an_edge_is_left_out(write, graph, edges_of):
+    edge = 'edge [ source 1 target 2 graphics [ fill "#000" ] ] edge [ source 2 target 3 value 4 ]'
+    path = write("n.gml", f"graph [ directed 1 node [ id 1 ] node [ id 2 ] node [ id 3 ] {edge} ]")
+    assert edges_of(graph(path)) == {("1", "2"): 1, ("2", "3"): 4}
 
 
 def test_pajek_names_its_relations(write, graph):
@@ -220,6 +226,7 @@ def test_an_archive_may_list_each_edges_relation(graph):
     [
         ("userId,movieId", "f.csv", "movieId", "movie"),
         ("user_id,movieId", "movies.csv", "id", "movie"),
+        ("userid,movieid", "f.csv", "MOVIE_ID", "movie"),
         ("userId,Id", "f.csv", "Id", "item"),
     ],
 )

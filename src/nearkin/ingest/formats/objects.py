@@ -252,4 +252,4 @@ def _rows(text: str, marks: str) -> list[list[str]]:
 
 
 def _whole_text(source: Source) -> str:
-    return source.whole().decode(source.encoding).lstrip("\ufeff")
+    return re.sub("\r\n?", "\n", source.whole().decode(source.encoding).lstrip("\ufeff"))

@@ -9,6 +9,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import SHORT_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import as_names, checked_numbers, has_numbers, is_text
 from nearkin.ingest.graphs import EDGES, UNKNOWN, Relations, from_edges
+from nearkin.ingest.matching import twin_note
 from nearkin.ingest.names import matches
 from nearkin.ingest.source import BYTES_PER_CELL, check_fits
 from nearkin.ingest.table import Table
@@ -27,7 +28,7 @@ _PLUS = ("+", "pos", "positive", "Positive")
 _MINUS = ("-", "\u2212", "neg", "negative", "Negative")
 _SIGNS = dict.fromkeys((*_PLUS, 1, "1", "+1"), 1) | dict.fromkeys((*_MINUS, -1, "-1"), -1)
 # Where a format has attributes, the first of these holds the weights.
-_WEIGHTS = ("weight", "Weight", "value", "edge_weight", "weights")
+WEIGHTS = ("weight", "Weight", "value", "edge_weight", "weights")
 
 
 def may_hold_relations(table: Table) -> Array:
@@ -71,6 +72,7 @@ def relations_of(
         kinds[kinds == ""] = UNKNOWN
         rows = pd.Series(kinds).groupby(kinds, sort=False).indices
         check_fits(len(rows) * n_nodes * BYTES_PER_CELL, table)
+        table.source.notes += filter(None, [twin_note(rows, str(table))])
         if len(rows) > 1:
             table.source.assume(relation=table.names[relation])
             table.note(f"column {table.names[relation]!r} holds the relations.")
@@ -86,12 +88,9 @@ def relations_of(
 
 
 def attribute_relations(table: Table, ends: Array, n_nodes: int) -> Relations:
-    """The table holds the attributes that a format gives its edges. A lacking weight is 1."""
-    name = table.options.weight or next((name for name in _WEIGHTS if name in table.names), "none")
-    weight = None
-    if name != "none":
-        weight = table.position(name, "--weight")
-        table.values.isetitem(weight, table.cells[:, weight].astype(object).where(pd.notna, 1))
+    """The table holds the attributes that a format gives its edges."""
+    name = table.options.weight or next((name for name in WEIGHTS if name in table.names), "none")
+    weight = None if name == "none" else table.position(name, "--weight")
     relation, sign = described_by(table, np.ones(table.n_columns, bool))
     note_unused(table, weight, relation, sign)
     return relations_of(table, ends, n_nodes, weight, relation, sign)
@@ -116,7 +115,8 @@ def _holds_signs(cells: pd.Series) -> bool:
     """A column of "-" alone is a column of gaps, unless it is named like signs."""
     if matches([cells.name], _SIGN)[0]:
         return cells.isin(_SIGNS).all() or not has_numbers(cells, None)
-    return is_text(cells.dtype) and cells.isin(_PLUS).any() and cells.isin(_SIGNS).all()
+    may_hold = is_text(cells.dtype) and str(cells.iloc[0]) in _SIGNS
+    return may_hold and cells.isin(_PLUS).any() and cells.isin(_SIGNS).all()
 
 
 def _weights(table: Table, position: int) -> Array:

@@ -19,7 +19,7 @@ from nearkin.ingest.columns.parsing import as_names
 from nearkin.ingest.containers import class_attributes, edge_ends, node_attributes
 from nearkin.ingest.graphs import EDGES, mirrored
 from nearkin.ingest.inference.adjacency import EDGE_WIDTH, matrix_graph, pairs_graph
-from nearkin.ingest.inference.relations import attribute_relations
+from nearkin.ingest.inference.relations import WEIGHTS, attribute_relations
 from nearkin.ingest.names import LABELS, is_label_name, letters
 from nearkin.ingest.source import Named, Source
 from nearkin.ingest.table import Table
@@ -272,10 +272,11 @@ def from_network(network: Any, source: Source) -> list[Table]:
     options = source.options
     attributes = node_attributes(network)
     edges = pd.DataFrame([own for *_, own in network.edges(data=True)])
+    edges = edges.fillna(dict.fromkeys([*WEIGHTS, options.weight], 1))
     graph = Table(source, edges.drop(columns="id", errors="ignore"), listed=True)
-    relations = attribute_relations(graph, edge_ends(network, attributes.index), len(network))
-    if not network.is_directed():
-        relations = {name: mirrored(own) for name, own in relations.items()}
+    relations = dict(attribute_relations(graph, edge_ends(network, attributes.index), len(network)))
+    for name, own in relations.items():
+        relations[name] = (own if network.is_directed() else mirrored(own)).astype(float)
     id_column = options.id_column
     ids = pd.Index(
         as_names(attributes.pop(id_column) if id_column in attributes else attributes.index)
