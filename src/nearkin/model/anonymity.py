@@ -22,9 +22,8 @@ from nearkin.data.matrices import row_blocks
 from nearkin.data.reading import Column, Reading, TableReading, level_columns
 from nearkin.ingest.convert import input_columns
 from nearkin.model.assignment import ASSIGNED
-from nearkin.model.imputation.reference import ColumnFacts, Reference
+from nearkin.model.imputation.reference import ColumnFacts, Reference, group_means
 from nearkin.model.result import PER_SAMPLE, Rare, Result
-from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.rows import dense
 from nearkin.numerics.statistics import column_moments, column_range
 from nearkin.preprocessing.projection import Projection
@@ -222,7 +221,7 @@ def _blunted(value: Any, batches: Collection[str]) -> Any:
 def _blunted_projection(projection: Projection, batches: Collection[str]) -> Projection:
     """A batch that is left out is placed as a new one."""
     scaling = projection.scaling
-    low, high = _rounded(np.array([scaling.low, scaling.high]), scaling.high - scaling.low)
+    low, high = _rounded(np.array([scaling.low, scaling.high]))
     names = [f"(rare {at})" if own in batches else own for at, own in enumerate(projection.batches)]
     means = projection.means.copy()
     means[:-1][np.isin(projection.batches, list(batches))] = means[-1]
@@ -246,27 +245,13 @@ def _blunted_projection(projection: Projection, batches: Collection[str]) -> Pro
 
 def _pooled(reference: Reference, rare: Rare) -> Reference:
     """With means of six samples or more, from which alone each column's range is taken."""
-    present = reference.dataset().presence()
-    batches = (view.batch for view in reference.views if view.batch is not None)
-    strata = pd.Series(0, range(len(present))).groupby([*present.T, *batches]).ngroup().to_numpy()
-    strata = np.where(np.bincount(strata)[strata] < POOLED, -1, strata)
-    groups = small_groups(np.hstack(reference.points), POOLED, strata)
-    views = []
-    points = []
-    columns = []
-    for view, own, facts in zip(reference.views, reference.points, reference.columns, strict=True):
-        counts = groups @ view.present
-        is_kept = counts >= POOLED
-        weights = csr_array(groups * (is_kept / counts.clip(1))[:, None])[:, view.present]
-        values = _means(weights, view.values[view.present], rare["columns"][view.name])
-        batch = view.batch
-        if batch is not None:
-            is_nameless = (strata < 0) | np.isin(batch, rare["batches"])
-            batch = np.where(is_nameless, "", batch)[groups.argmax(axis=1)]
-        views.append(replace(view, values=values, present=is_kept, batch=batch))
-        points.append((weights @ own[view.present]).astype(own.dtype))
-        columns.append(_facts(facts, values[is_kept]))
-    return replace(reference, views=tuple(views), points=tuple(points), columns=tuple(columns))
+    views = tuple(_drawn_in(view, rare["columns"][view.name]) for view in reference.views)
+    sample = replace(reference.dataset(), views=views)
+    pooled = group_means(
+        sample, reference.points, reference.surroundings, reference.settings, POOLED
+    )
+    views, columns = zip(*map(_rounded_means, pooled.views, reference.columns), strict=True)
+    return replace(pooled, views=views, columns=columns)
 
 
 def _usual_ranges(ranges: Array | None, facts: ColumnFacts) -> Array | None:
@@ -278,22 +263,26 @@ def _usual_ranges(ranges: Array | None, facts: ColumnFacts) -> Array | None:
     return np.where((ranges[0] > wide[0] - reach) & (ranges[1] < wide[1] + reach), wide, np.nan)
 
 
-def _means(weights: csr_array, values: Any, is_rare: Array) -> Any:
-    """A rare column becomes 0. An outlier is first drawn in, or its mean would still show it."""
+def _drawn_in(view: View, is_rare: Array) -> View:
+    """A rare column becomes 0. An outlier is drawn in, or its mean would still show it."""
+    values = view.values
     if isinstance(values, csr_array):
-        return csr_array(weights @ values * ~is_rare, dtype=values.dtype)
-    if len(values) > 2 * FEWEST:
-        low, high = np.sort(values, axis=0)[[FEWEST - 1, -FEWEST]]
+        return replace(view, values=csr_array(values * ~is_rare))
+    if view.present.sum() > 2 * FEWEST:
+        low, high = np.sort(values[view.present], axis=0)[[FEWEST - 1, -FEWEST]]
         reach = np.where(high > low, high - low, np.inf)
         values = values.clip(low - reach, high + reach)
-    means = weights @ np.where(is_rare, 0, values)
-    return _rounded(means, np.ptp(means, axis=0)).astype(values.dtype)
+    return replace(view, values=np.where(is_rare, 0, values))
 
 
-def _facts(facts: ColumnFacts, values: Any) -> ColumnFacts:
+def _rounded_means(view: View, facts: ColumnFacts) -> tuple[View, ColumnFacts]:
+    """The view, and the facts as far as it bears them out."""
+    if isinstance(view.values, np.ndarray):
+        view = replace(view, values=_rounded(view.values))
+    values = view.values[view.present]
     ends = np.nan_to_num(column_range(values))
     spans = np.ptp(ends, axis=0)
-    return replace(
+    return view, replace(
         facts,
         means=np.nan_to_num(column_moments(values)[0]),
         spreads=np.minimum(facts.spreads, spans**2),
@@ -302,8 +291,9 @@ def _facts(facts: ColumnFacts, values: Any) -> ColumnFacts:
     )
 
 
-def _rounded(values: Array, spans: Array) -> Array:
+def _rounded(values: Array) -> Array:
     """So that no number is a cell, or twice one, by way of a tie."""
+    spans = np.ptp(column_range(values), axis=0)
     is_rounded = np.isfinite(spans) & (spans > 0)
     steps = 10.0 ** (np.floor(np.log10(np.where(is_rounded, spans, 1))) - SPAN_DIGITS)
-    return np.where(is_rounded, np.round(values / steps) * steps, values)
+    return np.where(is_rounded, np.round(values / steps) * steps, values).astype(values.dtype)

@@ -66,7 +66,9 @@ class LowRank:
             loadings = (axes * np.sqrt(np.maximum(strengths - floor, 0))).astype(np.float32)
             noise += float(np.mean(spreads / scales**2))
             if rounds_left:
-                filled = np.where(observed, examples, _expected(examples, loadings, noise))
+                filled = np.where(
+                    observed, examples, _factors(examples, loadings, noise) @ loadings.T
+                )
         bounds = np.fmin.reduce(examples, initial=0), np.fmax.reduce(examples, initial=0)
         return cls(means, scales, loadings, noise, bounds if bounded else None)
 
@@ -76,7 +78,8 @@ class LowRank:
         if self.bounds is not None:
             low, high = self.bounds
             standard[(standard < 2 * low) | (standard > 2 * high)] = np.nan
-        return self.means + self.scales * _expected(standard, self.loadings, self.noise)
+        factors = _factors(standard, self.loadings, self.noise)
+        return self.means + self.scales * (factors @ self.loadings.T)
 
 
 def completed(deviations: Array, scales: Array) -> Array:
@@ -94,9 +97,9 @@ def completed(deviations: Array, scales: Array) -> Array:
     noise = 1.0
     # Each column's loadings are drawn towards 0, the more so the weaker the factor.
     priors = np.r_[np.square(loadings).mean(axis=0), 1]
-    offsets = np.zeros(table.shape[1], np.float32)
+    offsets: Array | int = 0
     for _ in range(ALS_ROUNDS):
-        factors = _factors(table - offsets, loadings, np.full(len(priors) - 1, noise))
+        factors = _factors(table - offsets, loadings, noise)
         factors = np.c_[factors, np.ones(len(table), np.float32)]
         both = _factors(table.T, factors, noise / priors)
         loadings = both[:, :-1]
@@ -111,22 +114,14 @@ def _noise_edge(table: Array) -> float:
     return (1 + np.sqrt(table.shape[1] / len(table))) ** 2
 
 
-def _factors(rows: Array, loadings: Array, ridges: Array) -> Array:
+def _factors(rows: Array, loadings: Array, ridges: Array | float) -> Array:
     """Each row's ridge regression on the loadings of its observed cells."""
     rank = loadings.shape[1]
-    products = (loadings[:, :, None] * loadings[:, None]).reshape(-1, rank**2)
-    grams = (~np.isnan(rows) @ products).reshape(-1, rank, rank) + np.diag(ridges)
-    factors = np.linalg.solve(grams, (np.nan_to_num(rows) @ loadings)[..., None])
-    return factors[..., 0].astype(np.float32)
+    products = np.einsum("ij,ik->ijk", loadings, loadings).reshape(-1, rank**2)
 
+    def block(at: slice) -> Array:
+        grams = (~np.isnan(rows[at]) @ products).reshape(-1, rank, rank) + ridges * np.eye(rank)
+        factors = np.linalg.solve(grams, (np.nan_to_num(rows[at]) @ loadings)[..., None])
+        return factors[..., 0].astype(np.float32)
 
-def _expected(rows: Array, loadings: Array, noise: float) -> Array:
-    rank = loadings.shape[1]
-
-    def block(chosen: slice) -> Array:
-        observed = ~np.isnan(rows[chosen, :, None])
-        precisions = loadings.T @ (observed * loadings) + noise * np.eye(rank)
-        factors = np.linalg.solve(precisions, (np.nan_to_num(rows[chosen]) @ loadings)[..., None])
-        return factors[..., 0].astype(np.float32) @ loadings.T
-
-    return in_blocks(block, len(rows), loadings.size + rank**2)
+    return in_blocks(block, len(rows), len(loadings) + rank**2)

@@ -3,7 +3,7 @@
 scikit-learn's keeps the samples, which a saved model must not, and takes 1.6 times as long.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +12,6 @@ from numpy.random import Generator
 from scipy import linalg
 
 from nearkin.data.dataset import Array
-from nearkin.data.matrices import row_blocks
 from nearkin.numerics.kmeans import GROUPING_WIDTH, small_groups
 from nearkin.numerics.rows import in_blocks, unit_rows
 
@@ -29,8 +28,7 @@ class KernelRidge:
 
     @classmethod
     def fit(cls, points: Array, targets: Array, sharpness: float, ridge: float) -> Self:
-        factor = _factor(points, sharpness, ridge)
-        return cls(points, linalg.cho_solve(factor, targets, check_finite=False), sharpness)
+        return cls(points, _solve(_kernel(points, points, sharpness), ridge, targets), sharpness)
 
     @classmethod
     def fit_on_means(
@@ -44,8 +42,7 @@ class KernelRidge:
         anchors = unit_rows(members @ pool)
         basis = _kernel(points, anchors, sharpness).astype(float)
         gram = basis.T @ basis + ridge * _kernel(anchors, anchors, sharpness)
-        gram[np.diag_indices_from(gram)] += JITTER * ridge
-        coefficients = linalg.cho_solve(linalg.cho_factor(gram), basis.T @ targets)
+        coefficients = _solve(gram, JITTER * ridge, basis.T @ targets)
         return cls(anchors, coefficients.astype(np.float32), sharpness)
 
     def __call__(self, points: Array) -> Array:
@@ -54,14 +51,6 @@ class KernelRidge:
             len(points),
             len(self.anchors),
         )
-
-
-def smoother(anchors: Array, sharpness: float, ridge: float) -> Callable[[Array], Array]:
-    """The same regression as weights, points by anchors. It suits few points and many targets."""
-    factor = _factor(anchors, sharpness, ridge)
-    return lambda points: (
-        linalg.cho_solve(factor, _kernel(points, anchors, sharpness).T, check_finite=False).T
-    )
 
 
 def tune(
@@ -74,9 +63,7 @@ def tune(
 ) -> tuple[float, float]:
     """The sharpness and the ridge that have the least leave-one-out error."""
     if targets.shape[1] > widest:  # A random projection keeps squared errors.
-        blocks = (targets[:, columns] for columns in row_blocks(targets.T))
-        sketches = [own @ rng.standard_normal((own.shape[1], widest), np.float32) for own in blocks]
-        targets = np.sum(sketches, axis=0)
+        targets = targets @ rng.standard_normal((targets.shape[1], widest), np.float32)
     errors = {}
     for sharpness in sharpnesses:
         spectrum, vectors = linalg.eigh(_kernel(points, points, sharpness), driver="evd")
@@ -89,10 +76,11 @@ def tune(
     return min(errors, key=errors.__getitem__)
 
 
-def _factor(points: Array, sharpness: float, ridge: float) -> tuple[Array, bool]:
-    gram = _kernel(points, points, sharpness)
+def _solve(gram: Array, ridge: float, targets: Array) -> Array:
+    """It overwrites `gram`."""
     gram[np.diag_indices_from(gram)] += ridge
-    return linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, targets, check_finite=False)
 
 
 def _kernel(points: Array, anchors: Array, sharpness: float) -> Array:

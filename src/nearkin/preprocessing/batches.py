@@ -84,7 +84,7 @@ class BatchReference:
         sizes = np.bincount(batch_rows)
         parts = [scaled[rows] for rows in np.split(np.argsort(batch_rows), sizes.cumsum()[:-1])]
         mean = column_moments(scaled)[0]
-        means = np.array([_observed_mean(part, mean) for part in parts])
+        means = np.array([observed_mean(part, mean) for part in parts])
 
         within = centered(scaled, means, batch_rows)
         axes, variances = principal_axes(within, WITHIN_AXES, rng)
@@ -179,7 +179,7 @@ class BatchReference:
         return replace(paired, doubtful=is_large)
 
     def _batch(self, scaled: Matrix, rng: Generator) -> _Batch:
-        mean = _observed_mean(scaled, self.mean)
+        mean = observed_mean(scaled, self.mean)
         n_rows = scaled.shape[0]
         position = (mean - self.mean) @ self.axes
         rows = sample_rows(n_rows, self.paired_rows, rng)
@@ -226,7 +226,7 @@ def column_gains(scaled: Matrix, members: Collection[Array]) -> Array:
     ).clip(1)
 
 
-def _observed_mean(scaled: Matrix, overall: Array) -> Array:
+def observed_mean(scaled: Matrix, overall: Array) -> Array:
     """The column means, and `overall` for a column that the batch lacks."""
     mean = column_moments(scaled)[0]
     return mean if issparse(scaled) else np.where(np.isnan(scaled).all(0), overall, mean)

@@ -124,12 +124,9 @@ class Autoencoders(Reader):
 
     def decode(self, points: list[Array], present: Array, view: int) -> Array:
         """For older models: the samples' points in `view`, as its autoencoder gives them back."""
-
-        def block(rows: slice) -> Array:
-            codes = self._codes([view[rows] for view in points], present[rows])[:, view]
-            return forward(self.decoders[view], codes) / self.gains[view]
-
-        return in_blocks(block, len(present), max(view.shape[1] for view in points))
+        return (
+            forward(self.decoders[view], self._codes(points, present)[:, view]) / self.gains[view]
+        )
 
     def translate(self, points: list[Array], present: Array, view: int) -> Array:
         """The samples' points in `view`, decoded from the mean code of the views that they have."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import ceil
+from operator import matmul
 from typing import Self
 
 import numpy as np
@@ -12,8 +13,9 @@ from scipy.special import bdtr
 
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.model.imputation.reference import like_groups, mean_weights
 from nearkin.numerics.graphs import neighbor_mean
-from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
+from nearkin.numerics.kmeans import GROUP_SIZE
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.neighbors import (
     NeighborIndex,
@@ -56,17 +58,13 @@ class Transfer:
 
         It asks for that many times fewer. Samples with a rare mix of views are grouped together.
         """
-        strata = np.unique(self.present, axis=0, return_inverse=True)[1].ravel()
         leading = np.hstack([_leading_components(view) for view in self.points])
-        is_rare = np.bincount(strata) < GROUP_SIZE
-        members = small_groups(leading, strata=np.where(is_rare[strata], -1, strata))
-        counts = members @ self.present.astype(np.float32)
-        present = counts >= min(GROUP_SIZE, len(self.present))
-        present |= ~present.any(axis=0) & (counts == counts.max(axis=0)) & (counts > 0)
-        gains = present / np.maximum(counts, 1)
-        points = tuple(
-            members @ view * gain[:, None] for view, gain in zip(self.points, gains.T, strict=True)
-        )
+        groups = like_groups(leading, self.present, GROUP_SIZE)
+        weights = [  # No view may vanish.
+            mean_weights(groups, has, min(GROUP_SIZE, max(groups @ has))) for has in self.present.T
+        ]
+        points = tuple(map(matmul, weights, self.points))
+        present = np.transpose([own.sum(axis=1) > 0 for own in weights])
         return self.fit(points, present, ceil(self.k / GROUP_SIZE), self.reach)
 
     def completed(self, exact: Search = exact_search) -> tuple[list[Array], Array]:

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from nearkin.data.dataset import Array, Dataset, Matrix, View
+from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import undirected
 from nearkin.model.steps import Model
-from nearkin.numerics.rows import dense, in_blocks, unit_rows
+from nearkin.numerics.rows import dense, unit_rows
+from nearkin.preprocessing.batches import observed_mean
 from nearkin.preprocessing.fusion import Fusion
 from nearkin.preprocessing.weighting import project
 
@@ -129,16 +130,14 @@ class Target:
         overall = self.facts.means
         self._batches = pd.Index([] if known.batch is None else known.batch[known.present]).unique()
         members = (known.values[known.present & (known.batch == name)] for name in self._batches)
-        self._means = np.array([*(_means_or(values, overall) for values in members), overall])
+        self._means = np.array([*(observed_mean(values, overall) for values in members), overall])
 
     def residuals(self, view: View, rows: Array) -> Array:
         """These rows of `view` or of `known`, less their means, with NaN for an empty cell."""
-
-        def block(at: slice) -> Array:
-            cells = dense(view.values[rows[at]])
-            return (cells - self._batch_means(view, rows[at])).astype(np.float32)
-
-        return in_blocks(block, len(rows), self.width)
+        cells = dense(view.values[rows])
+        return np.subtract(
+            cells, self._batch_means(view, rows), out=np.empty(cells.shape, np.float32)
+        )
 
     def restored(self, residuals: Array, rows: Array) -> Array:
         """Guesses for these rows of `view`, in the range that was seen, and whole if that was."""
@@ -154,24 +153,19 @@ class Target:
 
     def direction(self, others: Rows, near: Array | None) -> Array:
         """A point of length 1 for each row, or of 0 if nothing else is known of it."""
-        parts = [np.zeros((len(others.present), 1), np.float32)]
-        fusion = self.evidence.model.fusion
-        decoder = self.evidence.decoder
+        parts = [np.zeros_like(others.levels) if near is None else near]
         n_others = len(others.points) - 1
-        if fusion and n_others:
-            parts.append(self._joined(fusion, others))
-        elif decoder and n_others:
-            parts.append(self._decoded(decoder, others))
-        if len(parts) > 1:
-            parts.append(others.levels * (self.settings.level_weight / n_others**0.5))
-        return unit_rows(np.hstack(parts if near is None else [*parts, near]))
+        if n_others and (self.evidence.model.fusion or self.evidence.decoder):
+            level_weight = self.settings.level_weight / n_others**0.5
+            parts += [unit_rows(self._joined(others)), level_weight * others.levels]
+        return unit_rows(np.hstack(parts))
 
     def beside(self, residuals: Array, others: Rows) -> Array:
         """With a few leading coordinates of each other view, or of all together if many."""
         leading = self.settings.leading
         fusion = self.evidence.model.fusion
         if fusion and fusion.hub:
-            return np.hstack([residuals, self._joined(fusion, others)[:, : 2 * leading]])
+            return np.hstack([residuals, unit_rows(self._joined(others))[:, : 2 * leading]])
         coordinates = [
             np.where(others.present[:, [view]], points[:, :leading], np.nan)
             for view, points in enumerate(others.points)
@@ -179,23 +173,21 @@ class Target:
         ]
         return np.hstack([residuals, *coordinates])
 
-    def _joined(self, fusion: Fusion, others: Rows) -> Array:
+    def _joined(self, others: Rows) -> Array:
+        """The other views as one table. A decoder's guess joins them, and they add its detail."""
         points, present, _, votes = others
-        hub = fusion.hub
-        if hub is None:
-            return unit_rows(fusion.join(points, present, self.index))
+        fusion = cast(Fusion, self.evidence.model.fusion)
+        if decoder := self.evidence.decoder:
+            guess = unit_rows(decoder.translate(points, present, self.index))
+            return np.hstack([self.settings.decoded_weight * guess, unit_rows(np.hstack(points))])
+        if not (hub := fusion.hub):
+            return fusion.join(points, present, self.index)
         votes = hub.votes(points, present) if votes is None else votes
-        return unit_rows(hub.join(points, present, votes, self.index) @ hub.axes)
-
-    def _decoded(self, decoder: Decoder, others: Rows) -> Array:
-        """The decoder's guess, beside the other views for the detail that a narrow code loses."""
-        guess = unit_rows(decoder.translate(others.points, others.present, self.index))
-        seen = unit_rows(np.hstack(others.points))
-        return unit_rows(np.hstack([self.settings.decoded_weight * guess, seen]))
+        return hub.join(points, present, votes, self.index) @ hub.axes
 
     def _batch_means(self, view: View, rows: Array) -> Array:
         """The column means of each row's batch, or one row of means that holds for all."""
-        if view.batch is None or self._batches.empty:
+        if view.batch is None:
             return self._means[-1:]
         return self._means[self._batches.get_indexer(view.batch[rows])]
 
@@ -209,12 +201,3 @@ def surroundings(adjacency: csr_array, points: Sequence[Array], rows: Array) -> 
 
 def _narrowed(view: View, columns: Array) -> View:
     return replace(view, values=view.values[:, columns], columns=None, categories={})
-
-
-def _means_or(values: Matrix, overall: Array) -> Array:
-    """Over the observed cells. A column without any has the overall mean."""
-    if isinstance(values, csr_array):
-        return values.sum(axis=0, dtype=float) / values.shape[0]
-    observed = ~np.isnan(values)
-    sums = np.sum(values, axis=0, dtype=float, where=observed)
-    return np.divide(sums, observed.sum(axis=0), out=overall.copy(), where=observed.any(axis=0))

@@ -3,26 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import TINY, missing_cells, row_slices
-from nearkin.data.reading import level_columns
 from nearkin.ingest.restore import gathered
 from nearkin.model.imputation.evidence import Decoder, Evidence, Target, surroundings
 from nearkin.model.imputation.reference import Reference, best_examples, remember
 from nearkin.model.steps import Model
 from nearkin.numerics.graphs import in_typical_units
 from nearkin.numerics.lowrank import LowRank
-from nearkin.numerics.ridge import KernelRidge, smoother, tune
+from nearkin.numerics.ridge import KernelRidge, tune
 from nearkin.numerics.rows import dense, in_blocks, sample_rows
 from nearkin.preprocessing.fusion import Fusion
+from nearkin.preprocessing.scaling import levels_of
 
 BLOCK_CELLS = 1 << 22
 OTHERS_WIDTH = 256  # Even a narrow view's guess holds about so many numbers a row of other views.
@@ -56,25 +54,14 @@ class Imputer:
         """The rows of a view in order, dense, with observed values untouched."""
         target = Target(self._evidence, index)
         view = target.view
-        width = max(target.width, OTHERS_WIDTH)
-
-        def absent_rows() -> Iterator[Array]:
-            """In full blocks of their own, since each block reads all the examples."""
-            absent = np.flatnonzero(~view.present)
-            guess = _row_guess(target, len(absent))
-            for part in row_slices(len(absent), width, BLOCK_CELLS):
-                yield from guess(absent[part])
-
         # Neither guess is learned before a gap of its kind is met.
-        guesses = absent_rows()
+        row_guess = cache(partial(_row_guess, target))
         cell_guess = cache(partial(CellGuess, target, target.settings.cells_by_edges))
-        for rows in row_slices(len(view.present), width, BLOCK_CELLS):
+        for rows in row_slices(len(view.present), max(target.width, OTHERS_WIDTH), BLOCK_CELLS):
             values = dense(view.values[rows]).astype(np.result_type(view.values.dtype, np.float32))
-            absent = np.flatnonzero(~view.present[rows])
-            if len(absent):
-                values[absent] = list(islice(guesses, len(absent)))
-            holed = np.flatnonzero(self._is_holed[index][rows])
-            if len(holed):
+            if len(absent := np.flatnonzero(~view.present[rows])):
+                values[absent] = row_guess()(rows.start + absent)
+            if len(holed := np.flatnonzero(self._is_holed[index][rows])):
                 given = values[holed]
                 values[holed] = np.where(np.isnan(given), cell_guess()(rows.start + holed), given)
             yield rows, values
@@ -98,18 +85,12 @@ def can_be_filled(view: View, dataset: Dataset) -> bool:
 # Absent rows
 
 
-def _row_guess(target: Target, n_rows: int) -> Guess:
-    """`n_rows` will be asked about. That only chooses the quicker order of work."""
-    decoder = target.evidence.decoder
-    if decoder and not target.settings.regresses_decoded:
-        return _decoding(target, decoder)
-    return _regression(target, n_rows)
-
-
-def _regression(target: Target, n_rows: int) -> Guess:
+def _row_guess(target: Target) -> Guess:
     """Kernel ridge regression of a view on the others, the graph and a decoder's output."""
     evidence = target.evidence
     settings = target.settings
+    if evidence.decoder and not settings.regresses_decoded:
+        return _decoding(target, evidence.decoder)
     near = evidence.reference.surroundings
     rows = np.flatnonzero(target.known.present)
     others = evidence.examples.without(rows, target.index)
@@ -118,29 +99,22 @@ def _regression(target: Target, n_rows: int) -> Guess:
     if len(usable) < 2:
         return lambda rows: target.restored(np.zeros((len(rows), 1)), rows)
     points = points[usable]
-    residuals = _known_residuals(target, rows[usable])
+    residuals = np.nan_to_num(target.residuals(target.known, rows[usable]), copy=False)
     sharpness = GRAPH_SHARPNESS
     ridge = settings.graph_ridge
     if near is None:
         rng = default_rng(0)
         tried = sample_rows(len(points), settings.tuning_rows, rng)
-        standard = residuals[tried]
-        standard /= np.maximum(residuals.std(axis=settings.tuning_axis), TINY)
+        standard = residuals[tried] / np.maximum(residuals.std(axis=settings.tuning_axis), TINY)
         sharpness, ridge = tune(points[tried], standard, rng)
-    is_wide = target.width > n_rows
-    regression = (
-        smoother(points, sharpness, ridge)
-        if is_wide
-        else KernelRidge.fit(points, residuals, sharpness, ridge)
-    )
+    regression = KernelRidge.fit(points, residuals, sharpness, ridge)
 
     def guess(rows: Array) -> Array:
         around = None
         if near is not None:
             around = surroundings(evidence.adjacency, evidence.given.points, rows)
         asked = target.direction(evidence.others(rows, target.index), around)
-        predicted = regression(asked) * asked.any(axis=1, keepdims=True)
-        return target.restored(predicted @ residuals if is_wide else predicted, rows)
+        return target.restored(regression(asked) * asked.any(axis=1, keepdims=True), rows)
 
     return guess
 
@@ -150,7 +124,8 @@ def _decoding(target: Target, decoder: Decoder) -> Guess:
     rows = target.examples(np.flatnonzero(target.known.present))
     points = target.evidence.reference.points[target.index][rows]
     center = points.mean(axis=0)
-    inverse = np.linalg.pinv(points - center, WEAKEST_DECODED) @ _known_residuals(target, rows)
+    residuals = np.nan_to_num(target.residuals(target.known, rows))
+    inverse = np.linalg.pinv(points - center, WEAKEST_DECODED) @ residuals
 
     def guess(rows: Array) -> Array:
         others = target.evidence.others(rows, target.index)
@@ -158,12 +133,6 @@ def _decoding(target: Target, decoder: Decoder) -> Guess:
         return target.restored((decoded - center) @ inverse, rows)
 
     return guess
-
-
-def _known_residuals(target: Target, rows: Array) -> Array:
-    residuals = target.residuals(target.known, rows)
-    residuals[np.isnan(residuals)] = 0
-    return residuals
 
 
 # Empty cells
@@ -283,10 +252,9 @@ def _blend(
     `truth` is rows by columns. `sources` takes a mask of its cells, and guesses without them.
     """
     folds = _draw_folds(view, len(truth), rng)
-    unseen = np.zeros((len(prior), *truth.shape), np.float32)
-    for fold in np.unique(folds):
-        np.copyto(unseen, sources(folds == fold), where=folds == fold)
-    guesses = np.stack(list(unseen), axis=2).astype(float) * ~np.isnan(truth)[..., None]
+    masks = ((folds == fold) for fold in np.unique(folds))
+    unseen = sum(np.multiply(sources(hidden), hidden, dtype=float) for hidden in masks)
+    guesses = np.moveaxis(unseen * ~np.isnan(truth), 0, -1)
     errors = np.nan_to_num(truth - guesses @ prior)
     grams = np.einsum("ijs,ijt->jst", guesses, guesses)
     ridges = prior_rows * np.square(errors).mean(axis=0) + BLEND_RIDGE * grams.max(axis=(1, 2))
@@ -298,8 +266,7 @@ def _blend(
 def _draw_folds(view: View, n_rows: int, rng: Generator) -> Array:
     """A fold for each cell. The levels of a category share theirs, being one cell."""
     cell_of = np.arange(view.values.shape[1])
-    for name, levels in view.categories.items():
-        positions = pd.Index(view.columns).get_indexer(level_columns(name, levels))
+    for positions in levels_of(view).values():
         cell_of[positions] = positions[0]
     return rng.integers(CELL_FOLDS, size=(n_rows, len(cell_of)), dtype=np.int8)[:, cell_of]
 
@@ -351,7 +318,7 @@ def _errors(evidence: Evidence, index: int, held: Array, rng: Generator) -> Erro
     in_graph = dataset.adjacency is not None
     has_more = in_graph | (dataset.presence()[held].sum(axis=1) > 1)
     if has_more.any():
-        guess = _row_guess(target, len(held))(held[has_more])
+        guess = _row_guess(target)(held[has_more])
         errors["rows"] = _relative_error(truth[has_more], guess, target)
     hidden = _draw_folds(target.view, len(held), rng) == 0
     by_edges = in_graph and bool(missing_cells(target.view).any())

@@ -1,6 +1,8 @@
 """The examples that a model keeps, from which imputation learns when it is asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from operator import matmul
 from typing import Any, cast
 
 import numpy as np
@@ -8,8 +10,9 @@ import pandas as pd
 from numpy.random import default_rng
 from scipy import sparse
 from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
 
-from nearkin.data.dataset import Array, Dataset, Matrix, View
+from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import ROUNDING, undirected
 from nearkin.data.reading import TableReading
 from nearkin.ingest.align import reading_of
@@ -30,10 +33,9 @@ EXAMPLES_A_VIEW = (1000, 2000)
 TUNING_ROWS_A_VIEW = (200, 700)
 GROUPING_AXES = 16
 FACTORS = {"rank": 24, "rounds": 4, "power_steps": 3, "above_noise": True, "bounded": True}
-# Saved models depend on these. Single precision serves a column whose range is over this share of
-# its size, and up to this size.
-SINGLE_SPAN = 1e-3
-SINGLE_SIZE = 1e30
+# Saved models depend on this. Single precision halves a model, and serves a column whose
+# deviation is over this share of its mean.
+SINGLE_SPAN = 2.5e-4
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ def remember(model: Model, dataset: Dataset) -> Reference:
     )
     if not dataset.views:
         return Reference((), (), (), None, settings)
-    return _group_means(model, dataset, settings, GROUP_SIZE)
+    return _sampled(model, dataset, settings, GROUP_SIZE)
 
 
 def best_examples(reference: Reference, model: Model, dataset: Dataset) -> Reference:
@@ -137,7 +139,7 @@ def best_examples(reference: Reference, model: Model, dataset: Dataset) -> Refer
     are_more = given.clip(0, settings.examples) / settings.surplus >= kept
     if not (are_more.all() and given.diagonal().all()):
         return reference
-    own = _group_means(model, dataset, settings, size=1)
+    own = _sampled(model, dataset, settings, size=1)
     columns = tuple(
         replace(facts, ends=fitted.ends, is_whole=fitted.is_whole)
         for facts, fitted in zip(own.columns, reference.columns, strict=True)
@@ -151,24 +153,33 @@ def _shared_rows(dataset: Dataset) -> Array:
     return present.T.astype(np.float32) @ present
 
 
-def _group_means(model: Model, dataset: Dataset, settings: ImputeSettings, size: int) -> Reference:
+def _sampled(model: Model, dataset: Dataset, settings: ImputeSettings, size: int) -> Reference:
     rows = _kept_rows(dataset, *settings.kept)
     sample = replace(dataset, adjacency=None).take(rows)
     if dataset.adjacency is None:
-        points = project(model.projections, sample)
-        near = None
-    else:
-        points, near = _in_graph(model, dataset, rows)
+        return group_means(sample, project(model.projections, sample), None, settings, size)
+    return group_means(sample, *_in_graph(model, dataset, rows), settings, size)
+
+
+def group_means(
+    sample: Dataset,
+    points: Sequence[Array],
+    near: Array | None,
+    settings: ImputeSettings,
+    size: int,
+) -> Reference:
+    """Those of `size` or more rows, which have these projected views and surroundings."""
     described = points if near is None else [*points, near]
-    groups = _groups(sample, np.hstack([each[:, :GROUPING_AXES] for each in described]), size)
-    weights = [_mean_weights(groups, view.present, size) for view in sample.views]
-    tables = reading_of(dataset).tables
+    leading = np.hstack([each[:, :GROUPING_AXES] for each in described])
+    batches = [view.batch for view in sample.views if view.batch is not None]
+    groups = like_groups(leading, sample.presence(), size, batches)
+    weights = [mean_weights(groups, view.present, size) for view in sample.views]
+    tables = reading_of(sample).tables
     readings = [tables.get(view.name, TableReading()) for view in sample.views]
     views, columns = zip(*map(_summary, sample.views, weights, readings), strict=True)
     if near is not None:
-        near = _mean_weights(groups, np.ones(len(rows), bool), size) @ near
-    mean_points = tuple(own @ view for own, view in zip(weights, points, strict=True))
-    return Reference(views, mean_points, columns, near, settings)
+        near = normalize(groups, "l1") @ near
+    return Reference(views, tuple(map(matmul, weights, points)), columns, near, settings)
 
 
 def _kept_rows(dataset: Dataset, cells: int, fewest: int, most: int) -> Array:
@@ -194,27 +205,25 @@ def _in_graph(model: Model, dataset: Dataset, rows: Array) -> tuple[list[Array],
     return [view[rows] for view in points], surroundings(undirected(part.adjacency), points, rows)
 
 
-def _groups(sample: Dataset, points: Array, size: int) -> csr_array:
+def like_groups(
+    points: Array, present: Array, size: int, batches: Sequence[Array] = ()
+) -> csr_array:
     """Groups by samples. Members have the same views and batches, unless too few share theirs."""
     if size == 1:
-        return sparse.eye_array(len(sample), dtype=np.float32, format="csr")
-    present = sample.presence()
-    keys = [*present.T, *(view.batch for view in sample.views if view.batch is not None)]
-    strata = pd.Series(0, range(len(sample))).groupby(keys, dropna=False).ngroup().to_numpy()
+        return sparse.eye_array(len(points), dtype=np.float32, format="csr")
+    strata = pd.Series(0, range(len(points))).groupby([*present.T, *batches]).ngroup().to_numpy()
     is_rare = np.bincount(strata)[strata] < 2 * size
     # A mixed group must be larger, for enough of its members to have each view.
-    larger = round(size / present[is_rare].mean()) if is_rare.any() else size
+    larger = round(size / present[is_rare].mean()) if present[is_rare].any() else size
     sizes = np.where(is_rare, larger, size)
     return small_groups(np.hstack([points, present]), sizes, np.where(is_rare, -1, strata))
 
 
-def _mean_weights(groups: csr_array, present: Array, size: int) -> csr_array:
+def mean_weights(groups: csr_array, present: Array, size: int) -> csr_array:
     """Groups by samples, for the mean of the present members. Zeros where those are too few."""
-    counts = groups @ present
-    shares = np.where(counts >= size, 1 / counts.clip(1), 0).astype(np.float32)
-    weights = csr_array(groups * shares[:, None] * present)
+    weights = csr_array(groups * present * (groups @ present >= size)[:, None])
     weights.eliminate_zeros()
-    return weights
+    return normalize(weights, "l1")
 
 
 def _summary(view: View, weights: csr_array, reading: TableReading) -> tuple[View, ColumnFacts]:
@@ -225,43 +234,31 @@ def _summary(view: View, weights: csr_array, reading: TableReading) -> tuple[Vie
     values = view.values[view.present]
     ends = column_range(values)
     means, variances = column_moments(values)
+    scales = np.sqrt(variances)
     if view.columns is None:  # A bare matrix is for computing: it gets expected values everywhere.
         is_whole = np.zeros(len(means), bool)
         ends = np.nan_to_num(ends)
     else:  # Levels and answers are chosen by their shares, so they must not be rounded.
         levels = set(reading.features).difference(reading.fitted)
-        is_whole = _are_whole(values) & [name not in levels for name in view.columns]
+        n_fractions = (abs(values - np.rint(values)) > 0).sum(axis=0)
+        is_whole = (n_fractions == 0) & [name not in levels for name in view.columns]
     present = np.diff(weights.indptr) > 0
     if isinstance(values, csr_array):
         averaged = weights @ values
     else:
         # A mean of the observed cells alone would often be one sample's.
-        deviations = completed((values - means).astype(np.float32), np.sqrt(variances))
-        averaged = (weights @ deviations + means).astype(_precision(ends))
+        deviations = completed((values - means).astype(np.float32), scales)
+        is_far = (scales > 0) & (scales < SINGLE_SPAN * abs(means))
+        averaged = (weights @ deviations + means).astype(float if is_far.any() else np.float32)
         averaged[~present] = np.nan
     spreads = np.maximum(variances - column_moments(averaged[present])[1], 0)
     batch = None if view.batch is None else _common(view.batch[view.present], weights)
     # A batch's level is its own, and says nothing of a sample.
-    gains = np.divide(1, np.sqrt(variances), where=(variances > 0) & (batch is None), out=0 * means)
+    gains = (batch is None) / np.where(scales, scales, np.inf)
     facts = ColumnFacts(means, spreads, is_whole, gains, ends)
     spread = facts.levels(view).std() if view.present.any() else 0
     facts = replace(facts, gains=gains / spread if spread > ROUNDING else 0 * gains)
     return View(view.name, averaged, present, view.columns, dict(view.categories), batch), facts
-
-
-def _are_whole(values: Matrix) -> Array:
-    if isinstance(values, csr_array):
-        return np.bincount(values.indices, values.data % 1, values.shape[1]) == 0
-    return ~(np.abs(values - np.rint(values)) > 0).any(axis=0)
-
-
-def _precision(ends: Array) -> type:
-    """Single precision halves the model. Only a narrow range far from 0 needs more."""
-    ends = np.nan_to_num(ends)
-    spans = np.ptp(ends, axis=0)
-    sizes = np.abs(ends).max(axis=0)
-    is_plain = (spans == 0) | ((spans > SINGLE_SPAN * sizes) & (sizes > 1 / SINGLE_SIZE))
-    return np.float32 if is_plain.all() and sizes.max() < SINGLE_SIZE else np.float64
 
 
 def _common(batch: Array, weights: csr_array) -> Array:
