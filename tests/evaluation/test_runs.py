@@ -81,7 +81,7 @@ def test_labels_are_joined_by_id_and_may_be_incomplete():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"labels": LABELS[1:]}, "one label for each sample"),
+        ({"labels": LABELS[1:]}, "one label for each of the 90"),
         ({"labels": np.zeros(90)}, "two or more"),
         ({"seeds": []}, "nothing to run"),
         ({"removed": [0.1, 0.9]}, "too much"),

@@ -17,6 +17,7 @@ from nearkin.analysis.moments import count_depth
 from nearkin.analysis.partitions import cluster_sizes, distinct_rows, group_rows
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import missing_cells, undirected
+from nearkin.model.drivers import neighbor_agreement
 from nearkin.numerics.graphs import neighbor_counts
 from nearkin.numerics.linalg import Reduction
 from nearkin.numerics.neighbors import nearest_others
@@ -33,9 +34,7 @@ _SCORED_ROWS = 2000
 _SCORED_WIDTH = 16
 _NEIGHBORS = 10
 _LEEWAY = 3  # A neighbour is kept if it stays among this many times as many.
-# Fewer samples get fewer neighbours: for mixing, and for the structure within one batch.
-_SAMPLES_A_NEIGHBOR = 8
-_BATCH_SAMPLES_A_NEIGHBOR = 9
+_SAMPLES_A_NEIGHBOR = 9  # A small batch gets fewer neighbours.
 
 
 def batch_columns(dataset: Dataset) -> list[pd.Series]:
@@ -169,42 +168,35 @@ class BatchEffect:
 
 def batch_effects(model: Any, dataset: Dataset) -> dict[str, BatchEffect]:
     """The effect of the correction on each view that `model` was fitted on with several batches."""
+    projections = dict(zip(model.view_names_, model.result_.model.projections, strict=True))
+    return {
+        view.name: _effect(projections[view.name], view)
+        for view in dataset.views
+        if view.batch is not None and len(projections[view.name].batches) > 1
+    }
+
+
+def _effect(projection: Projection, view: View) -> BatchEffect:
     rng = np.random.default_rng(0)
-    effects = {}
-    for view in dataset.views:
-        if view.batch is not None:
-            projection = model.result_.model.projections[list(model.view_names_).index(view.name)]
-            if len(projection.batches) > 1:
-                rows = sample_rows(np.flatnonzero(view.present), _SCORED_ROWS, rng)
-                effects[view.name] = _effect(projection, view.take(rows), rng)
-    return effects
-
-
-def _effect(projection: Projection, view: View, rng: np.random.Generator) -> BatchEffect:
+    view = view.take(sample_rows(np.flatnonzero(view.present), _SCORED_ROWS, rng))
     plain = replace(view, batch=None)
     uncorrected = Projection.fit(plain, _SCORED_WIDTH, projection.scaling.preparation, rng)(plain)
     with warnings.catch_warnings(action="ignore"):  # They were given when the model was used.
         corrected = projection(view)
     before, after = (Reduction.fit(p, _SCORED_WIDTH, rng)(p) for p in (uncorrected, corrected))
     batch = pd.factorize(np.asarray(view.batch))[0]
-    return BatchEffect(_mixing(before, batch), _mixing(after, batch), _kept(before, after, batch))
-
-
-def _mixing(points: Array, batch: Array) -> float:
-    found = _neighbors(points, int(np.clip(len(points) // _SAMPLES_A_NEIGHBOR, 1, _NEIGHBORS)))
-    chance = np.mean(len(batch) - np.bincount(batch)[batch]) / max(len(batch) - 1, 1)
-    return min(1.0, float((batch[found] != batch[:, None]).mean() / chance)) if chance else 1.0
+    mixing_before, mixing = (1 - neighbor_agreement(points, batch) for points in (before, after))
+    return BatchEffect(mixing_before, mixing, _kept(before, after, batch))
 
 
 def _kept(before: Array, after: Array, batch: Array) -> float:
     shares: list[float] = []
     for rows in group_rows(batch).values():
-        if k := min(_NEIGHBORS, len(rows) // _BATCH_SAMPLES_A_NEIGHBOR):
-            pairs = map(np.isin, _neighbors(before[rows], k), _neighbors(after[rows], _LEEWAY * k))
+        if k := min(_NEIGHBORS, len(rows) // _SAMPLES_A_NEIGHBOR):
+            everyone = np.ones(len(rows), bool)
+            near = nearest_others(before[rows], everyone, k)
+            still_near = nearest_others(after[rows], everyone, _LEEWAY * k)
             chance = _LEEWAY * k / (len(rows) - 1)
+            pairs = map(np.isin, near, still_near)
             shares += [(is_kept.mean() - chance) / (1 - chance) for is_kept in pairs]
     return max(0.0, fmean(shares)) if shares else 1.0
-
-
-def _neighbors(points: Array, k: int) -> Array:
-    return nearest_others(points, np.ones(len(points), bool), k)

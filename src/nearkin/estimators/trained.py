@@ -11,7 +11,6 @@ from scipy import sparse
 
 from nearkin.data.dataset import Dataset
 from nearkin.data.errors import InputError, import_extra
-from nearkin.data.matrices import row_blocks
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.fitting import default_method
 from nearkin.estimators.parameters import chosen
@@ -108,13 +107,11 @@ def _checkpointed_session(
 
 def _fingerprint(dataset: Dataset, recipe: str) -> str:
     digest = hashlib.sha256(recipe.encode() + dataset.presence().tobytes())
-    for view in dataset.views:
-        digest.update(b"" if view.batch is None else view.batch.tobytes())
-    for matrix in (dataset.adjacency, *(view.values for view in dataset.views)):
+    batches = (view.batch for view in dataset.views)
+    for matrix in (*batches, dataset.adjacency, *(view.values for view in dataset.views)):
         if isinstance(matrix, sparse.csr_array):
             for part in (matrix.data, matrix.indices, matrix.indptr):
-                digest.update(np.ascontiguousarray(part).data)
+                digest.update(part.tobytes())
         elif matrix is not None:
-            for rows in row_blocks(matrix):
-                digest.update(matrix[rows].tobytes())
+            digest.update(np.ascontiguousarray(matrix).data)
     return digest.hexdigest()

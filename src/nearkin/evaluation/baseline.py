@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.matrices import spread
 
 _SPARSE_COMPONENTS = 128
 
@@ -21,9 +22,8 @@ def _fill(view: View, random_state: int | None) -> Array:
         scaled = StandardScaler().fit_transform(observed[:, ~np.isnan(observed).all(axis=0)])
     else:
         scaled = _narrow(observed, random_state)
-    filled = np.zeros((len(view.present), scaled.shape[1]), dtype=np.float32)
-    filled[view.present] = np.nan_to_num(scaled, copy=False)
-    return filled
+    filled = spread(scaled.astype(np.float32), np.flatnonzero(view.present), len(view.present))
+    return np.nan_to_num(filled, copy=False)
 
 
 def _narrow(rows: csr_array, random_state: int | None) -> Array:

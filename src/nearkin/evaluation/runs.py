@@ -20,7 +20,7 @@ from nearkin.estimators.parameters import check_parameters
 from nearkin.evaluation.adapters import configured, find_clusters, load_method, settings_text
 from nearkin.evaluation.metrics import METRICS, score
 from nearkin.evaluation.missing import hide_views
-from nearkin.ingest.containers import by_id
+from nearkin.ingest.containers import labels_by_id
 from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.names import unique_names
 from nearkin.persistence.archive import atomic_file
@@ -40,11 +40,9 @@ def evaluate(
     removed: Sequence[float] = (),
     seeds: int | Iterable[int] = 3,
     n_clusters: int | tuple[int, int] | str | None = None,
-    present: Any = None,
-    adjacency: Any = None,
-    batch: Any = None,
     callback: Callable[[dict[str, Any]], None] | None = None,
     resume: Path | str | None = None,
+    **arguments: Any,
 ) -> pd.DataFrame:
     """Fit and score each method on each pattern of gaps, and return a row per run.
 
@@ -74,14 +72,15 @@ def evaluate(
         gaps.
     n_clusters : int, (int, int), "auto" or None
         By default, the number of classes.
-    present, adjacency, batch : optional
-        As in the estimators' ``fit``.
     callback : callable, optional
         Gets each row, as a dict, when it is finished.
     resume : path, optional
         A folder that keeps each finished fit's scores, and the checkpoint of one in training. A
         call with the same data, settings and version of nearkin goes on from there. It cannot
         notice a change to the code of your own method.
+    **arguments
+        The other data that the estimators' ``fit`` takes, such as ``present``, ``adjacency`` and
+        ``batch``. nearkin's estimators also get a graph's relations, direction and kinds of node.
 
     Returns
     -------
@@ -104,7 +103,7 @@ def evaluate(
         study = shuffled_study(X)
         X = study.dataset
         labels = study.labels
-    dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch)
+    dataset = as_dataset(X, **arguments)
     truth = _align_labels(labels, dataset.ids)
     cases = name_cases(paired, removed)
     seeds = list(range(seeds) if isinstance(seeds, int) else dict.fromkeys(seeds))
@@ -304,13 +303,7 @@ def _check_grid(dataset: Dataset, cases: dict, seeds: list, estimators: Iterable
 
 
 def _align_labels(labels: Any, ids: pd.Index) -> pd.Series:
-    labels = by_id(labels, ids, "labels")
-    if np.shape(labels) != (len(ids),):
-        raise InputError(
-            f"The labels have shape {np.shape(labels)}, but there are {len(ids):,} samples. "
-            "Give one label for each sample."
-        )
-    truth = pd.Series(labels)
+    truth = pd.Series(labels_by_id(labels, ids, "labels", is_needed=False)).replace("", None)
     if truth.nunique() < 2:
         raise InputError(
             f"The labels give these samples {truth.nunique()} class(es), and scoring needs two or "

@@ -6,7 +6,6 @@ Smoothing goes as far as it helps to predict samples that were left out.
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
 
@@ -21,7 +20,7 @@ from nearkin.methods.consensus.voters import TRAINING_ROWS, WIDTH, Space, space_
 from nearkin.methods.fitted import Fitted
 from nearkin.model.steps import AlignSections, Diffusion, Fuse, Linear, Model, Step, by_section
 from nearkin.numerics.graphs import Walk
-from nearkin.numerics.kmeans import cluster_means
+from nearkin.numerics.kmeans import cluster_means, compact
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.rows import sample_rows
 from nearkin.numerics.statistics import SIGNIFICANCE, refine
@@ -76,12 +75,11 @@ def fit_tissue(
     # A large domain lies near the mean, so the points keep their lengths.
     rows = sample_rows(len(smoothed), TRAINING_ROWS, rng)
     mean = smoothed[rows].mean(axis=0)
-    axes, variances = principal_axes(smoothed[rows] - mean, smoothed.shape[1], rng)
-    axes = (axes / np.sqrt(variances.sum())).astype(np.float32)
-    embedding = (smoothed - mean) @ axes
-
+    axes, variances = principal_axes(smoothed[rows] - mean, WIDTH, rng)
+    rotation = Linear((axes / np.sqrt(variances.sum())).astype(np.float32), mean)
+    embedding = rotation(smoothed)
     rows = voting_rows(embedding, allowed.start, rng)
-    space = Space("the features, smoothed over the tissue", embedding[rows, :WIDTH])
+    space = Space("the features, smoothed over the tissue", embedding[rows])
     # Smoothing turns noise into patches, which discriminant analysis damps.
     voters = [
         replace(voter, labels=refine(space.points, voter.labels, REFINEMENTS))
@@ -94,7 +92,7 @@ def fit_tissue(
         sample = untie(dataset.take(rows), (), rng)[0]
         structure = views_structure(prepared.projections, sample, vote.labels)
 
-    model = replace(model, steps=(*steps, Linear(axes, mean)))
+    model = replace(model, steps=(*steps, rotation))
     clusters = anchor(vote, [embedding[rows]], rng)[1]
     return result(
         Fitted(model, embedding, clusters, prepared.weights),
@@ -116,8 +114,7 @@ def _fit_smoothing(
     """
     graph = dataset.adjacency
     # That all of a section's samples differ from another's is no pattern in space.
-    section = dataset.section
-    sections = np.zeros(len(features), int) if section is None else pd.factorize(section)[0]
+    sections = compact(np.asarray(by_section(features, dataset).batch))
     features = features - cluster_means(features, sections)[sections]
     agreements, axes = _agreements(features, graph)
     axes = axes[:, :WIDTH]

@@ -9,12 +9,15 @@ from scipy.sparse import csr_array, issparse
 
 from nearkin.data.dataset import Array, View
 from nearkin.numerics.graphs import neighbor_matrix, weights_among
-from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows, unit_rows
+from nearkin.numerics.neighbors import nearest_others
+from nearkin.numerics.rows import in_blocks, sample_rows, unit_rows
 from nearkin.numerics.statistics import column_moments
 
 LEARNED_ROWS = 20_000
 CORRELATED_ROWS = 2000
 FEATURES_AN_AXIS = 10
+MOST_NEIGHBORS = 10
+SAMPLES_A_NEIGHBOR = 8  # So that in a small study the neighbours fit inside a group.
 
 
 def view_shares(points: Iterable[Array], present: Array, weights: Array, embedding: Array) -> Array:
@@ -55,6 +58,17 @@ def axis_features(views: Iterable[View], embedding: Array) -> pd.DataFrame:
     return pd.DataFrame(parts, columns=["axis", "view", "feature", "correlation"])
 
 
+def neighbor_agreement(points: Array, labels: Array) -> float:
+    """How often nearest neighbours share a label, from chance (0) to always (1)."""
+    if len(np.unique(labels)) < 2:
+        return 0.0
+    n_neighbors = int(np.clip(len(labels) // SAMPLES_A_NEIGHBOR, 1, MOST_NEIGHBORS))
+    neighbors = nearest_others(points, np.ones(len(points), bool), n_neighbors)
+    same = np.mean(labels[neighbors] == labels[:, None])
+    chance = np.square(np.bincount(labels) / len(labels)).sum()
+    return max(0.0, float((same - chance) / (1 - chance)))
+
+
 def link_weights(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
     """Clusters by clusters: the weight of the links between them, both ways and without loops.
 
@@ -89,17 +103,14 @@ def _likeness(points: Array, present: Array, embedding: Array) -> Array:
     rows = sample_rows(np.flatnonzero(present), LEARNED_ROWS, default_rng(0))
     middle = points[rows].mean(axis=0)
     center = embedding[rows].mean(axis=0)
-    cross = (points[rows] - middle).T @ (embedding[rows] - center)
-    is_learned = np.zeros(len(points), bool)
-    is_learned[rows] = True
-
-    def block(part: slice) -> Array:
-        x = points[part] - middle
-        e = embedding[part] - center
-        own = is_learned[part] * np.square(row_lengths(x) * row_lengths(e))
-        return (np.einsum("ij,ij->i", x @ cross, e) - own) / len(rows)
-
-    return in_blocks(block, len(points), points.shape[1])
+    x = points[rows] - middle
+    e = embedding[rows] - center
+    cross = x.T @ e
+    sums = in_blocks(
+        lambda at: np.vecdot((points[at] - middle) @ cross, embedding[at] - center), *points.shape
+    )
+    sums[rows] -= np.vecdot(x, x) * np.vecdot(e, e)
+    return sums / len(rows)
 
 
 def _correlations(view: View, embedding: Array) -> Array:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
 from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import ROUNDING, TINY
@@ -58,10 +59,8 @@ class Cloud:
         rng = default_rng(0)
 
         def blur(exact: Array) -> Array:
-            means = members.T @ (members @ exact / members.sum(axis=1)[:, None])
-            spreads, axes = np.linalg.eigh((exact - means).T @ (exact - means) / len(exact))
-            noise = rng.standard_normal(exact.shape) * np.sqrt(spreads.clip(0)) @ axes.T
-            return (means + noise).astype(np.float32)
+            means = members.T @ (normalize(members, "l1") @ exact)
+            return rng.normal(means, (exact - means).std(axis=0)).astype(np.float32)
 
         return Cloud(blur(self.points), blur(self.smooth))
 

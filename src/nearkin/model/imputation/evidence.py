@@ -92,8 +92,7 @@ class Evidence:
 
     def describe_only(self, is_chosen: Array) -> Rows:
         """All the rows of the data set. Those that are not chosen have no view."""
-        views = (replace(view, present=view.present & is_chosen) for view in self.dataset.views)
-        chosen = replace(self.dataset, views=tuple(views))
+        chosen = only(self.dataset, is_chosen)
         return self._describe(chosen, project(self.model.projections, chosen))
 
     def _describe(self, dataset: Dataset, points: Sequence[Array]) -> Rows:
@@ -160,18 +159,18 @@ class Target:
             parts += [unit_rows(self._joined(others)), level_weight * others.levels]
         return unit_rows(np.hstack(parts))
 
-    def beside(self, residuals: Array, others: Rows) -> Array:
-        """With a few leading coordinates of each other view, or of all together if many."""
+    def beside(self, others: Rows) -> Array:
+        """A few leading coordinates of each other view, or of all together if they are many."""
         leading = self.settings.leading
         fusion = self.evidence.model.fusion
         if fusion and fusion.hub:
-            return np.hstack([residuals, unit_rows(self._joined(others))[:, : 2 * leading]])
+            return unit_rows(self._joined(others))[:, : 2 * leading]
         coordinates = [
-            np.where(others.present[:, [view]], points[:, :leading], np.nan)
-            for view, points in enumerate(others.points)
-            if view != self.index
+            np.where(has[:, None], points[:, :leading], np.nan)
+            for points, has in zip(others.points, others.present.T, strict=True)
         ]
-        return np.hstack([residuals, *coordinates])
+        coordinates[self.index] = coordinates[self.index][:, :0]
+        return np.hstack(coordinates)
 
     def _joined(self, others: Rows) -> Array:
         """The other views as one table. A decoder's guess joins them, and they add its detail."""
@@ -190,6 +189,12 @@ class Target:
         if view.batch is None:
             return self._means[-1:]
         return self._means[self._batches.get_indexer(view.batch[rows])]
+
+
+def only(dataset: Dataset, is_chosen: Array) -> Dataset:
+    """With all its rows, of which only the chosen have any view."""
+    views = (replace(view, present=view.present & is_chosen) for view in dataset.views)
+    return replace(dataset, views=tuple(views))
 
 
 def surroundings(adjacency: csr_array, points: Sequence[Array], rows: Array) -> Array:

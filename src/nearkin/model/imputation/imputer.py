@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import TINY, missing_cells, row_slices
 from nearkin.ingest.restore import gathered
-from nearkin.model.imputation.evidence import Decoder, Evidence, Target, surroundings
+from nearkin.model.imputation.evidence import Decoder, Evidence, Target, only, surroundings
 from nearkin.model.imputation.reference import Reference, best_examples, remember
 from nearkin.model.steps import Model
 from nearkin.numerics.graphs import in_typical_units
@@ -144,10 +144,9 @@ class CellGuess:
     def __init__(self, target: Target, by_edges: bool) -> None:
         evidence = target.evidence
         view = target.view
-        rows = target.examples(np.flatnonzero(target.known.present))
-        others = evidence.examples.without(rows, target.index)
+        examples = target.examples(np.flatnonzero(target.known.present))
         self.target = target
-        self.in_row = _in_row(target, target.beside(target.residuals(target.known, rows), others))
+        self.in_row = _in_row(target, examples)
         self.hops: Sequence[Array] = ()
         self.weights = np.ones((1, target.width))
         if by_edges and evidence.adjacency.nnz:
@@ -155,52 +154,53 @@ class CellGuess:
             residuals[~view.present] = np.nan
             self.hops = _neighbor_means(evidence.adjacency, residuals)
             rng = default_rng(0)
-            tried = sample_rows(np.flatnonzero(view.present), len(rows), rng)
+            tried = sample_rows(np.flatnonzero(view.present), len(examples), rng)
             sources = partial(self._sources, tried)
             self.weights = _blend(sources, residuals[tried], view, np.array([1.0, 0, 0]), 1, rng)
 
     def __call__(self, rows: Array, hidden: Array | bool = False) -> Array:
         """A guess for every cell of these rows, made as if the `hidden` ones were empty too."""
-        blended = np.einsum("sij,sj->ij", self._sources(rows, hidden), self.weights)
+        cells = np.where(hidden, np.nan, self.target.residuals(self.target.view, rows))
+        blended = np.einsum("sij,sj->ij", self._sources(rows, cells), self.weights)
         return self.target.restored(blended, rows)
 
-    def _sources(self, rows: Array, hidden: Array | bool) -> list[Array]:
-        target = self.target
-        cells = np.where(hidden, np.nan, target.residuals(target.view, rows))
-        cells = target.beside(cells, target.evidence.others(rows, target.index))
-        return [self.in_row(cells), *(hop[rows] for hop in self.hops)]
+    def _sources(self, rows: Array, cells: Array) -> list[Array]:
+        beside = self.target.beside(self.target.evidence.others(rows, self.target.index))
+        return [self.in_row(beside, cells), *(hop[rows] for hop in self.hops)]
 
 
-def _in_row(target: Target, examples: Array) -> Guess:
+def _in_row(target: Target, rows: Array) -> Callable[[Array, Array], Array]:
     """Probabilistic PCA, and in a narrow table the nearest examples, which see what it cannot.
 
-    The examples, and the rows that are asked about, have the view's residuals as first columns.
+    It learns from these rows of the reference. The guess takes what is `beside` some rows, and
+    their residuals.
     """
     settings = target.settings
     width = target.width
-    spreads = np.pad(target.facts.spreads, (0, examples.shape[1] - width))
-    factors = LowRank.fit(examples, spreads=spreads, **settings.factors)
-    if width > settings.narrow or len(examples) <= ROWS_A_NEAREST * settings.nearest:
-        return lambda rows: factors(rows)[:, :width]
+    examples = target.residuals(target.known, rows)
+    context = target.beside(target.evidence.examples.without(rows, target.index))
+    spreads = np.pad(target.facts.spreads, (0, context.shape[1]))
+    factors = LowRank.fit(np.hstack([examples, context]), spreads=spreads, **settings.factors)
+
+    def by_factors(beside: Array, cells: Array) -> Array:
+        return factors(np.hstack([cells, beside]))[:, :width]
+
+    if width > settings.narrow or len(rows) <= ROWS_A_NEAREST * settings.nearest:
+        return by_factors
     own_units = factors.scales[:width].astype(np.float32)
-    nearest = partial(_nearest_mean, examples[:, :width], settings.nearest)
 
-    def sources(rows: Array) -> list[Array]:
+    def sources(beside: Array, cells: Array) -> list[Array]:
         """The columns may share their unit, or not."""
-        means = (nearest(rows[:, :width], scales) for scales in (own_units, own_units.max()))
-        return [factors(rows)[:, :width], *means]
-
-    def unseen(hidden: Array) -> list[Array]:
-        rows = tried.copy()
-        rows[:, :width][hidden] = np.nan
-        return sources(rows)
+        nearest = partial(_nearest_mean, examples, settings.nearest, cells)
+        return [by_factors(beside, cells), nearest(own_units), nearest(own_units.max())]
 
     rng = default_rng(0)
-    tried = examples[sample_rows(len(examples), settings.tuning_rows, rng)]
+    tried = sample_rows(len(rows), settings.tuning_rows, rng)
     share = settings.nearest_prior
     prior = np.array([1 - 2 * share, share, share])
-    weights = _blend(unseen, tried[:, :width], target.known, prior, settings.prior_rows, rng)
-    return lambda rows: np.einsum("sij,sj->ij", sources(rows), weights)
+    unseen = partial(sources, context[tried])
+    weights = _blend(unseen, examples[tried], target.known, prior, settings.prior_rows, rng)
+    return lambda beside, cells: np.einsum("sij,sj->ij", sources(beside, cells), weights)
 
 
 def _nearest_mean(examples: Array, count: int, rows: Array, scales: Array) -> Array:
@@ -249,12 +249,13 @@ def _blend(
 ) -> Array:
     """Sources by columns: the weights that best guess hidden cells, drawn towards the prior.
 
-    `truth` is rows by columns. `sources` takes a mask of its cells, and guesses without them.
+    `truth` is rows by columns. `sources` takes it with further gaps, and guesses every cell.
     """
     folds = _draw_folds(view, len(truth), rng)
-    masks = ((folds == fold) for fold in np.unique(folds))
-    unseen = sum(np.multiply(sources(hidden), hidden, dtype=float) for hidden in masks)
-    guesses = np.moveaxis(unseen * ~np.isnan(truth), 0, -1)
+    guesses = np.zeros((*truth.shape, len(prior)))
+    for fold in np.unique(folds):
+        hidden = (folds == fold) & ~np.isnan(truth)
+        guesses[hidden] = np.dstack(sources(np.where(hidden, np.nan, truth)))[hidden]
     errors = np.nan_to_num(truth - guesses @ prior)
     grams = np.einsum("ijs,ijt->jst", guesses, guesses)
     ridges = prior_rows * np.square(errors).mean(axis=0) + BLEND_RIDGE * grams.max(axis=(1, 2))
@@ -284,11 +285,10 @@ def imputation_errors(
     rng = default_rng(0)
     is_held = np.zeros(len(dataset), bool)
     is_held[sample_rows(len(dataset), min(HELD_ROWS, int(HELD_SHARE * len(dataset))), rng)] = True
-    views = tuple(replace(view, present=view.present & ~is_held) for view in dataset.views)
-    training = replace(dataset, views=views)
+    training = only(dataset, ~is_held)
     present = training.presence()
-    if not views or not present.any(axis=0).all():
-        return {view.name: {"rows": None, "cells": None} for view in views}
+    if not dataset.views or not present.any(axis=0).all():
+        return {view.name: {"rows": None, "cells": None} for view in dataset.views}
     # Of all that is fitted, only a decoder or a hub could recall a held value from other views.
     if isinstance(model.steps[0], Decoder):
         model = refit(training.take(np.flatnonzero(present.any(axis=1))), 0).model
@@ -307,9 +307,6 @@ def imputation_errors(
 
 
 def _errors(evidence: Evidence, index: int, held: Array, rng: Generator) -> Errors:
-    errors: Errors = {"rows": None, "cells": None}
-    if not len(held):
-        return errors
     dataset = evidence.dataset
     width = dataset.views[index].values.shape[1]
     columns = sample_rows(width, SCORED_COLUMNS, rng) if width > SCORED_COLUMNS else None
@@ -317,14 +314,14 @@ def _errors(evidence: Evidence, index: int, held: Array, rng: Generator) -> Erro
     truth = dense(target.view.values[held])
     in_graph = dataset.adjacency is not None
     has_more = in_graph | (dataset.presence()[held].sum(axis=1) > 1)
-    if has_more.any():
-        guess = _row_guess(target)(held[has_more])
-        errors["rows"] = _relative_error(truth[has_more], guess, target)
+    rows = _row_guess(target)(held[has_more])
     hidden = _draw_folds(target.view, len(held), rng) == 0
     by_edges = in_graph and bool(missing_cells(target.view).any())
-    guess = CellGuess(target, by_edges)(held, hidden)
-    errors["cells"] = _relative_error(np.where(hidden, truth, np.nan), guess, target)
-    return errors
+    cells = CellGuess(target, by_edges)(held, hidden)
+    return {
+        "rows": _relative_error(truth[has_more], rows, target),
+        "cells": _relative_error(np.where(hidden, truth, np.nan), cells, target),
+    }
 
 
 def _relative_error(truth: Array, guess: Array, target: Target) -> float | None:

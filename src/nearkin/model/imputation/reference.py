@@ -121,8 +121,6 @@ def remember(model: Model, dataset: Dataset) -> Reference:
         kept=(KEPT_CELLS, *KEPT_ROWS),
         regresses_decoded=True,
     )
-    if not dataset.views:
-        return Reference((), (), (), None, settings)
     return _sampled(model, dataset, settings, GROUP_SIZE)
 
 
@@ -131,8 +129,6 @@ def best_examples(reference: Reference, model: Model, dataset: Dataset) -> Refer
 
     The means of a small study show little of it, and it is mostly the study itself that is filled.
     """
-    if not dataset.views:
-        return reference
     settings = reference.settings
     given = _shared_rows(dataset)
     kept = _shared_rows(reference.dataset())
@@ -154,6 +150,8 @@ def _shared_rows(dataset: Dataset) -> Array:
 
 
 def _sampled(model: Model, dataset: Dataset, settings: ImputeSettings, size: int) -> Reference:
+    if not dataset.views:
+        return Reference((), (), (), None, settings)
     rows = _kept_rows(dataset, *settings.kept)
     sample = replace(dataset, adjacency=None).take(rows)
     if dataset.adjacency is None:
