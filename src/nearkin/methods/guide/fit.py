@@ -37,9 +37,7 @@ from nearkin.numerics.statistics import column_moments
 LEARNED_ROWS = 5000
 WIDTH = 64
 
-# The share that each hop passes on, and the hops.
-EDGE_WALK = (0.9, 20)  # Along a graph's own edges.
-CHECKING_WALK = (0.95, 30)
+CHECKING_WALK = (0.95, 30)  # The share that each hop passes on, and the hops.
 FALLBACK_GAIN = 0.1  # That of the features beside the edges. They serve nodes without links.
 
 # A label is doubted if another class arrives at its sample...
@@ -48,7 +46,6 @@ REMOTE = 10  # and at most so many times as weakly as is usual,
 CONFIRMED = 0.7  # and the kernel gives that class this probability.
 CLEAR = 0.05  # The most that leaves a clear group, of the weight of its edges.
 
-ANCHORS_PER_CLASS = 8  # So many at least, if the class is large enough.
 SHARPNESS = 4  # The anchors' own variance, over their temperature.
 FAR = 10  # In widths of the anchors' kernel.
 POWERS = np.geomspace(0.5, 8, 17)  # Those that are tried for calibration.
@@ -86,7 +83,7 @@ def guide(
         sample = points[rows].astype(float)
         probabilities = seen.imposed(step.positions[rows].astype(float))
     else:
-        probabilities = spread(sample, graph, seen, plain, shrinkage)
+        probabilities = spread(sample, seen, plain, shrinkage)
 
     # Clear groups without any label become further classes.
     is_new = plain[:, None] == _unlabelled_clusters(graph, plain, seen, allowed)
@@ -157,10 +154,10 @@ def _by_edges(dataset: Dataset, labels: Labels, rival: float) -> tuple[NodePosit
     if dataset.adjacency is None or dataset.coordinates is not None or is_large(dataset.adjacency):
         return None
     walk = Walk(strongest_edges(dataset.adjacency), 1)
-    accuracy = labels.accuracy(labels.held_out(lambda others: by_graph(walk, others, *EDGE_WALK)))
+    accuracy = labels.accuracy(labels.held_out(partial(by_graph, walk)))
     if accuracy < rival + 1 / np.sqrt(2 * len(labels.rows)):  # The standard error of that gap.
         return None
-    positions = by_graph(walk, labels, *EDGE_WALK)
+    positions = by_graph(walk, labels)
     degrees = Walk(dataset.adjacency, 1).n_neighbors
     return NodePositions(positions.astype(np.float32), degrees, by_links=True), accuracy
 
@@ -193,11 +190,9 @@ def _clusters(points: Array, probabilities: Array, accuracy: float) -> tuple[Clu
     """Anchors that repeat the probabilities, and for each class the anchor surest of it."""
     labels = probabilities.argmax(axis=1)
     count = probabilities.shape[1]
-    size = max(GROUP_SIZE, len(points) // (2 * LEAVES))
-    sizes = np.clip(np.bincount(labels)[labels] // ANCHORS_PER_CLASS, GROUP_SIZE, size)
-    members = small_groups(points, sizes, labels)
+    members = small_groups(points, max(GROUP_SIZE, len(points) // (2 * LEAVES)), labels)
     micro = members.argmax(axis=0)
-    means = members / members.sum(axis=1)[:, None]
+    means = normalize(members, "l1")
     anchors = (means @ points).astype(np.float32)
     shares = means @ probabilities
     parents = shares.argmax(axis=1)

@@ -1,9 +1,8 @@
 """Class probabilities for all samples, from a few labels and the shape of the data.
 
-No one learner suits all data, so several vote: a linear discriminant, a kernel regression, Poisson
-learning on a graph of neighbours (Calder, Cook, Thorpe and Slepcev 2020), and the clusters that
-were found without labels. Their vote then teaches the discriminant, on all the samples, and is
-smoothed in the metric that it learns.
+No one learner suits all data, so three vote: a kernel regression, the clusters that were found
+without labels, and a linear discriminant. That learns first from the labels, and then from the vote
+on all the samples. The vote is smoothed in the metric that it ends with.
 
 `points` are samples by columns. Probabilities are samples by classes.
 """
@@ -30,16 +29,15 @@ LOOSE = 0.003  # Learned from all samples, in the features.
 FROM_LABELS = 0.1  # From the labelled ones only.
 FIRM = 3.0  # An embedding that was smoothed or trained has a good metric already.
 
-# The share that each hop along a graph passes on, and the hops.
-LONG_WALK = (0.99, 60)
-SMOOTHING = (0.7, 5)
+SMOOTHING = (0.7, 5)  # The share that each hop along a graph passes on, and the hops.
+EDGE_WALK = (0.9, 20)  # The same, along a graph's own edges.
 
 NEIGHBORS = (3, 10)  # Fewer where the classes are small.
 KERNEL_LABELS = 1000
 KERNEL_RIDGE = 0.03
 SHARPNESS = 3  # A learner's usual margin, in logits.
-ROUNDS = 5  # Of self-training.
-LEARNED_SAY = 2  # That of the self-trained discriminant, against all the first votes.
+ROUNDS = 4  # Of self-training.
+LEARNED_SAY = 2  # That of the discriminant, against each of the other two learners.
 BETWEEN_GAIN = 1.1  # Of the directions in which the classes' means differ,
 WITHIN_GAIN = 0.5  # and of the others.
 FOLDS = 5
@@ -90,30 +88,20 @@ class Labels:
         return np.where(has_others, ranks_within(self.classes) % FOLDS, -1)
 
 
-def spread(
-    points: Array, graph: csr_array, labels: Labels, clusters: Array, shrinkage: float
-) -> Array:
+def spread(points: Array, labels: Labels, clusters: Array, shrinkage: float) -> Array:
     """`clusters` are those of the fit without labels, and `shrinkage` that of self-training."""
+    votes = labels.shares(len(points))
     kernel = by_kernel(points, labels)
-    shares = labels.shares(len(points))
-    discriminant = _by_discriminant(points, shares, FROM_LABELS)
-    poisson = by_graph(Walk(graph, 1), labels, *LONG_WALK)
     # Each cluster's samples share its labels. One that has none abstains.
-    by_clusters = normalize(cluster_means(shares, clusters), "l1")[clusters]
-    first = normalize(kernel + discriminant + poisson + by_clusters, "l1")
-
-    # Self-training.
-    trained = first.copy()
-    for _ in range(ROUNDS):
-        learned = _by_discriminant(points, labels.imposed(trained), shrinkage)
-        trained = (first + LEARNED_SAY * learned) / (1 + LEARNED_SAY)
-
-    mapped = points @ discriminating(points, trained, shrinkage)
+    by_clusters = normalize(cluster_means(votes, clusters), "l1")[clusters]
+    for own_shrinkage in [FROM_LABELS] + [shrinkage] * ROUNDS:
+        mapped = points @ discriminating(points, votes, own_shrinkage)
+        learned = _probabilities(-squared_distances(mapped, normalize(votes.T, "l1") @ mapped))
+        votes = labels.imposed(normalize(kernel + by_clusters + LEARNED_SAY * learned, "l1"))
     walk = Walk(neighbor_graph(mapped, labels.n_classes), 0)
-    smoothed = walk.diffuse(labels.imposed((trained + by_kernel(mapped, labels)) / 2), *SMOOTHING)
+    smoothed = walk.diffuse(labels.imposed((votes + by_kernel(mapped, labels)) / 2), *SMOOTHING)
     # Learning from all samples evens out the classes' sizes, and the first kernel does not.
-    votes = 2 * normalize(smoothed, "l1") + kernel
-    return labels.imposed(normalize(votes, "l1"))
+    return labels.imposed(normalize(2 * normalize(smoothed, "l1") + kernel, "l1"))
 
 
 def neighbor_graph(points: Array, n_classes: int) -> csr_array:
@@ -122,11 +110,14 @@ def neighbor_graph(points: Array, n_classes: int) -> csr_array:
     return graph + graph.T
 
 
-def by_graph(walk: Walk, labels: Labels, decay: float, hops: int) -> Array:
-    """Each label is a source of its class and a sink of the others."""
+def by_graph(walk: Walk, labels: Labels) -> Array:
+    """Poisson learning (Calder, Cook, Thorpe and Slepcev 2020).
+
+    Each label is a source of its class and a sink of the others.
+    """
     sources = labels.shares(len(walk.n_neighbors))
     sources[labels.rows] -= 1 / len(labels.rows)
-    return _probabilities(walk.send(walk.diffuse(sources, decay, hops)))
+    return _probabilities(walk.send(walk.diffuse(sources, *EDGE_WALK)))
 
 
 def by_kernel(points: Array, labels: Labels) -> Array:
@@ -141,26 +132,13 @@ def by_kernel(points: Array, labels: Labels) -> Array:
 
 def discriminating(points: Array, probabilities: Array, shrinkage: float) -> Array:
     """A map that whitens the classes, and stresses the directions in which their means differ."""
-    metric, means = _class_metric(points, probabilities, shrinkage)
-    axes = np.linalg.svd(means - means.mean(axis=0))[2].T
+    members = normalize(probabilities**2, "l1")  # A sample counts mostly for its likeliest class.
+    means = normalize(members.T, "l1") @ points
+    scatter = (points.T * members.sum(axis=1)) @ points - (means.T * members.sum(axis=0)) @ means
+    metric = whitening(scatter / members.sum(), shrinkage, ROUNDING * points.var(axis=0).mean())
+    axes = np.linalg.svd((means - means.mean(axis=0)) @ metric)[2].T
     is_between = np.arange(len(axes)) < len(means) - 1
     return metric @ axes * np.where(is_between, BETWEEN_GAIN, WITHIN_GAIN)
-
-
-def _by_discriminant(points: Array, probabilities: Array, shrinkage: float) -> Array:
-    metric, means = _class_metric(points, probabilities, shrinkage)
-    return _probabilities(-squared_distances(points @ metric, means))
-
-
-def _class_metric(points: Array, probabilities: Array, shrinkage: float) -> tuple[Array, Array]:
-    """The map that whitens the spread within the classes, and their means after it."""
-    members = normalize(probabilities**2, "l1")  # A sample counts mostly for its likeliest class.
-    sizes = members.sum(axis=0)
-    means = members.T @ points / np.maximum(sizes, TINY)[:, None]
-    scatter = (points.T * members.sum(axis=1)) @ points - (means.T * sizes) @ means
-    least = ROUNDING * points.var(axis=0).mean()
-    metric = whitening(scatter / sizes.sum(), shrinkage, least)
-    return metric, means @ metric
 
 
 def _probabilities(scores: Array) -> Array:
