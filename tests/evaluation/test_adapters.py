@@ -1,5 +1,6 @@
 """Other people's methods in `evaluate`, and what it records and keeps of each fit."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -125,3 +126,18 @@ def test_only_the_same_data_and_settings_are_resumed(tmp_path):
     run(VIEWS, seeds=1, n_clusters=2)
     run(VIEWS, seeds=1, methods={"counted": partial(counted, label=1)})
     assert seeds == [0, 1, 0, 0, 0]
+
+
+def test_nearkins_estimators_get_the_relations_the_direction_and_the_kinds(monkeypatch):
+    seen = []
+    fit = nearkin.GraphClustering.fit
+    monkeypatch.setattr(
+        nearkin.GraphClustering, "fit", lambda model, X: seen.append(X) or fit(model, X)
+    )
+    graph = {"adjacency": {"a": ADJACENCY, "b": ADJACENCY}, "node_kind": ["paper"] * 90}
+    plan = {"methods": "auto", "removed": 0.2, "seeds": 1}
+    evaluate(FEATURES, CLASSES, **graph, **plan)
+    evaluate(replace(as_dataset(FEATURES, **graph), directed=True), CLASSES, **plan)
+    assert [dataset.directed for dataset in seen] == [False, True]
+    for dataset in seen:
+        assert list(dataset.relations) == ["a", "b"] and set(dataset.node_kind) == {"paper"}
