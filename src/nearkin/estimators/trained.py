@@ -108,7 +108,8 @@ def _checkpointed_session(
 def _fingerprint(dataset: Dataset, recipe: str) -> str:
     digest = hashlib.sha256(recipe.encode() + dataset.presence().tobytes())
     batches = (view.batch for view in dataset.views)
-    for matrix in (*batches, dataset.adjacency, *(view.values for view in dataset.views)):
+    tables = (view.values for view in dataset.views)
+    for matrix in (*batches, dataset.adjacency, *tables, *dataset.relations.values()):
         if isinstance(matrix, sparse.csr_array):
             for part in (matrix.data, matrix.indices, matrix.indptr):
                 digest.update(part.tobytes())
