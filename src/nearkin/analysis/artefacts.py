@@ -168,12 +168,13 @@ class BatchEffect:
 
 def batch_effects(model: Any, dataset: Dataset) -> dict[str, BatchEffect]:
     """The effect of the correction on each view that `model` was fitted on with several batches."""
-    projections = dict(zip(model.view_names_, model.result_.model.projections, strict=True))
-    return {
-        view.name: _effect(projections[view.name], view)
-        for view in dataset.views
-        if view.batch is not None and len(projections[view.name].batches) > 1
-    }
+    effects = {}
+    for view in dataset.views:
+        if view.batch is not None:
+            projection = model.result_.model.projections[model.view_names_.index(view.name)]
+            if len(projection.batches) > 1:
+                effects[view.name] = _effect(projection, view)
+    return effects
 
 
 def _effect(projection: Projection, view: View) -> BatchEffect:
