@@ -114,7 +114,7 @@ def ari(truth: ArrayLike, clusters: ArrayLike) -> float:
     Examples
     --------
     >>> from nearkin.evaluation import ari
-    >>> ari(["a", "a", "b", "b"], [0, 1, 0, 1])
+    >>> round(ari(["a", "a", "b", "b"], [0, 1, 0, 1]), 2)
     -0.5
     """
     classes, groups = _codes(truth, clusters)

@@ -33,9 +33,10 @@ EXAMPLES_A_VIEW = (1000, 2000)
 TUNING_ROWS_A_VIEW = (200, 700)
 GROUPING_AXES = 16
 FACTORS = {"rank": 24, "rounds": 4, "power_steps": 3, "above_noise": True, "bounded": True}
-# Saved models depend on this. Single precision halves a model, and serves a column whose
-# deviation is over this share of its mean.
-SINGLE_SPAN = 2.5e-4
+# Saved models depend on these. Single precision serves a column whose range is over this share of
+# its size, and up to this size.
+SINGLE_SPAN = 1e-3
+SINGLE_SIZE = 1e30
 
 
 @dataclass(frozen=True)
@@ -246,8 +247,7 @@ def _summary(view: View, weights: csr_array, reading: TableReading) -> tuple[Vie
     else:
         # A mean of the observed cells alone would often be one sample's.
         deviations = completed((values - means).astype(np.float32), scales)
-        is_far = (scales > 0) & (scales < SINGLE_SPAN * abs(means))
-        averaged = (weights @ deviations + means).astype(float if is_far.any() else np.float32)
+        averaged = (weights @ deviations + means).astype(_precision(ends))
         averaged[~present] = np.nan
     spreads = np.maximum(variances - column_moments(averaged[present])[1], 0)
     batch = None if view.batch is None else _common(view.batch[view.present], weights)
@@ -257,6 +257,15 @@ def _summary(view: View, weights: csr_array, reading: TableReading) -> tuple[Vie
     spread = facts.levels(view).std() if view.present.any() else 0
     facts = replace(facts, gains=gains / spread if spread > ROUNDING else 0 * gains)
     return View(view.name, averaged, present, view.columns, dict(view.categories), batch), facts
+
+
+def _precision(ends: Array) -> type:
+    """Single precision halves the model. Only a narrow range far from 0 needs more."""
+    ends = np.nan_to_num(ends)
+    spans = np.ptp(ends, axis=0)
+    sizes = np.abs(ends).max(axis=0)
+    is_plain = (spans == 0) | ((spans > SINGLE_SPAN * sizes) & (sizes > 1 / SINGLE_SIZE))
+    return np.float32 if is_plain.all() and sizes.max() < SINGLE_SIZE else np.float64
 
 
 def _common(batch: Array, weights: csr_array) -> Array:
