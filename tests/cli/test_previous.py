@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 QUICK = "--no-report --no-impute"
 
@@ -51,3 +52,20 @@ def test_a_graph_follows_by_its_ids(nearkin, network):
     changes = pd.DataFrame(done["changes"]).query("change != 'moved'")
     assert sorted(changes["change"]) == ["continued", "merged", "merged"]
     assert pd.read_csv("later/changes.csv")["shared"].sum() == 90
+
+
+def test_every_row_in_blocks_gets_the_name_that_its_sample_inherits(nearkin, tmp_path, monkeypatch):
+    anndata = pytest.importorskip("anndata")
+    pytest.importorskip("dask")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nearkin.estimators.fitting.MOST_ROWS", 150)
+    for name, sizes, flags in (
+        ("may", (300, 200, 100), ""),
+        ("june", (100, 200, 300), "--previous out"),
+    ):
+        month(name, 0, **dict(zip("abc", sizes, strict=True)))
+        table = pd.read_csv(f"{name}.csv", index_col=0).drop(columns="plan")
+        anndata.AnnData(table).write(f"{name}.h5ad")
+        assert "random sample" in nearkin(f"views {name}.h5ad --backed -k 3 {flags} {QUICK}").err
+    assert names("out") == {"a": "C0", "b": "C1", "c": "C2"}
+    assert pd.read_csv("out/changes.csv")["samples"].sum() == 150
