@@ -40,5 +40,6 @@ def predict_and_write(
         job.record["scores"] = known_scores(study, placed.labels_)
         with job.writing() as stage, job.terminal.step("writing"):
             further = {name: table[name].array for name in ("novelty", "new_group")}
+            further["kind"] = study.dataset.node_kind
             job.record |= write_clusters(stage, placed, job.options.raw_ids, **further)
     job.print_clusters()

@@ -7,25 +7,22 @@ from typing import Any, cast
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Array, Dataset
 from nearkin.estimators.fitting import Method, default_method, has_evidence, voted_stability
 from nearkin.estimators.parameters import allowed_counts
 from nearkin.ingest.align import align
 from nearkin.methods.fitted import Poll
+from nearkin.model.drivers import neighbor_agreement
 from nearkin.model.result import Result
 from nearkin.model.steps import Model
-from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import sample_rows
 from nearkin.numerics.statistics import rand_index
-from nearkin.preprocessing.projection import Projection
 
 RESAMPLES = 3
 RESAMPLED_SHARE = 0.8
 SCORED_ROWS = 5000
 SEEDS_AGREE = 0.95
 VOTERS_AGREE = 0.8
-MOST_NEIGHBORS = 10
-SAMPLES_A_NEIGHBOR = 8  # So that in a small study the neighbours fit inside a cluster.
 UNAIDED = (
     "These clusters were guided or edited. Their stability says how well the method finds them "
     "unaided."
@@ -162,15 +159,5 @@ def _view_agreements(model: Model, dataset: Dataset, labels: Array) -> dict[str,
     agreements = {}
     for projection, view in zip(model.projections, dataset.views, strict=True):
         scored = rows[view.present[rows] & (labels[rows] >= 0)]
-        agreements[view.name] = _agreement(projection, view.take(scored), labels[scored])
+        agreements[view.name] = neighbor_agreement(projection(view.take(scored)), labels[scored])
     return agreements
-
-
-def _agreement(projection: Projection, view: View, labels: Array) -> float:
-    if len(np.unique(labels)) < 2:
-        return 0.0
-    n_neighbors = int(np.clip(len(labels) // SAMPLES_A_NEIGHBOR, 1, MOST_NEIGHBORS))
-    neighbors = nearest_others(projection(view), view.present, n_neighbors)
-    same = np.mean(labels[neighbors] == labels[:, None])
-    chance = np.square(np.bincount(labels) / len(labels)).sum()
-    return max(0.0, float((same - chance) / (1 - chance)))
