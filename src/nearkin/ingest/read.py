@@ -130,9 +130,11 @@ def _read_any(
     return as_study(stack_sections(tables), options, is_new=bool(fitted), lazy=not edges)
 
 
-def read_views(paths: Sequence[Path], options: ReadOptions, lazy: bool = False) -> Study:
-    """Views, named after their files, joined by id or by position."""
-    return as_study(stack_sections(_load(options, features=paths)), options, lazy=lazy)
+def read_views(
+    paths: Sequence[Path], options: ReadOptions, lazy: bool = False, is_new: bool = False
+) -> Study:
+    """Views, named after their files, joined by id or by position. `is_new` is for `predict`."""
+    return as_study(stack_sections(_load(options, is_new, features=paths)), options, is_new, lazy)
 
 
 def read_graph(path: Path, feature_paths: Sequence[Path], options: ReadOptions) -> Study:
@@ -190,11 +192,13 @@ def read_new_nodes(
     options: ReadOptions,
     directed: bool = False,
     by_roles: bool = False,
+    by_features: bool = True,
 ) -> tuple[Study, dict[str, Any]]:
     """Nodes to predict, and their `links` and `backlinks` as `predict` takes them, if any.
 
-    A node is new if it has a row of features here or was not fitted. The others are placed too,
-    unless the edges only tie new nodes to them. `directed` and `by_roles` describe the model.
+    Fitted nodes without a row of features here are left out if the edges only tie others to them.
+    The last three arguments say what the model goes by. If it uses features, those of a fitted
+    node make it a new one.
     """
     known = pd.Index(as_text(list(fitted_ids)))
     if plainly_spaced(known).is_unique:  # They may come from Python.
@@ -204,15 +208,16 @@ def read_new_nodes(
     study = as_study(tables, options, is_new=True)
     dataset = study.dataset
     fitted_rows = known.get_indexer(dataset.ids)
-    is_old = (fitted_rows >= 0) & ~dataset.presence().any(axis=1)
+    is_listed = dataset.presence().any(axis=1)
     for ids in ids_by_table(with_role(tables, "features")).values():
-        is_old &= ~dataset.ids.isin(ids)
+        is_listed |= dataset.ids.isin(ids)
+    is_old = (fitted_rows >= 0) & ~(is_listed & by_features)
     places_all = is_old.all() or undirected(dataset.adjacency)[is_old][:, is_old].nnz > 0
     is_enough = (by_roles and places_all) or is_fitted_graph(dataset, known)
     if is_enough or not (has_names and is_old.any()):
         return study, {}
     refuse_blocks(dataset.adjacency, "links to fitted nodes")
-    rows = np.flatnonzero(~is_old | places_all)
+    rows = np.flatnonzero(~is_old | is_listed | places_all)
     ties = (
         sparse.diags_array(is_old, dtype=float)
         @ sparse.eye_array(len(known), format="csr")[fitted_rows]

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
 from nearkin.ingest.align import align
-from nearkin.ingest.read import read_labels, read_new, read_new_nodes
+from nearkin.ingest.read import read_labels, read_new_nodes, read_views
 from nearkin.ingest.read_options import ReadOptions
 
 nan = np.nan
@@ -183,8 +183,7 @@ def test_new_nodes_link_to_fitted_ones_in_the_fitted_order(way_back, write, edge
 
 def test_new_samples_need_no_view_in_common(write):
     paths = [write("a.csv", "id,x\np,1\n"), write("b.csv", "id,y\nq,1\n")]
-    study, links = read_new(paths, None, [], ReadOptions())
-    assert (list(study.dataset.ids), links) == (["p", "q"], None)
+    assert list(read_views(paths, ReadOptions(), is_new=True).dataset.ids) == ["p", "q"]
 
 
 def test_a_feature_that_new_lists_do_not_name_is_zero(write, views):

@@ -289,3 +289,12 @@ def test_a_node_with_a_blank_row_of_features_is_placed(write, graph):
     fitted = graph(write("e.csv", "from,to\na,b\nb,c\nc,d\n"), people).dataset
     study, _ = new_nodes(fitted, write("new.csv", "from,to\na,b\nb,d\n"), people)
     assert list(study.dataset.ids) == list("abc")
+
+
+def test_features_that_a_model_does_not_use_leave_a_node_its_links(write, graph):
+    people = write("p.csv", "id,age\na,30.5\nb,\nc,41.5\n")
+    fitted = graph(write("e.csv", "from,to\na,b\nb,c\n"), people).dataset
+    path = write("new.csv", "from,to\na,b\na,c\n")
+    assert new_nodes(fitted, path, people)[1] == {}
+    _, links = new_nodes(fitted, path, people, by_features=False)
+    assert_array_equal(links["links"].toarray(), [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
