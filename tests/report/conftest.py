@@ -37,7 +37,7 @@ class Fitted:
         self.imputation_error = lambda _: {name: {"rows": 0.8, "cells": None} for name in views}
         self.levels_ = [n_clusters]
         self.known_, self.unassigned_ = None, {}
-        self.view_shares_ = self.axis_features_ = self.random_state = None
+        self.view_shares_ = self.axis_features_ = self.random_state = self.changes_ = None
         self.get_params = dict
         self.result_ = SimpleNamespace(
             reading=None,
@@ -47,6 +47,7 @@ class Fitted:
             },
             names_by_level=lambda: {k: [""] * k for k in self.levels_},
             keys_by_level=lambda: {k: [f"k{n}of{k}" for n in range(k)] for k in self.levels_},
+            colors_by_level=lambda: {k: range(k) for k in self.levels_},
             rare=None,
         )
         vars(self).update(results)

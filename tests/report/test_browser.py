@@ -79,6 +79,9 @@ def test_a_sample_is_found_with_its_views_and_nearest(page, made_up):
         "Known label": "b",
         "Has": "whole",
         "Lacks": made_up.markup,
+        "Degree": "1",
+        "Centrality": "-3",
+        "Bridging": "0",
         "At other levels": "0 of 4",
         "Most like": f"{made_up.link}s4s6s8s10",
     }

@@ -21,6 +21,11 @@ def blobs(labels):
     return 8 * np.eye(5)[labels] + np.random.default_rng(0).normal(size=(len(labels), 5))
 
 
+def network_parts(figure):
+    modes = "lines", "markers", "lines+markers+text"
+    return [[trace for trace in figure.data if trace.mode == mode] for mode in modes]
+
+
 def shown(figure):
     return [trace for trace in figure.data if trace.visible]
 
@@ -52,7 +57,8 @@ def test_the_map_names_each_point_and_switches_colours():
         embedding, [0, 1, 0], ids=["a", "<b>", "c"], confidence=[1, 0.5, 1], known=["x", "x", None]
     )
     second = shown(figure)[1]
-    assert (*second.x, *second.y, *second.text) == (2, 3, "&lt;b&gt;<br>cluster 1")
+    assert (*second.x, *second.y, *second.text) == (2, 3, "&lt;b&gt;")
+    assert second.name == "1"
     buttons = figure.layout.updatemenus[0].buttons
     assert [button.label for button in buttons] == ["Cluster", "Confidence", "Label"]
     by_label = [
@@ -151,10 +157,11 @@ def test_a_marker_on_two_values_shows_its_count_and_no_colour():
 
 def test_each_block_of_the_tree_lies_under_its_parent():
     fine = np.array([0, 0, 0, 1, 1, 2, 3])
-    levels = {2: np.array([0, 1, 0, 1])[fine], 3: np.array([0, 1, 2, 1])[fine], 4: fine}
-    top, middle, bottom = go.Figure(tree_figure(levels, 3)).data
-    assert (list(top.text), list(top.x)) == ([0, 1], [4, 3])
-    assert (list(bottom.text), list(bottom.x)) == ([0, 2, 1, 3], [3, 1, 2, 1])
+    levels = {2: np.array([0, 1, 0, 1]), 3: np.array([0, 1, 2, 1]), 4: np.arange(4)}
+    keys = {count: key_of(["T", "", "", ""][:count]) for count in levels}
+    top, middle, bottom = go.Figure(tree_figure(levels, np.bincount(fine), keys, 3)).data
+    assert (list(top.text), list(top.x)) == (["0 T", "1"], [4, 3])
+    assert (list(bottom.customdata), list(bottom.x)) == ([0, 2, 1, 3], [3, 1, 2, 1])
     assert middle.marker.color == (color(0), color(2), color(1))
     assert top.marker.color[0] not in middle.marker.color
 
@@ -173,10 +180,10 @@ def test_a_large_network_is_a_connected_sample_that_names_its_hubs():
     parents = 1500 * labels + (nodes % 1500) // 30
     trees = csr_array((np.ones(3000), (nodes, parents)), shape=(3000, 3000))
     figure = report.plot_network(trees, labels, ids=[f"n{node}" for node in nodes])
-    lines, *dots = figure.data
+    lines, dots, names = network_parts(figure)
     assert sum(len(trace.x) for trace in dots) == MOST_NODES
-    assert np.isnan(lines.x).sum() == MOST_NODES - 2
-    assert sorted(name.text for name in figure.layout.annotations) == ["n1", "n1501"]
+    assert sum(np.isnan(trace.x).sum() for trace in lines) == MOST_NODES - 2
+    assert sorted(name.text[1] for name in names) == ["n1", "n1501"]
 
 
 def test_tissue_is_drawn_to_scale_in_its_widest_plane():
@@ -186,15 +193,19 @@ def test_tissue_is_drawn_to_scale_in_its_widest_plane():
     assert figure.layout.yaxis.scaleanchor == "x"
 
 
-def test_the_names_of_hubs_that_lie_together_do_not_overprint():
+def test_each_name_is_tied_to_its_node_and_clear_of_all_else():
     labels = np.arange(48) % 12
     figure = report.plot_network(
         np.ones((48, 48)), labels, ids=[f"a long name {n}" for n in range(48)]
     )
-    dots = np.hstack([[trace.x, trace.y] for trace in figure.data[1:]])
-    names = np.array([(name.ax, name.ay) for name in figure.layout.annotations])
-    pixels = np.abs(names[:, None] - names) / np.ptp(dots, axis=1) * [300, 400]
-    assert (pixels < [91, 18]).all(axis=2).sum() == len(names) == 12
+    _, dots, names = network_parts(figure)
+    for name, own in zip(sorted(names, key=lambda name: int(name.legendgroup)), dots, strict=True):
+        at = list(own.text).index(name.text[1])
+        assert (name.x[0], name.y[0]) == (own.x[at], own.y[at])
+        assert name.legendgroup == own.legendgroup
+    heights = np.sort([name.y[1] for name in names])
+    assert np.abs(heights).min() > max(np.abs(trace.y).max() for trace in dots)
+    assert (np.diff(heights) / np.ptp(heights) * figure.layout.height).min() > 18
 
 
 @pytest.mark.parametrize("n_fitted", [300, 0])

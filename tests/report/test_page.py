@@ -104,7 +104,7 @@ def test_a_wide_view_gives_the_map_its_markers_first(path, made_up, monkeypatch)
     write_report(path, made_up.Fitted(range(40)), counts)
     dots = data(path)
     codes = dots["featureValues"]
-    name, _, lowest, step = dots["features"][0]
+    name, _, lowest, step, _ = dots["features"][0]
     assert (name, len(codes)) == ("321", 200)
     values = np.where(codes[:40] == 255, np.nan, lowest + step * codes[:40])
     np.testing.assert_array_equal(values, counts[dots["rows"], 321])
@@ -233,10 +233,10 @@ def test_personal_columns_stay_out_and_the_others_are_listed(path, made_up):
     assert [feature[0] for feature in data(path)["features"]] == ["x"]
     values = [str(column.iloc[1])[:10] for _, column in sheet[list(PERSONAL)].items()]
     assert [value for value in [*values, "Hortense", "Quince"] if value in own_text(path)] == []
-    held, left_out = said.split("Left out")
-    assert all(repr(name) in held for name in HARMLESS)
-    assert all(repr(name) in left_out for name in PERSONAL)
-    assert "birth_weight" in body(path).split('id="holdings"')[1]
+    held, left_out = body(path).split('id="holdings"')[1].split("Left out")
+    assert f"the columns {', '.join(HARMLESS)}<" in held and "from table, x<" in held
+    assert all(name in left_out for name in PERSONAL)
+    assert f"{len(HARMLESS) + 1} columns" in said and len(said) < 100
 
 
 def test_an_anonymous_page_has_no_id_and_no_value_of_one_sample(path, made_up):

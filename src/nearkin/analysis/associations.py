@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
+from nearkin.data.matrices import TINY
 from nearkin.numerics.kmeans import compact
 from nearkin.numerics.rows import sample_rows
 from nearkin.numerics.statistics import contingency, hypergeometric_tail
@@ -18,7 +19,7 @@ SIGNIFICANT = 0.05
 FEW = 10  # A figure that rests on fewer values than this says so.
 _FEW_VALUES = 10  # Numbers with so few distinct values are taken as categories.
 _FEWEST_EXPECTED = 5  # The usual condition for the chi-squared approximation.
-_DRAWN_CELLS = 400_000  # At a time, and in all where that gives enough draws.
+_DRAWN_CELLS = 400_000  # In all, where that gives enough draws.
 _FEWEST_DRAWS = 999
 _MOST_DRAWS = 19_999
 _LARGE_TABLE = 400  # One of more cells is tested on a sample of so many rows:
@@ -145,14 +146,31 @@ def _phi_squared(clusters: Array, levels: Array) -> float:
 
 
 def _permutation_test(clusters: Array, levels: Array, n_cells: int) -> dict[str, Any]:
-    """Chi-squared against that of random tables with the same margins."""
-    from scipy.stats import MonteCarloMethod, chi2_contingency  # Slow to import.
+    """Chi-squared against that of random tables with the same margins, drawn cell by cell.
 
+    Importing SciPy's would take longer than the whole report of a small study.
+    """
     rng = np.random.default_rng(0)
-    rows = sample_rows(len(levels), _TESTED_ROWS, rng) if n_cells > _LARGE_TABLE else slice(None)
-    table = contingency(compact(clusters[rows]), compact(levels[rows])).toarray()
-    batch = _DRAWN_CELLS // table.size + 1
-    n_draws = np.clip(batch, _FEWEST_DRAWS, _MOST_DRAWS)
-    method = MonteCarloMethod(n_resamples=n_draws, batch=batch, rng=rng)
-    p_value = chi2_contingency(table, correction=False, method=method).pvalue
-    return {"test": "permutation", "p_value": p_value, "p_is_bound": p_value < 2 / (n_draws + 1)}
+    if n_cells > _LARGE_TABLE:
+        rows = sample_rows(len(levels), _TESTED_ROWS, rng)
+        clusters = compact(clusters[rows])
+        levels = compact(levels[rows])
+    n_draws = np.clip(_DRAWN_CELLS // n_cells, _FEWEST_DRAWS, _MOST_DRAWS)
+    totals = np.bincount(levels)
+    left = np.tile(totals[:, None], n_draws)  # Of each level, for each draw.
+    drawn = -np.ones(n_draws)
+    for size in np.bincount(clusters):
+        wanted = size
+        others = left.sum(axis=0)
+        for own, total in zip(left, totals, strict=True):
+            others -= own
+            cell = rng.hypergeometric(own, others, wanted)
+            own -= cell
+            wanted = wanted - cell
+            drawn += cell**2 / (size * total)
+    n_reached = np.sum(drawn >= _phi_squared(clusters, levels) - TINY)
+    return {
+        "test": "permutation",
+        "p_value": (n_reached + 1) / (n_draws + 1),
+        "p_is_bound": not n_reached,
+    }

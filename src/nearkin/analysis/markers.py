@@ -18,13 +18,16 @@ from nearkin.analysis.moments import (
     variance_of,
     without_offsets,
 )
+from nearkin.analysis.notation import PERCENT, table_reading, written
 from nearkin.analysis.partitions import checked_labels, common_parts
 from nearkin.analysis.profiles import column_names, described_views
-from nearkin.data.dataset import Array, Dataset, View
+from nearkin.data.dataset import Array, Dataset
+from nearkin.data.reading import TableReading
 from nearkin.ingest.convert import as_dataset
 
 _MEASURES = ("effect", "mean", "mean_elsewhere", "count", "count_elsewhere", "p_adjusted")
 _SMALLEST_EFFECT = 1e-3  # Below this, a difference is rounding.
+_MEAN_DIGITS = 3
 _TESTED = 30  # Of each cluster's raised features, and of its lowered ones.
 
 
@@ -36,6 +39,7 @@ class Contrast:
     """
 
     view: str
+    reading: TableReading
     is_depth_removed: bool
     evidence: Array  # For all the view's columns: how well each tells some cluster apart.
     columns: Array  # The features' positions in the view.
@@ -59,6 +63,12 @@ class Contrast:
     def passing(self, cluster: int, n_markers: int, sign: int = 1) -> Array:
         best = self.strongest(cluster, n_markers, sign)
         return best[self.p_adjusted[cluster, best] < SIGNIFICANT]
+
+    def means(self, at: int) -> Array:
+        """Clusters by 2: a feature's mean inside and elsewhere, as the user writes its values."""
+        column = PERCENT if self.is_binary[at] else self.reading.column(self.features[at])
+        means = np.c_[self.mean[:, at], self.mean_elsewhere[:, at]]
+        return np.reshape(written(means.flat, column, _MEAN_DIGITS), means.shape)
 
     def take(self, kept: Array) -> Self:
         """Only some of the features, by their positions here or by a mask."""
@@ -131,8 +141,12 @@ def contrasts_by_level(
         of_parts = cluster_moments(view, parts, scale)
         for level, clusters in clusters_of_parts.items():
             members = np.c_[: clusters.max(initial=0) + 1] == clusters
-            moments = members @ of_parts
-            found[level].append(_contrast(view, moments, offsets, scale is not None, n_tested))
+            measures = _measures(members @ of_parts, offsets, n_tested)
+            features = np.array(column_names(view, measures["columns"]), str)
+            reading = table_reading(dataset, view)
+            found[level].append(
+                Contrast(view.name, reading, scale is not None, features=features, **measures)
+            )
     return found
 
 
@@ -150,9 +164,7 @@ def marker_table(found: list[Contrast], n_markers: int = 10) -> pd.DataFrame:
     return table.astype({"effect": np.float32, "count": int, "count_elsewhere": int})
 
 
-def _contrast(
-    view: View, moments: Array, offsets: Array, is_depth_removed: bool, n_tested: int
-) -> Contrast:
+def _measures(moments: Array, offsets: Array, n_tested: int) -> dict[str, Array]:
     """`moments` is of shape (3, clusters, all the view's columns), and lacks the `offsets`."""
     totals = moments.sum(axis=1)
     variance = variance_of(totals)
@@ -177,21 +189,18 @@ def _contrast(
     p_values[amounts] = _t_test(inside[:, amounts], outside[:, amounts])
     rates = is_tested & is_binary
     p_values[rates] = fisher_test(*inside[:2, rates], *outside[:2, rates])
-    return Contrast(
-        view=view.name,
-        is_depth_removed=is_depth_removed,
-        evidence=best,
-        columns=columns,
-        features=np.array(column_names(view, columns), str),
-        is_binary=is_binary,
-        overall=(mean_of(totals) + offsets)[columns],
-        effect=(mean_of(inside) - mean_of(outside)) / spread[columns],
-        mean=mean_of(inside) + offsets[columns],
-        mean_elsewhere=mean_of(outside) + offsets[columns],
-        count=inside[0],
-        count_elsewhere=outside[0],
-        p_adjusted=adjusted(p_values, len(p_values) * int(np.count_nonzero(variance))),
-    )
+    return {
+        "evidence": best,
+        "columns": columns,
+        "is_binary": is_binary,
+        "overall": (mean_of(totals) + offsets)[columns],
+        "effect": (mean_of(inside) - mean_of(outside)) / spread[columns],
+        "mean": mean_of(inside) + offsets[columns],
+        "mean_elsewhere": mean_of(outside) + offsets[columns],
+        "count": inside[0],
+        "count_elsewhere": outside[0],
+        "p_adjusted": adjusted(p_values, len(p_values) * int(np.count_nonzero(variance))),
+    }
 
 
 def _evidence(effect: Array, count: Array, elsewhere: Array) -> Array:

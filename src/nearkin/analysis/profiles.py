@@ -18,10 +18,11 @@ from nearkin.analysis.moments import (
     sums_of_squares,
     without_offsets,
 )
+from nearkin.analysis.notation import table_reading, unit_of, words_of, written
 from nearkin.analysis.partitions import cluster_members
 from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.reading import Column, TableReading
-from nearkin.ingest.columns.dates import from_days
+from nearkin.ingest.columns.dates import CLOCK
 from nearkin.numerics.rows import dense, sample_rows
 
 MOST_COLUMNS = 1000
@@ -36,25 +37,15 @@ def profile_table(
     dataset: Dataset, labels: Array, most_columns: int | None = MOST_COLUMNS
 ) -> pd.DataFrame:
     """A row for each column and cluster. In a view, the columns that count most come first."""
-    readings = dataset.reading.tables if dataset.reading else {}
     rows = []
     for view in described_views(dataset):
-        rows += _profiles(view, labels, most_columns, readings.get(view.name, TableReading()))
+        rows += _profiles(view, labels, most_columns, table_reading(dataset, view))
     return pd.DataFrame(rows, columns=_HEADER.split())
 
 
 def described_views(dataset: Dataset) -> list[View]:
     """The numbers that a text model gives mean nothing singly."""
     return [view for view in dataset.views if view.kind != "vectors"]
-
-
-def date_columns(dataset: Dataset) -> set[str]:
-    kinds = dataset.reading.kinds() if dataset.reading else {}
-    return {name for name, kind in kinds.items() if kind == "date"}
-
-
-def as_dates(days: Any, form: str = "%Y-%m-%d") -> Array:
-    return from_days(days).strftime(form).to_numpy(object, na_value=None)
 
 
 def column_names(view: View, columns: Iterable[int]) -> list[str]:
@@ -106,15 +97,16 @@ def _profiles(
     rows: list[Any] = []
     for name, own in positions.items():
         first = own[0]
+        column = table.column(name)
         statistic = "commonest"
         if first in levels:
             typical = _commonest([levels[at][1] for at in own], rates[:, own])
         elif is_flag[first]:
-            typical = _commonest([0, 1], np.c_[1 - rates[:, first], rates[:, first]])
+            rate = rates[:, first]
+            typical = _commonest(_as_given(np.arange(2), column), np.c_[1 - rate, rate])
         else:
             statistic = "median"
-            values = _as_given(middles[:, first], table.column(name))
-            typical = [(value, np.nan, np.nan) for value in values.tolist()]
+            typical = [(value, np.nan, np.nan) for value in _as_given(middles[:, first], column)]
         overall = typical.pop()[0]
         explained = between[own].sum() / (total[own].sum() or np.inf)
         importance = round(max(explained, 0.0), _IMPORTANCE_DIGITS)
@@ -126,16 +118,13 @@ def _profiles(
     return sorted(rows, key=lambda row: -row[-1])
 
 
-def _as_given(middles: Array, column: Column) -> Array:
-    """Dates as dates, with the time if the days are too close to tell, and steps as their words."""
-    if column.kind == "date":
-        are_close = np.fmax.reduce(middles) - np.fmin.reduce(middles) < 1
-        if are_close and (middles % 1 > 0).any():
-            return as_dates(middles, "%Y-%m-%d %H:%M:%S")
-        return as_dates(middles)
-    if column.kind == "ordinal":
-        return np.array([None, *column.levels])[np.nan_to_num(middles).astype(int)]
-    return middles
+def _as_given(values: Array, column: Column) -> list[Any]:
+    """Numbers stay numbers wherever they are the ones that the user wrote."""
+    if words_of(column):
+        return written(np.floor(values), column)
+    if column.kind == "date" or column.unit == CLOCK or unit_of(column)[-1] > 1:
+        return written(values, column)
+    return values.tolist()
 
 
 def _commonest(words: list[Any], rates: Array) -> list[tuple[Any, float, float]]:
@@ -143,7 +132,7 @@ def _commonest(words: list[Any], rates: Array) -> list[tuple[Any, float, float]]
     shares = rates.round(_SHARE_DIGITS)
     return [
         (None, np.nan, np.nan) if np.isnan(own[0]) else (words[best], own[best], shares[-1, best])
-        for own, best in zip(shares, np.nan_to_num(rates).argmax(axis=1), strict=True)
+        for own, best in zip(shares, rates.argmax(axis=1), strict=True)
     ]
 
 

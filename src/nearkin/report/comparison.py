@@ -1,25 +1,31 @@
 """Methods side by side: the figures and the page of `nearkin evaluate` and `reproduce`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from nearkin.data.errors import InputError
 from nearkin.evaluation.metrics import METRICS
 from nearkin.evaluation.runs import format_summary, summarize
 from nearkin.report.page import write_page
 from nearkin.report.provenance import folder_hider
-from nearkin.report.style import Plot, bars, figure, literal, named_axis, other_color, titled
+from nearkin.report.style import (
+    Plot,
+    bars,
+    figure,
+    literal,
+    named_axis,
+    other_color,
+    public,
+    titled,
+)
 
-_WHISKER_WIDTH = 1.5
 _DOT_SIZE = 10
 
 
-def plot_comparison(runs: pd.DataFrame, metric: str = "acc") -> go.Figure:
+@public
+def plot_comparison(runs: pd.DataFrame, metric: str = "acc") -> Plot:
     """Plot each method's mean score on each case, with the spread over the seeds.
 
     Parameters
@@ -45,7 +51,7 @@ def plot_comparison(runs: pd.DataFrame, metric: str = "acc") -> go.Figure:
     """
     if metric not in METRICS:
         raise InputError(f"There is no score {metric!r}. Choose from {', '.join(METRICS)}.")
-    return go.Figure(_scores_figure(summarize(runs), metric))
+    return _scores_figure(summarize(runs), metric)
 
 
 def write_comparison(
@@ -62,9 +68,8 @@ def write_comparison(
     summary = summarize(runs) if summary is None else summary
     write_page(
         path,
-        "",
-        {},
-        template="comparison.html",
+        "Our figures beside the paper's" if paper else "Methods compared",
+        {"scores": "Scores", "times": "Accuracy against time"},
         sources=[Path(source).name for source in sources],
         warnings=map(folder_hider(sources), warnings),
         n_failed=n_failed,
@@ -87,7 +92,7 @@ def _scores_figure(summary: pd.DataFrame, metric: str) -> Plot:
             name=literal(method),
             x=cases.get_indexer(rows["case"]).tolist(),
             y=_percent(rows[metric]),
-            error_y={"array": _percent(rows[f"{metric}_std"]), "thickness": _WHISKER_WIDTH},
+            error_y={"array": _percent(rows[f"{metric}_std"])},
             hovertemplate="%{y:.1f}",
         )
         for number, (method, rows) in enumerate(summary.groupby("method", sort=False))

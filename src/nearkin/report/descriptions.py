@@ -9,30 +9,24 @@ import pandas as pd
 
 from nearkin.analysis.artefacts import gap_clusters
 from nearkin.analysis.markers import Contrast
+from nearkin.analysis.notation import words_of, written
 from nearkin.analysis.partitions import cluster_members
-from nearkin.analysis.profiles import (
-    as_dates,
-    category_levels,
-    date_columns,
-    described_views,
-    medians,
-)
+from nearkin.analysis.profiles import category_levels, described_views, medians
 from nearkin.data.dataset import Array, View
-from nearkin.estimators.fitting import STABLE
 from nearkin.model.anonymity import FEWEST, without_rare_names
 from nearkin.numerics.rows import dense, unit_rows
 from nearkin.report.findings import known_scores
 from nearkin.report.privacy import Cleared, masked
-from nearkin.report.style import cross_table, leading_place
+from nearkin.report.style import Key, cross_table, level_keys
 
 MARKED_VIEWS = 3
 _TABLE_COLUMNS = 100  # Of a wider view, a reader wants the names and not the values.
 _NOTABLE = 0.2  # Among many samples, a far smaller effect passes its test.
 _PHRASES = 4
+_DIGITS = 2  # Of the difference between two figures.
 _RAISED = 8
 _LOWERED = 4
 _NEARLY_ALL = 0.9  # A phrase that rests on a smaller share of the members gives its count.
-_PAST_YEARS = 10_000  # Smaller numbers get no comma, because they may be years.
 _TEXTS_A_CLUSTER = 3
 _TEXTS_A_PAGE = 12
 _TEXT_LENGTH = 120
@@ -43,6 +37,7 @@ class Level:
     count: int
     is_fitted: bool
     names: list[str]  # Empty where a cluster has only its number.
+    key: Key
     clusters: list[dict[str, Any]]  # The rows of the table of clusters.
     contrasts: list[Contrast]  # Those that get a heat map.
     scores: dict[str, float] | None
@@ -51,23 +46,20 @@ class Level:
 
 def describe_levels(found: Cleared) -> Iterator[Level]:
     model = found.model
-    study = found.study
-    dates = date_columns(study.dataset)
-    describers = [
-        _Describer(view, model.labels_ >= 0, dates, found.anonymous)
-        for view in described_views(study.dataset)
-    ]
+    describers = [_Describer(view, found) for view in described_views(found.dataset)]
     names = model.result_.names_by_level()
+    keys = level_keys(model.result_, found.rare_labels)
     for count, labels in found.levels.items():
         is_fitted = count == model.n_clusters_
         contrasts = [each for each in found.contrasts[count] if len(each.features)]
         if not is_fitted:
             contrasts = sorted(contrasts, key=lambda each: -each.evidence.max())[:MARKED_VIEWS]
-        scores = known_scores(study, labels)  # None if the labels are withheld.
+        scores = known_scores(found.study, labels)  # None if the labels are withheld.
         yield Level(
             count=count,
             is_fitted=is_fitted,
             names=without_rare_names(names[count], found.rare_labels),
+            key=keys[count],
             clusters=list(_clusters(found, count, describers)),
             contrasts=contrasts,
             scores=found.scores if is_fitted else scores,
@@ -78,16 +70,15 @@ def describe_levels(found: Cleared) -> Iterator[Level]:
 class _Describer:
     """Puts one view's markers into words, at any level."""
 
-    def __init__(self, view: View, is_assigned: Array, dates: set[str], anonymous: bool) -> None:
-        self.anonymous = anonymous  # A median is often one sample's cell.
+    def __init__(self, view: View, found: Cleared) -> None:
+        self.anonymous = found.anonymous  # A median is often one sample's cell.
         self.view = view
         self.levels = category_levels(view)
-        self.dates = dates
         self.is_table = (
             view.kind != "words" and view.values.shape[1] - len(self.levels) <= _TABLE_COLUMNS
         )
         if self.is_table:
-            self.medians = medians(view.values[view.present & is_assigned])
+            self.medians = medians(view.values[view.present & (found.model.labels_ >= 0)])
 
     def traits(self, contrast: Contrast, cluster: int, members: Array) -> dict[str, Any]:
         """Phrases for a table's columns, or else the names of the raised and the lowered features.
@@ -125,28 +116,22 @@ class _Describer:
 
     def _phrase(self, contrast: Contrast, cluster: int, at: int, members: Array) -> str:
         name = self._name(contrast, at)
-        column = contrast.columns[at]
-        own = contrast.mean[cluster, at]
+        position = contrast.columns[at]
+        column = contrast.reading.column(contrast.features[at])
+        means = contrast.mean[cluster, at], contrast.overall[at]
         count = contrast.count[cluster, at]
-        overall = contrast.overall[at]
-        is_up = own > overall
         few = f", n = {count:,.0f}" if count < _NEARLY_ALL * len(members) else ""
+        is_up = contrast.effect[cluster, at] > 0
         if contrast.is_binary[at]:
-            often = "more often" if is_up else "less often"
-            what = f" {often} ".join(self.levels.get(column, (name, ""))).strip()
-            return f"{what} ({own:.0%} against {overall:.0%}{few})"
-        middle = float(np.nanmedian(dense(self.view.values[np.ix_(members, [column])])))
-        statistic = "mean"
-        if not self.anonymous and (middle - self.medians[column]) * (own - overall) > 0:
-            statistic = "median"
-            own = middle
-            overall = self.medians[column]
-        side = "high" if is_up else "low"
-        figures: Any = _rounded(own, overall)
-        if name in self.dates:
-            side = "late" if is_up else "early"
-            figures = as_dates([own, overall], "%B %Y")
-        return f"{name} {side} ({statistic} {' against '.join(figures)}{few})"
+            subject = self.levels.get(position, (name, words_of(column).get(1, "")))
+            what = (" more often " if is_up else " less often ").join(subject).strip()
+            return f"{what} ({means[0]:.0%} against {means[1]:.0%}{few})"
+        own = np.nanmedian(dense(self.view.values[np.ix_(members, [position])]))
+        middles = own, self.medians[position]
+        is_median = not self.anonymous and np.subtract(*middles) * np.subtract(*means) > 0
+        figures = " against ".join(written(middles if is_median else means, column, _DIGITS))
+        side = (("early", "late") if column.kind == "date" else ("low", "high"))[int(is_up)]
+        return f"{name} {side} ({'median' if is_median else 'mean'} {figures}{few})"
 
 
 def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Iterator[dict[str, Any]]:
@@ -159,40 +144,26 @@ def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Itera
     is_quoted = texts is not None and is_fitted and not found.anonymous
     n_texts = np.clip(_TEXTS_A_PAGE // count, 1, _TEXTS_A_CLUSTER)
     for number, members in enumerate(cluster_members(labels, count)):
-        stability = found.diagnostics.cluster_stability[number] if is_fitted else None
-        tags = ["unstable"] if count > 1 and stability is not None and stability < STABLE else []
-        tags += [f"lacks {what}" for cluster, what, _ in gaps if cluster == number]
         is_told = len(members) >= (FEWEST if found.anonymous else 1)
         views = zip(describers, found.contrasts[count], strict=True) if is_told else ()
         traits = [describer.traits(contrast, number, members) for describer, contrast in views]
         traits.sort(key=lambda own: -own["strength"])
         yield {
-            "number": number,
             "size": len(members),
-            "confidence": model.confidence_[members].mean() if is_fitted and is_told else None,
-            "stability": stability,
-            "tags": tags,
+            "confidence": model.confidence_[members].mean() if is_told else None,
+            "lacks": [what for cluster, what, _ in gaps if cluster == number],
             "is_told": is_told,
             "traits": [own for own in traits[:MARKED_VIEWS] if own["strength"]],
             "texts": _typical_texts(texts, model.embedding_, members, n_texts) if is_quoted else {},
         }
 
 
-def _rounded(value: float, other: float) -> list[str]:
-    """Two numbers, with as many digits as their difference deserves."""
-    digits = 1 - leading_place(abs(value - other))
-    form = "z,.12g" if max(abs(value), abs(other)) >= _PAST_YEARS else "z.12g"
-    return [format(round(float(number), digits), form) for number in (value, other)]
-
-
 def _typical_texts(texts: Any, embedding: Array, members: Array, count: int) -> dict[str, int]:
     """The beginnings of the texts that are most like their cluster as a whole, with their rows."""
     members = members[pd.notna(texts[members])]
-    if not len(members):
-        return {}
     points = unit_rows(embedding[members])
     found: dict[str, int] = {}
-    for row in members[np.argsort(-points @ points.mean(axis=0), kind="stable")]:
+    for row in members[np.argsort(-points @ points.sum(axis=0), kind="stable")]:
         text = masked(" ".join(texts[row].split()))
         found.setdefault(text[:_TEXT_LENGTH] + "…" if len(text) > _TEXT_LENGTH else text, row)
         if len(found) == count:

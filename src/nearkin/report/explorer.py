@@ -1,46 +1,38 @@
 """The data that the page's scripts draw, search, list and colour by."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import repeat
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from nearkin.analysis.associations import is_measurement
+from nearkin.analysis.notation import sheet_column, sheet_words, table_reading, unit_of, words_of
 from nearkin.analysis.partitions import common_parts, distinct_rows, group_rows
 from nearkin.analysis.profiles import column_names, described_views
-from nearkin.data.dataset import Array, View, as_text
+from nearkin.data.dataset import Array, View
 from nearkin.model.anonymity import FEWEST
 from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.neighbors import nearest_others
-from nearkin.numerics.rows import dense, row_lengths
+from nearkin.numerics.rows import dense, row_lengths, row_shares
 from nearkin.report.descriptions import Level
 from nearkin.report.figures import maps
+from nearkin.report.findings import display_names
 from nearkin.report.privacy import Cleared
-from nearkin.report.style import (
-    FAINT,
-    MUTED,
-    TICK_LETTERS,
-    TITLE_LETTERS,
-    Plot,
-    as_levels,
-    color,
-    literal,
-)
+from nearkin.report.style import FAINT, MOST_LETTERS, MUTED, as_levels, literals
 from nearkin.report.tsne import flatten, principal_plane
 
 _TISSUE_POINTS = 24_000  # In all sections together, so that the page stays quick.
-_PANEL_HEIGHT = 560
 
 MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
 _NEAREST = 5
-_CONFIDENCE_DIGITS = 3
+_DIGITS = 3
 _SPHERE_RADIUS = 3  # Over that of the embedding.
 
 _SHEET_CELLS = 600_000
+_MOST_CATEGORIES = 100
 FEATURE_CELLS = 3_000_000
 # Zeros take little room once packed, so more features fit of a view with few other values.
 _SPARSE_SHARE = 0.1
@@ -49,16 +41,7 @@ _WORDS_A_CLUSTER = 10  # All of a text's words would give it away.
 _GAP = 255  # A feature's value takes one byte, and this one means that it was not observed.
 
 
-@dataclass(frozen=True)
-class Explorer:
-    data: dict[str, Any]  # What the scripts read.
-    frames: list[Plot]  # The sections and the map, without their dots.
-    n_drawn: int
-    n_listed: int
-
-
-@dataclass(frozen=True)
-class _Panel:
+class _Panel(NamedTuple):
     """The dots of the map, or of one section of tissue."""
 
     title: str
@@ -70,102 +53,100 @@ class _Panel:
         """A dot for each few neighbours of one part, at their mean, with that part as its row."""
         groups = small_groups(self.layouts[0], FEWEST, parts[self.rows])
         groups = groups[groups.sum(axis=1) >= FEWEST]
-        layouts = [groups @ layout / groups.sum(axis=1)[:, None] for layout in self.layouts]
+        layouts = [row_shares(groups) @ layout for layout in self.layouts]
         rows = parts[self.rows][groups.indices[groups.indptr[:-1]]]
-        return replace(self, rows=rows, layouts=layouts)
-
-    def data(self, dots: Array) -> dict[str, Any]:
-        """`dots` numbers these among all the dots of the page."""
-        return {
-            "title": self.title,
-            "isTissue": self.is_tissue,
-            "size": maps.dot_size(len(dots), self.is_tissue),
-            "dots": dots,
-            "layouts": [{"x": x, "y": y} for x, y in map(np.transpose, self.layouts)],
-        }
+        return self._replace(rows=rows, layouts=layouts)
 
 
-def explore(found: Cleared, levels: list[Level]) -> Explorer:
+def explore(found: Cleared, levels: list[Level], nodes: pd.DataFrame) -> dict[str, Any]:
+    model = found.model
     parts, clusters_of_parts = common_parts(found.levels)
-    panels = _panels(found)
-    frames = [maps.plane([], panel.title, _PANEL_HEIGHT, panel.is_tissue) for panel in panels]
-    n_drawn = len(panels[-1].rows)
+    rows = maps.mapped_rows([found.levels[max(found.levels)], model.labels_])
+    points = model.embedding_[rows]
+    panels = [*_sections(found), _Panel("Map", rows, [flatten(points, 0), principal_plane(points)])]
     if found.anonymous:  # The scripts then know only the parts, and no sample.
         panels = [panel.pooled(parts) for panel in panels]
         parts = np.unique(parts)
     drawn = np.unique(np.concatenate([panel.rows for panel in panels]))
     listed = np.arange(len(parts)) if len(parts) <= MOST_LISTED else drawn
-    keys = found.model.result_.keys_by_level()
-    data: dict[str, Any] = {
-        "fitted": found.model.n_clusters_,
+    keys = model.result_.keys_by_level()
+    data = {
+        "fitted": model.n_clusters_,
         "levels": {
             own.count: {
                 "clusters": clusters_of_parts[own.count],
                 "names": own.names,
+                "colors": own.key.colors,
                 "keys": keys[own.count],
             }
             for own in levels
         },
-        "colors": list(map(color, range(max(found.levels)))),
-        "unassignedColor": MUTED,
+        "unassigned": {"title": "unassigned" if found.is_target.all() else "none", "color": MUTED},
         "unknownColor": FAINT,
+        "nMapped": len(rows),
         "part": parts[listed],
         "rows": np.searchsorted(listed, drawn),
-        "panels": [panel.data(np.searchsorted(drawn, panel.rows)) for panel in panels],
+        "panels": [
+            {
+                "title": panel.title,
+                "isTissue": panel.is_tissue,
+                "size": maps.dot_size(len(panel.rows), panel.is_tissue),
+                "dots": np.searchsorted(drawn, panel.rows),
+                "layouts": [list(layout.T) for layout in panel.layouts],
+            }
+            for panel in panels
+        ],
         "columns": [],
         "features": [],
     }
     if not found.anonymous:
-        columns = list(_columns(found, drawn))
-        data.update(_features(found, drawn), samples=_samples(found, listed), columns=columns)
-    return Explorer(data, frames, n_drawn, len(listed))
+        data["samples"] = _samples(found, listed, nodes)
+        fitted = islice(_fitted_columns(found, drawn), _MOST_CATEGORIES)
+        data["columns"] = [*_sheet_columns(found, drawn), *fitted]
+        data |= _features(found, drawn)
+    return data
 
 
-def _panels(found: Cleared) -> list[_Panel]:
-    """The sections, and last the map. Of a tissue, it shows samples that the sections show too."""
+def _sections(found: Cleared) -> Iterator[_Panel]:
     dataset = found.dataset
-    labels = found.model.labels_
-    panels = []
-    if dataset.coordinates is not None:
-        sections = group_rows(
-            np.zeros(len(dataset)) if dataset.section is None else dataset.section
-        )
-        limit = np.clip(_TISSUE_POINTS // len(sections), 1, maps.MAX_POINTS)
-        for name, rows in sections.items():
-            if found.anonymous and len(rows) < FEWEST:
-                continue
-            title = (
-                "Tissue" if dataset.section is None else f"Section {literal(name, TICK_LETTERS)}"
-            )
-            if len(rows) > limit:
-                title += f" ({limit:,} of {len(rows):,})"
-            drawn = maps.drawn_rows(labels[rows], limit)
-            places = maps.tissue_plane(dataset.coordinates[rows])[drawn]
-            panels.append(_Panel(title, rows[drawn], [places], is_tissue=True))
-    rows = np.concatenate([panel.rows for panel in panels] or [np.arange(len(labels))])
-    rows = rows[labels[rows] >= 0]  # Without evidence, a sample has no place among the others.
-    rows = rows[maps.drawn_rows(labels[rows], maps.MAX_POINTS)]
-    points = found.model.embedding_[rows]
-    layouts = [flatten(points, 0), principal_plane(points)]
-    return [*panels, _Panel("Map", rows, layouts)]
+    if dataset.coordinates is None:
+        return
+    sections = {"Tissue": np.arange(len(dataset))}
+    if dataset.section is not None:
+        sections = {f"Section {name}": own for name, own in group_rows(dataset.section).items()}
+    limit = np.clip(_TISSUE_POINTS // len(sections), 1, maps.MAX_POINTS)
+    for title, rows in zip(literals(sections, MOST_LETTERS), sections.values(), strict=True):
+        drawn = maps.drawn_rows([found.model.labels_[rows]], limit)
+        part = f" ({len(drawn):,} of {len(rows):,})" if len(drawn) < len(rows) else ""
+        places = maps.tissue_plane(dataset.coordinates[rows])[drawn]
+        if len(rows) >= FEWEST or not found.anonymous:
+            yield _Panel(title + part, rows[drawn], [places], is_tissue=True)
 
 
-def _samples(found: Cleared, rows: Array) -> dict[str, Any]:
+def _samples(found: Cleared, rows: Array, nodes: pd.DataFrame) -> dict[str, Any]:
+    """What a sample's card shows."""
     model = found.model
-    label = None
-    if found.study.labels is not None:
-        codes, words = pd.factorize(as_text(found.study.labels.iloc[rows]))
-        label = {"codes": codes, "words": words.tolist()}
+    columns = {
+        "Name": display_names(found.study),
+        "Kind": found.dataset.node_kind,
+        "Known label": found.study.labels,
+    }
     pattern, patterns = distinct_rows(found.dataset.presence()[rows])
     return {
         "ids": found.dataset.ids[rows].astype(str).tolist(),
-        "confidence": model.confidence_[rows].round(_CONFIDENCE_DIGITS),
+        "confidence": model.confidence_[rows].round(_DIGITS),
         "nearest": list(_nearest(model.embedding_[rows], model.labels_[rows] >= 0).T),
-        "label": label,
+        "words": {name: _coded(own, rows) for name, own in columns.items() if own is not None},
+        "measures": {name: own.to_numpy()[rows].round(_DIGITS) for name, own in nodes.items()},
         "views": [view.name for view in found.dataset.views],
         "pattern": pattern,
         "patterns": patterns.astype(int).tolist(),
     }
+
+
+def _coded(column: Any, rows: Array) -> tuple[Array, list[str]]:
+    codes, words = pd.factorize(sheet_words(pd.Series(column).iloc[rows]))
+    return codes, words.tolist()
 
 
 def _nearest(points: Array, is_placed: Array) -> Array:
@@ -177,24 +158,38 @@ def _nearest(points: Array, is_placed: Array) -> Array:
     return nearest_others(lifted.astype(np.float32), is_placed, _NEAREST)
 
 
-def _columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
-    """The sheet's columns, for the dots. Of a very wide sheet, those closest to the clusters."""
+def _sheet_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
+    """Of a very wide sheet, those closest to the clusters."""
     associations = found.associations.set_index("column")["association"].astype(float)
     closest = associations.reindex(found.sheet).nlargest(_SHEET_CELLS // len(rows))
     for name, column in found.sheet.items():
-        if name not in closest:
-            continue
-        if is_measurement(column):
-            values = column.iloc[rows].astype(float)
-            yield {"name": name, "values": np.char.mod("%.4g", values).astype(float)}
-        else:
-            codes, colors = as_levels(column.iloc[rows])
-            levels = [literal(level, TITLE_LETTERS) for level in colors]
-            yield {"name": name, "codes": codes, "levels": levels, "colors": list(colors.values())}
+        if name in closest and is_measurement(column):
+            values = np.char.mod("%.4g", column.iloc[rows].astype(float)).astype(float)
+            yield {"name": name, "values": values, "unit": unit_of(sheet_column(column))}
+        elif name in closest:
+            yield _category(name, column.iloc[rows])
+
+
+def _fitted_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
+    """Those of the views that hold words: categories, steps of scales, ticks, true and false."""
+    for view in found.dataset.views:
+        positions = {name: at for at, name in enumerate(view.columns or ())}
+        for name, column in table_reading(found.dataset, view).columns.items():
+            words = words_of(column) or dict(enumerate(view.categories.get(name, ())))
+            own = [positions[each] for each in column.features(name) if each in positions]
+            if words and own and name not in found.withheld:
+                values = _values(view, rows, own)
+                steps = values @ np.arange(len(own)) if name in view.categories else values[:, 0]
+                yield _category(name, pd.Series(steps).map(words)) | {"view": view.name}
+
+
+def _category(name: str, column: pd.Series) -> dict[str, Any]:
+    codes, colors = as_levels(column)
+    return {"name": name, "codes": codes, "levels": literals(colors), "colors": [*colors.values()]}
 
 
 def _features(found: Cleared, rows: Array) -> dict[str, Any]:
-    """Each feature's name, view, lowest value and step, and all their values as bytes.
+    """Each feature's name, view, lowest value, step and unit, and all their values as bytes.
 
     Narrow views go first, and leave what they do not need to the wider ones.
     """
@@ -216,22 +211,24 @@ def _features(found: Cleared, rows: Array) -> dict[str, Any]:
         gain = _SPARSE_GAIN if is_mostly_zero else 1
         columns = columns[: room // (len(views) - n_done) * gain]
         room -= len(columns) // gain
-        codes, lowest, steps = _as_bytes(view, rows, columns)
-        features += zip(
-            column_names(view, columns), repeat(view.name), lowest.tolist(), steps.tolist()
-        )
+        codes, *scales = _as_bytes(_values(view, rows, columns))
+        for name, lowest, step in zip(column_names(view, columns), *scales, strict=True):
+            features.append((name, view.name, lowest, step, unit_of(contrast.reading.column(name))))
         blocks.append(codes.T.ravel())
     return {"features": features, "featureValues": np.concatenate(blocks)}
 
 
-def _as_bytes(view: View, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
-    """The codes as rows by columns, and each column's lowest value and step."""
+def _values(view: View, rows: Array, columns: Any) -> Array:
     is_sparse = isinstance(view.values, csr_array)
     block = view.values[rows][:, columns] if is_sparse else view.values[np.ix_(rows, columns)]
-    values = dense(block).astype(float)
-    values[~view.present[rows]] = np.nan
+    return np.where(view.present[rows, None], dense(block).astype(float), np.nan)
+
+
+def _as_bytes(values: Array) -> tuple[Array, list[float], list[float]]:
+    """The codes, and each column's lowest value and step."""
     lowest, highest = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
     steps = np.where(highest > lowest, (highest - lowest) / (_GAP - 1), 1)
     is_whole = ~(values > np.floor(values)).any(axis=0)
     steps[is_whole & (steps < 1)] = 1  # Small counts stay exact.
-    return np.fmin(np.rint((values - lowest) / steps), _GAP).astype(np.uint8), lowest, steps
+    codes = np.fmin(np.rint((values - lowest) / steps), _GAP).astype(np.uint8)
+    return codes, lowest.tolist(), steps.tolist()

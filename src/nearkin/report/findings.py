@@ -24,6 +24,7 @@ TABLES = ("profiles.csv", "markers.csv", "view_shares.csv", "axis_features.csv",
 class Findings:
     model: Any
     study: Study
+    is_target: Array  # False for a node of a kind that only informed the fit.
     levels: dict[int, Array]  # The labels at each level of the tree, coarse to fine.
     contrasts: dict[int, list[Contrast]]  # By level.
     missing_cells: dict[str, int]
@@ -34,7 +35,6 @@ class Findings:
     survival: Survival | None
     network: Network | None
     batches: dict[str, BatchEffect]
-    view_shares: Array | None  # Samples by views.
     axis_features: pd.DataFrame | None
     diagnostics: Any
     imputation_error: dict[str, dict[str, float | None]]
@@ -55,6 +55,10 @@ class Findings:
         return self.dataset.adjacency is not None and self.dataset.coordinates is None
 
     @property
+    def has_shares(self) -> bool:
+        return len(self.dataset.views) > 1 and self.model.view_shares_ is not None
+
+    @property
     def unit(self) -> str:
         return "nodes" if self.is_graph else "samples"
 
@@ -64,9 +68,9 @@ class Findings:
         tables = {"markers.csv": marker_table(self.contrasts[self.model.n_clusters_])}
         if dataset.views:
             tables["profiles.csv"] = profile_table(dataset, self.model.labels_)
-        if self.view_shares is not None:
+        if self.has_shares:
             samples = pd.DataFrame({"id": dataset.ids, "cluster": self.model.labels_})
-            shares = pd.DataFrame(self.view_shares, columns=self.model.view_names_)
+            shares = pd.DataFrame(self.model.view_shares_, columns=self.model.view_names_)
             tables["view_shares.csv"] = pd.concat([samples, shares], axis=1)
         if self.axis_features is not None and len(self.axis_features):
             tables["axis_features.csv"] = self.axis_features
@@ -78,7 +82,7 @@ class Findings:
         """The findings' part of run.json."""
         tests = self.associations.set_index("column")
         shares = None
-        if self.view_shares is not None:
+        if self.has_shares:
             shares = pd.DataFrame(
                 self.model.cluster_view_shares_, columns=self.model.view_names_
             ).to_dict("list")
@@ -112,11 +116,15 @@ def examine(
     """`refit` adds what only the page needs: stability, imputation errors, all the markers."""
     dataset = study.dataset
     labels = model.labels_
+    kinds = pd.Series(0 * labels if dataset.node_kind is None else dataset.node_kind)
+    is_target = kinds.isin(kinds[labels >= 0].unique()).to_numpy()
+    if study.labels is not None:  # A node of another kind is not wrong for having no cluster.
+        study = replace(study, labels=study.labels.where(is_target))
     sheet = _sheet(study)
     # A time means nothing without its event, so neither is compared as a plain column.
     censored = (outcome.time_name, outcome.event_name) if outcome else ()
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
-    has_gaps = any(n_missing.values()) or not dataset.presence().all()
+    has_gaps = any(n_missing.values()) or not dataset.presence()[is_target].all()
     diagnostics = diagnose_quickly(model, dataset) if refit else None
     # Roles are meant to follow the degree.
     suspects = replace(dataset, adjacency=None) if "by" in model.choices_ else dataset
@@ -124,6 +132,7 @@ def examine(
     return Findings(
         model=model,
         study=study,
+        is_target=is_target,
         levels=levels,
         contrasts=contrasts_by_level(dataset, levels if refit else {model.n_clusters_: labels}),
         missing_cells=n_missing,
@@ -134,7 +143,6 @@ def examine(
         survival=survival_of(labels, outcome) if outcome else None,
         network=describe_network(dataset.adjacency, labels, model.n_clusters_),
         batches=batch_effects(model, dataset),
-        view_shares=model.view_shares_ if len(dataset.views) > 1 else None,
         axis_features=model.axis_features_,
         diagnostics=diagnostics,
         imputation_error=model.imputation_error(dataset) if refit and has_gaps else {},
@@ -164,9 +172,19 @@ def _doubts(diagnostics: Any, n_clusters: int) -> list[str]:
     return [f"The clusters are {fault}. {advice}", *diagnostics.notes]
 
 
+def display_names(study: Study) -> pd.Series | None:
+    """The nodes' `Label`, as Gephi calls it, unless that column holds classes."""
+    metadata = study.metadata
+    if metadata is None or study.dataset.adjacency is None or "Label" not in metadata:
+        return None
+    names = metadata["Label"]
+    return names if 2 * names.nunique() > names.count() else None
+
+
 def _sheet(study: Study) -> dict[str, pd.Series]:
     sheet = {} if study.labels is None else {str(study.labels.name or "label"): study.labels}
     if study.metadata is not None:
         for name, column in study.metadata.items():
-            sheet.setdefault(str(name), column)
+            if name != "Label" or display_names(study) is None:
+                sheet.setdefault(str(name), column)
     return sheet

@@ -5,8 +5,12 @@ import gzip
 import json
 import shlex
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib.resources import files
+from inspect import unwrap
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -14,16 +18,18 @@ from typing import Any
 import numpy as np
 import orjson
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import nearkin
 from nearkin.analysis.artefacts import batch_columns
 from nearkin.analysis.associations import FEW, SIGNIFICANT
+from nearkin.analysis.partitions import common_parts, node_table
 from nearkin.analysis.profiles import described_views
 from nearkin.analysis.survival import read_outcome
 from nearkin.data.dataset import Array, Dataset, Study
-from nearkin.data.errors import InputError, listing
+from nearkin.data.errors import InputError
+from nearkin.estimators.fitting import STABLE
 from nearkin.estimators.spatial_clustering import SpatialClustering
 from nearkin.evaluation.metrics import MEANINGS
 from nearkin.ingest.containers import as_pandas, by_id
@@ -35,8 +41,8 @@ from nearkin.persistence.archive import atomic_file
 from nearkin.preprocessing.batches import warn_of_confounding
 from nearkin.report.descriptions import MARKED_VIEWS, describe_levels
 from nearkin.report.explorer import explore
-from nearkin.report.figures import features, links, overview, sheet
-from nearkin.report.findings import Findings, examine
+from nearkin.report.figures import features, flow, links, maps, overview, sheet
+from nearkin.report.findings import Findings, display_names, examine
 from nearkin.report.privacy import Cleared, clear, is_personal, without_rare_values
 from nearkin.report.provenance import (
     call_text,
@@ -45,12 +51,23 @@ from nearkin.report.provenance import (
     methods_sentences,
     seed_of,
 )
-from nearkin.report.style import FONT, Plot, color, cross_table, p_text
+from nearkin.report.style import FONT, MUTED, Key, Plot, cross_table, p_text
 
 _LEAST_CERTAIN = 10
-_MOST_LISTED_FEATURES = 50
-_EXAMPLE_FEATURES = 3  # Stand for those of a view that has more.
-_MOST_LISTED_COLUMNS = 20
+_CLOSE_SCORE = 0.03  # Within this share of the chosen number's, a score is about the same.
+_FIGURES = {
+    "features": features,
+    "flow": flow,
+    "links": links,
+    "maps": maps,
+    "overview": overview,
+}
+_LIMITS = {
+    "group": FEWEST,
+    "marked_views": MARKED_VIEWS,
+    "significant": SIGNIFICANT,
+    "stable": STABLE,
+}
 
 
 def write_report(
@@ -155,7 +172,7 @@ def write_findings(
     command: Sequence[str] = (),
     anonymous: bool = False,
 ) -> str:
-    """Write the page, and return a sentence on what it holds of each sample.
+    """Write the page, and return a line on what it holds of each sample.
 
     `command` holds the program's arguments. No folder of theirs or of `sources` is shown.
     """
@@ -164,26 +181,22 @@ def write_findings(
     dataset = found.dataset
     hide = folder_hider(sources, command)
     levels = list(describe_levels(found))
-    explorer = explore(found, levels)
-    holdings = list(_holdings(found, explorer.data))
+    nodes = node_table(dataset.adjacency, model.labels_) if found.is_graph else pd.DataFrame()
+    data = explore(found, levels, nodes)
+    held = _held_columns(found, data)
     assigned = np.flatnonzero(model.labels_ >= 0)
     choices = dict(model.choices_)
     remarks = [note for note in choices.pop("notes", ()) if note not in warnings]
     # What was said while reading and fitting may quote any id or cell.
     others = [text for text in warnings if text not in found.warnings]
-    write_page(
+    parts, clusters_of_parts = common_parts(found.levels)
+    keys = {own.count: own.key for own in levels}
+    _fill(
         path,
-        "",
-        {},
-        template="report.html",
-        found=found,
-        model=model,
-        dataset=dataset,
-        anonymous=anonymous,
-        method=type(model).__name__,
-        unit=found.unit,
-        inputs=list(_inputs(dataset)),
+        "report.html",
         warnings=found.texts(map(hide, found.warnings if anonymous else found.warnings + others)),
+        found=found,
+        method=type(model).__name__,
         n_unshown=len(others) if anonymous else 0,
         remarks=found.texts(remarks),
         notes=[] if anonymous else found.texts(map(hide, found.study.notes)),
@@ -191,101 +204,77 @@ def write_findings(
         seed=seed_of(model),
         methods=" ".join(methods_sentences(found)),
         choices=json.dumps(choices, indent=2, ensure_ascii=False, default=str),
-        explorer=explorer,
-        data=_script_json(explorer.data, _pack),
-        holdings=holdings,
+        data=data,
+        held=held,
         levels=levels,
-        n_unassigned=len(dataset) - len(assigned),
-        known=model.known_,
+        tree=partial(overview.tree_figure, clusters_of_parts, np.bincount(parts), keys),
+        rivals=_rivals(model.n_clusters_scores_, model.n_clusters_),
+        **_network(found, nodes, keys[model.n_clusters_]),
         is_edited=is_regrouped(model),
-        **_guidance(found),
         doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
-        absent={view.name: dataset.ids[~view.present] for view in dataset.views},
-        share_complete=dataset.presence().all(axis=1).mean(),
+        targets=dataset if found.is_target.all() else dataset.take(found.is_target),
         n_features=sum(view.values.shape[1] for view in described_views(dataset)),
-        columns=_ranked(found.associations),
-        fitted_columns={
-            name
-            for view in dataset.views
-            if view.kind != "words"
-            for name in (*(view.columns or ()), *view.categories)
-            if name in found.sheet
-        },
         losses={name: loss for name, loss in model.history_.items() if name != "total"},
+        columns=_ranked(found),
         batch_table=_batch_table(found),
-        overview=overview,
-        features=features,
-        links=links,
-        sheet=sheet,
-        group=FEWEST,
-        marked_views=MARKED_VIEWS,
-        significant=SIGNIFICANT,
-        few=FEW,
+        **_FIGURES,
+        **_LIMITS,
     )
     if anonymous:
         return "The report is anonymous: it holds no id, and no value of a single sample."
-    said = f"For each sample, the report holds {'; '.join(holdings)}."
-    if found.withheld:
-        said += f" Left out as personal: {listing(found.withheld, _MOST_LISTED_COLUMNS)}."
-    return f"{said} --anonymous writes a report without any of this."
+    n_held = sum(map(len, held.values()))
+    return f"The report holds ids, results and {n_held:,} columns; --anonymous keeps them out."
 
 
-def _holdings(found: Findings, data: dict[str, Any]) -> Iterator[str]:
-    """What a page with this data for its scripts holds of each sample."""
-    dataset = found.dataset
-    yield "its id, cluster, confidence, place on the map and nearest samples, and the views it has"
-    if dataset.coordinates is not None:
-        yield "its place in the tissue"
-    if found.is_graph:
-        yield "its links, if it is among the nodes that are drawn"
-    names = dict.fromkeys(
-        filter(None, [found.label_name, *(own["name"] for own in data["columns"])])
-    )
-    if names:
-        yield f"the columns {listing(names, len(names))}"
-    for view in dataset.views:
-        # A category's levels are features named "column=level".
-        held = dict.fromkeys(
-            name.partition("=")[0] for name, own, *_ in data["features"] if own == view.name
-        )
-        if held:
-            n_listed = len(held) if len(held) <= _MOST_LISTED_FEATURES else _EXAMPLE_FEATURES
-            yield f"from {view.name}, {listing(held, n_listed)}"
-    if dataset.texts:
-        yield "the start of its text, if that is among its cluster's most typical"
-    if found.model.known_ is not None:
-        yield "the label that it was given, if the data contradicts that"
+def _held_columns(found: Findings, data: dict[str, Any]) -> dict[str, dict[str, None]]:
+    """By view, the columns of which the page holds each value. The sheet's are under ""."""
+    pairs = [(own["name"], own.get("view", "")) for own in data["columns"]]
+    held: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, view, *_ in [(found.label_name, ""), *pairs, *data["features"]]:
+        if name:  # A list's answers are features named "column=answer".
+            held[view][name.partition("=")[0] if view else name] = None
+    return held
 
 
-def _inputs(dataset: Dataset) -> Iterator[str]:
-    """What the fit saw. A file of labels is not among it."""
-    yield from (view.name for view in dataset.views)
-    if dataset.coordinates is not None:
-        yield "the positions in the tissue"
-    elif dataset.adjacency is not None:
-        yield "the links"
+def _rivals(scores: Mapping[int, float], chosen: int) -> list[int]:
+    """The other numbers of clusters that score about as well as the chosen one, or better."""
+    own = scores.get(chosen, np.inf)
+    least = own - _CLOSE_SCORE * abs(own)
+    return [count for count in sorted(scores) if 1 < chosen != count and scores[count] >= least]
 
 
-def _ranked(associations: pd.DataFrame) -> list[Any]:
-    """The columns that pass their test come first, then the closest."""
-    table = associations.assign(passes=associations["p_adjusted"] < SIGNIFICANT)
-    table = table.sort_values(["passes", "association"], ascending=False)
-    return table.astype(object).where(table.notna(), None).to_dict("records")
-
-
-def _guidance(found: Findings) -> dict[str, Any]:
-    """The sheet's columns that hold just the labels which guided the fit, and if any is scored."""
-    known = found.model.known_
-    labels = found.study.labels
-    if known is None:
-        return {"guiding_columns": [], "scores_known": False}
-    is_given = found.dataset.ids.isin(known["id"])
+def _network(found: Findings, nodes: pd.DataFrame, key: Key) -> dict[str, Any]:
+    """The nodes with their names. Each kind that was not clustered is one more group, in grey."""
+    if not found.is_graph:
+        return {"kinds": []}
+    ids = found.dataset.ids
+    groups, kinds = pd.factorize(pd.Series(found.dataset.node_kind, ids).mask(found.is_target))
+    clusters = np.where(groups < 0, found.model.labels_, len(key) + groups)
+    names = pd.Series(display_names(found.study), ids, object).fillna(ids.to_series())
     return {
-        "guiding_columns": [
-            name for name, own in found.sheet.items() if np.array_equal(own.notna(), is_given)
-        ],
-        "scores_known": labels is not None and labels[is_given].notna().any(),
+        "nodes": nodes.assign(cluster=clusters, id=ids, name=names.to_numpy()),
+        "kinds": list(kinds),
+        "node_key": Key([*key.titles, *kinds], key.colors + [MUTED] * len(kinds)),
     }
+
+
+def _ranked(found: Findings) -> list[Any]:
+    """The sheet's columns: those that pass their test come first, then the closest.
+
+    One that is a feature too is no evidence, nor is one with just the labels that guided the fit.
+    """
+    tables = [view for view in found.dataset.views if view.kind != "words"]
+    fitted = {name for view in tables for name in (*(view.columns or ()), *view.categories)}
+    known = found.model.known_
+    is_given = known is not None and found.dataset.ids.isin(known["id"])
+    guiding = [name for name, own in found.sheet.items() if np.array_equal(own.notna(), is_given)]
+    table = found.associations
+    table = table.assign(
+        passes=table["p_adjusted"] < SIGNIFICANT,
+        is_fitted=table["column"].isin(fitted),
+        is_guiding=table["column"].isin(guiding),
+    ).sort_values(["passes", "association"], ascending=False)
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _batch_table(found: Cleared) -> pd.DataFrame | None:
@@ -299,20 +288,22 @@ def _batch_table(found: Cleared) -> pd.DataFrame | None:
     return None
 
 
-def write_page(
-    path: Path | str,
-    title: str,
-    sections: Mapping[str, str],
-    *,
-    lead: str = "",
-    warnings: Iterable[str] = (),
-    template: str = "base.html",
-    **context: Any,
-) -> None:
+def write_page(path: Path | str, title: str, sections: Mapping[str, str], **context: Any) -> None:
     """`sections` has each heading, by the name of its file in templates/sections.
 
-    Those see the `context`, and draw a figure with `plot(figure)`.
+    Those see the `context`, and draw a figure with `plot(figure)`. A `lead` and `warnings` in it
+    go under the title.
     """
+    _fill(path, "base.html", title=title, sections=sections, **context)
+
+
+def _fill(path: Path | str, template: str, **context: Any) -> None:
+    page = _environment().get_template(template).render(context)
+    with atomic_file(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("nearkin.report"),
         autoescape=True,
@@ -323,10 +314,13 @@ def write_page(
     )
     environment.globals.update(
         plot=_plot,
+        plain=unwrap,
         static=_static,
-        color=color,
+        muted=MUTED,
         font=FONT,
         meanings=MEANINGS,
+        few=FEW,
+        sheet=sheet,
         version=nearkin.__version__,
     )
     environment.filters.update(
@@ -334,14 +328,15 @@ def write_page(
         percent="{:.0%}".format,
         number=lambda value, form=".2f": "" if pd.isna(value) else format(value, form),
         p=p_text,
+        packed=partial(_script_json, arrays=_pack),
     )
-    # `plotly.offline.get_plotlyjs` reads the same file, and is slow to import.
-    plotly = _static("plotly.min.js", "plotly", "package_data")
-    page = environment.get_template(template).render(
-        context, title=title, sections=sections, lead=lead, warnings=warnings, plotly=plotly
-    )
-    with atomic_file(path) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    # Compiling takes half the time of a small page. Without a private temporary folder to keep
+    # the outcome in, or without room there, it is done anew.
+    with suppress(OSError, RuntimeError):
+        environment.bytecode_cache = FileSystemBytecodeCache()
+        list(map(environment.get_template, environment.list_templates()))
+    environment.bytecode_cache = None
+    return environment
 
 
 def _static(name: str, package: str = "nearkin.report", folder: str = "static") -> Markup:

@@ -14,9 +14,11 @@ import pandas as pd
 
 from nearkin.analysis.associations import SIGNIFICANT, is_measurement
 from nearkin.analysis.markers import Contrast
-from nearkin.analysis.profiles import category_levels, column_names, date_columns, described_views
+from nearkin.analysis.notation import sheet_words, table_reading
+from nearkin.analysis.profiles import category_levels, column_names, described_views
 from nearkin.analysis.survival import Outcome, Survival, survival_of
 from nearkin.data.dataset import Array, View, as_text
+from nearkin.data.reading import TableReading
 from nearkin.ingest.columns.dates import is_date
 from nearkin.model.anonymity import FEWEST, rare_columns, rare_values
 from nearkin.numerics.rows import dense
@@ -112,8 +114,9 @@ def clear(found: Findings, anonymous: bool) -> Cleared:
             sheet[name] = _without_levels(column, _SHARED)
     study = replace(found.study, labels=None) if label in withheld else found.study
 
-    dates = date_columns(dataset)
-    hidden = {view.name: _personal_features(view, dates) for view in dataset.views}
+    hidden = {
+        view.name: _personal_features(view, table_reading(dataset, view)) for view in dataset.views
+    }
     withheld.update(*(own.values() for own in hidden.values()))
     # A cluster's rounded mean of a number tells of nobody, but a category's level may be a name.
     barred = {}
@@ -163,18 +166,23 @@ def without_rare_values(column: pd.Series) -> pd.Series:
 
 
 def _without_levels(column: pd.Series, fewest: int) -> pd.Series:
-    words = pd.Series(as_text(column), column.index)
+    words = sheet_words(column)
     return words.mask(words.isin(rare_values(words, fewest)), "(other)")
 
 
 def _thinned(contrast: Contrast) -> Contrast:
-    """Without the means of a few samples, and the features that mark no cluster."""
+    """Without the means of a few samples, and the features that mark no cluster.
+
+    A scale's steps go by their numbers, since a mean may lie on one that few have chosen.
+    """
     is_thin = np.minimum(contrast.count, contrast.count_elsewhere) < FEWEST
     blanks = {"effect": np.nan, "mean": np.nan, "mean_elsewhere": np.nan, "p_adjusted": 1}
     changes: Any = {
         name: np.where(is_thin, blank, getattr(contrast, name)) for name, blank in blanks.items()
     }
-    return replace(contrast, **changes).take((changes["p_adjusted"] < SIGNIFICANT).any(axis=0))
+    columns = {name: own for name, own in contrast.reading.columns.items() if own.kind != "ordinal"}
+    contrast = replace(contrast, reading=TableReading(columns=columns), **changes)
+    return contrast.take((changes["p_adjusted"] < SIGNIFICANT).any(axis=0))
 
 
 def _axis_features(found: Findings, barred: dict[str, list[int]]) -> pd.DataFrame | None:
@@ -204,7 +212,7 @@ def _coarse(exact: Survival, outcome: Outcome, labels: Array) -> Survival | None
     return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
 
 
-def _personal_features(view: View, dates: set[str]) -> dict[int, str]:
+def _personal_features(view: View, reading: TableReading) -> dict[int, str]:
     """The positions of a view's personal columns, with their names."""
     levels = category_levels(view)
     if view.kind in ("words", "vectors") or view.values.shape[1] - len(levels) > _TABLE_COLUMNS:
@@ -218,7 +226,8 @@ def _personal_features(view: View, dates: set[str]) -> dict[int, str]:
     found = {at: name for at, (name, _) in levels.items() if categories[name]}
     for at, name in enumerate(column_names(view, range(values.shape[1]))):
         if at not in levels and (
-            name in dates or is_personal(name.partition("=")[0], pd.Series(values[:, at]))
+            reading.column(name).kind == "date"
+            or is_personal(name.partition("=")[0], pd.Series(values[:, at]))
         ):
             found[at] = name
     return found

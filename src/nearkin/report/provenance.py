@@ -72,7 +72,7 @@ def methods_sentences(found: Findings) -> Iterator[str]:
     known = model.known_
     guidance = "without labels" if known is None else f"guided by {len(known):,} known labels"
     yield (
-        f"We clustered {len(dataset):,} {found.unit} with "
+        f"We clustered {found.is_target.sum():,} {found.unit} with "
         f"nearkin {nearkin.__version__} ({type(model).__name__}{seeded}), {guidance}."
     )
     if dataset.views:
@@ -102,7 +102,7 @@ def methods_sentences(found: Findings) -> Iterator[str]:
         yield "No division into clusters was supported by the data."
     else:
         yield f"The number of clusters, {n_clusters}, was chosen from the data."
-    if n_unassigned := (model.labels_ < 0).sum():
+    if n_unassigned := (model.labels_[found.is_target] < 0).sum():
         yield f"{n_unassigned:,} {found.unit} were left unassigned, for want of evidence."
     if n_clusters > 1:
         yield from _evidence(found)

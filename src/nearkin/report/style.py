@@ -6,22 +6,30 @@ public functions turn it into a `Figure`, whose checks would be most of the cost
 
 import colorsys
 import html
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import wraps
+from os.path import commonprefix
+from typing import Any, ParamSpec
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from nearkin.data.dataset import Array, as_text
+from nearkin.analysis.notation import sheet_words
+from nearkin.analysis.partitions import checked_labels
+from nearkin.data.dataset import Array
+from nearkin.data.errors import InputError
+from nearkin.model.anonymity import without_rare_names
 
 Plot = dict[str, Any]
+Arguments = ParamSpec("Arguments")
 
 MUTED = "#9aa5b1"
 ACCENT = "#2f6db5"
 ALARM = "#d1603d"
 FAINT = "rgba(140,152,166,0.22)"
-VEIL = "rgba(255,255,255,0.7)"
 PALETTE = [
     "#2f6db5",
     "#ee8a2f",
@@ -70,21 +78,17 @@ OTHER_PALETTE = [
 # Past its palette, a colour is made from steps round the wheel that never come back to a hue.
 _GOLDEN_TURN = 0.381966
 _LIGHTNESSES = (0.38, 0.46, 0.54, 0.62, 0.70)
-_SATURATION = 0.55
-_OTHER_SATURATION = 0.95
 
-# Heights, in pixels.
-FRAME_HEIGHT = 110  # Of a figure's title and lower axis together.
-MAP_HEIGHT = 540
+FRAME_HEIGHT = 110  # In pixels, of a figure's title and lower axis together.
 
 # The most letters of a name.
 TICK_LETTERS = 24
-TITLE_LETTERS = 28  # In a legend too.
+TITLE_LETTERS = 28  # In a legend.
+MOST_LETTERS = 80
 _LAST_LETTERS = 8  # Long names tend to differ at their ends, so these stay.
+_SHARED_LETTERS = 12
 
-MOST_TICKS = 20  # Of more clusters, an axis numbers only some.
-_MOST_LARGE_TICKS = 12
-_SMALL_FONT = {"size": 9}
+MOST_TICKS = 20
 _SMALLEST_P = 1e-99
 
 FONT = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
@@ -94,18 +98,30 @@ _TEMPLATE = {
     "layout": {
         "font": {"family": FONT, "size": 12, "color": "#1d2733"},
         "title": {"font": {"size": 14, "weight": 600}, **_CORNER},
-        "colorway": PALETTE,
         "margin": {"l": 10, "r": 10, "t": 44, "b": 10},
-        "legend": {"itemsizing": "constant"},
+        "legend": {"itemsizing": "constant", "tracegroupgap": 0},
         "hoverlabel": {"font": {"family": FONT}},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
-    }
+    },
+    "data": {"heatmap": [{"xgap": 1, "ygap": 1, "showscale": False}]},
 }
 
 
 def figure(traces: list[Plot], title: str, height: int = 300, **layout: Any) -> Plot:
     return {"data": traces, "layout": titled(title, template=_TEMPLATE, height=height, **layout)}
+
+
+def public(draw: Callable[Arguments, Plot]) -> Callable[Arguments, Any]:
+    """Gives users a `Figure`. The page unwraps the function."""
+
+    @wraps(draw)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
+        from plotly.graph_objects import Figure  # The command never needs it.
+
+        return Figure(draw(*args, **kwargs))
+
+    return checked
 
 
 def titled(title: str, **settings: Any) -> Plot:
@@ -119,21 +135,12 @@ def bars(colors: Any, **settings: Any) -> Plot:
 
 def named_axis(names: Iterable[Any], **settings: Any) -> Plot:
     """An axis over positions. Plotly would merge equal names, and read some as numbers or dates."""
-    texts = [literal(name, TICK_LETTERS) for name in names]
+    texts = literals(names, TICK_LETTERS)
     return {"tickvals": list(range(len(texts))), "ticktext": texts, "showgrid": False, **settings}
 
 
-def cluster_axis(n_clusters: int, title: str = "cluster", **settings: Any) -> Plot:
-    if _MOST_LARGE_TICKS < n_clusters <= MOST_TICKS:
-        settings["tickfont"] = _SMALL_FONT
-    step = 1 if n_clusters <= MOST_TICKS else None
-    return titled(title, showgrid=False, dtick=step, tickangle=0, **settings)
-
-
-def color(number: int, palette: list[str] = PALETTE, saturation: float = _SATURATION) -> str:
+def color(number: int, palette: list[str] = PALETTE, saturation: float = 0.55) -> str:
     """A cluster's own colour, however many there are."""
-    if number < 0:
-        return MUTED
     if number < len(palette):
         return palette[number]
     lightness = _LIGHTNESSES[number % len(_LIGHTNESSES)]
@@ -141,9 +148,9 @@ def color(number: int, palette: list[str] = PALETTE, saturation: float = _SATURA
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
-def other_color(number: int) -> str:
+def other_color(number: int, saturation: float = 0.95) -> str:
     """A colour for a label, a view or any other category, which no cluster has."""
-    return color(number, OTHER_PALETTE, _OTHER_SATURATION)
+    return color(number, OTHER_PALETTE, saturation)
 
 
 @dataclass(frozen=True)
@@ -158,12 +165,10 @@ class Key:
 
     def trace(self, cluster: int, **marker: Any) -> Plot:
         """Traces of one group are hidden together, and the page's script renames them."""
-        if cluster < 0:
-            return {"name": "unassigned", "marker": {"color": MUTED, **marker}}
         return {
-            "name": literal(self.titles[cluster], TITLE_LETTERS),
+            "name": literal([*self.titles, "unassigned"][cluster], TITLE_LETTERS),
             "legendgroup": str(cluster),
-            "marker": {"color": self.colors[cluster], **marker},
+            "marker": {"color": [*self.colors, MUTED][cluster], **marker},
         }
 
     def axis(self, title: str = "cluster", **settings: Any) -> Plot:
@@ -175,17 +180,36 @@ class Key:
 
 def key_of(names: Sequence[str], hues: Sequence[int] = ()) -> Key:
     """A cluster without a name has "" or its number. `hues` are places in the palette."""
-    titles = [f"{n} {name}" if name not in ("", str(n)) else str(n) for n, name in enumerate(names)]
+    titles = [str(n) if name in ("", str(n)) else f"{n} {name}" for n, name in enumerate(names)]
     return Key(titles, list(map(color, hues or range(len(names)))))
 
 
 def model_key(model: Any) -> Key:
-    return key_of(model.cluster_names_)
+    return key_of(model.cluster_names_, model.result_.clusters.colors())
+
+
+def level_keys(result: Any, rare_labels: Sequence[str] = ()) -> dict[int, Key]:
+    """A key for each level of the tree. No cluster is shown under one of the `rare_labels`."""
+    hues = result.colors_by_level()
+    return {
+        count: key_of(without_rare_names(names, rare_labels), hues[count])
+        for count, names in result.names_by_level().items()
+    }
+
+
+def keyed(labels: ArrayLike, names: Any, n_samples: int | None = None) -> tuple[Array, Key]:
+    """The checked labels, and the key of the `names` that a public function was given."""
+    clusters = checked_labels(labels, n_samples)
+    n_clusters = clusters.max() + 1
+    key = names if isinstance(names, Key) else key_of([""] * n_clusters if names is None else names)
+    if len(key) < n_clusters:
+        raise InputError(f"names must hold one for each of the {n_clusters} clusters.")
+    return clusters, key
 
 
 def as_levels(column: pd.Series, limit: int = len(OTHER_PALETTE)) -> tuple[Array, dict[str, str]]:
     """The number of each sample's level, and the levels' colours. Past `limit` the rarest merge."""
-    words = pd.Series(as_text(column))
+    words = sheet_words(column)
     common = words.value_counts().index[:limit]
     shown = words.where(words.isin(common), "(other)").where(words.notna(), "(unknown)")
     # Numbers go in the order of their values, and words in that of the alphabet.
@@ -207,20 +231,29 @@ def cross_table(
     return pd.DataFrame(counts, list(colors)), colors
 
 
-def literal(text: object, longest: int = 80) -> str:
+def literal(text: object, longest: int = MOST_LETTERS) -> str:
     """A user's text for Plotly, which would otherwise obey tags and %{templates} in it."""
-    whole = str(text)
-    if len(whole) > longest:
-        whole = f"{whole[: longest - _LAST_LETTERS - 1]}…{whole[-_LAST_LETTERS:]}"
-    return html.escape(whole, quote=False).replace("%{", "&#37;{")
+    return html.escape(_cut(str(text), longest), quote=False).replace("%{", "&#37;{")
+
+
+def literals(texts: Iterable[Any], longest: int = TITLE_LETTERS) -> list[str]:
+    """Names that stay distinct. If two would be cut alike, they lose what they share instead."""
+    whole = list(map(str, texts))
+    alike = Counter(_cut(text, longest) for text in set(whole))
+    shared = commonprefix([text for text in whole if alike[_cut(text, longest)] > 1])  # noqa: RUF071
+    whole = [text.replace(shared, _cut(shared, _SHARED_LETTERS), 1) for text in whole]
+    while len({_cut(text, longest) for text in whole}) < len(set(whole)):
+        longest += 1
+    return [literal(text, longest) for text in whole]
+
+
+def _cut(text: str, longest: int) -> str:
+    if len(text) <= longest:
+        return text
+    return f"{text[: longest - _LAST_LETTERS - 1]}…{text[-_LAST_LETTERS:]}"
 
 
 def p_text(p_value: float, is_bound: bool = False) -> str:
     if p_value < _SMALLEST_P:
         return f"< {_SMALLEST_P}"
     return ("≤ " if is_bound else "") + format(p_value, ".2g")
-
-
-def leading_place(size: float) -> int:
-    """The power of ten of a positive number's first digit, and 0 for 0."""
-    return int(np.floor(np.log10(size or 1)))

@@ -6,14 +6,17 @@ A place on the plane is a complex number.
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.random import Generator, default_rng
 from scipy import fft, sparse
 
 from nearkin.data.dataset import Array
 from nearkin.numerics.graphs import neighbor_matrix
 from nearkin.numerics.linalg import principal_axes
 from nearkin.numerics.neighbors import closest_others
+from nearkin.numerics.rows import row_shares, unit_rows
 
 # Equal affinities to so many neighbours give nearly the map of a perplexity of 30.
 _NEIGHBORS = 12
@@ -27,6 +30,7 @@ _PLACING_NEIGHBORS = 5
 _BALANCING_STEPS = 3
 # The steps, the exaggeration of the affinities, and the momentum.
 _STAGES = ((50, 6, 0.6), (130, 1, 0.8))
+_GRAPH_STAGES = ((40, 2, 0.6), (50, 0.45, 0.6))  # Weak links, or a clique would shrink to a point.
 _LONGEST_STEP = 2.0
 _SPACING = 0.5  # Of the grid. The kernel falls to a half at a distance of 1.
 # The grid's margin keeps what wraps round it far away. It grows by blocks, so that the kernels of
@@ -41,7 +45,7 @@ def principal_plane(points: Array) -> Array:
     """The two directions of most spread, on which distances are true."""
     if min(points.shape) > 2 and np.ptp(points, axis=0).any():
         points = points - points.mean(axis=0)
-        points = points @ principal_axes(points, 2, np.random.default_rng(0))[0]
+        points = points @ principal_axes(points, 2, default_rng(0))[0]
     return np.pad(points, ((0, 0), (0, 1)))[:, :2]
 
 
@@ -50,14 +54,27 @@ def flatten(points: Array, random_state: int) -> Array:
     start = principal_plane(points)
     if points.shape[1] <= 2 or len(points) <= _NEIGHBORS or not start.std():
         return start
-    rng = np.random.default_rng(random_state)
+    rng = default_rng(random_state)
     shaken = rng.normal(points, _POINT_NOISE * start.std())
     k = min(_NEIGHBORS, len(points) // _POINTS_A_NEIGHBOR)
     near = neighbor_matrix(closest_others(shaken, k), len(points))
-    affinities = _balanced(near + near.T)
-    places = (rng.normal(start / start[:, 0].std(), _START_NOISE) @ [1, 1j]).astype(np.complex64)
+    return _descend(near + near.T, start, _STAGES, rng)
+
+
+def spread_out(is_linked: Array) -> Array:
+    """A small graph's nodes, from -1 to 1, with its links as the affinities."""
+    steps = row_shares(is_linked + np.eye(len(is_linked)))
+    start = principal_plane(unit_rows(steps @ steps))
+    places = _descend(sparse.csr_array(steps + steps.T), start, _GRAPH_STAGES, default_rng(0))
+    return 2 * (places - places.min(axis=0)) / np.ptp(places, axis=0) - 1
+
+
+def _descend(links: sparse.csr_array, start: Array, stages: Any, rng: Generator) -> Array:
+    affinities = _balanced(links)
+    start = rng.normal(start / (start[:, 0].std() or 1), _START_NOISE)
+    places = (start @ [1, 1j]).astype(np.complex64)
     velocity = np.zeros_like(places)
-    for n_steps, exaggeration, momentum in _STAGES:
+    for n_steps, exaggeration, momentum in stages:
         for _ in range(n_steps):
             gradient = _attraction(affinities, places) - _repulsion(places) / exaggeration
             velocity = momentum * velocity - len(places) * gradient
@@ -73,7 +90,7 @@ def placed_among(points: Array, places: Array, further: Array) -> Array:
     """
     near = places[closest_others(points, min(_PLACING_NEIGHBORS, len(points)), further)]
     noise = _PLACING_NOISE * places.std()
-    return np.random.default_rng(0).normal(np.median(near, axis=1), noise)
+    return default_rng(0).normal(np.median(near, axis=1), noise)
 
 
 def _balanced(links: sparse.csr_array) -> sparse.csr_array:

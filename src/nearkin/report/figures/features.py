@@ -1,19 +1,16 @@
 """Figures of the views and their features: markers, their part in the result, and their gaps."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from nearkin.analysis.associations import FEW, SIGNIFICANT
 from nearkin.analysis.markers import Contrast, contrasts
 from nearkin.analysis.partitions import distinct_rows
-from nearkin.data.dataset import Array, Dataset
+from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError, listing
 from nearkin.ingest.convert import as_dataset
 from nearkin.report.style import (
@@ -22,20 +19,21 @@ from nearkin.report.style import (
     FRAME_HEIGHT,
     MOST_TICKS,
     MUTED,
-    TICK_LETTERS,
-    TITLE_LETTERS,
+    Key,
     Plot,
     bars,
-    cluster_axis,
     figure,
+    keyed,
     literal,
+    literals,
+    model_key,
     named_axis,
     other_color,
+    public,
     titled,
 )
 
 _FEATURE_HEIGHT = 17
-_UPRIGHT_TICKS = -90
 
 _MARKERS = 30  # Shared out among the clusters.
 _MOST_MARKERS_A_CLUSTER = 8
@@ -48,13 +46,8 @@ _EFFECT_CELLS = {
     "textfont": {"size": 10},
     "texttemplate": "%{text}",
     "hovertemplate": "%{x}, %{y}: %{z:+.2f}<br>%{hovertext}<extra></extra>",
-    "colorscale": [
-        [0, "rgb(47,109,181)"],
-        [0.25, "rgba(60,125,200,0.6)"],
-        [0.5, "rgba(150,150,150,0.08)"],
-        [0.75, "rgba(215,80,60,0.6)"],
-        [1, "rgb(200,64,47)"],
-    ],
+    "colorscale": [[0, "#2f6db5"], [0.5, "rgba(150,150,150,0.08)"], [1, "#c8402f"]],
+    "showscale": True,
     "colorbar": {
         "thickness": 10,
         "outlinewidth": 0,
@@ -63,30 +56,19 @@ _EFFECT_CELLS = {
     },
     "zmin": -2,
     "zmax": 2,
-    "xgap": 1,
-    "ygap": 1,
 }
 
 _AXES = 4
 _FEATURES_AN_AXIS = 4
-_SHARES_GRID = {
-    "rows": 2,
-    "columns": 1,
-    "pattern": "independent",
-    "roworder": "bottom to top",
-    "ygap": 0.2,
-}
+_SHARES_HEIGHT = 380
+_SHARES_GRID = {"rows": 2, "columns": 1, "pattern": "independent"}
 
 _MOST_PATTERNS = 10
-_PATTERN_HEIGHT = 28
-_PATTERNS_FRAME_HEIGHT = 140
-_LETTER_HEIGHT = 7  # Of a view's name, which stands upright.
+_PATTERN_HEIGHT = 34
 _VIEW_CELLS = {
     "type": "heatmap",
     "colorscale": [[0, FAINT], [1, ACCENT]],
     "zmin": 0,
-    "showscale": False,
-    "xgap": 4,
     "ygap": 8,
     "hoverinfo": "skip",
 }
@@ -98,16 +80,20 @@ _COUNT_BARS = bars(
     orientation="h",
     texttemplate="%{x:,}",
     textposition="outside",
-    cliponaxis=False,
-    width=0.7,
     xaxis="x2",
     hoverinfo="skip",
 )
 
 
+@public
 def plot_markers(
-    views: Any, labels: ArrayLike, *, view: str | None = None, present: Any = None
-) -> go.Figure:
+    views: Any,
+    labels: ArrayLike,
+    *,
+    view: str | None = None,
+    present: Any = None,
+    names: Sequence[str] | None = None,
+) -> Plot:
     """Plot the effect, in every cluster, of each cluster's most raised features in one view.
 
     A cluster with no raised feature that passes its test shows its most lowered one. A cell that
@@ -123,6 +109,8 @@ def plot_markers(
         The name of the view to show, if there are several.
     present : array-like of shape (n_samples, n_views), optional
         False where a sample lacks a view.
+    names : sequence of str, optional
+        The clusters' names, such as a model's ``cluster_names_``.
 
     Returns
     -------
@@ -141,11 +129,17 @@ def plot_markers(
     name = next(iter(found)) if view is None and len(found) == 1 else view
     if name not in found:
         raise InputError(f"Choose one of the views {listing(found, 20)} with view=.")
-    return go.Figure(markers_figure(found[name], upright=False))
+    drawn = markers_figure(found[name], keyed(labels, names)[1])
+    # Upright, the features are the rows, which suits a narrow page. A notebook is wide.
+    (cells,), layout = drawn.values()
+    cells |= {part: cells[part].T for part in ("z", "text", "hovertext")}
+    across = layout["yaxis"] | {"autorange": True}
+    down = layout["xaxis"] | {"autorange": "reversed"}
+    layout |= {"xaxis": across, "yaxis": down, "height": _ACROSS_HEIGHT}
+    return drawn
 
 
-def markers_figure(contrast: Contrast, upright: bool = True) -> Plot:
-    """Upright, the features are the rows, which suits a narrow page."""
+def markers_figure(contrast: Contrast, key: Key) -> Plot:
     n_clusters = len(contrast.effect)
     each = np.clip(_MARKERS // n_clusters, 1, _MOST_MARKERS_A_CLUSTER)
     best = [
@@ -153,21 +147,17 @@ def markers_figure(contrast: Contrast, upright: bool = True) -> Plot:
         for n in range(n_clusters)
     ]
     shown = contrast.take(pd.unique(np.concatenate(best))[:_MOST_MARKERS])
-    cells = {name: part.T if upright else part for name, part in _cells(shown).items()}
-    if upright:
-        across = cluster_axis(n_clusters)
-        down = named_axis(shown.features, autorange="reversed")
-        height = FRAME_HEIGHT + _FEATURE_HEIGHT * max(len(shown.features), _FEWEST_ROWS)
-    else:
-        across = named_axis(shown.features, tickangle=_UPRIGHT_TICKS)
-        down = cluster_axis(n_clusters, autorange="reversed")
-        height = _ACROSS_HEIGHT
-    title = f"Markers in {literal(contrast.view, TITLE_LETTERS)}"
-    return figure([_EFFECT_CELLS | cells], title, height, xaxis=across, yaxis=down)
+    return figure(
+        [_EFFECT_CELLS | _cells(shown)],
+        f"Markers in {literal(contrast.view)}",
+        FRAME_HEIGHT + _FEATURE_HEIGHT * max(len(shown.features), _FEWEST_ROWS),
+        xaxis=key.axis(dtick=1),
+        yaxis=named_axis(shown.features, autorange="reversed"),
+    )
 
 
 def _cells(shown: Contrast) -> dict[str, Array]:
-    """The heat map's values and texts, each as clusters by features."""
+    """The heat map's values and texts, each as features by clusters."""
     n_clusters = len(shown.effect)
     counts = np.minimum(shown.count, shown.count_elsewhere)
     rates = np.nan_to_num(shown.mean)
@@ -179,17 +169,19 @@ def _cells(shown: Contrast) -> dict[str, Array]:
     texts = np.where(has_rate, np.char.mod("%.0f%%", 100 * rates), "")
     fractions = np.char.mod("%d/", hits) + np.char.mod("%d", shown.count)
     thin_texts = np.where(shown.is_binary, fractions, np.char.mod("n=%d", counts))
-    means = np.char.mod("mean %.3g", shown.mean) + np.char.mod(
-        " against %.3g", shown.mean_elsewhere
-    )
+    means = [
+        [literal(f"mean {own} against {others}") if own else "" for own, others in shown.means(at)]
+        for at in range(len(shown.features))
+    ]
     return {
-        "hovertext": means,
-        "z": np.where(is_thin, 0, shown.effect.round(2)),
-        "text": np.where(is_thin, "·" if n_clusters > MOST_TICKS else thin_texts, texts),
+        "hovertext": np.array(means),
+        "z": np.where(is_thin, 0, shown.effect.round(2)).T,
+        "text": np.where(is_thin, "·" if n_clusters > MOST_TICKS else thin_texts, texts).T,
     }
 
 
-def plot_drivers(model: Any) -> go.Figure:
+@public
+def plot_drivers(model: Any) -> Plot:
     """Plot what drives a result: each view's share in each cluster, and the axes' features.
 
     Parameters
@@ -200,8 +192,8 @@ def plot_drivers(model: Any) -> go.Figure:
     Returns
     -------
     plotly.graph_objects.Figure
-        The shares as stacked bars, if there are several views. Below them, the four features that
-        correlate most with each of the embedding's first four axes.
+        The four features that correlate most with each of the embedding's first four axes. Below
+        them, the shares as stacked bars, if there are several views.
 
     Examples
     --------
@@ -214,48 +206,43 @@ def plot_drivers(model: Any) -> go.Figure:
     features = model.axis_features_
     if features is None or features.empty:
         raise InputError("This model has no features, or was saved before their part was kept.")
-    return go.Figure(drivers_figure(features, list(model.view_names_), model.cluster_view_shares_))
+    return drivers_figure(features, model, model_key(model))
 
 
-def drivers_figure(features: pd.DataFrame, names: list[str], shares: Any) -> Plot:
-    """`shares` is clusters by views."""
+def drivers_figure(features: pd.DataFrame, model: Any, key: Key) -> Plot:
+    views = list(model.view_names_)
     best = features[features["axis"] < _AXES].groupby("axis").head(_FEATURES_AN_AXIS)
-    rows = list(best.itertuples())
     traces = [
         bars(
-            [other_color(names.index(row.view)) for row in rows],
+            [other_color(views.index(view)) for view in best["view"]],
             x=best["correlation"],
-            hovertext=[f"{literal(row.feature)} in {literal(row.view)}" for row in rows],
+            hovertext=(best["feature"] + " in " + best["view"]).map(literal),
             hovertemplate="%{hovertext}: %{x:+.2f}<extra></extra>",
             orientation="h",
             showlegend=False,
         )
     ]
-    height = FRAME_HEIGHT + _FEATURE_HEIGHT * len(rows)
+    height = FRAME_HEIGHT + _FEATURE_HEIGHT * len(best)
+    rows = (f"z{row.axis}: {row.feature}" for row in best.itertuples())
     axes = {
         "xaxis": titled("correlation with the axis", range=[-1, 1]),
-        "yaxis": named_axis((f"z{row.axis}: {row.feature}" for row in rows), autorange="reversed"),
+        "yaxis": named_axis(rows, autorange="reversed"),
     }
-    if len(names) > 1 and shares is not None:
+    if len(views) > 1 and model.view_shares_ is not None:
+        shares = zip(literals(views), model.cluster_view_shares_.T, strict=True)
         traces += [
-            bars(
-                other_color(number),
-                y=share,
-                name=literal(names[number], TICK_LETTERS),
-                xaxis="x2",
-                yaxis="y2",
-                hovertemplate="cluster %{x}: %{y:.0%}",
-            )
-            for number, share in enumerate(np.asarray(shares).T)
+            bars(other_color(number), y=share, name=name, xaxis="x2", yaxis="y2")
+            for number, (name, share) in enumerate(shares)
         ]
-        height *= 2
+        height += _SHARES_HEIGHT
         axes["grid"] = _SHARES_GRID
-        axes["xaxis2"] = cluster_axis(len(shares))
+        axes["xaxis2"] = key.axis()
         axes["yaxis2"] = titled("share of each view", tickformat=".0%")
     return figure(traces, "What drives the result", height, barmode="relative", **axes)
 
 
-def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
+@public
+def plot_missing(views: Any, *, present: Any = None) -> Plot:
     """Plot how many samples have each of the ten commonest combinations of views.
 
     Parameters
@@ -278,27 +265,23 @@ def plot_missing(views: Any, *, present: Any = None) -> go.Figure:
     >>> plot_missing(views).data[1].x.tolist()
     [2, 1]
     """
-    return go.Figure(missing_figure(as_dataset(views, present=present)))
-
-
-def missing_figure(dataset: Dataset) -> Plot:
+    dataset = as_dataset(views, present=present)
     codes, patterns = distinct_rows(dataset.presence())
     counts = np.bincount(codes)
     common = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
-    names = [view.name for view in dataset.views]
-    n_letters = min(max(map(len, names)), TICK_LETTERS)
     return figure(
         [{"z": patterns[common].astype(int), **_VIEW_CELLS}, {"x": counts[common], **_COUNT_BARS}],
         "Which samples have which views",
-        _PATTERNS_FRAME_HEIGHT + _PATTERN_HEIGHT * len(common) + _LETTER_HEIGHT * n_letters,
+        FRAME_HEIGHT + _PATTERN_HEIGHT * len(common),
         showlegend=False,
-        xaxis=named_axis(names, tickangle=_UPRIGHT_TICKS, domain=_CELLS_DOMAIN),
+        xaxis=named_axis((view.name for view in dataset.views), domain=_CELLS_DOMAIN),
         xaxis2=titled("samples", domain=_COUNTS_DOMAIN, range=[0, _ROOM_FOR_COUNTS * counts.max()]),
         yaxis={"visible": False, "autorange": "reversed"},
     )
 
 
-def plot_imputation(errors: Mapping[str, Mapping[str, float | None]]) -> go.Figure:
+@public
+def plot_imputation(errors: Mapping[str, Mapping[str, float | None]]) -> Plot:
     """Plot the imputation's error on values that were known but hidden.
 
     Parameters
@@ -317,20 +300,12 @@ def plot_imputation(errors: Mapping[str, Mapping[str, float | None]]) -> go.Figu
     >>> [bars.name for bars in plot_imputation({"rna": {"rows": 0.7, "cells": 0.6}}).data]
     ['whole rows', 'single values']
     """
-    return go.Figure(imputation_figure(errors))
-
-
-def imputation_figure(errors: Mapping[str, Mapping[str, float | None]]) -> Plot:
-    kinds = ("rows", "whole rows", "#5a9bdc"), ("cells", "single values", MUTED)
     traces = [
-        bars(
-            shade,
-            y=[error[kind] for error in errors.values()],
-            name=name,
-            texttemplate="%{y:.2f}",
-            hoverinfo="y",
+        bars(shade, y=[own[kind] for own in errors.values()], name=name, texttemplate="%{y:.2f}")
+        for kind, name, shade in (
+            ("rows", "whole rows", "#5a9bdc"),
+            ("cells", "single values", MUTED),
         )
-        for kind, name, shade in kinds
     ]
     line = {"color": MUTED, "dash": "dot"}
     return figure(

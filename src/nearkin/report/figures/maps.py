@@ -1,35 +1,33 @@
 """Samples as dots on a plane: a flat map of the embedding, and a section of tissue."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
-from nearkin.numerics.rows import covering_rows
+from nearkin.ingest.columns.parsing import thinned
+from nearkin.numerics.rows import ranks_within
 from nearkin.report.style import (
-    FAINT,
-    MAP_HEIGHT,
-    TITLE_LETTERS,
-    VEIL,
     Key,
     Plot,
     as_levels,
-    color,
     figure,
+    keyed,
     literal,
+    literals,
+    public,
 )
 from nearkin.report.tsne import flatten, placed_among
 
 MAX_POINTS = 6000
 _FEWEST_OF_A_CLUSTER = 30
+_MOST_STRETCH = 4  # So many times its limit may a map grow, to show those of every cluster.
+_HEIGHT = 560
 # In pixels: the width that the dots would fill as a square, and a dot's largest size.
 _MAP_DOTS = (250, 11)
 _TISSUE_DOTS = (400, 12)
@@ -38,18 +36,13 @@ _OPACITY = 0.85
 _FITTED_OPACITY = 0.2
 _COLOR_SCALE = {"colorscale": "Viridis", "colorbar": {"thickness": 12, "len": 0.6}}
 _MOST_NUMBERS = 60
-_NUMBER = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": VEIL}
-_MENU = {
-    "type": "buttons",
-    "direction": "right",
-    "bordercolor": FAINT,
-    "x": 1,
-    "xanchor": "right",
-    "y": 1,
-    "yanchor": "bottom",
-}
+_TRIED_PLACES = 40
+_REACH = 0.15  # Of a cluster's number, in standard deviations of the map.
+_NUMBER = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": "#ffffffb3"}
+_MENU = {"type": "buttons", "direction": "right", "x": 1, "y": 1, "yanchor": "bottom"}
 
 
+@public
 def plot_map(
     embedding: ArrayLike,
     labels: ArrayLike,
@@ -58,10 +51,11 @@ def plot_map(
     confidence: ArrayLike | None = None,
     known: ArrayLike | None = None,
     random_state: int = 0,
-) -> go.Figure:
+    names: Sequence[str] | None = None,
+) -> Plot:
     """Plot a t-SNE map of an embedding.
 
-    At most 6,000 samples are drawn, at random but with some of every cluster. Unassigned ones are
+    At most 6,000 samples are drawn, at random but with 30 of every cluster. Unassigned ones are
     grey.
 
     Parameters
@@ -78,6 +72,8 @@ def plot_map(
         Known labels, or any feature or column, which another button colours the map by.
     random_state : int, default=0
         The seed of the sample and of t-SNE.
+    names : sequence of str, optional
+        The clusters' names, such as a model's ``cluster_names_``.
 
     Returns
     -------
@@ -92,12 +88,11 @@ def plot_map(
     ['Cluster', 'Label']
     """
     points = np.asarray(embedding)
-    clusters = checked_labels(labels, len(points))
-    names = checked_names(len(points), ids, confidence=confidence, known=known)
-    rows = drawn_rows(clusters, MAX_POINTS, random_state)
-    flat = flatten(points[rows], random_state)
-    dots = sample_dots(flat, clusters[rows], names[rows], dot_size(len(rows)))
-    colorings = {"Cluster": by_cluster(dots)}
+    clusters, key = keyed(labels, names, len(points))
+    shown = checked_ids(len(points), ids, confidence=confidence, known=known)
+    rows = drawn_rows([clusters], MAX_POINTS, random_state)
+    dots = sample_dots(flatten(points[rows], random_state), clusters[rows], shown[rows])
+    colorings = {"Cluster": by_cluster(dots, key)}
     if confidence is not None:
         colorings["Confidence"] = _by_value(dots, pd.Series(confidence).iloc[rows])
     if known is not None:
@@ -113,9 +108,18 @@ def plot_map(
         for title in colorings
     ]
     menus = [{"buttons": buttons, **_MENU}] if len(buttons) > 1 else []
-    middles = dots.groupby("cluster")[["x", "y"]].median().loc[0 : _MOST_NUMBERS - 1]
-    numbers = [{"text": str(n), "x": x, "y": y, **_NUMBER} for n, x, y in middles.itertuples()]
-    return go.Figure(plane(traces, "Map of the samples", annotations=numbers, updatemenus=menus))
+    numbers = [_number(dots, n) for n in range(_MOST_NUMBERS) if n in clusters[rows]]
+    return plane(traces, "Map of the samples", annotations=numbers, updatemenus=menus)
+
+
+def _number(dots: pd.DataFrame, cluster: int) -> Plot:
+    """It stands where its cluster most outnumbers the others. The middle may be another's."""
+    places = dots[["x", "y"]].to_numpy() @ [1, 1j]
+    is_own = dots["cluster"].to_numpy() == cluster
+    tried = thinned(places[is_own], _TRIED_PLACES)
+    is_near = np.abs(tried[:, None] - places) <= _REACH * places.std()
+    best = tried[np.argmax(is_near @ (2 * is_own - 1))]
+    return {"text": str(cluster), "x": best.real, "y": best.imag, **_NUMBER}
 
 
 def overlay_figure(
@@ -126,41 +130,30 @@ def overlay_figure(
     Each lies among its nearest fitted samples, however far it is from them. With no fitted
     samples, as in an anonymous model, the further ones get a map of their own.
     """
-    rows = drawn_rows(groups, MAX_POINTS)
+    rows = drawn_rows([groups], MAX_POINTS)
     traces = []
     if len(labels):
-        fitted = mapped_rows(labels, np.arange(len(labels)))
+        fitted = mapped_rows([labels])
         flat = flatten(embedding[fitted], 0)
         places = placed_among(embedding[fitted], flat, further[rows])
-        behind = _dots(flat, labels[fitted], ["fitted"] * len(flat))
-        traces = keyed_dots(behind, key, opacity=_FITTED_OPACITY)
+        behind = sample_dots(flat, labels[fitted], ["fitted"] * len(flat))
+        faint = by_cluster(behind, key, opacity=_FITTED_OPACITY)
+        traces = [trace | {"showlegend": False} for trace in faint]
     else:
         places = flatten(further[rows], 0)
-    dots = _dots(places, groups[rows], ids[rows])
-    over = keyed_dots(dots, key, symbol="diamond", line={"width": 1, "color": "white"})
-    under = [trace | {"showlegend": False} for trace in traces]
-    return plane(under + over, "New samples on the map")
+    dots = sample_dots(places, groups[rows], ids[rows])
+    traces += by_cluster(dots, key, symbol="diamond")
+    return plane(traces, "New samples on the map")
 
 
-def mapped_rows(labels: Array, rows: Array) -> Array:
-    """Those of the rows that the map draws. Without evidence, a sample has no place on it."""
-    rows = rows[labels[rows] >= 0]
-    return rows[drawn_rows(labels[rows], MAX_POINTS)]
-
-
-def _dots(places: Array, labels: Array, ids: Any) -> pd.DataFrame:
-    return sample_dots(places, labels, ids, dot_size(len(labels))).assign(
-        text=list(map(literal, ids))
-    )
-
-
-def keyed_dots(dots: pd.DataFrame, key: Key, **marker: Any) -> list[Plot]:
-    return [_trace(own, **key.trace(n, **marker)) for n, own in dots.groupby("cluster")]
-
-
+@public
 def plot_tissue(
-    coordinates: ArrayLike, labels: ArrayLike, *, ids: ArrayLike | None = None
-) -> go.Figure:
+    coordinates: ArrayLike,
+    labels: ArrayLike,
+    *,
+    ids: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+) -> Plot:
     """Plot one section of tissue, to scale and coloured by domain.
 
     Parameters
@@ -171,11 +164,13 @@ def plot_tissue(
         Domains numbered from 0, such as a model's ``labels_``.
     ids : array-like of shape (n_samples,), optional
         The names to show under the pointer.
+    names : sequence of str, optional
+        The clusters' names, such as a model's ``cluster_names_``.
 
     Returns
     -------
     plotly.graph_objects.Figure
-        At most 6,000 of the spots or cells, at random but with some of every domain.
+        At most 6,000 of the spots or cells, at random but with 30 of every domain.
 
     Examples
     --------
@@ -186,15 +181,14 @@ def plot_tissue(
     places = np.asarray(coordinates, dtype=float)
     if places.ndim != 2 or places.shape[1] not in (2, 3):
         raise InputError(f"coordinates must have 2 or 3 columns. Their shape is {places.shape}.")
-    names = checked_names(len(places), ids)
-    clusters = checked_labels(labels, len(places))
-    rows = drawn_rows(clusters, MAX_POINTS)
-    size = dot_size(len(rows), is_tissue=True)
-    dots = sample_dots(tissue_plane(places)[rows], clusters[rows], names[rows], size)
-    return go.Figure(plane(by_cluster(dots), "Domains", to_scale=True))
+    clusters, key = keyed(labels, names, len(places))
+    rows = drawn_rows([clusters], MAX_POINTS)
+    shown = checked_ids(len(places), ids)
+    dots = sample_dots(tissue_plane(places)[rows], clusters[rows], shown[rows], is_tissue=True)
+    return plane(by_cluster(dots, key), "Domains", to_scale=True)
 
 
-def checked_names(n_samples: int, ids: ArrayLike | None, **others: Any) -> Array:
+def checked_ids(n_samples: int, ids: ArrayLike | None, **others: Any) -> Array:
     """The ids, or else the row numbers. The `others` only have their lengths checked."""
     for name, column in {"ids": ids, **others}.items():
         if column is not None and np.shape(column) != (n_samples,):
@@ -203,7 +197,7 @@ def checked_names(n_samples: int, ids: ArrayLike | None, **others: Any) -> Array
 
 
 def plane(
-    traces: list[Plot], title: str, height: int = MAP_HEIGHT, to_scale: bool = False, **layout: Any
+    traces: list[Plot], title: str, height: int = _HEIGHT, to_scale: bool = False, **layout: Any
 ) -> Plot:
     """A figure without axes."""
     hidden = {"visible": False}
@@ -216,47 +210,51 @@ def tissue_plane(places: Array) -> Array:
     return (places - places.min(axis=0))[:, widest]  # Small enough for single precision.
 
 
-def drawn_rows(labels: Array, limit: int, random_state: int = 0) -> Array:
-    """Random rows in their order, with a few of every cluster, so that a rare one is not lost."""
-    rng = np.random.default_rng(random_state)
-    return covering_rows(labels + 1, limit, rng, _FEWEST_OF_A_CLUSTER)
+def drawn_rows(levels: Sequence[Array], limit: int, random_state: int = 0) -> Array:
+    """Random rows in their order, with some of every cluster, so that a rare one is not lost.
+
+    The clusters of the last of the `levels` get theirs even past the limit.
+    """
+    order = np.random.default_rng(random_state).permutation(len(levels[0]))
+    ranks = [ranks_within(labels[order] + 1).clip(max=_FEWEST_OF_A_CLUSTER) for labels in levels]
+    n_promised = np.count_nonzero(ranks[-1] < _FEWEST_OF_A_CLUSTER)
+    return np.sort(order[np.lexsort(ranks)[: np.clip(n_promised, limit, _MOST_STRETCH * limit)]])
 
 
-def dot_size(n_points: int, is_tissue: bool = False) -> float:
+def mapped_rows(levels: Sequence[Array]) -> Array:
+    """Without evidence, a sample has no place among the others."""
+    rows = np.flatnonzero(levels[0] >= 0)
+    return rows[drawn_rows([labels[rows] for labels in levels], MAX_POINTS)]
+
+
+def dot_size(n_points: int, is_tissue: bool) -> float:
     width, largest = _TISSUE_DOTS if is_tissue else _MAP_DOTS
     return float(np.clip(width / np.sqrt(n_points or 1), _SMALLEST_DOT, largest))
 
 
-def sample_dots(places: Array, labels: Array, ids: Any, size: Array | float) -> pd.DataFrame:
-    """What the traces are cut from. `places` is samples by 2, and `size` is one or each dot's."""
-    x, y = places.T
-    texts = [f"{literal(name)}<br>cluster {n}" for name, n in zip(ids, labels, strict=True)]
-    return pd.DataFrame({"x": x, "y": y, "text": texts, "size": size, "cluster": labels})
+def sample_dots(places: Array, labels: Array, ids: Any, is_tissue: bool = False) -> pd.DataFrame:
+    """What the traces are cut from. `places` is samples by 2."""
+    dots = pd.DataFrame(places, columns=["x", "y"])
+    size = dot_size(len(dots), is_tissue)
+    return dots.assign(text=list(map(literal, ids)), size=size, cluster=labels)
 
 
-def by_cluster(dots: pd.DataFrame) -> list[Plot]:
-    return [
-        _trace(own, {"color": color(n)}, name=str(n) if n >= 0 else "unassigned")
-        for n, own in dots.groupby("cluster")
-    ]
+def by_cluster(dots: pd.DataFrame, key: Key, **marker: Any) -> list[Plot]:
+    return [_trace(own, **key.trace(n, **marker)) for n, own in dots.groupby("cluster")]
 
 
 def _by_level(dots: pd.DataFrame, column: pd.Series) -> list[Plot]:
     """Squares, so that a label is not taken for a cluster."""
     levels, colors = as_levels(column)
     return [
-        _trace(
-            dots[levels == n],
-            {"color": shade, "symbol": "square"},
-            name=literal(name, TITLE_LETTERS),
-        )
-        for n, (name, shade) in enumerate(colors.items())
+        _trace(dots[levels == n], {"color": shade, "symbol": "square"}, name=name)
+        for n, (name, shade) in enumerate(zip(literals(colors), colors.values(), strict=True))
     ]
 
 
 def _by_value(dots: pd.DataFrame, column: pd.Series) -> list[Plot]:
     marker = {"color": column.astype(float), **_COLOR_SCALE}
-    template = "%{text}<br>%{marker.color:.3g}<extra></extra>"
+    template = "%{text}<br>%{marker.color:.4~r}<extra></extra>"
     return [_trace(dots, marker, showlegend=False, hovertemplate=template)]
 
 

@@ -1,46 +1,54 @@
 """Figures of the whole result: sizes, stability, the number of clusters, the tree, the losses."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from nearkin.analysis.partitions import checked_labels, cluster_sizes
+from nearkin.analysis.partitions import cluster_sizes, common_parts
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
+from nearkin.ingest.columns.parsing import thinned
 from nearkin.report.style import (
     ACCENT,
     ALARM,
+    FRAME_HEIGHT,
+    MOST_TICKS,
     MUTED,
+    TICK_LETTERS,
+    Key,
     Plot,
     bars,
-    cluster_axis,
-    color,
     figure,
+    keyed,
+    level_keys,
     literal,
     named_axis,
     other_color,
+    public,
     titled,
 )
 
 _BARS_HEIGHT = 260
 _STABILITY_AXIS = titled("stability", range=[0, 1.02], hoverformat=".2f")
 
-_SCORES_HEIGHT = 280
 _DOT_SIZE = 6
 _CHOSEN_DOT_SIZE = 13
 
-_ROWS_FRAME_HEIGHT = 100  # Round the rows of the tree, or those of the losses.
 _LEVEL_HEIGHT = 34
+_BLOCKS = {
+    "type": "bar",
+    "orientation": "h",
+    "textposition": "inside",
+    "insidetextanchor": "middle",
+    "textangle": 0,
+    "hovertemplate": "cluster %{text} of %{meta}: %{x:,}<extra></extra>",
+}
 _BLOCK_MARKER = {"opacity": 0.75, "line": {"color": "white", "width": 1}}
 _TREE_LAYOUT: Plot = {
     "barmode": "stack",
-    "bargap": 0.12,
     "showlegend": False,
     "uniformtext": {"minsize": 11, "mode": "hide"},
     "xaxis": titled("samples", showgrid=False),
@@ -48,8 +56,6 @@ _TREE_LAYOUT: Plot = {
 
 _MOST_EPOCHS = 1000
 _LOSS_HEIGHT = 100
-_LOSS_GAP = 0.2  # As a share of that.
-_LOSS_LETTERS = 16
 _LOSS_AXIS = {"nticks": 4, "rangemode": "tozero"}  # From 0, so that a small change looks small.
 _STAGE_FRAME = {
     "yref": "paper",
@@ -70,13 +76,16 @@ _STAGE_LABEL_MARGIN = 60
 _STAGE_PARTS = 5  # A stage's last fifth is compared with the one before it.
 
 
-def plot_sizes(labels: ArrayLike) -> go.Figure:
+@public
+def plot_sizes(labels: ArrayLike, *, names: Sequence[str] | None = None) -> Plot:
     """Plot the number of samples in each cluster.
 
     Parameters
     ----------
     labels : array-like of shape (n_samples,)
         Clusters numbered from 0, such as a model's ``labels_``.
+    names : sequence of str, optional
+        The clusters' names, such as a model's ``cluster_names_``.
 
     Returns
     -------
@@ -89,20 +98,23 @@ def plot_sizes(labels: ArrayLike) -> go.Figure:
     >>> plot_sizes([0, 1, 0]).data[0].y.tolist()
     [2, 1]
     """
-    return go.Figure(sizes_figure(cluster_sizes(checked_labels(labels))))
+    clusters, key = keyed(labels, names)
+    axis = titled("samples", hoverformat=",d")
+    return _cluster_bars(cluster_sizes(clusters), key, "Cluster sizes", axis)
 
 
-def sizes_figure(sizes: ArrayLike) -> Plot:
-    return _cluster_bars(sizes, "Cluster sizes", titled("samples", hoverformat=",d"))
-
-
-def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
+@public
+def plot_stability(
+    cluster_stability: Sequence[float], *, names: Sequence[str] | None = None
+) -> Plot:
     """Plot how well each cluster comes back when the clustering is repeated.
 
     Parameters
     ----------
     cluster_stability : sequence of float
         The ``cluster_stability`` of a model's ``diagnose``, from 0 to 1.
+    names : sequence of str, optional
+        The clusters' names, such as a model's ``cluster_names_``.
 
     Returns
     -------
@@ -115,20 +127,17 @@ def plot_stability(cluster_stability: Sequence[float]) -> go.Figure:
     >>> plot_stability([0.9, 0.4]).layout.title.text
     'Stability of each cluster'
     """
-    return go.Figure(stability_figure(cluster_stability))
+    key = keyed(range(len(cluster_stability)), names)[1]
+    return _cluster_bars(cluster_stability, key, "Stability of each cluster", _STABILITY_AXIS)
 
 
-def stability_figure(cluster_stability: ArrayLike) -> Plot:
-    return _cluster_bars(cluster_stability, "Stability of each cluster", _STABILITY_AXIS)
+def _cluster_bars(heights: Any, key: Key, title: str, axis: Plot) -> Plot:
+    trace = bars(key.colors, y=heights, hoverinfo="x+y")
+    return figure([trace], title, _BARS_HEIGHT, xaxis=key.axis(), yaxis=axis)
 
 
-def _cluster_bars(heights: Any, title: str, axis: Plot) -> Plot:
-    colors = list(map(color, range(len(heights))))
-    trace = bars(colors, y=np.asarray(heights), hovertemplate="cluster %{x}: %{y}<extra></extra>")
-    return figure([trace], title, _BARS_HEIGHT, xaxis=cluster_axis(len(heights)), yaxis=axis)
-
-
-def plot_n_clusters(scores: Mapping[int, float], chosen: int | None = None) -> go.Figure:
+@public
+def plot_n_clusters(scores: Mapping[int, float], chosen: int | None = None) -> Plot:
     """Plot the score of each number of clusters that a fit tried.
 
     Parameters
@@ -149,10 +158,6 @@ def plot_n_clusters(scores: Mapping[int, float], chosen: int | None = None) -> g
     >>> plot_n_clusters({2: 0.3, 3: 0.5, 4: 0.1}, chosen=3).data[0].y
     (0.3, 0.5, 0.1)
     """
-    return go.Figure(n_clusters_figure(scores, chosen))
-
-
-def n_clusters_figure(scores: Mapping[int, float], chosen: int | None) -> Plot:
     numbers = sorted(scores)
     is_chosen = np.array(numbers) == chosen
     line = {
@@ -166,17 +171,13 @@ def n_clusters_figure(scores: Mapping[int, float], chosen: int | None) -> Plot:
         },
         "hovertemplate": "%{x} clusters: %{y:.3f}<extra></extra>",
     }
-    axis = cluster_axis(max(numbers, default=0), "number of clusters")
-    return figure(
-        [line],
-        "Score of each number of clusters",
-        _SCORES_HEIGHT,
-        xaxis=axis,
-        yaxis=titled("score"),
-    )
+    step = 1 if max(numbers, default=0) <= MOST_TICKS else None
+    axis = titled("number of clusters", showgrid=False, dtick=step)
+    return figure([line], "Score of each number of clusters", xaxis=axis, yaxis=titled("score"))
 
 
-def plot_tree(model: Any) -> go.Figure:
+@public
+def plot_tree(model: Any) -> Plot:
     """Plot how the clusters split, from the coarsest of a model's levels to the finest.
 
     Parameters
@@ -198,43 +199,44 @@ def plot_tree(model: Any) -> go.Figure:
     >>> nearkin.report.plot_tree(model).layout.title.text
     'The tree of clusters'
     """
-    return go.Figure(tree_figure(model.result_.labels_by_level(), model.n_clusters_))
+    result = model.result_
+    parts, clusters = common_parts(result.labels_by_level())
+    return tree_figure(clusters, np.bincount(parts), level_keys(result), model.n_clusters_)
 
 
-def tree_figure(levels: Mapping[int, Array], marked: int) -> Plot:
-    """`levels` holds the labels at each. The `marked` one gives the colours."""
+def tree_figure(
+    clusters: Mapping[int, Array], sizes: Array, keys: Mapping[int, Key], marked: int
+) -> Plot:
+    """By level, `clusters` has that of each part of these `sizes`. The `marked` gives colours."""
     # Sorted from coarse to fine, every cluster's parts are one run.
-    parts = pd.DataFrame(levels).value_counts().sort_index().reset_index()
-    parts = parts[parts[marked] >= 0]
+    order = np.lexsort(list(clusters.values())[::-1])
+    order = order[clusters[marked][order] >= 0]
     rows = []
-    for depth, count in enumerate(levels):
-        blocks = parts.groupby(count, sort=False)
-        widths = blocks["count"].sum()
-        shades = [MUTED if len(own) > 1 else color(*own) for own in blocks[marked].unique()]
+    for depth, (count, labels) in enumerate(clusters.items()):
+        blocks = pd.unique(labels[order]).tolist()
+        spans = [set(clusters[marked][labels == block]) for block in blocks]
+        shades = [MUTED if len(own) > 1 else keys[marked].colors[min(own)] for own in spans]
         rows.append(
             {
-                "type": "bar",
-                "x": widths,
-                "y": [depth] * len(widths),
-                "text": widths.index,
+                "x": np.bincount(labels[order], sizes[order])[blocks],
+                "y": [depth] * len(blocks),
+                "text": [literal(keys[count].titles[block], TICK_LETTERS) for block in blocks],
+                "customdata": blocks,
                 "meta": count,
                 "marker": {"color": shades, **_BLOCK_MARKER},
-                "orientation": "h",
-                "textposition": "inside",
-                "insidetextanchor": "middle",
-                "textangle": 0,
-                "hovertemplate": f"cluster %{{text}} of {count}: %{{x:,}}<extra></extra>",
+                **_BLOCKS,
             }
         )
-    names = [f"▸ {count}" if count == marked else count for count in levels]
+    names = [f"▸ {count}" if count == marked else count for count in clusters]
     axis = titled("clusters", autorange="reversed", **named_axis(names))
-    height = _ROWS_FRAME_HEIGHT + _LEVEL_HEIGHT * len(levels)
+    height = FRAME_HEIGHT + _LEVEL_HEIGHT * len(clusters)
     return figure(rows, "The tree of clusters", height, yaxis=axis, **_TREE_LAYOUT)
 
 
+@public
 def plot_losses(
     history: Mapping[str, Sequence[float]], settings: Mapping[str, Any] | None = None
-) -> go.Figure:
+) -> Plot:
     """Plot the losses of a trained method, each over the epochs in which it was in use.
 
     Parameters
@@ -258,7 +260,32 @@ def plot_losses(
     """
     if not history:
         raise InputError("There are no losses to plot. Only ACTIVE and CCGC have a history_.")
-    return go.Figure(losses_figure(history, training_stages(history, settings or {})))
+    curves = []
+    axes = {"xaxis": titled("epoch")}
+    for panel, (name, losses) in enumerate(history.items(), 1):
+        curve = thinned(pd.Series(losses, dtype=float), _MOST_EPOCHS).replace(0, np.nan)
+        line = {"color": other_color(0)}
+        curves.append({"x": curve.index + 1, "y": curve, "yaxis": f"y{panel}", "line": line})
+        axes[f"yaxis{panel}"] = titled(literal(name, TICK_LETTERS), **_LOSS_AXIS)
+    frames = [
+        {
+            "x0": own.start,
+            "x1": own.stop,
+            "label": {"text": own.name, **_STAGE_LABEL},
+            **_STAGE_FRAME,
+        }
+        for own in training_stages(history, settings or {})
+    ]
+    return figure(
+        curves,
+        "Losses in training",
+        FRAME_HEIGHT + _LOSS_HEIGHT * len(history),
+        grid={"rows": len(history), "columns": 1},
+        showlegend=False,
+        shapes=frames,
+        margin={"t": _STAGE_LABEL_MARGIN},
+        **axes,
+    )
 
 
 class TrainedStage(NamedTuple):
@@ -290,43 +317,3 @@ def _late_change(losses: Array) -> float | None:
         return None
     *_, before, last = np.array_split(losses, min(_STAGE_PARTS, len(losses)))
     return (last.mean() - before.mean()) / np.abs(losses).max()
-
-
-def losses_figure(history: Mapping[str, Sequence[float]], stages: Sequence[TrainedStage]) -> Plot:
-    curves = []
-    axes = {"xaxis": titled("epoch")}
-    for panel, (name, losses) in enumerate(history.items(), 1):
-        epochs = np.arange(0, len(losses), len(losses) // _MOST_EPOCHS + 1)
-        curve = np.asarray(losses, dtype=float)[epochs]
-        curve[curve == 0] = np.nan
-        curves.append(
-            {
-                "x": epochs + 1,
-                "y": curve,
-                "yaxis": f"y{panel}",
-                "line": {"color": other_color(0)},
-                "hoverinfo": "x+y",
-            }
-        )
-        axes[f"yaxis{panel}"] = titled(literal(name, _LOSS_LETTERS), **_LOSS_AXIS)
-    grid = {"rows": len(history), "columns": 1, "ygap": _LOSS_GAP}
-    height = _ROWS_FRAME_HEIGHT + _LOSS_HEIGHT * len(history)
-    frames = [
-        {
-            "x0": stage.start,
-            "x1": stage.stop,
-            "label": {"text": stage.name, **_STAGE_LABEL},
-            **_STAGE_FRAME,
-        }
-        for stage in stages
-    ]
-    return figure(
-        curves,
-        "Losses in training",
-        height,
-        grid=grid,
-        showlegend=False,
-        shapes=frames,
-        margin={"t": _STAGE_LABEL_MARGIN},
-        **axes,
-    )

@@ -1,51 +1,53 @@
 """Figures of the clusters against the sample sheet: any column, and survival."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.partitions import checked_labels, group_rows
+from nearkin.analysis.notation import leading_place, sheet_column, unit_of
+from nearkin.analysis.partitions import group_rows
 from nearkin.analysis.survival import Survival
 from nearkin.data.dataset import Array
 from nearkin.report.style import (
+    FRAME_HEIGHT,
     OTHER_PALETTE,
-    TITLE_LETTERS,
+    Key,
     Plot,
     bars,
-    cluster_axis,
-    color,
     cross_table,
     figure,
-    leading_place,
+    keyed,
     literal,
-    named_axis,
+    literals,
     p_text,
+    public,
     titled,
 )
 
 _HEIGHT = 320
-_LEVEL_LETTERS = 36
+_SHARE_TEXT = "%{y:.0f}% (n = %{customdata:,})"
 # Only these go into a box, however many samples there are.
 _QUANTILES = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
 
 _MOST_STEPS = 500
 _CENSORED_SIZE = 8
 _CENSORED = {"symbol": "line-ns-open", "opacity": 1, "line": {"width": 1.2}}
-_SURVIVAL_RANGE = (-0.02, 1.03)
-_TIME_LETTERS = 40
+_SHARE_AXIS = {"range": [-0.02, 1.03], "tickformat": ".0%"}
+_AT_RISK = {"mode": "text", "yaxis": "y2", "showlegend": False, "hoverinfo": "skip"}
 _MOST_TIME_STEPS = 6
 _ROUND_STEPS = np.array([1, 2, 5, 10])
-_CURVES_HEIGHT = 420  # With the margins, and _HEIGHT without.
 _AT_RISK_ROW_HEIGHT = 18
 _LEAST_AT_RISK_HEIGHT = 44
 _AT_RISK_GAP = 0.04  # As a share of the height.
 
 
-def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
+@public
+def plot_metadata(
+    labels: ArrayLike, column: ArrayLike, *, names: Sequence[str] | None = None
+) -> Plot:
     """Plot a column of the sample sheet by cluster.
 
     Parameters
@@ -54,6 +56,8 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
         Clusters numbered from 0, such as a model's ``labels_``.
     column : array-like of shape (n_samples,)
         The values, in the order of ``labels``. A Series gives its name to the title.
+    names : sequence of str, optional
+        The clusters' names, such as a model's ``cluster_names_``.
 
     Returns
     -------
@@ -68,63 +72,51 @@ def plot_metadata(labels: ArrayLike, column: ArrayLike) -> go.Figure:
     ['female', 'male']
     """
     values = pd.Series(column)
-    return go.Figure(metadata_figure(checked_labels(labels, len(values)), values))
+    return metadata_figure(*keyed(labels, names, len(values)), values)
 
 
-def metadata_figure(labels: Array, values: pd.Series, fewest: int = 1) -> Plot:
+def metadata_figure(labels: Array, key: Key, values: pd.Series, fewest: int = 1) -> Plot:
     """A box rests on the `fewest` values or more."""
-    axis = cluster_axis(labels.max() + 1)
-    title = f"{literal('Values' if values.name is None else values.name, TITLE_LETTERS)} by cluster"
     if is_measurement(values):
-        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        before, after, factor = unit_of(sheet_column(values))
+        numbers = factor * values.to_numpy(dtype=float, na_value=np.nan)
         groups = group_rows(np.where(np.isfinite(numbers), labels, -1))
-        boxes = [
-            _box(n, numbers[rows]) for n, rows in groups.items() if n >= 0 and len(rows) >= fewest
+        traces = [
+            _box(int(n), numbers[rows], key.colors[n])
+            for n, rows in groups.items()
+            if n >= 0 and len(rows) >= fewest
         ]
-        return figure(boxes, title, _HEIGHT, xaxis=axis, showlegend=False)
-    counts, colors = cross_table(labels, values, len(OTHER_PALETTE))
-    traces = [
-        bars(
-            shade,
-            y=row,
-            customdata=row,
-            name=literal(name, _LEVEL_LETTERS),
-            hovertemplate="%{y:.0f}% (n = %{customdata:,})",
-        )
-        for (name, shade), row in zip(colors.items(), counts.to_numpy(), strict=True)
-    ]
-    return figure(
-        traces,
-        title,
-        _HEIGHT,
-        barmode="stack",
-        barnorm="percent",
-        xaxis=axis,
-        yaxis={"ticksuffix": "%"},
-    )
+        layout: Plot = {"showlegend": False, "yaxis": {"tickprefix": before, "ticksuffix": after}}
+    else:
+        counts, colors = cross_table(labels, values, len(OTHER_PALETTE))
+        levels = zip(literals(colors), colors.values(), counts.to_numpy(), strict=True)
+        traces = [
+            bars(shade, y=row, customdata=row, name=name, hovertemplate=_SHARE_TEXT)
+            for name, shade, row in levels
+        ]
+        layout = {"barmode": "stack", "barnorm": "percent", "yaxis": {"ticksuffix": "%"}}
+    title = f"{literal('Values' if values.name is None else values.name)} by cluster"
+    return figure(traces, title, _HEIGHT, xaxis=key.axis(), **layout)
 
 
-def _box(cluster: int, values: Array) -> Plot:
+def _box(cluster: int, values: Array, color: str) -> Plot:
     quantiles = np.quantile(values, list(_QUANTILES.values()))
     # Rounded, because a quantile is often one sample's exact value.
     heights = quantiles.round(2 - leading_place(np.ptp(quantiles)))
     parts = zip(_QUANTILES, heights[:, None].tolist(), strict=True)
-    return dict(
-        parts,
-        type="box",
-        x=[int(cluster)],
-        name=f"n = {len(values)}",
-        marker={"color": color(cluster)},
-    )
+    return dict(parts, type="box", x=[cluster], name=f"n = {len(values)}", marker={"color": color})
 
 
-def plot_survival(survival: Survival) -> go.Figure:
+@public
+def plot_survival(survival: Survival, *, names: Sequence[str] | None = None) -> Plot:
     """Plot each cluster's Kaplan-Meier curve, with the numbers at risk and the log-rank test.
 
     Parameters
     ----------
     survival : nearkin.analysis.Survival
         What :func:`nearkin.analysis.compare_survival` returns.
+    names : sequence of str, optional
+        The clusters' names, such as a model's ``cluster_names_``.
 
     Returns
     -------
@@ -139,67 +131,41 @@ def plot_survival(survival: Survival) -> go.Figure:
     >>> plot_survival(survival).layout.title.text
     'Survival by cluster, log-rank p = 0.09'
     """
-    return go.Figure(survival_figure(survival))
+    return survival_figure(survival, keyed(survival.clusters["cluster"], names)[1])
 
 
-def survival_figure(survival: Survival) -> Plot:
+def survival_figure(survival: Survival, key: Key) -> Plot:
     curves = survival.curves.groupby("cluster")
     end = survival.curves["time"].max() or 1
     ticks = np.arange(end // round_step(end) + 1) * round_step(end)
     traces = []
-    for row, (cluster, curve) in enumerate(curves):
+    for cluster, curve in curves:
         at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
-        numbers = {
-            "x": ticks,
-            "y": [row] * len(ticks),
-            "text": at_risk,
-            "mode": "text",
-            "yaxis": "y2",
-            "showlegend": False,
-            "hoverinfo": "skip",
-        }
-        traces += [_steps(cluster, curve), numbers]
+        numbers = {"x": ticks, "y": [cluster] * len(ticks), "text": at_risk, **_AT_RISK}
+        traces += [_steps(cluster, curve, key), numbers]
     title = "Survival by cluster"
     if survival.p_value is not None:
         title += f", log-rank p = {p_text(survival.p_value)}".replace("= <", "&lt;")
-    table_height = max(_AT_RISK_ROW_HEIGHT * len(curves), _LEAST_AT_RISK_HEIGHT)
+    table_height = max(_AT_RISK_ROW_HEIGHT * len(key), _LEAST_AT_RISK_HEIGHT)
     split = table_height / (table_height + _HEIGHT)
     return figure(
         traces,
         title,
-        table_height + _CURVES_HEIGHT,
-        xaxis=titled(
-            literal(survival.time_name, _TIME_LETTERS),
-            anchor="y2",
-            tickvals=ticks,
-            showgrid=False,
-        ),
-        yaxis=titled(
-            "share without the event", domain=[split + _AT_RISK_GAP, 1], range=_SURVIVAL_RANGE
-        ),
-        yaxis2=titled(
-            "at risk",
-            domain=[0, split],
-            range=[len(curves) - 0.5, -0.5],
-            **named_axis(curves.groups),
-        ),
-        legend=titled("cluster"),
+        FRAME_HEIGHT + _HEIGHT + table_height,
+        xaxis=titled(literal(survival.time_name), anchor="y2", tickvals=ticks, showgrid=False),
+        yaxis=titled("share without the event", domain=[split + _AT_RISK_GAP, 1], **_SHARE_AXIS),
+        yaxis2=key.axis("at risk", dtick=1, domain=[0, split], range=[len(key) - 0.5, -0.5]),
     )
 
 
-def _steps(cluster: int, curve: pd.DataFrame) -> Plot:
+def _steps(cluster: int, curve: pd.DataFrame, key: Key) -> Plot:
     curve = curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), _MOST_STEPS), dtype=int)]
-    return {
+    sizes = np.append(0, np.where(curve["censored"], _CENSORED_SIZE, 0))
+    return key.trace(cluster, size=sizes, **_CENSORED) | {
         "x": np.append(0, curve["time"]),
         "y": np.append(1, curve["survival"]),
-        "name": str(cluster),
         "mode": "lines+markers",
-        "line": {"shape": "hv", "color": color(cluster)},
-        "marker": {
-            "size": np.append(0, np.where(curve["censored"], _CENSORED_SIZE, 0)),
-            **_CENSORED,
-        },
-        "hovertemplate": "%{y:.0%} at %{x}",
+        "line": {"shape": "hv", "color": key.colors[cluster]},
     }
 
 

@@ -28,6 +28,14 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+// Plotly would obey tags and %{templates} in a user's text. Long names tend to differ at their ends.
+function literal(text, longest = 80) {
+  const escapes = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "%{": "&#37;{" };
+  const letters = [...text];
+  if (letters.length > longest) letters.splice(longest - 9, letters.length - longest + 1, "…");
+  return letters.join("").replace(/[&<>]|%\{/g, (sign) => escapes[sign]);
+}
+
 function onClick(selector, act) {
   addEventListener("click", ({ target }) => {
     const clicked = target.closest?.(selector);

@@ -6,17 +6,23 @@ class Levels extends EventTarget {
     super();
     this.data = data;
     this.count = data.fitted;
-    // Names last as long as the tab. A new result under the same path does not inherit them.
-    this.storeKey = `names ${location.pathname} ${data.levels[data.fitted].keys}`;
+    // The names, the level and the open cluster last as long as the tab. A new result under the
+    // same path does not inherit them.
+    this.storeKey = `state ${location.pathname} ${data.levels[data.fitted].keys}`;
     this.recall();
+    adjustments.push((data, layout) => this.nameClusters(data, layout));
     byId("level").addEventListener("change", ({ target }) => this.show(Number(target.value)));
     onClick("[data-show]", (button) => this.show(Number(button.dataset.show)));
     onClick(".save-names", () => this.saveNames());
     addEventListener("input", ({ target }) => target.matches(".naming") && this.rename(target));
     addEventListener("pointclick", ({ target, detail }) => {
-      if (target.closest(".tree")) this.show(detail.data.meta, Number(detail.text));
+      if (target.closest(".tree")) this.show(detail.data.meta, detail.customdata);
     });
-    this.show(Number(byId("level").value));
+    // After Back, a browser may put into the controls what they held at that time.
+    for (const event of ["popstate", "pageshow"]) {
+      addEventListener(event, () => setTimeout(() => (byId("level").value = this.count)));
+    }
+    this.show(this.state.count in data.levels ? this.state.count : data.fitted);
   }
 
   get isFitted() {
@@ -27,12 +33,25 @@ class Levels extends EventTarget {
     return this.data.levels[count].clusters[this.data.part[row]];
   }
 
-  title(cluster) {
-    return cluster < 0 ? "unassigned" : `${cluster} ${this.data.levels[this.count].names[cluster]}`.trim();
+  title(cluster, count = this.count) {
+    return cluster < 0 ? this.data.unassigned.title : `${cluster} ${this.data.levels[count].names[cluster]}`.trim();
   }
 
   color(cluster) {
-    return this.data.colors[cluster] ?? this.data.unassignedColor;
+    return this.data.levels[this.count].colors[cluster] ?? this.data.unassigned.color;
+  }
+
+  // Every figure that is in view shows the present level, but for the tree, which shows them all.
+  nameClusters(data, layout) {
+    for (const axis of Object.values(layout)) {
+      for (const cluster in axis?.labelalias) axis.labelalias[cluster] = literal(this.title(cluster), 24);
+    }
+    for (const trace of data) {
+      if (trace.legendgroup >= 0 && trace.legendgroup < this.count) trace.name = literal(this.title(trace.legendgroup), 28);
+      if (trace.type === "bar" && trace.meta) trace.text = trace.customdata.map((block) => literal(this.title(block, trace.meta), 24));
+      // The present clusters are a flow's last nodes but one.
+      trace.node?.label.splice(-this.count - 1, this.count, ...Array.from({ length: this.count }, (_, n) => literal(this.title(n), 28)));
+    }
   }
 
   // `cluster` is one to list the members of.
@@ -40,9 +59,10 @@ class Levels extends EventTarget {
     const tree = () => document.querySelector(`[data-level="${this.count}"] .tree`)?.getBoundingClientRect().top;
     const before = tree();
     byId("level").value = this.count = count;
+    if (count !== this.state.count || cluster !== undefined) this.keep({ count, cluster: cluster ?? 0 });
     for (const part of everyOne("[data-level]")) part.hidden = Number(part.dataset.level) !== count;
     for (const note of everyOne(".elsewhere")) note.hidden = this.isFitted;
-    this.dispatchEvent(new CustomEvent("level", { detail: cluster }));
+    this.dispatchEvent(new Event("level"));
     if (cluster !== undefined) scrollBy(0, tree() - before); // The tree stays under the pointer.
     if (window.Plotly) drawAll();
   }
@@ -51,20 +71,27 @@ class Levels extends EventTarget {
     const [count, cluster] = input.dataset.key.split(":");
     const name = (this.data.levels[count].names[cluster] = input.value.trim());
     for (const shown of everyOne(`.name[data-key="${input.dataset.key}"]`)) shown.textContent = name;
-    this.typed[input.dataset.key] = name;
-    try {
-      sessionStorage.setItem(this.storeKey, JSON.stringify(this.typed));
-    } catch {} // A browser may forbid storage.
+    if (Number(count) === this.data.fitted) {
+      for (const shown of everyOne(`[data-title="${cluster}"]`)) shown.textContent = this.title(cluster, count);
+    }
+    this.keep({ typed: { ...this.state.typed, [input.dataset.key]: name } });
     this.dispatchEvent(new Event("names"));
   }
 
-  recall() {
+  keep(change) {
+    Object.assign(this.state, change);
     try {
-      this.typed = JSON.parse(sessionStorage.getItem(this.storeKey));
+      sessionStorage.setItem(this.storeKey, JSON.stringify(this.state));
+    } catch {} // A browser may forbid storage.
+  }
+
+  recall() {
+    this.state = { typed: {} };
+    try {
+      Object.assign(this.state, JSON.parse(sessionStorage.getItem(this.storeKey)));
     } catch {}
-    this.typed ??= {};
     for (const input of everyOne(".naming")) {
-      input.value = this.typed[input.dataset.key] ?? input.value;
+      input.value = this.state.typed[input.dataset.key] ?? input.value;
       if (input.value !== input.defaultValue) this.rename(input);
     }
   }
@@ -72,7 +99,7 @@ class Levels extends EventTarget {
   saveNames() {
     const { names, keys } = this.data.levels[this.count];
     // A name that the reader has deleted keeps its row, which clears it.
-    const named = [...names.entries()].filter(([cluster, name]) => name || `${this.count}:${cluster}` in this.typed);
+    const named = [...names.entries()].filter(([cluster, name]) => name || `${this.count}:${cluster}` in this.state.typed);
     const rows = named.map(([cluster, name]) => [cluster, csvText(name), this.count, keys[cluster]]);
     saveCsv("names.csv", [["cluster", "name", "level", "key"], ...rows]);
   }

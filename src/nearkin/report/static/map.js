@@ -4,13 +4,13 @@
 const SUGGESTIONS = 30;
 const MOST_NUMBERS = 60;
 const GAP = 255;
+const TRIED_PLACES = 40;
 
-// Plotly would obey tags and %{templates} in a user's text.
-function literal(text, longest = 80) {
-  const escapes = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "%": "&#37;" };
-  const letters = [...text];
-  const short = letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : text;
-  return short.replace(/[&<>%]/g, (sign) => escapes[sign]);
+// A number as the user writes it. A duration's unit is a colon.
+function written(value, [before, after, factor], digits) {
+  if (after !== " :") return before + Number((value * factor).toPrecision(digits)) + after;
+  const clock = new Date(1000 * Math.round(value)).toISOString().slice(14, 19);
+  return value < 3600 ? clock.replace(/^0/, "") : `${Math.floor(value / 3600)}:${clock}`;
 }
 
 // One figure. Its points are some of the page's dots, and each dot is a row of the samples.
@@ -22,7 +22,8 @@ class Panel {
   }
 
   get places() {
-    return this.layouts[this.isTissue ? 0 : byId("layout").value];
+    const [x, y] = this.layouts[this.isTissue ? 0 : byId("layout").value];
+    return { x, y };
   }
 
   // The dots alone, to look at while Plotly starts.
@@ -50,7 +51,7 @@ class Panel {
     const text = customdata.map((row) => {
       const cluster = levels.clusterOf(row);
       const where = literal(`${cluster < 0 ? "" : "cluster "}${levels.title(cluster)}`);
-      return samples ? `${literal(samples.ids[row])}<br>${where}` : where;
+      return samples ? `${literal(samples.nameOf(row))}<br>${where}` : where;
     });
     const look = { size: this.size, opacity: 0.85, ...marker };
     return { x, y, text, customdata, mode: "markers", hoverinfo: "text+name", marker: look, ...details };
@@ -72,7 +73,7 @@ class Panel {
 
   byCluster() {
     return this.clusters().map(([cluster, points]) => {
-      const details = { name: literal(this.levels.title(cluster), 28), showlegend: true, hoverinfo: "text" };
+      const details = { name: literal(this.levels.title(cluster), 28), legendgroup: String(cluster), showlegend: true, hoverinfo: "text" };
       return this.trace(points, { color: this.levels.color(cluster) }, details);
     });
   }
@@ -85,32 +86,47 @@ class Panel {
   }
 
   // High values are drawn last, and one outlier does not take the whole scale.
-  byValue({ values, isRounded }) {
+  byValue({ values, isRounded, unit = ["", "", 1] }) {
     const value = (point) => values[this.dots[point]];
     const known = this.all.filter((point) => isFinite(value(point))).sort((a, b) => value(a) - value(b));
     const everywhere = values.filter(isFinite).sort();
     const [cmin, cmax] = [everywhere[0], everywhere[Math.floor(0.995 * everywhere.length)]];
     const colorbar = { thickness: 12, len: 0.6, outlinewidth: 0 };
+    if (unit[0] || unit[1]) {
+      colorbar.tickvals = [0.05, 0.35, 0.65, 0.95].map((share) => cmin + share * (cmax - cmin));
+      colorbar.ticktext = colorbar.tickvals.map((tick) => literal(written(tick, unit, 3)));
+    }
     const marker = { color: known.map(value), colorscale: "Viridis", colorbar, ...(cmax > cmin && { cmin, cmax }) };
-    const hovertemplate = `%{text}<br>${isRounded ? "about %{marker.color:.3~g}" : "%{marker.color:.4~g}"}<extra></extra>`;
+    const hovertext = known.map((point) => literal(written(value(point), unit, isRounded ? 3 : 4)));
+    const hovertemplate = `%{text}<br>${isRounded ? "about " : ""}%{hovertext}<extra></extra>`;
     const unknown = this.all.filter((point) => !isFinite(value(point)));
     return [
       this.trace(unknown, { color: this.levels.data.unknownColor }, { name: "unknown", showlegend: false }),
-      this.trace(known, marker, { showlegend: false, hovertemplate }),
+      this.trace(known, marker, { showlegend: false, hovertext, hovertemplate }),
     ];
   }
 
-  // Each number stands at the member that is nearest to its cluster's middle.
+  // Each number stands where its cluster most outnumbers the others. The middle may be another's.
   numbers() {
     const { x, y } = this.places;
-    const look = { showarrow: false, font: { size: 15, weight: 700 }, bgcolor: "rgba(255,255,255,0.8)" };
+    const [across, up] = [x, y].map((axis) => 0.04 * (Math.max(...axis) - Math.min(...axis)));
+    const clusters = this.rows.map((row) => this.levels.clusterOf(row));
+    const look = { font: { size: 15, weight: 700 }, bgcolor: "rgba(255,255,255,0.8)", arrowhead: 0, arrowwidth: 1.5, ax: 0, ay: -24 };
     return this.clusters().slice(0, MOST_NUMBERS).map(([cluster, points]) => {
-      const middle = (axis) => points.map((point) => axis[point]).sort((a, b) => a - b)[points.length >> 1];
-      const [across, up] = [middle(x), middle(y)];
-      const away = (point) => Math.hypot(x[point] - across, y[point] - up);
-      const nearest = points.reduce((best, point) => (away(point) < away(best) ? point : best));
-      const yshift = points.length < 0.02 * this.all.length ? 16 : 0; // Or it would cover them.
-      return { text: String(cluster), x: x[nearest], y: y[nearest], yshift, ...look };
+      const lead = (at) => {
+        let sum = 0;
+        for (const point of this.all) {
+          if (Math.abs(x[point] - x[at]) <= across && Math.abs(y[point] - y[at]) <= up) sum += clusters[point] === cluster ? 1 : -1;
+        }
+        return sum;
+      };
+      const tried = points.filter((_, nth) => nth % Math.ceil(points.length / TRIED_PLACES) === 0);
+      const leads = tried.map(lead);
+      const best = tried[leads.indexOf(Math.max(...leads))];
+      const color = this.levels.color(cluster);
+      // A number would cover a small cluster, so it points to that.
+      const showarrow = points.length < 0.02 * this.all.length;
+      return { text: String(cluster), name: String(cluster), x: x[best], y: y[best], showarrow, arrowcolor: color, bordercolor: color, ...look };
     });
   }
 
@@ -123,7 +139,7 @@ class Panel {
       const ring = { symbol: "circle-open", size: 24, color: "#e0301e", opacity: 1, line: { width: 3 } };
       figure.data.push(this.trace([found], ring, { name: "found", showlegend: false }));
     }
-    figure.layout.title.text = `${this.title} by ${literal(coloring.name, 24)}`;
+    figure.layout.title.text = `${this.title} by ${literal(coloring.name)}`;
     figure.layout.annotations = isOwn && !this.isTissue && this.levels.count > 1 ? this.numbers() : [];
     // A zoom lasts until the layout changes, and hidden groups until the groups do.
     figure.layout.uirevision = this.isTissue ? "kept" : `layout ${byId("layout").value}`;
@@ -138,11 +154,17 @@ class Dots {
     const plots = everyOne("#map .plot");
     this.data = levels.data;
     this.panels = panels.map((panel, at) => new Panel(panel, plots[at], levels, samples));
-    this.featureNames = features.map(([name, view]) => (samples.views.length > 1 ? `${name} (${view})` : name));
+    const titled = (name, view) => (view && samples.views.length > 1 ? `${name} (${view})` : name);
+    // A fitted column of words is offered as such, in place of the numbers that stand for it.
+    this.categories = columns.filter(({ view }) => view).map((own) => ({ ...own, plain: own.name, name: titled(own.name, own.view) }));
+    const covered = new Set(this.categories.map(({ name }) => name));
+    const numbers = features.map(([plain, view], at) => ({ plain, view, at, name: titled(plain, view) }));
+    this.features = [...this.categories, ...numbers.filter(({ plain, view }) => !covered.has(titled(plain.split("=")[0], view)))];
     this.coloring = { name: "cluster" };
     if (samples) {
-      const confidence = { name: `confidence at ${this.data.fitted} clusters`, values: Float32Array.from(rows, (row) => samples.confidence[row]) };
-      this.colorings = [this.coloring, confidence, ...columns];
+      const measures = { [`confidence at ${this.data.fitted} clusters`]: samples.confidence, ...samples.measures };
+      const measured = Object.entries(measures).map(([name, all]) => ({ name, values: Float32Array.from(rows, (row) => all[row]) }));
+      this.colorings = [this.coloring, ...measured, ...columns.filter(({ view }) => !view), ...this.categories];
       byId("coloring").append(...this.colorings.map(({ name }, at) => new Option(name, at)));
       byId("coloring").addEventListener("change", () => this.choose());
       samples.addEventListener("shown", () => this.redraw());
@@ -151,6 +173,7 @@ class Dots {
       byId("feature")?.addEventListener(change, ({ target }) => this.findFeature(target.value));
     }
     for (const change of ["level", "names"]) levels.addEventListener(change, () => this.redraw());
+    levels.addEventListener("names", () => (this.isRenamed = true));
     byId("layout").addEventListener("change", () => this.redraw());
     for (const panel of this.panels) panel.compose(this.coloring);
     this.panels.at(-1).sketch();
@@ -165,16 +188,18 @@ class Dots {
   findFeature(typed) {
     const { features, featureValues, rows } = this.data;
     const query = typed.trim().toLowerCase();
-    const similar = this.featureNames.filter((name) => name.toLowerCase().includes(query));
-    byId("features").replaceChildren(...similar.slice(0, SUGGESTIONS).map((name) => new Option(name)));
+    const similar = this.features.filter(({ name }) => name.toLowerCase().includes(query));
+    byId("features").replaceChildren(...similar.slice(0, SUGGESTIONS).map(({ name }) => new Option(name)));
     byId("feature-note").textContent = similar.length ? "" : byId("feature-note").dataset.lacking;
-    let at = this.featureNames.indexOf(typed);
-    if (at < 0) at = features.findIndex(([name]) => name.toLowerCase() === query);
-    if (at < 0) return;
-    const [, , lowest, step] = features[at];
-    const codes = featureValues.subarray(at * rows.length, (at + 1) * rows.length);
-    const values = Float64Array.from(codes, (code) => (code === GAP ? NaN : lowest + step * code));
-    this.coloring = { name: this.featureNames[at], values, isRounded: step !== 1 };
+    const found = similar.find(({ name }) => name === typed) ?? similar.find(({ plain }) => plain.toLowerCase() === query);
+    if (!found) return;
+    this.coloring = found;
+    if (!found.codes) {
+      const [, , lowest, step, unit] = features[found.at];
+      const codes = featureValues.subarray(found.at * rows.length, (found.at + 1) * rows.length);
+      const values = Float64Array.from(codes, (code) => (code === GAP ? NaN : lowest + step * code));
+      this.coloring = { name: found.name, values, unit, isRounded: step !== 1 };
+    }
     byId("coloring").selectedIndex = -1;
     this.redraw();
   }
@@ -184,6 +209,8 @@ class Dots {
     clearTimeout(this.waiting);
     this.waiting = setTimeout(() => {
       for (const panel of this.panels) panel.compose(this.coloring);
+      if (this.isRenamed) drawnWidths.clear();
+      this.isRenamed = false;
       drawAll();
     }, 150);
   }

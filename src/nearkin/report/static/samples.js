@@ -21,13 +21,17 @@ class Samples extends EventTarget {
 
   offerMembers() {
     const choice = byId("member-cluster");
-    choice.addEventListener("change", () => this.listMembers());
+    const open = (cluster) => {
+      this.levels.keep({ cluster: Number(cluster) });
+      this.listClusters();
+    };
+    choice.addEventListener("change", () => open(choice.value));
     byId("more-members").addEventListener("click", () => this.listMembers(4 * this.nListed));
     byId("save-members")?.addEventListener("click", () => this.saveMembers());
-    onClick("[data-cluster]", (link) => this.listClusters(link.dataset.cluster));
-    this.levels.addEventListener("level", ({ detail }) => this.listClusters(detail ?? 0));
-    this.levels.addEventListener("names", () => this.listClusters(choice.value));
-    this.listClusters(0);
+    onClick("[data-cluster]", (link) => open(link.dataset.cluster));
+    for (const change of ["level", "names"]) this.levels.addEventListener(change, () => this.listClusters());
+    for (const event of ["popstate", "pageshow"]) addEventListener(event, () => setTimeout(() => this.listClusters()));
+    this.listClusters();
   }
 
   search(typed) {
@@ -42,9 +46,11 @@ class Samples extends EventTarget {
   // Exact matches come first.
   matching(typed, query) {
     this.lowerIds ??= this.ids.map((id) => id.toLowerCase());
+    this.lowerNames ??= this.ids.map((_, row) => this.word("Name", row).toLowerCase());
     const ranks = [[], [], []];
     this.lowerIds.forEach((id, row) => {
-      if (id.includes(query)) ranks[this.ids[row] === typed ? 0 : id === query ? 1 : 2].push(row);
+      const name = this.lowerNames[row];
+      if (id.includes(query) || name.includes(query)) ranks[this.ids[row] === typed ? 0 : [id, name].includes(query) ? 1 : 2].push(row);
     });
     return ranks.flat();
   }
@@ -77,7 +83,11 @@ class Samples extends EventTarget {
       ["Id", element("b", {}, this.ids[row])],
       ["Cluster", this.dot(row), levels.title(cluster)],
       ["Confidence", levels.isFitted && levels.count > 1 && cluster >= 0 && this.confidenceText(row)],
-      ["Known label", this.labelOf(row)],
+      ...Object.keys(this.words).map((name) => [name, this.word(name, row)]),
+      ...Object.entries(this.measures).map(([name, values]) => [
+        name[0].toUpperCase() + name.slice(1),
+        (levels.isFitted || name === "degree") && isFinite(values[row]) && String(Number(values[row].toFixed(2))),
+      ]),
       ["Has", this.viewNames(row, 1)],
       ["Lacks", this.viewNames(row, 0)],
       ["At other levels", counts.map((count) => `${levels.clusterOf(row, count)} of ${count}`).join(", ")],
@@ -92,11 +102,16 @@ class Samples extends EventTarget {
 
   link(row) {
     const look = { type: "button", className: "sample id", onclick: () => this.show(row) };
-    return element("button", look, this.dot(row), this.ids[row]);
+    return element("button", look, this.dot(row), this.nameOf(row));
   }
 
-  labelOf(row) {
-    return this.label?.words[this.label.codes[row]] ?? "";
+  word(column, row) {
+    const [codes, words] = this.words[column] ?? [];
+    return words?.[codes[row]] ?? "";
+  }
+
+  nameOf(row) {
+    return this.word("Name", row) || this.ids[row];
   }
 
   confidenceText(row) {
@@ -108,12 +123,12 @@ class Samples extends EventTarget {
     return this.views.filter((_, view) => has[view] === presence).join(", ");
   }
 
-  listClusters(chosen) {
+  listClusters() {
     const { levels } = this;
     const clusters = [...Array(levels.count).keys()];
     if (levels.data.levels[levels.count].clusters.includes(-1)) clusters.push(-1);
     byId("member-cluster").replaceChildren(...clusters.map((cluster) => new Option(levels.title(cluster), cluster)));
-    byId("member-cluster").value = chosen;
+    byId("member-cluster").value = levels.state.cluster;
     this.listMembers();
   }
 
@@ -129,7 +144,7 @@ class Samples extends EventTarget {
     const line = (row) => {
       const cells = [this.link(row)];
       if (this.levels.isFitted) cells.push(this.confidenceText(row));
-      if (this.label) cells.push(this.labelOf(row));
+      if (this.words["Known label"]) cells.push(this.word("Known label", row));
       if (byId("members").dataset.gaps) cells.push(this.viewNames(row, 0));
       return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
     };
