@@ -244,8 +244,8 @@ class Clusters:
         tree = self.tree.through(groups)
         return replace(self, tree=tree, groups=groups, n_clusters=_count(groups), leaf_names=names)
 
-    def split(self, cluster: int, parts: "Clusters", first_column: int = 0) -> Self:
-        """With `parts`, numbered last, in place of one cluster. They read from that column."""
+    def split(self, cluster: int, parts: "Clusters") -> Self:
+        """With `parts`, numbered last, in place of one cluster."""
         is_kept = self.groups != cluster
         n_stages = len(self.stages)
         leaves = np.where(is_kept, np.cumsum(is_kept) - 1, -n_stages)
@@ -254,9 +254,8 @@ class Clusters:
             for own in self.stages
         ]
         for stage in parts.stages:
-            start, stop = (first_column + column for column in stage.columns)
             routes = stage.routes + np.where(stage.routes < 0, -n_stages, is_kept.sum())
-            stages.append(Stage(stage.assignment, (start, stop), routes))
+            stages.append(replace(stage, routes=routes))
         own = compact(self.groups)
         added = compact(parts.groups)
         taken = int(own[~is_kept][0])

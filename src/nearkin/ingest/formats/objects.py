@@ -9,9 +9,8 @@ from math import prod
 from statistics import mode
 from typing import Any
 
-import h5py
 import numpy as np
-import scipy.io
+import scipy
 from scipy import sparse
 
 from nearkin.data.dataset import Array
@@ -72,6 +71,8 @@ def _checked(matrix: Any) -> Any:
 
 def load_matlab(source: Source) -> Named:
     """Version 7.3 is HDF5, and SciPy reads the earlier ones."""
+    import h5py  # Slow to import.
+
     path = source.path
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
@@ -103,6 +104,8 @@ def _from_hdf5(item: Any) -> Any:
         parts = tuple(np.asarray(item.get(part, ())) for part in ("data", "ir", "jc"))
         shape = (int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1)
         return _checked(sparse.csc_array(parts, shape))
+    import h5py  # Slow to import.
+
     if isinstance(item, h5py.Group):  # Cell arrays keep their elements under "#refs#".
         return {name: _from_hdf5(item[name]) for name in item if name[0] != "#"}
     if item.attrs.get("MATLAB_empty") or "MATLAB_object_decode" in item.attrs:

@@ -8,7 +8,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import pandas as pd
 
@@ -25,6 +24,8 @@ _SPARSE = ("csr_matrix", "csc_matrix")  # By the axis along which each is stored
 
 
 def load_hdf5(source: Source) -> list[Table]:
+    import h5py  # Slow to import.
+
     anndata = import_extra("anndata", f"Reading {source}")
     with h5py.File(source.path.resolve()) as file:
         if isinstance(file["obs"], h5py.Group):
@@ -195,6 +196,8 @@ def _in_blocks(stored: Any, source: Source) -> Any:
     chunks = da.core.normalize_chunks(
         ("auto", -1), stored.shape, n_bytes, stored.dtype, stored.chunks
     )
+    import h5py  # Slow to import.
+
     if not isinstance(stored, h5py.Dataset):
         return da.from_zarr(stored, chunks=chunks)
     meta = np.empty((0, 0), stored.dtype)
@@ -202,6 +205,8 @@ def _in_blocks(stored: Any, source: Source) -> Any:
 
 
 def _hdf5_rows(path: Path, dataset: str, block_info: Any) -> Array:
+    import h5py  # Slow to import.
+
     with h5py.File(path) as file:
         return file[dataset][slice(*block_info[None]["array-location"][0])]
 

@@ -8,10 +8,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import pandas as pd
-import scipy.io
+import scipy
 from scipy import sparse
 
 from nearkin.data.errors import LONG_LIST, InputError, listing
@@ -137,6 +136,8 @@ def _named_run(source: Source, path: Path, matrix: Any, cells: Table, features: 
 
 
 def _hdf5_run(source: Source, path: Path) -> list[Table]:
+    import h5py  # Slow to import.
+
     with h5py.File(path) as file:
         # Before its version 3, Cell Ranger named the group after the genome.
         groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]

@@ -11,7 +11,6 @@ from numpy.random import Generator
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import block_diag, csr_array, csr_matrix
 from scipy.spatial.distance import squareform
-from sknetwork.clustering import Louvain
 
 from nearkin.data.dataset import Array
 from nearkin.data.edge_blocks import blocks_of, by_node, every_edge
@@ -166,6 +165,8 @@ def usual_count(labels: Array) -> int:
 
 def _louvain(graph: csr_array, resolution: float, n_graphs: int) -> Array:
     """The resolution makes up for each graph's share, where several lie side by side."""
+    from sknetwork.clustering import Louvain  # Slow to import, and predicting needs none.
+
     tolerance = TOLERANCE / n_graphs
     method = Louvain(n_graphs * resolution, "newman", tolerance, tolerance)
     method.return_probs = method.return_aggregate = False
