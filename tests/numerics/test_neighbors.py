@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 from nearkin.numerics import neighbors
@@ -15,10 +16,21 @@ def nearest(queries, reference, k):
     return neighbors.NeighborIndex.fit(reference).search(queries, reference, k)
 
 
-def test_exact_neighbours_equal_those_by_sorting():
+@pytest.mark.parametrize("by_faiss", [False, neighbors.FAISS_IS_SAFE])
+def test_exact_neighbours_equal_those_by_sorting(by_faiss, monkeypatch):
+    monkeypatch.setattr(neighbors, "FAISS_IS_SAFE", by_faiss)
     queries, reference = np.split(blobs(300), [50])
     expected = np.argsort(-queries @ reference.T, axis=1)[:, :5]
     assert_array_equal(nearest(queries, reference, 5), expected)
+
+
+@pytest.mark.skipif(not neighbors.FAISS_IS_SAFE, reason="FAISS is not loaded here")
+def test_a_stored_index_breaks_ties_as_faiss_does():
+    import faiss
+
+    points = np.tile(blobs(10), (50, 1))
+    expected = faiss.knn(points, points, 5, faiss.METRIC_INNER_PRODUCT)[1]
+    assert_array_equal(nearest(points, points, 5), expected)
 
 
 def test_too_few_neighbours_are_padded():

@@ -11,10 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
-from threadpoolctl import threadpool_limits
 
 from nearkin.data.dataset import Array
-from nearkin.numerics.rows import allowed_threads, in_blocks
+from nearkin.numerics.rows import allowed_threads, in_blocks, thread_pools
 
 FAISS_IS_SAFE = sys.platform != "darwin"
 
@@ -27,6 +26,16 @@ Search = Callable[[Array, Array, int], Array]
 
 
 def exact_search(queries: Array, reference: Array, k: int) -> Array:
+    """That of saved models, whose answers depend on which of several tied points FAISS takes."""
+    if not FAISS_IS_SAFE:
+        return plain_search(queries, reference, k)
+    import faiss
+
+    return _with_faiss(faiss.knn, queries, reference, k, faiss.METRIC_INNER_PRODUCT)[1]
+
+
+def plain_search(queries: Array, reference: Array, k: int) -> Array:
+    """Also exact. FAISS would save less time than its import takes."""
     cells = CACHE_FACTOR * len(reference)
     return in_blocks(lambda rows: _least(-queries[rows] @ reference.T, k), len(queries), cells)
 
@@ -67,7 +76,7 @@ class NeighborIndex:
         return found
 
 
-def nearest_others(points: Array, present: Array, k: int, exact: Search = exact_search) -> Array:
+def nearest_others(points: Array, present: Array, k: int, exact: Search = plain_search) -> Array:
     """Each present row's `k` nearest other present rows. Absent rows get -1."""
     rows = np.flatnonzero(present)
     own = points[rows]
@@ -112,9 +121,8 @@ def _with_faiss(function: Callable[..., Any], *arguments: Any) -> Any:
     """The function's result, from a process in which FAISS may be loaded."""
     n_threads = allowed_threads()
     if FAISS_IS_SAFE:
-        import faiss  # noqa: F401  (a limit that was set before it is loaded does not reach it)
-
-        with threadpool_limits(n_threads, "openmp"):
+        # A limit that was set before FAISS was loaded has not reached it.
+        with thread_pools("faiss").limit(limits=n_threads, user_api="openmp"):
             return function(*arguments)
     with parallel_config("loky", inner_max_num_threads=n_threads):
         return Parallel(n_jobs=2)([delayed(function)(*arguments)])[0]  # One job would run here.

@@ -110,7 +110,7 @@ def in_threads(function: Callable[[T], None], items: Sequence[T], max_threads: i
 
 def allowed_threads() -> int:
     """The OpenMP limit, which `OMP_NUM_THREADS` and threadpoolctl set."""
-    pools = _thread_pools().select(user_api="openmp").info()
+    pools = thread_pools().select(user_api="openmp").info()
     return min((pool["num_threads"] for pool in pools), default=1)
 
 
@@ -119,11 +119,11 @@ def one_thread(libraries: str | None = None) -> Iterator[None]:
     """For small matrices, on which threads mostly wait for each other. It may be a decorator."""
     # BLAS has one limit for the whole process, which two threads would restore in the wrong order.
     libraries = libraries if current_thread() is main_thread() else "openmp"
-    with _thread_pools().limit(limits=1, user_api=libraries):
+    with thread_pools().limit(limits=1, user_api=libraries):
         yield
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
-    import_module("sklearn")  # Only the libraries that are loaded are found.
+def thread_pools(package: str = "sklearn") -> ThreadpoolController:
+    import_module(package)  # Only the libraries that are loaded are found.
     return ThreadpoolController()
