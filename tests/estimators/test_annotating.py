@@ -100,14 +100,19 @@ def test_two_views_find_one_group_once():
     assert table["new_group"].nunique() == 1
 
 
-def test_new_nodes_are_annotated():
-    features, adjacency, types = make_planted_graph(600, 4, separation=2, random_state=0)
+@pytest.mark.parametrize("has_features", [True, False])
+def test_a_new_community_is_a_new_group(has_features):
+    features, adjacency, types = make_planted_graph(
+        600, 4, inside=0.95, separation=2, random_state=0
+    )
     is_old = (np.arange(600) % 3 > 0) & (types < 3)
+    old, new = (features[is_old], features[~is_old]) if has_features else (None, None)
     model = nearkin.GraphClustering(3, random_state=0)
-    model.fit(features[is_old], adjacency=adjacency[is_old][:, is_old])
+    model.fit(old, adjacency=adjacency[is_old][:, is_old])
     edges = adjacency[~is_old]
-    table = model.annotate(features[~is_old], adjacency=edges[:, ~is_old], links=edges[:, is_old])
-    assert_finds(table, types[~is_old] == 3)
+    table = model.annotate(new, adjacency=edges[:, ~is_old], links=edges[:, is_old])
+    assert table["new_group"].notna()[types[~is_old] == 3].mean() > 0.85
+    assert table["new_group"].isna()[types[~is_old] < 3].mean() > 0.9
 
 
 def test_tl_answers_as_annotate(model):

@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from nearkin.data.dataset import Array, Dataset, Matrix, View
-from nearkin.data.matrices import TINY, stacked
+from nearkin.data.matrices import TINY, stacked, undirected
 from nearkin.ingest.blocks import is_lazy, load
 from nearkin.model.anonymity import POOLED
 from nearkin.model.assignment import UNLIKE
@@ -45,6 +45,7 @@ FEWEST_MISSING = 4  # The fitted means that would lie in a group, if its kind ha
 BATCH_SEPARATION = (0.37, 0.62)  # Of mutual nearest neighbours: from no batch effect to a sure one.
 BATCH_REACH = 0.65  # In radii, how far a batch may move one kind of sample beyond the others.
 NOTED_SHIFT = 0.2  # In radii, the least shift of all the samples that is warned of.
+FEWEST_NODES = 20  # Of a group that only its edges set apart.
 
 
 def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Result, pd.DataFrame]:
@@ -54,13 +55,17 @@ def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Re
     placed, novelty = result.for_new(dataset, links)
     # For each new sample, the share of the fitted ones that it stands for in its cluster.
     shares = np.append(result.sizes / result.sizes.sum() / placed.sizes.clip(1), 1)[placed.labels]
+    candidates = [
+        (_groups_in_view(result, index, dataset), result.reference.views[index].present.sum())
+        for index in np.flatnonzero(result.predictor.counted).tolist()
+    ]
+    if links is not None and "by" not in result.choices:  # Nodes of one role need no links.
+        candidates.append((_communities(result, placed, dataset, links), len(result.labels)))
     groups = np.full(len(dataset), -1)
-    for index in np.flatnonzero(result.predictor.counted).tolist():
-        found = _groups_in_view(result, index, dataset)
-        n_means = result.reference.views[index].present.sum()
+    for found, n_fitted in candidates:
         for group in np.unique(found[found >= 0]):
             members = found == group
-            if n_means * shares[members].sum() >= FEWEST_MISSING:
+            if n_fitted * shares[members].sum() >= FEWEST_MISSING:
                 number = pd.Series(groups[members]).mode()[0]  # Another view may have found it.
                 groups[members & (groups < 0)] = groups.max() + 1 if number < 0 else number
     is_new = groups >= 0
@@ -79,6 +84,18 @@ def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Re
         "new_group": pd.arrays.IntegerArray(by_size.get_indexer(groups), ~is_new),
     }
     return placed, pd.DataFrame(columns, dataset.ids.rename("id"))
+
+
+def _communities(result: Result, placed: Result, dataset: Dataset, links: csr_array) -> Array:
+    """Groups of new nodes with under half the links to fitted nodes that their clusters imply."""
+    edges = undirected(dataset.adjacency)
+    observed = links.sum(axis=1)
+    chances = result.sizes / (result.sizes + placed.sizes)
+    expected = (observed + edges.sum(axis=1)) * chances[placed.labels] * (placed.labels >= 0)
+    shortfall = expected / 2 - observed
+    is_apart = shortfall + (edges > 0) @ shortfall > 0  # With that of its neighbours.
+    groups = connected_components(edges * is_apart * is_apart[:, None] > 0, directed=False)[1]
+    return np.where(np.bincount(groups)[groups] >= FEWEST_NODES, groups, -1)
 
 
 def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
