@@ -60,7 +60,7 @@ def batches(bench: Bench) -> Page:
     Without its mixed batch, each batch of jurkat_293t holds one cell line. Given those as batches,
     the fit warns that it cannot tell batch from biology, and lays one line over the other.
     """
-    cases = [Case(f"{study}/{batch}") for study, own in BATCHES.items() for batch in own]
+    cases = [Case(f"{study}:{batch}") for study, own in BATCHES.items() for batch in own]
     runs = bench.run(Run(case, "auto", task=_new_batch) for case in cases)
     scores = ["grouped", "unassigned", "found"]
     columns = [f"{score}, {way}" for way in ("given", "not given") for score in scores]
@@ -88,7 +88,7 @@ _LEFT_OUT = ["found", "kept", "by predict", "found if rare", "known", "one type"
 
 def _cases(kind: str) -> list[Case]:
     index = corpus_index()
-    return [Case(f"{kind}/{name}") for name in index["name"][index["kind"] == kind]]
+    return [Case(f"{kind}:{name}") for name in index["name"][index["kind"] == kind]]
 
 
 def _percent(runs: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -105,7 +105,7 @@ def _annotated(model: Any, X: Any, **arguments: Any) -> pd.DataFrame:
 
 
 def _left_out(run: Run) -> Result:
-    data = read_labelled(*run.case.name.split("/"))
+    data = read_labelled(*run.case.name.split(":"))
     types = pd.Series(data.truth[data.truth >= 0]).value_counts().index
     is_drawn = _drawn(len(data.truth))
     found = []
@@ -128,7 +128,7 @@ def _left_out(run: Run) -> Result:
 
 
 def _new_batch(run: Run) -> Result:
-    study, batch = run.case.name.split("/")
+    study, batch = run.case.name.split(":")
     cells = read_h5ad(data_folder() / f"data/studies/{study}.h5ad")
     is_new = (cells.obs["batch"] == batch).to_numpy()
     types = cells.obs["label"].value_counts().index
@@ -153,7 +153,7 @@ def _new_batch(run: Run) -> Result:
 
 
 def _lacking(run: Run) -> Result:
-    X = read_labelled(*run.case.name.split("/")).features
+    X = read_labelled(*run.case.name.split(":")).features
     n_rows, width = X.shape
     if width < 5:
         return {}
