@@ -80,7 +80,9 @@ def lacking(bench: Bench) -> Page:
         runs = bench.run(Run(case, "auto", task=_lacking) for case in _cases(kind))
         means = 100 * runs.filter(like="|").astype(float).mean()
         means.index = means.index.str.split("|", expand=True)
-        yield means.unstack().dropna(how="all").round(1).rename_axis(f"absent, {kind}").reset_index()
+        yield (
+            means.unstack().dropna(how="all").round(1).rename_axis(f"absent, {kind}").reset_index()
+        )
 
 
 _LEFT_OUT = ["found", "kept", "by predict", "found if rare", "known", "one type", "ten rows"]
