@@ -99,6 +99,7 @@ def test_predict_repeats_the_fit_and_takes_one_row_of_one_view(nearkin, tables):
     fitted = read("out/clusters.csv")
     nearkin("predict out/model.nearkin protein.csv rna.csv")
     predicted = read("predicted/clusters.csv").loc[fitted.index]
+    assert predicted.pop("new_group").isna().all()
     pd.testing.assert_frame_equal(predicted.drop(columns="novelty"), fitted, atol=1e-4)
 
     only_rna = read("rna.csv").drop(read("protein.csv").index, errors="ignore")[-1:]
