@@ -170,6 +170,8 @@ def test_names_reach_the_map_and_download_as_edit_takes_them(page):
     page.locator(".naming:visible").last.fill('=T, "naive"')
     page.locator("#map .legendtext", has_text='1 =T, "naive"').wait_for()
     assert "naive" in page.inner_text("#central")
+    for part in ("#survival", ".network", "#markers", ".tree", "#sheet", "#views"):
+        page.locator(f"{part} .plot:visible text", has_text='1 =T, "naive"').first.wait_for()
     rows = csv.reader(io.StringIO(saved(page, page.locator(".save-names:visible"))))
     assert list(rows) == [["cluster", "name", "level", "key"], ["1", '\'=T, "naive"', "2", "k1of2"]]
 
@@ -188,11 +190,32 @@ def test_a_figure_saves_as_it_is_zoomed_and_filtered(page):
     whole = dots()
     page.locator("#map .legendtoggle").first.click()
     page.locator("#map .point").nth(20).wait_for(state="detached")
+    page.locator("#map .annotation").nth(1).wait_for(state="detached")
     assert len(filtered := dots()) == len(whole) - 20
     page.evaluate(
         "Plotly.relayout(document.querySelector('#map .plot'), {'xaxis.range': [-3e4, 3e4]})"
     )
     assert dots() != filtered
+
+
+def test_a_hidden_cluster_hides_its_links_and_its_name(page):
+    drawn = [page.locator(f".network {part}") for part in (".js-line", ".textpoint text")]
+    n_lines = drawn[0].count()
+    page.locator(".network .legendtoggle").first.click()
+    drawn[1].nth(1).wait_for(state="detached")
+    assert drawn[0].count() == n_lines / 2
+
+
+def test_a_reload_keeps_the_level_and_the_open_cluster(page):
+    page.select_option("#level", "4")
+    page.click("[data-cluster='3']:visible")
+    for move in (page.reload, page.go_back):
+        move()
+        page.wait_for_selector("body.drawn")
+        assert (page.input_value("#level"), page.input_value("#member-cluster")) == ("4", "3")
+        assert page.locator("#members button").first.inner_text() == "s3"
+    page.select_option("#level", "2")
+    page.wait_for_selector("body.drawn")
 
 
 def test_a_long_legend_is_whole(page):
@@ -221,6 +244,11 @@ def test_nothing_overflows_a_phone_or_paper(page):
     wide = "frames => frames.map(f => [f.scrollWidth > f.clientWidth + 1, f.matches('.more')])"
     hints = page.locator(".scroll").evaluate_all(wide)
     assert [True, True] in hints and [True, False] not in hints
+    shift = """frame => {
+      frame.scrollLeft = 999;
+      return frame.querySelector("td").getBoundingClientRect().x - frame.getBoundingClientRect().x;
+    }"""
+    assert page.locator("#views .scroll.more").evaluate(shift) == 0
 
 
 def test_figures_turn_light_on_a_dark_page(page):

@@ -14,7 +14,7 @@ from nearkin.report import tsne
 from nearkin.report.figures import maps
 from nearkin.report.figures.links import MOST_NODES
 from nearkin.report.figures.overview import tree_figure
-from nearkin.report.style import color, key_of, other_color
+from nearkin.report.style import color, key_of, literals, other_color
 
 
 def blobs(labels):
@@ -219,3 +219,40 @@ def test_further_points_lie_on_their_own_clusters(n_fitted):
         assert (
             np.hypot(fitted.x - further.x[:, None], fitted.y - further.y[:, None]).min(1).max() < 2
         )
+
+
+@pytest.mark.parametrize("n_clusters", [3, 250])
+def test_a_rare_cluster_has_thirty_dots_among_few_or_many(n_clusters):
+    labels = np.append(np.zeros(200_000, int), np.arange(40 * n_clusters) % n_clusters)
+    assert np.bincount(labels[maps.mapped_rows([labels])]).min() >= 30
+    coarse = 0 * labels
+    assert np.bincount(labels[maps.mapped_rows([labels, coarse])]).min() >= min(
+        30, 5000 // n_clusters
+    )
+
+
+def test_a_ring_has_its_number_on_itself_and_not_on_the_cluster_inside():
+    turns = np.exp(2j * np.pi * np.arange(200) / 200)
+    places = np.append(10 * turns, turns)
+    figure = report.plot_map(np.c_[places.real, places.imag], np.arange(400) // 200)
+    assert [round(np.hypot(own.x, own.y)) for own in figure.layout.annotations] == [10, 1]
+
+
+def test_long_names_stay_distinct_and_short():
+    names = [f"Visium_FFPE_Human_Breast_{part}_filtered_feature_matrix" for part in ("A1", "A2")]
+    first, second, other = literals([*names, "x" * 60])
+    assert "A1" in first and "A2" in second and max(map(len, (first, second, other))) <= 28
+    grid = [f"{'a' * 30}{donor}{'b' * 30}{run}{'c' * 30}" for donor in "12" for run in "12"]
+    assert len(set(literals(grid))) == 4
+
+
+def test_names_reach_the_figures_and_a_heat_map_labels_every_cluster():
+    labels, names = np.arange(300) % 30, ["T", *[""] * 29]
+    survival = compare_survival(labels, np.arange(300), np.ones(300))
+    heat = report.plot_markers(np.eye(30)[labels], labels, names=names).layout.yaxis
+    links = report.plot_links(np.eye(300, k=1), labels, names=names).layout.xaxis
+    at_risk = report.plot_survival(survival, names=names).layout.yaxis2
+    for axis in (heat, links, at_risk):
+        assert (axis.labelalias["0"], axis.labelalias["29"], axis.dtick) == ("0 T", "29", 1)
+    with pytest.raises(InputError, match="each of the 30"):
+        report.plot_sizes(labels, names=["T"])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nearkin import MultiViewClustering, SpatialClustering
+from nearkin import MultiViewClustering, SpatialClustering, read
 from nearkin.data.dataset import Study
 from nearkin.data.errors import InputError
 from nearkin.ingest.convert import as_dataset
@@ -18,6 +18,7 @@ from nearkin.report import explorer, write_report
 from nearkin.report.figures import maps
 from nearkin.report.findings import examine
 from nearkin.report.page import write_findings
+from nearkin.report.style import color
 
 
 def body(path):
@@ -258,3 +259,86 @@ def test_an_anonymous_page_does_not_describe_a_cluster_of_one(path, made_up):
     for anonymous in (False, True):
         write_report(path, model, values, metadata=values / 2 + np.c_[:40], anonymous=anonymous)
         assert bool(re.search(r"7,?654|7\.65e|3830", body(path))) != anonymous
+
+
+def test_values_are_written_as_in_the_files(path, made_up, tmp_path):
+    odd, noise = np.arange(60) % 2, np.arange(60) // 2 % 15 - 7
+    table = {
+        "share": [f"{value}%" for value in 25 + 40 * odd + noise],
+        "spend": [f"${value:,}" for value in 45_040 + 9000 * odd + noise],
+        "lap": [f"{1 + n}:{30 + more}" for n, more in zip(odd, noise, strict=True)],
+        "member": np.where(odd, "TRUE", "FALSE"),
+        "joined": np.where(odd, "2023-04-24", "2023-04-04"),
+        "mood": np.where(odd, "Agree", np.where(noise < 5, "Disagree", "Neutral")),
+        "plan": np.where(odd, "pro", "basic"),
+    }
+    pd.DataFrame(table).to_csv(tmp_path / "table.csv", index=False)
+    sheet = {"risk": table["share"], "active": [*table["member"][:-1], "NA"]}
+    pd.DataFrame(sheet).to_csv(tmp_path / "sheet.csv", index=False)
+    given = read(tmp_path / "table.csv", metadata=tmp_path / "sheet.csv", decimal=".")
+    model = MultiViewClustering(2, random_state=0).fit(given)
+    write_report(path, model, given, metadata=given.metadata)
+    cells = set(re.findall('<td class="n">(.*?)</td>', body(path)))
+    assert {"25%", "$45,040", "1:30", "2023-04-24", "Agree"} <= cells
+    assert "member more often TRUE" in body(path) and '"ticksuffix":"%"' in body(path)
+    columns = {own["name"]: own.get("levels") or own["unit"] for own in data(path)["columns"]}
+    assert columns == {
+        "risk": ["", "%", 100],
+        "active": ["FALSE", "TRUE", "(unknown)"],
+        "member": ["FALSE", "TRUE"],
+        "mood": ["Agree", "Disagree", "Neutral"],
+        "plan": ["basic", "pro"],
+    }
+    plans = data(path)["columns"][-1]["codes"]
+    np.testing.assert_array_equal(plans, odd)
+    values = set(model.profiles(given)["value"])
+    assert {"25%", 45_040, "1:30", "TRUE", "2023-04-24", "Agree"} <= values
+
+
+@pytest.mark.parametrize(("score", "is_close"), [(0.495, True), (0.4, False)])
+def test_numbers_that_score_alike_are_offered(path, made_up, score, is_close):
+    scores = {2: 0.5, 3: 0.1, 4: score, 5: score}
+    model = made_up.Fitted(range(40), levels_=[2, 4], n_clusters_scores_=scores)
+    write_report(path, model, np.eye(40))
+    assert ("4 and 5 score about as well" in body(path)) == is_close
+    assert ('data-show="4"' in body(path)) == is_close and 'data-show="5"' not in body(path)
+
+
+def test_other_kinds_relations_labels_and_bridges_are_shown(path, made_up):
+    links = np.zeros((44, 44))
+    links[np.arange(40), 40 + np.arange(40) % 2] = links[[0, 2], 42] = links[7, 40] = 1
+    labels = np.append(np.arange(40) % 2, [-1] * 4)
+    model = made_up.Fitted(
+        range(44),
+        labels_=labels,
+        unassigned_={"are of another kind": np.arange(40, 44)},
+        choices_={"relation_weights": {"wrote": 0.75, "cites": 0.25}},
+    )
+    write_report(
+        path,
+        model,
+        None,
+        adjacency=links,
+        node_kind=np.where(labels < 0, "author", "paper"),
+        metadata=pd.DataFrame({"Label": [f"Title {n}" for n in range(44)]}),
+        labels=np.arange(44) % 2,
+    )
+    page = body(path)
+    assert "2 clusters in 40 nodes" in page and "4 of the kind author" in page
+    assert "unassigned" not in page and "<b>100%</b>agree" in page and '"name":"author"' in page
+    assert re.search('id="relations".*wrote.*0.75.*cites.*0.25', page)
+    second = re.search('id="central">(.*?)</table>', page)[1].split("<tr>")[-1]
+    assert re.search('data-id="7">Title 7<', second.split("<td>")[-1])
+    assert "<li>its name</li>" in page and 'id="withheld"' not in page
+
+
+def test_a_followed_run_has_its_flow_and_the_earlier_colours(path):
+    labels = np.repeat([0, 1, 2], [60, 40, 20])
+    table = pd.DataFrame(np.random.default_rng(0).normal(9 * np.eye(3)[labels])).rename(
+        "s{}".format
+    )
+    earlier = MultiViewClustering(3, random_state=0).fit(table)
+    later = MultiViewClustering(3, random_state=0).fit(table[50:]).follow(earlier, table[50:])
+    write_report(path, later, table[50:])
+    assert '"type":"sankey"' in body(path)
+    assert data(path)["levels"]["3"]["colors"] == [color(1), color(2), color(0)]

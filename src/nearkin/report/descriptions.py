@@ -1,7 +1,6 @@
 """All that the page says of each level of the tree, and in words what sets each cluster apart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from nearkin.model.anonymity import FEWEST, without_rare_names
 from nearkin.numerics.rows import dense, unit_rows
 from nearkin.report.findings import known_scores
 from nearkin.report.privacy import Cleared, masked
-from nearkin.report.style import Key, cross_table, level_keys
+from nearkin.report.style import Key, cross_table
 
 MARKED_VIEWS = 3
 _TABLE_COLUMNS = 100  # Of a wider view, a reader wants the names and not the values.
@@ -32,39 +31,25 @@ _TEXTS_A_PAGE = 12
 _TEXT_LENGTH = 120
 
 
-@dataclass(frozen=True)
-class Level:
-    count: int
-    is_fitted: bool
-    names: list[str]  # Empty where a cluster has only its number.
-    key: Key
-    clusters: list[dict[str, Any]]  # The rows of the table of clusters.
-    contrasts: list[Contrast]  # Those that get a heat map.
-    scores: dict[str, float] | None
-    crossed: pd.DataFrame | None  # The known labels by the clusters.
-
-
-def describe_levels(found: Cleared) -> Iterator[Level]:
-    model = found.model
+def describe_levels(found: Cleared, keys: dict[int, Key]) -> Iterator[dict[str, Any]]:
     describers = [_Describer(view, found) for view in described_views(found.dataset)]
-    names = model.result_.names_by_level()
-    keys = level_keys(model.result_, found.rare_labels)
+    names = found.model.result_.names_by_level()
     for count, labels in found.levels.items():
-        is_fitted = count == model.n_clusters_
+        is_fitted = count == found.model.n_clusters_
         contrasts = [each for each in found.contrasts[count] if len(each.features)]
         if not is_fitted:
             contrasts = sorted(contrasts, key=lambda each: -each.evidence.max())[:MARKED_VIEWS]
         scores = known_scores(found.study, labels)  # None if the labels are withheld.
-        yield Level(
-            count=count,
-            is_fitted=is_fitted,
-            names=without_rare_names(names[count], found.rare_labels),
-            key=keys[count],
-            clusters=list(_clusters(found, count, describers)),
-            contrasts=contrasts,
-            scores=found.scores if is_fitted else scores,
-            crossed=cross_table(labels, next(iter(found.sheet.values())))[0] if scores else None,
-        )
+        yield {
+            "count": count,
+            "is_fitted": is_fitted,
+            "names": without_rare_names(names[count], found.rare_labels),  # "" is no name.
+            "key": keys[count],
+            "clusters": list(_clusters(found, count, describers)),
+            "contrasts": contrasts,  # Those that get a heat map.
+            "scores": found.scores if is_fitted else scores,
+            "crossed": cross_table(labels, next(iter(found.sheet.values())))[0] if scores else None,
+        }
 
 
 class _Describer:

@@ -17,7 +17,6 @@ from nearkin.model.anonymity import FEWEST
 from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import dense, row_lengths, row_shares
-from nearkin.report.descriptions import Level
 from nearkin.report.figures import maps
 from nearkin.report.findings import display_names
 from nearkin.report.privacy import Cleared
@@ -58,7 +57,7 @@ class _Panel(NamedTuple):
         return self._replace(rows=rows, layouts=layouts)
 
 
-def explore(found: Cleared, levels: list[Level], nodes: pd.DataFrame) -> dict[str, Any]:
+def explore(found: Cleared, levels: list[Any], nodes: pd.DataFrame) -> dict[str, Any]:
     model = found.model
     parts, clusters_of_parts = common_parts(found.levels)
     rows = maps.mapped_rows([found.levels[max(found.levels)], model.labels_])
@@ -73,13 +72,13 @@ def explore(found: Cleared, levels: list[Level], nodes: pd.DataFrame) -> dict[st
     data = {
         "fitted": model.n_clusters_,
         "levels": {
-            own.count: {
-                "clusters": clusters_of_parts[own.count],
-                "names": own.names,
-                "colors": own.key.colors,
-                "keys": keys[own.count],
+            count: {
+                "clusters": clusters,
+                "names": own["names"],
+                "colors": own["key"].colors,
+                "keys": keys[count],
             }
-            for own in levels
+            for own, (count, clusters) in zip(levels, clusters_of_parts.items(), strict=True)
         },
         "unassigned": {"title": "unassigned" if found.is_target.all() else "none", "color": MUTED},
         "unknownColor": FAINT,
@@ -165,9 +164,14 @@ def _sheet_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
     for name, column in found.sheet.items():
         if name in closest and is_measurement(column):
             values = np.char.mod("%.4g", column.iloc[rows].astype(float)).astype(float)
-            yield {"name": name, "values": values, "unit": unit_of(sheet_column(column))}
+            yield {
+                "name": name,
+                "view": "",
+                "values": values,
+                "unit": unit_of(sheet_column(column)),
+            }
         elif name in closest:
-            yield _category(name, column.iloc[rows])
+            yield _category(name, "", column.iloc[rows])
 
 
 def _fitted_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
@@ -180,12 +184,18 @@ def _fitted_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
             if words and own and name not in found.withheld:
                 values = _values(view, rows, own)
                 steps = values @ np.arange(len(own)) if name in view.categories else values[:, 0]
-                yield _category(name, pd.Series(steps).map(words)) | {"view": view.name}
+                yield _category(name, view.name, pd.Series(steps).map(words))
 
 
-def _category(name: str, column: pd.Series) -> dict[str, Any]:
+def _category(name: str, view: str, column: pd.Series) -> dict[str, Any]:
     codes, colors = as_levels(column)
-    return {"name": name, "codes": codes, "levels": literals(colors), "colors": [*colors.values()]}
+    return {
+        "name": name,
+        "view": view,
+        "codes": codes,
+        "levels": literals(colors),
+        "colors": [*colors.values()],
+    }
 
 
 def _features(found: Cleared, rows: Array) -> dict[str, Any]:

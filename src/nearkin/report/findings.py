@@ -11,7 +11,7 @@ from nearkin.analysis.markers import Contrast, contrasts_by_level, marker_table
 from nearkin.analysis.partitions import Network, describe_network
 from nearkin.analysis.profiles import profile_table
 from nearkin.analysis.survival import Outcome, Survival, survival_of
-from nearkin.data.dataset import Array, Dataset, Study
+from nearkin.data.dataset import Array, Dataset, Study, as_text
 from nearkin.data.matrices import missing_cells
 from nearkin.estimators.diagnostics import diagnose_quickly
 from nearkin.estimators.fitting import STABLE
@@ -172,19 +172,17 @@ def _doubts(diagnostics: Any, n_clusters: int) -> list[str]:
     return [f"The clusters are {fault}. {advice}", *diagnostics.notes]
 
 
-def display_names(study: Study) -> pd.Series | None:
+def display_names(study: Study) -> Array | None:
     """The nodes' `Label`, as Gephi calls it, unless that column holds classes."""
-    metadata = study.metadata
-    if metadata is None or study.dataset.adjacency is None or "Label" not in metadata:
+    names = pd.DataFrame(study.metadata).get("Label")
+    if names is None or study.dataset.adjacency is None or 2 * names.nunique() <= names.count():
         return None
-    names = metadata["Label"]
-    return names if 2 * names.nunique() > names.count() else None
+    return as_text(names)
 
 
 def _sheet(study: Study) -> dict[str, pd.Series]:
     sheet = {} if study.labels is None else {str(study.labels.name or "label"): study.labels}
-    if study.metadata is not None:
-        for name, column in study.metadata.items():
-            if name != "Label" or display_names(study) is None:
-                sheet.setdefault(str(name), column)
+    for name, column in () if study.metadata is None else study.metadata.items():
+        if name != "Label" or display_names(study) is None:
+            sheet.setdefault(str(name), column)
     return sheet

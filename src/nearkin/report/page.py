@@ -5,7 +5,6 @@ import gzip
 import json
 import shlex
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -51,23 +50,10 @@ from nearkin.report.provenance import (
     methods_sentences,
     seed_of,
 )
-from nearkin.report.style import FONT, MUTED, Key, Plot, cross_table, p_text
+from nearkin.report.style import FONT, MUTED, Key, Plot, cross_table, level_keys, p_text
 
 _LEAST_CERTAIN = 10
 _CLOSE_SCORE = 0.03  # Within this share of the chosen number's, a score is about the same.
-_FIGURES = {
-    "features": features,
-    "flow": flow,
-    "links": links,
-    "maps": maps,
-    "overview": overview,
-}
-_LIMITS = {
-    "group": FEWEST,
-    "marked_views": MARKED_VIEWS,
-    "significant": SIGNIFICANT,
-    "stable": STABLE,
-}
 
 
 def write_report(
@@ -77,6 +63,7 @@ def write_report(
     *,
     present: Any = None,
     adjacency: Any = None,
+    node_kind: Any = None,
     batch: Any = None,
     coordinates: Any = None,
     section: Any = None,
@@ -103,6 +90,8 @@ def write_report(
         As it was passed to ``fit``.
     adjacency : matrix or graph, optional
         As it was passed to ``fit``.
+    node_kind : array-like or str, optional
+        As it was passed to ``fit``.
     batch : array-like, dict or str, optional
         As it was passed to ``fit``.
     coordinates : array-like or str, optional
@@ -128,7 +117,9 @@ def write_report(
     >>> nearkin.report.write_report("report.html", model, views, labels=truth)
     """
     reading = model.result_.reading
-    dataset = as_dataset(X, present=present, adjacency=adjacency, batch=batch, reading=reading)
+    dataset = as_dataset(
+        X, present=present, adjacency=adjacency, node_kind=node_kind, batch=batch, reading=reading
+    )
     if isinstance(model, SpatialClustering) or coordinates is not None:
         dataset = with_positions(dataset, X, coordinates, section)
     if not np.array_equal(dataset.ids.astype(str), pd.Index(model.sample_ids_).astype(str)):
@@ -180,7 +171,8 @@ def write_findings(
     model = found.model
     dataset = found.dataset
     hide = folder_hider(sources, command)
-    levels = list(describe_levels(found))
+    keys = level_keys(model.result_, found.rare_labels)
+    levels = list(describe_levels(found, keys))
     nodes = node_table(dataset.adjacency, model.labels_) if found.is_graph else pd.DataFrame()
     data = explore(found, levels, nodes)
     held = _held_columns(found, data)
@@ -190,7 +182,6 @@ def write_findings(
     # What was said while reading and fitting may quote any id or cell.
     others = [text for text in warnings if text not in found.warnings]
     parts, clusters_of_parts = common_parts(found.levels)
-    keys = {own.count: own.key for own in levels}
     _fill(
         path,
         "report.html",
@@ -217,23 +208,28 @@ def write_findings(
         losses={name: loss for name, loss in model.history_.items() if name != "total"},
         columns=_ranked(found),
         batch_table=_batch_table(found),
-        **_FIGURES,
-        **_LIMITS,
+        features=features,
+        flow=flow,
+        links=links,
+        maps=maps,
+        overview=overview,
+        group=FEWEST,
+        marked_views=MARKED_VIEWS,
+        significant=SIGNIFICANT,
+        stable=STABLE,
     )
     if anonymous:
         return "The report is anonymous: it holds no id, and no value of a single sample."
-    n_held = sum(map(len, held.values()))
+    n_held = sum(map(len, held))
     return f"The report holds ids, results and {n_held:,} columns; --anonymous keeps them out."
 
 
-def _held_columns(found: Findings, data: dict[str, Any]) -> dict[str, dict[str, None]]:
+def _held_columns(found: Findings, data: dict[str, Any]) -> pd.Series:
     """By view, the columns of which the page holds each value. The sheet's are under ""."""
-    pairs = [(own["name"], own.get("view", "")) for own in data["columns"]]
-    held: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, view, *_ in [(found.label_name, ""), *pairs, *data["features"]]:
-        if name:  # A list's answers are features named "column=answer".
-            held[view][name.partition("=")[0] if view else name] = None
-    return held
+    # A category's levels are features named "column=level".
+    pairs = [(view, name.partition("=")[0]) for name, view, *_ in data["features"]]
+    pairs += [("", found.label_name), *((own["view"], own["name"]) for own in data["columns"])]
+    return pd.DataFrame(pairs).dropna().groupby(0)[1].unique()
 
 
 def _rivals(scores: Mapping[int, float], chosen: int) -> list[int]:
@@ -247,12 +243,14 @@ def _network(found: Findings, nodes: pd.DataFrame, key: Key) -> dict[str, Any]:
     """The nodes with their names. Each kind that was not clustered is one more group, in grey."""
     if not found.is_graph:
         return {"kinds": []}
-    ids = found.dataset.ids
-    groups, kinds = pd.factorize(pd.Series(found.dataset.node_kind, ids).mask(found.is_target))
-    clusters = np.where(groups < 0, found.model.labels_, len(key) + groups)
-    names = pd.Series(display_names(found.study), ids, object).fillna(ids.to_series())
+    nodes = nodes.assign(
+        id=found.dataset.ids, name=display_names(found.study), kind=found.dataset.node_kind
+    )
+    groups, kinds = pd.factorize(nodes["kind"].mask(found.is_target))
+    nodes["cluster"] = np.where(groups < 0, found.model.labels_, len(key) + groups)
+    nodes["name"] = nodes["name"].mask(nodes["name"].isna(), nodes["id"])
     return {
-        "nodes": nodes.assign(cluster=clusters, id=ids, name=names.to_numpy()),
+        "nodes": nodes,
         "kinds": list(kinds),
         "node_key": Key([*key.titles, *kinds], key.colors + [MUTED] * len(kinds)),
     }

@@ -22,6 +22,7 @@ from nearkin.analysis.partitions import checked_labels
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.model.anonymity import without_rare_names
+from nearkin.numerics.statistics import contingency
 
 Plot = dict[str, Any]
 Arguments = ParamSpec("Arguments")
@@ -226,9 +227,9 @@ def cross_table(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The count of each level in each cluster, and the levels' colours."""
     levels, colors = as_levels(column[labels >= 0], limit)
-    counts = np.zeros((len(colors), labels.max() + 1), int)
-    np.add.at(counts, (levels, labels[labels >= 0]), 1)
-    return pd.DataFrame(counts, list(colors)), colors
+    return pd.DataFrame(
+        contingency(levels, labels[labels >= 0]).toarray(), list(colors), dtype=int
+    ), colors
 
 
 def literal(text: object, longest: int = MOST_LETTERS) -> str:
