@@ -279,7 +279,9 @@ def test_values_are_written_as_in_the_files(path, made_up, tmp_path):
     model = MultiViewClustering(2, random_state=0).fit(given)
     write_report(path, model, given, metadata=given.metadata)
     cells = set(re.findall('<td class="n">(.*?)</td>', body(path)))
-    assert {"25%", "$45,040", "1:30", "2023-04-24", "Agree"} <= cells
+    assert {"$45,040", "2023-04-24"} <= cells
+    means = set(re.findall('"mean (.*?) against', body(path)))
+    assert {"25%", "$45,040", "1:30", "2023-04-24", "Agree", "Disagree (1.2)"} <= means
     assert "member more often TRUE" in body(path) and '"ticksuffix":"%"' in body(path)
     columns = {own["name"]: own.get("levels") or own["unit"] for own in data(path)["columns"]}
     assert columns == {

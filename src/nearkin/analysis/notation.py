@@ -16,6 +16,7 @@ from nearkin.ingest.columns.dates import CLOCK, format_duration, from_days
 PERCENT = Column(form="#%")
 _ALL_DIGITS = 12
 _PAST_YEARS = 10_000  # Smaller numbers get no comma, because they may be years.
+_FAR_BELOW = 0.25
 _TRUTH = {0: "FALSE", 1: "TRUE"}
 
 
@@ -60,7 +61,8 @@ def written(values: Iterable[float], column: Column, n_digits: int = _ALL_DIGITS
             return from_days([number])[0].strftime(calendar)
         if column.unit == CLOCK:
             return format_duration(number)
-        digits = format(round(number, places), form)
+        # A number far below the range needs one more place, or 1,500 would read 2,000.
+        digits = format(round(number, places + (abs(number) < _FAR_BELOW * span)), form)
         if round(number) in words:  # A mean may lie between two steps.
             return words.get(number, f"{words[round(number)]} ({digits})")
         return before + digits + after

@@ -125,7 +125,9 @@ def write_report(
     if not np.array_equal(dataset.ids.astype(str), pd.Index(model.sample_ids_).astype(str)):
         raise InputError("These are not the samples that the model was fitted on, in that order.")
     if metadata is not None:
-        metadata = _per_sample(pd.DataFrame(as_pandas(metadata)), dataset, "metadata")
+        frame = pd.DataFrame(as_pandas(metadata))
+        frame.attrs = getattr(metadata, "attrs", {})  # With how a file wrote the numbers.
+        metadata = _per_sample(frame, dataset, "metadata")
     if labels is not None:
         labels = _per_sample(pd.Series(labels), dataset, "labels")
     outcome = None

@@ -37,18 +37,31 @@ class Levels extends EventTarget {
     return cluster < 0 ? this.data.unassigned.title : `${cluster} ${this.data.levels[count].names[cluster]}`.trim();
   }
 
+  // For a figure, in so many letters. The number always stays, and tells the clusters apart.
+  label(cluster, room, count = this.count) {
+    const letters = [...this.title(cluster, count)];
+    if (letters.length <= room || room >= 20) return literal(letters.join(""), room);
+    return room < String(cluster).length + 4 ? String(cluster) : literal(`${letters.slice(0, room - 1).join("")}…`);
+  }
+
   color(cluster) {
     return this.data.levels[this.count].colors[cluster] ?? this.data.unassigned.color;
   }
 
   // Every figure that is in view shows the present level, but for the tree, which shows them all.
   nameClusters(data, layout) {
-    for (const axis of Object.values(layout)) {
-      for (const cluster in axis?.labelalias) axis.labelalias[cluster] = literal(this.title(cluster), 24);
+    for (const [name, axis] of Object.entries(layout)) {
+      const room = name.startsWith("y") && layout.width < NARROW ? 10 : 24;
+      for (const cluster in axis?.labelalias) axis.labelalias[cluster] = this.label(cluster, room);
     }
     for (const trace of data) {
       if (trace.legendgroup >= 0 && trace.legendgroup < this.count) trace.name = literal(this.title(trace.legendgroup), 28);
-      if (trace.type === "bar" && trace.meta) trace.text = trace.customdata.map((block) => literal(this.title(block, trace.meta), 24));
+      if (trace.type === "bar" && trace.meta) {
+        const letters = (layout.width - 110) / LETTER / trace.x.reduce((sum, size) => sum + size);
+        trace.text = trace.customdata.map((block, at) => this.label(block, Math.floor(letters * trace.x[at]), trace.meta));
+        trace.hovertext = trace.customdata.map((block) => literal(this.title(block, trace.meta)));
+        trace.hovertemplate = trace.hovertemplate.replace("%{text}", "%{hovertext}");
+      }
       // The present clusters are a flow's last nodes but one.
       trace.node?.label.splice(-this.count - 1, this.count, ...Array.from({ length: this.count }, (_, n) => literal(this.title(n), 28)));
     }

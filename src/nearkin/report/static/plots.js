@@ -4,7 +4,7 @@
 const NARROW = 560;
 const LINE = 19;
 const LETTER = 7; // The width of a letter of a legend or an axis, and below, of a title.
-const TITLE_LETTER = 8.6;
+const TITLE_LETTER = 9.8;
 const COLUMN = 14;
 const config = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] };
 const figures = new Map(
@@ -27,7 +27,7 @@ function plotly() {
 // A legend that does not fit beside its figure goes below, where it gets all the room it needs.
 function placeLegend(data, layout) {
   const names = data.filter((trace) => trace.name && trace.showlegend !== false).map(({ name }) => name);
-  if (layout.showlegend === false || names.length < 2) return;
+  if (layout.showlegend === false || names.length < (data.some((trace) => trace.showlegend) ? 1 : 2)) return;
   if (layout.width >= NARROW && LINE * names.length < layout.height - 110) return;
   const entry = 50 + LETTER * Math.max(...names.map((name) => name.length));
   const height = 30 + LINE * Math.ceil(names.length / Math.max(1, Math.floor((layout.width - 90) / entry)));
@@ -86,8 +86,8 @@ const adjustments = [];
 // Plotly writes into what it is given, so it gets a copy.
 function draw(plot) {
   const { data, layout } = structuredClone(figures.get(plot));
-  for (const adjust of adjustments) adjust(data, layout);
   layout.width = plot.clientWidth;
+  for (const adjust of adjustments) adjust(data, layout);
   layout.uirevision ??= "kept"; // The reader's zoom and hidden clusters outlast a redrawing.
   drawnWidths.set(plot, layout.width);
   wrapTitle(layout, layout.width);
