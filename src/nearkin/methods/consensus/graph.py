@@ -154,7 +154,8 @@ class _Graph:
         positions = unit_rows(np.sign(self.walk.n_neighbors, dtype="float32")[:, None] * positions)
         trust = LIGHT_TRUST / 2  # Communities need little smoothing.
         # In a large graph, real communities spare the eigenvectors.
-        if not is_large(edges) or description_gain(edges, found[0]) <= 0:
+        are_real = is_large(edges) and description_gain(edges, found[0]) > 0
+        if not are_real:
             spectral = spectral_positions(edges, self.allowed.start, self.rng)
             positions = np.hstack([positions / 2, spectral])
             if edges is self.walk.adjacency:  # Long smoothing would level an affinity matrix.
@@ -162,7 +163,7 @@ class _Graph:
         nodes = NodeFeatures(noisy=False, graph_trust=trust).at(positions, self.walk.n_neighbors)
         count = usual_count(found[0])
         space = self.smoothed("the edges alone", nodes, positions)
-        vote, rows, _ = self.vote([space], found, count, True)
+        vote, rows, _ = self.vote([space], found, count, True, are_real and len(self.allowed) > 1)
 
         components = connected_components(edges)[1]
         sizes = np.bincount(components)
@@ -191,17 +192,23 @@ class _Graph:
         return _Outcome(vote, start.rows, space)
 
     def vote(
-        self, spaces: list[Space], found: list[Array], count: int, is_modular: bool
+        self,
+        spaces: list[Space],
+        found: list[Array],
+        count: int,
+        is_modular: bool,
+        alone: bool = False,
     ) -> _Outcome:
         """Among a sample that can show `count` clusters. `found` are voters on all the nodes.
 
-        With `is_modular`, the level must be nearly as modular as the best.
+        With `is_modular`, the level must be nearly as modular as the best. Where the spaces only
+        restate them, the `found` vote `alone`: voters on a sample would blur small communities.
         """
         rows = voting_rows(spaces[0].points, max(count, self.allowed.start), self.rng)
         voters = [Voter("the edges' communities", compact(labels[rows])) for labels in found]
-        voters += space_voters(
-            [Space(own.name, own.points[rows]) for own in spaces], self.allowed, self.rng
-        )
+        if not alone:
+            sampled = [Space(own.name, own.points[rows]) for own in spaces]
+            voters += space_voters(sampled, self.allowed, self.rng)
         edges = every_edge(self.edges)[rows][:, rows] if is_modular else None
         return _Outcome(hold_vote(voters, self.allowed, self.rng, edges), rows, spaces[0])
 
