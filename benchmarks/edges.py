@@ -5,6 +5,7 @@ python -m benchmarks.edges [--edges N] [--nodes N]
 
 import argparse
 import json
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +20,11 @@ from nearkin.evaluation import score
 N_CLUSTERS = 20
 N_COLUMNS = 32
 FILE_EDGES = 1_000_000
+EASY = 0.7
+HARD = 0.2  # A few edges of each node would show nothing.
+ALONE = "edges alone"
+FEATURES = "with features"
+CCGC = "CCGC, with features"
 
 
 def write_graph(folder: Path, n_nodes: int, n_edges: int, stay: float) -> np.ndarray:
@@ -39,12 +45,17 @@ def write_graph(folder: Path, n_nodes: int, n_edges: int, stay: float) -> np.nda
     return truth
 
 
-def run(folder: Path, truth: np.ndarray, *flags: object) -> dict[str, float]:
+def run(folder: Path, truth: np.ndarray, fit: str, place: str) -> dict[str, float]:
     out = folder / "out"
+    flags: list[object] = ["--backed"] if place == "blocks" else []
+    if fit != ALONE:
+        flags += ["--features", folder / "nodes.parquet"]
+    if fit == CCGC:
+        flags += ["--method", "ccgc", "-k", N_CLUSTERS]
     command = ["-m", "nearkin", "graph", folder / "edges", "-o", out, "--force", "--quiet"]
     found = measured(*command, *flags)
     clusters = pd.read_csv(out / "clusters.csv")
-    print(flags, found, json.loads((out / "run.json").read_text())["seconds"], flush=True)
+    print(fit, place, found, json.loads((out / "run.json").read_text())["seconds"], flush=True)
     return found | {"ARI": round(100 * score(truth[clusters["id"]], clusters["cluster"])["ari"], 1)}
 
 
@@ -55,34 +66,30 @@ def main() -> None:
     add("--nodes", type=int, default=1_000_000, help="of the largest graph")
     add("--output", type=Path, default=ROOT / "benchmarks/results", help="the pages' folder")
     options = parser.parse_args()
+    n_nodes, n_edges = options.nodes, options.edges
+    cases = [  # Nodes, edges, the share within, the fits, and where the edges are.
+        (n_nodes, n_edges, EASY, [ALONE], ["blocks"]),
+        (n_nodes // 10, n_edges // 10, EASY, [ALONE], ["blocks", "memory"]),
+        (n_nodes, n_edges // 10, EASY, [FEATURES], ["blocks"]),
+        (n_nodes // 40, n_edges // 40, HARD, [ALONE, FEATURES, CCGC], ["blocks", "memory"]),
+    ]
     rows = []
-    with TemporaryDirectory() as scratch:
-        for divisor, stay in ((1, 0.7), (10, 0.7), (20, 0.2)):
-            folder = Path(scratch, str(divisor))
-            sizes = {"nodes": options.nodes // divisor, "edges": options.edges // divisor}
-            truth = write_graph(folder, *sizes.values(), stay)
-            features = ["--features", folder / "nodes.parquet"]
-            fits: dict[str, list[object]] = {"edges alone": [], "with features": features}
-            if stay < 0.5:
-                fits["CCGC, with features"] = [*features, "--method", "ccgc", "-k", N_CLUSTERS]
-            places = {"blocks": ["--backed"]} | ({"memory": []} if divisor > 1 else {})
-            for fit, flags in fits.items():
-                for place, backed in places.items():
-                    case = sizes | {"within": f"{stay:.0%}", "fit": fit, "edges in": place}
-                    rows.append(case | run(folder, truth, *flags, *backed))
-    table = pd.DataFrame(rows)
-    in_blocks = table.query("`edges in` == 'blocks' and within == '70%'").groupby("fit", sort=False)
-    growth = in_blocks["seconds"].first() / in_blocks["seconds"].last()
+    for *sizes, stay, fits, places in cases:
+        case = {"nodes": f"{sizes[0]:,}", "edges": f"{sizes[1]:,}", "within": f"{stay:.0%}"}
+        with TemporaryDirectory() as scratch:
+            truth = write_graph(Path(scratch), *sizes, stay)
+            for fit, place in product(fits, places):
+                found = run(Path(scratch), truth, fit, place)
+                rows.append(case | {"fit": fit, "edges in": place} | found)
+    growth = rows[0]["CPU seconds"] / rows[1]["CPU seconds"]
     page = [
         f"# {options.edges:,} edges, in blocks",
         f"A folder of Parquet files lists the edges of {N_CLUSTERS} planted communities, and the "
         f"nodes have {N_COLUMNS} features. `within` is the share of the edges that was drawn "
         "within a community. Only CCGC is given their number. Time and peak memory are those of "
         "the whole command, with its report.",
-        table.assign(**table[["nodes", "edges"]].map("{:,}".format)),
-        "In blocks, ten times the edges and nodes take "
-        + " and ".join(f"{ratio:.1f} times as long ({fit})" for fit, ratio in growth.items())
-        + ".",
+        pd.DataFrame(rows),
+        f"In blocks, ten times the edges and the nodes take {growth:.1f} times the CPU time.",
         f"Command: `python -m benchmarks.edges --edges {options.edges} --nodes {options.nodes}`. "
         f"Machine: {describe_machine()}.",
     ]

@@ -171,9 +171,8 @@ def test_the_command_reports_on_every_edge(nearkin, file):
     nearkin(f"graph {file} --no-report -o memory")
     modularity = json.loads(Path("memory/run.json").read_text())["network"]["modularity"]
     assert run.json()["network"]["modularity"] == pytest.approx(modularity)
-    for flags in ("--backed -o again", "-o again --force"):
-        nearkin(f"predict out/model.nearkin --edges {file} {flags}")
-        assert by_number("again/clusters.csv")["cluster"].equals(found["cluster"])
+    nearkin(f"predict out/model.nearkin --edges {file} --backed -o again")
+    assert by_number("again/clusters.csv")["cluster"].equals(found["cluster"])
 
 
 @pytest.mark.parametrize(

@@ -36,19 +36,18 @@ class EdgeBlocks:
     def each(self, function: Callable[..., Any], values: Any) -> Sequence[Any]:
         """One pass: `function` of each block, its rows, and `values` for all the stored rows."""
         import dask
-        import pyarrow as pa
 
         shared = dask.delayed(self.nodes.T.tocsr() @ values, traverse=False)
         task = dask.delayed(lambda block, rows, values: function(block[:], rows, values))
         # Sent with the tasks, and not scattered, the values outlive any worker.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1EB"}):
-            parts = dask.compute(*(task(block, rows, shared) for rows, block in self.blocks))
-        pa.system_memory_pool().release_unused()  # Or each thread would hoard what it has freed.
-        return parts
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+            return dask.compute(*(task(block, rows, shared) for rows, block in self.blocks))
 
     def by_node(self, function: Callable[..., Any], values: Any) -> Any:
         """As `each`, for a function that answers for each row."""
-        return self.nodes @ _stacked(self.each(function, values))
+        stacked = _stacked(self.each(function, values))
+        release_memory()
+        return self.nodes @ stacked
 
     def over(self, nodes: Any) -> Self:
         """Among other nodes. The matrix is those by the present ones, with 1 at their own."""
@@ -108,6 +107,7 @@ def standing_for(whole: EdgeBlocks | None, sample: csr_array) -> csr_array:
 def renumbered(adjacency: csr_array, rows: NDArray[Any], n_nodes: int) -> csr_array:
     """With node i at `rows[i]`, among so many nodes."""
     edges = adjacency.tocoo()
+    rows = rows.astype(sparse.get_index_dtype(maxval=n_nodes))
     moved = csr_array((edges.data, (rows[edges.row], rows[edges.col])), (n_nodes, n_nodes))
     whole = blocks_of(adjacency)
     return standing_for(whole and whole.over(selection(rows, n_nodes).T), moved)
@@ -166,6 +166,14 @@ def refuse_blocks(adjacency: Any, wanted: str) -> None:
 def selection(rows: NDArray[Any] | slice, n_rows: int) -> csr_array:
     """The matrix whose product with another takes these of its rows."""
     return sparse.eye_array(n_rows, dtype=np.int8, format="csr")[rows]
+
+
+def release_memory() -> None:
+    """Each of Dask's threads would otherwise hoard what it has freed."""
+    import pyarrow as pa
+
+    pa.system_memory_pool().release_unused()
+    pa.default_memory_pool().release_unused()
 
 
 def _stacked(parts: Sequence[Any]) -> Any:

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 from scipy.sparse import csr_array
 
@@ -139,7 +138,6 @@ def in_blocks(
         runs = row_slices(n_nodes, int(lengths.sum()), n_nodes * BLOCK_EDGES)
         tasks = [delayed(_summed)([piece[rows] for piece in pieces]) for rows in runs]
         blocks = list(zip(runs, _kept(tasks, folder.name), strict=True))
-    pa.default_memory_pool().release_unused()
     return sampled(EdgeBlocks(blocks, selection(order, n_nodes), folder))
 
 

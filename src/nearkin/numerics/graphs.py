@@ -161,7 +161,9 @@ class Walk:
         return values * self._sent
 
     def hop(self, values: Array, outside: Array | None = None, gain: Array | float = 1.0) -> Array:
-        sent = self.send(values)
+        return self._arrived(self.send(values), outside, gain)
+
+    def _arrived(self, sent: Array, outside: Array | None, gain: Array | float) -> Array:
         arrived = self._product(sent)
         arrived += sent
         if self.links is not None and outside is not None:
@@ -175,7 +177,8 @@ class Walk:
         """The sum over t up to `hops` of decay^t times the features after t hops."""
         smoothed = features
         for _ in range(hops):
-            smoothed = self.hop(smoothed, outside, decay)
+            smoothed = self.send(smoothed)  # Unlike `hop`, this frees the last values at once.
+            smoothed = self._arrived(smoothed, outside, decay)
             smoothed += features
         return smoothed
 

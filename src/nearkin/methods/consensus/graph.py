@@ -132,11 +132,14 @@ class _Graph:
         """The features, smoothed as far as they agree along the edges, and smoothed a little."""
         trust = nodes.graph_trust
         name = "the features, smoothed along the edges" if trust else "the features alone"
-        spaces = [self.smoothed(name, nodes, features)]
+        # The space that a model keeps takes twice the memory, so a large graph makes it last.
+        first = None if is_large(self.edges) else self.smoothed(name, nodes, features)
+        others = []
         if may_vary and trust > LIGHT_TRUST and not nodes.noisy:
             light = replace(nodes, graph_trust=LIGHT_TRUST)
-            spaces.append(self.smoothed("the features, smoothed a little", light, features))
-        return self.vote(spaces, [], 0, trust > 0)
+            label = "the features, smoothed a little"
+            others.append(Space(label, self.smoothed(label, light, features).points))
+        return self.vote([first or self.smoothed(name, nodes, features), *others], [], 0, trust > 0)
 
     def by_edges(self) -> _Outcome:
         """Louvain's communities, and the nodes' positions. Connected components are separated."""
