@@ -41,6 +41,7 @@ def test_a_folder_follows_its_own_earlier_run(nearkin, tmp_path, monkeypatch):
     nearkin("edit out --merge C1,C2")
     changes = pd.read_csv("edited/changes.csv").query("change not in ('moved', 'joined')")
     assert sorted(changes["change"]) == ["continued", "merged", "merged"]
+    assert "From the earlier clusters" in Path("edited/report.html").read_text()
     nearkin(f"views july.csv -k 3 {QUICK}")
     assert not Path("out/changes.csv").exists()
     assert "model.nearkin" in nearkin("views july.csv --previous .", 2).err
@@ -69,3 +70,19 @@ def test_every_row_in_blocks_gets_the_name_that_its_sample_inherits(nearkin, tmp
         assert "random sample" in nearkin(f"views {name}.h5ad --backed -k 3 {flags} {QUICK}").err
     assert names("out") == {"a": "C0", "b": "C1", "c": "C2"}
     assert pd.read_csv("out/changes.csv")["samples"].sum() == 150
+
+
+def test_nothing_anonymous_inherits_a_rare_label(nearkin, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    month("may", 0, a=90, b=60, c=30)
+    month("june", 1, a=30, b=60, c=90)
+    table = pd.read_csv("may.csv")
+    table.loc[:1, "sure"] = "zqrare"
+    table.loc[90:99, "sure"] = "usual"
+    table.to_csv("may.csv", index=False)
+    nearkin(f"views may.csv --known-column sure -k 3 {QUICK}")
+    nearkin("views june.csv -k 3 --previous out --anonymous")
+    assert names("out")["a"] == "zqrare"
+    for name in "model.nearkin", "report.html":
+        held = Path("out", name).read_bytes()
+        assert b"usual" in held and b"zqrare" not in held

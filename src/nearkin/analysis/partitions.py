@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array, csr_array, diags_array
+from scipy.sparse import csr_array, diags_array
 
 from nearkin.data.dataset import Array
 from nearkin.data.edge_blocks import by_node
@@ -71,8 +71,7 @@ class Network:
     weights: Array  # Clusters by clusters.
     modularity: float
     conductance: Array
-    strength: Array  # The weight of each node's links within its cluster.
-    central: list[Array]  # Each cluster's strongest nodes.
+    central: list[Array]  # Each cluster's nodes with the most weight inside it.
 
     @property
     def share_within(self) -> float:
@@ -90,19 +89,12 @@ def describe_network(adjacency: csr_array | None, labels: Array, n_clusters: int
     strength = by_node(_within_and_concentration, undirected(adjacency), members)[:, 0]
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     central = [order[rows[:_CENTRAL_NODES]] for rows in cluster_members(labels[order], n_clusters)]
-    return Network(weights, *link_quality(weights), strength, central)
+    return Network(weights, *link_quality(weights), central)
 
 
 def weights_between(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
     """Clusters by clusters, without the links of unassigned nodes."""
     return link_weights(adjacency, labels + 1, n_clusters + 1)[1:, 1:]
-
-
-def links_within(adjacency: csr_array, labels: Array) -> coo_array:
-    """Those between two members of one cluster."""
-    links = adjacency.tocoo()
-    links.data = links.data * ((labels[links.row] == labels[links.col]) & (links.row != links.col))
-    return links
 
 
 def node_table(adjacency: csr_array, labels: Array) -> pd.DataFrame:

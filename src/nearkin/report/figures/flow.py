@@ -5,6 +5,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from nearkin.data.errors import InputError
+from nearkin.estimators.following import FATES
 from nearkin.model.anonymity import without_rare_names
 from nearkin.report.style import (
     FAINT,
@@ -56,12 +57,17 @@ def changes_figure(model: Any, key: Key, rare_labels: Any = ()) -> Plot:
     changes = model.changes_
     # Between the two sides are the nodes for cluster -1.
     titles = [*earlier.titles, "new", *key.titles, "gone or unassigned"]
+    labels = [literal(title, TITLE_LETTERS) for title in titles]
     n_left = len(earlier) + 1
+    fates = changes[changes["change"].isin(FATES)].sort_values("samples", ascending=False)
+    for row in fates.drop_duplicates("cluster").itertuples():
+        if row.cluster >= 0:
+            labels[n_left + row.cluster] += f" ({row.change}, {row.size:,})"
     flows = {
         "type": "sankey",
         "valueformat": ",d",
         "node": {
-            "label": [literal(title, TITLE_LETTERS) for title in titles],
+            "label": labels,
             "color": [*earlier.colors, MUTED, *key.colors, MUTED],
         },
         "link": {
