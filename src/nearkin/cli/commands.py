@@ -22,6 +22,7 @@ from nearkin.cli.flags import (
     GraphOptions,
     Machine,
     Printing,
+    Reporting,
     Reproduction,
     TableOptions,
     Text,
@@ -148,6 +149,7 @@ def predict(
     folder: Path = output("predicted"),
     machine: Machine,
     scheduler: Text = SCHEDULER,
+    reporting: Reporting,
     writing: Writing,
     tissue: Tissue,
     options: GraphOptions,
@@ -163,7 +165,9 @@ def predict(
     options = replace(options, device=machine.device)
     inputs = [model_file, *(tables or []), edge_file, tissue.coordinates]
     job = Job("predict", inputs, options, folder, writing, scheduler=scheduler)
-    predict_and_write(job, model_file, tables or [], edge_file, tissue, machine.threads)
+    predict_and_write(
+        job, model_file, tables or [], edge_file, tissue, machine.threads, **vars(reporting)
+    )
 
 
 def score(

@@ -70,14 +70,18 @@ class Machine:
 
 
 @dataclass
-class Results:
+class Reporting:
     no_report: bool = flag(
-        _OUT, "--no-report", "Skip report.html, and its checks of stability and imputation.", False
+        _OUT, "--no-report", "Skip report.html, and the checks that only it shows.", False
     )
-    no_impute: bool = flag(_OUT, "--no-impute", "Skip the imputed views.", False)
     anonymous: bool = flag(
-        _OUT, "--anonymous", "Keep ids and rare values out of report.html and the model.", False
+        _OUT, "--anonymous", "Keep ids and rare values out of report.html and any model.", False
     )
+
+
+@dataclass
+class Results(Reporting):
+    no_impute: bool = flag(_OUT, "--no-impute", "Skip the imputed views.", False)
     file_format: Literal["csv", "parquet", "h5ad", "h5mu"] | None = flag(
         _OUT,
         "--format csv|parquet|h5ad|h5mu",

@@ -146,7 +146,8 @@ def _like_anndata(adata: Any, ids: pd.Index, view: View, values: Any) -> Any:
     from anndata import concat
 
     header = unique_names(adata.var_names)
-    kept = pd.Index(header).get_indexer(view.columns or header)
+    positions = pd.Index(header).get_indexer(view.columns or header)
+    kept = positions[positions >= 0]
     copy = (adata.to_memory() if adata.isbacked else adata)[:, kept].copy()
     copy.obs_names = view.ids  # As they were spelt for the join.
     obs = copy.obs
@@ -157,7 +158,7 @@ def _like_anndata(adata: Any, ids: pd.Index, view: View, values: Any) -> Any:
     if not copy.obs_names.equals(ids):
         copy = copy[ids].copy()
     copy.obs = obs.reindex(ids)
-    copy.X = np.asarray(values)
+    copy.X = np.asarray(values if len(kept) == len(positions) else values[:, positions >= 0])
     return copy
 
 

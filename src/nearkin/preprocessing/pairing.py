@@ -15,7 +15,6 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from scipy.sparse import csr_array
 from scipy.special import softmax
-from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import ROUNDING, TINY
@@ -29,7 +28,7 @@ from nearkin.numerics.kmeans import (
     squared_distances,
 )
 from nearkin.numerics.linalg import principal_axes
-from nearkin.numerics.rows import in_blocks, sample_rows, unit_rows
+from nearkin.numerics.rows import in_blocks, row_shares, sample_rows, unit_rows
 
 CORRECTED_ROWS = 2000  # A model keeps so many corrected points, blurred.
 REBUILD_GROWTH = 1.1  # One batch more among many changes a reference little.
@@ -59,7 +58,7 @@ class Cloud:
         rng = default_rng(0)
 
         def blur(exact: Array) -> Array:
-            means = members.T @ (normalize(members, "l1") @ exact)
+            means = members.T @ (row_shares(members) @ exact)
             return rng.normal(means, (exact - means).std(axis=0)).astype(np.float32)
 
         return Cloud(blur(self.points), blur(self.smooth))

@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.random import default_rng
 from scipy import sparse
 from scipy.sparse import csr_array
-from sklearn.preprocessing import normalize
 
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.data.matrices import ROUNDING, undirected
@@ -20,7 +19,7 @@ from nearkin.model.imputation.evidence import Evidence, surroundings
 from nearkin.model.steps import Model
 from nearkin.numerics.kmeans import GROUP_SIZE, small_groups
 from nearkin.numerics.lowrank import completed
-from nearkin.numerics.rows import in_blocks, row_cells
+from nearkin.numerics.rows import in_blocks, row_cells, row_shares
 from nearkin.numerics.statistics import column_moments, column_range
 from nearkin.preprocessing.weighting import project
 
@@ -177,7 +176,7 @@ def group_means(
     readings = [tables.get(view.name, TableReading()) for view in sample.views]
     views, columns = zip(*map(_summary, sample.views, weights, readings), strict=True)
     if near is not None:
-        near = normalize(groups, "l1") @ near
+        near = row_shares(groups) @ near
     return Reference(views, tuple(map(matmul, weights, points)), columns, near, settings)
 
 
@@ -222,7 +221,7 @@ def mean_weights(groups: csr_array, present: Array, size: int) -> csr_array:
     """Groups by samples, for the mean of the present members. Zeros where those are too few."""
     weights = csr_array(groups * present * (groups @ present >= size)[:, None])
     weights.eliminate_zeros()
-    return normalize(weights, "l1")
+    return csr_array(row_shares(weights))
 
 
 def _summary(view: View, weights: csr_array, reading: TableReading) -> tuple[View, ColumnFacts]:
