@@ -12,14 +12,13 @@ import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from nearkin.data.dataset import Array
-from nearkin.ingest.columns.parsing import thinned
+from nearkin.ingest.columns.parsing import mostly, thinned
 
 MANY_COLUMNS = 100
 MAX_CONTROL_SHARE = 0.5
 MIN_RUN = 3  # So many columns of one quantity are one for each sample.
 MIN_GENE_FAMILIES = 4
-GENES_LOOKED_AT = 5000
-SPECIMENS_LOOKED_AT = 1000
+LOOKED_AT = 5000  # Names that show whether they are genes or specimens.
 # The names of true classes. In a table, only these are never measurements.
 SURE_LABELS = (
     "gnd|truth|truelabel|truelabels|groundtruth|labels|label|class|trueclass|classlabel"
@@ -99,11 +98,11 @@ _FAMILIES = (
         "*{}",
     ),
 )
-_ACCESSION = (
+_ACCESSION = re.compile(
     r"^(ENS[A-Z]*[GTP]\d{6}|cg\d{8}$|\d+_(\w_)?at$|ILMN_\d|[a-z]{3}-(mi[rR]|let)-|AT\dG\d{5})"
 )
 _SYMBOL = re.compile(r"(?i)(RP[LS]|SLC|ZNF|ZFP|KRT|COL|TMEM|FAM|CCDC|CYP|CXCL|MAPK|ATP|CDK|WNT)\d")
-_SPECIMEN = r"^(TCGA[-.]\w\w[-.]|GTEX[-.]|GSM\d{4}|[SED]RR\d{5})|[ACGT]{16}([-.]\d+)?$"
+_SPECIMEN = re.compile(r"^(TCGA[-.]\w\w[-.]|GTEX[-.]|GSM\d{4}|[SED]RR\d{5})|[ACGT]{16}([-.]\d+)?$")
 # A word for one end of an edge: that for the other end, and a third that would make it a series.
 _OTHER_END = {"a": "b", "1": "2", "bait": "prey", "from": "to", "source": "target", "src": "dst"}
 _THIRD = {"a": "c", "1": "3"}
@@ -246,15 +245,14 @@ def quantities(names: Any) -> list[str]:
 
 def are_genes(names: Any) -> bool:
     """Whether names are mostly accessions of genes or probes, or have several gene families."""
-    names = thinned(names, GENES_LOOKED_AT)
+    names = thinned(names, LOOKED_AT)
     families = {match[1].upper() for match in map(_SYMBOL.match, names) if match}
-    return len(families) >= MIN_GENE_FAMILIES or 2 * matches(names, _ACCESSION).sum() > len(names)
+    return len(families) >= MIN_GENE_FAMILIES or mostly(_ACCESSION.match, names)
 
 
 def are_specimens(names: Any) -> bool:
     """Whether names are mostly barcodes of cells, or of samples in the public archives."""
-    head = names[:SPECIMENS_LOOKED_AT]
-    return 2 * matches(head, _SPECIMEN).sum() > len(head)
+    return mostly(_SPECIMEN.search, thinned(names, LOOKED_AT))
 
 
 def _strings(names: Any) -> pa.Array:

@@ -67,7 +67,7 @@ def thinned(values: Any, limit: int) -> Any:
 
 def mostly(test: Callable[[str], Any], texts: Collection[str]) -> bool:
     """Whether more than half of the texts pass."""
-    return 2 * sum(map(test, texts)) > len(texts)
+    return 2 * len(list(filter(test, texts))) > len(texts)
 
 
 def place_of(cells: pd.Series, table: str) -> str:

@@ -1,7 +1,7 @@
 """The answers of surveys: steps on a scale, such as "Strongly agree", and ticks in a box."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.categorical import Categories, one_spelling
 from nearkin.ingest.columns.column_type import LIKELY, Cells
-from nearkin.ingest.columns.parsing import as_ids, as_words, is_number
+from nearkin.ingest.columns.parsing import as_words, is_number
 
 MIN_STEPS = 3  # Two levels have no order to lose.
 MAX_STEPS = 30  # With their spellings.
@@ -59,15 +59,12 @@ class Ordinals(Categories):
     note = "numbered the steps of {} from 1 ({})"
 
     def detect(self, cells: Cells) -> Column | None:
-        if not MIN_STEPS <= len(cells.distinct) <= MAX_STEPS:
+        if len(cells.distinct) > MAX_STEPS:
             return None
-        words = list(filter(self.is_answer, cells.distinct))
-        steps = _steps(words)
+        steps = _steps(filter(self.is_answer, cells.distinct))
         if len(steps) < MIN_STEPS:
             return None
-        reason = f"a scale from {steps[0]!r} to {steps[-1]!r}"
-        if len(words) < len(cells.distinct):
-            reason += ", with gaps for those who give no answer"
+        reason = f"a scale from {steps[0]!r} to {steps[-1]!r}; no answer is a gap"
         return Column("ordinal", reason, steps)
 
     def is_answer(self, word: str | None) -> bool:
@@ -102,21 +99,15 @@ class Ticks(Categories):
         return super().restore(cells, lacking & (filled[:, 0] >= LIKELY), filled, column)
 
 
-def fit_ordered(cells: Cells) -> Column:
-    levels = tuple(as_ids(cells.series.cat.categories))
-    return Column("ordinal", "an ordered category", levels)
-
-
 def _numbers(column: Column) -> Array:
     return np.arange(len(column.levels)) + 1
 
 
-def _steps(words: Collection[str]) -> tuple[str, ...]:
+def _steps(words: Iterable[str]) -> tuple[str, ...]:
     """The words in rising order, with one spelling of each, if they are all on one scale."""
     plain = {word: " ".join(re.findall(r"[^\W\d]+", word.lower())) for word in one_spelling(words)}
     # The empty quality serves the scales that have no "X".
-    qualities = sorted({"", *" ".join(plain.values()).split()})
-    for quality in qualities:
+    for quality in sorted({"", *" ".join(plain.values()).split()}):
         phrases = {_generic(phrase, quality): word for word, phrase in plain.items()}
         for ranks in _RANKS:
             if len(phrases) == len(plain) and phrases.keys() <= ranks.keys():

@@ -28,8 +28,8 @@ from nearkin.ingest.columns.numeric import (
     find_codes,
     without_codes,
 )
-from nearkin.ingest.columns.parsing import is_word, text_positions, without_missing
-from nearkin.ingest.columns.survey import Ordinals, Ticks, fit_ordered
+from nearkin.ingest.columns.parsing import as_ids, is_word, text_positions, without_missing
+from nearkin.ingest.columns.survey import Ordinals, Ticks
 from nearkin.ingest.columns.text import Text, fit_text
 from nearkin.ingest.names import (
     MANY_COLUMNS,
@@ -124,7 +124,7 @@ def decide(cells: Cells) -> Column:
     if cells.asked == "category":
         return fit_category(cells, ASKED)
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and cells.head:
-        return fit_ordered(cells)
+        return Column("ordinal", "an ordered category", tuple(as_ids(dtype.categories)))
     if isinstance(dtype, pd.CategoricalDtype) and cells.series.nunique() <= MAX_LEVELS:
         return fit_category(cells, "of the category dtype")
     if dtype.kind == "M":
