@@ -152,9 +152,12 @@ def _like_anndata(adata: Any, ids: pd.Index, view: View, values: Any) -> Any:
     copy.obs_names = view.ids  # As they were spelt for the join.
     obs = copy.obs
     if len(added := ids.difference(view.ids)):
+        names = copy.var_names
+        copy.var_names = unique_names(names)  # `concat` refuses repeated ones.
         blank = type(adata)(sparse.csr_matrix((len(added), len(kept))), var=copy.var[[]])
         blank.obs_names = added
         copy = concat([copy, blank], join="outer", merge="first", uns_merge="first", pairwise=True)
+        copy.var_names = names
     if not copy.obs_names.equals(ids):
         copy = copy[ids].copy()
     copy.obs = obs.reindex(ids)
