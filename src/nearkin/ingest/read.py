@@ -381,7 +381,8 @@ def _seems_a_graph(source: Source) -> bool:
         return False
     # Whatever stops it here is said when it is loaded.
     with suppress(InputError, MissingExtraError), warnings.catch_warnings(action="ignore"):
-        trial = replace(source, role="graph", notes=[])
+        options = replace(source.options, backed=False)
+        trial = replace(source, role="graph", options=options, notes=[])
         raw, interpret = read_raw(trial)
         if isinstance(raw, Table):
             return seems_edges(raw)
