@@ -1,8 +1,10 @@
 """Agglomeration: merging the micro-clusters of a point cloud into larger groups."""
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
-from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import squareform
+import scipy  # It imports `cluster` and `spatial` on first use, and predicting needs neither.
 
 from nearkin.data.dataset import Array
 from nearkin.numerics.kmeans import cluster_means, compact, squared_distances
@@ -49,11 +51,22 @@ def average_merges(distances: Array) -> Array:
     """The pairs (kept, absorbed) of average linkage."""
     if len(distances) < 2:
         return np.zeros((0, 2), int)
-    children = linkage(squareform(distances.clip(0), checks=False), "average")[:, :2].astype(int)
+    children = _average_tree(distances)[:, :2].astype(int)
     names = list(range(len(distances)))
     for kept in children[:, 0]:
         names.append(names[kept])
     return np.array(names)[children]
+
+
+def average_levels(distances: Array) -> Callable[[int], Array]:
+    """Gives the labels, from 1, at which average linkage has at most so many groups."""
+    tree = _average_tree(distances)
+    return cache(partial(scipy.cluster.hierarchy.fcluster, tree, criterion="maxclust"))
+
+
+def _average_tree(distances: Array) -> Array:
+    pairwise = scipy.spatial.distance.squareform(distances.clip(0), checks=False)
+    return scipy.cluster.hierarchy.average(pairwise)
 
 
 def groups_after(pairs: Array, n_groups: int) -> Array:

@@ -3,13 +3,10 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
 
 import numpy as np
 from numpy.random import Generator
-from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
-from scipy.spatial.distance import squareform
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import TINY
@@ -17,6 +14,7 @@ from nearkin.methods.consensus.voters import LEAST_MEAN_SIZE, Voter
 from nearkin.model.drivers import link_quality, link_weights
 from nearkin.numerics.graphs import neighbor_matrix
 from nearkin.numerics.kmeans import compact
+from nearkin.numerics.linkage import average_levels
 from nearkin.numerics.rows import covering_rows, one_thread
 from nearkin.numerics.statistics import adjusted_rand, pairs_among
 
@@ -138,8 +136,7 @@ def hold_vote(
     limit = max(TREE_ROWS, TREE_ROWS_PER_CLUSTER * counts[-1])
     rows = covering_rows(voters[memberships.counts.argmax()].labels + 1, limit, rng)
     coassociation = memberships.coassociation(weights, neighbor_matrix(rows[:, None], n_samples))
-    tree = linkage(squareform((1 - coassociation[rows]).clip(0), checks=False), "average")
-    flat = cache(partial(fcluster, tree, criterion="maxclust"))
+    flat = average_levels(1 - coassociation[rows])
 
     def level(count: int) -> Array:
         """Each sample goes to the cluster of the tree's rows that it is most often put with."""
