@@ -218,13 +218,11 @@ def read_new_nodes(
         return study, {}
     refuse_blocks(dataset.adjacency, "links to fitted nodes")
     rows = np.flatnonzero(~is_old | is_listed | places_all)
-    ties = (
-        sparse.diags_array(is_old, dtype=float)
-        @ sparse.eye_array(len(known), format="csr")[fitted_rows]
-    )
+    old = np.flatnonzero(is_old)
+    ties = sparse.csr_array((np.ones(len(old)), (old, fitted_rows[old])), (len(is_old), len(known)))
     dataset, links = with_links(dataset, ties, rows, directed)
     metadata, labels = (None if x is None else x.iloc[rows] for x in (study.metadata, study.labels))
-    note = f"{edges}: these edges name {is_old.sum():,} of the fitted nodes."
+    note = f"{edges}: these edges name {len(old):,} of the fitted nodes."
     return Study(dataset, metadata, labels, (*study.notes, note)), links
 
 

@@ -70,7 +70,7 @@ def relations_of(
     if relation is not None:
         kinds = as_names(table.cells[:, relation])
         kinds[kinds == ""] = UNKNOWN
-        rows = pd.Series(kinds).groupby(kinds, sort=False).indices
+        rows = pd.Series(kinds).groupby(kinds).indices
         check_fits(len(rows) * n_nodes * BYTES_PER_CELL, table)
         table.source.notes += filter(None, [twin_note(rows, str(table))])
         if len(rows) > 1:
