@@ -21,11 +21,12 @@ from nearkin.ingest.blocks import is_lazy, load
 from nearkin.model.anonymity import POOLED
 from nearkin.model.assignment import UNLIKE
 from nearkin.model.novelty import completed_from
-from nearkin.model.predictor import Links, nearest
+from nearkin.model.predictor import Links
 from nearkin.model.result import Result
 from nearkin.numerics.graphs import neighbor_matrix
 from nearkin.numerics.kmeans import GROUP_SIZE, cluster_means, small_groups
 from nearkin.numerics.linalg import principal_axes
+from nearkin.numerics.neighbors import closest_others
 from nearkin.numerics.rows import row_cells, row_lengths, sample_rows, unit_rows
 from nearkin.preprocessing.batches import centered
 from nearkin.preprocessing.projection import BY_KIND, FIT_CELLS, Projection
@@ -136,7 +137,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
 
     def voted(block: Dataset) -> Array:
         view = block.views[index]
-        votes = np.sort(found[nearest(own.adapted(view).components(view), centers, NEAREST)])
+        votes = np.sort(found[closest_others(centers, NEAREST, own.adapted(view).components(view))])
         return np.where(view.present, votes[:, NEAREST // 2], -1)
 
     return np.array(result.predictor.apply(voted, dataset))
@@ -163,8 +164,8 @@ def _side_by_side(projection: Projection, fitted: View, new: View) -> Array:
 
 def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array:
     """The group of each new mean, or -1."""
-    around = nearest(new, new, NEIGHBORHOOD)
-    facing = nearest(new, fitted, 2 * NEAREST)
+    around = closest_others(new, NEIGHBORHOOD, new)
+    facing = closest_others(fitted, min(2 * NEAREST, len(fitted)), new)
     gaps = new - fitted[facing[:, :NEAREST]].mean(axis=1)
     radius = np.sqrt(fitted.var(axis=0).sum())
 
@@ -177,7 +178,7 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
     separation = lengths[around].mean(axis=1) / np.sqrt(variances[around].mean(axis=1))
 
     # Mutual nearest neighbours are of one kind, so what parts them is the batch's effect.
-    back = nearest(fitted, new, PAIRED)[facing[:, :PAIRED]]
+    back = closest_others(new, PAIRED, fitted)[facing[:, :PAIRED]]
     paired = np.nonzero(back == np.arange(len(new))[:, None, None])[0]
     usual = np.median(separation[paired])
     shift = np.median(gaps[paired], axis=0)

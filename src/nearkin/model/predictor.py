@@ -22,8 +22,8 @@ from nearkin.model.clusters import Clusters
 from nearkin.model.novelty import Novelty
 from nearkin.model.steps import Model
 from nearkin.numerics.graphs import tissue_graph
-from nearkin.numerics.kmeans import squared_distances
-from nearkin.numerics.rows import dense, in_blocks, one_thread, unit_rows
+from nearkin.numerics.neighbors import closest_others
+from nearkin.numerics.rows import dense, one_thread, unit_rows
 from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.scaling import BY_DEPTH
 
@@ -173,19 +173,11 @@ def _filled(view: View, fitted: View, projection: Projection) -> View:
     shared = sparse.csr_array(means * ~view.lacking)
     points = projection.components(replace(fitted, values=shared))
     center = points.mean(axis=0)
-    donors = nearest(projection.components(view) - center, unit_rows(points - center), 1).ravel()
+    directions = unit_rows(points - center)
+    donors = closest_others(directions, 1, projection.components(view) - center).ravel()
     depths = view.values.sum(axis=1) / shared.sum(axis=1).clip(TINY)[donors]
     guesses = sparse.diags_array(depths, dtype=np.float32) @ (means - shared)[donors]
     return replace(view, values=view.values + guesses)
-
-
-def nearest(points: Array, others: Array, k: int) -> Array:
-    """Each point's `k` nearest of the others, from the nearest."""
-    return in_blocks(
-        lambda rows: squared_distances(points[rows], others).argsort()[:, :k],
-        len(points),
-        len(others),
-    )
 
 
 def with_tissue_graph(dataset: Dataset, n_neighbors: int) -> Dataset:
