@@ -33,8 +33,8 @@ def groups(bench: Bench) -> Page:
     new rows. The last three columns are the percent in a new group where there should be none:
     among the known types alone, the largest of them alone, and ten rows.
 
-    The thresholds were chosen on the sets marked "development", with another split of the rows, and
-    on the batches below. The others were run only afterwards.
+    The thresholds were chosen on the sets marked "development", with other splits of the rows, and
+    on the studies' batches. No threshold was chosen on the sets that were set aside.
     """
     for kind in "cells", "table":
         runs = bench.run(Run(case, "auto", task=_left_out) for case in _cases(kind))
@@ -58,7 +58,9 @@ def batches(bench: Bench) -> Page:
     largest type with the cluster -1, when the fit leaves that type out.
 
     Without its mixed batch, each batch of jurkat_293t holds one cell line. Given those as batches,
-    the fit warns that it cannot tell batch from biology, and lays one line over the other.
+    the fit warns that it cannot tell batch from biology, and lays one line over the other. There,
+    and between the batches of that study when they are not given, `predict` itself finds many cells
+    unlike the fitted ones.
     """
     cases = [Case(f"{study}:{batch}") for study, own in BATCHES.items() for batch in own]
     runs = bench.run(Run(case, "auto", task=_new_batch) for case in cases)

@@ -184,3 +184,11 @@ def test_a_view_with_few_of_its_columns_is_recognised_by_them(animals):
     with warnings.catch_warnings(action="ignore"):
         found = model.predict({"next year": animals[["size0", "size1", "size2"]]})
     assert (found == model.labels_).mean() > 0.9
+
+
+def test_an_anndata_that_lacks_genes_is_imputed_as_it_came(model):
+    given = as_sparse(cells([20, 20], 2)[0].iloc[:, 30:])
+    with pytest.warns(UserWarning, match="lacks 30 of the fitted columns"):
+        filled = model.impute(given)
+    assert filled.var_names.equals(given.var_names)
+    assert_array_equal(filled.X, given.X.toarray())

@@ -39,7 +39,8 @@ PAIRED = 3  # Mutual nearest neighbours are among each other's so many nearest.
 # These were chosen on the development sets of benchmarks/new_samples.py. A separation is a gap
 # over the spread around it, and the radius of the fitted means is the root of their variance.
 LEAST_SPREAD = 0.1  # In radii. Or among ties any step would be a gap.
-APART = 0.6  # The separation that sets a neighbourhood apart.
+APART = 0.55  # The separation that sets a neighbourhood apart.
+OWN_GAP = 0.45  # That of a mean by itself. Or a large group would draw in its few known neighbours.
 LEAST_EXCESS = 1.6  # Over that, summed over a group. Chance sets a few means just apart.
 COHERENCE = 0.6  # A group's gaps point one way. Those of a known kind's rim point all ways.
 FEWEST_MISSING = 4  # The fitted means that would lie in a group, if its kind had been fitted.
@@ -115,7 +116,10 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     if min(len(view.present) // size, is_held.sum()) <= NEIGHBORHOOD:
         return none
 
-    projection = result.model.projections[index].adapted(view)
+    learned = result.model.projections[index]
+    if any(learned.doubts.values()):  # Its correction may have laid one kind over another.
+        learned = replace(learned, batches=())
+    projection = learned.adapted(view)
     rows = centered(projection.scaling(view.values), projection.means, projection.batch_rows(view))
     own = replace(projection, axes=principal_axes(rows, WIDTH, default_rng(0))[0])
     points = rows @ own.axes
@@ -129,7 +133,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
         new = replace(view.take(members.argmax(axis=1)), values=_means(view.values, labels))
         both = _side_by_side(projection, fitted, new)
     means = both @ principal_axes(both, WIDTH, default_rng(0))[0]
-    is_batch = projection.batches != result.model.projections[index].batches
+    is_batch = projection.batches != learned.batches
     found = _groups_apart(means[: is_held.sum()], means[is_held.sum() :], is_batch, view.name)
     if found.max() < 0:
         return none
@@ -137,8 +141,9 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
 
     def voted(block: Dataset) -> Array:
         view = block.views[index]
-        votes = np.sort(found[closest_others(centers, NEAREST, own.adapted(view).components(view))])
-        return np.where(view.present, votes[:, NEAREST // 2], -1)
+        votes = found[closest_others(centers, NEAREST, own.adapted(view).components(view))]
+        # The nearest has a veto. A majority is the middle one.
+        return np.where(view.present & (votes[:, 0] >= 0), np.sort(votes)[:, NEAREST // 2], -1)
 
     return np.array(result.predictor.apply(voted, dataset))
 
@@ -146,8 +151,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
 def _means(values: Matrix, labels: Array) -> Matrix:
     """Of each group's observed cells."""
     if isinstance(values, csr_array):
-        weights = neighbor_matrix(labels[:, None], labels.max() + 1) / np.bincount(labels)
-        return csr_array(weights.T @ values, dtype=values.dtype)
+        return csr_array(cluster_means(values, labels))
     return pd.DataFrame(values).groupby(labels).mean().to_numpy()
 
 
@@ -194,6 +198,7 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
     reach = BATCH_REACH if is_batch else np.interp(usual, BATCH_SEPARATION, [0, BATCH_REACH])
     beyond = row_lengths(gaps[around].mean(axis=1) - shift)
     is_apart = (separation > APART) & (beyond > reach * max(radius, 2 * distance))
+    is_apart &= lengths > OWN_GAP * np.sqrt(variances)
 
     graph = neighbor_matrix(np.where(is_apart[:, None] & is_apart[around], around, -1), len(new))
     groups = connected_components(graph, directed=False)[1]
