@@ -115,6 +115,15 @@ def test_a_new_community_is_a_new_group(has_features):
     assert table["new_group"].isna()[types[~is_old] < 3].mean() > 0.9
 
 
+def test_a_graph_with_next_to_no_links_to_the_fitted_one_is_not_new():
+    features, adjacency, _ = make_planted_graph(600, 3, separation=2, random_state=0)
+    model = nearkin.GraphClustering(3, random_state=0)
+    model.fit(features[::2], adjacency=adjacency[::2][:, ::2])
+    links = adjacency[1::2][:, ::2] * (np.arange(300) < 5)
+    table = model.annotate(features[1::2], adjacency=adjacency[1::2][:, 1::2], links=links)
+    assert table["new_group"].isna().all()
+
+
 def test_tl_answers_as_annotate(model):
     new, types = cells([80, 80, 60, 60], 2)
     data = AnnData(new.astype(np.float32))

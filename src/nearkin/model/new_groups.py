@@ -48,12 +48,14 @@ BATCH_SEPARATION = (0.37, 0.62)  # Of mutual nearest neighbours: from no batch e
 BATCH_REACH = 0.65  # In radii, how far a batch may move one kind of sample beyond the others.
 NOTED_SHIFT = 0.2  # In radii, the least shift of all the samples that is warned of.
 FEWEST_NODES = 20  # Of a group that only its edges set apart.
+MOST_APART = 0.75  # With more such nodes, it is another graph, and its links say nothing of kinds.
 
 
 def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Result, pd.DataFrame]:
     """A result that holds these samples in place of its own, and what `annotate` says of them."""
     if not is_lazy(dataset):
         dataset = result.predictor.aligned(dataset)
+        result = replace(result, tissue_neighbors=0)  # Or their graph would be made again.
     placed, novelty = result.for_new(dataset, links)
     # For each new sample, the share of the fitted ones that it stands for in its cluster.
     shares = np.append(result.sizes / result.sizes.sum() / placed.sizes.clip(1), 1)[placed.labels]
@@ -96,6 +98,7 @@ def _communities(result: Result, placed: Result, dataset: Dataset, links: csr_ar
     expected = (observed + edges.sum(axis=1)) * chances[placed.labels] * (placed.labels >= 0)
     shortfall = expected / 2 - observed
     is_apart = shortfall + (edges > 0) @ shortfall > 0  # With that of its neighbours.
+    is_apart &= is_apart.mean() < MOST_APART
     groups = connected_components(edges * is_apart * is_apart[:, None] > 0, directed=False)[1]
     return np.where(np.bincount(groups)[groups] >= FEWEST_NODES, groups, -1)
 
