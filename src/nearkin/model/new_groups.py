@@ -30,6 +30,7 @@ from nearkin.numerics.neighbors import closest_others
 from nearkin.numerics.rows import row_cells, row_lengths, sample_rows, unit_rows
 from nearkin.preprocessing.batches import centered
 from nearkin.preprocessing.projection import BY_KIND, FIT_CELLS, Projection
+from nearkin.preprocessing.weighting import project
 
 COMPARED_ROWS = (1000, 6000)  # The wider the view, the fewer.
 WIDTH = 15
@@ -113,8 +114,9 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     fitted = reference.views[index].take(is_held)
     limit = np.clip(FIT_CELLS // row_cells(fitted.values), *COMPARED_ROWS)
     sample = load(dataset.take(sample_rows(len(dataset), limit, default_rng(0))))
-    view = result.predictor.aligned(sample).views[index]
-    view = view.take(view.present)
+    sample = result.predictor.aligned(sample)
+    sample = sample.take(sample.views[index].present)
+    view = sample.views[index]
     none = np.full(len(dataset), -1)
     if min(len(view.present) // size, is_held.sum()) <= NEIGHBORHOOD:
         return none
@@ -126,7 +128,10 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     rows = centered(projection.scaling(view.values), projection.means, projection.batch_rows(view))
     own = replace(projection, axes=principal_axes(rows, WIDTH, default_rng(0))[0])
     points = rows @ own.axes
-    members = small_groups(points, size, projection.batch_rows(view))
+    # The fitted samples were grouped by all their views, which evens out their means in this one.
+    described = [each[:, :WIDTH] for each in project(result.model.projections, sample)]
+    described[index] = points / (row_lengths(points).mean() + TINY)
+    members = small_groups(np.hstack(described), size, projection.batch_rows(view))
     labels = members.argmax(axis=0)
     if view.kind in BY_KIND:  # Of texts, a model holds only the projected means.
         both = np.vstack(
