@@ -201,3 +201,9 @@ def test_an_anndata_that_lacks_genes_is_imputed_as_it_came(model):
         filled = model.impute(given)
     assert filled.var_names.equals(given.var_names)
     assert_array_equal(filled.X, given.X.toarray())
+
+
+def test_the_guesses_for_most_genes_make_no_group_and_hide_none(model):
+    new, types = cells([150, 150, 100, 60], 2)
+    with pytest.warns(UserWarning, match="lacks 210 of the fitted columns"):
+        assert_finds(model.annotate(new.iloc[:, :90]), types == 3)

@@ -125,6 +125,10 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     if any(learned.doubts.values()):  # Its correction may have laid one kind over another.
         learned = replace(learned, batches=())
     projection = learned.adapted(view)
+    if view.lacking is not None:  # Guesses would make groups of their own.
+        weights = projection.scaling.weights * ~view.lacking
+        scaling = replace(projection.scaling, weights=weights, expected=None)
+        projection = replace(projection, scaling=scaling, means=projection.means * ~view.lacking)
     rows = centered(projection.scaling(view.values), projection.means, projection.batch_rows(view))
     own = replace(projection, axes=principal_axes(rows, WIDTH, default_rng(0))[0])
     points = rows @ own.axes
