@@ -24,8 +24,8 @@ def predict_and_write(
     edge_file: Path | None,
     tissue: Tissue,
     threads: int | None,
-    no_report: bool = False,
-    anonymous: bool = False,
+    no_report: bool,
+    anonymous: bool,
 ) -> None:
     if not job.terminal.is_first_rank:
         return
