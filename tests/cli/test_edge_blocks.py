@@ -22,6 +22,7 @@ from nearkin.ingest import edge_lists
 from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.formats import edge_files
 from nearkin.methods import nodes
+from nearkin.methods.consensus.belief import propagate, shared_directions
 from nearkin.numerics.graphs import Walk
 
 da = pytest.importorskip("dask.array")
@@ -126,6 +127,20 @@ def test_faint_communities_are_found_as_in_memory(method, features):
     assert score(sample) < in_memory - 0.2
 
 
+def test_beliefs_pass_along_every_edge():
+    edges = planted(0.3)
+    features = np.eye(4, 12)[TRUTH] * -0.5 + FEATURES
+    start = features[:, :4].argmax(axis=1)
+    scores = []
+    for given in (matrix(edges), lazy(edges)):
+        graph = undirected(as_dataset(None, adjacency=given).adjacency)
+        rng = np.random.default_rng(0)
+        beliefs = propagate(graph, features, start, rng)
+        scores.append(adjusted_rand_score(TRUTH, beliefs.argmax(axis=1)))
+        assert shared_directions(graph, FEATURES, rng) == 3
+    assert scores[1] > max(scores[0] - 0.02, adjusted_rand_score(TRUTH, start) + 0.5)
+
+
 def test_leaves_follow_their_hosts_and_lone_nodes_are_unassigned():
     leaves = {"source": np.arange(300) % 6, "target": N_NODES + 1 + np.arange(300), "weight": 3}
     edges = pd.concat([EDGES, pd.DataFrame(leaves)])
@@ -133,6 +148,11 @@ def test_leaves_follow_their_hosts_and_lone_nodes_are_unassigned():
     assert adjusted_rand_score(TRUTH, labels[:N_NODES]) > 0.99
     assert labels[N_NODES] == -1
     assert_array_equal(labels[leaves["target"]], labels[leaves["source"]])
+
+
+def test_two_rows_of_ends_are_edges_too():
+    edges = as_dataset(None, adjacency=lazy(EDGES)[:, :2].T).adjacency
+    assert blocks_of(edges).nnz == undirected(matrix(EDGES)).nnz
 
 
 def test_few_edges_give_exactly_the_fit_in_memory():

@@ -84,11 +84,12 @@ def _array_edges(array: Any) -> list[Any]:
     from dask import delayed
 
     n_rows, n_columns = array.shape
-    if _is_sparse_array(array):
+    if n_rows == n_columns and _is_sparse_array(array):
         tops, lefts = (np.cumsum([0, *sizes]) for sizes in array.chunks)
         blocks = np.ndenumerate(array.to_delayed())
         return [delayed(_entries)(block, tops[i], lefts[j]) for (i, j), block in blocks]
-    if n_rows == n_columns or n_columns not in (2, EDGE_WIDTH):
+    array = array.T if n_rows == 2 else array  # As PyTorch Geometric lists them.
+    if n_rows == n_columns or array.shape[1] not in (2, EDGE_WIDTH):
         return []
     return list(map(delayed(pd.DataFrame), array.rechunk({1: -1}).to_delayed().ravel()))
 
@@ -96,8 +97,7 @@ def _array_edges(array: Any) -> list[Any]:
 def _is_sparse_array(array: Any) -> bool:
     from dask.array.utils import meta_from_array
 
-    is_square = is_dask(array) and array.shape[0] == array.shape[1]
-    return is_square and sparse.issparse(meta_from_array(array))
+    return is_dask(array) and sparse.issparse(meta_from_array(array))
 
 
 def _entries(block: Any, top: int, left: int) -> pd.DataFrame:
@@ -128,7 +128,6 @@ def in_blocks(
 
     # In a random order, equal runs of rows hold about equally many edges.
     order = np.random.default_rng(0).permutation(n_nodes).astype(np.int32)
-    ends.get_indexer(ends[:1])  # The table is built here, as threads would race to build it.
     rows_of = delayed((ends, order[nodes]), traverse=False)
     batches = pd.Series(lengths).groupby(lengths.cumsum() // BLOCK_EDGES).indices.values()
     folder = TemporaryDirectory(prefix="nearkin")
@@ -151,7 +150,8 @@ def _distinct(columns: Sequence[Any]) -> Array:
 
 def _numbered(ends: pd.Index, nodes: Array, frame: pd.DataFrame) -> tuple[Array, Array, Array]:
     """The edges' sources, targets and weights."""
-    sources, targets = (nodes[ends.get_indexer(frame.iloc[:, end])] for end in (0, 1))
+    own = pd.Index(ends.to_numpy())  # Threads would race to build a shared index's table.
+    sources, targets = (nodes[own.get_indexer(frame.iloc[:, end])] for end in (0, 1))
     if frame.shape[1] < EDGE_WIDTH:
         return sources, targets, np.ones(len(frame))
     weights = pd.to_numeric(frame.iloc[:, 2], errors="coerce")

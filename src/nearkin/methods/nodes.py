@@ -82,7 +82,9 @@ class NodeFeatures:
         if prepared.weights.any():
             fusion = Fusion.fit(prepared.points, prepared.present, prepared.weights, rng)
             features = fusion(prepared.points, prepared.present)
-            agreement = edge_agreement(features, adjacency, rng)
+            # With a generator of its own, later draws are the same in memory and in blocks.
+            drawing = rng.spawn(1)[0] if is_large(adjacency) else rng
+            agreement = edge_agreement(features, adjacency, drawing)
             structure = np.max(
                 [own.structure for own in compress(prepared.projections, prepared.weights)]
             )
