@@ -10,7 +10,6 @@ from math import ceil
 from typing import Any, Self
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from nearkin.data.dataset import Array
 from nearkin.data.matrices import ROUNDING
@@ -79,6 +78,8 @@ class Tree:
 
 def _spanning(links: Array) -> Array:
     """The merges that these links between leaves make, each group named by one of its leaves."""
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to import.
+
     groups = DisjointSet(links.ravel().tolist())
     pairs = []
     for one, other in links.tolist():

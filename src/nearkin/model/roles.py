@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
-from scipy.spatial import KDTree
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.edge_blocks import refuse_blocks
@@ -78,6 +77,8 @@ class Roles(Reader):
         fitted = self.measures[:, :3]
         is_linked = links.sum(axis=1) > 0
         known = np.delete(_with_neighbors(own, reach, np.vstack([own, fitted])), 2, axis=1)
+        from scipy.spatial import KDTree  # Slow to import.
+
         tree = KDTree(np.delete(self.measures, 2, axis=1), balanced_tree=False)
         own[is_linked, 2] = fitted[tree.query(known[is_linked])[1], 2]
         return _with_neighbors(own, reach, np.vstack([own, fitted]))

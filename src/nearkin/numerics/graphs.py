@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.random import Generator
 from scipy import sparse
 from scipy.sparse import csr_array
-from scipy.spatial import KDTree
 
 from nearkin.data.dataset import Array
 from nearkin.data.edge_blocks import blocks_of, every_edge, standing_for
@@ -191,6 +190,8 @@ def tissue_graph(
     Ties keep a grid regular: 6 gives a hexagonal grid 6 neighbours, a square one 8 and a cubic one
     6. Distances within the factor `tied` tie, so the unit does not count.
     """
+    from scipy.spatial import KDTree  # Slow to import.
+
     n_samples = len(coordinates)
     sections = np.zeros(n_samples) if section is None else section
     ends = []  # For each section, its edges' sources and targets.

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.random import Generator, default_rng
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 from torch import Tensor
 from torch.optim import SGD, Adam
 
@@ -38,6 +36,7 @@ from nearkin.model.steps import Model
 from nearkin.numerics.graphs import neighbor_mean
 from nearkin.numerics.kmeans import GROUP_SIZE, assign, cluster_means, kmeans
 from nearkin.numerics.linalg import forward, principal_axes
+from nearkin.numerics.linkage import average_levels
 from nearkin.numerics.neighbors import nearest_others
 from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows, unit_rows
 from nearkin.preprocessing.weighting import Overrides, prepare
@@ -278,9 +277,9 @@ def voted_centers(codes: Array, n_clusters: int, rng: Generator) -> Array:
     points = directions[rows]
     space = Space("the codes", points @ principal_axes(points, WIDTH, rng)[0])
     voters = space_voters([space], allowed, rng)
-    tree = linkage(squareform((1 - points @ points.T).clip(0), checks=False), "average")
+    flat = average_levels(1 - points @ points.T)
     for level in LINKAGE_LEVELS:
-        voters.append(Voter(space.name, fcluster(tree, int(level * n_clusters), "maxclust") - 1))
+        voters.append(Voter(space.name, flat(int(level * n_clusters)) - 1))
     centers = cluster_means(codes[rows], hold_vote(voters, allowed, rng).labels)
     return centers if len(centers) == n_clusters else kmeans(codes, n_clusters, rng)
 

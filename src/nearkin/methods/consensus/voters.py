@@ -8,9 +8,7 @@ from types import EllipsisType
 
 import numpy as np
 from numpy.random import Generator
-from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import block_diag, csr_array, csr_matrix
-from scipy.spatial.distance import squareform
 
 from nearkin.data.dataset import Array
 from nearkin.data.edge_blocks import blocks_of, by_node, every_edge
@@ -18,6 +16,7 @@ from nearkin.data.matrices import TINY
 from nearkin.model.steps import Step
 from nearkin.numerics.graphs import neighbor_matrix, weights_among
 from nearkin.numerics.kmeans import assign, compact, rough_kmeans
+from nearkin.numerics.linkage import average_levels
 from nearkin.numerics.neighbors import closest_others
 from nearkin.numerics.rows import covering_rows, one_thread, sample_rows
 
@@ -178,9 +177,8 @@ def _merged(graph: csr_array, labels: Array, count: int) -> Array:
     labels = labels.clip(max=max(VOTING_ROWS, count))  # So the table is a bounded block.
     between = aggregated(graph, labels).toarray()
     volumes = between.sum(axis=1) + 1
-    ratios = squareform(between / np.outer(volumes, volumes), checks=False)
-    tree = linkage(ratios.max() - ratios, "average")
-    return _settled(graph, fcluster(tree, count, "maxclust")[labels])
+    ratios = np.triu(between / np.outer(volumes, volumes), 1)
+    return _settled(graph, average_levels(ratios.max() - ratios)(count)[labels])
 
 
 def aggregated(graph: csr_array, labels: Array) -> csr_array:
