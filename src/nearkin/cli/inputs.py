@@ -14,10 +14,11 @@ from nearkin.cli.flags import Tissue
 from nearkin.cli.job import Job
 from nearkin.data.dataset import Study, as_text
 from nearkin.data.errors import InputError
+from nearkin.estimators.base import new_samples
 from nearkin.estimators.known import AS_WRITTEN
 from nearkin.evaluation.missing import simulate_missing
 from nearkin.ingest.convert import as_dataset
-from nearkin.ingest.read import read_graph, read_new, read_tissue, read_views
+from nearkin.ingest.read import read_graph, read_new_nodes, read_tissue, read_views
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.tissue import with_positions
 from nearkin.output.folder import RECORD, checksum
@@ -106,7 +107,16 @@ def read_new_samples(
         raise InputError(
             "The model was not fitted on a tissue. Leave out --coordinates and --section."
         )
-    return read_new(tables, edge_file, model.sample_ids_, options, lazy=not has_graph)
+    if edge_file:
+        directed = model.choices_.get("directed", False)
+        by_roles = model.by == "roles"
+        by_features = bool(model.result_.predictor.counted.any())
+        study, links = read_new_nodes(
+            tables, edge_file, model.sample_ids_, options, directed, by_roles, by_features
+        )
+        dataset, summed = new_samples(model, study.dataset, **links)
+        return replace(study, dataset=dataset), summed
+    return read_views(tables, options, lazy=True, is_new=True), None
 
 
 def known_labels(job: Job, study: Study) -> pd.Series | None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from nearkin.data.edge_blocks import subgraph
 from nearkin.data.reading import Reading
@@ -74,6 +75,9 @@ class Dataset:
     relations: Mapping[str, csr_array] = field(default_factory=dict)
     directed: bool = False
     node_kind: Array | None = None
+    target_kind: str | None = None  # Only nodes of this kind are clustered.
+    # By relation, new nodes' edges to the fitted ones and from them, each new by fitted.
+    links: Mapping[str, tuple[csr_array, csr_array]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -82,6 +86,33 @@ class Dataset:
     def texts(self) -> dict[str, Array]:
         """By view of words, the samples' own texts."""
         return {view.name: view.texts for view in self.views if view.texts is not None}
+
+    @property
+    def is_target(self) -> Array:
+        """Which samples are to be clustered."""
+        if self.node_kind is None or self.target_kind is None:
+            return np.ones(len(self), bool)
+        return self.node_kind == self.target_kind
+
+    @property
+    def contacts(self) -> csr_array:
+        """Every edge, without its sign."""
+        return sum(map(abs, self.relations.values())) if self.relations else self.adjacency
+
+    @cached_property
+    def named_relations(self) -> dict[str, csr_array]:
+        """Those that were given, or else, with a target, one for each pair of kinds."""
+        if self.relations or self.node_kind is None or self.target_kind is None:
+            return dict(self.relations) or {"edges": self.adjacency}
+        codes, kinds = pd.factorize(self.node_kind.astype(str), sort=True)
+        edges = coo_array(self.adjacency)
+        pairs = pd.DataFrame(np.sort(codes[np.transpose(edges.coords)])).groupby([0, 1]).indices
+        return {
+            "-".join(kinds[list(pair)]): csr_array(
+                (edges.data[own], (edges.row[own], edges.col[own])), edges.shape
+            )
+            for pair, own in pairs.items()
+        }
 
     def presence(self) -> Array:
         """Samples by views: True where the sample has the view."""

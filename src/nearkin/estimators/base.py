@@ -65,7 +65,16 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
 
     # What scikit-learn's metadata routing may pass as `**arguments`.
     __metadata_request__predict: ClassVar = dict.fromkeys(
-        ["present", "batch", "adjacency", "links", "coordinates", "section"]
+        [
+            "present",
+            "batch",
+            "adjacency",
+            "links",
+            "backlinks",
+            "node_kind",
+            "coordinates",
+            "section",
+        ]
     )
     __metadata_request__predict_proba = __metadata_request__transform = __metadata_request__predict
 
@@ -516,6 +525,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def new_samples(estimator: Clusterer, X: Any, **arguments: Any) -> tuple[Dataset, Links]:
+    """The input of ``predict``, read and checked."""
+    return estimator._new(X, **arguments)
 
 
 def holding(estimator: AnyClusterer, result: Result) -> AnyClusterer:

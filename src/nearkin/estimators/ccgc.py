@@ -29,6 +29,7 @@ class CCGC(Trained, GraphClusterer):
     by : {"communities", "roles"}, default="communities"
         With "roles", the encoders also read each node's place in the structure, which then counts
         for more than its features: hubs go with hubs. This is not in the paper.
+    {directed} {target_kind}
     preset : {"fast", "paper"}, default="fast"
         Fills in each parameter that is None. "paper" follows the publication, and makes the
         features dense. Below, the two values are those of "fast" and of "paper".
@@ -72,7 +73,7 @@ class CCGC(Trained, GraphClusterer):
 
     Attributes
     ----------
-    {attributes}
+    {attributes} {graph_attributes}
 
     See Also
     --------
@@ -102,6 +103,8 @@ class CCGC(Trained, GraphClusterer):
         n_clusters: int | tuple[int, int] | str = "auto",
         *,
         by: str = "communities",
+        directed: bool | None = None,
+        target_kind: str | None = None,
         preset: str = "fast",
         smoothing_steps: int | None = None,
         confident_share: float | None = None,
@@ -124,6 +127,8 @@ class CCGC(Trained, GraphClusterer):
     ) -> None:
         self.n_clusters = n_clusters
         self.by = by
+        self.directed = directed
+        self.target_kind = target_kind
         self.preset = preset
         self.smoothing_steps = smoothing_steps
         self.confident_share = confident_share

@@ -81,7 +81,7 @@ def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> 
         allowed = allowed_counts(n_clusters)
 
     other = method(dataset, allowed, seed + 1)
-    kept = has_evidence(dataset)
+    kept = has_evidence(dataset) & dataset.is_target
     seed_count = len(other.clusters)
     seed_agreement = rand_index(labels[kept], other.labels()[kept])
     poll = other.poll
@@ -133,7 +133,7 @@ def _resampled(
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
         part = dataset.take(rows)
-        kept = has_evidence(part)  # The rest fall anywhere.
+        kept = has_evidence(part) & part.is_target  # The rest fall anywhere.
         again = method(part, allowed_counts(min(n_clusters, len(rows))), number).labels()[kept]
         first = labels[rows[kept]]
         agreements.append(rand_index(first, again))

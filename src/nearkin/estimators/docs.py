@@ -81,9 +81,11 @@ ENTRIES = {
             For each loss of a trained method, its mean in each epoch. Otherwise empty.
         """,
     "graph_attributes": """
+        relation_weights_ : dict
+            How much each relation counted, by its name. The weights sum to 1.
         modularity_ : float
             The share of the edges' weight inside clusters, less its share by chance. Like the next,
-            it is None after ``cut``.
+            it is None after ``cut``, and with ``target_kind``.
         conductance_ : ndarray of shape (n_clusters_,)
             The weight that leaves each cluster, over that of all its edges or, if it is less, of
             all other clusters' edges.
@@ -103,14 +105,29 @@ ENTRIES = {
     "arguments": """
         **arguments
             The other data that ``fit`` takes, for these samples: ``present`` and ``batch``, a
-            graph's ``adjacency``, and a tissue's ``coordinates`` and ``section``.
+            graph's ``adjacency`` and ``node_kind``, and a tissue's ``coordinates`` and ``section``.
         """,
     "new_arguments": """
         **arguments
             The other data that ``fit`` takes, for these samples: ``present`` and ``batch``, a
-            graph's ``adjacency``, and a tissue's ``coordinates`` and ``section``. Neighbours in a
-            tissue are sought among these samples. A graph's model also takes ``links``, of shape
-            (n_nodes, n_fitted_nodes): edges to the fitted nodes, ordered as ``sample_ids_``.
+            graph's ``adjacency`` and ``node_kind``, and a tissue's ``coordinates`` and
+            ``section``. Neighbours in a tissue are sought among these samples. A graph's model also
+            takes ``links``, of shape (n_nodes, n_fitted_nodes): edges to the fitted nodes, ordered
+            as ``sample_ids_``. ``backlinks``, of the same shape, are the edges from the fitted
+            nodes. Either may be a dict by relation.
+        """,
+    "directed": """
+        directed : bool, optional
+            Whether an edge's direction counts, from its row to its column. By default it does if
+            the input declares one, as a NetworkX ``DiGraph`` does.
+        """,
+    "target_kind": """
+        target_kind : str, optional
+            Cluster only the nodes of this kind. The others inform the fit, and get -1.
+        """,
+    "node_kind": """
+        node_kind : array of shape (n_nodes,), Series or str, optional
+            Each node's kind, such as "paper" or "author", or the column or attribute that has it.
         """,
     "nodes": """
         X : matrix, data frame, views, graph or None
@@ -128,9 +145,9 @@ ENTRIES = {
             in them. With ``n_clusters="auto"``, a clear group without a label is a cluster too.
         """,
     "adjacency": """
-        adjacency : matrix, data frame or graph of shape (n_nodes, n_nodes), optional
-            The edges among the rows of ``X``, unless ``X`` is a graph. Weights must not be
-            negative; their scale and the edges' direction do not count.
+        adjacency : matrix, data frame or graph of shape (n_nodes, n_nodes), or a dict, optional
+            The edges among the rows of ``X``, unless ``X`` is a graph. A dict holds several
+            relations by name. A negative weight sets two nodes apart. The scale does not count.
         """,
     "coordinates": """
         coordinates : array of shape (n_samples, 2) or (n_samples, 3), or str, optional

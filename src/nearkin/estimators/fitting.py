@@ -21,7 +21,7 @@ from nearkin.methods.consensus.views import fit_views
 from nearkin.methods.consensus.voters import TRAINING_ROWS
 from nearkin.methods.fitted import Fitted, Poll
 from nearkin.model.anonymity import find_rare
-from nearkin.model.assignment import ASSIGNED, lacking_evidence
+from nearkin.model.assignment import ASSIGNED, OTHER_KIND, lacking_evidence
 from nearkin.model.drivers import axis_features, link_quality, link_weights, view_shares
 from nearkin.model.imputation.reference import remember
 from nearkin.model.novelty import Novelty
@@ -78,11 +78,11 @@ def learning_rows(dataset: Dataset, labelled: pd.Index | None = None) -> Array |
 
 
 def check_fittable(dataset: Dataset, n_clusters: int) -> None:
-    _check_count(len(dataset), n_clusters)
+    _check_count(dataset.is_target.sum(), n_clusters)
     for view in dataset.views:
         if not view.present.any():
             raise InputError(f"View {view.name!r} has no observed value. Leave it out.")
-    if not dataset.views and not undirected(dataset.adjacency).nnz:
+    if not dataset.views and not undirected(dataset.contacts).nnz:
         raise InputError(
             "The graph has neither edges nor features, so nothing tells its nodes apart."
         )
@@ -91,7 +91,8 @@ def check_fittable(dataset: Dataset, n_clusters: int) -> None:
 
 def has_evidence(dataset: Dataset) -> Array:
     """Which samples have a view, or edges that can place them."""
-    return lacking_evidence(dataset.presence().sum(axis=1) > 0, dataset.adjacency) == ASSIGNED
+    reasons = lacking_evidence(dataset.presence().sum(axis=1) > 0, dataset)
+    return np.isin(reasons, (ASSIGNED, OTHER_KIND))
 
 
 def learn(
@@ -106,7 +107,7 @@ def learn(
     usable = has_evidence(dataset) | (not skips_blank)
     if not usable.all():
         rows = np.flatnonzero(usable) if rows is None else rows[usable[rows]]
-        _check_count(len(rows), allowed.start)
+        _check_count(dataset.is_target[rows].sum(), allowed.start)
     if rows is None:
         return method(dataset, allowed, seed), dataset
     training = dataset.take(rows)
@@ -144,7 +145,7 @@ def result_of(
     }
     no_samples: dict[str, Any] = dict.fromkeys(PER_SAMPLE)
     result = Result(
-        model=fitted.model,
+        model=replace(fitted.model, target_kind=dataset.target_kind),
         clusters=fitted.clusters,
         reference=remember(fitted.model, training),
         novelty=Novelty.fit(projections, training, fitted.view_weights > 0),
@@ -185,7 +186,7 @@ def _explained(result: Result, dataset: Dataset, weights: Array) -> Result:
     table = axis_features(compress(dataset.views, weights), result.embedding)
     features = {name: column.to_numpy() for name, column in table.items()}
     result = replace(result, view_shares=shares, axis_features=features)
-    if dataset.adjacency is None:
+    if dataset.adjacency is None or dataset.target_kind:
         return result
     links = link_weights(dataset.adjacency, result.labels, len(result.clusters))
     modularity, conductance = link_quality(links)

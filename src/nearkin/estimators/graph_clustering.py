@@ -1,23 +1,29 @@
 """The estimators for graphs: how they read their input, and the default one."""
 
 import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import reduce
+from operator import add
 from typing import Any, Self
 
-import numpy as np
 from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
 
 from nearkin.data.dataset import Array, Dataset
-from nearkin.data.errors import InputError
+from nearkin.data.edge_blocks import refuse_blocks
+from nearkin.data.errors import InputError, listing
 from nearkin.data.matrices import as_matrix
 from nearkin.estimators.base import Clusterer
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.parameters import chosen, overrides_of
 from nearkin.ingest.containers import is_graph
+from nearkin.ingest.graphs import EDGES, finite, sum_relations
 from nearkin.methods.consensus.graph import fit_graph
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.nodes import fit_roles
 from nearkin.model.predictor import Links
+from nearkin.model.relations import with_target
 from nearkin.model.result import LINKED_NODES, Result
 from nearkin.model.roles import are_degrees
 from nearkin.preprocessing.ordering import by_id
@@ -32,6 +38,8 @@ class GraphClusterer(Clusterer):
     """What is particular to a graph."""
 
     by: str
+    directed: bool | None
+    target_kind: str | None
 
     @with_entries
     def fit(
@@ -40,6 +48,7 @@ class GraphClusterer(Clusterer):
         y: Any = None,
         *,
         adjacency: Any = None,
+        node_kind: Any = None,
         present: Any = None,
         batch: Any = None,
         known: Any = None,
@@ -48,13 +57,13 @@ class GraphClusterer(Clusterer):
 
         Parameters
         ----------
-        {nodes} {y} {adjacency} {present} {batch} {known}
+        {nodes} {y} {adjacency} {node_kind} {present} {batch} {known}
 
         Returns
         -------
         {self}
         """
-        dataset = self._read(X, True, adjacency, present, batch)
+        dataset = self._read(X, True, adjacency, node_kind=node_kind, present=present, batch=batch)
         result = replace(self._fit(dataset, known, X), obstacle=LINKED_NODES)
         if self.by == "roles":
             result = replace(result, choices=result.choices | {"by": self.by})
@@ -63,32 +72,85 @@ class GraphClusterer(Clusterer):
         return self._hold(result)
 
     def _read(
-        self, X: Any, is_fit: bool, /, adjacency: Any = None, present: Any = None, batch: Any = None
+        self,
+        X: Any,
+        is_fit: bool,
+        /,
+        adjacency: Any = None,
+        present: Any = None,
+        batch: Any = None,
+        node_kind: Any = None,
     ) -> Dataset:
         if adjacency is None and not _holds_graph(X):
             raise InputError(
                 "The graph is missing. Pass it by keyword, as in fit(features, "
                 "adjacency=adjacency). For features without a graph use MultiViewClustering."
             )
-        return self._as_dataset(X, is_fit, adjacency=adjacency, present=present, batch=batch)
+        dataset = self._as_dataset(
+            X, is_fit, adjacency=adjacency, present=present, batch=batch, node_kind=node_kind
+        )
+        dataset = with_target(dataset, self.target_kind)
+        if is_fit:
+            _check_target(dataset)
+        else:
+            self._check_relations(name for name, own in dataset.named_relations.items() if own.nnz)
+        is_wanted = dataset.directed if self.directed is None else self.directed
+        if is_wanted or self.target_kind:
+            refuse_blocks(dataset.adjacency, "direction or kinds of node")
+        has_direction = ((own != own.T).nnz for own in dataset.named_relations.values())
+        return replace(dataset, directed=bool(is_wanted and any(has_direction)))
 
     def _new(
-        self, X: Any, links: Any = None, adjacency: Any = None, **arguments: Any
+        self,
+        X: Any,
+        links: Any = None,
+        backlinks: Any = None,
+        adjacency: Any = None,
+        **arguments: Any,
     ) -> tuple[Dataset, Links]:
-        if links is None:
+        if links is None and backlinks is None:
             return super()._new(X, adjacency=adjacency, **arguments)
-        links = sparse.csr_array(as_matrix(links, "links"))
+        sides = [self._by_relation(own) for own in (links, backlinks)]
+        first, *_ = blocks = [*sides[0].values(), *sides[1].values()]
         if adjacency is None and not _holds_graph(X):
-            adjacency = sparse.csr_array((links.shape[0], links.shape[0]))
+            adjacency = sparse.csr_array((first.shape[0], first.shape[0]))
         dataset = self._read(X, False, adjacency, **arguments)
         shape = (len(dataset), len(self.labels_))
-        if links.shape != shape:
-            raise InputError(f"links must be new by fitted nodes, {shape}, not {links.shape}.")
-        if not (np.isfinite(links.data) & (links.data >= 0)).all():
-            raise InputError("links has weights that are negative, NaN or infinite. Remove them.")
-        return dataset, links
+        if wrong := {own.shape for own in blocks} - {shape}:
+            raise InputError(f"links must be new by fitted nodes, {shape}, not {wrong.pop()}.")
+        none = sparse.csr_array(shape, dtype="float32")
+        pairs = {
+            name: (sides[0].get(name, none), sides[1].get(name, none))
+            for name in self.relation_weights_
+        }
+        both = {name: forth + back for name, (forth, back) in pairs.items()}
+        summed = sum_relations(both, self._result.reading.relation_units)
+        return replace(dataset, links=pairs), summed
+
+    def _by_relation(self, links: Any) -> dict[str, sparse.csr_array]:
+        """One matrix counts for each relation, and one relation takes any that are given."""
+        check_is_fitted(self)
+        if not isinstance(links, Mapping):
+            links = {} if links is None else dict.fromkeys(self.relation_weights_, links)
+        self._check_relations(links)
+        given = {
+            name: finite(sparse.csr_array(as_matrix(own, "links")), "links")
+            for name, own in links.items()
+        }
+        if given and len(self.relation_weights_) == 1:
+            return dict.fromkeys(self.relation_weights_, reduce(add, given.values()))
+        return given
+
+    def _check_relations(self, names: Iterable[str]) -> None:
+        known = self.relation_weights_
+        if len(known) > 1 and (unknown := set(names) - set(known)):
+            raise InputError(
+                f"The model knows the relations {listing(known)}, and not {listing(unknown)}. "
+                "Give each edge's relation, or each node's kind, as in the fit."
+            )
 
     def _hold(self, result: Result) -> Self:
+        self.relation_weights_ = result.choices.get("relation_weights", {EDGES: 1.0})
         self.modularity_ = result.modularity
         self.conductance_ = result.conductance
         return super()._hold(result)
@@ -108,7 +170,7 @@ class GraphClustering(GraphClusterer):
     by : {"communities", "roles"}, default="communities"
         Communities are nodes that are linked to each other. Roles are nodes with a like place in
         the structure, however far apart: hubs with hubs. There the features count only a little.
-    {preparation}
+    {directed} {target_kind} {preparation}
     view_weights : "auto", list or dict, default="auto"
         How much each view counts. "auto" weighs a view by its agreement with the edges. With
         every weight at 0, only the edges count.
@@ -147,6 +209,8 @@ class GraphClustering(GraphClusterer):
         n_clusters: int | tuple[int, int] | str = "auto",
         *,
         by: str = "communities",
+        directed: bool | None = None,
+        target_kind: str | None = None,
         preparation: Any = "auto",
         view_weights: Any = "auto",
         graph_trust: float | str = "auto",
@@ -155,6 +219,8 @@ class GraphClustering(GraphClusterer):
     ) -> None:
         self.n_clusters = n_clusters
         self.by = by
+        self.directed = directed
+        self.target_kind = target_kind
         self.preparation = preparation
         self.view_weights = view_weights
         self.graph_trust = graph_trust
@@ -176,3 +242,12 @@ class GraphClustering(GraphClusterer):
 
 def _holds_graph(X: Any) -> bool:
     return is_graph(X) or (isinstance(X, Dataset) and X.adjacency is not None)
+
+
+def _check_target(dataset: Dataset) -> None:
+    kinds = () if dataset.node_kind is None else sorted(set(dataset.node_kind))
+    if dataset.target_kind not in (None, *kinds):
+        raise InputError(
+            f"No node is of the target kind {dataset.target_kind!r}. "
+            + (f"The kinds are {listing(kinds)}." if kinds else "Give node_kind (--node-kind).")
+        )

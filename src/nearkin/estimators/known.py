@@ -66,7 +66,7 @@ def guided(
     classes, names = pd.factorize(known, sort=True)
     labels = Labels(dataset.ids.get_indexer(known.index), classes, len(names))
     described = has_values(fitted.model.projections, dataset, fitted.view_weights > 0)
-    usable = lacking_evidence(described, dataset.adjacency) == ASSIGNED
+    usable = lacking_evidence(described, dataset) == ASSIGNED
     if len(blank := names.difference(known[usable[labels.rows]])):
         raise InputError(
             f"No sample that is known as {listing(blank)} has values or links that count, so "

@@ -68,6 +68,8 @@ _RULES: dict[str, Rule] = {
     "preparation": _by_view(_one_of(None, "auto", *PREPARATIONS)),
     "view_weights": _by_view(_either(_AUTO, _number(0))),
     "by": _one_of("communities", "roles"),
+    "directed": _either(_NONE, _FLAG),
+    "target_kind": _either(_NONE, _instance(str, "the name of a kind of node")),
     "graph_trust": _either(_AUTO, _number(0, 1)),
     "n_neighbors": _either(_AUTO, _NONE, _POSITIVE_COUNT),
     "text_model": _either(_NONE, _instance(str, "the name of a sentence-transformers model")),

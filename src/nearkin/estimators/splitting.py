@@ -29,6 +29,7 @@ TEMPERATURE = 300  # In squared spreads. The whole's positions then settle only 
 SURE_LOGIT = 6  # That of a node which is wholly of one part.
 # A preparation that is given also vouches for the view's codes, whose ties would then be the parts.
 CHOSEN_ANEW = ("amounts", "measurements")
+IN_THE_WHOLE = {"by", "relation_weights"}  # The choices of a fit by roles, or by relations.
 
 
 class Parts(NamedTuple):
@@ -91,14 +92,18 @@ def _in_order(dataset: Dataset, ids: pd.Index) -> Dataset:
 def _parts(result: Result, dataset: Dataset | None, members: Array, allowed: range) -> Parts:
     """By the cluster's own edges, or else its views. Otherwise by the embedding.
 
-    That serves batches, tissue, and roles, which the nodes have only in the whole graph.
+    That serves batches, tissue, and what the nodes have only in the whole graph.
     """
     fit = partial(_fit, members, allowed, result.choices.get("seed", 0))
     choices = result.choices["views"]
     whole = result.positions
     spread = float(np.sqrt(whole[members].var(axis=0).sum()))
     steps: tuple[Step, ...] = ()
-    if dataset is not None and dataset.coordinates is None and "by" not in result.choices:
+    if (
+        dataset is not None
+        and dataset.coordinates is None
+        and not IN_THE_WHOLE & result.choices.keys()
+    ):
         if dataset.adjacency is not None and result.choices.get("graph_trust", 1):
             return _by_edges(fit(dataset, choices)[1], dataset, whole, members, spread)
         if not any(projection.batches for projection in result.model.projections):

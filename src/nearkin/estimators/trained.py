@@ -50,7 +50,7 @@ class Trained(Clusterer):
             "device": str(ranks.device),
             "processes": ranks.size,
         }
-        return replace(fitted, choices=choices, count_scores=scores)
+        return replace(fitted, choices=fitted.choices | choices, count_scores=scores)
 
     def _method_again(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         """Alone, unobserved and with the fast preset, so that diagnostics take seconds."""
@@ -107,6 +107,8 @@ def _checkpointed_session(
 
 def _fingerprint(dataset: Dataset, recipe: str) -> str:
     digest = hashlib.sha256(recipe.encode() + dataset.presence().tobytes())
+    if dataset.directed or dataset.target_kind:
+        digest.update(bytes(dataset.directed) + dataset.is_target.tobytes())
     batches = (view.batch for view in dataset.views)
     tables = (view.values for view in dataset.views)
     for matrix in (*batches, dataset.adjacency, *tables, *dataset.relations.values()):

@@ -16,7 +16,7 @@ from scipy import sparse
 from nearkin.data.dataset import Array, Dataset, FileData, Study, as_text
 from nearkin.data.edge_blocks import refuse_blocks
 from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, MissingExtraError, listing
-from nearkin.data.matrices import is_dask, spread, undirected
+from nearkin.data.matrices import is_dask, undirected
 from nearkin.data.reading import Reading, TableReading
 from nearkin.ingest.align import match_tables
 from nearkin.ingest.assembly import all_notes, assemble
@@ -148,41 +148,6 @@ def read_tissue(
     """Views with the samples' positions, NaN where unknown and None without any, and sections."""
     options = replace(options, section=section)
     return _tissue_study(_load(options, features=paths, coordinates=[coordinates]), options)
-
-
-def read_new(
-    paths: Sequence[Path],
-    edges: Path | None,
-    fitted_ids: Collection[object],
-    options: ReadOptions,
-    lazy: bool = False,
-) -> tuple[Study, sparse.csr_array | None]:
-    """Samples to predict, and their links (new by fitted nodes), if there are any.
-
-    A node is new if it has features here or was not fitted. The edges among the new nodes are the
-    data set's adjacency.
-    """
-    known = pd.Index(as_text(list(fitted_ids))) if edges else None
-    if known is not None and plainly_spaced(known).is_unique:  # They may come from Python.
-        known = plainly_spaced(known)
-    tables = _load(replace(options, fitted_ids=known), True, graph=[edges], features=paths)
-    has_names = ids_by_table(with_role(tables, "graph"))
-    study = as_study(stack_sections(tables), options, is_new=True, lazy=lazy)
-    dataset = study.dataset
-    if known is None or dataset.adjacency is None or not has_names:
-        return study, None
-    fitted_rows = known.get_indexer(dataset.ids)
-    is_new = (fitted_rows < 0) | dataset.presence().any(axis=1)
-    if is_new.all() or not is_new.any():
-        return study, None
-    new = np.flatnonzero(is_new)
-    old = np.flatnonzero(~is_new)
-    adjacency = undirected(dataset.adjacency)  # As in the fit, so that the weights compare.
-    links = spread(adjacency[old][:, new], fitted_rows[old], len(known)).T.tocsr()
-    metadata, labels = (None if x is None else x.iloc[new] for x in (study.metadata, study.labels))
-    note = f"{edges}: {links.nnz:,} more edges tie the new nodes to {len(old):,} of the fitted."
-    dataset = replace(dataset, adjacency=adjacency).take(new)
-    return Study(dataset, metadata, labels, (*study.notes, note)), links
 
 
 def read_new_nodes(

@@ -131,20 +131,24 @@ def fit_roles(dataset: Dataset, overrides: Overrides, allowed: range, seed: int)
     edges = undirected(dataset.adjacency)
     nodes, features = NodeFeatures.fit(prepared, edges, allowed.start, False, rng)
     roles = Roles.fit(edges, features)
-    points = roles.positions(features)
+    positions = roles.positions(features)
+    targets = np.flatnonzero(dataset.is_target)
+    points = positions[targets]
     counts = [count for count in allowed[:ROLE_COUNTS] if count <= len(points)]
     centers = {count: kmeans(points, count, rng) for count in counts}
     scores = {count: silhouette(points, assign(points, centers[count])) for count in counts}
     best = next(count for count in counts if scores[count] >= max(scores.values()) - NEAR_TIE)
     model = Model(prepared.projections, nodes.fusion, (*nodes.steps(), roles))
     clusters = Clusters.from_centers(points, centers[best])
-    fitted = Fitted(model, points, clusters, prepared.weights, poll=poll_roles(points, best, rng))
+    fitted = Fitted(
+        model, positions, clusters, prepared.weights, poll=poll_roles(positions, targets, best, rng)
+    )
     return replace(fitted, count_scores=scores) if len(counts) > 1 else fitted
 
 
-def poll_roles(points: Array, count: int, rng: Generator) -> Poll:
+def poll_roles(points: Array, targets: Array, count: int, rng: Generator) -> Poll:
     """Stability by k-means on resampled roles. To resample the graph would change the roles."""
-    rows = sample_rows(len(points), VOTING_ROWS + count, rng)
+    rows = sample_rows(targets, VOTING_ROWS + count, rng)
     voters = []
     for number in range(RESAMPLES):
         centers = kmeans(points[rng.choice(rows, len(rows))], count, rng)

@@ -7,7 +7,7 @@ leaf however the leaves are grouped, so all groupings agree with each other.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress
 from math import ceil
 from typing import Self
 
@@ -46,13 +46,14 @@ LEAST_ANCHOR_SHARE = 1e-15  # So that no cluster's probability is 0.
 LONE_COMPONENT = 10
 LONE_DIVISOR = 3
 
-ASSIGNED, NO_VALUES, ISOLATED, UNTIED, UNLIKE = range(5)
+ASSIGNED, NO_VALUES, ISOLATED, UNTIED, UNLIKE, OTHER_KIND = range(6)
 # Each completes "They are unassigned because they".
 REASONS = {
     NO_VALUES: "have no value that counts",
     ISOLATED: "have no link, and no feature that counts",
     UNTIED: "lie in small components that nothing ties to a cluster",
     UNLIKE: "are unlike anything fitted",
+    OTHER_KIND: "are not of the target kind",
 }
 
 
@@ -223,23 +224,19 @@ def _has_content(view: View, preparation: str) -> Array | bool:
     return n_gaps < len(numbers)
 
 
-def lacking_evidence(
-    described: Array,
-    adjacency: csr_array | None,
-    links: csr_array | None = None,
-    is_placed: Array | bool = True,
-) -> Array:
+def lacking_evidence(described: Array, dataset: Dataset, is_placed: Array | bool = True) -> Array:
     """Each sample's reason, given which have values, and which the edges alone could place.
 
     What counts as a small component grows with the largest one: under 2 nodes beside 36, and
     under 10 beside 900 or more.
     """
-    if adjacency is None or described.all():
+    if dataset.adjacency is None or (described & dataset.is_target).all():
         return np.where(described, ASSIGNED, NO_VALUES).astype(np.int8)
-    components = connected_components(adjacency > 0, directed=False)[1]
+    components = connected_components(dataset.contacts > 0, directed=False)[1]
     sizes = np.bincount(components)
-    is_tie = described if links is None else described | (links.sum(axis=1) > 0)
+    is_tie = described + sum(abs(own).sum(axis=1) for own in chain(*dataset.links.values()))
     is_tied = np.bincount(components, is_tie) > 0
     stands_alone = sizes >= min(LONE_COMPONENT, np.sqrt(sizes.max()) / LONE_DIVISOR)
     cases = [is_tied[components], sizes[components] == 1, stands_alone[components] & is_placed]
-    return np.select(cases, [ASSIGNED, ISOLATED, ASSIGNED], UNTIED).astype(np.int8)
+    reasons = np.select(cases, [ASSIGNED, ISOLATED, ASSIGNED], UNTIED)
+    return np.where(dataset.is_target, reasons, OTHER_KIND).astype(np.int8)

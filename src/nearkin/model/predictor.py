@@ -20,6 +20,7 @@ from nearkin.ingest.blocks import gather, is_lazy, load, map_blocks
 from nearkin.model.assignment import ASSIGNED, UNLIKE, has_values, lacking_evidence, observed_shares
 from nearkin.model.clusters import Clusters
 from nearkin.model.novelty import Novelty
+from nearkin.model.relations import with_target
 from nearkin.model.steps import Model
 from nearkin.numerics.graphs import tissue_graph
 from nearkin.numerics.neighbors import closest_others
@@ -76,7 +77,7 @@ class Predictor:
                 "The model was fitted without batches, so it cannot correct for them. Leave out "
                 "--batch (in Python, batch or batch_key), or fit again with it."
             )
-        dataset = align(dataset, self.views)
+        dataset = with_target(align(dataset, self.views), self.model.target_kind)
         views = tuple(map(_filled, dataset.views, self.views, self.model.projections))
         return with_tissue_graph(replace(dataset, views=views), self.tissue_neighbors)
 
@@ -122,7 +123,7 @@ class Predictor:
         return Placed(
             positions,
             self.novelty.measure(self.model.projections, dataset),
-            lacking_evidence(described, dataset.adjacency, links, np.any(positions, 1)),
+            lacking_evidence(described, dataset, np.any(positions, 1)),
             observed_shares(dataset, self.counted & self.heeds_gaps).clip(max=given),
         )
 

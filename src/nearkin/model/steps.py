@@ -71,6 +71,7 @@ class Model(Reader):
     fusion: Fusion | None
     steps: tuple[Step, ...]
     output: tuple[Callable[[Array], Array], ...] = ()  # From the positions to the embedding.
+    target_kind: str | None = None  # In a graph, the only kind of node that gets a cluster.
 
     def place(self, dataset: Dataset, links: csr_array | None = None) -> Array:
         """The samples' positions."""
@@ -348,7 +349,8 @@ class NodePositions(Reader):
             if walk.links is None and not points.shape[1]:
                 raise InputError(
                     "This model learned its clusters from the edges alone, so it can only place "
-                    "new nodes that have edges to the fitted ones. Pass those edges as links."
+                    "new nodes that have edges to the fitted ones. Give such edges: in Python, as "
+                    "links."
                 )
             positions = np.zeros((len(points), positions.shape[1]), np.float32)
             if self.by_links and walk.links is not None:

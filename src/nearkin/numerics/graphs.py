@@ -19,7 +19,7 @@ BLOCK_EDGES = 1 << 18  # So many are one thread's task.
 def in_typical_units(*blocks: csr_array, glimpsed: int = 100_000) -> list[csr_array]:
     """The blocks in float32, with 1 as the median weight of about `glimpsed` edges of each."""
     weights = np.concatenate([block.data[:: block.nnz // glimpsed + 1] for block in blocks])
-    unit = np.median(weights[weights > 0]) if weights.any() else 1
+    unit = np.median(abs(weights[weights != 0])) if weights.any() else 1
     return [_divided(block, unit) for block in blocks]
 
 
@@ -28,6 +28,10 @@ def _divided(edges: csr_array, unit: float) -> csr_array:
     weights = (edges.data / unit).astype(np.float32)
     edges = csr_array((weights, edges.indices, edges.indptr), edges.shape)
     return standing_for(whole and replace(whole, unit=whole.unit * float(unit)), edges)
+
+
+def unsigned(edges: csr_array) -> csr_array:
+    return abs(edges) if edges.data.min(initial=0) < 0 else edges
 
 
 def neighbor_counts(edges: csr_array) -> Array:
@@ -151,7 +155,7 @@ class Walk:
         self.adjacency = blocks[0]
         self.links = None if links is None else blocks[1]
         self.n_neighbors = np.sum(list(map(neighbor_counts, blocks)), axis=0)
-        degrees = 1 + np.sum([every_edge(block).sum(axis=1) for block in blocks], axis=0)
+        degrees = 1 + np.sum([every_edge(own).sum(axis=1) for own in map(unsigned, blocks)], axis=0)
         self._sent = degrees[:, None] ** np.float32(-balance)
         self._received = degrees[:, None] ** np.float32(balance - 1)
         self._product = ThreadedProduct(self.adjacency)

@@ -15,6 +15,7 @@ from nearkin.persistence.archive import Record
 # Tag: class under nearkin.
 CLASSES = {
     "align_sections": "model.steps:AlignSections",
+    "along": "model.relations:Along",
     "anchors": "model.assignment:Anchors",
     "atlas": "preprocessing.batches:BatchReference",
     "autoencoders": "methods.active.model:Autoencoders",

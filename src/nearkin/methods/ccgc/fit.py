@@ -21,6 +21,7 @@ from nearkin.methods.consensus.vote import hold_vote
 from nearkin.methods.consensus.voters import WIDTH, Space, space_voters, voting_rows
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.nodes import NodeFeatures, poll_roles
+from nearkin.methods.relations import RelationViews, relation_views
 from nearkin.methods.training.loop import (
     Losses,
     Ranks,
@@ -36,17 +37,18 @@ from nearkin.methods.training.session import Session
 from nearkin.model.assignment import Centers
 from nearkin.model.clusters import Clusters
 from nearkin.model.roles import Roles
-from nearkin.model.steps import Diffusion, Model
+from nearkin.model.steps import Diffusion, Join, Model, Normalize
 from nearkin.numerics.graphs import Walk
 from nearkin.numerics.kmeans import assign, cluster_means, kmeans, silhouette
 from nearkin.numerics.linalg import Reduction, forward
-from nearkin.numerics.rows import sample_rows
+from nearkin.numerics.rows import sample_rows, unit_rows
 from nearkin.preprocessing.weighting import VIEW_WIDTH, Overrides, prepare
 
 # More nodes and more voters than the default method has, since training keeps what they find.
 VOTING_NODES = 4000
 VOTER_SETS = 3
 SYMMETRIC = 0.5  # The balance of a walk with the normalisation of equation 1.
+SUMMED_GAIN = 0.5  # That of the summed edges, beside the relations.
 LEAST_VIEW_WEIGHT = 0.1  # Even a view that looks like noise counts.
 
 
@@ -87,7 +89,14 @@ def fit_ccgc(
         reduction = Reduction.fit(smoothed, settings.spare_components + n_clusters, rng)
         tables = list(map(reduction, tables))
         steps.append(reduction)
-    rows = sample_rows(len(smoothed), settings.training_rows or len(smoothed), rng)
+    views = RelationViews([], {})
+    if not by_roles:
+        views = relation_views(dataset, prepared, nodes, n_clusters, rng)
+    for joined in views.spaces[:1]:  # The encoders read the relations beside equation 1.
+        tables = [np.c_[SUMMED_GAIN * unit_rows(table), joined.points] for table in tables]
+        steps = [Join(((*steps, Normalize()), joined.steps), (SUMMED_GAIN, 1.0))]
+    targets = np.flatnonzero(dataset.is_target)
+    rows = sample_rows(targets, settings.training_rows or len(targets), rng)
     inputs = [table[rows] for table in tables]
 
     share = RowShare(ranks.agree(lambda: inputs), ranks)
@@ -107,9 +116,9 @@ def fit_ccgc(
     encoders = Encoders(tuple(map(as_arrays, learner.encoders)))
     model = Model(prepared.projections, nodes.fusion, (*steps, encoders))
     embedding = encoders(tables[0])
-    clusters = Clusters.around(Centers.at(embedding, centers), embedding)
-    poll = poll_roles(embedding, n_clusters, rng) if by_roles else None
-    return Fitted(model, embedding, clusters, prepared.weights, history=history, poll=poll)
+    clusters = Clusters.around(Centers.at(embedding[targets], centers), embedding[targets])
+    poll = poll_roles(embedding, targets, n_clusters, rng) if by_roles else None
+    return Fitted(model, embedding, clusters, prepared.weights, views.choices, {}, history, poll)
 
 
 class Learner:

@@ -1,5 +1,6 @@
 """The default method for a graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.edge_blocks import every_edge, subgraph
+from nearkin.data.matrices import undirected
 from nearkin.methods.consensus.anchors import anchor
 from nearkin.methods.consensus.belief import belief_voters, propagate, shared_directions
 from nearkin.methods.consensus.dips import LEAST_GROUP
@@ -36,7 +38,8 @@ from nearkin.methods.consensus.voters import (
 )
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.nodes import NodeFeatures, is_large, spectral_positions
-from nearkin.model.steps import Diffusion, Model, NodePositions
+from nearkin.methods.relations import relation_views
+from nearkin.model.steps import Diffusion, Join, Model, NodePositions
 from nearkin.numerics.graphs import Walk, is_affinity, strongest_edges, without_leaves
 from nearkin.numerics.kmeans import compact
 from nearkin.numerics.linalg import Reduction
@@ -59,6 +62,7 @@ class _Outcome(NamedTuple):
     vote: Vote
     rows: Array
     space: Space
+    voters: Sequence[Voter] = ()
 
     @property
     def labels(self) -> Array:
@@ -73,7 +77,9 @@ def fit_graph(
     prepared = prepare(dataset, overrides, preparing)
     walk = Walk(dataset.adjacency, balance=1)
     edges = strongest_edges(dataset.adjacency) if is_affinity(dataset.adjacency) else walk.adjacency
-    graph = _Graph(walk, edges, allowed, rng)
+    if dataset.relations and not edges.nnz:  # Every edge is negative.
+        edges = undirected(dataset.contacts)
+    graph = _Graph(walk, edges, dataset.is_target, allowed, rng)
     is_free = graph_trust is None and not overrides.weights
 
     def by_views(outcome: _Outcome) -> Structure:
@@ -83,9 +89,11 @@ def fit_graph(
     nodes = NodeFeatures()
     if prepared.weights.any():
         nodes, features = NodeFeatures.fit(prepared, walk.adjacency, allowed.start, is_free, rng)
-    if graph_trust is not None:
-        nodes = replace(nodes, graph_trust=graph_trust)
-    if nodes.fusion:
+    # Edges between kinds seldom have features at both ends. The relations' views bring those in.
+    is_typed = dataset.target_kind is not None and graph_trust is None
+    if is_typed or graph_trust is not None:
+        nodes = replace(nodes, graph_trust=1.0 if graph_trust is None else graph_trust)
+    if nodes.fusion and not is_typed:
         outcome = graph.by_features(nodes, features, graph_trust is None)
     else:
         outcome = graph.by_edges()
@@ -112,11 +120,21 @@ def fit_graph(
                 outcome = graph.by_belief(outcome, features, shared + 1)
                 structure = "continuum"
 
-    vote, rows, space = outcome
+    choices: dict[str, object] = {"graph_trust": nodes.graph_trust}
+    if graph_trust != 0:
+        views = relation_views(dataset, prepared, nodes, allowed.start, rng)
+        choices |= views.choices
+        if views.spaces:
+            outcome = graph.by_relations(
+                outcome, views.spaces, structure != "none", bool(nodes.fusion)
+            )
+            structure = "clusters" if structure == "none" else structure
+
+    vote, rows, space, _ = outcome
     model = Model(prepared.projections, nodes.fusion, space.steps)
     clusters = anchor(vote, [space.points[rows]], rng)[1]
     fitted = Fitted(model, space.points, clusters, prepared.weights * bool(nodes.fusion))
-    return result(fitted, vote, rows, structure, allowed, notes, {}, graph_trust=nodes.graph_trust)
+    return result(fitted, vote, rows, structure, allowed, notes, {}, **choices)
 
 
 @dataclass(frozen=True)
@@ -125,6 +143,7 @@ class _Graph:
 
     walk: Walk
     edges: csr_array  # Undirected. Of an affinity matrix, only the strongest.
+    is_target: Array  # Only these nodes vote.
     allowed: range
     rng: Generator
 
@@ -166,7 +185,7 @@ class _Graph:
         nodes = NodeFeatures(noisy=False, graph_trust=trust).at(positions, self.walk.n_neighbors)
         count = usual_count(found[0])
         space = self.smoothed("the edges alone", nodes, positions)
-        vote, rows, _ = self.vote([space], found, count, True, are_real and len(self.allowed) > 1)
+        vote, rows, _, voters = self.vote([space], found, count, True, are_real and len(self.allowed) > 1)
 
         components = connected_components(edges)[1]
         sizes = np.bincount(components)
@@ -180,7 +199,19 @@ class _Graph:
 
         if np.mean(groups != sizes.argmax()) >= ISLANDS:
             vote = respect_groups(vote, compact(groups), is_whole, self.allowed)
-        return _Outcome(vote, rows, space)
+        return _Outcome(vote, rows, space, voters)
+
+    def by_relations(
+        self, summed: _Outcome, spaces: list[Space], has_voice: bool, is_modular: bool
+    ) -> _Outcome:
+        """The relations' spaces vote, and with `has_voice` so do the voters of the summed edges."""
+        rows = summed.rows
+        voters = self.voters(spaces, rows) + [*summed.voters] * has_voice
+        both = spaces[0], summed.space
+        join = Join(tuple(own.steps for own in both), (1.0, 1.0))
+        space = Space("", np.hstack([own.points for own in both]), steps=(join,))
+        edges = self.edges[rows][:, rows] if has_voice and is_modular else None
+        return _Outcome(hold_vote(voters, self.allowed, self.rng, edges), rows, space)
 
     def by_belief(self, start: _Outcome, features: Array, count: int) -> _Outcome:
         """Belief propagation from a vote for the nearest allowed number to `count`."""
@@ -207,13 +238,18 @@ class _Graph:
         With `is_modular`, the level must be nearly as modular as the best. Where the spaces only
         restate them, the `found` vote `alone`: voters on a sample would blur small communities.
         """
-        rows = voting_rows(spaces[0].points, max(count, self.allowed.start), self.rng)
+        targets = np.flatnonzero(self.is_target)
+        count = max(count, self.allowed.start)
+        rows = targets[voting_rows(spaces[0].points[targets], count, self.rng)]
         voters = [Voter("the edges' communities", compact(labels[rows])) for labels in found]
         if not alone:
-            sampled = [Space(own.name, own.points[rows]) for own in spaces]
-            voters += space_voters(sampled, self.allowed, self.rng)
+            voters += self.voters(spaces, rows)
         edges = every_edge(self.edges)[rows][:, rows] if is_modular else None
-        return _Outcome(hold_vote(voters, self.allowed, self.rng, edges), rows, spaces[0])
+        return _Outcome(hold_vote(voters, self.allowed, self.rng, edges), rows, spaces[0], voters)
+
+    def voters(self, spaces: list[Space], rows: Array) -> list[Voter]:
+        spaces = [Space(own.name, own.points[rows]) for own in spaces]
+        return space_voters(spaces, self.allowed, self.rng)
 
     def smoothed(self, name: str, nodes: NodeFeatures, features: Array) -> Space:
         """All the nodes' features, diffused along the edges and reduced."""
