@@ -21,7 +21,7 @@ from nearkin import GraphClustering
 
 INTRODUCTION = """# Relations, direction, signs and kinds of node
 
-ARI times 100, as the mean of {seeds} seeds, with the number of clusters given or automatic. "Summed" is
+ARI times 100 over {seeds} seeds, with the number of clusters given or automatic. "Summed" is
 the same estimator on the sum of the positive edges, without direction or kinds. Leiden is igraph's,
 at resolution 1, on that sum. Only nodes with a known class are scored, and they are of one kind,
 which is the target. The method was developed on these sets."""
