@@ -118,6 +118,8 @@ class GraphClusterer(Clusterer):
         shape = (len(dataset), len(self.labels_))
         if wrong := {own.shape for own in blocks} - {shape}:
             raise InputError(f"links must be new by fitted nodes, {shape}, not {wrong.pop()}.")
+        if "relation_weights" not in self.choices_ and min(own.min() for own in blocks) < 0:
+            raise InputError("The model was fitted without negative edges. Remove such links.")
         none = sparse.csr_array(shape, dtype="float32")
         pairs = {
             name: (sides[0].get(name, none), sides[1].get(name, none))

@@ -185,7 +185,9 @@ class _Graph:
         nodes = NodeFeatures(noisy=False, graph_trust=trust).at(positions, self.walk.n_neighbors)
         count = usual_count(found[0])
         space = self.smoothed("the edges alone", nodes, positions)
-        vote, rows, _, voters = self.vote([space], found, count, True, are_real and len(self.allowed) > 1)
+        vote, rows, _, voters = self.vote(
+            [space], found, count, True, are_real and len(self.allowed) > 1
+        )
 
         components = connected_components(edges)[1]
         sizes = np.bincount(components)
