@@ -56,8 +56,11 @@ def test_names_categories_batches_and_sparse_views_are_kept(method, data, tmp_pa
     assert loaded.sample_ids_.tolist() == ids
     assert_array_equal(*(m.predict_proba(X, **arguments) for m in (loaded, model)))
     pd.testing.assert_frame_equal(*(m.impute(X, **arguments)["table"] for m in (loaded, model)))
-    with pytest.raises(InputError, match="gene3"):
-        loaded.predict({"table": table.drop(columns="gene3")}, **arguments)
+    fewer = X | {"table": table.drop(columns="gene3")}
+    with pytest.warns(UserWarning, match="lacks 1 of the fitted columns: 'gene3'"):
+        assert_array_equal(*(m.predict_proba(fewer, **arguments) for m in (loaded, model)))
+    with pytest.raises(InputError, match="leaves too few"):
+        loaded.predict({"table": table[["gene3"]]}, **arguments)
 
 
 def test_a_loaded_model_of_edges_alone_takes_links(graph_method, data, tmp_path):
