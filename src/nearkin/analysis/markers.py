@@ -154,9 +154,8 @@ def marker_table(found: list[Contrast], n_markers: int = 10) -> pd.DataFrame:
     rows = []
     for contrast in found:
         for cluster, effect in enumerate(contrast.effect):
-            raised = contrast.strongest(cluster, n_markers)
-            lowered = contrast.strongest(cluster, n_markers, -1)
-            for at in sorted([*raised, *lowered], key=lambda at: -effect[at]):
+            best = [at for sign in (1, -1) for at in contrast.strongest(cluster, n_markers, sign)]
+            for at in sorted(best, key=effect.item, reverse=True):
                 measures = [getattr(contrast, name)[cluster, at] for name in _MEASURES]
                 test = "fisher" if contrast.is_binary[at] else "t"
                 rows.append((contrast.view, cluster, contrast.features[at], *measures, test))

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from nearkin.analysis.associations import is_measurement
-from nearkin.analysis.notation import sheet_column, sheet_words, table_reading, unit_of, words_of
+from nearkin.analysis.notation import sheet_column, table_reading, unit_of, words_of
 from nearkin.analysis.partitions import common_parts, distinct_rows, group_rows
 from nearkin.analysis.profiles import column_names, described_views
-from nearkin.data.dataset import Array, View
+from nearkin.data.dataset import Array, View, as_text
 from nearkin.model.anonymity import FEWEST
 from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.neighbors import nearest_others
@@ -135,17 +135,16 @@ def _samples(found: Cleared, rows: Array, nodes: pd.DataFrame) -> dict[str, Any]
         "ids": found.dataset.ids[rows].astype(str).tolist(),
         "confidence": model.confidence_[rows].round(_DIGITS),
         "nearest": list(_nearest(model.embedding_[rows], model.labels_[rows] >= 0).T),
-        "words": {name: _coded(own, rows) for name, own in columns.items() if own is not None},
+        "words": {
+            name: pd.factorize(as_text(np.asarray(own)[rows]))
+            for name, own in columns.items()
+            if own is not None
+        },
         "measures": {name: own.to_numpy()[rows].round(_DIGITS) for name, own in nodes.items()},
         "views": [view.name for view in found.dataset.views],
         "pattern": pattern,
         "patterns": patterns.astype(int).tolist(),
     }
-
-
-def _coded(column: Any, rows: Array) -> tuple[Array, list[str]]:
-    codes, words = pd.factorize(sheet_words(pd.Series(column).iloc[rows]))
-    return codes, words.tolist()
 
 
 def _nearest(points: Array, is_placed: Array) -> Array:

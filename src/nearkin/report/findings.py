@@ -64,13 +64,13 @@ class Findings:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those of `TABLES` that apply, by name."""
-        dataset = self.dataset
-        tables = {"markers.csv": marker_table(self.contrasts[self.model.n_clusters_])}
-        if dataset.views:
-            tables["profiles.csv"] = profile_table(dataset, self.model.labels_)
+        model = self.model
+        tables = {"markers.csv": marker_table(self.contrasts[model.n_clusters_])}
+        if self.dataset.views:
+            tables["profiles.csv"] = profile_table(self.dataset, model.labels_)
         if self.has_shares:
-            samples = pd.DataFrame({"id": dataset.ids, "cluster": self.model.labels_})
-            shares = pd.DataFrame(self.model.view_shares_, columns=self.model.view_names_)
+            samples = pd.DataFrame({"id": self.dataset.ids, "cluster": model.labels_})
+            shares = pd.DataFrame(model.view_shares_, columns=model.view_names_)
             tables["view_shares.csv"] = pd.concat([samples, shares], axis=1)
         if self.axis_features is not None and len(self.axis_features):
             tables["axis_features.csv"] = self.axis_features
@@ -83,9 +83,9 @@ class Findings:
         tests = self.associations.set_index("column")
         shares = None
         if self.has_shares:
-            shares = pd.DataFrame(
-                self.model.cluster_view_shares_, columns=self.model.view_names_
-            ).to_dict("list")
+            shares = dict(
+                zip(self.model.view_names_, self.model.cluster_view_shares_.T, strict=True)
+            )
         survival = self.survival and {
             "test": "log-rank",
             **vars(self.survival),

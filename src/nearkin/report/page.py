@@ -357,11 +357,13 @@ def _script_json(content: Any, arrays: Callable[[Array], Any]) -> Markup:
     return Markup(text.replace("<", "\\u003c"))
 
 
-def _pack(numbers: Array) -> dict[str, str]:
+def _pack(numbers: Array) -> Any:
     """As base64 of gzip, with the name of the typed array that reads it.
 
     Words are never packed, so that a search of the file finds them.
     """
+    if numbers.dtype == object:
+        return numbers.tolist()
     if numbers.dtype != np.uint8:
         numbers = numbers.astype("<f4" if numbers.dtype.kind == "f" else "<i4")
     packed = gzip.compress(numbers.tobytes(), compresslevel=1, mtime=0)

@@ -172,9 +172,10 @@ def network_figure(adjacency: csr_array, nodes: pd.DataFrame, key: Key) -> Plot:
 def _lines(dots: pd.DataFrame, pairs: Array) -> Iterator[Plot]:
     """A link is hidden with the cluster of its first end. The page's script sees to the other."""
     ends = dots[["x", "y", "cluster"]].to_numpy(np.float32)[pairs]
+    # One line draws many links, with a gap after the two ends of each.
+    ends = np.insert(ends, 2, np.nan, axis=1)
     for cluster, rows in group_rows(ends[:, 0, 2].astype(int)).items():
-        # One line draws all the links, with a gap after the two ends of each.
-        x, y, clusters = np.hstack(np.insert(ends[rows], 2, np.nan, axis=1).transpose(0, 2, 1))
+        x, y, clusters = np.vstack(ends[rows]).T
         yield {"x": x, "y": y, "customdata": clusters, "legendgroup": str(cluster), **_LINES}
 
 
@@ -209,4 +210,5 @@ def _drawn_nodes(links: csr_array, labels: Array, centers: Any) -> Array:
         visits = starts + visits @ steps
     groups = labels[linked] + 1
     quotas = (MOST_NODES * np.bincount(groups) // len(linked)).clip(_FEWEST_OF_A_CLUSTER)
-    return linked[ranks_within(groups, -visits[linked]) < quotas[groups]]
+    rows = linked[ranks_within(groups, -visits[linked]) < quotas[groups]]
+    return rows[links[rows][:, rows].sum(axis=1) + starts[rows] > 0]  # A lone dot shows nothing.

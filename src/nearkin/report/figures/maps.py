@@ -201,7 +201,7 @@ def plane(
 ) -> Plot:
     """A figure without axes."""
     hidden = {"visible": False}
-    upright = {**hidden, "scaleanchor": "x"} if to_scale else hidden
+    upright = {**hidden, "scaleanchor": to_scale and "x"}
     return figure(traces, title, height, xaxis=hidden, yaxis=upright, **layout)
 
 
