@@ -18,7 +18,7 @@ from plotly.offline import get_plotlyjs
 from sphinx.cmd.build import build_main
 from typer.cli import app as typer
 
-from scripts.examples import BLOCK, run_blocks
+from scripts.examples import BLOCK, PICTURE, run_blocks
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "src/nearkin"
@@ -111,8 +111,8 @@ def _command_reference() -> str:
 
 
 def _add_results(page: Path) -> None:
-    """Below each block, what it prints and the plot that it ends with."""
-    text = page.read_text("utf-8")
+    """Below each block, what it prints and the plot that it ends with, in place of its picture."""
+    text = PICTURE.sub("", page.read_text("utf-8"))
     with TemporaryDirectory() as folder, chdir(folder):
         results = iter(run_blocks(text, page.name))
     text = BLOCK.sub(lambda block: block[0] + _shown(*next(results)), text)

@@ -12,6 +12,7 @@ from itertools import cycle
 from nearkin.cli import main
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PICTURE = re.compile(r"\n\n!\[.*\]\(images/(.+)\)")
 # The README's two commands need the checkout, and one of them runs these tests.
 _SETTING_UP = re.compile(r"^\./(run demo|check)\s*(#.*)?$", re.MULTILINE)
 # A call of the command that needs nothing from a shell, with any continued lines.
@@ -25,6 +26,15 @@ def run_blocks(text: str, page: str) -> list[tuple[str, object]]:
         _run_shell(code) if language == "sh" else _run_python(code, namespace, f"{page}, block {n}")
         for n, (language, code) in enumerate(BLOCK.findall(text), 1)
     ]
+
+
+def pictured(text: str, results: list[tuple[str, object]]) -> dict[str, object]:
+    """By the file of each picture that follows a `python` block, that block's last value."""
+    return {
+        picture[1]: value
+        for block, (_, value) in zip(BLOCK.finditer(text), results, strict=True)
+        if block[1] == "python" and (picture := PICTURE.match(text, block.end()))
+    }
 
 
 def _run_shell(code: str) -> tuple[str, None]:

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from plotly.graph_objects import Figure
 
 from scripts.build_site import WORKED_EXAMPLES
-from scripts.examples import BLOCK, run_blocks
+from scripts.examples import BLOCK, pictured, run_blocks
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = {
@@ -22,7 +23,9 @@ EXAMPLES = {
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_blocks(EXAMPLES[page], page)
+    results = run_blocks(EXAMPLES[page], page)
+    for file, shown in pictured(EXAMPLES[page], results).items():
+        assert isinstance(shown, Figure), f"the block above {file} ends with no figure"
 
 
 @pytest.mark.parametrize(
@@ -40,14 +43,30 @@ def test_a_broken_example_is_noticed(text, error, tmp_path, monkeypatch):
         run_blocks(text, "a page")
 
 
-def test_every_link_leads_to_a_file():
+def test_every_link_leads_to_a_file_and_its_heading():
+    broken = []
     for page in [
         *ROOT.glob("*.md"),
         *ROOT.glob("docs/*.md"),
         *ROOT.glob("benchmarks/results/*.md"),
     ]:
-        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name} links to {file}#{anchor}")
+    assert not broken
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_picture_is_shown():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    for picture in ROOT.glob("docs/images/*"):
+        assert f"images/{picture.name})" in text
 
 
 @pytest.mark.slow
