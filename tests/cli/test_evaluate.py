@@ -99,8 +99,8 @@ def test_anyones_method_is_run_recorded_and_ranked(nearkin, tables, monkeypatch)
     monkeypatch.setattr(sys, "path", [path for path in sys.path if path])
     monkeypatch.delitem(sys.modules, "my_methods", raising=False)
     Path("my_methods.py").write_text(MINE)
-    titles = ["my_methods:broken", "my_methods:lump label=4", "sklearn.cluster:KMeans"]
-    line = f"{VIEWS} --paired 0.5 --seeds 2 --set n_init=7".split()
+    titles = ["my_methods:broken", "my_methods:lump", "sklearn.cluster:KMeans"]
+    line = f"{VIEWS} --paired 0.5 --seeds 2 --set n_init=7 --set label=4".split()
     result = nearkin(line + [f"--method={title}" for title in titles], status=2)
     assert "no luck" in result.err and "2 of 6 fits failed" in result.err
     summary = pd.read_csv("evaluation/summary.csv")

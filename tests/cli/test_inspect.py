@@ -9,30 +9,34 @@ def test_inspect_shows_how_tables_are_read_and_writes_nothing(nearkin, tables, s
     before = snapshot(".")
     line = "inspect rna.csv protein.csv --metadata sheet.csv --for rna.csv:columns=gene[01]"
     found = nearkin(f"{line} --json").json()
-    sheet, rna, turned = (file["tables"][0] for file in found["files"])
-    assert (sheet["role"], rna["id_column"], rna["columns"]) == ("sheet", "sample", 2)
-    assert (turned["samples_are"], turned["rows"], turned["gaps"]) == ("columns", len(protein), 0)
+    sheet, rna, turned = found["tables"]
+    assert (sheet["role"], rna["id_column"], rna["features"]) == ("sheet", "sample", 2)
+    assert (turned["samples_are"], turned["samples"], turned["gaps"]) == (
+        "columns",
+        len(protein),
+        0,
+    )
     assert found["shared_ids"]["protein.csv"]["sheet.csv"] == len(protein)
     assert found["n_samples"] == 90
-    assert "The samples are the columns" in nearkin(line).out
+    assert "samples are: columns" in nearkin(line).out
     assert snapshot(".") == before
 
 
 def test_inspect_gives_the_type_of_each_column_with_its_reason(nearkin, tables):
     rows = "".join(f"s{n},{n % 5 + 1 if n else 99},2024-01-{n + 1:02},{n / 3}\n" for n in range(20))
     Path("t.csv").write_text("id,rating,seen,x\n" + rows)
-    (table,) = nearkin("inspect t.csv --json").json()["files"][0]["tables"]
-    types = {name: own["type"] for name, own in table["types"].items()}
-    assert (types, table["plain_numbers"]) == ({"id": "id", "rating": "number", "seen": "date"}, 1)
+    (table,) = nearkin("inspect t.csv --json").json()["tables"]
+    types = {name: kind for name, kind, _ in table["types"]}
+    assert types == {"id": "id", "rating": "number", "seen": "date"}
     assert "read 99 as a code for a gap" in nearkin("inspect t.csv").out
 
 
 def test_inspect_finds_the_graph(nearkin, network):
     out = nearkin("inspect nodes.csv edges.csv").out
-    assert "A graph of 90 nodes" in out and "10 nodes are named only by edges" in out
+    assert "role: graph\n     samples: 90\n" in out and "10 nodes are named only by edges" in out
 
 
 def test_inspect_shows_what_it_can_beside_the_errors(nearkin, tables):
     Path("bad.csv").write_text("id,x\n")
     done = nearkin("inspect bad.csv rna.csv", 2)
-    assert "bad.csv has a header and no rows" in done.err and "View 'rna'" in done.out
+    assert "bad.csv has a header and no rows" in done.err and "view: rna" in done.out

@@ -14,6 +14,7 @@ from nearkin.cli.flags import (
     BY_ROLES,
     GRAPH_FORMAT,
     SCHEDULER,
+    AllOptions,
     Edits,
     Experiment,
     FileOptions,
@@ -27,7 +28,7 @@ from nearkin.cli.flags import (
     TableOptions,
     Text,
     Texts,
-    Tissue,
+    TissueOptions,
     Writing,
     flag,
     output,
@@ -96,7 +97,8 @@ def graph(
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
-    job = Job("graph", [links, *(features or ())], options, folder, writing, method, scheduler)
+    options = replace(options, graph=links)
+    job = Job("graph", features or [], options, folder, writing, method, scheduler)
     job.record["graph_format"] = graph_format
     fit_and_write(job, fitting, by=by_roles and "roles", target_kind=target_kind)
 
@@ -104,19 +106,16 @@ def graph(
 def spatial(
     tables: list[Path] = Argument(help="An .h5ad file a section, or a table a view."),
     *,
-    tissue: Tissue,
     folder: Path = output("out"),
     fitting: Fitting,
     writing: Writing,
-    options: TableOptions,
+    options: TissueOptions,
 ) -> None:
     """Find the domains of a tissue, from what was measured at each position."""
     from nearkin.cli.job import Job
     from nearkin.cli.new_run import fit_and_write
 
-    job = Job("spatial", [*tables, tissue.coordinates], options, folder, writing, "spatial")
-    job.record["tissue"] = vars(tissue)
-    fit_and_write(job, fitting)
+    fit_and_write(Job("spatial", tables, options, folder, writing, "spatial"), fitting)
 
 
 def edit(
@@ -151,8 +150,7 @@ def predict(
     scheduler: Text = SCHEDULER,
     reporting: Reporting,
     writing: Writing,
-    tissue: Tissue,
-    options: GraphOptions,
+    options: AllOptions,
 ) -> None:
     """Put new samples or nodes into the clusters of a saved model, without refitting."""
     from nearkin.cli.job import Job
@@ -162,12 +160,10 @@ def predict(
         raise InputError(
             "Give the new samples' files after the model, or their edges with --edges."
         )
-    options = replace(options, device=machine.device)
-    inputs = [model_file, *(tables or []), edge_file, tissue.coordinates]
-    job = Job("predict", inputs, options, folder, writing, scheduler=scheduler)
-    predict_and_write(
-        job, model_file, tables or [], edge_file, tissue, machine.threads, **vars(reporting)
-    )
+    options = replace(options, graph=edge_file, device=machine.device)
+    job = Job("predict", tables or [], options, folder, writing, scheduler=scheduler)
+    job.inputs.insert(0, model_file)
+    predict_and_write(job, model_file, machine.threads, reporting)
 
 
 def score(
@@ -215,10 +211,9 @@ def evaluate(
     from nearkin.cli.experiment import compare_and_write
     from nearkin.cli.job import Job
 
-    paths = paths or []
+    options = replace(options, graph=experiment.graph)
     methods = " ".join(experiment.methods or ())
-    job = Job("evaluate", [experiment.graph, *paths], options, folder, writing, methods)
-    compare_and_write(job, paths, experiment)
+    compare_and_write(Job("evaluate", paths or [], options, folder, writing, methods), experiment)
 
 
 def reproduce(

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
-from os.path import join, relpath
+from os.path import exists, join, relpath
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ import pandas as pd
 
 import nearkin
 from nearkin.cli.flags import Edits, GraphFormat, Writing
-from nearkin.cli.inputs import fitted_by
 from nearkin.cli.job import Job
 from nearkin.cli.new_run import MODEL, Known, examine_and_write
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError
 from nearkin.estimators.base import holding
 from nearkin.ingest.escape import unescape
+from nearkin.ingest.read import read_labels
 from nearkin.ingest.read_options import PLAIN_EDGES, ReadOptions, for_model
 from nearkin.model.anonymity import recognising
 from nearkin.output.folder import RECORD, checksum, read_record
@@ -38,35 +38,33 @@ def edit_and_write(
             f"{earlier} is not the output folder of a fit: it has no {RECORD} that lists a "
             f"{MODEL}. Name the folder that nearkin views, graph, spatial or edit wrote."
         )
-    command, given = fitted_by(record)
+    command = record.get("fitted_by", record["command"])
     if graph_format and command != "graph":
         raise InputError(f"The run in {earlier} has no graph. Leave out --graph-format.")
+    given = record.get("fitted_inputs", record["inputs"])
     start = _start_of_paths(earlier, record.get("directory", "."), given)
-    paths = [start / path for path in given]
-    options = _stored_options(record["reading"], given, start)
     for name, own in record.get("input_checksums", {}).items():
         if not (start / name).is_file() or checksum(start / name) != own:
             raise InputError(f"{name} has changed since the fit. Restore it, or fit again.")
     model = nearkin.load(earlier / MODEL)
 
-    without_metadata = paths[:-1] if options.metadata else paths
-    inputs = [earlier / MODEL, edits.names, *without_metadata]
-    job = Job("edit", inputs, options, folder, writing)
+    paths, options = _stored_inputs(record, command, given, start)
+    job = Job("edit", paths, options, folder, writing, record["method"])
+    job.inputs[:0] = filter(None, [earlier / MODEL, edits.names])
     if not model.result_.is_pooled:  # That has lost the rare levels, which the files still have.
         job.options = for_model(options, model.result_.reading)
-    job.record |= {key: record[key] for key in ("method", "tissue") if key in record}
-    job.record.update(fitted_by=command, fitted_inputs=paths, graph_format=graph_format)
+    job.record.update(fitted_by=command, fitted_inputs=job.files, graph_format=graph_format)
     edits.anonymous |= record.get("anonymous", False)
     examine_and_write(job, edits, partial(_edit, job, earlier, model, edits))
 
 
-def _start_of_paths(run: Path, directory: str, paths: list[Path]) -> Path:
+def _start_of_paths(run: Path, directory: str, paths: list[str]) -> Path:
     """The folder from which the fit's paths lead to its files: the fit's own, or else this one."""
     own = Path(relpath(run.resolve() / directory))
     lost = [path for path in paths if not (own / path).exists()]
     if not lost:
         return own
-    if all(map(Path.exists, paths)):
+    if all(map(exists, paths)):
         return Path()
     raise InputError(
         f"The run in {run} was fitted on {lost[0]}, which is no longer there. Edit it from "
@@ -74,32 +72,33 @@ def _start_of_paths(run: Path, directory: str, paths: list[Path]) -> Path:
     )
 
 
-def _stored_options(stored: dict[str, Any], paths: list[Path], start: Path) -> ReadOptions:
-    """The reading flags of a run.json, with their paths as they lead from here."""
-    stored = PLAIN_EDGES | stored
-    options = ReadOptions.from_keywords(
-        {own.name: stored.get(own.name) for own in fields(ReadOptions)}
-    )
-    # --for may name a file by its path.
-    named = tuple(f"{path}:" for path in paths)
-    per_file = (join(start, own) if own.startswith(named) else own for own in options.per_file)  # noqa: PTH118
-    metadata = options.metadata and start / options.metadata
-    return replace(options, metadata=metadata, per_file=tuple(per_file))
-
-
-def _read_cells(path: Path) -> pd.DataFrame:
-    """Each cell as it is written: here "NA" is a name, and 007 an id."""
-    try:
-        return pd.read_csv(
-            path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, na_filter=False
-        )
-    except (OSError, ValueError, csv.Error) as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from error
+def _stored_inputs(
+    record: dict[str, Any], command: str, given: list[str], start: Path
+) -> tuple[list[Path], ReadOptions]:
+    """The views' files and the reading flags of a run.json, with paths that lead from here."""
+    stored = PLAIN_EDGES | record["reading"] | record.get("tissue", {})  # 0.2 kept that apart.
+    paths = [start / path for path in given]
+    for name in ("metadata", "coordinates"):  # In the order of `Job.files`, from its end.
+        stored[name] = stored.get(name) and paths.pop()
+    if command == "graph":
+        stored["graph"] = paths.pop(0)
+    named = tuple(f"{path}:" for path in given)  # --for may name a file by its path.
+    stored["per_file"] = [
+        join(start, own) if own.startswith(named) else own  # noqa: PTH118
+        for own in stored.get("per_file", ())
+    ]
+    options = {own.name: stored.get(own.name) for own in fields(ReadOptions)}
+    return paths, ReadOptions.from_keywords(options)
 
 
 def _read_names(path: Path) -> pd.DataFrame:
-    """The report's file also has each cluster's level and key."""
-    table = _read_cells(path).rename(columns=str.strip)
+    """Here "NA" is a name. The report's file also has each cluster's level and key."""
+    try:
+        table = pd.read_csv(
+            path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, na_filter=False
+        ).rename(columns=str.strip)
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from error
     if not {"cluster", "name"} <= set(table) or not isinstance(table.index, pd.RangeIndex):
         raise InputError(
             "--names takes a table with the columns cluster and name, and a row for each cluster "
@@ -185,11 +184,11 @@ def _with_samples(job: Job, earlier: Path, model: Any, dataset: Dataset, known: 
     labels = model.labels_
     is_same = np.array_equal(placed.ids, model.sample_ids_)
     if is_anonymous:
-        table = _read_cells(earlier / "clusters.csv")
-        ids = table["id"] if job.options.raw_ids else table["id"].map(unescape)
-        rows = pd.Index(ids).get_indexer(dataset.ids.astype(str))
-        labels = table["cluster"].astype(int).to_numpy()[rows]
-        is_same = rows.min() >= 0 and len(table) == job.record["data"]["n_samples"]
+        written = read_labels(
+            earlier / "clusters.csv", None, ReadOptions(raw_ids=job.options.raw_ids)
+        )
+        labels = written.astype(int).reindex(dataset.ids.astype(str))
+        is_same = not labels.hasnans and len(written) == job.record["data"]["n_samples"]
     if not is_same or np.mean(placed.labels == labels) < LEAST_AGREEMENT:
         raise InputError(
             "The input files have changed since the fit: they no longer give its samples and "

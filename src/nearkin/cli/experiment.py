@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -31,8 +30,7 @@ from nearkin.evaluation.runs import (
     summarize,
     titled_methods,
 )
-from nearkin.ingest.read import read_graph, read_views
-from nearkin.ingest.read_options import ReadOptions
+from nearkin.ingest.read import read_views
 from nearkin.output.results import with_ids, write_table, write_tables
 from nearkin.persistence.archive import atomic_file
 from nearkin.report.comparison import write_comparison
@@ -43,7 +41,7 @@ _UNFINISHED = "unfinished-runs.csv"
 _FITS = "fits"  # The folder from which `reproduce` resumes.
 
 
-def compare_and_write(job: Job, paths: list[Path], asked: Experiment) -> None:
+def compare_and_write(job: Job, asked: Experiment) -> None:
     params = _given_settings(asked)
     if asked.by_roles:
         params["by"] = "roles"
@@ -53,7 +51,7 @@ def compare_and_write(job: Job, paths: list[Path], asked: Experiment) -> None:
     cases = name_cases(**gaps)
     with job.claiming(_OUTPUTS), threadpool_limits(asked.threads):
         with job.terminal.step("reading"):
-            study = _read(paths, asked.graph, job.options)
+            study = _read(job)
         job.describe(study)
         methods = _make_methods(asked.methods, params, study.dataset)
         job.record["settings"] = {"methods": list(methods), **plan, "parameters": params}
@@ -113,12 +111,10 @@ def _given_settings(asked: Comparison) -> dict[str, Any]:
     return parse_settings(asked.settings) | ({"device": asked.device} if asked.device else {})
 
 
-def _read(paths: list[Path], graph: Path | None, options: ReadOptions) -> Study:
-    if not paths and not graph:
-        raise InputError("Name the files of the views, or a graph with --graph FILE.")
-    if len(paths) == 1 and str(paths[0]) in SOURCES and not paths[0].is_file() and not graph:
-        return shuffled_study(str(paths[0]))
-    study = read_graph(graph, paths, options) if graph else read_views(paths, options)
+def _read(job: Job) -> Study:
+    if len(job.inputs) == 1 and str(first := job.inputs[0]) in SOURCES and not first.is_file():
+        return shuffled_study(str(first))
+    study = read_views(job.paths, job.options)
     if study.labels is None:
         raise InputError(
             "There are no known classes to score against. Name their column with --label-column, "
@@ -130,25 +126,18 @@ def _read(paths: list[Path], graph: Path | None, options: ReadOptions) -> Study:
 def _make_methods(
     titles: list[str] | None, params: dict[str, Any], dataset: Dataset
 ) -> dict[str, Any]:
-    """Each method, with those of the parameters that it has, then those after its name."""
+    """Each method, with those of the parameters that it has."""
     if "" not in sys.path:
         sys.path.append("")  # For a method in the working folder.
     titles = titles or (["auto", "kmeans"] if dataset.views else ["auto"])
-    methods = titled_methods({title: title.partition(" ")[0] for title in titles}, dataset)
-    methods = _with_settings(methods, params)
-    for title, method in methods.items():
-        methods |= _with_settings({title: method}, parse_settings(title.split()[1:]))
-    return methods
-
-
-def _with_settings(methods: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    methods = titled_methods(titles, dataset)
     taken = {name for method in methods.values() for name in setting_names(method).values()}
-    if unknown := settings.keys() - (taken - SET_BY_THE_RUN):
+    if unknown := params.keys() - (taken - SET_BY_THE_RUN):
         raise InputError(
             f"--set: {listing(unknown)} is no setting of {' or '.join(methods)}. In place of "
             "n_clusters and random_state, give -k and --seeds."
         )
-    return {title: configured(method, settings) for title, method in methods.items()}
+    return {title: configured(method, params) for title, method in methods.items()}
 
 
 def _run_grid(job: Job, step: str, study: Study, n_runs: int, **plan: Any) -> pd.DataFrame:

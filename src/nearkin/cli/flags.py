@@ -13,15 +13,19 @@ from typing import Annotated, Any, Literal
 import typer
 
 from nearkin.data.errors import InputError
-from nearkin.ingest.read_options import Edges, Files, ReadOptions, Repeated, Roles
+from nearkin.ingest.read_options import Edges, Files, ReadOptions, Repeated, Roles, Tissue
 
 ARGUMENTS = ContextVar[tuple[str, ...]]("The command line, without the program", default=())
 _FIT = "Fitting"
 _OUT = "Output"
-_TISSUE = "Tissue"
 _EDITS = "Edits"
 _EXPERIMENT = "Experiment"
-_PANELS = {Roles: "Roles of columns", Files: "Reading files", Edges: "Reading edges"}
+_PANELS = {
+    Roles: "Roles of columns",
+    Files: "Reading files",
+    Edges: "Reading edges",
+    Tissue: "Tissue",
+}
 _READING = "options"  # A command's parameter of this name gets the reading options.
 _LARGEST_SEED = 2**32 - 1  # As in scikit-learn.
 _AS_JSON = {"True": "true", "False": "false", "None": "null"}
@@ -50,6 +54,8 @@ GraphFormat = Literal["gexf", "graphml"] | None
 FileOptions = Annotated[ReadOptions, Files]
 TableOptions = Annotated[ReadOptions, Roles, Files]
 GraphOptions = Annotated[ReadOptions, Roles, Edges, Files]
+TissueOptions = Annotated[ReadOptions, Tissue, Roles, Files]
+AllOptions = Annotated[ReadOptions, Tissue, Roles, Edges, Files]
 
 THREADS = flag(_FIT, "--threads N", "The most threads to use. All cores if not given.", min=1)
 SCHEDULER = flag(_FIT, "--scheduler ADDRESS", "A Dask cluster, for inputs that are read in blocks.")
@@ -142,16 +148,6 @@ class Writing(Printing):
 
 
 @dataclass
-class Tissue:
-    coordinates: Path | None = flag(
-        _TISSUE, "--coordinates FILE", "Ids with x, y and perhaps z, unless the file has them."
-    )
-    section: Text = flag(
-        _TISSUE, "--section COLUMN", "Each sample's section. Neighbours never cross them."
-    )
-
-
-@dataclass
 class Edits(Results):
     level: int | None = flag(
         _EDITS, "-k --n-clusters N", "First go to this level of the tree.", min=1
@@ -179,7 +175,7 @@ class Experiment(Comparison):
         _EXPERIMENT,
         "--method NAME",
         "auto and kmeans (the default), active, ccgc, or any function or scikit-learn "
-        "clusterer as module:name. Its settings may follow: 'active preset=paper'. Repeats.",
+        "clusterer as module:name. Repeats.",
     )
     paired: list[float] | None = flag(
         _EXPERIMENT, "--paired SHARE", "Keep this share of the samples complete. Repeats."

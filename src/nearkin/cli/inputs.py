@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 import nearkin
-from nearkin.cli.flags import Tissue
 from nearkin.cli.job import Job
 from nearkin.data.dataset import Study, as_text
 from nearkin.data.errors import InputError
@@ -18,7 +17,7 @@ from nearkin.estimators.base import new_samples
 from nearkin.estimators.known import AS_WRITTEN
 from nearkin.evaluation.missing import simulate_missing
 from nearkin.ingest.convert import as_dataset
-from nearkin.ingest.read import read_graph, read_new_nodes, read_tissue, read_views
+from nearkin.ingest.read import read_new_nodes, read_views
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.tissue import with_positions
 from nearkin.output.folder import RECORD, checksum
@@ -31,18 +30,12 @@ _CHECKED_FILES = 200
 _LARGE = 1 << 28
 
 
-def fitted_by(record: dict[str, Any]) -> tuple[str, list[Path]]:
-    """The command that fitted a run, and its files. They end with any coordinates and metadata."""
-    paths = record.get("fitted_inputs", record["inputs"])
-    return record.get("fitted_by", record["command"]), list(map(Path, paths))
-
-
-def input_checksums(job: Job) -> dict[str, str]:
-    """By path, those of the fit's files, and of the first files in a folder that it reads."""
+def input_checksums(paths: list[Path]) -> dict[str, str]:
+    """By path, those of the files, and of the first files in a folder."""
     files: list[Path] = []
-    for path in fitted_by(job.record)[1]:
+    for path in paths:
         files += islice(_files_in(path), _CHECKED_FILES) if path.is_dir() else [path]
-    return {str(path): checksum(path) for path in files if path.is_file()}
+    return {str(path): checksum(path) for path in files}
 
 
 def _files_in(top: Path) -> Iterator[Path]:
@@ -56,67 +49,53 @@ def _files_in(top: Path) -> Iterator[Path]:
                 folders.append(path)
 
 
-def read_fitted(job: Job) -> Study:
-    """The data that the job's record names. So `edit` reads a run's files as its fit did."""
-    command, paths = fitted_by(job.record)
-    if job.options.metadata:
-        paths.pop()
-    match command:
-        case "demo":
-            return _demo_study()
-        case "graph":
-            return read_graph(paths[0], paths[1:], job.options)
-        case "spatial":
-            tissue = job.record["tissue"]
-            coordinates = paths.pop() if tissue["coordinates"] else None
-            return _read_tissue(paths, Tissue(coordinates, tissue["section"]), job.options)
-    return read_views(paths, job.options, lazy=job.record["method"] == "auto")
+def read_fitted(job: Job, options: ReadOptions) -> Study:
+    """The data of a fit, which `edit` reads again."""
+    command = job.record.get("fitted_by", job.command)
+    if command == "demo":
+        return _demo_study()
+    is_tissue = command == "spatial"
+    study = read_views(job.paths, options, job.record["method"] == "auto", is_tissue=is_tissue)
+    if is_tissue:
+        return replace(study, dataset=with_positions(study.dataset, None, None, None))
+    return study
 
 
-def read_new_samples(
-    model: Any,
-    tables: list[Path],
-    edge_file: Path | None,
-    tissue: Tissue,
-    options: ReadOptions,
-) -> tuple[Study, Any]:
+def read_new_samples(model: Any, paths: list[Path], options: ReadOptions) -> tuple[Study, Any]:
     """The samples to predict, and their links to the fitted nodes, if any."""
     reading = model.result_.reading
     if options.device not in (None, "auto", "cpu") and not reading.text_model:
         raise InputError("The model has no text model, and runs on the CPU. Leave out --device.")
-    if options.batch in options.fitted_columns and "batch" not in reading.flags:
-        raise InputError(
-            f"The model was fitted without batches, with {options.batch!r} as a feature. Leave "
-            "out --batch, or fit again with it."
-        )
     for name, kind in options.kinds.items():
         if name in options.fitted_columns and reading.kinds().get(name, "number") != kind:
             raise InputError(
                 f"The model reads {name!r} as it was fitted. Leave out --{kind}-column."
             )
     has_graph = isinstance(model, nearkin.GraphClustering | nearkin.CCGC)
-    if has_graph != bool(edge_file):
+    if has_graph != bool(options.graph):
         raise InputError(
             "The model was fitted on a graph. Give the new nodes' --edges."
             if has_graph
             else "The model was fitted without a graph. Leave out --edges."
         )
-    if isinstance(model, nearkin.SpatialClustering):
-        return _read_tissue(tables, tissue, options), None
-    if tissue.coordinates or tissue.section:
+    is_tissue = isinstance(model, nearkin.SpatialClustering)
+    if (options.coordinates or options.section) and not is_tissue:
         raise InputError(
             "The model was not fitted on a tissue. Leave out --coordinates and --section."
         )
-    if edge_file:
+    links: dict[str, Any] = {}
+    if options.graph:
         directed = model.choices_.get("directed", False)
         by_roles = model.by == "roles"
-        by_features = bool(model.result_.predictor.counted.any())
+        # A node that only informed the fit, as a film does the clusters of users, stays tied.
+        by_features = model.result_.predictor.counted.any() & (model.labels_ >= 0)
         study, links = read_new_nodes(
-            tables, edge_file, model.sample_ids_, options, directed, by_roles, by_features
+            paths, options.graph, model.sample_ids_, options, directed, by_roles, by_features
         )
-        dataset, summed = new_samples(model, study.dataset, **links)
-        return replace(study, dataset=dataset), summed
-    return read_views(tables, options, lazy=True, is_new=True), None
+    else:
+        study = read_views(paths, options, lazy=True, is_new=True, is_tissue=is_tissue)
+    dataset, summed = new_samples(model, study.dataset, **links)
+    return replace(study, dataset=dataset), summed
 
 
 def known_labels(job: Job, study: Study) -> pd.Series | None:
@@ -144,11 +123,6 @@ def demo_tables() -> dict[str, pd.DataFrame]:
     views, digits = _digits()
     tables = {**views, "digits": digits}
     return {f"data/{name}.csv": rows.dropna().reset_index() for name, rows in tables.items()}
-
-
-def _read_tissue(tables: list[Path], tissue: Tissue, options: ReadOptions) -> Study:
-    study = read_tissue(tables, tissue.coordinates, tissue.section, options)
-    return replace(study, dataset=with_positions(study.dataset, None, None, None))
 
 
 def _demo_study() -> Study:

@@ -2,19 +2,17 @@
 
 # ruff: noqa: B008  (`flag` makes Typer's declaration, which is never changed)
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
-from textwrap import indent
 from typing import Any
 
 import typer
 
 from nearkin.cli.flags import GraphOptions, Printing, flag
 from nearkin.cli.terminal import Terminal, table
-from nearkin.data.errors import InputError, listing
+from nearkin.data.errors import InputError
 
 SHOWN_TYPES = 60
-NAME_WIDTH = 24
 
 
 def inspect(
@@ -33,20 +31,22 @@ def inspect(
 
     terminal = Terminal(printing)
     with terminal.step("reading"):
-        found = inspect_files(paths or [], graph, options)
+        found = inspect_files(paths or [], replace(options, graph=graph))
     terminal.result(found | {"warnings": terminal.warnings}, *_shown(found))
     if errors := found["errors"]:
         raise InputError("\n".join(errors))
 
 
 def _shown(found: dict[str, Any]) -> Iterator[Any]:
-    for file in found["files"]:
-        path = file["file"]
-        yield path if file["tables"] else f"{path}: not read."
-        for part in file["tables"]:
-            yield indent("\n".join(_lines(part)), "  ")
-        for note in file["notes"]:
-            yield "  Note: " + note.removeprefix(f"{path}: ").removeprefix(f"{path}, ")
+    for facts in found["tables"]:
+        for name, value in facts.items():
+            if name != "types" and value != "":
+                shown = f"{value:.1%}" if isinstance(value, float) else value
+                yield f"{name.replace('_', ' '):>12}: {shown}"
+        if types := facts.get("types"):
+            yield table(["column, unless plain numbers", "type", "why"], types[:SHOWN_TYPES])
+            if len(types) > SHOWN_TYPES:
+                yield "and more, which --json lists"
         yield ""
     if len(shared := found["shared_ids"]) > 1:
         numbered = dict(enumerate(shared, 1))
@@ -55,36 +55,3 @@ def _shown(found: dict[str, Any]) -> Iterator[Any]:
     if found["n_samples"]:
         yield f"Joined: {found['n_samples']:,} samples."
     yield from found["notes"]
-
-
-def _lines(part: dict[str, Any]) -> Iterator[str]:
-    size = f"{part['rows']:,} samples by {part['columns']:,}"
-    match part["role"]:
-        case "graph":
-            yield f"A graph of {part['rows']:,} nodes and {part['edges']:,} edges."
-        case "features":
-            yield (
-                f"View {part['name']!r}: {size} features. The samples are the "
-                f"{part['samples_are']}."
-            )
-        case "coordinates":
-            yield f"Coordinates: {size}."
-        case _:
-            yield f"A sample sheet, never fitted: {size}."
-    source = f", from column {part['id_column']!r}" if part["id_column"] else ""
-    yield f"  ids: {listing(part['ids']) or 'none, so it goes by position'}{source}"
-    if names := part["column_names"]:
-        yield f"  columns: {listing(names, len(names))}"
-    if "zeros" in part:
-        yield (
-            f"  {part['zeros']:.1%} zeros, {part['gaps']:.1%} gaps; {part['zero_rows']:,} "
-            f"samples all zero and {part['empty_rows']:,} all empty"
-        )
-    for name, width in part.get("text_views", {}).items():
-        yield f"View {name!r}: {width:,} words."
-    if types := part.get("types"):
-        yield f"Columns, apart from {part['plain_numbers']:,} of plain numbers:"
-        for name, own in islice(types.items(), SHOWN_TYPES):
-            yield f"  {name:<{NAME_WIDTH}}  {own['type']:<8}  {own['reason']}"
-        if len(types) > SHOWN_TYPES:
-            yield "  and more, which --json lists"

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from nearkin.estimators.following import FATES
 from nearkin.evaluation.runs import TRAINED
 from nearkin.ingest.names import is_numbering
 from nearkin.ingest.read_options import ReadOptions
+from nearkin.model.assignment import OTHER_KIND, REASONS
 from nearkin.output.folder import RECORD, check_outputs, locked, staged_run
 from nearkin.output.results import data_facts
 
@@ -29,7 +30,7 @@ class Job:
     def __init__(
         self,
         command: str,
-        inputs: Sequence[Path | None],
+        paths: list[Path],
         options: ReadOptions,
         folder: Path,
         writing: Writing,
@@ -37,7 +38,11 @@ class Job:
         scheduler: str | None = None,
     ) -> None:
         self.command = command
-        self.inputs = [path for path in (*inputs, options.metadata) if path]
+        self.paths = paths  # Of the views.
+        self.files = list(
+            filter(None, [options.graph, *paths, options.coordinates, options.metadata])
+        )
+        self.inputs = self.files.copy()  # A command adds its other files, such as a model.
         self.options = replace(options, backed=True) if scheduler else options
         self.folder = folder
         self.force = writing.force
@@ -85,7 +90,7 @@ class Job:
         lines: list[Any] = [
             f"Read {_count(len(ids), 'sample')}."
             if edges is None
-            else f"Read {_count(len(ids), 'node')} and {_count(edges, 'edge')}."
+            else f"Read {_count(len(ids), 'node')} and {_count(edges, 'edge')} among them."
         ]
         if not is_numbering(ids):
             lines.append(f"Their ids are {listing(ids, EXAMPLES)}.")
@@ -103,7 +108,8 @@ class Job:
 
 def _summary(record: dict[str, Any]) -> Iterator[str | Table]:
     sizes = record["cluster_sizes"]
-    shares = [f"{size / record['data']['n_samples']:.1%}" for size in sizes]
+    n_targets = record["data"]["n_samples"] - record["unassigned"].get(REASONS[OTHER_KIND], 0)
+    shares = [f"{size / max(n_targets, 1):.1%}" for size in sizes]
     columns = {"cluster": range(len(sizes)), "samples": sizes, "share": shares}
     if "cluster_names" in record:
         columns["name"] = record["cluster_names"]

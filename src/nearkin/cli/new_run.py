@@ -1,7 +1,6 @@
 """From files to an output folder: read, fit, examine, write."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -72,17 +71,18 @@ def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study, Kno
     tables = demo_tables() if job.command == "demo" else {}
     with job.claiming([*_outputs(job, asked), *tables]), computing(job, asked.threads):
         with terminal.step("reading"):
-            whole = read_fitted(job)
-            job.record["input_checksums"] = input_checksums(job)
+            whole = read_fitted(job, job.options)
+            job.record["input_checksums"] = input_checksums(job.files)
         if job.record.get("graph_format"):
             refuse_blocks(whole.dataset.adjacency, "--graph-format")
-        study = described_sample(job, whole)
+        known = known_labels(job, whole)
+        study = described_sample(job, whole, known)
         is_sample = len(study.dataset) < len(whole.dataset)
         columns: list[Any] = [job.options.time_column, job.options.event_column]
         outcome = read_outcome(study.metadata, *columns) if any(columns) else None
         imputed_files = _plan_imputed(job, asked, study, is_sample)
 
-        known = known_labels(job, study)
+        known = None if known is None else known.loc[study.dataset.ids]
         model = everyone = make_model(study, known)  # They differ if it learned from a sample.
         if not terminal.is_first_rank:
             return
@@ -180,9 +180,7 @@ def _for_other_models(job: Job, study: Study) -> Dataset:
     """The data, whose files another model reads again by its own decisions, as `predict` would."""
 
     def read_again(reading: Reading) -> Study:
-        again = copy(job)
-        again.options = for_model(job.options, reading)
-        return read_fitted(again)
+        return read_fitted(job, for_model(job.options, reading))
 
     if "n_sampled" in job.record["data"]:
         return study.dataset

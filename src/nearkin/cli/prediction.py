@@ -4,7 +4,7 @@ from pathlib import Path
 
 import nearkin
 from nearkin.analysis.survival import read_outcome
-from nearkin.cli.flags import Tissue
+from nearkin.cli.flags import Reporting
 from nearkin.cli.inputs import read_new_samples
 from nearkin.cli.job import Job
 from nearkin.cli.scheduler import computing, described_sample, predicted
@@ -17,24 +17,15 @@ from nearkin.report.placement import write_placement
 REPORT = "report.html"
 
 
-def predict_and_write(
-    job: Job,
-    model_file: Path,
-    tables: list[Path],
-    edge_file: Path | None,
-    tissue: Tissue,
-    threads: int | None,
-    no_report: bool,
-    anonymous: bool,
-) -> None:
+def predict_and_write(job: Job, model_file: Path, threads: int | None, asked: Reporting) -> None:
     if not job.terminal.is_first_rank:
         return
-    outputs = CLUSTER_FILES if no_report else (*CLUSTER_FILES, REPORT)
+    outputs = CLUSTER_FILES if asked.no_report else (*CLUSTER_FILES, REPORT)
     with job.claiming(outputs), computing(job, threads):
         with job.terminal.step("reading"):
             model = nearkin.load(model_file)
             options = for_model(job.options, model.result_.reading)
-            study, links = read_new_samples(model, tables, edge_file, tissue, options)
+            study, links = read_new_samples(model, job.paths, options)
         sample = described_sample(job, study)
         outcome = None
         try:
@@ -56,9 +47,9 @@ def predict_and_write(
             further = {name: table[name].array for name in ("novelty", "new_group")}
             further["kind"] = study.dataset.node_kind
             job.record |= write_clusters(stage, placed, job.options.raw_ids, **further)
-            if not no_report:
+            if not asked.no_report:
                 said = job.inputs, job.terminal.warnings
                 write_placement(
-                    stage / REPORT, model, placed, table, sample, outcome, *said, anonymous
+                    stage / REPORT, model, placed, table, sample, outcome, *said, asked.anonymous
                 )
     job.print_clusters()

@@ -10,7 +10,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import nearkin
-from nearkin.cli.inputs import known_labels
 from nearkin.cli.job import Job
 from nearkin.data.dataset import Dataset, Study
 from nearkin.data.errors import InputError, MissingExtraError, import_extra
@@ -60,17 +59,16 @@ def _check_workers(job: Job, client: Any) -> None:
         raise InputError(f"--scheduler: install nearkin {nearkin.__version__} on every worker.")
 
 
-def described_sample(job: Job, whole: Study) -> Study:
+def described_sample(job: Job, whole: Study, known: pd.Series | None = None) -> Study:
     """The rows to learn from, once described: all of them, unless they come in blocks."""
-    study = _sample(job, whole) if is_lazy(whole.dataset) else whole
+    study = _sample(job, whole, known) if is_lazy(whole.dataset) else whole
     job.describe(study)
     if len(study.dataset) < len(whole.dataset):
         job.record["data"].update(n_samples=len(whole.dataset), n_sampled=len(study.dataset))
     return study
 
 
-def _sample(job: Job, study: Study) -> Study:
-    known = known_labels(job, study)
+def _sample(job: Job, study: Study, known: pd.Series | None) -> Study:
     with job.terminal.step("sampling"), _explained():
         rows = learning_rows(study.dataset, None if known is None else known.dropna().index)
         sample = load(study.dataset.take(rows))

@@ -2,10 +2,11 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from scipy import sparse
 
 from nearkin.data.dataset import Array, Dataset, FileData, Study, as_text
 from nearkin.data.edge_blocks import refuse_blocks
-from nearkin.data.errors import LONG_LIST, SHORT_LIST, InputError, MissingExtraError, listing
+from nearkin.data.errors import LONG_LIST, InputError, MissingExtraError, listing
 from nearkin.data.matrices import is_dask, undirected
 from nearkin.data.reading import Reading, TableReading
 from nearkin.ingest.align import match_tables
@@ -33,7 +34,7 @@ from nearkin.ingest.metadata import aligned, check_flags_used, label_of, set_asi
 from nearkin.ingest.names import is_numbering, plainly_spaced, unique_names
 from nearkin.ingest.pooling import count_items
 from nearkin.ingest.read_options import PLAIN_EDGES, Edges, ReadOptions, for_model
-from nearkin.ingest.source import ASIDE, BYTES_PER_CELL, BYTES_PER_NAME, Source, check_fits
+from nearkin.ingest.source import ASIDE, BYTES_PER_CELL, BYTES_PER_NAME, Role, Source, check_fits
 from nearkin.ingest.table import Table, ids_by_table, with_role
 from nearkin.ingest.tissue import (
     OVERLAID,
@@ -44,6 +45,8 @@ from nearkin.ingest.tissue import (
     positions_of,
     stack_sections,
 )
+
+MOST_COUNTED = 50  # Relations, or kinds of node, in a note.
 
 
 def read(
@@ -99,55 +102,50 @@ def read(
     """
     # The paths are absolute because the files may be read again, from another folder.
     paths = [Path(file).absolute() for file in files]
-    given = ReadOptions.from_keywords(options | {"metadata": _path(options.get("metadata"))})
-    edges = _path(graph)
-    if graph is None and not coordinates and (found := find_graph(sources(given, features=paths))):
-        edges = found.path
-        paths.remove(edges)
-    read_files = partial(_read_any, paths, edges, _path(coordinates) or coordinates, given)
-    study = read_files(None)
+    others = {"metadata": options.get("metadata"), "graph": graph, "coordinates": coordinates}
+    for name, file in others.items():
+        options[name] = Path(file).absolute() if isinstance(file, str | PathLike) else None
+    given = ReadOptions.from_keywords(options)
+    if graph is None and not coordinates and (found := find_graph(sources(paths, given))):
+        given = replace(given, graph=found.path)
+        paths.remove(found.path)
+    read_files = partial(read_views, paths, lazy=True, is_tissue=coordinates)
+    study = read_files(given)
     return FileData(
         **vars(study.dataset),
         labels=study.labels,
         metadata=study.metadata,
         notes=study.notes,
-        read_again=read_files,
+        read_again=partial(_read_again, read_files, given),
     )
 
 
-def _read_any(
-    paths: list[Path],
-    edges: Path | None,
-    coordinates: Any,
-    options: ReadOptions,
-    fitted: Reading | None,
-) -> Study:
-    options = for_model(options, fitted) if fitted else options
-    tables = _load(options, graph=[edges], features=paths, coordinates=[_path(coordinates)])
-    has_positions = coordinates is None and not edges and with_role(tables, "coordinates")
-    if coordinates or options.section or (has_positions and options.per is None):
-        return _tissue_study(tables, options)
-    return as_study(stack_sections(tables), options, is_new=bool(fitted), lazy=not edges)
+def _read_again(read_files: Callable[..., Study], options: ReadOptions, fitted: Reading) -> Study:
+    return read_files(for_model(options, fitted), is_new=True)
 
 
 def read_views(
-    paths: Sequence[Path], options: ReadOptions, lazy: bool = False, is_new: bool = False
+    paths: Sequence[Path],
+    options: ReadOptions,
+    lazy: bool = False,
+    is_new: bool = False,
+    is_tissue: object = False,
 ) -> Study:
-    """Views, named after their files, joined by id or by position. `is_new` is for `predict`."""
-    return as_study(stack_sections(_load(options, is_new, features=paths)), options, is_new, lazy)
+    """Views, named after their files, joined with any graph, positions and sheet in `options`.
+
+    `is_new` is for `predict`. If `is_tissue` is None, it is one where the format holds positions.
+    """
+    tables = _load(paths, options, is_new)
+    if is_tissue is None and not (options.graph or options.per):
+        is_tissue = with_role(tables, "coordinates")
+    if is_tissue or options.section:
+        return _tissue_study(tables, options)
+    return as_study(stack_sections(tables), options, is_new, lazy and not options.graph)
 
 
 def read_graph(path: Path, feature_paths: Sequence[Path], options: ReadOptions) -> Study:
     """A graph, with the features in its own file and in the others."""
-    return as_study(_load(options, graph=[path], features=feature_paths), options)
-
-
-def read_tissue(
-    paths: Sequence[Path], coordinates: Path | None, section: str | None, options: ReadOptions
-) -> Study:
-    """Views with the samples' positions, NaN where unknown and None without any, and sections."""
-    options = replace(options, section=section)
-    return _tissue_study(_load(options, features=paths, coordinates=[coordinates]), options)
+    return read_views(feature_paths, replace(options, graph=path))
 
 
 def read_new_nodes(
@@ -157,18 +155,18 @@ def read_new_nodes(
     options: ReadOptions,
     directed: bool = False,
     by_roles: bool = False,
-    by_features: bool = True,
+    by_features: Array | bool = True,
 ) -> tuple[Study, dict[str, Any]]:
     """Nodes to predict, and their `links` and `backlinks` as `predict` takes them, if any.
 
     Fitted nodes without a row of features here are left out if the edges only tie others to them.
-    The last three arguments say what the model goes by. If it uses features, those of a fitted
-    node make it a new one.
+    The last three arguments say what the model goes by. A row of features makes a fitted node a new
+    one where `by_features`, which may have an entry for each fitted node.
     """
     known = pd.Index(as_text(list(fitted_ids)))
     if plainly_spaced(known).is_unique:  # They may come from Python.
         known = plainly_spaced(known)
-    tables = _load(replace(options, fitted_ids=known), True, graph=[edges], features=paths)
+    tables = _load(paths, replace(options, graph=edges, fitted_ids=known), is_new=True)
     has_names = ids_by_table(with_role(tables, "graph"))
     study = as_study(tables, options, is_new=True)
     dataset = study.dataset
@@ -176,7 +174,8 @@ def read_new_nodes(
     is_listed = dataset.presence().any(axis=1)
     for ids in ids_by_table(with_role(tables, "features")).values():
         is_listed |= dataset.ids.isin(ids)
-    is_old = (fitted_rows >= 0) & ~(is_listed & by_features)
+    is_renewed = is_listed & np.resize(by_features, len(known))[fitted_rows]
+    is_old = (fitted_rows >= 0) & ~is_renewed
     places_all = is_old.all() or undirected(dataset.adjacency)[is_old][:, is_old].nnz > 0
     is_enough = (by_roles and places_all) or is_fitted_graph(dataset, known)
     if is_enough or not (has_names and is_old.any()):
@@ -196,7 +195,7 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
 
     Without `column`: the only column, or the one called "cluster" or named like a label.
     """
-    sheets = _load(replace(options, label_column=column, metadata=path))
+    sheets = _load([], replace(options, label_column=column, metadata=path))
     cut_ids(sheets)
     names = [name for sheet in sheets for name in sheet.names]
     name = column or ("cluster" if "cluster" in names else None)
@@ -222,12 +221,19 @@ def labels_for(ids: pd.Index, labels: pd.Series, place: str) -> tuple[pd.Series,
     return aligned(sheet, ids).iloc[:, 0], sheet.source.notes
 
 
-def sources(options: ReadOptions, **by_role: Sequence[Path | None]) -> list[Source]:
-    """The sample sheet and the files, each with the options that hold for it."""
-    roles: dict[Any, Sequence[Path | None]] = {"sheet": [options.metadata], **by_role}
-    files = [(Path(path), role) for role, paths in roles.items() for path in paths if path]
+def sources(features: Sequence[Path], options: ReadOptions) -> list[Source]:
+    """The files of features and those that the options name, each with the options for it."""
+    by_role: dict[Role, Sequence[Path | None]] = {
+        "sheet": [options.metadata],
+        "graph": [options.graph],
+        "features": features,
+        "coordinates": [options.coordinates],
+    }
+    files = [(Path(path), role) for role, paths in by_role.items() for path in paths if path]
     if not files:
-        raise InputError("There is nothing to read. Name at least one file.")
+        raise InputError(
+            "There is nothing to read. Name at least one file, or a graph with --graph FILE."
+        )
     paths = [path for path, _ in files]
     # In a sheet, 0 is a class or a patient who lives.
     words = tuple(text for text in options.missing_values if not is_number(text))
@@ -296,17 +302,11 @@ def _graph_notes(dataset: Dataset) -> Iterator[str]:
 
 
 def _counted(counts: Counter[str]) -> str:
-    return listing((f"{name} ({count:,})" for name, count in counts.most_common()), SHORT_LIST)
+    return ", ".join(f"'{name}' ({count:,})" for name, count in counts.most_common(MOST_COUNTED))
 
 
-def _path(given: Any) -> Path | None:
-    return None if given is None or isinstance(given, bool) else Path(given).absolute()
-
-
-def _load(
-    options: ReadOptions, is_new: bool = False, **by_role: Sequence[Path | None]
-) -> list[Table]:
-    files = sources(options, **by_role)
+def _load(paths: Sequence[Path], options: ReadOptions, is_new: bool = False) -> list[Table]:
+    files = sources(paths, options)
     tables = [table for source in files for table in _load_as_fitted(source)]
     if is_new or not options.fitted:  # An earlier run's own files are read with whatever it took.
         check_flags_apply(files, tables, options)

@@ -141,16 +141,26 @@ class Edges:
     )
 
 
+@dataclass(frozen=True)
+class Tissue:
+    coordinates: Path | None = _flag(
+        "--coordinates FILE", "Ids with x, y and perhaps z, unless the file has them.", "run"
+    )
+    section: Text = _flag(
+        "--section COLUMN", "Each sample's section. Neighbours never cross them.", "run"
+    )
+
+
 # How a model reads edges if it does not say. One that says None leaves it to each file.
 PLAIN_EDGES = {"relation": "none", "directed": False, "bipartite": False}
 
 
 @dataclass(frozen=True)
-class ReadOptions(Edges, Files, Roles):
+class ReadOptions(Tissue, Edges, Files, Roles):
     """All that the user says about the files."""
 
+    graph: Path | None = None  # The file of the edges.
     known_column: Text = None
-    section: Text = None
     device: Text = None  # For the text model.
     # No flags: for new samples, how the model's own were read, and their ids.
     fitted: Reading | None = field(default=None, repr=False)

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.ingest.read import read_tissue
+from nearkin.ingest.read import read_views
 from nearkin.ingest.read_options import ReadOptions
 
 BARCODES = [f"{letter * 16}-1" for letter in "ACGT"]
@@ -48,7 +48,9 @@ def write_run(folder, form="h5", positions="tissue_positions.csv", shift=0, barc
 
 def tissue(*paths, coordinates=None, **options):
     coordinates = coordinates and Path(coordinates)
-    return read_tissue(list(map(Path, paths)), coordinates, None, ReadOptions(**options))
+    return read_views(
+        list(map(Path, paths)), ReadOptions(coordinates=coordinates, **options), is_tissue=True
+    )
 
 
 @pytest.mark.parametrize(

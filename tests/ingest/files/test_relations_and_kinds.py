@@ -56,7 +56,7 @@ def new_nodes(fitted, edges, *features, **model):
 def test_a_column_names_the_relations(text, options, write, graph):
     study = graph(write("e.csv", text), **options)
     assert relations_of(study) == BY_RELATION
-    assert "Edges by relation: 'to (2)', 'cc (1)'." in study.notes
+    assert "Edges by relation: 'to' (2), 'cc' (1)." in study.notes
 
 
 def test_relations_can_be_read_as_one(write, graph, edges_of):
@@ -236,7 +236,7 @@ def test_two_kinds_are_named_after_their_columns(header, name, ids, item, write,
     prefix = header.split(",")[1]
     expected = {"1": "user", "2": "user"} | {f"{prefix}:{n}": item for n in (1, 2, 3)}
     assert kinds_of(study) == expected
-    assert f"Nodes by kind: '{item} (3)', 'user (2)'." in study.notes
+    assert f"Nodes by kind: '{item}' (3), 'user' (2)." in study.notes
 
 
 def test_a_table_with_two_columns_of_ids_is_not_taken_for_edges(write):

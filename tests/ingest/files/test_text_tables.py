@@ -336,3 +336,8 @@ def test_input_past_a_limit_is_refused(limit, value, message, write, views, monk
 def test_negatives_as_accounts_and_wide_keyboards_write_them(cell, write, views):
     (view,) = views(write("a.csv", f'id,x\na,2\nb,"{cell}"\nc,-\n')).dataset.views
     assert_array_equal(view.values.ravel(), [2, -1234.5, np.nan])
+
+
+def test_two_colons_part_the_cells_of_movielens(write, graph, edges_of):
+    ratings = write("ratings.dat", "1::7::5::978300760\n1::9::3::978302109\n2::7::4::978301968\n")
+    assert edges_of(graph(ratings, weight="3")) == {("1", "7"): 5, ("1", "9"): 3, ("2", "7"): 4}

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from nearkin.data.errors import InputError
-from nearkin.ingest.read import read_tissue
+from nearkin.ingest.read import read_views
 from nearkin.ingest.read_options import ReadOptions
 
 SPOTS = list("abcd")
@@ -16,7 +16,8 @@ XY = np.array([[0, 10], [1, 11], [2, 12], [3.5, 13]])
 
 def tissue(*paths, coordinates=None, section=None, **options):
     coordinates = coordinates and Path(coordinates)
-    return read_tissue(list(map(Path, paths)), coordinates, section, ReadOptions(**options))
+    options = ReadOptions(coordinates=coordinates, section=section, **options)
+    return read_views(list(map(Path, paths)), options, is_tissue=True)
 
 
 @pytest.fixture

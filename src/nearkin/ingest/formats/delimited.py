@@ -84,6 +84,8 @@ def _blocks(source: Source, delimiter: str) -> Iterator[str]:
                     "Save the table with its longer side as the rows."
                 )
             block = (block + rest).replace("\ufeff", "").replace("\0", "").removesuffix("\n")
+            if source.suffix == ".dat":  # So MovieLens parts its cells.
+                block = block.replace("::", "\t")
             if delimiter == " " and any(mark in f"\n{block}\n" for mark in _UNTIDY):
                 block = "\n".join(map(_tidy, block.split("\n")))
             yield block
