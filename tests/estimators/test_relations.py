@@ -214,3 +214,21 @@ def test_a_target_that_no_node_has_is_refused(node_kind, message):
         GraphClustering(target_kind="film").fit(
             None, adjacency=papers()["adjacency"], node_kind=node_kind
         )
+
+
+def test_relations_may_be_numbered_and_links_may_be_empty():
+    adjacency = dict(enumerate(drowned()["adjacency"].values()))
+    model = GraphClustering(3, random_state=0).fit(None, adjacency=adjacency)
+    links = {number: edges[:NEW] for number, edges in adjacency.items()}
+    assert np.mean(model.predict(None, links=links) == model.labels_[:NEW]) > 0.9
+    assert np.array_equal(model.predict(None, adjacency=adjacency, links={}), model.labels_)
+
+
+def test_a_fit_on_the_sum_measures_links_in_their_relations_units():
+    def placed(scale):
+        adjacency = drowned()["adjacency"]
+        adjacency["noise"] *= scale
+        model = GraphClustering(3, by="roles", random_state=0).fit(None, adjacency=adjacency)
+        return model.transform(None, links=each(lambda edges: edges[:NEW], adjacency))
+
+    np.testing.assert_allclose(placed(1000), placed(1), atol=1e-4)

@@ -1,14 +1,12 @@
 """The estimators for graphs: how they read their input, and the default one."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import reduce
 from operator import add
 from typing import Any, Self
 
-from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
+from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.edge_blocks import refuse_blocks
@@ -18,7 +16,7 @@ from nearkin.estimators.base import Clusterer
 from nearkin.estimators.docs import with_entries
 from nearkin.estimators.parameters import chosen, overrides_of
 from nearkin.ingest.containers import is_graph
-from nearkin.ingest.graphs import EDGES, finite, sum_relations
+from nearkin.ingest.graphs import EDGES, Relations, finite, named_as, sum_relations
 from nearkin.methods.consensus.graph import fit_graph
 from nearkin.methods.fitted import Fitted
 from nearkin.methods.nodes import fit_roles
@@ -93,7 +91,7 @@ class GraphClusterer(Clusterer):
         if is_fit:
             _check_target(dataset)
         else:
-            self._check_relations(name for name, own in dataset.named_relations.items() if own.nnz)
+            self._checked(dataset.named_relations)
         is_wanted = dataset.directed if self.directed is None else self.directed
         if is_wanted or self.target_kind:
             refuse_blocks(dataset.adjacency, "direction or kinds of node")
@@ -108,48 +106,50 @@ class GraphClusterer(Clusterer):
         adjacency: Any = None,
         **arguments: Any,
     ) -> tuple[Dataset, Links]:
-        if links is None and backlinks is None:
+        forth = self._by_relation(links)
+        back = self._by_relation(backlinks)
+        blocks = [*forth.values(), *back.values()]
+        if not blocks:
             return super()._new(X, adjacency=adjacency, **arguments)
-        sides = [self._by_relation(own) for own in (links, backlinks)]
-        first, *_ = blocks = [*sides[0].values(), *sides[1].values()]
         if adjacency is None and not _holds_graph(X):
-            adjacency = sparse.csr_array((first.shape[0], first.shape[0]))
+            n_new, _ = blocks[0].shape
+            adjacency = csr_array((n_new, n_new))
         dataset = self._read(X, False, adjacency, **arguments)
         shape = (len(dataset), len(self.labels_))
-        if wrong := {own.shape for own in blocks} - {shape}:
-            raise InputError(f"links must be new by fitted nodes, {shape}, not {wrong.pop()}.")
-        if "relation_weights" not in self.choices_ and min(own.min() for own in blocks) < 0:
-            raise InputError("The model was fitted without negative edges. Remove such links.")
-        none = sparse.csr_array(shape, dtype="float32")
-        pairs = {
-            name: (sides[0].get(name, none), sides[1].get(name, none))
-            for name in self.relation_weights_
-        }
-        both = {name: forth + back for name, (forth, back) in pairs.items()}
-        summed = sum_relations(both, self._result.reading.relation_units)
+        units = self._result.reading.relation_units
+        for block in blocks:
+            if block.shape != shape:
+                raise InputError(f"links must be new by fitted nodes, {shape}, not {block.shape}.")
+            if not units and block.min() < 0:
+                raise InputError("The model was fitted without negative edges. Remove such links.")
+        none = csr_array(shape, dtype="float32")
+        pairs = {name: (forth.get(name, none), back.get(name, none)) for name in self._relations}
+        summed = sum_relations({name: add(*pair) for name, pair in pairs.items()}, units)
         return replace(dataset, links=pairs), summed
 
-    def _by_relation(self, links: Any) -> dict[str, sparse.csr_array]:
-        """One matrix counts for each relation, and one relation takes any that are given."""
-        check_is_fitted(self)
+    @property
+    def _relations(self) -> Collection[str]:
+        """Those that were given, even to a fit that used only their sum, or the pairs of kinds."""
+        return self._result.reading.relation_units or self.relation_weights_
+
+    def _by_relation(self, links: Any) -> Relations:
         if not isinstance(links, Mapping):
-            links = {} if links is None else dict.fromkeys(self.relation_weights_, links)
-        self._check_relations(links)
+            links = {} if links is None else {EDGES: links}
         given = {
-            name: finite(sparse.csr_array(as_matrix(own, "links")), "links")
+            str(name): finite(csr_array(as_matrix(own, "links")), "links")
             for name, own in links.items()
         }
-        if given and len(self.relation_weights_) == 1:
-            return dict.fromkeys(self.relation_weights_, reduce(add, given.values()))
-        return given
+        return self._checked(named_as(given, self._relations))
 
-    def _check_relations(self, names: Iterable[str]) -> None:
-        known = self.relation_weights_
-        if len(known) > 1 and (unknown := set(names) - set(known)):
+    def _checked(self, relations: Relations) -> Relations:
+        known = self._relations
+        unknown = [name for name, edges in relations.items() if edges.nnz and name not in known]
+        if unknown and len(known) > 1:
             raise InputError(
                 f"The model knows the relations {listing(known)}, and not {listing(unknown)}. "
-                "Give each edge's relation, or each node's kind, as in the fit."
+                "Remove those edges, or give relations and kinds of node as in the fit."
             )
+        return relations
 
     def _hold(self, result: Result) -> Self:
         self.relation_weights_ = result.choices.get("relation_weights", {EDGES: 1.0})

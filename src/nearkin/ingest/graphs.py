@@ -1,6 +1,6 @@
 """A graph on its way into a data set: its relations, and their sum."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -76,11 +76,19 @@ def sum_relations(relations: Relations, units: Mapping[str, float]) -> csr_array
     return reduce(add, (own.multiply(own > 0) / units.get(n, 1) for n, own in relations.items()))
 
 
+def named_as(relations: Relations, names: Collection[str]) -> Relations:
+    """New edges by a fit's relations. An only one takes all, and plain edges count for each."""
+    is_unnamed = list(relations) == [EDGES] and EDGES not in names
+    if relations and (len(names) == 1 or is_unnamed):
+        return dict.fromkeys(names, reduce(add, relations.values()))
+    return relations
+
+
 def with_edges(dataset: Dataset, graph: Graph, fitted: Reading | None) -> Dataset:
     """The graph's nodes are among the samples. Its relations stay apart if those of the fit did."""
     relations = graph.over(dataset.ids)
-    if len(fitted.relation_units if fitted else relations) < 2:
-        relations = {EDGES: reduce(add, relations.values())}
+    names = fitted.relation_units if fitted else relations
+    relations = named_as(relations, names if len(names) > 1 else [EDGES])
     units = fitted.relation_units if fitted else relation_units(relations)
     adjacency = sum_relations(relations, units)
     checksum = fitted.edge_checksum if fitted else _checksum(adjacency)
@@ -117,13 +125,13 @@ def with_links(
     relations = dataset.relations or {EDGES: dataset.adjacency}
     if not directed:  # As in the fit, so that the weights compare.
         relations = {name: undirected(edges) for name, edges in relations.items()}
-    sides = {"links": relations}
+
+    def to_fitted(edges: csr_array) -> csr_array:
+        return csr_array((edges + loops) @ ties)[rows]
+
+    links = {"links": {name: to_fitted(edges) for name, edges in relations.items()}}
     if directed:
-        sides["backlinks"] = {name: edges.T for name, edges in relations.items()}
-    links = {}
-    for side, own in sides.items():
-        found = {name: csr_array((edges + loops) @ ties)[rows] for name, edges in own.items()}
-        links[side] = found if dataset.relations else found[EDGES]
+        links["backlinks"] = {name: to_fitted(edges.T) for name, edges in relations.items()}
     among = {name: csr_array(is_new @ edges @ is_new) for name, edges in relations.items()}
     graph = Graph(among, directed=dataset.directed)
     return with_edges(dataset, graph, dataset.reading).take(rows), links

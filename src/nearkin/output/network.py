@@ -38,8 +38,7 @@ def write_graph(path: Path, model: Any, study: Study, nodes: pd.DataFrame) -> No
     nodes = nodes.replace(_NOT_IN_XML, "\ufffd", regex=True)
     ids = nodes.pop("id").to_numpy()
 
-    directed = getattr(model, "directed", None)
-    is_directed = dataset.directed if directed is None else directed
+    is_directed = dataset.directed if model.directed is None else model.directed
     graph = networkx.MultiDiGraph() if is_directed else networkx.MultiGraph()
     graph.add_nodes_from(ids)
     for name, cells in nodes.set_axis(ids).items():

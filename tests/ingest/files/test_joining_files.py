@@ -178,7 +178,7 @@ def test_new_nodes_link_to_fitted_ones_in_the_fitted_order(way_back, write, edge
     study, links = read_new_nodes([features], edges, ["c", "b", "a"], ReadOptions())
     assert list(study.dataset.ids) == ["n2", "n1"]
     assert edges_of(study) == {("n1", "n2"): 4, ("n2", "n1"): 4}
-    assert_array_equal(links["links"].toarray(), [[3, 0, 0], [0, 2, 0]])
+    assert_array_equal(links["links"]["edges"].toarray(), [[3, 0, 0], [0, 2, 0]])
 
 
 def test_new_samples_need_no_view_in_common(write):

@@ -269,7 +269,7 @@ def test_a_model_that_does_not_say_how_reads_plain_edges(write, graph):
     fitted = replace(fitted, reading=replace(fitted.reading, edge_flags={}))
     path = write("new.csv", "Source,Target,Type,sign\nn,b,Directed,-\nn,a,Directed,+\n")
     study, links = new_nodes(fitted, path)
-    assert_array_equal(links["links"].toarray(), [[1, 1]])
+    assert_array_equal(links["links"]["edges"].toarray(), [[1, 1]])
     assert not study.dataset.directed
 
 
@@ -278,10 +278,12 @@ def test_edges_among_fitted_nodes_place_those_too(write, graph):
     fitted = graph(path).dataset
     assert new_nodes(fitted, path)[1] == {}
     study, links = new_nodes(fitted, write("new.csv", "from,to\na,b\na,c\n"))
-    assert_array_equal(links["links"].toarray(), [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+    assert_array_equal(links["links"]["edges"].toarray(), [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
     study, links = new_nodes(fitted, write("new.csv", "from,to\na,b\nc,n\n"))
     assert list(study.dataset.ids) == list("abcn")
-    assert_array_equal(links["links"].toarray(), [[0, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 1]])
+    assert_array_equal(
+        links["links"]["edges"].toarray(), [[0, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 1]]
+    )
 
 
 def test_a_node_with_a_blank_row_of_features_is_placed(write, graph):
@@ -297,4 +299,4 @@ def test_features_that_a_model_does_not_use_leave_a_node_its_links(write, graph)
     path = write("new.csv", "from,to\na,b\na,c\n")
     assert new_nodes(fitted, path, people)[1] == {}
     _, links = new_nodes(fitted, path, people, by_features=False)
-    assert_array_equal(links["links"].toarray(), [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+    assert_array_equal(links["links"]["edges"].toarray(), [[0, 1, 1], [1, 0, 0], [1, 0, 0]])

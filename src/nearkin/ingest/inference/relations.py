@@ -20,7 +20,7 @@ MAX_RELATIONS = 50  # A column with more values is taken only if --relation name
 # Gephi's column "Type" holds these, and no relations.
 _DIRECTIONS = ("Directed", "directed", "Undirected", "undirected")
 _RELATION = (
-    r"(?i)^:?((edge|link|tie|interaction|relation(ship)?)?[-_. ]?(type|kind)"
+    r"(?i)^:?((edge|link|tie|recip(ient)?|interaction|relation(ship)?)?[-_. ]?(type|kind)"
     r"|rel|relation(ship)?|predicate|metaedge|interaction|layer)$"
 )
 _SIGN = r"(?i)^(sign|polarity|(edge|link)[-_. ]?(sign|polarity|sentiment))$"
@@ -35,7 +35,7 @@ def may_hold_relations(table: Table) -> Array:
     """Which columns --relation names, or else are named like a kind of edge."""
     wanted = table.options.relation
     if wanted not in (None, "none"):
-        return np.arange(table.n_columns) == table.position(wanted, "--relation")
+        return np.arange(table.n_columns) == table.position(wanted, "--relation none or")
     return matches(table.names, _RELATION) & (wanted is None)
 
 
