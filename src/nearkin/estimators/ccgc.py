@@ -1,6 +1,7 @@
 """The CCGC estimator."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from nearkin.preprocessing.weighting import Overrides
 
 
 @with_entries
+@dataclass(eq=False, repr=False)
 class CCGC(Trained, GraphClusterer):
     """Cluster a graph with features by contrasting two encoders on confident clusters.
 
@@ -98,56 +100,30 @@ class CCGC(Trained, GraphClusterer):
     _presets = PRESETS
     _skips_blank = False  # As in the paper, every node trains.
 
-    def __init__(
-        self,
-        n_clusters: int | tuple[int, int] | str = "auto",
-        *,
-        by: str = "communities",
-        directed: bool | None = None,
-        target_kind: str | None = None,
-        preset: str = "fast",
-        smoothing_steps: int | None = None,
-        confident_share: float | None = None,
-        negative_weight: float | None = None,
-        positives: str | None = None,
-        negatives: str | None = None,
-        shared_encoder: bool = False,
-        augmentation: str | None = None,
-        warmup_epochs: int | None = None,
-        guided_epochs: int | None = None,
-        n_restarts: int | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        device: str = "auto",
-        callback: Callable[[Any], object] | None = None,
-        checkpoint: Path | str | None = None,
-        resume: bool = False,
-        text_model: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.by = by
-        self.directed = directed
-        self.target_kind = target_kind
-        self.preset = preset
-        self.smoothing_steps = smoothing_steps
-        self.confident_share = confident_share
-        self.negative_weight = negative_weight
-        self.positives = positives
-        self.negatives = negatives
-        self.shared_encoder = shared_encoder
-        self.augmentation = augmentation
-        self.warmup_epochs = warmup_epochs
-        self.guided_epochs = guided_epochs
-        self.n_restarts = n_restarts
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.device = device
-        self.callback = callback
-        self.checkpoint = checkpoint
-        self.resume = resume
-        self.text_model = text_model
-        self.random_state = random_state
+    n_clusters: int | tuple[int, int] | str = "auto"
+    _: KW_ONLY
+    by: str = "communities"
+    directed: bool | None = None
+    target_kind: str | None = None
+    preset: str = "fast"
+    smoothing_steps: int | None = None
+    confident_share: float | None = None
+    negative_weight: float | None = None
+    positives: str | None = None
+    negatives: str | None = None
+    shared_encoder: bool = False
+    augmentation: str | None = None
+    warmup_epochs: int | None = None
+    guided_epochs: int | None = None
+    n_restarts: int | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    device: str = "auto"
+    callback: Callable[[Any], object] | None = None
+    checkpoint: Path | str | None = None
+    resume: bool = False
+    text_model: str | None = None
+    random_state: Any = None
 
     def _count(self, dataset: Dataset, allowed: range, seed: int) -> tuple[int, dict[int, float]]:
         if self.by == "communities" or len(allowed) == 1:

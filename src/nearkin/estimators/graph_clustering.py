@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from operator import add
 from typing import Any, Self
 
@@ -159,6 +159,7 @@ class GraphClusterer(Clusterer):
 
 
 @with_entries
+@dataclass(eq=False, repr=False)
 class GraphClustering(GraphClusterer):
     """Cluster the nodes of a graph by their edges and by whatever features they have.
 
@@ -206,28 +207,16 @@ class GraphClustering(GraphClusterer):
     array([0])
     """
 
-    def __init__(
-        self,
-        n_clusters: int | tuple[int, int] | str = "auto",
-        *,
-        by: str = "communities",
-        directed: bool | None = None,
-        target_kind: str | None = None,
-        preparation: Any = "auto",
-        view_weights: Any = "auto",
-        graph_trust: float | str = "auto",
-        text_model: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.by = by
-        self.directed = directed
-        self.target_kind = target_kind
-        self.preparation = preparation
-        self.view_weights = view_weights
-        self.graph_trust = graph_trust
-        self.text_model = text_model
-        self.random_state = random_state
+    n_clusters: int | tuple[int, int] | str = "auto"
+    _: KW_ONLY
+    by: str = "communities"
+    directed: bool | None = None
+    target_kind: str | None = None
+    preparation: Any = "auto"
+    view_weights: Any = "auto"
+    graph_trust: float | str = "auto"
+    text_model: str | None = None
+    random_state: Any = None
 
     def _method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         trust = chosen(self.graph_trust)
