@@ -204,6 +204,7 @@ def test_the_command_reports_on_every_edge(nearkin, file):
         ({}, "--graph-format gexf", "with --graph-format", ""),
         ({"weight": np.r_[np.ones(29_999), -1]}, "", "no sign", "--weight none"),
         ({"target": [*map(str, EDGES["target"][1:]), None]}, "", "only one end", ""),
+        ({"target": "a@x.org; b@x.org"}, "", "several addresses", ""),
     ],
 )
 def test_what_blocks_cannot_do_is_refused(nearkin, columns, flags, message, cure):

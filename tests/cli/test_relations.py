@@ -122,13 +122,14 @@ def test_a_model_of_roles_takes_the_signs_that_its_own_edges_had(nearkin):
     assert len(clusters("predicted")) == N - FITTED
 
 
-def test_users_are_clustered_by_their_films(nearkin):
+@pytest.mark.parametrize("films", ["", "movies.csv"])
+def test_users_are_clustered_by_their_films(nearkin, films):
     ratings()
     nearkin(f"graph old.csv --features movies.csv --target-kind user {QUICK}")
     found = clusters("out")
     assert (found["cluster"] >= 0).equals(found["kind"] == "user")
     assert pd.read_csv("out/nodes.csv")["kind"].tolist() == found["kind"].tolist()
-    nearkin(PREDICT)
+    nearkin(f"{PREDICT} {films}")
     check_groups()
 
 

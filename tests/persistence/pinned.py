@@ -113,6 +113,25 @@ def cases():
         fitted_on, unseen = ({"X": rows(views, i), "adjacency": edges[i][:, i]} for i in (old, new))
         return Case(estimator, fitted_on, fitted_on, {**unseen, "links": edges[new][:, old]})
 
+    def related():
+        arcs = rng.rand(70, 70) < np.where(truth == (truth[:, None] + 1) % 3, 0.4, 0.02)
+        signed = {"cites": sparse.csr_array(3.0 * arcs), "likes": edges - sparse.triu(arcs)}
+
+        def between(these, those):
+            return {name: own[these][:, those] for name, own in signed.items()}
+
+        fitted_on, unseen = ({"X": [partial[i]], "adjacency": between(i, i)} for i in (old, new))
+        backlinks = {name: own.T for name, own in between(old, new).items()}
+        linked = {**unseen, "links": between(new, old), "backlinks": backlinks}
+        return Case("GraphClustering", fitted_on, fitted_on, linked, {"directed": True})
+
+    def typed_graph():
+        case = graph("GraphClustering", words)
+        kinds = np.array(["paper", "paper", "author"])[np.arange(70) % 3]
+        case.fitted_on["node_kind"] = kinds[old]
+        case.linked["node_kind"] = kinds[new]
+        return replace(case, parameters={"target_kind": "paper"})
+
     present = np.c_[np.arange(70) % 5 > 0, np.ones(70, bool)]
     return {
         "dense": tables("MultiViewClustering", wide),
@@ -166,6 +185,8 @@ def cases():
         ),
         # From format 4 on.
         "roles": replace(graph("GraphClustering", partial), parameters={"by": "roles"}),
+        "relations": related(),
+        "kinds": typed_graph(),
     }
 
 

@@ -86,10 +86,8 @@ def named_as(relations: Relations, names: Collection[str]) -> Relations:
 
 def with_edges(dataset: Dataset, graph: Graph, fitted: Reading | None) -> Dataset:
     """The graph's nodes are among the samples. Its relations stay apart if those of the fit did."""
-    relations = graph.over(dataset.ids)
-    names = fitted.relation_units if fitted else relations
-    relations = named_as(relations, names if len(names) > 1 else [EDGES])
-    units = fitted.relation_units if fitted else relation_units(relations)
+    units = fitted.relation_units if fitted else relation_units(graph.relations)
+    relations = named_as(graph.over(dataset.ids), units or [EDGES])
     adjacency = sum_relations(relations, units)
     checksum = fitted.edge_checksum if fitted else _checksum(adjacency)
     return replace(

@@ -28,33 +28,30 @@ def write_graph(path: Path, model: Any, study: Study, nodes: pd.DataFrame) -> No
     import networkx
 
     dataset = study.dataset
-    nodes = nodes.assign(
-        id=nodes["id"].astype(str),
+    nodes = nodes.astype({"id": str}).assign(
         cluster_name=np.array([*model.cluster_names_, None])[model.labels_],
         confidence=_as_printed(model.confidence_.astype(np.float32)),
     )
     if study.metadata is not None and "Label" in study.metadata:
         nodes["label"] = study.metadata["Label"].astype("string").array
-    nodes = nodes.replace(_NOT_IN_XML, "\ufffd", regex=True)
-    ids = nodes.pop("id").to_numpy()
+    nodes = nodes.replace(_NOT_IN_XML, "\ufffd", regex=True).set_index("id")
+    ids = nodes.index.to_numpy()
 
     is_directed = dataset.directed if model.directed is None else model.directed
     graph = networkx.MultiDiGraph() if is_directed else networkx.MultiGraph()
     graph.add_nodes_from(ids)
-    for name, cells in nodes.set_axis(ids).items():
+    for name, cells in nodes.items():
         networkx.set_node_attributes(graph, cells.dropna().to_dict(), name)
     keys = count()  # They become the edges' ids, which must differ throughout a file.
     relations: Any = dataset.relations or {"": dataset.adjacency}
     for name, edges in relations.items():
         if not is_directed:
-            edges = sparse.triu(undirected(edges)) + sparse.diags_array(
-                edges.diagonal(), dtype=None
-            )
+            loops = sparse.diags_array(edges.diagonal(), dtype=None)
+            edges = sparse.triu(undirected(edges)) + loops
         sources, targets, weights = sparse.find(edges)
-        attributes = ({"weight": weight} for weight in _as_printed(weights))
         relation = {"relation": name} if len(relations) > 1 else {}
-        listed = zip(ids[sources], ids[targets], keys, attributes, strict=False)
-        graph.add_edges_from(listed, **relation)
+        for *ends, weight in zip(ids[sources], ids[targets], _as_printed(weights), strict=True):
+            graph.add_edge(*ends, next(keys), weight=weight, **relation)
     write = networkx.write_gexf if path.suffix == ".gexf" else networkx.write_graphml
     write(graph, path)
 

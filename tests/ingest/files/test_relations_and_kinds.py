@@ -300,3 +300,24 @@ def test_features_that_a_model_does_not_use_leave_a_node_its_links(write, graph)
     assert new_nodes(fitted, path, people)[1] == {}
     _, links = new_nodes(fitted, path, people, by_features=False)
     assert_array_equal(links["links"]["edges"].toarray(), [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+
+
+@pytest.mark.parametrize("between", [";", "; ", ", "])
+def test_each_recipient_in_a_cell_is_an_edge(between, write, graph, edges_of):
+    rows = f'from,to,weight\na@x.org,"b@x.org{between}c@x.org",2\nb@x.org,c@x.org,1\n'
+    edges = {(a[0], b[0]): own for (a, b), own in edges_of(graph(write("e.csv", rows))).items()}
+    assert edges == {("a", "b"): 2, ("a", "c"): 2, ("b", "c"): 1}
+    with pytest.raises(InputError, match=r"row 3.*only one end"):
+        graph(write("e.csv", rows + "c@x.org,,1\n"))
+
+
+def test_a_name_with_a_comma_is_one_node(write, graph):
+    path = write("e.csv", 'from,to\n"Lee, Ann <a@x.org>","Ng, Bo <b@x.org>"\n')
+    assert len(graph(path).dataset) == 2
+
+
+def test_relations_are_not_asked_for_once_they_are_found(write, graph):
+    path = write("e.csv", "from,to,reciptype,date\n" + MAIL.replace("\n", ",2001-05-14\n"))
+    study = graph(path)
+    assert relations_of(study) == BY_RELATION
+    assert any(note.endswith("'date' are not used.") for note in study.notes)

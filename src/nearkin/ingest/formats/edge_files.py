@@ -15,10 +15,10 @@ from nearkin.ingest.edge_lists import in_blocks, survey
 from nearkin.ingest.formats.delimited import load_text
 from nearkin.ingest.formats.parquet import as_table, open_parquet, row_groups
 from nearkin.ingest.graphs import EDGES
-from nearkin.ingest.inference.edges import LOOKED_AT, end_positions
+from nearkin.ingest.inference.edges import ADDRESSES, LOOKED_AT, end_positions
 from nearkin.ingest.inference.raw_tables import from_table
 from nearkin.ingest.inference.relations import described_by
-from nearkin.ingest.names import plainly_spaced
+from nearkin.ingest.names import matches, plainly_spaced
 from nearkin.ingest.source import Source
 from nearkin.ingest.table import Table
 
@@ -101,6 +101,8 @@ def _graph(head: Table, frames: list[Any]) -> Table:
     nodes, ids = pd.factorize(plainly_spaced(as_ids(ends)))
     if np.any(ids == ""):
         raise InputError(f"{head}: an edge has only one end, or none. Complete or remove it.")
+    if matches(ids, ADDRESSES).any():
+        raise InputError(f"{head}: an end lists several addresses. Split them, or {IN_MEMORY}.")
     head.note(f"read its {lengths.sum():,} rows in blocks. Their direction is not used.")
     edges = in_blocks(frames, lengths, ends, nodes, len(ids), str(head))
     return head.as_graph({EDGES: edges}, ids)

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from nearkin.data.errors import InputError
-from nearkin.data.matrices import ROUNDING
+from nearkin.data.matrices import ROUNDING, undirected
 from nearkin.ingest.columns.parsing import (
     as_names,
     blank_rows,
@@ -185,9 +185,8 @@ def _similarities(lengths: csr_array, graph: Table) -> csr_array:
         raise InputError(
             f"{graph} has no distances, or negative ones. Name their column with --weight."
         )
-    edges = lengths.maximum(lengths.T).tocoo()
+    edges = undirected(lengths.maximum(lengths.T)).tocoo()
     order = np.lexsort((edges.data, edges.row))
-    order = order[((edges.row != edges.col) & (edges.data > 0))[order]]
     rows = edges.row[order]
     columns = edges.col[order]
     distances = edges.data[order].astype(float)

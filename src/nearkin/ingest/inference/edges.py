@@ -19,13 +19,7 @@ from nearkin.ingest.columns.parsing import (
 )
 from nearkin.ingest.inference.adjacency import EDGE_WIDTH, kind_prefix, names_its_rows
 from nearkin.ingest.inference.header import numbered_names
-from nearkin.ingest.inference.relations import (
-    described_by,
-    may_hold_relations,
-    note_unused,
-    refuse,
-    relations_of,
-)
+from nearkin.ingest.inference.relations import attribute_relations, may_hold_relations, refuse
 from nearkin.ingest.matching import noun, overlap
 from nearkin.ingest.names import (
     MANY_COLUMNS,
@@ -52,6 +46,7 @@ FEW_NODES = 5
 MAX_SIZE_RATIO = 0.85  # Of the two largest numbers.
 SURE_MEETINGS = 5  # Where chance would give so many rows the same number twice, some have it.
 
+ADDRESSES = r"^([^@,;\s]+@[^@,;\s]+([,;]\s*|$)){2,}$"  # Several, in one cell.
 _ENDS = ("source", "target")
 _RATING = r"(?i)^(rating|sign|trust)$"
 _NAMES_AN_ID = r"(^|[^A-Za-z])(?i:id)($|[^A-Za-z])|[a-z]I[dD]$"
@@ -103,6 +98,7 @@ def edge_table(table: Table) -> Table:
     is_told = options.source or options.target or options.bipartite
     if not (are_ends(header) or is_told) and options.fitted_ids is None:
         _check_ends(table, positions)
+    _split_recipients(table, positions[1])
     ends, names = _numbered(table.values.iloc[:, positions])
     if are_ends(header):
         is_header = (ends == pd.Index(names).get_indexer(header)).all(axis=1)
@@ -113,11 +109,6 @@ def edge_table(table: Table) -> Table:
     if not is_edge.all():
         table.take(is_edge)
         ends = ends[is_edge]
-    is_free = ~np.isin(range(table.n_columns), positions)
-    relation, sign = described_by(table, is_free)
-    is_free[[position for position in (relation, sign) if position is not None]] = False
-    weight = _weight_position(table, header, is_free)
-    note_unused(table, *positions, weight, relation, sign)
     kinds = None
     if options.bipartite:
         header = list(_ENDS) if table.columns is None else header
@@ -136,7 +127,7 @@ def edge_table(table: Table) -> Table:
     ranks = np.argsort(order)[ends]
     used = order[pd.unique(np.sort(ranks).ravel())]
     ends = pd.Index(used).get_indexer(ends.ravel()).reshape(-1, 2)
-    relations = relations_of(table, ends, len(used), weight, relation, sign)
+    relations = attribute_relations(table, ends, len(used), positions, _weight_position)
     table.listed = True
     return table.as_graph(relations, pd.Index(names[used]), None if kinds is None else kinds[used])
 
@@ -157,9 +148,19 @@ def _restore_first_edge(table: Table) -> None:
     nodes = (pd.Index(as_names(cells.unique())) for _, cells in frame.iloc[:, :2].items())
     if overlap(pd.Index(top), *nodes, options.fitted_ids):
         frame.columns = range(table.n_columns)
-        table.values = pd.concat([pd.DataFrame([table.columns]), frame])
+        table.values = pd.concat([pd.DataFrame([table.columns]), frame], ignore_index=True)
         table.values.columns = numbered_names(table.n_columns)
         table.columns = None
+
+
+def _split_recipients(table: Table, position: int) -> None:
+    """A mail log may list all of a message's recipients in one cell."""
+    cells = table.cells[:, position]
+    if matches(cells[:LOOKED_AT], ADDRESSES).any():
+        table.note(f"each address in column {cells.name!r} is the end of an edge of its own.")
+        addresses = cells.str.findall(r"[^,;\s]+").explode()
+        table.values = table.values.loc[addresses.index]
+        table.values.isetitem(position, addresses.to_numpy())
 
 
 def _numbered(pairs: pd.DataFrame) -> tuple[Array, Array]:
@@ -264,11 +265,9 @@ def _jaccard(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(len(first | second), 1)
 
 
-def _weight_position(table: Table, header: list[str], is_free: Array) -> int | None:
+def _weight_position(table: Table, is_free: Array) -> int | None:
     names = table.names
     options = table.options
-    if options.weight:
-        return None if options.weight == "none" else table.position(options.weight, "--weight")
     is_free = is_free & ~(suggest(names, "counter", "time") | matches(names, _NAMES_AN_ID))
     is_free[list(chain(*paired(names[:MANY_COLUMNS])))] = False
     is_numeric = is_free & are_numeric(table)
@@ -288,8 +287,8 @@ def _weight_position(table: Table, header: list[str], is_free: Array) -> int | N
     if is_numeric.any():
         raise InputError(
             f"{table}: cannot tell whether the numbers in column {listing(names[is_numeric])} are "
-            f"weights. The ends are {listing(header)}. Pass --weight with the column that is, or "
-            "--weight none, or --distances if they are those."
+            "weights. Pass --weight with the column that is, or --weight none, or --distances if "
+            "they are those."
         )
     return None
 

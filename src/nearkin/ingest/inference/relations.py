@@ -1,5 +1,6 @@
 """What a list of edges says of each, in any format: its weight, its sign and its relation."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import SHORT_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import as_names, checked_numbers, has_numbers, is_text
 from nearkin.ingest.graphs import EDGES, UNKNOWN, Relations, from_edges
-from nearkin.ingest.matching import twin_note
 from nearkin.ingest.names import matches
 from nearkin.ingest.source import BYTES_PER_CELL, check_fits
 from nearkin.ingest.table import Table
@@ -53,62 +53,80 @@ def described_by(table: Table, is_free: Array) -> tuple[Any, Any]:
     return None, sign
 
 
-def relations_of(
-    table: Table, ends: Array, n_nodes: int, weight: Any, relation: Any, sign: Any
+def _weight_attribute(table: Table, is_free: Array) -> int | None:
+    return next((table.names.get_loc(name) for name in WEIGHTS if name in table.names), None)
+
+
+def attribute_relations(
+    table: Table,
+    ends: Array,
+    n_nodes: int,
+    end_columns: Sequence[int] = (),
+    find_weight: Callable[[Table, Array], int | None] = _weight_attribute,
 ) -> Relations:
-    """The table and `ends` have a row for each edge. The last three are columns, or None."""
+    """The table and `ends` have a row for each edge. Its other columns may describe the edges.
+
+    Without --weight, `find_weight` chooses among the columns that are still free.
+    """
+    options = table.options
+    is_free = ~np.isin(range(table.n_columns), end_columns)
+    relation, sign = described_by(table, is_free)
+    is_free &= ~np.isin(range(table.n_columns), [relation, sign])
+    weight = None
+    if not options.weight:
+        weight = find_weight(table, is_free)
+    elif options.weight != "none":
+        weight = table.position(options.weight, "--weight none or")
+    if unused := [table.names[n] for n in np.flatnonzero(is_free) if n != weight]:
+        hint = " If one holds kinds of relation, name it with --relation."
+        table.note(
+            f"the columns {listing(unused, SHORT_LIST)} are not used."
+            + (hint if relation is None else "")
+        )
     weights = None if weight in (None, sign) else _weights(table, weight)
     if sign is not None:
-        signs = pd.Series(as_names(table.cells[:, sign])).map(_SIGNS).to_numpy()
-        problem = f"{table.names[sign]!r} is no sign. Write 1 or -1, or pass --relation none"
-        refuse(table, np.isnan(signs), problem)
-        table.note(f"column {table.names[sign]!r} holds the signs.")
+        signs = _signs(table, sign)
+        weights = signs if weights is None else signs * np.abs(weights)
         if weight is None:  # So a model looks there, even if its new edges are all "-".
             table.source.assume(weight=table.names[sign])
-        weights = signs if weights is None else signs * np.abs(weights)
-    rows: Any = {EDGES: slice(None)}
-    if relation is not None:
-        kinds = as_names(table.cells[:, relation])
-        kinds[kinds == ""] = UNKNOWN
-        rows = pd.Series(kinds).groupby(kinds).indices
-        check_fits(len(rows) * n_nodes * BYTES_PER_CELL, table)
-        table.source.notes += filter(None, [twin_note(rows, str(table))])
-        if len(rows) > 1:
-            table.source.assume(relation=table.names[relation])
-            table.note(f"column {table.names[relation]!r} holds the relations.")
+    rows = _rows_by_relation(table, relation)
+    check_fits(len(rows) * n_nodes * BYTES_PER_CELL, table)
     relations = {}
     for name, own in rows.items():
         sources, targets = ends[own].T
         numbers = None if weights is None else weights[own]
-        if numbers is not None and table.options.distances:  # A repeated distance does not add up.
+        if numbers is not None and options.distances:  # A repeated distance does not add up.
             n_copies = pd.Series(numbers).groupby([sources, targets]).transform("size")
             numbers = np.where(numbers == 0, TOUCHING, numbers) / n_copies
         relations[name] = from_edges(sources, targets, numbers, n_nodes, str(table))
     return relations
 
 
-def attribute_relations(table: Table, ends: Array, n_nodes: int) -> Relations:
-    """The table holds the attributes that a format gives its edges."""
-    name = table.options.weight or next((name for name in WEIGHTS if name in table.names), "none")
-    weight = None if name == "none" else table.position(name, "--weight")
-    relation, sign = described_by(table, np.ones(table.n_columns, bool))
-    note_unused(table, weight, relation, sign)
-    return relations_of(table, ends, n_nodes, weight, relation, sign)
+def _rows_by_relation(table: Table, position: int | None) -> dict[str, Any]:
+    if position is None:
+        return {EDGES: slice(None)}
+    kinds = as_names(table.cells[:, position])
+    kinds[kinds == ""] = UNKNOWN
+    rows = pd.Series(kinds).groupby(kinds).indices
+    if len(rows) > 1:
+        name = table.names[position]
+        table.source.assume(relation=name)
+        table.note(f"column {name!r} holds the relations.")
+    return rows
 
 
-def note_unused(table: Table, *used: int | None) -> None:
-    if unused := [name for position, name in enumerate(table.names) if position not in used]:
-        table.note(
-            f"the columns {listing(unused, SHORT_LIST)} are not used. If one holds kinds of "
-            "relation, name it with --relation."
-        )
+def _signs(table: Table, position: int) -> Array:
+    name = table.names[position]
+    signs = pd.Series(as_names(table.cells[:, position])).map(_SIGNS).to_numpy()
+    refuse(table, np.isnan(signs), f"{name!r} is no sign. Write 1 or -1, or pass --relation none")
+    table.note(f"column {name!r} holds the signs.")
+    return signs
 
 
 def refuse(table: Table, are_wrong: Array, problem: str) -> None:
     if are_wrong.any():
-        row = are_wrong.argmax()
-        cells = listing(table.values.iloc[row])
-        raise InputError(f"{table}, row {row + 1} of the data ({cells}): {problem}.")
+        row = table.values.iloc[are_wrong.argmax()]
+        raise InputError(f"{table}, row {row.name + 1} of the data ({listing(row)}): {problem}.")
 
 
 def _holds_signs(cells: pd.Series) -> bool:
