@@ -126,7 +126,7 @@ def cases():
         return Case("GraphClustering", fitted_on, fitted_on, linked, {"directed": True})
 
     def typed_graph():
-        case = graph("GraphClustering", words)
+        case = graph("GraphClustering", partial)
         kinds = np.array(["paper", "paper", "author"])[np.arange(70) % 3]
         case.fitted_on["node_kind"] = kinds[old]
         case.linked["node_kind"] = kinds[new]
