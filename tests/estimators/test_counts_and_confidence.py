@@ -1,5 +1,7 @@
 """A range of numbers of clusters, a number that cannot be met, and the confidence of guesses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
@@ -73,3 +75,27 @@ def test_a_sample_with_one_view_of_two_is_not_too_sure():
     right = accuracy(truth, probabilities.argmax(axis=1))
     assert probabilities.max(axis=1).mean() == pytest.approx(right, abs=0.1)
     assert probabilities.max(axis=1).mean() < model.confidence_.mean() - 0.05
+
+
+def test_a_cluster_of_unassigned_samples_alone_gives_way_to_another():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90, 4)) + 9 * np.eye(4)[np.arange(90) % 3]
+    result = MultiViewClustering(3, random_state=0).fit(X).result_
+    is_out = result.labels == 1
+    emptied = replace(
+        result, reasons=is_out.astype(np.int8), labels=np.where(is_out, -1, result.labels)
+    )
+    assert len(emptied.without_empty_clusters(1).clusters) == 2
+    filled = emptied.without_empty_clusters(3)
+    assert filled.sizes.all() and filled.choices["n_clusters"] == len(filled.sizes) == 3
+    assert len(set(zip(filled.labels[~is_out], result.labels[~is_out], strict=True))) == 3
+
+
+def test_no_cluster_is_empty_when_known_classes_are_cut_to_a_given_number():
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(300, 2)) + 4 * np.eye(3, 2)[np.arange(300) % 3]).round()
+    known = [*"uvwuvw", *[None] * 294]
+    with pytest.warns(UserWarning, match="75 clusters were asked for") as caught:
+        model = MultiViewClustering(75, random_state=0).fit(X, known=known)
+    assert set(model.labels_) == set(range(model.n_clusters_))
+    assert f"the result has {model.n_clusters_}." in str(caught[-1].message)

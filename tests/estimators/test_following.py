@@ -187,3 +187,20 @@ def test_the_other_parts_keep_their_names_when_one_is_split():
     parts = fit(cohort(0, a=90, b=60, c=30), 1).rename({0: "T"}).cut(3)
     names = parts.split("T.1", n_clusters=2).cluster_names_
     assert sorted(names) == ["T.1.1", "T.1.2", "T.2", "T.3"]
+
+
+def test_a_model_is_followed_without_the_data_that_it_cannot_take(earlier):
+    X = cohort(1, "new", a=30, b=60, c=90)
+    with_batches = fit(X, 3, batch=np.arange(180) % 2)
+    assert with_batches.follow(earlier, X, batch=np.arange(180) % 2).cluster_names_ == list("CBA")
+    adjacency = cliques(a=30, b=60, c=90).to_numpy()
+    graph = GraphClustering(3, random_state=0).fit(X, adjacency=adjacency)
+    assert graph.follow(earlier, X, adjacency=adjacency).cluster_names_ == list("CBA")
+
+
+def test_follow_says_what_it_lacks(earlier):
+    later = fit(cohort(1, "new", a=30, b=60), 2)
+    with pytest.raises(ValueError, match="pass it to follow as to fit"):
+        later.follow(earlier)
+    with pytest.raises(ValueError, match=r"not 'may\.nearkin'\. nearkin\.load opens"):
+        later.follow("may.nearkin")

@@ -161,3 +161,35 @@ def test_an_anonymous_model_holds_nothing_of_any_sample(view_method, data, tmp_p
 def test_a_graphs_model_cannot_be_anonymous(graph_method, tmp_path):
     with pytest.raises(ValueError, match="needs the fitted nodes"):
         graph_method.fitted.save(tmp_path / "model", anonymous=True)
+
+
+def test_an_anonymous_tissue_model_imputes_as_well_as_the_whole_one(tmp_path):
+    rng = np.random.default_rng(0)
+    xy = np.mgrid[:24, :24].reshape(2, -1).T
+    rna, protein = (rng.normal(3 * rng.normal(size=(3, 10))[xy[:, 0] // 8]) for _ in range(2))
+    is_absent = rng.random(len(xy)) < 0.3
+    views = [rna, np.where(is_absent[:, None], np.nan, protein)]
+    model = nearkin.SpatialClustering(3, random_state=0).fit(views, coordinates=xy)
+    model.save(tmp_path / "model", anonymous=True)
+    few = np.arange(len(xy)) % 24 < 3  # Too few to learn from, so the model's own means are used.
+
+    def error(model):
+        filled = model.impute([view[few] for view in views], coordinates=xy[few])[1]
+        return np.square(filled - protein[few])[is_absent[few]].mean()
+
+    assert error(nearkin.load(tmp_path / "model")) < 1.25 * error(model)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_anonymous_model_questions_the_units_only_if_they_changed(tmp_path):
+    rng = np.random.default_rng(0)
+    types = np.arange(900) % 3
+    is_expressed = rng.random((900, 200)) < rng.uniform(0.1, 0.3, (3, 200))[types]
+    X = np.c_[is_expressed * rng.normal(2, 0.2, (900, 200)), rng.normal(4000 + 500 * types, 200)]
+    model = nearkin.MultiViewClustering(3, random_state=0).fit(X[:600])
+    model.save(tmp_path / "model", anonymous=True)
+    anonymous = nearkin.load(tmp_path / "model")
+    anonymous.predict(X[600:])
+    X[:, -1] /= 1000
+    with pytest.warns(UserWarning, match="columns '200'. Check their units"):
+        anonymous.predict(X[600:])

@@ -19,7 +19,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 import nearkin
 from nearkin.analysis.artefacts import language_warnings
@@ -339,8 +339,15 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         ValueError
             If no id is shared, and the earlier model cannot place these samples.
         """
-        annotate = partial(earlier.annotate, X, **arguments)
-        return holding(self, follow(self._result, earlier._result, annotate))
+        if not isinstance(earlier, Clusterer):
+            raise InputError(
+                f"follow takes a fitted model, not {earlier!r:.60}. nearkin.load opens a saved one."
+            )
+        for name in list(arguments):  # A model of tables, say, goes by a graph's features alone.
+            if has_fit_parameter(self, name) and not has_fit_parameter(earlier, name):
+                del arguments[name]
+        read = partial(earlier._new, X, **arguments)
+        return holding(self, follow(self._result, earlier._result, read))
 
     @with_entries
     def profiles(

@@ -66,7 +66,7 @@ class Diagnostics:
 def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> Diagnostics:
     """By further fits. `allowed` are the numbers of clusters that the first could choose among."""
     rng = default_rng(0)
-    seed = result.choices.get("seed", 0)
+    seed = result.choices["seed"]
     # A thinned graph falls apart.
     by_graph = result.choices.get("graph_trust", whole.adjacency is not None)
     rows = _resample(whole, len(whole) if by_graph else SCORED_ROWS, rng)

@@ -132,7 +132,6 @@ def result_of(
     seed: int,
 ) -> Result:
     """A method's fit, guided by any known labels, with all that is said of it."""
-    fitted = _without_empty_clusters(fitted)
     known_table = None
     if known is not None:
         fitted, known_table = guided(fitted, dataset, known, allowed)
@@ -159,7 +158,14 @@ def result_of(
         **no_samples,
     )
     placed = result.predictor.measure(dataset, positions=fitted.positions)
-    result = result.fitted_on(dataset, placed)
+    result = result.fitted_on(dataset, placed).without_empty_clusters(allowed.start)
+    if len(result.clusters) < allowed.start:
+        note = (
+            f"{allowed.start} clusters were asked for, but too few samples differ from each "
+            f"other, so the result has {len(result.clusters)}."
+        )
+        warnings.warn(note, UserWarning, stacklevel=4)
+        result.choices["notes"] = [*result.choices.get("notes", ()), note]
     if fitted.poll:
         labels = result.clusters.labels(fitted.positions[fitted.poll.rows])
         result = replace(result, voted=voted_stability(fitted.poll, labels, len(result.clusters)))
@@ -199,19 +205,3 @@ def _check_count(n_samples: int, n_clusters: int) -> None:
             f"There are too few samples (n_samples={n_samples}) for "
             f"{max(2, n_clusters)} clusters. Ask for fewer clusters, or add samples."
         )
-
-
-def _without_empty_clusters(fitted: Fitted) -> Fitted:
-    """Too few distinct samples leave clusters without a leaf. They go, and the user is told."""
-    clusters = fitted.clusters
-    filled, groups = np.unique(clusters.groups, return_inverse=True)
-    if len(filled) == len(clusters):
-        return fitted
-    note = (
-        f"{len(clusters)} clusters were asked for, but too few samples differ from each other, "
-        f"so the result has {len(filled)}."
-    )
-    warnings.warn(note, UserWarning, stacklevel=5)
-    choices = fitted.choices | {"notes": [*fitted.choices.get("notes", ()), note]}
-    clusters = replace(clusters, groups=groups, n_clusters=len(filled))
-    return replace(fitted, clusters=clusters, choices=choices)

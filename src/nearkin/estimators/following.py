@@ -12,10 +12,12 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from nearkin.data.dataset import Array, as_text
+from nearkin.data.dataset import Array, Dataset, as_text
 from nearkin.data.errors import InputError
 from nearkin.ingest.matching import numbering
 from nearkin.ingest.names import unique_names
+from nearkin.model.new_groups import annotated
+from nearkin.model.predictor import Links
 from nearkin.model.result import LINKED_NODES, Previous, Result
 from nearkin.numerics.statistics import rand_index
 
@@ -25,12 +27,15 @@ CHANCE = 0.1  # Two partitions with a lower adjusted Rand index have nothing to 
 DESCENTS = ("continued", "split", "merged")
 FATES = (*DESCENTS, "appeared", "went")  # Of clusters. The other changes are those of samples.
 
+# Gives the present samples as the earlier model reads them. Shared ids may make that needless.
+Read = Callable[[], tuple[Dataset, Links]]
 
-def follow(result: Result, earlier: Result, annotate: Callable[[], pd.DataFrame]) -> Result:
-    """With the earlier names and colours. `annotate` asks the earlier model about the samples."""
+
+def follow(result: Result, earlier: Result, read: Read) -> Result:
+    """With the earlier names and colours."""
     if not len(result.ids):
         raise InputError("An anonymous model holds no samples. Follow before saving it as one.")
-    labels, is_shared = _earlier_labels(result, earlier, annotate)
+    labels, is_shared = _earlier_labels(result, earlier, read)
     old = earlier.clusters
     colors = old.colors()
     names = [name or f"C{color}" for name, color in zip(old.given_names(), colors, strict=True)]
@@ -112,9 +117,7 @@ def _inheriting(result: Result, previous: Previous, n_colors: int) -> Result:
     return replace(result, clusters=result.clusters.named(names).colored(colors, next(unused)))
 
 
-def _earlier_labels(
-    result: Result, earlier: Result, annotate: Callable[[], pd.DataFrame]
-) -> tuple[Array, Array]:
+def _earlier_labels(result: Result, earlier: Result, read: Read) -> tuple[Array, Array]:
     """Each sample's earlier cluster, and whether it was found by its id."""
     ids = as_text(result.ids)
     rows = pd.Index(as_text(earlier.ids)).get_indexer(ids)
@@ -126,15 +129,16 @@ def _earlier_labels(
     if agrees and (has_grown or is_shared.all()):
         return by_id, is_shared
     try:
-        answers = annotate()["cluster"]
+        answers = _predicted(earlier, *read())
         if _is_graph(result) and answers.max() < 0:
             raise InputError("Edges alone do not place nodes of another graph.")
     except InputError as error:
         if is_shared.any():
             return by_id, is_shared
         raise InputError(
-            "The two runs share no ids (row numbers are none), and the earlier model cannot place "
-            f"these samples. Give the same ids to both runs. {error}"
+            "The two runs share no ids (row numbers are none). Give both the same ids, or give "
+            "data that the earlier model can place: in Python, pass it to follow as to fit. As it "
+            f"is, that model says: {error}"
         ) from error
     if not np.array_equal(ids, as_text(answers.index)):
         raise InputError("These are not the samples that the model was fitted on, in that order.")
@@ -147,6 +151,13 @@ def _earlier_labels(
         )
         is_shared[:] = False
     return np.where(is_shared, by_id, predicted), is_shared
+
+
+def _predicted(earlier: Result, dataset: Dataset, links: Links) -> pd.Series:
+    """The earlier model's cluster for each id. It ignores batches if it was fitted without any."""
+    if not earlier.model.has_batches:
+        dataset = replace(dataset, views=tuple(replace(view, batch=None) for view in dataset.views))
+    return annotated(earlier, dataset, links)[1]["cluster"]
 
 
 def _are_related(first: Array, second: Array) -> bool:

@@ -94,7 +94,7 @@ def _parts(result: Result, dataset: Dataset | None, members: Array, allowed: ran
 
     That serves batches, tissue, and what the nodes have only in the whole graph.
     """
-    fit = partial(_fit, members, allowed, result.choices.get("seed", 0))
+    fit = partial(_fit, members, allowed, result.choices["seed"])
     choices = result.choices["views"]
     whole = result.positions
     spread = float(np.sqrt(whole[members].var(axis=0).sum()))
@@ -106,7 +106,7 @@ def _parts(result: Result, dataset: Dataset | None, members: Array, allowed: ran
     ):
         if dataset.adjacency is not None and result.choices.get("graph_trust", 1):
             return _by_edges(fit(dataset, choices)[1], dataset, whole, members, spread)
-        if not any(projection.batches for projection in result.model.projections):
+        if not result.model.has_batches:
             dataset = replace(dataset, adjacency=None)
             views, fitted = fit(dataset, choices)
             dataset = _with_views(dataset, views)

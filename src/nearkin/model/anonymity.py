@@ -21,7 +21,6 @@ from nearkin.data.errors import InputError
 from nearkin.data.matrices import row_blocks
 from nearkin.data.reading import Column, Reading, TableReading, level_columns
 from nearkin.ingest.convert import input_columns
-from nearkin.model.assignment import ASSIGNED
 from nearkin.model.imputation.reference import ColumnFacts, Reference, group_means
 from nearkin.model.result import PER_SAMPLE, Rare, Result
 from nearkin.numerics.rows import dense
@@ -31,6 +30,7 @@ from nearkin.preprocessing.projection import Projection
 FEWEST = 5  # Nothing anonymous rests on fewer samples.
 POOLED = 2  # So many of the reference's means, each of three samples or more, make one.
 SPAN_DIGITS = 2  # A rounded number keeps so many digits of its column's span, after the first.
+SHORTFALL = 0.25  # The share of a column's range by which pooled means may miss either end.
 
 
 def obstacle_to_anonymity(result: Result) -> str:
@@ -86,11 +86,9 @@ def _without_samples(result: Result) -> Result:
     """The sizes of the tree's leaves keep the numbering of cuts."""
     if not len(result.labels):
         return result
-    n_leaves = result.clusters.tree.n_leaves
-    leaves = result.clusters.cut(n_leaves).labels(result.positions[result.reasons == ASSIGNED])
     held = {name: getattr(result, name) for name in PER_SAMPLE}
     emptied = {name: rows[:0] for name, rows in held.items() if rows is not None}
-    sizes = np.bincount(leaves, minlength=n_leaves)
+    sizes = result.count_by_leaf()
     return replace(result, **emptied, leaf_sizes=sizes, known=None, view_shares=None, previous=None)
 
 
@@ -255,12 +253,16 @@ def _pooled(reference: Reference, rare: Rare) -> Reference:
 
 
 def _usual_ranges(ranges: Array | None, facts: ColumnFacts) -> Array | None:
-    """Those of `Novelty` from pooled means. A column whose means fall far short has none."""
+    """Those of `Novelty` from pooled means. A column whose means fall short of its range has none.
+
+    Those of a gene do, since they take in the zeros that its range leaves out.
+    """
     if ranges is None:
         return None
-    reach = np.ptp(facts.ends, axis=0)
-    wide = facts.ends + np.outer([-1, 1], np.sqrt(facts.spreads))
-    return np.where((ranges[0] > wide[0] - reach) & (ranges[1] < wide[1] + reach), wide, np.nan)
+    outward = np.array([[-1], [1]])
+    wide = facts.ends + outward * np.sqrt(facts.spreads)
+    shortfall = (outward * (ranges - wide)).max(axis=0)
+    return np.where(shortfall <= SHORTFALL * np.ptp(ranges, axis=0), wide, np.nan)
 
 
 def _drawn_in(view: View, is_rare: Array) -> View:

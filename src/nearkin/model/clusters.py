@@ -59,6 +59,16 @@ class Tree:
         links = np.vstack([inner, np.c_[firsts[groups], np.arange(len(groups))], self.pairs])
         return Tree(_spanning(links), self.levels_with(len(firsts)))
 
+    def pruned(self, has_samples: Array) -> "Tree":
+        """With the leaves that have no sample merged first, so that none is a cluster alone."""
+        is_filled = has_samples.copy()
+        joins_samples = []
+        for kept, gone in self.pairs:
+            joins_samples.append(is_filled[kept] and is_filled[gone])
+            is_filled[kept] |= is_filled[gone]
+        pairs = _spanning(self.pairs[np.argsort(joins_samples, kind="stable")])
+        return Tree(pairs, [level for level in self.levels if level <= has_samples.sum()])
+
     def grafted(self, groups: Array, cluster: int, branch: "Tree", n_parts: int) -> "Tree":
         """With another tree's leaves, last, in place of a cluster's. Its `n_parts` make a level."""
         n_clusters = _count(groups)

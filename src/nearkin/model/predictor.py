@@ -72,7 +72,7 @@ class Predictor:
         if any(view.lacking is not None for view in dataset.views):  # It has been here before.
             return dataset
         has_batches = any(view.batch is not None for view in dataset.views)
-        if has_batches and not any(projection.batches for projection in self.model.projections):
+        if has_batches and not self.model.has_batches:
             raise InputError(
                 "The model was fitted without batches, so it cannot correct for them. Leave out "
                 "--batch (in Python, batch or batch_key), or fit again with it."

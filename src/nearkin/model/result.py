@@ -127,6 +127,22 @@ class Result:
         novelty = self.novelty.accepting(placed.measures)
         return replace(self, novelty=novelty)._holding(dataset, placed)._by_size()
 
+    def without_empty_clusters(self, fewest: int) -> Self:
+        """Each joins its nearest in the tree. If it allows, others are divided to keep `fewest`."""
+        if self.sizes.all():
+            return self
+        has_samples = self.count_by_leaf() > 0
+        count = int(min(max(np.count_nonzero(self.sizes), fewest), has_samples.sum() or 1))
+        clusters = replace(self.clusters, tree=self.clusters.tree.pruned(has_samples))
+        choices = self.choices | {"n_clusters": count}
+        result = replace(self, clusters=clusters.cut(count), choices=choices)
+        return result._assigned()._by_size()
+
+    def count_by_leaf(self) -> Array:
+        """The assigned samples in each leaf of the tree."""
+        finest = self.clusters.cut(self.clusters.tree.n_leaves)
+        return np.bincount(finest.labels(self.positions[self.labels >= 0]), minlength=len(finest))
+
     def placing_again(self, dataset: Dataset) -> Self:
         """Holding its fitted samples as it places them now, under the same numbers."""
         result = replace(self, known=None).fitted_on(dataset, self.predictor.place(dataset))

@@ -73,6 +73,10 @@ class Model(Reader):
     output: tuple[Callable[[Array], Array], ...] = ()  # From the positions to the embedding.
     target_kind: str | None = None  # In a graph, the only kind of node that gets a cluster.
 
+    @property
+    def has_batches(self) -> bool:
+        return any(projection.batches for projection in self.projections)
+
     def place(self, dataset: Dataset, links: csr_array | None = None) -> Array:
         """The samples' positions."""
         return _run(self.steps, np.zeros((len(dataset), 0)), Samples(self, dataset, links))

@@ -76,6 +76,7 @@ def _from_1(tree: Fields) -> Fields:
         name: item for name, item in tree["state"].items() if name in RENAMED or name[-1] == "_"
     }
     attributes = _fields(state)
+    attributes["choices_"]["seed"] = tree["parameters"]["random_state"] or 0
     return {"estimator": tree["class"], "parameters": tree["parameters"], "attributes": attributes}
 
 
@@ -285,8 +286,7 @@ def _has_names(result: Result) -> bool:
     for table in result.reading.tables.values():
         if "unlisted" in table.flags or any(own.levels for own in table.columns.values()):
             return True
-    has_batches = any(projection.batches for projection in result.model.projections)
-    return bool(has_batches or result.tissue_neighbors or result.clusters.leaf_names)
+    return bool(result.model.has_batches or result.tissue_neighbors or result.clusters.leaf_names)
 
 
 def _tolerant_novelty(model: Model, reference: Reference, counted: Array) -> Novelty:
