@@ -300,6 +300,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             count in the whole. Without it, and for batches and tissue, the embedding is used.
         n_clusters : int, (int, int) or "auto", default="auto"
             The number of parts, or its range. If "auto" finds no groups, it warns and makes two.
+            It finds too many in the smoothed embedding of a tissue or a graph, so give one there.
         **arguments
             The other data of ``fit``, such as ``adjacency``, ``present`` or ``batch``.
 
