@@ -37,6 +37,6 @@ def test_inspect_finds_the_graph(nearkin, network):
 
 
 def test_inspect_shows_what_it_can_beside_the_errors(nearkin, tables):
-    Path("bad.csv").write_text("id,x\n")
+    Path("bad.csv").write_text("id,x\nother,1.5\n")
     done = nearkin("inspect bad.csv rna.csv", 2)
-    assert "bad.csv has a header and no rows" in done.err and "view: rna" in done.out
+    assert "share no id" in done.err and "view: rna" in done.out

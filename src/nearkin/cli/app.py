@@ -42,19 +42,13 @@ for command in (demo, inspect, views, graph, spatial, edit, predict, score, eval
     app.command()(grouped(command))
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _before_any_command(
+    version: bool = typer.Option(False, "--version", help="Show the version."),
+) -> None:
+    if version:
         print(f"nearkin {nearkin.__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _before_any_command(
-    version: bool = typer.Option(
-        False, "--version", help="Show the version.", callback=_show_version
-    ),
-) -> None:
-    """Typer takes the flags of `nearkin` itself from this signature."""
 
 
 class _Deferred(ModuleType):

@@ -33,8 +33,8 @@ def inspect(
     with terminal.step("reading"):
         found = inspect_files(paths or [], replace(options, graph=graph))
     terminal.result(found | {"warnings": terminal.warnings}, *_shown(found))
-    if errors := found["errors"]:
-        raise InputError("\n".join(errors))
+    if "error" in found:
+        raise InputError(found["error"])
 
 
 def _shown(found: dict[str, Any]) -> Iterator[Any]:
@@ -52,6 +52,6 @@ def _shown(found: dict[str, Any]) -> Iterator[Any]:
         numbered = dict(enumerate(shared, 1))
         rows = ([f"{n}. {name}", *shared[name].values()] for n, name in numbered.items())
         yield table(["ids in common", *(f"with {n}" for n in numbered)], rows)
-    if found["n_samples"]:
+    if "n_samples" in found:
         yield f"Joined: {found['n_samples']:,} samples."
     yield from found["notes"]

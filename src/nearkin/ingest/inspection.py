@@ -1,6 +1,5 @@
-"""How files would be read, as plain facts. It goes on past an error as far as it can."""
+"""How files would be read, as plain facts."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,34 +7,21 @@ from typing import Any
 from nearkin.data.errors import EXAMPLES, SHORT_LIST, InputError, listing
 from nearkin.data.matrices import LazyRows, missing_cells, nonzero_cells
 from nearkin.ingest.assembly import all_notes
-from nearkin.ingest.loading import check_flags_apply, load
-from nearkin.ingest.read import as_study, find_graph, sources
+from nearkin.ingest.read import as_study, load_files, with_graph_found
 from nearkin.ingest.read_options import ReadOptions
 from nearkin.ingest.table import Table, ids_by_table
 from nearkin.ingest.tissue import stack_sections
 
 
-def inspect_files(paths: Sequence[Path], options: ReadOptions) -> dict[str, Any]:
-    """Each table as it was read, the ids in common, the joined size, the notes and the errors."""
-    options = replace(options, text_model=None)
-    files = sources(paths, options)
-    if not options.graph and (found := find_graph(files)):
-        found.role = "graph"
-    tables: list[Table] = []
-    errors = []
-    study = None
-    for source in files:
-        try:
-            tables += load(source)
-        except InputError as error:
-            errors.append(str(error))
+def inspect_files(paths: list[Path], options: ReadOptions) -> dict[str, Any]:
+    """Each table as it was read, the ids in common, the notes, and the joined size or an error."""
+    paths, options = with_graph_found(paths, replace(options, text_model=None))
+    tables = stack_sections(load_files(paths, options))
     try:
-        if not errors:
-            check_flags_apply(files, tables, options)
-        tables = stack_sections(tables)
-        study = as_study(tables, options, is_new=bool(errors), lazy=True)
-    except InputError as error:
-        errors = errors or [str(error)]  # With a file unread, the others need not go together.
+        study = as_study(tables, options, lazy=True)
+        joined = {"n_samples": len(study.dataset), "notes": study.notes}
+    except InputError as error:  # What was read so far shows why.
+        joined = {"error": str(error), "notes": all_notes(tables, ())}
     named = ids_by_table([table for table in tables if table.role == table.source.role])
     return {
         "tables": [_facts(table) for table in tables if table.n_columns],
@@ -43,9 +29,7 @@ def inspect_files(paths: Sequence[Path], options: ReadOptions) -> dict[str, Any]
             str(table): {str(other): int(ids.isin(theirs).sum()) for other, theirs in named.items()}
             for table, ids in named.items()
         },
-        "n_samples": len(study.dataset) if study and not errors else None,
-        "notes": study.notes if study else all_notes(tables, ()),
-        "errors": errors,
+        **joined,
     }
 
 

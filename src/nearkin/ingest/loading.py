@@ -17,7 +17,6 @@ from nearkin.data.errors import InputError, MissingExtraError, import_extra, lis
 from nearkin.data.matrices import is_dask
 from nearkin.ingest.formats import edge_files, objects, parquet, scverse, tenx
 from nearkin.ingest.formats.delimited import load_text, load_workbook
-from nearkin.ingest.inference.adjacency import matrix_graph
 from nearkin.ingest.inference.long import from_json
 from nearkin.ingest.inference.raw_tables import from_linqs, from_table
 from nearkin.ingest.inference.variables import from_array, from_lists, from_network, from_variables
@@ -67,10 +66,7 @@ _DAMAGED_TEXT = (OSError, EOFError, csv.Error, lzma.LZMAError, zlib.error, pa.Ar
 def load(source: Source) -> list[Table]:
     """What the file has to offer in its role."""
     raw, interpret = read_raw(source)
-    if isinstance(raw, list):
-        tables = [matrix_graph(table) if table.role == "graph" else table for table in raw]
-    else:
-        tables = interpret(raw, source)
+    tables = raw if isinstance(raw, list) else interpret(raw, source)
     if pattern := source.options.columns:
         for table in with_role(tables, "sheet" if source.role in ASIDE else "features"):
             keep_columns(table, pattern)
@@ -104,13 +100,12 @@ def _check_taken(options: ReadOptions, tables: list[Table]) -> None:
 def _takes(table: Table) -> dict[str, bool]:
     """By each flag that not every input takes, whether the table does."""
     reader, interpret = FORMATS.get(table.source.suffix, FORMATS[".csv"])
-    is_view = table.role == "features"
     is_graph = table.role == "graph"
     is_tabular = interpret is from_table
     is_archive = interpret is from_variables
     is_annotated = reader in (scverse.load_hdf5, scverse.load_zarr)
     has_cells = reader in (load_text, load_workbook)
-    has_types = is_view and table.is_frame
+    has_types = table.is_view and table.is_frame
     has_ends = is_graph and table.listed and is_tabular
     return {
         "encoding": reader in (load_text, tenx.load_matrix)
@@ -124,12 +119,12 @@ def _takes(table: Table) -> dict[str, bool]:
         "variables": is_archive or is_annotated or table.source.has_barcodes,
         "id_column": is_tabular or is_archive or interpret is from_network,
         "transpose": is_archive or table.transposed or table.may_transpose,
-        "zero_rows": is_view,
+        "zero_rows": table.is_view,
         "columns": not is_graph,
         "missing_values": not is_graph,
         "category_columns": has_types,
         "text_columns": has_types,
-        "long": is_view and is_tabular,
+        "long": table.is_view and is_tabular,
         "unlisted": table.options.long not in (None, "none") or reader is scverse.load_zarr,
         "id_pattern": table.ids is not None or table.columns is not None,
         "distances": is_graph,
@@ -153,7 +148,7 @@ def read_raw(source: Source) -> tuple[Any, Any]:
         if source.role == "graph" and source.options.backed and read in _IN_BLOCKS:
             import_extra("dask", f"Reading {source} in blocks")
             if graph := _IN_BLOCKS[read](source):
-                return graph, lambda table, _: [table]
+                return [graph], None
         return read(source), interpret
 
 

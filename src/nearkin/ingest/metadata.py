@@ -27,7 +27,6 @@ SHOWN_COLUMNS = 12  # To correct a name by.
 def keep_columns(table: Table, pattern: str) -> None:
     """Keep the columns that match, with wildcards or else as a regular expression."""
     names = table.names
-    options = table.options
     kept = [name for name in names if fnmatchcase(str(name), pattern)]
     with suppress(re.error):
         # As a regular expression, "S*" would match any name.
@@ -39,8 +38,7 @@ def keep_columns(table: Table, pattern: str) -> None:
             f"{listing(names, SHOWN_COLUMNS) or 'them'}. Correct the pattern, or give it to one "
             "file, as in --for FILE:columns=PATTERN."
         )
-    flagged = (*options.roles.values(), *options.ignore_columns, *options.kinds, options.per)
-    table.drop(~names.isin([*kept, *flagged]))
+    table.drop(~names.isin([*kept, *table.options.named_columns, table.options.per]))
 
 
 def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOptions) -> None:
@@ -201,14 +199,15 @@ def aligned(sheet: Table, ids: pd.Index) -> pd.DataFrame:
     """The sheet with a row for each sample: by id, by row number, or else by position."""
     frame = sheet.values
     own = sheet.ids
-    if own is not None and own.equals(ids):
-        return frame.set_axis(ids)
-    keys = None if own is None else numbering(own, len(ids)) if is_numbering(ids) else ids
-    if own is not None and keys is not None:
-        check_unique(own, str(sheet))
-        if not own.isin(keys).any():
-            raise no_shared_id(sheet, own.astype(str), "the samples", keys.astype(str))
-        return frame.set_axis(own).reindex(keys).set_axis(ids)
+    if own is not None:
+        if own.equals(ids):
+            return frame.set_axis(ids)
+        keys = numbering(own, len(ids)) if is_numbering(ids) else ids
+        if keys is not None:
+            check_unique(own, str(sheet))
+            if not own.isin(keys).any():
+                raise no_shared_id(sheet, own.astype(str), "the samples", keys.astype(str))
+            return frame.set_axis(own).reindex(keys).set_axis(ids)
     frame = frame if len(frame) == len(ids) else frame[~blank_rows(frame)]
     if len(frame) != len(ids):
         raise InputError(

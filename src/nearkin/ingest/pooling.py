@@ -43,13 +43,12 @@ def count_items(table: Table) -> None:
 
     A table of single rows would leave them out. Beyond the commonest, they are gaps.
     """
-    options = table.options
     names = table.names
     are_ids = are_bookkeeping(names)
     may_be = np.where(are_ids, suggest(names, "item"), table.values.dtypes.map(is_text))
-    is_told = names.isin([*options.kinds, *options.ignore_columns, *options.roles.values()])
-    for position in np.flatnonzero(may_be & ~is_told):
-        cells = table.values.iloc[:, position]
+    is_told = names.isin(table.options.named_columns)
+    for position in np.flatnonzero(may_be & ~is_told).tolist():
+        cells = table.column(position)
         if not are_ids[position] and decide(Cells(cells, table.decimal, str(table))).kind != "name":
             continue
         n_owners = pd.Series(table.ids).groupby(cells.to_numpy()).nunique()
@@ -79,7 +78,7 @@ def pool_rows(tables: list[Table], per: str | None) -> None:
             continue
         names = plainly_spaced(names)
         rows, ids = pd.factorize(np.where(names == "", None, names))
-        if table.role == "features":
+        if table.is_view:
             _pool_views(table, rows, per)
         else:
             table.values = constant_columns(table, rows)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -106,9 +107,8 @@ def read(
     for name, file in others.items():
         options[name] = Path(file).absolute() if isinstance(file, str | PathLike) else None
     given = ReadOptions.from_keywords(options)
-    if graph is None and not coordinates and (found := find_graph(sources(paths, given))):
-        given = replace(given, graph=found.path)
-        paths.remove(found.path)
+    if graph is None and not coordinates:
+        paths, given = with_graph_found(paths, given)
     read_files = partial(read_views, paths, lazy=True, is_tissue=coordinates)
     study = read_files(given)
     return FileData(
@@ -135,7 +135,7 @@ def read_views(
 
     `is_new` is for `predict`. If `is_tissue` is None, it is one where the format holds positions.
     """
-    tables = _load(paths, options, is_new)
+    tables = load_files(paths, options, is_new)
     if is_tissue is None and not (options.graph or options.per):
         is_tissue = with_role(tables, "coordinates")
     if is_tissue or options.section:
@@ -166,7 +166,7 @@ def read_new_nodes(
     known = pd.Index(as_text(list(fitted_ids)))
     if plainly_spaced(known).is_unique:  # They may come from Python.
         known = plainly_spaced(known)
-    tables = _load(paths, replace(options, graph=edges, fitted_ids=known), is_new=True)
+    tables = load_files(paths, replace(options, graph=edges, fitted_ids=known), is_new=True)
     has_names = ids_by_table(with_role(tables, "graph"))
     study = as_study(tables, options, is_new=True)
     dataset = study.dataset
@@ -195,7 +195,7 @@ def read_labels(path: Path, column: str | None, options: ReadOptions) -> pd.Seri
 
     Without `column`: the only column, or the one called "cluster" or named like a label.
     """
-    sheets = _load([], replace(options, label_column=column, metadata=path))
+    sheets = load_files([], replace(options, label_column=column, metadata=path))
     cut_ids(sheets)
     names = [name for sheet in sheets for name in sheet.names]
     name = column or ("cluster" if "cluster" in names else None)
@@ -221,7 +221,7 @@ def labels_for(ids: pd.Index, labels: pd.Series, place: str) -> tuple[pd.Series,
     return aligned(sheet, ids).iloc[:, 0], sheet.source.notes
 
 
-def sources(features: Sequence[Path], options: ReadOptions) -> list[Source]:
+def _sources(features: Sequence[Path], options: ReadOptions) -> list[Source]:
     """The files of features and those that the options name, each with the options for it."""
     by_role: dict[Role, Sequence[Path | None]] = {
         "sheet": [options.metadata],
@@ -253,11 +253,13 @@ def sources(features: Sequence[Path], options: ReadOptions) -> list[Source]:
     return found
 
 
-def find_graph(files: list[Source]) -> Source | None:
-    """The first file that looks like a graph, or else that has a flag for edges."""
-    offered = [source for source in files if source.role == "features"]
+def with_graph_found(paths: list[Path], options: ReadOptions) -> tuple[list[Path], ReadOptions]:
+    """The graph is the first file that looks like one, or else that has a flag for edges."""
+    offered = [s for s in _sources(paths, options) if s.role == "features" and not options.graph]
     flagged = (s for s in offered if any(getattr(s.options, own.name) for own in fields(Edges)))
-    return next(filter(_seems_a_graph, offered), None) or next(flagged, None)
+    for found in chain(filter(_seems_a_graph, offered), flagged):
+        return [path for path in paths if path != found.path], replace(options, graph=found.path)
+    return paths, options
 
 
 def as_study(
@@ -305,8 +307,8 @@ def _counted(counts: Counter[str]) -> str:
     return ", ".join(f"'{name}' ({count:,})" for name, count in counts.most_common(MOST_COUNTED))
 
 
-def _load(paths: Sequence[Path], options: ReadOptions, is_new: bool = False) -> list[Table]:
-    files = sources(paths, options)
+def load_files(paths: Sequence[Path], options: ReadOptions, is_new: bool = False) -> list[Table]:
+    files = _sources(paths, options)
     tables = [table for source in files for table in _load_as_fitted(source)]
     if is_new or not options.fitted:  # An earlier run's own files are read with whatever it took.
         check_flags_apply(files, tables, options)

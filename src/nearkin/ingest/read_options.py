@@ -7,13 +7,13 @@ from these fields. `nearkin --help` imports this module, so it imports no NumPy 
 # ruff: noqa: RUF009  (`_flag` makes a dataclass field, as `field` does)
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from nearkin.data.errors import LONG_LIST, InputError, listing
-from nearkin.data.reading import Reading
+from nearkin.data.reading import Reading, TableReading
 
 Text: TypeAlias = str | None
 Switch: TypeAlias = bool | None
@@ -210,9 +210,17 @@ class ReadOptions(Tissue, Edges, Files, Roles):
         return {spelt(name): getattr(self, name) for name in _ROLES if getattr(self, name)}
 
     @property
+    def named_columns(self) -> list[str]:
+        """Those to which a flag gives a role or a type, or that it leaves out."""
+        return [*self.roles.values(), *self.kinds, *self.ignore_columns]
+
+    @property
+    def fitted_tables(self) -> Iterable[TableReading]:
+        return self.fitted.tables.values() if self.fitted else ()
+
+    @property
     def fitted_columns(self) -> set[str]:
-        tables = self.fitted.tables.values() if self.fitted else ()
-        return {name for table in tables for name in table.fitted}
+        return {name for table in self.fitted_tables for name in table.fitted}
 
     def for_file(self, path: Path, paths: list[Path]) -> Self:
         """With what --for gives to this one of the `paths`."""

@@ -60,6 +60,10 @@ class Table:
         return not self.place
 
     @property
+    def is_view(self) -> bool:
+        return self.role == "features"
+
+    @property
     def options(self) -> ReadOptions:
         return self.source.options
 
@@ -84,7 +88,7 @@ class Table:
 
     @property
     def may_transpose(self) -> bool:
-        return self.role == "features" and not self.oriented
+        return self.is_view and not self.oriented
 
     @property
     def names(self) -> pd.Index:
@@ -92,6 +96,9 @@ class Table:
         if self.is_frame:
             return self.values.columns
         return pd.Index([]) if self.columns is None else self.columns
+
+    def column(self, position: int) -> pd.Series:
+        return self.values.iloc[:, position]
 
     def note(self, text: str) -> None:
         self.source.notes.append(f"{self}: {text}")
@@ -134,11 +141,17 @@ class Table:
             positions = slice(positions[0], positions[-1] + 1)
         return self.cells[:, positions]
 
-    def drop(self, leaving: Array) -> None:
-        """Remove the columns where `leaving` is True."""
-        if leaving.any():
-            self.values = self.select(~leaving)
-            self.columns = None if self.columns is None else self.columns[~leaving]
+    def drop(self, leaving: Any) -> None:
+        """Remove some of the named columns, given by their positions or by a mask."""
+        names = self.names
+        kept = np.ones(len(names), bool)
+        kept[leaving] = False
+        if kept.all():
+            return
+        self.values = self.select(kept)
+        self.columns = None if self.columns is None else self.columns[kept]
+        if self.is_frame:  # pandas 2 takes any slice of repeated names to have repeats too.
+            self.values.columns = names[kept]
 
 
 def ids_by_table(tables: list[Table]) -> dict[Table, pd.Index]:

@@ -53,9 +53,8 @@ def add_views(table: Table, taken: Collection[str]) -> None:
         table.reading = replace(decided, columns=columns, flags=table.reading.flags)
         for view in views:
             for column, levels in view.categories.items():
-                table.source.notes += filter(
-                    None, [twin_note(levels, f"{place}, column {column!r}")]
-                )
+                if doubt := twin_note(levels, f"{place}, column {column!r}"):
+                    table.source.notes.append(doubt)
     views = [replace(view, table=table.passed_as or table.name, place=place) for view in views]
     if table.is_file:  # An object's zeros are judged once `present` has been applied.
         views = [_with_zeros_judged(view, table) for view in views]

@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from nearkin.data.errors import InputError
+from nearkin.ingest.read_options import ReadOptions
+from nearkin.ingest.source import Source
+from nearkin.ingest.table import Table
 from nearkin.output.results import write_table
 
 nan = np.nan
@@ -341,3 +344,11 @@ def test_negatives_as_accounts_and_wide_keyboards_write_them(cell, write, views)
 def test_two_colons_part_the_cells_of_movielens(write, graph, edges_of):
     ratings = write("ratings.dat", "1::7::5::978300760\n1::9::3::978302109\n2::7::4::978301968\n")
     assert edges_of(graph(ratings, weight="3")) == {("1", "7"): 5, ("1", "9"): 3, ("2", "7"): 4}
+
+
+def test_names_are_unique_once_their_repeats_are_dropped():
+    frame = pd.DataFrame([[1, 2, 3, 4]], columns=["a", "b", "", ""])
+    table = Table(Source(Path("t.csv"), "features", ReadOptions()), frame)
+    assert table.names.has_duplicates
+    table.drop([2, 3])
+    assert table.names.is_unique

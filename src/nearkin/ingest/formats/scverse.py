@@ -15,6 +15,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import LONG_LIST, InputError, import_extra, listing
 from nearkin.ingest.columns.parsing import as_names
 from nearkin.ingest.formats.tenx import chosen_modalities, left_out_tags
+from nearkin.ingest.inference.adjacency import matrix_graph
 from nearkin.ingest.source import Named, Source, hdf5_bytes, memory
 from nearkin.ingest.table import Table
 from nearkin.ingest.tissue import DIMENSIONS, KEYS, section_columns
@@ -173,7 +174,7 @@ def _graph(root: Any, ids: pd.Index, source: Source) -> Table:
             "--variable, or pass this file with --features beside an edge list."
         )
     name = (chosen or names)[0]
-    return Table(source, _read(root["obsp"][name]), ids, role="graph", part=f".obsp[{name!r}]")
+    return matrix_graph(Table(source, _read(root["obsp"][name]), ids, part=f".obsp[{name!r}]"))
 
 
 def _is_sparse(stored: Any) -> bool:

@@ -85,9 +85,9 @@ def find_layout(rows: Numbered, source: Source, comment: Row) -> Layout:
         has_header = len(comment) == width and options.header is None
         names = comment if has_header else numbered_names(width)
     cells = {cell for row in body for cell in _ends(row, len(names))}
-    decimal = options.decimal or decimal_mark(cells)
-    if not decimal and options.fitted:  # A few new rows need not show their mark.
-        decimal = max((table.decimal for table in options.fitted.tables.values()), default=None)
+    # A few new rows need not show their mark.
+    fitted_mark = max((table.decimal for table in options.fitted_tables), default=None)
+    decimal = options.decimal or decimal_mark(cells) or fitted_mark
     first = padded(body[0] if body else [], len(names))
     text = _text_columns(names, first[0], options)
     words = set(filter(is_word, cells))

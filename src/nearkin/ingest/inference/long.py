@@ -99,7 +99,7 @@ def _by_names(table: Table) -> list[int]:
     positions = [sample, feature, value, *views]
     if is_sure or (None not in found and table.options.per in names):
         return positions
-    has_values = value in found or has_numbers(table.values.iloc[:, value], table.decimal)
+    has_values = value in found or has_numbers(table.column(value), table.decimal)
     if not (has_values and _repeats(table, sample)):
         return []
     if feature == 1 and suggests(names[1], "feature"):
@@ -109,7 +109,7 @@ def _by_names(table: Table) -> list[int]:
 
 
 def _repeats(table: Table, position: int) -> bool:
-    return len(table.values) >= MIN_REPEATS * table.values.iloc[:, position].nunique()
+    return table.n_rows >= MIN_REPEATS * table.column(position).nunique()
 
 
 def _refuse_grid(table: Table) -> None:
@@ -140,7 +140,7 @@ def _refuse_grid(table: Table) -> None:
 
 def from_long(table: Table, positions: list[int]) -> list[Table]:
     """A table for each view, and a sheet of the other columns that describe the samples."""
-    cells = [table.values.iloc[:, position] for position in positions]
+    cells = list(map(table.column, positions))
     names = table.names[positions]
     owners = plainly_spaced(as_ids(cells[0])).to_numpy()
     features = as_ids(cells[1])
@@ -175,7 +175,7 @@ def from_long(table: Table, positions: list[int]) -> list[Table]:
         if len(ids) == 1 and (owners[is_filled] != ids[0]).any():
             part.warn(f"it has only the sample {ids[0]!r}. Is its name misspelt?")
         tables.append(part)
-    table.drop(np.isin(range(table.n_columns), positions))
+    table.drop(positions)
     if table.n_columns:
         table.note(f"the columns {listing(table.names, SHORT_LIST)} are not features.")
         rows, ids = pd.factorize(np.where(is_filled, owners, None))
@@ -268,7 +268,7 @@ def _pivot(table: Table, rows: Array, features: Array, values: Any, amount: str 
 
 def _unlisted_as_fitted(table: Table) -> str | None:
     """The flag, or else the fit's. Under "missing", the table gains the fit's other features."""
-    fitted = table.options.fitted.tables.values() if table.options.fitted else ()
+    fitted = table.options.fitted_tables
     known = max(fitted, key=lambda own: table.names.isin(own.fitted).sum(), default=TableReading())
     unlisted = table.options.unlisted or known.flags.get("unlisted")
     if unlisted == "missing" and table.names.isin(known.fitted).any():

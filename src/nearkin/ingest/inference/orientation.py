@@ -83,9 +83,9 @@ def transpose(table: Table) -> None:
 def _transposed_frame(table: Table) -> pd.DataFrame:
     """Numbers are parsed first, while they lie in a few long columns."""
     frame = table.values
-    if table.role != "features" or not len(text_positions(frame)):
+    if not table.is_view or not len(text_positions(frame)):
         return pd.DataFrame(frame.to_numpy().T)
-    named = [*table.options.roles.values(), *table.options.kinds]
+    named = table.options.named_columns
     has_words = np.zeros(len(frame), bool) if table.ids is None else table.ids.isin(named)
     values = np.empty(frame.shape[::-1])
     for position, (_, cells) in enumerate(frame.items()):

@@ -1,9 +1,9 @@
 """A raw table as a view, a graph or a sample sheet: its ids, and which rows are samples."""
 
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from nearkin.data.dataset import Array
@@ -35,7 +35,7 @@ from nearkin.ingest.table import Table
 def from_table(table: Table, source: Source) -> list[Table]:
     options = source.options
     table.role = "sheet" if source.role in ASIDE else source.role
-    if not len(table.values):
+    if not table.n_rows:
         raise InputError(f"{table} has a header and no rows. Export it again, or pass --no-header.")
     if not options.raw_ids:
         _unescape(table)
@@ -45,36 +45,48 @@ def from_table(table: Table, source: Source) -> list[Table]:
             return from_lists(lists, source)
         return [adjacency_table(table) or edge_table(table)]
     _join_field_ids(table)
-    if table.role == "sheet" or options.long in (None, "none"):
+    return _views(table) if table.is_view else [_sheet(table)]
+
+
+def _views(table: Table) -> list[Table]:
+    options = table.options
+    if options.long in (None, "none"):
         _drop_row_numbers(table)
     # Numbers wait until the columns of classes are set aside.
-    words = [text for text in options.missing_values if not is_number(text)]
-    if table.role == "features" and (positions := long_columns(table)):
+    words = list(filterfalse(is_number, options.missing_values))
+    if positions := long_columns(table):
         table.values = without_missing(table.values, words)
         return from_long(table, positions)
-    if table.columns is None and options.header is None:
-        table.note("the first row is data. If it is a header, pass --header.")
-        source.assume(header=False)
-    position = id_position(table)
-    if table.role == "features" and options.per in table.names and not options.transpose:
-        if position is not None and table.names[position] != options.per:
-            table.drop(np.arange(table.n_columns) == position)  # It names the single rows.
+    _find_ids(table)
+    if options.per in table.names and not options.transpose:  # Any other ids name the single rows.
         _take_ids(table, table.position(str(options.per), "--per"))
-        table.oriented = True
-    elif position is not None:
-        _take_ids(table, position)
-    elif table.role == "features" and options.id_column != "none" and not options.transpose:
-        table.note("no column seems to hold ids. To name one, pass --id-column.")
-    if table.role == "features":
-        if table.ids is None and any(map(is_text, table.values.dtypes[:1])):
-            _drop_total(table, as_names(table.values.iloc[:, 0]))
-        table.values = without_missing(table.values, words)
-        return [table]
-    if options.transpose:
+    if table.id_name == options.per:
+        table.oriented = not options.transpose
+    if table.ids is None:
+        if options.id_column != "none" and not options.transpose:
+            table.note("no column seems to hold ids. To name one, pass --id-column.")
+        if any(map(is_text, table.values.dtypes[:1])):
+            _drop_total(table, as_names(table.column(0)))
+    table.values = without_missing(table.values, words)
+    return [table]
+
+
+def _sheet(table: Table) -> Table:
+    _drop_row_numbers(table)
+    _find_ids(table)
+    if table.options.transpose:
         transpose(table)
     check_ids(table)
-    table.values = without_missing(table.values, options.missing_values)
-    return [as_sheet(table, table.values.set_axis(unique_names(table.names), axis=1))]
+    frame = without_missing(table.values, table.options.missing_values)
+    return as_sheet(table, frame.set_axis(unique_names(table.names), axis=1))
+
+
+def _find_ids(table: Table) -> None:
+    if table.columns is None and table.options.header is None:
+        table.note("the first row is data. If it is a header, pass --header.")
+        table.source.assume(header=False)
+    if (position := id_position(table)) is not None:
+        _take_ids(table, position)
 
 
 def id_position(table: Table) -> int | None:
@@ -91,8 +103,7 @@ def id_position(table: Table) -> int | None:
     if position is not None:
         return None if names[position] in fitted else position
     position = distinct_column(table.values, is_sheet)
-    has_role = (*options.roles.values(), *options.kinds, *options.ignore_columns, *fitted)
-    if position is None or names[position] in has_role:
+    if position is None or names[position] in (*options.named_columns, *fitted):
         return None
     if options.per not in names:
         table.note(f"column {names[position]!r} holds the ids. If not, pass --id-column.")
@@ -124,10 +135,10 @@ def check_ids(table: Table) -> None:
 def _unescape(table: Table) -> None:
     """Undo the escape of nearkin's own outputs, in each column that can be one of theirs."""
     frame = table.values
-    if names := _unescaped(frame.columns.to_numpy()):
+    if names := _unescaped(table.names.to_numpy()):
         frame.columns = table.columns = pd.Index(names)
     for position in text_positions(frame):
-        if cells := _unescaped(frame.iloc[:, position].to_numpy()):
+        if cells := _unescaped(table.column(position).to_numpy()):
             frame.isetitem(position, cells)
 
 
@@ -158,7 +169,7 @@ def _join_field_ids(table: Table) -> None:
     table.note("each id joins 'fov' and 'cell_ID', as in 1_25.")
     table.values = frame.assign(cell_ID=fields + "_" + cells)
     table.source.assume(id_column="cell_ID")
-    if table.role == "features" and "fov" not in options.roles.values():
+    if table.is_view and "fov" not in options.roles.values():
         table.drop(table.names == "fov")
     are_cells = cells != "0"
     if are_cells.any() and not are_cells.all():
@@ -174,21 +185,20 @@ def _drop_row_numbers(table: Table) -> None:
         return
     rest = table.values.iloc[:, n_numberings:]
     if id_column not in ("none", *rest.columns):
-        may_be_long = table.role == "features"
-        if has_ids(rest) or (may_be_long and long_columns(replace(table, values=rest))):
+        if has_ids(rest) or (table.is_view and long_columns(replace(table, values=rest))):
             table.note("the numbers that start the rows are no feature.")
-            table.row_numbers = pd.Index(as_ids(table.values.iloc[:, n_numberings - 1]))
+            table.row_numbers = pd.Index(as_ids(table.column(n_numberings - 1)))
         else:
             table.note("the numbers that start the rows are their ids.")
             n_numberings -= 1
-    table.drop(np.arange(table.n_columns) < n_numberings)
+    table.drop(slice(n_numberings))
 
 
 def _take_ids(table: Table, position: int) -> None:
     """Make a column the ids, and drop the empty rows and the row of totals."""
-    table.ids = pd.Index(as_ids(table.values.iloc[:, position]), dtype=object)
+    table.ids = pd.Index(as_ids(table.column(position)), dtype=object)
     table.id_name = table.names[position]
-    table.drop(np.arange(table.n_columns) == position)
+    table.drop(position)
     is_empty = table.ids == ""
     if is_empty.any():
         is_empty[is_empty] = blank_rows(table.values[is_empty])
