@@ -46,11 +46,7 @@ class View:
     lacking: Array | None = None  # For new samples, True for each fitted column that was not given.
 
     def take(self, rows: Array | slice) -> Self:
-        batch = None if self.batch is None else self.batch[rows]
-        texts = None if self.texts is None else self.texts[rows]
-        values = self.values[rows]
-        present = self.present[rows]
-        return replace(self, values=values, present=present, batch=batch, texts=texts)
+        return replace(self, **_rows_of(self, rows, "values", "present", "batch", "texts"))
 
 
 @dataclass(frozen=True)
@@ -120,17 +116,12 @@ class Dataset:
         return present.reshape(len(self.views), len(self)).T
 
     def take(self, rows: Array | slice) -> Self:
-        adjacency = None if self.adjacency is None else subgraph(self.adjacency, rows)
-        views = tuple(view.take(rows) for view in self.views)
         return replace(
             self,
-            ids=self.ids[rows],
-            views=views,
-            adjacency=adjacency,
-            coordinates=None if self.coordinates is None else self.coordinates[rows],
-            section=None if self.section is None else self.section[rows],
-            relations={name: edges[rows][:, rows] for name, edges in self.relations.items()},
-            node_kind=None if self.node_kind is None else self.node_kind[rows],
+            views=tuple(view.take(rows) for view in self.views),
+            adjacency=None if self.adjacency is None else subgraph(self.adjacency, rows),
+            relations={name: subgraph(edges, rows) for name, edges in self.relations.items()},
+            **_rows_of(self, rows, "ids", "coordinates", "section", "node_kind"),
         )
 
 
@@ -163,6 +154,11 @@ class FileData(Dataset):
         widths = {view.name: view.values.shape[1] for view in self.views}
         graph = "" if self.adjacency is None else ", with a graph"
         return f"<{len(self):,} samples in the views {widths}{graph}>"
+
+
+def _rows_of(holder: Any, rows: Array | slice, *names: str) -> dict[str, Any]:
+    """These rows of each of the named fields that is not None."""
+    return {name: own[rows] for name in names if (own := getattr(holder, name)) is not None}
 
 
 def as_text(values: Any) -> Array:

@@ -137,6 +137,8 @@ def matrix_view(
 
 def spread(values: Any, rows: Array, n_rows: int) -> Any:
     """The values with row i moved to `rows[i]`. The other rows are empty."""
+    if np.array_equal(rows, np.arange(n_rows)):
+        return values
     if isinstance(values, LazyRows):
         positions = np.full(n_rows, -1)
         positions[rows] = values.positions
@@ -151,7 +153,9 @@ def spread(values: Any, rows: Array, n_rows: int) -> Any:
 
 
 def stacked(parts: Sequence[Any]) -> Matrix:
-    """The rows of several matrices, sparse if any of them is."""
+    """The rows of several matrices, sparse if any of them is. One alone is not copied."""
+    if len(parts) == 1:
+        return parts[0]
     if any(map(sparse.issparse, parts)):
         return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
     return np.vstack(parts)

@@ -12,9 +12,10 @@ from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from nearkin.data.dataset import Array, Dataset, Matrix
+from nearkin.data.dataset import Array, Dataset, Matrix, View
 from nearkin.data.matrices import LazyRows, as_matrix, matrix_view, row_slices, spread, stacked
 
 # Of a block, whatever the chunks are.
@@ -37,13 +38,11 @@ def spool(dataset: Dataset) -> Dataset:
     """As `load`, but a large dense view goes to a memory-mapped temporary file."""
     views = []
     for view in dataset.views:
-        alone = Dataset(dataset.ids, (view,))
-        if is_lazy(alone) and row_bytes(alone) * len(alone) > MEMORY_BYTES:
-            first = load(alone.take(np.array([view.present.argmax()]))).views[0].values
-            if isinstance(first, np.ndarray):
-                blocks = map_blocks(_values_or_nan, alone, first)
-                values = matrix_view(view.name, gather(blocks), view.name)
-                view = replace(view, values=values.values, present=values.present)
+        if isinstance(view.values, LazyRows):
+            first = _some_rows(view)
+            if isinstance(first, np.ndarray) and _row_bytes(first) * len(dataset) > MEMORY_BYTES:
+                blocks = map_blocks(_values_or_nan, Dataset(dataset.ids, (view,)), first)
+                view = _with_values(view, gather(blocks), dataset.ids)
         views.append(view)
     return load(replace(dataset, views=tuple(views)))
 
@@ -57,6 +56,8 @@ def map_blocks(function: Callable[[Dataset], Array], dataset: Dataset, like: Arr
     lazy = (view.values for view in dataset.views if isinstance(view.values, LazyRows))
     chunk_rows = min(int(np.diff(values.bounds).max()) for values in lazy)
     step = min(chunk_rows * ceil(FEWEST_ROWS / chunk_rows), MOST_ROWS)
+    # No block needs the ids of a whole table.
+    dataset = replace(dataset, views=tuple(replace(view, ids=None) for view in dataset.views))
     blocks = [
         da.from_delayed(shared(_delayed(block)), (len(block), *like.shape[1:]), meta=like[:0])
         for block in map(dataset.take, row_slices(len(dataset), 1, step))
@@ -78,23 +79,22 @@ def gather(array: Any) -> Array:
 
 def row_bytes(dataset: Dataset) -> int:
     """What a row of all views takes in memory, to judge by the first chunk of each."""
-    from dask import compute, delayed
+    return sum(_row_bytes(_some_rows(view)) for view in dataset.views)
 
-    sizes = [
-        delayed(_row_bytes)(values.chunks[np.flatnonzero(np.diff(values.bounds))[0]])
-        if isinstance(values := view.values, LazyRows)
-        else _row_bytes(values)
-        for view in dataset.views
-    ]
-    return sum(compute(*sizes))
+
+def _some_rows(view: View) -> Matrix:
+    """Its values, or if those are lazy, the first chunk that is not empty."""
+    values: Any = view.values
+    if isinstance(values, LazyRows):
+        first = np.flatnonzero(np.diff(values.bounds))[0]
+        return as_matrix(values.chunks[first].compute(), view.place)
+    return values
 
 
 def _row_bytes(values: Any) -> int:
-    if hasattr(values, "nnz"):
+    if sparse.issparse(values):
         return SPARSE_CELL_BYTES * values.nnz // values.shape[0] + 1
-    return (
-        values.shape[1] * (values.dtype if values.dtype == np.float32 else np.dtype(float)).itemsize
-    )
+    return values.shape[1] * np.result_type(values, np.float32).itemsize
 
 
 def _delayed(dataset: Dataset) -> Any:
@@ -104,11 +104,10 @@ def _delayed(dataset: Dataset) -> Any:
     views = []
     pieces = {}
     for view in dataset.views:
-        values: Any = view.values
-        if isinstance(values, LazyRows):
-            pieces[view.name] = values.pieces()
-            values = sparse.csr_array(values.shape, dtype=np.float32)
-        views.append(replace(view, values=values, ids=None))
+        if isinstance(view.values, LazyRows):
+            pieces[view.name] = view.values.pieces()
+            view = replace(view, values=sparse.csr_array(view.values.shape, dtype=np.float32))
+        views.append(view)
     return delayed(partial(_filled, replace(dataset, views=tuple(views))))(pieces)
 
 
@@ -116,19 +115,18 @@ def _filled(outline: Dataset, pieces: dict[str, list[tuple[Array, Any]]]) -> Dat
     views = []
     for view in outline.views:
         if parts := pieces.get(view.name):
-            place = f"View {view.name!r}"
-            values = _in_place(parts, len(outline), place)
-            read = matrix_view(view.name, values, place, view.columns, outline.ids)
-            view = replace(view, values=read.values, present=view.present & read.present)
+            slots, chunks = zip(*parts, strict=True)
+            rows = np.concatenate(slots)
+            values = stacked([as_matrix(chunk, view.place) for chunk in chunks])
+            view = _with_values(view, spread(values, rows, len(outline)), outline.ids)
         views.append(view)
     return replace(outline, views=tuple(views))
 
 
-def _in_place(parts: list[tuple[Array, Any]], n_rows: int, place: str) -> Matrix:
-    slots = np.concatenate([where for where, _ in parts])
-    matrices = [as_matrix(values, place) for _, values in parts]
-    values = stacked(matrices) if len(matrices) > 1 else matrices[0]
-    return values if np.array_equal(slots, np.arange(n_rows)) else spread(values, slots, n_rows)
+def _with_values(view: View, values: Matrix, ids: pd.Index) -> View:
+    """Checked, and without its rows of NaN."""
+    read = matrix_view(view.name, values, view.place, view.columns, ids)
+    return replace(view, values=read.values, present=view.present & read.present)
 
 
 def _values_or_nan(dataset: Dataset) -> Array:
