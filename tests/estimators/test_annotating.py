@@ -187,6 +187,27 @@ def test_too_few_columns_are_refused(animals):
         model.predict(animals[["island"]])
 
 
+@pytest.mark.parametrize("absent", ["note", "size0"])
+def test_an_absent_column_that_was_a_whole_view_is_named(animals, absent):
+    notes = (
+        "seen on the " + animals["island"] + " shore in week w" + (animals.index % 60).astype(str)
+    )
+    table = animals[["size0"]].assign(note=notes + " by k" + (animals.index % 7).astype(str))
+    with warnings.catch_warnings(action="ignore"):
+        model = nearkin.MultiViewClustering(3, random_state=0).fit(table)
+    assert len(model.view_names_) == 2
+    with pytest.warns(UserWarning, match=f"X lacks 1 of the fitted columns: '{absent}'"):
+        assert (model.predict(table.drop(columns=absent)) >= 0).all()
+
+
+def test_an_anndata_in_blocks_is_imputed(model):
+    dask = pytest.importorskip("dask.array")
+    new = cells([20, 20], 2)[0]
+    given = AnnData(new.astype(np.float32))
+    given.X = dask.from_array(given.X, chunks=(15, -1))
+    pd.testing.assert_frame_equal(model.impute(given).to_df(), new, check_dtype=False)
+
+
 def test_a_view_with_few_of_its_columns_is_recognised_by_them(animals):
     views = {"body": animals, "genes": cells([300], 1)[0].set_axis(animals.index)}
     model = nearkin.MultiViewClustering(3, random_state=0).fit(views)

@@ -104,3 +104,22 @@ def test_the_kind_is_no_feature_and_new_nodes_bring_their_own():
 def test_kinds_that_fit_no_node_are_refused(kinds):
     with pytest.raises(InputError, match="node_kind"):
         as_dataset(PEOPLE, adjacency=nx.Graph(["ac", "bc"]), node_kind=kinds)
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_graph_whose_attributes_are_no_features_is_read_again():
+    graph = nx.path_graph(30)
+    nx.set_node_attributes(graph, {node: f"Name{node}" for node in graph}, "title")
+    fitted = as_dataset(graph)
+    assert fitted.views == as_dataset(graph, reading=fitted.reading).views == ()
+
+
+def test_kinds_come_from_the_obs_of_an_anndata():
+    obs = pd.DataFrame({"kind": list("uvu")}, list("abc"))
+    adata = pytest.importorskip("anndata").AnnData(np.eye(3), obs)
+    assert list(as_dataset(adata, adjacency=np.eye(3), node_kind="kind").node_kind) == list("uvu")
+
+
+def test_a_table_of_kinds_alone_is_refused():
+    with pytest.raises(InputError, match="holds no numbers"):
+        as_dataset(pd.DataFrame({"kind": list("uvu")}), adjacency=np.eye(3), node_kind="kind")

@@ -42,11 +42,11 @@ def match_tables(given: Mapping[str, Collection[str]], reading: Reading) -> dict
     """
     names = list(reading.tables)
     matches = {name: name for name in given if name in names}
+    in_order = list(given) != [default_name(0)]  # A bare matrix has no position.
     for name, columns in given.items():
         if name in names:
             continue
         free = {n: table.fitted for n, table in reading.tables.items() if n not in matches.values()}
-        in_order = list(given) != [default_name(0)] or len(names) == 1
         shared = {n: len(set(columns).intersection(own)) for n, own in free.items()}
         clues = (
             [n for n, count in shared.items() if 2 * count > len(free[n])],
@@ -106,24 +106,26 @@ def _with_columns(view: View, columns: Sequence[str] | None, width: int) -> View
     if view.kind == "listed":
         return view
     if lacking.any():
-        absent = check_columns(view.columns, columns, f"View {view.name!r}")
-        warnings.warn(
-            f"View {view.name!r} lacks {len(absent):,} of the fitted columns: {listing(absent)}. "
-            "Its samples are placed by the others, with lower confidence.",
-            stacklevel=2,
-        )
+        check_columns(view.columns, columns, view.place or f"View {view.name!r}")
         view = replace(view, lacking=lacking)
     return replace(view, present=view.present & (missing_cells(view) < sum(~lacking)))
 
 
-def check_columns(given: Any, fitted: Sequence[str], place: str) -> pd.Index:
-    """The fitted columns that are not given, if enough are left. A category counts as one."""
-    fields = pd.Series(fitted, dtype=object).str.split("=").str[0]
-    absent = pd.Index(fields[~pd.Index(fitted).isin(given)].unique())
-    if len(absent) > MOST_LACKING * fields.nunique():
+def check_columns(given: Any, fitted: Sequence[str], place: str) -> None:
+    """Warn of the fitted columns that are not given, or refuse if too few are left.
+
+    The levels of a category count as one column.
+    """
+    owners = pd.Index([name.partition("=")[0] for name in fitted])
+    absent = owners[~pd.Index(fitted).isin(given)].unique()
+    if len(absent) > MOST_LACKING * owners.nunique():
         raise InputError(
-            f"{place} lacks {len(absent):,} of the {fields.nunique():,} columns that the model was "
+            f"{place} lacks {len(absent):,} of the {owners.nunique():,} columns that the model was "
             f"fitted on, which leaves too few: {listing(absent)}. Check that the names are spelt "
-            "as they were, or fit again on the columns that both have."
+            "as they were, leave this view out, or fit again on the columns that both have."
         )
-    return absent
+    warnings.warn(
+        f"{place} lacks {len(absent):,} of the fitted columns: {listing(absent)}. Its samples are "
+        "placed by the others, with lower confidence.",
+        stacklevel=2,
+    )

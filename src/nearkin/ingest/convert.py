@@ -24,7 +24,7 @@ from nearkin.ingest.assembly import (
     with_node_kind,
 )
 from nearkin.ingest.columns.parsing import without_missing
-from nearkin.ingest.columns.vectorizer import as_floats, spread_vectors
+from nearkin.ingest.columns.vectorizer import NUMERIC, as_floats, have_dtypes, spread_vectors
 from nearkin.ingest.containers import (
     as_graph,
     as_pandas,
@@ -85,7 +85,7 @@ def as_dataset(
     is_raw = not isinstance(X, Dataset)
     notes: list[str] = []
     if is_raw:
-        passed = named_tables(X, notes, column)
+        passed = named_tables(X, reading, column)
         tables = _as_tables(flat_tables(passed), graph, options, is_graph(X))
         notes += _settle_ids(tables, wary)
         for table in with_role(tables, "features"):
@@ -122,21 +122,24 @@ def as_dataset(
 
 
 def _kinds_in(X: Any, adjacency: Any, column: str) -> list[pd.Series]:
-    """That attribute of any graph's nodes, and that column of what `nearkin.read` set aside."""
+    """That attribute of any graph's nodes, and that column of `.obs` or of a file's sheet."""
     graphs = adjacency.values() if isinstance(adjacency, Mapping) else [adjacency]
     frames = [node_attributes(graph) for graph in (X, *graphs) if is_network(graph)]
-    if isinstance(X, FileData) and X.metadata is not None:
-        frames.append(X.metadata)
-    return [frame[column] for frame in frames if column in frame]
+    frames.append(X.metadata if isinstance(X, FileData) else getattr(X, "obs", None))
+    return [own[column] for own in frames if isinstance(own, pd.DataFrame) and column in own]
 
 
-def named_tables(X: Any, notes: list[str], node_kind: str | None = None) -> dict[str, Any]:
+def named_tables(X: Any, fitted: Reading | None, node_kind: str | None = None) -> dict[str, Any]:
     """Each view of X under its name, not yet converted."""
     if not is_network(X):
         return named_views(X)
+    if fitted and not fitted.tables:  # Its attributes held no feature.
+        return {}
     attributes = node_attributes(X).drop(columns=[node_kind], errors="ignore")
-    if classes := class_attributes(attributes):
-        notes.append(f"The node attributes {listing(classes)} look like labels, and are left out.")
+    classes = class_attributes(attributes)
+    if classes and not fitted:
+        note = f"The node attributes {listing(classes)} look like labels, and are left out."
+        warnings.warn(note, stacklevel=USERS_CALL + 1)
     features = attributes.drop(columns=classes)
     return {default_name(0): features} if features.shape[1] else {}
 
@@ -278,11 +281,7 @@ def _unpack(table: Table) -> None:
             raise InputError(f"{table} has no .X. Pass one of its layers or .obsm instead.")
         table.values = data.X[:] if data.isbacked else data.X
         table.columns = data.var_names
-    elif (
-        table.is_frame
-        and is_numbering(data.columns)
-        and all(d.kind in "biufc" for d in set(data.dtypes))
-    ):
+    elif table.is_frame and is_numbering(data.columns) and have_dtypes(data, NUMERIC).all():
         table.values = as_floats(data)
     if not table.options.fitted:
         drop_controls(table)
@@ -349,7 +348,9 @@ def _doubts(dataset: Dataset, passed: Mapping[str, Any]) -> list[str]:
     if dataset.ids.dtype.kind == "O" and (twins := twin_note(dataset.ids, "The ids")):
         notes.append(twins)
     for view in dataset.views:
-        notes += zero_rows_note(view, dataset.ids) + zero_gaps_note(view)
+        if dataset.node_kind is None:  # Otherwise they may be the nodes of another kind.
+            notes += zero_rows_note(view, dataset.ids)
+        notes += zero_gaps_note(view)
         if is_anndata(adata := passed[view.table]):
             unused = [f".layers[{name!r}]" for name in adata.layers if name is not None]
             if adata.raw is not None:

@@ -114,7 +114,7 @@ def like_input(X: Any, dataset: Dataset, filled: Mapping[str, Array]) -> Any:
         views |= {n: replace(views[n], values=v, present=everyone) for n, v in filled.items()}
         return replace(dataset, views=tuple(views.values()))
     reading = reading_of(dataset)
-    tables = named_tables(X, notes=[])
+    tables = named_tables(X, reading)
     given = tables or dict.fromkeys(filled)
     names = fitted_names(dict.fromkeys(given) | flat_tables(given), reading)
     restored = {}

@@ -53,6 +53,7 @@ TYPES: dict[Kind, ColumnType] = {
     "category": Categories(),
 }
 
+NUMERIC = "biufc"  # Kinds of dtype.
 LARGE = 1e7  # Only a column with such a number in its first rows may hold serial numbers.
 FIRST_ROWS = 20
 MAX_SERIAL_COLUMNS = 3  # More columns of large numbers are measurements, such as intensities.
@@ -91,16 +92,21 @@ def fit_table(
 def apply_table(
     name: str, frame: pd.DataFrame, place: str, table: TableReading, decimal: str | None = "."
 ) -> list[View]:
-    """The views of new samples, by the fit's decisions."""
+    """The views of new samples, by the fit's decisions, with those columns that they have."""
     frame = without_missing(_with_unique_names(frame), table.missing)
-    if table.header is None:  # The fit saw a matrix, so these are its columns, in order.
-        table = replace(table, header=tuple(frame.columns))
-    else:  # Vectors that were fitted as text may come as lists, which are spread by now.
-        spread = {n: c.features(n) for n, c in table.columns.items() if c.width and n not in frame}
-        table = replace(
-            table, header=tuple(own for n in table.header for own in spread.get(n, [n]))
-        )
-    return [without_codes(view, table) for view in _encode(name, frame, table, decimal, place)]
+    fitted = table.fitted
+    if frame.shape[1] == 1 and len(fitted) > 1 and set(fitted) <= set(frame.index):
+        raise InputError("Pass one sample as a table of one row, such as X.iloc[[0]].")
+    header = frame.columns
+    if table.header:  # A feature may come under its own name, as those of a spread vector do.
+        header = pd.Index(fitted + table.features).intersection(header, sort=False)
+    views = _encode(name, frame, replace(table, header=tuple(header)), decimal, place)
+    # `align` tells of what a view lacks, but takes a view that is not made for one not given.
+    made = [view.name for view in views]
+    held = [own for own in fitted if (table.column(own).view or name) in made]
+    if held != fitted:
+        check_columns(held, fitted, place)
+    return [without_codes(view, table) for view in views]
 
 
 def describe_columns(table: TableReading, place: str, unsaid: Collection[str] = ()) -> list[str]:
@@ -212,9 +218,8 @@ def _decide_columns(
 
 def _may_not_measure(frame: pd.DataFrame) -> Array:
     """Which columns hold more than numbers, or start as ticks or serial numbers do."""
-    is_suspect = ~_have_numeric_dtypes(frame)
-    if frame.shape[1] <= MANY_COLUMNS:  # The report calls their values TRUE and FALSE.
-        is_suspect |= [dtype.kind == "b" for dtype in frame.dtypes]
+    # In a narrow table, the report calls true and false by those names.
+    is_suspect = ~have_dtypes(frame, NUMERIC if frame.shape[1] > MANY_COLUMNS else "iufc")
     head = frame.iloc[:FIRST_ROWS].loc[:, ~is_suspect].to_numpy(float, na_value=np.nan)
     high = np.fmax.reduce(head, initial=1)
     is_large = high > LARGE
@@ -232,11 +237,6 @@ def _encode(
         column = table.column(own)
         return TYPES[column.kind].encode(Cells(frame[own], decimal, place), column)
 
-    fitted = table.fitted
-    if frame.shape[1] == 1 and len(fitted) > 1 and set(fitted) <= set(frame.index):
-        raise InputError("Pass one sample as a table of one row, such as X.iloc[[0]].")
-    check_columns(frame.columns, fitted, place)
-    table = replace(table, header=tuple(own for own in fitted if own in frame))  # See `align`.
     views = [encoded(own) for own in table.fitted if table.column(own).view]
     shared = pd.Index([own for own in table.fitted if not table.column(own).view])
     if shared.empty:
@@ -244,7 +244,7 @@ def _encode(
     selected = _selected(frame, shared)
     decided = list(map(table.column, shared))
     kinds = pd.Index([column.kind for column in decided])
-    is_plain = _have_numeric_dtypes(selected) & kinds.isin(["number", "date"])
+    is_plain = have_dtypes(selected, NUMERIC) & kinds.isin(["number", "date"])
     if is_plain.all():
         values = as_floats(selected)
     else:
@@ -261,8 +261,9 @@ def _encode(
     return [replace(view, categories=levels), *views]
 
 
-def _have_numeric_dtypes(frame: pd.DataFrame) -> Array:
-    return np.array([dtype.kind in "biufc" for dtype in frame.dtypes], bool)
+def have_dtypes(frame: pd.DataFrame, kinds: str) -> Array:
+    """Which columns have a dtype of one of NumPy's kinds."""
+    return np.array([dtype.kind in kinds for dtype in frame.dtypes], bool)
 
 
 def _with_unique_names(frame: pd.DataFrame) -> pd.DataFrame:
