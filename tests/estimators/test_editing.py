@@ -102,3 +102,13 @@ def test_no_part_is_empty_where_a_category_ties_the_members(seed, n_parts):
     model = nearkin.MultiViewClustering(3, random_state=0).fit(table)
     model = model.split(0, table, n_clusters=n_parts)
     assert np.bincount(model.labels_, minlength=model.n_clusters_).all()
+
+
+def test_a_camp_of_a_signed_graph_is_split_by_its_own_edges():
+    camps = np.arange(240) % 3
+    signs = np.where(camps == camps[:, None], 1, -1)
+    adjacency = np.triu(np.random.default_rng(0).random(signs.shape) < 0.1, 1) * signs
+    model = nearkin.GraphClustering(3, random_state=0).fit(None, adjacency=adjacency)
+    with pytest.warns(UserWarning, match="shows no distinct groups"):
+        finer = model.split(0, adjacency=adjacency)
+    assert np.array_equal(finer.predict(None, adjacency=adjacency), finer.labels_)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.errors import InputError
+from nearkin.data.matrices import undirected
 from nearkin.estimators.fitting import check_fittable, default_method, default_rows, learn
 from nearkin.estimators.parameters import allowed_counts
 from nearkin.methods.consensus.voters import ROWS_PER_CLUSTER, VOTING_ROWS
@@ -29,7 +30,6 @@ TEMPERATURE = 300  # In squared spreads. The whole's positions then settle only 
 SURE_LOGIT = 6  # That of a node which is wholly of one part.
 # A preparation that is given also vouches for the view's codes, whose ties would then be the parts.
 CHOSEN_ANEW = ("amounts", "measurements")
-IN_THE_WHOLE = {"by", "relation_weights"}  # The choices of a fit by roles, or by relations.
 
 
 class Parts(NamedTuple):
@@ -99,11 +99,7 @@ def _parts(result: Result, dataset: Dataset | None, members: Array, allowed: ran
     whole = result.positions
     spread = float(np.sqrt(whole[members].var(axis=0).sum()))
     steps: tuple[Step, ...] = ()
-    if (
-        dataset is not None
-        and dataset.coordinates is None
-        and not IN_THE_WHOLE & result.choices.keys()
-    ):
+    if dataset is not None and _stands_alone(dataset, members, result.choices):
         if dataset.adjacency is not None and result.choices.get("graph_trust", 1):
             return _by_edges(fit(dataset, choices)[1], dataset, whole, members, spread)
         if not result.model.has_batches:
@@ -118,6 +114,16 @@ def _parts(result: Result, dataset: Dataset | None, members: Array, allowed: ran
     logits = Logits(fitted.clusters, LOGIT_SPREADS * spread)
     means = np.zeros((len(fitted.clusters), whole.shape[1]))
     return Parts((*steps, logits), logits(fitted.model.place(dataset)), _centers(means, spread))
+
+
+def _stands_alone(dataset: Dataset, members: Array, choices: Mapping[str, Any]) -> bool:
+    """Not so a domain, a role, or a cluster whose relations mostly lead to other nodes."""
+    if dataset.coordinates is not None or "by" in choices:
+        return False
+    if "relation_weights" not in choices:
+        return True
+    edges = undirected(dataset.adjacency)[members]
+    return edges[:, members].sum() > edges.sum() / 2
 
 
 def _by_edges(

@@ -132,7 +132,7 @@ class Result:
         if self.sizes.all():
             return self
         has_samples = self.count_by_leaf() > 0
-        count = int(min(max(np.count_nonzero(self.sizes), fewest), has_samples.sum() or 1))
+        count = int(np.clip(np.count_nonzero(self.sizes), fewest, has_samples.sum() or 1))
         clusters = replace(self.clusters, tree=self.clusters.tree.pruned(has_samples))
         choices = self.choices | {"n_clusters": count}
         result = replace(self, clusters=clusters.cut(count), choices=choices)
