@@ -321,3 +321,23 @@ def test_relations_are_not_asked_for_once_they_are_found(write, graph):
     study = graph(path)
     assert relations_of(study) == BY_RELATION
     assert any(note.endswith("'date' are not used.") for note in study.notes)
+
+
+def test_relations_that_differ_only_by_case_get_a_note(write, graph):
+    study = graph(write("e.csv", "from,to,type\n" + MAIL + "a,c,To\n"))
+    assert any("only by case" in note for note in study.notes)
+
+
+@pytest.mark.parametrize(("gap", "below"), [(", ", ""), (",", "\n,,,\n,,,\n")])
+def test_an_adjacency_list_may_be_padded(gap, below, write, graph, edges_of):
+    rows = "1,2,3,4\n2,1,3,\n3,1,,\n4,1,2,3\n5,,,"
+    plain = edges_of(graph(write("n.csv", rows)))
+    assert edges_of(graph(write("n.csv", rows.replace(",", gap) + below))) == plain
+
+
+@pytest.mark.parametrize("column", ["movieId", "movie_id", "Id"])
+def test_new_edges_may_call_the_second_kind_otherwise(column, write, graph):
+    fitted = graph(write("e.csv", "userId,movieId\n1,1\n1,2\n2,2\n")).dataset
+    study, links = new_nodes(fitted, write("new.csv", f"userId,{column}\n3,2\n3,3\n"))
+    assert kinds_of(study) == {"3": "user", "movieId:3": "movie"}
+    assert list(fitted.ids[links["links"]["edges"].indices]) == ["movieId:2"]

@@ -125,8 +125,12 @@ def kind_prefix(table: Table, first: Any, second: Any, kind: str) -> str:
     """What goes before the ids of the second kind of node, if one could be of either kind."""
     # Numbers are renamed even if none clash, so that later files name them the same way.
     clash = pd.Index(second).isin(first).any() or all(map(str.isdecimal, [*first, *second]))
-    if table.options.fitted_ids is not None:
-        clash = table.options.fitted_ids.str.startswith(f"{kind}:").any()
+    if (fitted := table.options.fitted_ids) is not None:
+        if not fitted.str.startswith(f"{kind}:").any():  # The column may have had another name.
+            own = set(second)
+            parts = (name.partition(":") for name in fitted)
+            kind = next((head for head, _, tail in parts if tail in own), "")
+        clash = bool(kind)
     table.id_name = kind if clash else ""
     prefix = f"{kind}:" if clash else ""
     table.note(f"two kinds of node, the second with ids such as '{prefix}{second[0]}'.")

@@ -11,9 +11,9 @@ from nearkin.data.errors import LONG_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import (
     as_ids,
     as_names,
+    as_words,
     checked_numbers,
     has_numbers,
-    is_blank,
     is_number,
     natural_order,
 )
@@ -68,10 +68,10 @@ def seems_edges(table: Table) -> bool:
 
 def neighbour_lists(table: Table) -> dict[str, list[str]] | None:
     """Each node's neighbours, if each row is a node and then those, in rows of many lengths."""
-    is_ragged = table.n_columns > EDGE_WIDTH and is_blank(table.cells[:LOOKED_AT, -1]).any()
+    is_ragged = table.n_columns > EDGE_WIDTH and "" in as_names(table.cells[:LOOKED_AT, -1])
     if not is_ragged or table.options.source or names_its_rows(table):
         return None
-    if not table.cells[:, 0].is_unique:
+    if not pd.Index(as_words(table.cells[:, 0])).dropna().is_unique:
         return None
     cells = np.column_stack([as_ids(own) for _, own in table.values.items()])
     far = pd.Series(cells[:, EDGE_WIDTH:].ravel())
@@ -115,9 +115,8 @@ def edge_table(table: Table) -> Table:
         side = 0 if suggests(header[0], "item") or suggests(header[1], "actor") else 1
         users, items = (names[pd.unique(ends[:, end])] for end in (1 - side, side))
         prefix = kind_prefix(table, users, items, header[side])
-        kinds = np.repeat(
-            [noun(header[1 - side]) or "user", noun(header[side]) or "item"], len(names)
-        )
+        item = noun(prefix.removesuffix(":") or header[side]) or "item"
+        kinds = np.repeat([noun(header[1 - side]) or "user", item], len(names))
         ends[:, side] += len(names)
         names = np.concatenate([names, prefix + names])
     elif options.bipartite is None:

@@ -10,6 +10,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.errors import SHORT_LIST, InputError, listing
 from nearkin.ingest.columns.parsing import as_names, checked_numbers, has_numbers, is_text
 from nearkin.ingest.graphs import EDGES, UNKNOWN, Relations, from_edges
+from nearkin.ingest.matching import twin_note
 from nearkin.ingest.names import matches
 from nearkin.ingest.source import BYTES_PER_CELL, check_fits
 from nearkin.ingest.table import Table
@@ -108,6 +109,7 @@ def _rows_by_relation(table: Table, position: int | None) -> dict[str, Any]:
     kinds = as_names(table.cells[:, position])
     kinds[kinds == ""] = UNKNOWN
     rows = pd.Series(kinds).groupby(kinds).indices
+    table.source.notes += filter(None, [twin_note(rows, str(table))])
     if len(rows) > 1:
         name = table.names[position]
         table.source.assume(relation=name)
