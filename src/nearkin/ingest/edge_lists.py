@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -59,11 +60,12 @@ def dask_graph(data: Any, X: Any, place: str = "adjacency") -> Graph | None:
         n_nodes = max(nodes.max(initial=0) + 1, *sizes, 0)
         check_fits(n_nodes * BYTES_PER_NAME, place)
     if lengths.sum() > LARGE_GRAPH_EDGES:
-        return Graph({EDGES: in_blocks(frames, lengths, ends, nodes, n_nodes, place)}, ids, place)
-    from dask import compute
+        edges = in_blocks(frames, lengths, ends, nodes, n_nodes, place)
+    else:
+        from dask import compute
 
-    listed = _numbered(ends, nodes, pd.concat(compute(*frames)))
-    return Graph({EDGES: from_edges(*listed, n_nodes, place)}, ids, place)
+        edges = from_edges(*_numbered(ends, nodes, pd.concat(compute(*frames))), n_nodes, place)
+    return Graph({EDGES: edges}, ids, place)
 
 
 def _frame_edges(frame: Any, place: str) -> list[Any]:
@@ -152,10 +154,10 @@ def _numbered(ends: pd.Index, nodes: Array, frame: pd.DataFrame) -> tuple[Array,
     """The edges' sources, targets and weights."""
     own = pd.Index(ends.to_numpy())  # Threads would race to build a shared index's table.
     sources, targets = (nodes[own.get_indexer(frame.iloc[:, end])] for end in (0, 1))
-    if frame.shape[1] < EDGE_WIDTH:
-        return sources, targets, np.ones(len(frame))
-    weights = pd.to_numeric(frame.iloc[:, 2], errors="coerce")
-    return sources, targets, weights.to_numpy(float, na_value=np.nan)
+    weights = np.ones(len(frame))
+    if frame.shape[1] == EDGE_WIDTH:
+        weights = pd.to_numeric(frame.iloc[:, 2], errors="coerce").to_numpy(float, na_value=np.nan)
+    return sources, targets, weights
 
 
 def _symmetric(
@@ -182,17 +184,14 @@ def _summed(parts: Sequence[csr_array]) -> csr_array:
 
 
 class _Stored:
-    """A matrix in files, of which only the rows that are asked for are read."""
+    """A matrix in a temporary file, of which only the rows that are asked for are read."""
 
     def __init__(self, folder: str, matrix: csr_array) -> None:
-        own = mkdtemp(dir=folder)
-        self.shape = matrix.shape
-        self.paths = [Path(own, f"{name}.npy") for name in ("data", "indices", "indptr")]
-        for path in self.paths:
-            np.save(path, getattr(matrix, path.stem))
+        self.path = Path(mkdtemp(dir=folder), "block")
+        joblib.dump(matrix, self.path)
 
     def __getitem__(self, rows: slice) -> csr_array:
-        return csr_array(tuple(np.load(path, "r") for path in self.paths), self.shape)[rows]
+        return joblib.load(self.path, mmap_mode="r")[rows]
 
 
 def _kept(tasks: Sequence[Any], folder: str) -> Sequence[Any]:

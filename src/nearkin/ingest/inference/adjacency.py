@@ -123,16 +123,17 @@ def names_its_rows(table: Table) -> bool:
 
 def kind_prefix(table: Table, first: Any, second: Any, kind: str) -> str:
     """What goes before the ids of the second kind of node, if one could be of either kind."""
-    # Numbers are renamed even if none clash, so that later files name them the same way.
-    clash = pd.Index(second).isin(first).any() or all(map(str.isdecimal, [*first, *second]))
-    if (fitted := table.options.fitted_ids) is not None:
-        if not fitted.str.startswith(f"{kind}:").any():  # The column may have had another name.
-            own = set(second)
-            parts = (name.partition(":") for name in fitted)
-            kind = next((head for head, _, tail in parts if tail in own), "")
-        clash = bool(kind)
-    table.id_name = kind if clash else ""
-    prefix = f"{kind}:" if clash else ""
+    fitted = table.options.fitted_ids
+    prefix = f"{kind}:"
+    if fitted is None:
+        # Numbers are renamed even if none clash, so that later files name them the same way.
+        if set(first).isdisjoint(second) and not all(map(str.isdecimal, [*first, *second])):
+            prefix = ""
+    elif not fitted.str.startswith(prefix).any():  # The column may have had another name.
+        own = set(second)
+        parts = (name.partition(":") for name in fitted)
+        prefix = next((f"{head}:" for head, _, tail in parts if tail in own), "")
+    table.id_name = prefix.removesuffix(":")
     table.note(f"two kinds of node, the second with ids such as '{prefix}{second[0]}'.")
     return prefix
 

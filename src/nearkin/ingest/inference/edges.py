@@ -115,7 +115,7 @@ def edge_table(table: Table) -> Table:
         side = 0 if suggests(header[0], "item") or suggests(header[1], "actor") else 1
         users, items = (names[pd.unique(ends[:, end])] for end in (1 - side, side))
         prefix = kind_prefix(table, users, items, header[side])
-        item = noun(prefix.removesuffix(":") or header[side]) or "item"
+        item = noun(table.id_name or header[side]) or "item"
         kinds = np.repeat([noun(header[1 - side]) or "user", item], len(names))
         ends[:, side] += len(names)
         names = np.concatenate([names, prefix + names])
@@ -146,8 +146,8 @@ def _restore_first_edge(table: Table) -> None:
         return
     nodes = (pd.Index(as_names(cells.unique())) for _, cells in frame.iloc[:, :2].items())
     if overlap(pd.Index(top), *nodes, options.fitted_ids):
-        frame.columns = range(table.n_columns)
-        table.values = pd.concat([pd.DataFrame([table.columns]), frame], ignore_index=True)
+        first = frame.columns.to_frame().T
+        table.values = pd.concat([first, frame], ignore_index=True)
         table.values.columns = numbered_names(table.n_columns)
         table.columns = None
 
