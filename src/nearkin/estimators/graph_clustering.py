@@ -69,24 +69,13 @@ class GraphClusterer(Clusterer):
             warnings.warn(ONLY_DEGREES, UserWarning, stacklevel=2)
         return self._hold(result)
 
-    def _read(
-        self,
-        X: Any,
-        is_fit: bool,
-        /,
-        adjacency: Any = None,
-        present: Any = None,
-        batch: Any = None,
-        node_kind: Any = None,
-    ) -> Dataset:
+    def _read(self, X: Any, is_fit: bool, /, adjacency: Any = None, **arguments: Any) -> Dataset:
         if adjacency is None and not _holds_graph(X):
             raise InputError(
                 "The graph is missing. Pass it by keyword, as in fit(features, "
                 "adjacency=adjacency). For features without a graph use MultiViewClustering."
             )
-        dataset = self._as_dataset(
-            X, is_fit, adjacency=adjacency, present=present, batch=batch, node_kind=node_kind
-        )
+        dataset = self._as_dataset(X, is_fit, adjacency=adjacency, **arguments)
         dataset = with_target(dataset, self.target_kind)
         if is_fit:
             _check_target(dataset)
