@@ -4,7 +4,15 @@ import csv
 import io
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
+
+from nearkin import MultiViewClustering
+from nearkin.analysis import compare_survival
 from nearkin.ingest.escape import escape
+from nearkin.report import write_report
+from nearkin.report.page import write_page
+from nearkin.report.style import key_of
 
 # Text of a figure that reaches past the figure's edge.
 CLIPPED = """() => [...document.querySelectorAll(".plot text")].filter(text => {
@@ -257,3 +265,52 @@ def test_figures_turn_light_on_a_dark_page(page):
     assert page.locator(".gtitle").first.evaluate(ink) == "rgb(228, 233, 239)"
     page.emulate_media(media="print")
     assert page.locator(".gtitle").first.evaluate(ink) == "rgb(29, 39, 51)"
+
+
+def open_page(browser, path, width=1200):
+    page = browser.new_page(viewport={"width": width, "height": 1000}, offline=True)
+    page.set_default_timeout(60_000)
+    page.goto(path.as_uri())
+    page.wait_for_selector("body.drawn")
+    return page
+
+
+def test_the_flow_tells_what_became_of_each_cluster_under_any_name(browser, tmp_path):
+    labels = np.repeat([0, 1, 2], [60, 40, 20])
+    table = pd.DataFrame(np.random.default_rng(0).normal(9 * np.eye(3)[labels]))
+    table = table.rename("s{}".format)
+    earlier = MultiViewClustering(3, random_state=0).fit(table)
+    table = table[:100].copy()
+    table.iloc[:2] = table.iloc[-2:].to_numpy()
+    later = MultiViewClustering(2, random_state=0).fit(table).follow(earlier, table)
+    write_report(tmp_path / "report.html", later, table)
+    page = open_page(browser, tmp_path / "report.html")
+    assert "2 moved to another" in page.inner_text("#changes")
+    fates = page.locator("#fates td:nth-child(2)").all_inner_texts()
+    assert fates == ["continued", "continued", "went"]
+    page.locator(".naming:visible").first.fill("$& <T>")
+    page.locator(".flow text", has_text="0 $& <T>continued, 58").wait_for()
+
+
+def test_a_number_is_not_on_a_speck_of_copies_and_a_fitted_category_colours(
+    browser, tmp_path, made_up
+):
+    labels = np.arange(400) % 2
+    places = np.random.default_rng(0).normal(size=(400, 2)) + 8 * labels[:, None]
+    places[:160:2] = 20, -20
+    table = pd.DataFrame({"x": places[:, 0], "plan": np.where(labels, "pro", "basic")})
+    write_report(tmp_path / "report.html", made_up.Fitted(range(400), embedding_=places), table)
+    page = open_page(browser, tmp_path / "report.html")
+    number = page.evaluate("document.querySelector('#map .plot').layout.annotations[0]")
+    assert np.hypot(number["x"], number["y"]) < 2
+    page.select_option("#coloring", label="plan")
+    assert [trace["name"] for trace in colored(page, "by plan")] == ["basic", "pro"]
+
+
+def test_long_names_leave_a_phone_room_for_the_figure_on_any_page(browser, tmp_path):
+    survival = compare_survival(np.arange(40) % 2, np.arange(40), np.ones(40))
+    key = key_of(["a name of very many letters & more", ""])
+    context = {"survival": survival, "key": key, "anonymous": False}
+    write_page(tmp_path / "page.html", title="New", sections={"survival": "Survival"}, **context)
+    page = open_page(browser, tmp_path / "page.html", 380)
+    assert page.locator(".y2tick text").all_text_contents() == ["1", "0 a name of…"]

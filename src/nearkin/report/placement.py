@@ -13,7 +13,7 @@ import pandas as pd
 from nearkin.analysis.markers import contrasts
 from nearkin.analysis.survival import Outcome, survival_of
 from nearkin.data.dataset import Array, Study
-from nearkin.model.anonymity import FEWEST, without_rare_names
+from nearkin.model.anonymity import FEWEST
 from nearkin.model.assignment import ASSIGNED, UNLIKE
 from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.rows import row_shares
@@ -23,7 +23,9 @@ from nearkin.report.findings import Findings
 from nearkin.report.page import write_page
 from nearkin.report.privacy import clear
 from nearkin.report.provenance import folder_hider
-from nearkin.report.style import Key, key_of, other_color
+from nearkin.report.style import Key, model_key, other_color
+
+_FIRST_NEW_HUE = 2  # Magenta. The hues before it are too like those of the first clusters.
 
 
 def write_placement(
@@ -51,12 +53,10 @@ def write_placement(
         "survival": outcome and survival_of(studied, outcome),
     }
     found = clear(Findings(**findings), anonymous)
-    key = key_of(
-        without_rare_names(model.cluster_names_, found.rare_labels), model.result_.clusters.colors()
-    )
+    key = model_key(model, found.rare_labels)
     key = Key(
         key.titles + [f"new group {group}" for group in groups],
-        key.colors + list(map(other_color, groups)),
+        key.colors + [other_color(_FIRST_NEW_HUE + group) for group in groups],
     )
 
     has_place = np.isin(placed.result_.reasons, [ASSIGNED, UNLIKE])

@@ -27,6 +27,7 @@ from nearkin.numerics.statistics import contingency
 Plot = dict[str, Any]
 Arguments = ParamSpec("Arguments")
 
+INK = "#1d2733"
 MUTED = "#9aa5b1"
 ACCENT = "#2f6db5"
 ALARM = "#d1603d"
@@ -97,7 +98,7 @@ _AXIS = {"gridcolor": FAINT, "zeroline": False, "automargin": True, "title": {"s
 _CORNER = {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 12, "l": 2}}
 _TEMPLATE = {
     "layout": {
-        "font": {"family": FONT, "size": 12, "color": "#1d2733"},
+        "font": {"family": FONT, "size": 12, "color": INK},
         "title": {"font": {"size": 14, "weight": 600}, **_CORNER},
         "margin": {"l": 10, "r": 10, "t": 44, "b": 10},
         "legend": {"itemsizing": "constant", "tracegroupgap": 0},
@@ -179,23 +180,25 @@ class Key:
         return titled(title, showgrid=False, labelalias=aliases, dtick=step) | settings
 
 
-def key_of(names: Sequence[str], hues: Sequence[int] = ()) -> Key:
-    """A cluster without a name has "" or its number. `hues` are places in the palette."""
+def key_of(names: Sequence[str], hues: Sequence[int] = (), rare_labels: Sequence[str] = ()) -> Key:
+    """A cluster without a name has "" or its number. `hues` are places in the palette.
+
+    No cluster is shown under one of the `rare_labels`.
+    """
+    names = without_rare_names(map(str, names), rare_labels)
     titles = [str(n) if name in ("", str(n)) else f"{n} {name}" for n, name in enumerate(names)]
     return Key(titles, list(map(color, hues or range(len(names)))))
 
 
-def model_key(model: Any) -> Key:
-    return key_of(model.cluster_names_, model.result_.clusters.colors())
+def model_key(model: Any, rare_labels: Sequence[str] = ()) -> Key:
+    return key_of(model.cluster_names_, model.result_.clusters.colors(), rare_labels)
 
 
 def level_keys(result: Any, rare_labels: Sequence[str] = ()) -> dict[int, Key]:
-    """A key for each level of the tree. No cluster is shown under one of the `rare_labels`."""
+    """A key for each level of the tree."""
     hues = result.colors_by_level()
-    return {
-        count: key_of(without_rare_names(names, rare_labels), hues[count])
-        for count, names in result.names_by_level().items()
-    }
+    names = result.names_by_level()
+    return {count: key_of(names[count], hues[count], rare_labels) for count in names}
 
 
 def keyed(labels: ArrayLike, names: Any, n_samples: int | None = None) -> tuple[Array, Key]:

@@ -17,6 +17,7 @@ from nearkin.report.style import (
     ACCENT,
     FAINT,
     FRAME_HEIGHT,
+    INK,
     MOST_TICKS,
     MUTED,
     Key,
@@ -43,7 +44,7 @@ _FEWEST_ROWS = 5  # The colour bar needs the height of so many features.
 _ACROSS_HEIGHT = 480  # With the features across, and their names upright.
 _EFFECT_CELLS = {
     "type": "heatmap",
-    "textfont": {"size": 10},
+    "textfont": {"size": 10, "color": INK},
     "texttemplate": "%{text}",
     "hovertemplate": "%{x}, %{y}: %{z:+.2f}<br>%{hovertext}<extra></extra>",
     "colorscale": [[0, "#2f6db5"], [0.5, "rgba(150,150,150,0.08)"], [1, "#c8402f"]],

@@ -1,12 +1,12 @@
 """The flow of samples from an earlier run's clusters to the present ones."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import plotly.graph_objects as go
+import pandas as pd
 
 from nearkin.data.errors import InputError
 from nearkin.estimators.following import FATES
-from nearkin.model.anonymity import without_rare_names
 from nearkin.report.style import (
     FAINT,
     FRAME_HEIGHT,
@@ -18,12 +18,14 @@ from nearkin.report.style import (
     key_of,
     literal,
     model_key,
+    public,
 )
 
 _CLUSTER_HEIGHT = 36
 
 
-def plot_changes(model: Any) -> go.Figure:
+@public
+def plot_changes(model: Any) -> Plot:
     """Draw the flow of samples from the clusters of an earlier model to those of this one.
 
     Parameters
@@ -47,14 +49,15 @@ def plot_changes(model: Any) -> go.Figure:
     """
     if model.changes_ is None:
         raise InputError("This model follows no earlier one. Pass what its follow returns.")
-    return go.Figure(changes_figure(model, model_key(model)))
+    return changes_figure(model.changes_, earlier_key(model), model_key(model))
 
 
-def changes_figure(model: Any, key: Key, rare_labels: Any = ()) -> Plot:
-    """No earlier cluster is shown under one of the `rare_labels`."""
+def earlier_key(model: Any, rare_labels: Sequence[str] = ()) -> Key:
     previous = model.result_.previous
-    earlier = key_of(without_rare_names(previous["names"], rare_labels), previous["colors"])
-    changes = model.changes_
+    return key_of(previous["names"], previous["colors"], rare_labels)
+
+
+def changes_figure(changes: pd.DataFrame, earlier: Key, key: Key) -> Plot:
     # Between the two sides are the nodes for cluster -1.
     titles = [*earlier.titles, "new", *key.titles, "gone or unassigned"]
     labels = [literal(title, TITLE_LETTERS) for title in titles]
@@ -62,7 +65,7 @@ def changes_figure(model: Any, key: Key, rare_labels: Any = ()) -> Plot:
     fates = changes[changes["change"].isin(FATES)].sort_values("samples", ascending=False)
     for row in fates.drop_duplicates("cluster").itertuples():
         if row.cluster >= 0:
-            labels[n_left + row.cluster] += f" ({row.change}, {row.size:,})"
+            labels[n_left + row.cluster] += f"<br>{row.change}, {row.size:,}"
     flows = {
         "type": "sankey",
         "valueformat": ",d",

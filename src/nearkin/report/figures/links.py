@@ -182,9 +182,10 @@ def _lines(dots: pd.DataFrame, pairs: Array) -> Iterator[Plot]:
 def _names(named: pd.DataFrame, key: Key) -> Iterator[Plot]:
     """Each name stands clear of all dots, above or below them, on a stroke from its ringed node.
 
-    Names run inwards, and the outer nodes' stand farthest, so that they cross no stroke.
+    Names run inwards. The outer nodes' stand farthest and are drawn first, below the other names.
     """
-    lines = named["x"].abs().groupby(named["y"] >= 0).rank(method="first")
+    named = named.sort_values("x", key=abs, ascending=False)
+    lines = named.groupby(named["y"] >= 0).cumcount(ascending=False) + 1
     heights = np.copysign(1 + _LINE * lines, named["y"])
     for dot, name, height in zip(named.itertuples(), literals(named["text"]), heights, strict=True):
         yield (

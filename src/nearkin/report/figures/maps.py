@@ -38,7 +38,8 @@ _COLOR_SCALE = {"colorscale": "Viridis", "colorbar": {"thickness": 12, "len": 0.
 _MOST_NUMBERS = 60
 _TRIED_PLACES = 40
 _REACH = 0.15  # Of a cluster's number, in standard deviations of the map.
-_NUMBER = {"showarrow": False, "font": {"size": 14, "weight": 700}, "bgcolor": "#ffffffb3"}
+# On a short stalk, or it would cover a tight cluster.
+_NUMBER = {"ax": 0, "ay": -22, "font": {"size": 14, "weight": 700}, "bgcolor": "#ffffffb3"}
 _MENU = {"type": "buttons", "direction": "right", "x": 1, "y": 1, "yanchor": "bottom"}
 
 
@@ -261,7 +262,7 @@ def _by_value(dots: pd.DataFrame, column: pd.Series) -> list[Plot]:
 def _trace(dots: pd.DataFrame, marker: Plot, **settings: Any) -> Plot:
     return {
         **dots.drop(columns=["size", "cluster"]),
-        "marker": {"opacity": _OPACITY, "size": dots["size"], **marker},
+        "marker": {"opacity": _OPACITY, "size": dots["size"], "line": {"width": 0}, **marker},
         "mode": "markers",
         "hoverinfo": "text+name",
         "showlegend": True,

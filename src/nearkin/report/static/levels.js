@@ -50,9 +50,8 @@ class Levels extends EventTarget {
 
   // Every figure that is in view shows the present level, but for the tree, which shows them all.
   nameClusters(data, layout) {
-    for (const [name, axis] of Object.entries(layout)) {
-      const room = name.startsWith("y") && layout.width < NARROW ? 10 : 24;
-      for (const cluster in axis?.labelalias) axis.labelalias[cluster] = this.label(cluster, room);
+    for (const axis of Object.values(layout)) {
+      for (const cluster in axis?.labelalias) axis.labelalias[cluster] = this.label(cluster, 24);
     }
     for (const trace of data) {
       if (trace.legendgroup >= 0 && trace.legendgroup < this.count) trace.name = literal(this.title(trace.legendgroup), 28);
@@ -62,8 +61,10 @@ class Levels extends EventTarget {
         trace.hovertext = trace.customdata.map((block) => literal(this.title(block, trace.meta)));
         trace.hovertemplate = trace.hovertemplate.replace("%{text}", "%{hovertext}");
       }
-      // The present clusters are a flow's last nodes but one.
-      trace.node?.label.splice(-this.count - 1, this.count, ...Array.from({ length: this.count }, (_, n) => literal(this.title(n), 28)));
+      // The present clusters are a flow's last nodes but one. The second line tells what became of each.
+      const present = trace.node?.label.slice(-this.count - 1, -1);
+      const renamed = present?.map((label, cluster) => label.replace(/^[^<]*/, () => literal(this.title(cluster), 28)));
+      trace.node?.label.splice(-this.count - 1, this.count, ...renamed);
     }
   }
 

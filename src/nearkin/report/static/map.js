@@ -5,6 +5,7 @@ const SUGGESTIONS = 30;
 const MOST_NUMBERS = 60;
 const GAP = 255;
 const TRIED_PLACES = 40;
+const FEW_SPOTS = 12;
 
 // A number as the user writes it. A duration's unit is a colon.
 function written(value, [before, after, factor], digits) {
@@ -110,13 +111,17 @@ class Panel {
   numbers() {
     const { x, y } = this.places;
     const [across, up] = [x, y].map((axis) => 0.04 * (Math.max(...axis) - Math.min(...axis)));
-    const clusters = this.rows.map((row) => this.levels.clusterOf(row));
+    // Dots that cover each other count once, or a speck of copies would outweigh the rest.
+    const spotOf = (point) => `${Math.round((4 * x[point]) / across)} ${Math.round((4 * y[point]) / up)}`;
+    const spots = this.clusters().map(([cluster, points]) => [cluster, [...new Map(points.map((point) => [spotOf(point), point])).values()]]);
     const look = { font: { size: 15, weight: 700 }, bgcolor: "rgba(255,255,255,0.8)", arrowhead: 0, arrowwidth: 1.5, ax: 0, ay: -24 };
-    return this.clusters().slice(0, MOST_NUMBERS).map(([cluster, points]) => {
+    return spots.slice(0, MOST_NUMBERS).map(([cluster, points]) => {
       const lead = (at) => {
         let sum = 0;
-        for (const point of this.all) {
-          if (Math.abs(x[point] - x[at]) <= across && Math.abs(y[point] - y[at]) <= up) sum += clusters[point] === cluster ? 1 : -1;
+        for (const [other, theirs] of spots) {
+          for (const point of theirs) {
+            if (Math.abs(x[point] - x[at]) <= across && Math.abs(y[point] - y[at]) <= up) sum += other === cluster ? 1 : -1;
+          }
         }
         return sum;
       };
@@ -124,8 +129,8 @@ class Panel {
       const leads = tried.map(lead);
       const best = tried[leads.indexOf(Math.max(...leads))];
       const color = this.levels.color(cluster);
-      // A number would cover a small cluster, so it points to that.
-      const showarrow = points.length < 0.02 * this.all.length;
+      // A number would cover a small or tight cluster, so it points to that.
+      const showarrow = Math.max(...leads) < FEW_SPOTS;
       return { text: String(cluster), name: String(cluster), x: x[best], y: y[best], showarrow, arrowcolor: color, bordercolor: color, ...look };
     });
   }

@@ -6,6 +6,7 @@ const LINE = 19;
 const LETTER = 7; // The width of a letter of a legend or an axis, and below, of a title.
 const TITLE_LETTER = 9.8;
 const COLUMN = 14;
+const SHORT_NAME = 12;
 const config = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] };
 const figures = new Map(
   Array.from(document.querySelectorAll(".plot"), (plot) => [
@@ -51,9 +52,20 @@ function makeRoom(data, layout) {
     else layout.width = frame + COLUMN * labels.length;
   }
   // An axis that labels only some of its numbers has room for those.
-  const isUpright = longest(labels) > (axis.dtick === null ? Math.max(room, 3 * LETTER) : room);
+  const isUpright = longest(labels) > (axis.dtick === null ? Math.max(room, 3 * LETTER) : Math.max(room - LETTER, LETTER));
   axis.tickangle = isUpright ? -90 : 0;
   if (isUpright) layout.height += longest(labels);
+}
+
+// On a phone, the clusters' names to the left of a figure would take half its width.
+function shortenNames(layout) {
+  if (layout.width >= NARROW) return;
+  for (const aliases of [layout.yaxis?.labelalias, layout.yaxis2?.labelalias]) {
+    for (const cluster in aliases) {
+      const letters = aliases[cluster].match(/&[^;]+;|./gu);
+      if (letters.length > SHORT_NAME) aliases[cluster] = `${letters.slice(0, SHORT_NAME - 1).join("")}…`;
+    }
+  }
 }
 
 // A long title takes more lines, so that none of it is lost.
@@ -91,6 +103,7 @@ function draw(plot) {
   layout.uirevision ??= "kept"; // The reader's zoom and hidden clusters outlast a redrawing.
   drawnWidths.set(plot, layout.width);
   wrapTitle(layout, layout.width);
+  shortenNames(layout);
   makeRoom(data, layout);
   placeLegend(data, layout);
   plot.classList.toggle("more", layout.width > plot.clientWidth);
