@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from nearkin.analysis.partitions import describe_network
+from nearkin.analysis.partitions import describe_network, leading_nodes, node_table
 from nearkin.ingest.convert import as_dataset
 from nearkin.model.drivers import axis_features, cluster_shares, view_shares
 
@@ -46,5 +46,6 @@ def test_modularity_conductance_and_centres_agree_with_networkx():
     found = describe_network(one_way, labels, 2)
     assert found.modularity == pytest.approx(nx.community.modularity(club, sides))
     assert found.conductance == pytest.approx([nx.conductance(club, sides[0], weight="weight")] * 2)
-    assert [rows[0] for rows in found.central] == [0, 33]
+    nodes = node_table(one_way, labels).assign(cluster=labels)
+    assert sorted(leading_nodes(nodes, "centrality", 1).index) == [0, 33]
     assert describe_network(csr_array(np.eye(34)), labels, 2) is None

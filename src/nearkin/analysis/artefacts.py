@@ -43,8 +43,8 @@ def batch_columns(dataset: Dataset) -> list[pd.Series]:
     return [pd.Series(batch).replace("", None) for batch in distinct.values()]
 
 
-def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
-    """Each cluster that is made of the samples that lack something: the thing, and how many do."""
+def gap_warnings(dataset: Dataset, labels: Array) -> list[str]:
+    """A sentence for each cluster that is made of the samples that lack something."""
     lacking = {}
     if dataset.adjacency is not None:
         lacking["links"] = _degrees(dataset.adjacency) == 0
@@ -53,7 +53,7 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
         lacking[f"most of the view {view.name!r}"] = missing_cells(view) > view.values.shape[1] / 2
     sizes = cluster_sizes(labels)
     others = sizes.sum() - sizes
-    found: list[Any] = []
+    found = []
     for what, lacks in lacking.items():
         hits = cluster_sizes(labels[lacks], len(sizes))
         elsewhere = hits.sum() - hits
@@ -61,21 +61,15 @@ def gap_clusters(dataset: Dataset, labels: Array) -> list[tuple[int, str, int]]:
         for cluster in np.flatnonzero(excess >= _MOSTLY):
             p_value = fisher_test(*np.c_[sizes, hits, others, elsewhere][cluster])
             if p_value * len(sizes) * len(lacking) < SIGNIFICANT:
-                found.append((cluster, what, hits[cluster]))
-    return sorted(found)
+                found.append(
+                    f"Cluster {cluster} is made of samples that lack {what}: {hits[cluster]:,} of "
+                    f"its {sizes[cluster]:,}. That gap may be all that they have in common."
+                )
+    return found
 
 
 def _degrees(adjacency: csr_array) -> Array:
     return neighbor_counts(undirected(adjacency))
-
-
-def gap_warnings(dataset: Dataset, labels: Array) -> list[str]:
-    sizes = cluster_sizes(labels)
-    return [
-        f"Cluster {cluster} is made of samples that lack {what}: {count:,} of its "
-        f"{sizes[cluster]:,}. That gap may be all that they have in common."
-        for cluster, what, count in gap_clusters(dataset, labels)
-    ]
 
 
 def mirror_warnings(

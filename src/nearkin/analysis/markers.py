@@ -139,11 +139,12 @@ def contrasts_by_level(
         scale = depth_scale(view)
         view, offsets = without_offsets(view)
         of_parts = cluster_moments(view, parts, scale)
+        names = column_names(view).to_numpy()
+        reading = table_reading(dataset, view)
         for level, clusters in clusters_of_parts.items():
             members = np.c_[: clusters.max(initial=0) + 1] == clusters
             measures = _measures(members @ of_parts, offsets, n_tested)
-            features = np.array(column_names(view, measures["columns"]), str)
-            reading = table_reading(dataset, view)
+            features = names[measures["columns"]]
             found[level].append(
                 Contrast(view.name, reading, scale is not None, features=features, **measures)
             )

@@ -20,7 +20,7 @@ from nearkin.model.drivers import link_quality, link_weights
 from nearkin.numerics.graphs import neighbor_counts, neighbor_matrix
 from nearkin.numerics.rows import row_shares
 
-_CENTRAL_NODES = 5
+_LEADING = 5
 _DECIMALS = 6
 
 
@@ -71,25 +71,16 @@ class Network:
     weights: Array  # Clusters by clusters.
     modularity: float
     conductance: Array
-    central: list[Array]  # Each cluster's nodes with the most weight inside it.
 
     @property
     def share_within(self) -> float:
         return float(self.weights.trace() / self.weights.sum())
 
 
-def describe_network(adjacency: csr_array | None, labels: Array, n_clusters: int) -> Network | None:
-    """None where there is no graph, or no link between two nodes that are in clusters."""
-    if adjacency is None:
-        return None
+def describe_network(adjacency: csr_array, labels: Array, n_clusters: int) -> Network | None:
+    """None where there is no link between two nodes that are in clusters."""
     weights = weights_between(adjacency, labels, n_clusters)
-    if not weights.any():
-        return None
-    members = neighbor_matrix(labels[:, None], n_clusters)
-    strength = by_node(_within_and_concentration, undirected(adjacency), members)[:, 0]
-    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
-    central = [order[rows[:_CENTRAL_NODES]] for rows in cluster_members(labels[order], n_clusters)]
-    return Network(weights, *link_quality(weights), central)
+    return Network(weights, *link_quality(weights)) if weights.any() else None
 
 
 def weights_between(adjacency: csr_array, labels: Array, n_clusters: int) -> Array:
@@ -120,6 +111,12 @@ def node_table(adjacency: csr_array, labels: Array) -> pd.DataFrame:
             "bridging": np.where(concentration, 1 - concentration, 0),
         }
     ).round(_DECIMALS)
+
+
+def leading_nodes(nodes: pd.DataFrame, measure: str, count: int = _LEADING) -> pd.DataFrame:
+    """Each cluster's linked nodes with the highest measure. Of equals, those with most links."""
+    members = nodes[(nodes["degree"] > 0) & nodes["centrality"].notna()]
+    return members.sort_values([measure, "degree"], ascending=False).groupby("cluster").head(count)
 
 
 def _borrowed(links: csr_array, rows: slice, members: csr_array) -> csr_array:

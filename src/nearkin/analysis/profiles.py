@@ -2,7 +2,6 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -48,8 +47,8 @@ def described_views(dataset: Dataset) -> list[View]:
     return [view for view in dataset.views if view.kind != "vectors"]
 
 
-def column_names(view: View, columns: Iterable[int]) -> list[str]:
-    return [view.columns[at] if view.columns else str(at) for at in columns]
+def column_names(view: View) -> pd.Index:
+    return pd.Index(view.columns or map(str, range(view.values.shape[1])))
 
 
 def category_levels(view: View) -> dict[int, tuple[str, str]]:
@@ -79,7 +78,7 @@ def _profiles(
         between, total = sums_of_squares(cluster_moments(without_offsets(view)[0], labels, scale))
         order = np.argsort(-between / np.where(total > 0, total, np.inf), kind="stable")
         kept = sorted({*order[:most_columns], *category_levels(view)})
-        view = replace(view, values=view.values[:, kept], columns=tuple(column_names(view, kept)))
+        view = replace(view, values=view.values[:, kept], columns=tuple(column_names(view)[kept]))
     levels = category_levels(view)
     moments = cluster_moments(view, labels)
     is_flag = binary_columns(moments) & (scale is None)
@@ -92,7 +91,7 @@ def _profiles(
     rates = mean_of(np.append(moments, moments.sum(axis=1, keepdims=True), axis=1))
 
     positions = defaultdict(list)  # A category has one for each of its levels.
-    for at, name in enumerate(column_names(view, range(len(total)))):
+    for at, name in enumerate(column_names(view)):
         positions[levels[at][0] if at in levels else name].append(at)
     rows: list[Any] = []
     for name, own in positions.items():

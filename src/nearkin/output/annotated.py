@@ -12,9 +12,9 @@ from anndata import AnnData
 from anndata.io import sparse_dataset, write_elem
 from scipy import sparse
 
+from nearkin.analysis.profiles import column_names
 from nearkin.data.dataset import Array, Dataset, View
 from nearkin.ingest.restore import Blocks, gaps
-from nearkin.output.results import column_names
 
 _DENSE_ENCODING = {"encoding-type": "array", "encoding-version": "0.2.0"}  # AnnData's format.
 _SPARSE_STORAGE = {"chunks": (1 << 14,), "indptr_dtype": np.int64}  # So that it can grow.

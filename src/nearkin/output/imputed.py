@@ -15,12 +15,13 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
+from nearkin.analysis.profiles import column_names
 from nearkin.data.dataset import Array, Dataset, Study, View, as_text
 from nearkin.data.errors import InputError
 from nearkin.ingest.names import unique_names
 from nearkin.ingest.restore import Blocks, fill_table, gaps, gathered
 from nearkin.model.imputation.imputer import Imputer, can_be_filled
-from nearkin.output.results import append_frame, append_numbers, column_names, with_ids
+from nearkin.output.results import append_frame, append_numbers, with_ids
 
 # For some rows: their ids, their cells, and which of those were filled.
 Parts: TypeAlias = Iterable[tuple[pd.Index, pd.DataFrame, Array]]

@@ -17,7 +17,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 from scipy.sparse import triu
 
-from nearkin.data.dataset import Array, Study, View
+from nearkin.data.dataset import Array, Study
 from nearkin.data.edge_blocks import blocks_of
 from nearkin.data.matrices import missing_cells, row_slices
 from nearkin.ingest.escape import escape
@@ -99,10 +99,6 @@ def write_table(path: Path, content: Any, raw: bool = False) -> None:
 
 def with_ids(ids: pd.Index, cells: pd.DataFrame) -> pd.DataFrame:
     return cells.set_axis(ids).reset_index(names="id", allow_duplicates=True)
-
-
-def column_names(view: View) -> pd.Index:
-    return pd.Index(view.columns or map(str, range(view.values.shape[1])))
 
 
 def append_frame(file: BinaryIO, frame: pd.DataFrame, raw: bool) -> None:

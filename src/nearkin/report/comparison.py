@@ -68,8 +68,8 @@ def write_comparison(
     summary = summarize(runs) if summary is None else summary
     write_page(
         path,
-        "Our figures beside the paper's" if paper else "Methods compared",
-        {"scores": "Scores", "times": "Accuracy against time"},
+        title="Our figures beside the paper's" if paper else "Methods compared",
+        sections={"scores": "Scores", "times": "Accuracy against time"},
         sources=[Path(source).name for source in sources],
         warnings=map(folder_hider(sources), warnings),
         n_failed=n_failed,

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nearkin.analysis.artefacts import gap_clusters
 from nearkin.analysis.markers import Contrast
 from nearkin.analysis.notation import words_of, written
 from nearkin.analysis.partitions import cluster_members
@@ -14,8 +13,8 @@ from nearkin.analysis.profiles import category_levels, described_views, medians
 from nearkin.data.dataset import Array, View
 from nearkin.model.anonymity import FEWEST, without_rare_names
 from nearkin.numerics.rows import dense, unit_rows
-from nearkin.report.findings import known_scores
-from nearkin.report.privacy import Cleared, masked
+from nearkin.report.findings import Findings, known_scores
+from nearkin.report.privacy import Screen, masked
 from nearkin.report.style import Key, cross_table
 
 MARKED_VIEWS = 3
@@ -31,39 +30,46 @@ _TEXTS_A_PAGE = 12
 _TEXT_LENGTH = 120
 
 
-def describe_levels(found: Cleared, keys: dict[int, Key]) -> Iterator[dict[str, Any]]:
-    describers = [_Describer(view, found) for view in described_views(found.dataset)]
+def describe_levels(
+    found: Findings, screen: Screen, keys: dict[int, Key]
+) -> Iterator[dict[str, Any]]:
+    describers = [
+        _Describer(view, found.model.labels_, screen.anonymous)
+        for view in described_views(found.dataset)
+    ]
     names = found.model.result_.names_by_level()
     for count, labels in found.levels.items():
         is_fitted = count == found.model.n_clusters_
         contrasts = [each for each in found.contrasts[count] if len(each.features)]
         if not is_fitted:
             contrasts = sorted(contrasts, key=lambda each: -each.evidence.max())[:MARKED_VIEWS]
-        scores = known_scores(found.study, labels)  # None if the labels are withheld.
+        scores = known_scores(found.study, labels)
         yield {
             "count": count,
             "is_fitted": is_fitted,
-            "names": without_rare_names(names[count], found.rare_labels),  # "" is no name.
+            "names": without_rare_names(names[count], screen.rare_labels),  # "" is no name.
             "key": keys[count],
-            "clusters": list(_clusters(found, count, describers)),
+            "clusters": list(_clusters(found, count, describers, screen.anonymous)),
             "contrasts": contrasts,  # Those that get a heat map.
-            "scores": found.scores if is_fitted else scores,
-            "crossed": cross_table(labels, next(iter(found.sheet.values())))[0] if scores else None,
+            "scores": scores,
+            "crossed": cross_table(labels, screen.labels)[0]
+            if scores and screen.labels is not None
+            else None,
         }
 
 
 class _Describer:
     """Puts one view's markers into words, at any level."""
 
-    def __init__(self, view: View, found: Cleared) -> None:
-        self.anonymous = found.anonymous  # A median is often one sample's cell.
+    def __init__(self, view: View, labels: Array, anonymous: bool) -> None:
+        self.anonymous = anonymous  # A median is often one sample's cell.
         self.view = view
         self.levels = category_levels(view)
         self.is_table = (
             view.kind != "words" and view.values.shape[1] - len(self.levels) <= _TABLE_COLUMNS
         )
         if self.is_table:
-            self.medians = medians(view.values[view.present & (found.model.labels_ >= 0)])
+            self.medians = medians(view.values[view.present & (labels >= 0)])
 
     def traits(self, contrast: Contrast, cluster: int, members: Array) -> dict[str, Any]:
         """Phrases for a table's columns, or else the names of the raised and the lowered features.
@@ -119,24 +125,22 @@ class _Describer:
         return f"{name} {side} ({'median' if is_median else 'mean'} {figures}{few})"
 
 
-def _clusters(found: Cleared, count: int, describers: list[_Describer]) -> Iterator[dict[str, Any]]:
+def _clusters(
+    found: Findings, count: int, describers: list[_Describer], anonymous: bool
+) -> Iterator[dict[str, Any]]:
     """The rows of one level's table of clusters."""
     model = found.model
-    labels = found.levels[count]
-    is_fitted = count == model.n_clusters_
-    gaps = gap_clusters(found.dataset, labels) if is_fitted else []
     texts = next(iter(found.dataset.texts.values()), None)
-    is_quoted = texts is not None and is_fitted and not found.anonymous
+    is_quoted = texts is not None and count == model.n_clusters_ and not anonymous
     n_texts = np.clip(_TEXTS_A_PAGE // count, 1, _TEXTS_A_CLUSTER)
-    for number, members in enumerate(cluster_members(labels, count)):
-        is_told = len(members) >= (FEWEST if found.anonymous else 1)
+    for number, members in enumerate(cluster_members(found.levels[count], count)):
+        is_told = len(members) >= (FEWEST if anonymous else 1)
         views = zip(describers, found.contrasts[count], strict=True) if is_told else ()
         traits = [describer.traits(contrast, number, members) for describer, contrast in views]
         traits.sort(key=lambda own: -own["strength"])
         yield {
             "size": len(members),
             "confidence": model.confidence_[members].mean() if is_told else None,
-            "lacks": [what for cluster, what, _ in gaps if cluster == number],
             "is_told": is_told,
             "traits": [own for own in traits[:MARKED_VIEWS] if own["strength"]],
             "texts": _typical_texts(texts, model.embedding_, members, n_texts) if is_quoted else {},

@@ -12,14 +12,13 @@ from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.notation import sheet_column, table_reading, unit_of, words_of
 from nearkin.analysis.partitions import common_parts, distinct_rows, group_rows
 from nearkin.analysis.profiles import column_names, described_views
-from nearkin.data.dataset import Array, View, as_text
+from nearkin.data.dataset import Array, Dataset, View, as_text
 from nearkin.model.anonymity import FEWEST
-from nearkin.numerics.kmeans import small_groups
 from nearkin.numerics.neighbors import nearest_others
-from nearkin.numerics.rows import dense, row_lengths, row_shares
+from nearkin.numerics.rows import dense, row_lengths
 from nearkin.report.figures import maps
-from nearkin.report.findings import display_names
-from nearkin.report.privacy import Cleared
+from nearkin.report.findings import Findings, display_names
+from nearkin.report.privacy import Screen
 from nearkin.report.style import FAINT, MOST_LETTERS, MUTED, as_levels, literals
 from nearkin.report.tsne import flatten, principal_plane
 
@@ -27,6 +26,7 @@ _TISSUE_POINTS = 24_000  # In all sections together, so that the page stays quic
 
 MOST_LISTED = 200_000  # Of more samples, only those on the map are listed.
 _NEAREST = 5
+_MEASURES = ("degree", "centrality", "bridging")
 _DIGITS = 3
 _SPHERE_RADIUS = 3  # Over that of the embedding.
 
@@ -44,27 +44,23 @@ class _Panel(NamedTuple):
     """The dots of the map, or of one section of tissue."""
 
     title: str
+    places: Array  # Two columns for each layout.
     rows: Array
-    layouts: list[Array]  # Each is those rows by 2.
     is_tissue: bool = False
 
-    def pooled(self, parts: Array) -> "_Panel":
-        """A dot for each few neighbours of one part, at their mean, with that part as its row."""
-        groups = small_groups(self.layouts[0], FEWEST, parts[self.rows])
-        groups = groups[groups.sum(axis=1) >= FEWEST]
-        layouts = [row_shares(groups) @ layout for layout in self.layouts]
-        rows = parts[self.rows][groups.indices[groups.indptr[:-1]]]
-        return self._replace(rows=rows, layouts=layouts)
 
-
-def explore(found: Cleared, levels: list[Any], nodes: pd.DataFrame) -> dict[str, Any]:
+def explore(found: Findings, screen: Screen, levels: list[Any]) -> dict[str, Any]:
     model = found.model
     parts, clusters_of_parts = common_parts(found.levels)
     rows = maps.mapped_rows([found.levels[max(found.levels)], model.labels_])
     points = model.embedding_[rows]
-    panels = [*_sections(found), _Panel("Map", rows, [flatten(points, 0), principal_plane(points)])]
-    if found.anonymous:  # The scripts then know only the parts, and no sample.
-        panels = [panel.pooled(parts) for panel in panels]
+    layouts = np.c_[flatten(points, 0), principal_plane(points)]
+    panels = [*_sections(found, screen.anonymous), _Panel("Map", layouts, rows)]
+    if screen.anonymous:  # The scripts then know only the parts, and no sample.
+        panels = [
+            _Panel(title, *maps.pooled(places, parts[own]), is_tissue)
+            for title, places, own, is_tissue in panels
+        ]
         parts = np.unique(parts)
     drawn = np.unique(np.concatenate([panel.rows for panel in panels]))
     listed = np.arange(len(parts)) if len(parts) <= MOST_LISTED else drawn
@@ -91,22 +87,22 @@ def explore(found: Cleared, levels: list[Any], nodes: pd.DataFrame) -> dict[str,
                 "isTissue": panel.is_tissue,
                 "size": maps.dot_size(len(panel.rows), panel.is_tissue),
                 "dots": np.searchsorted(drawn, panel.rows),
-                "layouts": [list(layout.T) for layout in panel.layouts],
+                "axes": list(panel.places.T),
             }
             for panel in panels
         ],
         "columns": [],
         "features": [],
     }
-    if not found.anonymous:
-        data["samples"] = _samples(found, listed, nodes)
-        fitted = islice(_fitted_columns(found, drawn), _MOST_CATEGORIES)
-        data["columns"] = [*_sheet_columns(found, drawn), *fitted]
-        data |= _features(found, drawn)
+    if not screen.anonymous:
+        data["samples"] = _samples(found, screen, listed)
+        fitted = islice(_fitted_columns(found.dataset, screen, drawn), _MOST_CATEGORIES)
+        data["columns"] = [*_sheet_columns(screen.sheet, found.associations, drawn), *fitted]
+        data |= _features(found, screen, drawn)
     return data
 
 
-def _sections(found: Cleared) -> Iterator[_Panel]:
+def _sections(found: Findings, anonymous: bool) -> Iterator[_Panel]:
     dataset = found.dataset
     if dataset.coordinates is None:
         return
@@ -118,17 +114,17 @@ def _sections(found: Cleared) -> Iterator[_Panel]:
         drawn = maps.drawn_rows([found.model.labels_[rows]], limit)
         part = f" ({len(drawn):,} of {len(rows):,})" if len(drawn) < len(rows) else ""
         places = maps.tissue_plane(dataset.coordinates[rows])[drawn]
-        if len(rows) >= FEWEST or not found.anonymous:
-            yield _Panel(title + part, rows[drawn], [places], is_tissue=True)
+        if len(rows) >= FEWEST or not anonymous:
+            yield _Panel(title + part, places, rows[drawn], is_tissue=True)
 
 
-def _samples(found: Cleared, rows: Array, nodes: pd.DataFrame) -> dict[str, Any]:
+def _samples(found: Findings, screen: Screen, rows: Array) -> dict[str, Any]:
     """What a sample's card shows."""
     model = found.model
     columns = {
         "Name": display_names(found.study),
         "Kind": found.dataset.node_kind,
-        "Known label": found.study.labels,
+        "Known label": screen.labels,
     }
     pattern, patterns = distinct_rows(found.dataset.presence()[rows])
     return {
@@ -140,7 +136,10 @@ def _samples(found: Cleared, rows: Array, nodes: pd.DataFrame) -> dict[str, Any]
             for name, own in columns.items()
             if own is not None
         },
-        "measures": {name: own.to_numpy()[rows].round(_DIGITS) for name, own in nodes.items()},
+        "measures": {
+            name: own.to_numpy()[rows].round(_DIGITS)
+            for name, own in found.nodes.filter(_MEASURES).items()
+        },
         "views": [view.name for view in found.dataset.views],
         "pattern": pattern,
         "patterns": patterns.astype(int).tolist(),
@@ -156,11 +155,13 @@ def _nearest(points: Array, is_placed: Array) -> Array:
     return nearest_others(lifted.astype(np.float32), is_placed, _NEAREST)
 
 
-def _sheet_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
+def _sheet_columns(
+    sheet: dict[str, pd.Series], tests: pd.DataFrame, rows: Array
+) -> Iterator[dict[str, Any]]:
     """Of a very wide sheet, those closest to the clusters."""
-    associations = found.associations.set_index("column")["association"].astype(float)
-    closest = associations.reindex(found.sheet).nlargest(_SHEET_CELLS // len(rows))
-    for name, column in found.sheet.items():
+    associations = tests.set_index("column")["association"].astype(float)
+    closest = associations.reindex(sheet).nlargest(_SHEET_CELLS // len(rows))
+    for name, column in sheet.items():
         if name in closest and is_measurement(column):
             values = np.char.mod("%.4g", column.iloc[rows].astype(float)).astype(float)
             yield {
@@ -173,14 +174,14 @@ def _sheet_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
             yield _category(name, "", column.iloc[rows])
 
 
-def _fitted_columns(found: Cleared, rows: Array) -> Iterator[dict[str, Any]]:
+def _fitted_columns(dataset: Dataset, screen: Screen, rows: Array) -> Iterator[dict[str, Any]]:
     """Those of the views that hold words: categories, steps of scales, ticks, true and false."""
-    for view in found.dataset.views:
+    for view in dataset.views:
         positions = {name: at for at, name in enumerate(view.columns or ())}
-        for name, column in table_reading(found.dataset, view).columns.items():
+        for name, column in table_reading(dataset, view).columns.items():
             words = words_of(column) or dict(enumerate(view.categories.get(name, ())))
             own = [positions[each] for each in column.features(name) if each in positions]
-            if words and own and name not in found.withheld:
+            if words and own and name not in screen.withheld:
                 values = _values(view, rows, own)
                 steps = values @ np.arange(len(own)) if name in view.categories else values[:, 0]
                 yield _category(name, view.name, pd.Series(steps).map(words))
@@ -197,7 +198,7 @@ def _category(name: str, view: str, column: pd.Series) -> dict[str, Any]:
     }
 
 
-def _features(found: Cleared, rows: Array) -> dict[str, Any]:
+def _features(found: Findings, screen: Screen, rows: Array) -> dict[str, Any]:
     """Each feature's name, view, lowest value, step and unit, and all their values as bytes.
 
     Narrow views go first, and leave what they do not need to the wider ones.
@@ -214,14 +215,15 @@ def _features(found: Cleared, rows: Array) -> dict[str, Any]:
         if view.kind == "words":
             passing = [contrast.passing(n, _WORDS_A_CLUSTER) for n in range(len(contrast.effect))]
             columns = np.unique(contrast.columns[np.concatenate(passing)])
-        columns = columns[~np.isin(columns, list(found.hidden[view.name]))]
+        names = column_names(view)
+        columns = columns[~names[columns].isin(screen.hidden[view.name])]
         # The size of a sparse matrix is that of its entries.
         is_mostly_zero = view.values.size < _SPARSE_SHARE * np.prod(view.values.shape)
         gain = _SPARSE_GAIN if is_mostly_zero else 1
         columns = columns[: room // (len(views) - n_done) * gain]
         room -= len(columns) // gain
         codes, *scales = _as_bytes(_values(view, rows, columns))
-        for name, lowest, step in zip(column_names(view, columns), *scales, strict=True):
+        for name, lowest, step in zip(names[columns], *scales, strict=True):
             features.append((name, view.name, lowest, step, unit_of(contrast.reading.column(name))))
         blocks.append(codes.T.ravel())
     return {"features": features, "featureValues": np.concatenate(blocks)}

@@ -8,7 +8,7 @@ import pandas as pd
 from nearkin.analysis.artefacts import BatchEffect, batch_effects, gap_warnings, mirror_warnings
 from nearkin.analysis.associations import find_associations
 from nearkin.analysis.markers import Contrast, contrasts_by_level, marker_table
-from nearkin.analysis.partitions import Network, describe_network
+from nearkin.analysis.partitions import Network, cluster_members, describe_network, leading_nodes
 from nearkin.analysis.profiles import profile_table
 from nearkin.analysis.survival import Outcome, Survival, survival_of
 from nearkin.data.dataset import Array, Dataset, Study, as_text
@@ -16,6 +16,7 @@ from nearkin.data.matrices import missing_cells
 from nearkin.estimators.diagnostics import diagnose_quickly
 from nearkin.estimators.fitting import STABLE
 from nearkin.evaluation.metrics import score
+from nearkin.output.network import nodes_of
 
 TABLES = ("profiles.csv", "markers.csv", "view_shares.csv", "axis_features.csv", "survival.csv")
 
@@ -28,14 +29,13 @@ class Findings:
     levels: dict[int, Array]  # The labels at each level of the tree, coarse to fine.
     contrasts: dict[int, list[Contrast]]  # By level.
     missing_cells: dict[str, int]
-    sheet: dict[str, pd.Series]  # The label column, then the sample sheet's.
     associations: pd.DataFrame
     scores: dict[str, float] | None
     outcome: Outcome | None
     survival: Survival | None
+    nodes: pd.DataFrame  # The rows of nodes.csv, and none if there is no graph.
     network: Network | None
     batches: dict[str, BatchEffect]
-    axis_features: pd.DataFrame | None
     diagnostics: Any
     imputation_error: dict[str, dict[str, float | None]]
     warnings: list[str]
@@ -45,14 +45,8 @@ class Findings:
         return self.study.dataset
 
     @property
-    def label_name(self) -> str | None:
-        """That of the known labels in the `sheet`, if there are any."""
-        return None if self.study.labels is None else next(iter(self.sheet))
-
-    @property
     def is_graph(self) -> bool:
-        """A tissue has links too, but they are not the user's."""
-        return self.dataset.adjacency is not None and self.dataset.coordinates is None
+        return not self.nodes.empty
 
     @property
     def has_shares(self) -> bool:
@@ -72,8 +66,8 @@ class Findings:
             samples = pd.DataFrame({"id": self.dataset.ids, "cluster": model.labels_})
             shares = pd.DataFrame(model.view_shares_, columns=model.view_names_)
             tables["view_shares.csv"] = pd.concat([samples, shares], axis=1)
-        if self.axis_features is not None and len(self.axis_features):
-            tables["axis_features.csv"] = self.axis_features
+        if (features := model.axis_features_) is not None and len(features):
+            tables["axis_features.csv"] = features
         if self.survival:
             tables["survival.csv"] = self.survival.curves
         return tables
@@ -92,11 +86,15 @@ class Findings:
             "clusters": self.survival.clusters.to_dict("records"),
             "curves": self.survival.curves.to_dict("records"),
         }
-        network = self.network and {
-            "modularity": self.network.modularity,
-            "conductance": self.network.conductance,
-            "central_members": [self.dataset.ids[rows] for rows in self.network.central],
-        }
+        network = None
+        if self.network:
+            central = leading_nodes(self.nodes, "centrality")
+            members = cluster_members(central["cluster"].to_numpy(), self.model.n_clusters_)
+            network = {
+                "modularity": self.network.modularity,
+                "conductance": self.network.conductance,
+                "central_members": [central["id"].iloc[rows].tolist() for rows in members],
+            }
         return {
             "diagnostics": self.diagnostics and asdict(self.diagnostics),
             "imputation_error": self.imputation_error,
@@ -120,15 +118,17 @@ def examine(
     is_target = kinds.isin(kinds[labels >= 0].unique()).to_numpy()
     if study.labels is not None:  # A node of another kind is not wrong for having no cluster.
         study = replace(study, labels=study.labels.where(is_target))
-    sheet = _sheet(study)
-    # A time means nothing without its event, so neither is compared as a plain column.
-    censored = (outcome.time_name, outcome.event_name) if outcome else ()
+    sheet = sheet_of(study)
+    if outcome:  # A time means nothing without its event, so neither is compared as a plain column.
+        del sheet[outcome.time_name], sheet[outcome.event_name]
     n_missing = {view.name: int(missing_cells(view).sum()) for view in dataset.views}
     has_gaps = any(n_missing.values()) or not dataset.presence()[is_target].all()
     diagnostics = diagnose_quickly(model, dataset) if refit else None
     # Roles are meant to follow the degree.
     suspects = replace(dataset, adjacency=None) if "by" in model.choices_ else dataset
     levels = model.result_.labels_by_level()
+    # A tissue's links are not the user's.
+    is_graph = dataset.adjacency is not None and dataset.coordinates is None
     return Findings(
         model=model,
         study=study,
@@ -136,14 +136,15 @@ def examine(
         levels=levels,
         contrasts=contrasts_by_level(dataset, levels if refit else {model.n_clusters_: labels}),
         missing_cells=n_missing,
-        sheet=sheet,
-        associations=find_associations(labels, {n: sheet[n] for n in sheet if n not in censored}),
+        associations=find_associations(labels, sheet),
         scores=known_scores(study, labels),
         outcome=outcome,
         survival=survival_of(labels, outcome) if outcome else None,
-        network=describe_network(dataset.adjacency, labels, model.n_clusters_),
+        nodes=nodes_of(model, dataset) if is_graph else pd.DataFrame(),
+        network=describe_network(dataset.adjacency, labels, model.n_clusters_)
+        if is_graph
+        else None,
         batches=batch_effects(model, dataset),
-        axis_features=model.axis_features_,
         diagnostics=diagnostics,
         imputation_error=model.imputation_error(dataset) if refit and has_gaps else {},
         warnings=[
@@ -180,7 +181,8 @@ def display_names(study: Study) -> Array | None:
     return as_text(names)
 
 
-def _sheet(study: Study) -> dict[str, pd.Series]:
+def sheet_of(study: Study) -> dict[str, pd.Series]:
+    """The label column, then the sample sheet's."""
     sheet = {} if study.labels is None else {str(study.labels.name or "label"): study.labels}
     for name, column in () if study.metadata is None else study.metadata.items():
         if name != "Label" or display_names(study) is None:

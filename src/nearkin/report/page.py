@@ -7,6 +7,7 @@ import shlex
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from inspect import unwrap
@@ -23,7 +24,7 @@ from markupsafe import Markup
 import nearkin
 from nearkin.analysis.artefacts import batch_columns
 from nearkin.analysis.associations import FEW, SIGNIFICANT
-from nearkin.analysis.partitions import common_parts, node_table
+from nearkin.analysis.partitions import common_parts
 from nearkin.analysis.profiles import described_views
 from nearkin.analysis.survival import read_outcome
 from nearkin.data.dataset import Array, Dataset, Study
@@ -42,7 +43,7 @@ from nearkin.report.descriptions import MARKED_VIEWS, describe_levels
 from nearkin.report.explorer import explore
 from nearkin.report.figures import features, flow, links, maps, overview, sheet
 from nearkin.report.findings import Findings, display_names, examine
-from nearkin.report.privacy import Cleared, clear, is_personal, without_rare_values
+from nearkin.report.privacy import Screen, is_personal, without_rare_values
 from nearkin.report.provenance import (
     call_text,
     folder_hider,
@@ -169,30 +170,33 @@ def write_findings(
 
     `command` holds the program's arguments. No folder of theirs or of `sources` is shown.
     """
-    found = clear(found, anonymous)
     model = found.model
     dataset = found.dataset
+    screen = Screen(found.study, model.result_, anonymous)
+    contrasts = {level: screen.contrasts(own) for level, own in found.contrasts.items()}
+    survival = found.outcome and screen.survival(model.labels_, found.outcome)
+    found = replace(found, contrasts=contrasts, survival=survival)
     hide = folder_hider(sources, command)
-    keys = level_keys(model.result_, found.rare_labels)
-    levels = list(describe_levels(found, keys))
-    nodes = node_table(dataset.adjacency, model.labels_) if found.is_graph else pd.DataFrame()
-    data = explore(found, levels, nodes)
-    held = _held_columns(found, data)
+    keys = level_keys(model.result_, screen.rare_labels)
+    levels = list(describe_levels(found, screen, keys))
+    data = explore(found, screen, levels)
+    held = _held_columns(data)
     assigned = np.flatnonzero(model.labels_ >= 0)
     choices = dict(model.choices_)
     remarks = [note for note in choices.pop("notes", ()) if note not in warnings]
     # What was said while reading and fitting may quote any id or cell.
     others = [text for text in warnings if text not in found.warnings]
     parts, clusters_of_parts = common_parts(found.levels)
-    _fill(
+    write_page(
         path,
         "report.html",
-        warnings=found.texts(map(hide, found.warnings if anonymous else found.warnings + others)),
+        warnings=screen.texts(map(hide, found.warnings if anonymous else found.warnings + others)),
         found=found,
+        screen=screen,
         method=type(model).__name__,
         n_unshown=len(others) if anonymous else 0,
-        remarks=found.texts(remarks),
-        notes=[] if anonymous else found.texts(map(hide, found.study.notes)),
+        remarks=screen.texts(remarks),
+        notes=[] if anonymous else screen.texts(map(hide, found.study.notes)),
         command=shlex.join(["nearkin", *map(hide, command)]) if command else call_text(model),
         seed=seed_of(model),
         methods=" ".join(methods_sentences(found)),
@@ -202,14 +206,14 @@ def write_findings(
         levels=levels,
         tree=partial(overview.tree_figure, clusters_of_parts, np.bincount(parts), keys),
         rivals=_rivals(model.n_clusters_scores_, model.n_clusters_),
-        **_network(found, nodes, keys[model.n_clusters_]),
+        **_network(found, keys[model.n_clusters_]),
         is_edited=is_regrouped(model),
         doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
         targets=dataset if found.is_target.all() else dataset.take(found.is_target),
         n_features=sum(view.values.shape[1] for view in described_views(dataset)),
         losses={name: loss for name, loss in model.history_.items() if name != "total"},
-        columns=_ranked(found),
-        batch_table=_batch_table(found),
+        columns=_ranked(found, screen),
+        batch_table=_batch_table(found, anonymous),
         features=features,
         flow=flow,
         links=links,
@@ -226,12 +230,12 @@ def write_findings(
     return f"The report holds ids, results and {n_held:,} columns; --anonymous keeps them out."
 
 
-def _held_columns(found: Findings, data: dict[str, Any]) -> pd.Series:
+def _held_columns(data: dict[str, Any]) -> pd.Series:
     """By view, the columns of which the page holds each value. The sheet's are under ""."""
     # A category's levels are features named "column=level".
     pairs = [(view, name.partition("=")[0]) for name, view, *_ in data["features"]]
-    pairs += [("", found.label_name), *((own["view"], own["name"]) for own in data["columns"])]
-    return pd.DataFrame(pairs).dropna().groupby(0)[1].unique()
+    pairs += [(own["view"], own["name"]) for own in data["columns"]]
+    return pd.DataFrame(pairs, columns=["view", "name"]).groupby("view")["name"].unique()
 
 
 def _rivals(scores: Mapping[int, float], chosen: int) -> list[int]:
@@ -241,15 +245,13 @@ def _rivals(scores: Mapping[int, float], chosen: int) -> list[int]:
     return [count for count in sorted(scores) if 1 < chosen != count and scores[count] >= least]
 
 
-def _network(found: Findings, nodes: pd.DataFrame, key: Key) -> dict[str, Any]:
+def _network(found: Findings, key: Key) -> dict[str, Any]:
     """The nodes with their names. Each kind that was not clustered is one more group, in grey."""
     if not found.is_graph:
         return {"kinds": []}
-    nodes = nodes.assign(
-        id=found.dataset.ids, name=display_names(found.study), kind=found.dataset.node_kind
-    )
+    nodes = found.nodes.assign(name=display_names(found.study), kind=found.dataset.node_kind)
     groups, kinds = pd.factorize(nodes["kind"].mask(found.is_target))
-    nodes["cluster"] = np.where(groups < 0, found.model.labels_, len(key) + groups)
+    nodes["cluster"] = np.where(groups < 0, nodes["cluster"], len(key) + groups)
     nodes["name"] = nodes["name"].mask(nodes["name"].isna(), nodes["id"])
     return {
         "nodes": nodes,
@@ -258,7 +260,7 @@ def _network(found: Findings, nodes: pd.DataFrame, key: Key) -> dict[str, Any]:
     }
 
 
-def _ranked(found: Findings) -> list[Any]:
+def _ranked(found: Findings, screen: Screen) -> list[Any]:
     """The sheet's columns: those that pass their test come first, then the closest.
 
     One that is a feature too is no evidence, nor is one with just the labels that guided the fit.
@@ -267,7 +269,7 @@ def _ranked(found: Findings) -> list[Any]:
     fitted = {name for view in tables for name in (*(view.columns or ()), *view.categories)}
     known = found.model.known_
     is_given = known is not None and found.dataset.ids.isin(known["id"])
-    guiding = [name for name, own in found.sheet.items() if np.array_equal(own.notna(), is_given)]
+    guiding = [name for name, own in screen.sheet.items() if np.array_equal(own.notna(), is_given)]
     table = found.associations
     table = table.assign(
         passes=table["p_adjusted"] < SIGNIFICANT,
@@ -277,27 +279,23 @@ def _ranked(found: Findings) -> list[Any]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _batch_table(found: Cleared) -> pd.DataFrame | None:
+def _batch_table(found: Findings, anonymous: bool) -> pd.DataFrame | None:
     """The batches by the clusters. Batches that are dates or people are only numbered."""
     for column in batch_columns(found.dataset):
         if is_personal("", column, is_label=True):
             column = column.rank(method="dense")
-        elif found.anonymous:
+        elif anonymous:
             column = without_rare_values(column)
         return cross_table(found.model.labels_, column)[0]
     return None
 
 
-def write_page(path: Path | str, title: str, sections: Mapping[str, str], **context: Any) -> None:
-    """`sections` has each heading, by the name of its file in templates/sections.
+def write_page(path: Path | str, template: str = "base.html", **context: Any) -> None:
+    """The plain page takes a `title`, `warnings`, and headings as `sections`.
 
-    Those see the `context`, and draw a figure with `plot(figure)`. A `lead` and `warnings` in it
-    go under the title.
+    Those go by the names of their files in templates/sections. They see the `context`, and draw
+    a figure with `plot(figure)`.
     """
-    _fill(path, "base.html", title=title, sections=sections, **context)
-
-
-def _fill(path: Path | str, template: str, **context: Any) -> None:
     page = _environment().get_template(template).render(context)
     with atomic_file(path) as temporary:
         temporary.write_text(page, encoding="utf-8")

@@ -1,27 +1,21 @@
 """The report of `nearkin predict`: new samples beside the fitted ones."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nearkin.analysis.markers import contrasts
-from nearkin.analysis.survival import Outcome, survival_of
-from nearkin.data.dataset import Array, Study
-from nearkin.model.anonymity import FEWEST
+from nearkin.analysis.survival import Outcome
+from nearkin.data.dataset import Study
 from nearkin.model.assignment import ASSIGNED, UNLIKE
-from nearkin.numerics.kmeans import small_groups
-from nearkin.numerics.rows import row_shares
 from nearkin.report.figures.features import markers_figure
-from nearkin.report.figures.maps import overlay_figure
-from nearkin.report.findings import Findings
+from nearkin.report.figures.maps import overlay_figure, pooled
 from nearkin.report.page import write_page
-from nearkin.report.privacy import clear
+from nearkin.report.privacy import Screen
 from nearkin.report.provenance import folder_hider
 from nearkin.report.style import Key, model_key, other_color
 
@@ -44,16 +38,9 @@ def write_placement(
     labels = (table["new_group"] + model.n_clusters_).fillna(table["cluster"]).to_numpy(int)
     groups = range(table["new_group"].nunique())
     studied = labels[table.index.get_indexer(study.dataset.ids)]
-    findings: dict[str, Any] = dict.fromkeys(Findings.__annotations__) | {
-        "model": SimpleNamespace(result_=model.result_, labels_=studied),
-        "study": replace(study, labels=None),
-        "sheet": {} if study.metadata is None else dict(study.metadata),
-        "contrasts": {0: contrasts(study.dataset, studied) if groups else []},
-        "outcome": outcome,
-        "survival": outcome and survival_of(studied, outcome),
-    }
-    found = clear(Findings(**findings), anonymous)
-    key = model_key(model, found.rare_labels)
+    screen = Screen(study, model.result_, anonymous)
+    survival = outcome and screen.survival(studied, outcome)
+    key = model_key(model, screen.rare_labels)
     key = Key(
         key.titles + [f"new group {group}" for group in groups],
         key.colors + [other_color(_FIRST_NEW_HUE + group) for group in groups],
@@ -64,36 +51,27 @@ def write_placement(
     new = placed.embedding_[has_place], labels[has_place]
     ids = table.index[has_place]
     if anonymous:
-        fitted = _pooled(*fitted)
-        new = _pooled(*new)
+        fitted = pooled(*fitted)
+        new = pooled(*new)
         ids = np.full(len(new[1]), "")
     sections = {
         "new_map": len(ids) and "Map",
         "shares": "Shares",
         "new_groups": groups and "New groups",
-        "survival": found.survival and "Survival",
+        "survival": survival and "Survival",
     }
     write_page(
         path,
-        "New samples",
-        {name: heading for name, heading in sections.items() if heading},
+        title="New samples",
+        sections={name: heading for name, heading in sections.items() if heading},
         # What was said while reading may quote any id or cell.
-        warnings=[] if anonymous else found.texts(map(folder_hider(sources), warnings)),
+        warnings=[] if anonymous else screen.texts(map(folder_hider(sources), warnings)),
         anonymous=anonymous,
         key=key,
         overlay=partial(overlay_figure, *fitted, key, *new, ids),
         then=model.result_.sizes.tolist(),
         now=pd.Series(labels).value_counts(),
-        contrasts=found.contrasts[0],
+        contrasts=groups and screen.contrasts(contrasts(study.dataset, studied)),
         markers_figure=markers_figure,
-        survival=found.survival,
+        survival=survival,
     )
-
-
-def _pooled(points: Array, labels: Array) -> tuple[Array, Array]:
-    """The mean of each few neighbours of one cluster, and that cluster."""
-    if not len(labels):
-        return points, labels
-    groups = small_groups(points, FEWEST, labels)
-    groups = groups[groups.sum(axis=1) >= FEWEST]
-    return row_shares(groups) @ points, labels[groups.indices[groups.indptr[:-1]]]

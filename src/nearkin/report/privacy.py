@@ -5,8 +5,8 @@ A column is personal if it holds names, addresses, dates or id-like numbers. Dou
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,15 @@ from nearkin.analysis.markers import Contrast
 from nearkin.analysis.notation import sheet_words, table_reading
 from nearkin.analysis.profiles import category_levels, column_names, described_views
 from nearkin.analysis.survival import Outcome, Survival, survival_of
-from nearkin.data.dataset import Array, View, as_text
-from nearkin.data.reading import TableReading
+from nearkin.data.dataset import Array, Study, View, as_text
+from nearkin.data.reading import TableReading, level_columns
 from nearkin.ingest.columns.dates import is_date
+from nearkin.ingest.columns.parsing import thinned
 from nearkin.model.anonymity import FEWEST, rare_columns, rare_values
+from nearkin.model.result import Result
 from nearkin.numerics.rows import dense
 from nearkin.report.figures.sheet import round_step
-from nearkin.report.findings import Findings
+from nearkin.report.findings import sheet_of
 
 _TABLE_COLUMNS = 200  # A wider view is an assay, whose columns may be named anything.
 _QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
@@ -73,87 +75,93 @@ _OF_PEOPLE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Cleared(Findings):
-    """Findings less all that must not go out, with what the page needs to keep to that."""
+class Screen:
+    """What must stay out of the page of one study. All that is said of the samples passes it."""
 
-    anonymous: bool
-    withheld: list[str]  # The names of the personal columns.
-    hidden: dict[str, dict[int, str]]  # By view, their names by position.
-    words: set[str]  # Their values, which a note may quote.
-    rare_labels: list[str]  # Those that guided the fit, and may not name a cluster.
+    def __init__(self, study: Study, result: Result, anonymous: bool) -> None:
+        self.anonymous = anonymous
+        # The labels that guided the fit, and may not name a cluster.
+        self.rare_labels = result.rare["labels"] if anonymous and result.rare else []
+        self.withheld = set[str]()  # The names of the personal columns.
+        self.sheet: dict[str, pd.Series] = {}  # The others of the sample sheet.
+        self.labels: pd.Series | None = None  # That of the known labels.
+        # By view, the features whose values may not be shown, and those that may not be named.
+        self.hidden: dict[str, set[str]] = {}
+        self._barred: dict[str, set[str]] = {}
+        self._values = list(study.dataset.ids) if anonymous else []  # A note may quote them.
+        for name, column in sheet_of(study).items():
+            self._add_column(name, column, is_label=column is study.labels)
+        for view in described_views(study.dataset):
+            self._add_view(view, table_reading(study.dataset, view))
+
+    def _add_column(self, name: str, column: pd.Series, is_label: bool) -> None:
+        if is_personal(name, column, is_label):
+            self.withheld.add(name)
+            self._values.extend(column.dropna().unique())
+            return
+        if self.anonymous:
+            column = without_rare_values(column)
+        elif not is_label and column.dtype.kind not in "biuf":
+            column = _without_levels(column, _SHARED)  # It may hold a name here and there.
+        self.sheet[name] = column
+        if is_label:
+            self.labels = column
+
+    def _add_view(self, view: View, reading: TableReading) -> None:
+        personal = set(_personal_columns(view, reading))
+        self.withheld |= personal
+        # A cluster's rounded mean of a number tells of nobody, but a level may be a name.
+        barred = set[str]()
+        for name in self.withheld & view.categories.keys():
+            barred.update(level_columns(name, view.categories[name]))
+            self._values.extend(view.categories[name])
+        if self.anonymous:
+            rare = column_names(view)[rare_columns(view)]
+            barred.update(rare)
+            self._values.extend(rare if view.kind != "table" else ())
+        self._barred[view.name] = barred
+        self.hidden[view.name] = personal | barred
 
     def texts(self, texts: Iterable[str]) -> list[str]:
         """The notes or warnings, with … for each personal value that they quote."""
+        words = {str(value)[:_QUOTED_LETTERS].strip() for value in self._values}
 
         def cover(quote: re.Match[str]) -> str:
-            return "…" if quote[2].strip() in self.words else masked(quote[0])
+            return "…" if quote[2].strip() in words else masked(quote[0])
 
         return [_QUOTED.sub(cover, text) for text in texts]
+
+    def contrasts(self, found: list[Contrast]) -> list[Contrast]:
+        kept = [each.take(~pd.Index(each.features).isin(self._barred[each.view])) for each in found]
+        return list(map(_without_thin_means, kept)) if self.anonymous else kept
+
+    def axis_features(self, table: pd.DataFrame) -> pd.DataFrame:
+        pairs = zip(table["view"], table["feature"], strict=True)
+        return table.loc[
+            [view in self._barred and own not in self._barred[view] for view, own in pairs]
+        ]
+
+    def survival(self, labels: Array, outcome: Outcome) -> Survival | None:
+        """Each step of a curve is someone's time, so an anonymous page draws rounded ones."""
+        exact = survival_of(labels, outcome)
+        if not self.anonymous:
+            return exact
+        last = pd.Series(outcome.time).nlargest(FEWEST).min()  # Those who outlast it are censored.
+        step = round_step(last or 1) / 2
+        large = exact.clusters["cluster"][exact.clusters["samples"] >= FEWEST]
+        if large.empty:
+            return None
+        rounded = replace(
+            outcome,
+            time=np.ceil(outcome.time.clip(max=last) / step) * step,
+            event=outcome.event * ~(outcome.time > last),
+        )
+        coarse = survival_of(np.where(np.isin(labels, large), labels, -1), rounded)
+        return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
 
 
 def masked(text: str) -> str:
     return _PHONE.sub("[number]", _EMAIL.sub("[e-mail]", text))
-
-
-def clear(found: Findings, anonymous: bool) -> Cleared:
-    dataset = found.dataset
-    label = found.label_name
-    sheet = {}
-    withheld = set()
-    values = list(dataset.ids.astype(str)) if anonymous else []
-    for name, column in found.sheet.items():
-        if is_personal(name, column, is_label=name == label):
-            withheld.add(name)
-            values.extend(column.dropna().unique())
-        elif anonymous:
-            sheet[name] = without_rare_values(column)
-        elif name == label or column.dtype.kind in "biuf":
-            sheet[name] = column
-        else:  # A column of categories may hold a remark or a name here and there.
-            sheet[name] = _without_levels(column, _SHARED)
-    study = replace(found.study, labels=None) if label in withheld else found.study
-
-    hidden = {
-        view.name: _personal_features(view, table_reading(dataset, view)) for view in dataset.views
-    }
-    withheld.update(*(own.values() for own in hidden.values()))
-    # A cluster's rounded mean of a number tells of nobody, but a category's level may be a name.
-    barred = {}
-    for view in dataset.views:
-        barred[view.name] = list(hidden[view.name].keys() & category_levels(view))
-        if anonymous:
-            rare = np.flatnonzero(rare_columns(view)).tolist()
-            barred[view.name] += rare
-            values.extend(column_names(view, rare) if view.kind != "table" else ())
-        values.extend(level for name in withheld for level in view.categories.get(name, ()))
-    contrasts = {
-        level: [each.take(~np.isin(each.columns, barred[each.view])) for each in own]
-        for level, own in found.contrasts.items()
-    }
-    survival = found.survival
-    if anonymous:
-        contrasts = {level: list(map(_thinned, own)) for level, own in contrasts.items()}
-        if survival and found.outcome:
-            survival = _coarse(survival, found.outcome, found.model.labels_)
-    kept = replace(
-        found,
-        study=study,
-        sheet=sheet,
-        contrasts=contrasts,
-        survival=survival,
-        axis_features=_axis_features(found, barred),
-    )
-    words = {str(value)[:_QUOTED_LETTERS].strip() for value in values}
-    known = found.model.result_.rare if anonymous else None
-    return Cleared(
-        **vars(kept),
-        anonymous=anonymous,
-        withheld=sorted(withheld),
-        hidden=hidden,
-        words=words,
-        rare_labels=known["labels"] if known else [],
-    )
 
 
 def without_rare_values(column: pd.Series) -> pd.Series:
@@ -170,7 +178,7 @@ def _without_levels(column: pd.Series, fewest: int) -> pd.Series:
     return words.mask(words.isin(rare_values(words, fewest)), "(other)")
 
 
-def _thinned(contrast: Contrast) -> Contrast:
+def _without_thin_means(contrast: Contrast) -> Contrast:
     """Without the means of a few samples, and the features that mark no cluster.
 
     A scale's steps go by their numbers, since a mean may lie on one that few have chosen.
@@ -185,52 +193,20 @@ def _thinned(contrast: Contrast) -> Contrast:
     return contrast.take((changes["p_adjusted"] < SIGNIFICANT).any(axis=0))
 
 
-def _axis_features(found: Findings, barred: dict[str, list[int]]) -> pd.DataFrame | None:
-    table = found.axis_features
-    if table is None:
-        return None
-    is_kept = np.zeros(len(table), bool)
-    for view in described_views(found.dataset):
-        is_barred = table["feature"].isin(column_names(view, barred[view.name]))
-        is_kept |= (table["view"] == view.name) & ~is_barred
-    return table[is_kept]
-
-
-def _coarse(exact: Survival, outcome: Outcome, labels: Array) -> Survival | None:
-    """Each step of a curve is someone's time, so the curves and medians take rounded ones."""
-    last = pd.Series(outcome.time).nlargest(FEWEST).min()  # Those who outlast it are censored.
-    step = round_step(last or 1) / 2
-    large = exact.clusters["cluster"][exact.clusters["samples"] >= FEWEST]
-    if large.empty:
-        return None
-    rounded = replace(
-        outcome,
-        time=np.ceil(outcome.time.clip(max=last) / step) * step,
-        event=outcome.event * ~(outcome.time > last),
-    )
-    coarse = survival_of(np.where(np.isin(labels, large), labels, -1), rounded)
-    return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
-
-
-def _personal_features(view: View, reading: TableReading) -> dict[int, str]:
-    """The positions of a view's personal columns, with their names."""
+def _personal_columns(view: View, reading: TableReading) -> Iterator[str]:
     levels = category_levels(view)
-    if view.kind in ("words", "vectors") or view.values.shape[1] - len(levels) > _TABLE_COLUMNS:
-        return {}
-    rows = np.flatnonzero(view.present)
-    values = dense(view.values[rows[:: len(rows) // _INSPECTED_ROWS + 1]])
-    categories = {
-        name: is_personal(name, pd.Series(np.repeat(own, _SHARED)))
-        for name, own in view.categories.items()
-    }
-    found = {at: name for at, (name, _) in levels.items() if categories[name]}
-    for at, name in enumerate(column_names(view, range(values.shape[1]))):
+    if view.kind == "words" or view.values.shape[1] - len(levels) > _TABLE_COLUMNS:
+        return
+    for name, own in view.categories.items():
+        if is_personal(name, pd.Series(np.repeat(own, _SHARED))):
+            yield name
+    values = dense(view.values[thinned(np.flatnonzero(view.present), _INSPECTED_ROWS)])
+    for at, name in enumerate(column_names(view)):
         if at not in levels and (
             reading.column(name).kind == "date"
             or is_personal(name.partition("=")[0], pd.Series(values[:, at]))
         ):
-            found[at] = name
-    return found
+            yield name
 
 
 def is_personal(name: str, column: pd.Series, is_label: bool = False) -> bool:
@@ -241,7 +217,7 @@ def is_personal(name: str, column: pd.Series, is_label: bool = False) -> bool:
         return False
     if column.dtype.kind == "M" or _PERSONAL.search(_HARMLESS.sub("", spaced)):
         return True
-    some = known.iloc[:: len(known) // _INSPECTED_ROWS + 1]
+    some = thinned(known, _INSPECTED_ROWS)
     if column.dtype.kind in "iuf":
         is_numbered = _PERSON.fullmatch(spaced.removesuffix(" number")) and is_measurement(column)
         return bool(is_numbered) or _are_id_like(some.to_numpy(float))
@@ -277,6 +253,5 @@ def _are_id_like(numbers: Array) -> bool:
     low, middle, high = np.quantile(numbers, [0.25, 0.5, 0.75])
     if middle >= _LEAST_ID and high < _ID_SPREAD * low and np.mean(numbers % 10 == 0) < _MOST:
         return True
-    return len(numbers) >= _SHORTEST_RUN and len(np.unique(numbers)) == len(numbers) > np.ptp(
-        numbers
-    )
+    is_running = len(np.unique(numbers)) == len(numbers) > np.ptp(numbers)
+    return is_running and len(numbers) >= _SHORTEST_RUN

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from nearkin.analysis.partitions import group_rows, node_table, weights_between
+from nearkin.analysis.partitions import group_rows, leading_nodes, node_table, weights_between
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.data.matrices import undirected
@@ -42,7 +42,6 @@ _LINES = {
     "showlegend": False,
 }
 
-_LEADING = 5
 _NAMED = 12
 _HEIGHT = 680
 _LINE = 0.09  # The height of a name, where the nodes lie from -1 to 1.
@@ -142,12 +141,6 @@ def plot_network(
     if not nodes["degree"].any():
         raise InputError("The graph has no link between two nodes, so there is nothing to draw.")
     return network_figure(links, nodes, key)
-
-
-def leading_nodes(nodes: pd.DataFrame, measure: str, count: int = _LEADING) -> pd.DataFrame:
-    """Each cluster's linked nodes with the highest measure. Of equals, those with most links."""
-    members = nodes[(nodes["degree"] > 0) & nodes["centrality"].notna()]
-    return members.sort_values([measure, "degree"], ascending=False).groupby("cluster").head(count)
 
 
 def network_figure(adjacency: csr_array, nodes: pd.DataFrame, key: Key) -> Plot:

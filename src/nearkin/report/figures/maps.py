@@ -11,7 +11,9 @@ from nearkin.analysis.associations import is_measurement
 from nearkin.data.dataset import Array
 from nearkin.data.errors import InputError
 from nearkin.ingest.columns.parsing import thinned
-from nearkin.numerics.rows import ranks_within
+from nearkin.model.anonymity import FEWEST
+from nearkin.numerics.kmeans import small_groups
+from nearkin.numerics.rows import ranks_within, row_shares
 from nearkin.report.style import (
     Key,
     Plot,
@@ -226,6 +228,15 @@ def mapped_rows(levels: Sequence[Array]) -> Array:
     """Without evidence, a sample has no place among the others."""
     rows = np.flatnonzero(levels[0] >= 0)
     return rows[drawn_rows([labels[rows] for labels in levels], MAX_POINTS)]
+
+
+def pooled(points: Array, labels: Array) -> tuple[Array, Array]:
+    """For an anonymous page: the mean of each few neighbours of one label, and that label."""
+    if not len(labels):
+        return points, labels
+    groups = small_groups(points, FEWEST, labels)
+    groups = groups[groups.sum(axis=1) >= FEWEST]
+    return row_shares(groups) @ points, labels[groups.indices[groups.indptr[:-1]]]
 
 
 def dot_size(n_points: int, is_tissue: bool) -> float:

@@ -131,10 +131,7 @@ def plot_survival(survival: Survival, *, names: Sequence[str] | None = None) -> 
     >>> plot_survival(survival).layout.title.text
     'Survival by cluster, log-rank p = 0.09'
     """
-    return survival_figure(survival, keyed(survival.clusters["cluster"], names)[1])
-
-
-def survival_figure(survival: Survival, key: Key) -> Plot:
+    key = keyed(survival.clusters["cluster"], names)[1]
     curves = survival.curves.groupby("cluster")
     end = survival.curves["time"].max() or 1
     ticks = np.arange(end // round_step(end) + 1) * round_step(end)

@@ -23,7 +23,7 @@ class Panel {
   }
 
   get places() {
-    const [x, y] = this.layouts[this.isTissue ? 0 : byId("layout").value];
+    const [x, y] = this.axes.slice(this.isTissue ? 0 : 2 * byId("layout").value);
     return { x, y };
   }
 
