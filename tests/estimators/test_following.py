@@ -95,8 +95,8 @@ def test_a_split_a_merge_and_a_loss():
     (flows,) = plot_changes(later).data
     assert sorted(flows.link.value) == [35, 40, 45, 45, 50, 55]
     shades = dict(zip(flows.node.label, flows.node.color, strict=True))
-    assert shades["0 A"] == shades["1 A.1 (split, 55)"] != shades["1 B"]
-    assert shades["1 B"] == shades["0 B + C (merged, 95)"]
+    assert shades["0 A"] == shades["1 A.1<br>split, 55"] != shades["1 B"]
+    assert shades["1 B"] == shades["0 B + C<br>merged, 95"]
 
 
 def test_a_cluster_that_sheds_a_small_one_continues(earlier):

@@ -334,6 +334,17 @@ def test_other_kinds_relations_labels_and_bridges_are_shown(path, made_up):
     assert "<li>its name</li>" in page and 'id="withheld"' not in page
 
 
+def test_nodes_do_not_lack_the_view_of_another_kind(path, made_up):
+    links = np.zeros((44, 44))
+    links[np.arange(40), 40 + np.arange(40) % 2] = 1
+    labels = np.append(np.arange(40) % 2, [-1] * 4)
+    genres = np.where(labels[:, None] < 0, np.eye(44, 2, -40), np.nan)
+    model = made_up.Fitted(range(44), ["films"], labels_=labels)
+    kinds = np.where(labels < 0, "film", "user")
+    write_report(path, model, {"films": genres}, adjacency=links, node_kind=kinds)
+    assert not re.search('have features|Lacks|sets it apart|id="(markers|views)"', body(path))
+
+
 def test_a_followed_run_has_its_flow_and_the_earlier_colours(path):
     labels = np.repeat([0, 1, 2], [60, 40, 20])
     table = pd.DataFrame(np.random.default_rng(0).normal(9 * np.eye(3)[labels])).rename(

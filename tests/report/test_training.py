@@ -17,7 +17,14 @@ def section(path, history, settings):
     model = {"history_": history, "choices_": {"settings": settings}, "n_clusters_scores_": {}}
     losses = {name: loss for name, loss in history.items() if name != "total"}
     rest = {"voters": None, "is_edited": False, "known": None, "overview": overview}
-    write_page(path / "page.html", "", {"evidence": "Evidence"}, model=model, losses=losses, **rest)
+    write_page(
+        path / "page.html",
+        title="",
+        sections={"evidence": "Evidence"},
+        model=model,
+        losses=losses,
+        **rest,
+    )
     return (path / "page.html").read_text(encoding="utf-8").split("</main>")[0]
 
 

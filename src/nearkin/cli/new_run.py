@@ -24,7 +24,7 @@ from nearkin.ingest.read_options import for_model
 from nearkin.model.anonymity import obstacle_to_anonymity
 from nearkin.output import imputed
 from nearkin.output.folder import read_record
-from nearkin.output.network import nodes_of, write_graph
+from nearkin.output.network import write_graph
 from nearkin.output.results import (
     CLUSTER_FILES,
     level_table,
@@ -104,7 +104,7 @@ def examine_and_write(job: Job, asked: Results, make_model: Callable[[Study, Kno
                 job.record |= write_clusters(stage, everyone, raw, kind=whole.dataset.node_kind)
                 write_tables(stage, found.tables() | tables, raw)
                 if found.is_graph:
-                    _write_network(job, stage, model, study)
+                    _write_network(job, stage, found)
                 _save_model(stage / MODEL, model, asked.anonymous, terminal)
             if imputed_files:
                 with terminal.step("imputing") as update:
@@ -224,15 +224,14 @@ def _facts(asked: Results, found: Findings) -> dict[str, Any]:
     }
 
 
-def _write_network(job: Job, stage: Path, model: Any, study: Study) -> None:
+def _write_network(job: Job, stage: Path, found: Findings) -> None:
     name = "nodes.csv"
     # Users call their own table of features that.
     if (job.folder / name).exists() and name not in read_record(job.folder)["outputs"]:
         name = "clustered_nodes.csv"
-    nodes = nodes_of(model, study.dataset)
-    write_table(stage / name, nodes, job.options.raw_ids)
+    write_table(stage / name, found.nodes, job.options.raw_ids)
     if graph_format := job.record.get("graph_format"):
-        write_graph(stage / f"graph.{graph_format}", model, study, nodes)
+        write_graph(stage / f"graph.{graph_format}", found.model, found.study, found.nodes)
 
 
 def _save_model(path: Path, model: Any, anonymous: bool, terminal: Terminal) -> None:

@@ -46,7 +46,7 @@ def data_facts(study: Study) -> dict[str, Any]:
     if whole := blocks_of(dataset.adjacency):
         n_edges = whole.nnz // 2
     elif dataset.adjacency is not None:
-        links = dataset.adjacency.astype(bool)
+        links = dataset.contacts.astype(bool)
         n_edges = triu(links + links.T).nnz
     return {"n_samples": len(dataset), "n_edges": n_edges, "views": views, "notes": study.notes}
 

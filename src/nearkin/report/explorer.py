@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from nearkin.analysis.associations import is_measurement
 from nearkin.analysis.notation import sheet_column, table_reading, unit_of, words_of
-from nearkin.analysis.partitions import common_parts, distinct_rows, group_rows
+from nearkin.analysis.partitions import common_parts, group_rows
 from nearkin.analysis.profiles import column_names, described_views
 from nearkin.data.dataset import Array, Dataset, View, as_text
 from nearkin.model.anonymity import FEWEST
@@ -126,7 +126,6 @@ def _samples(found: Findings, screen: Screen, rows: Array) -> dict[str, Any]:
         "Kind": found.dataset.node_kind,
         "Known label": screen.labels,
     }
-    pattern, patterns = distinct_rows(found.dataset.presence()[rows])
     return {
         "ids": found.dataset.ids[rows].astype(str).tolist(),
         "confidence": model.confidence_[rows].round(_DIGITS),
@@ -141,8 +140,7 @@ def _samples(found: Findings, screen: Screen, rows: Array) -> dict[str, Any]:
             for name, own in found.nodes.filter(_MEASURES).items()
         },
         "views": [view.name for view in found.dataset.views],
-        "pattern": pattern,
-        "patterns": patterns.astype(int).tolist(),
+        "present": list(found.dataset.presence()[rows].T.astype(np.uint8)),
     }
 
 

@@ -43,7 +43,7 @@ from nearkin.report.descriptions import MARKED_VIEWS, describe_levels
 from nearkin.report.explorer import explore
 from nearkin.report.figures import features, flow, links, maps, overview, sheet
 from nearkin.report.findings import Findings, display_names, examine
-from nearkin.report.privacy import Screen, is_personal, without_rare_values
+from nearkin.report.privacy import Screen, is_personal, rounded_survival, without_rare_values
 from nearkin.report.provenance import (
     call_text,
     folder_hider,
@@ -171,16 +171,17 @@ def write_findings(
     `command` holds the program's arguments. No folder of theirs or of `sources` is shown.
     """
     model = found.model
-    dataset = found.dataset
     screen = Screen(found.study, model.result_, anonymous)
     contrasts = {level: screen.contrasts(own) for level, own in found.contrasts.items()}
-    survival = found.outcome and screen.survival(model.labels_, found.outcome)
-    found = replace(found, contrasts=contrasts, survival=survival)
+    found = replace(found, contrasts=contrasts)
+    if anonymous and found.outcome:
+        found = replace(found, survival=rounded_survival(model.labels_, found.outcome))
     hide = folder_hider(sources, command)
     keys = level_keys(model.result_, screen.rare_labels)
     levels = list(describe_levels(found, screen, keys))
     data = explore(found, screen, levels)
     held = _held_columns(data)
+    targets = _targets(found)
     assigned = np.flatnonzero(model.labels_ >= 0)
     choices = dict(model.choices_)
     remarks = [note for note in choices.pop("notes", ()) if note not in warnings]
@@ -209,8 +210,8 @@ def write_findings(
         **_network(found, keys[model.n_clusters_]),
         is_edited=is_regrouped(model),
         doubtful=assigned[np.argsort(model.confidence_[assigned], kind="stable")[:_LEAST_CERTAIN]],
-        targets=dataset if found.is_target.all() else dataset.take(found.is_target),
-        n_features=sum(view.values.shape[1] for view in described_views(dataset)),
+        targets=targets,
+        n_features=sum(view.values.shape[1] for view in described_views(targets)),
         losses={name: loss for name, loss in model.history_.items() if name != "total"},
         columns=_ranked(found, screen),
         batch_table=_batch_table(found, anonymous),
@@ -227,7 +228,16 @@ def write_findings(
     if anonymous:
         return "The report is anonymous: it holds no id, and no value of a single sample."
     n_held = sum(map(len, held))
-    return f"The report holds ids, results and {n_held:,} columns; --anonymous keeps them out."
+    columns = "column" if n_held == 1 else "columns"
+    return f"The report holds ids, results and {n_held:,} {columns}; --anonymous keeps them out."
+
+
+def _targets(found: Findings) -> Dataset:
+    """The clustered nodes, which do not lack the views that are of other kinds."""
+    if found.is_target.all():
+        return found.dataset
+    targets = found.dataset.take(found.is_target)
+    return replace(targets, views=tuple(view for view in targets.views if view.present.any()))
 
 
 def _held_columns(data: dict[str, Any]) -> pd.Series:

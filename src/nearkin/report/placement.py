@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from nearkin.analysis.markers import contrasts
-from nearkin.analysis.survival import Outcome
+from nearkin.analysis.survival import Outcome, survival_of
 from nearkin.data.dataset import Study
 from nearkin.model.assignment import ASSIGNED, UNLIKE
 from nearkin.report.figures.features import markers_figure
 from nearkin.report.figures.maps import overlay_figure, pooled
 from nearkin.report.page import write_page
-from nearkin.report.privacy import Screen
+from nearkin.report.privacy import Screen, rounded_survival
 from nearkin.report.provenance import folder_hider
 from nearkin.report.style import Key, model_key, other_color
 
@@ -39,7 +39,7 @@ def write_placement(
     groups = range(table["new_group"].nunique())
     studied = labels[table.index.get_indexer(study.dataset.ids)]
     screen = Screen(study, model.result_, anonymous)
-    survival = outcome and screen.survival(studied, outcome)
+    survival = outcome and (rounded_survival if anonymous else survival_of)(studied, outcome)
     key = model_key(model, screen.rare_labels)
     key = Key(
         key.titles + [f"new group {group}" for group in groups],

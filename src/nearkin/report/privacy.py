@@ -93,6 +93,7 @@ class Screen:
             self._add_column(name, column, is_label=column is study.labels)
         for view in described_views(study.dataset):
             self._add_view(view, table_reading(study.dataset, view))
+        self._words = {str(value)[:_QUOTED_LETTERS].strip() for value in self._values}
 
     def _add_column(self, name: str, column: pd.Series, is_label: bool) -> None:
         if is_personal(name, column, is_label):
@@ -124,10 +125,9 @@ class Screen:
 
     def texts(self, texts: Iterable[str]) -> list[str]:
         """The notes or warnings, with … for each personal value that they quote."""
-        words = {str(value)[:_QUOTED_LETTERS].strip() for value in self._values}
 
         def cover(quote: re.Match[str]) -> str:
-            return "…" if quote[2].strip() in words else masked(quote[0])
+            return "…" if quote[2].strip() in self._words else masked(quote[0])
 
         return [_QUOTED.sub(cover, text) for text in texts]
 
@@ -141,27 +141,26 @@ class Screen:
             [view in self._barred and own not in self._barred[view] for view, own in pairs]
         ]
 
-    def survival(self, labels: Array, outcome: Outcome) -> Survival | None:
-        """Each step of a curve is someone's time, so an anonymous page draws rounded ones."""
-        exact = survival_of(labels, outcome)
-        if not self.anonymous:
-            return exact
-        last = pd.Series(outcome.time).nlargest(FEWEST).min()  # Those who outlast it are censored.
-        step = round_step(last or 1) / 2
-        large = exact.clusters["cluster"][exact.clusters["samples"] >= FEWEST]
-        if large.empty:
-            return None
-        rounded = replace(
-            outcome,
-            time=np.ceil(outcome.time.clip(max=last) / step) * step,
-            event=outcome.event * ~(outcome.time > last),
-        )
-        coarse = survival_of(np.where(np.isin(labels, large), labels, -1), rounded)
-        return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
-
 
 def masked(text: str) -> str:
     return _PHONE.sub("[number]", _EMAIL.sub("[e-mail]", text))
+
+
+def rounded_survival(labels: Array, outcome: Outcome) -> Survival | None:
+    """Each step of a curve is someone's time, so the curves and medians take rounded ones."""
+    exact = survival_of(labels, outcome)
+    last = pd.Series(outcome.time).nlargest(FEWEST).min()  # Those who outlast it are censored.
+    step = round_step(last or 1) / 2
+    large = exact.clusters["cluster"][exact.clusters["samples"] >= FEWEST]
+    if large.empty:
+        return None
+    rounded = replace(
+        outcome,
+        time=np.ceil(outcome.time.clip(max=last) / step) * step,
+        event=outcome.event * ~(outcome.time > last),
+    )
+    coarse = survival_of(np.where(np.isin(labels, large), labels, -1), rounded)
+    return replace(exact, curves=coarse.curves.assign(censored=0), clusters=coarse.clusters)
 
 
 def without_rare_values(column: pd.Series) -> pd.Series:

@@ -119,8 +119,7 @@ class Samples extends EventTarget {
   }
 
   viewNames(row, presence) {
-    const has = this.patterns[this.pattern[row]];
-    return this.views.filter((_, view) => has[view] === presence).join(", ");
+    return this.views.filter((_, view) => this.present[view][row] === presence).join(", ");
   }
 
   listClusters() {
