@@ -203,3 +203,15 @@ def test_control_probes_are_left_out_unless_a_model_was_fitted_on_them():
             assert as_dataset(X).views[0].columns == ("Cd4", "Krt5", "Actb")
     reading = as_dataset(counts.to_numpy()).reading
     assert as_dataset(adata, reading=reading).views[0].values.shape == (4, 4)
+
+
+@pytest.mark.filterwarnings("ignore:.*(made a feature|counted the days)")
+def test_columns_that_arrow_backs_are_read_as_numpys():
+    days = [*pd.date_range("2024", periods=11).date, None]
+    tags = [["a", "b"], ["b", "c"], ["c", "a"], ["a"], ["b"], None] * 2
+    table = pa.table({"day": days, "tags": tags, "vector": [[row, 0.5] for row in range(12)]})
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    expected = as_dataset(table.to_pandas())
+    assert_array_equal(as_dataset(frame).views[0].values, expected.views[0].values)
+    (last,) = as_dataset(frame[-1:], reading=expected.reading).views
+    assert_array_equal(last.values, expected.views[0].values[-1:])

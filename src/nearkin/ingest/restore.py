@@ -94,12 +94,9 @@ def _over_samples(cells: pd.Series, rows: Array) -> pd.Series:
     """In a type that can hold a gap without losing a digit."""
     if isinstance(cells.dtype, pd.SparseDtype):
         cells = cells.sparse.to_dense()
-    if cells.dtype == object and infer_dtype(cells) == "integer":
-        with suppress(OverflowError):  # pandas' own conversions go by way of floats.
-            whole = cells.where(cells.notna(), 0).to_numpy(np.int64)
-            cells = pd.Series(pd.arrays.IntegerArray(whole, cells.isna().to_numpy()))
-    elif infer_dtype(cells) in ("integer", "boolean"):
-        cells = cells.convert_dtypes()
+    if isinstance(cells.dtype, np.dtype) and infer_dtype(cells) in ("integer", "boolean"):
+        with suppress(OverflowError):  # `convert_dtypes` would go by way of floats.
+            cells = pd.Series(pd.array(cells.to_numpy()))
     return cells.reset_index(drop=True).reindex(rows).reset_index(drop=True)
 
 

@@ -140,7 +140,8 @@ def format_duration(length: float) -> str:
 
 def _as_days(moments: Any) -> Array:
     """Those with a time zone count in UTC."""
-    return (moments.to_numpy("datetime64[us]") - _ORIGIN) / np.timedelta64(1, "D")
+    instants = pd.DatetimeIndex(moments).to_numpy(_ORIGIN.dtype)
+    return (instants - _ORIGIN) / np.timedelta64(1, "D")
 
 
 def _format(text: str, order: str) -> str:

@@ -28,7 +28,7 @@ from nearkin.ingest.columns.numeric import (
     find_codes,
     without_codes,
 )
-from nearkin.ingest.columns.parsing import as_ids, is_word, text_positions, without_missing
+from nearkin.ingest.columns.parsing import as_ids, is_word, without_missing
 from nearkin.ingest.columns.survey import Ordinals, Ticks
 from nearkin.ingest.columns.text import Text, fit_text
 from nearkin.ingest.names import (
@@ -165,19 +165,21 @@ def as_floats(frame: pd.DataFrame) -> Any:
 
 def spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with a column for each element of its vectors. Lists of words become text."""
-    if not any(_holds_vectors(frame.iloc[:, at]) for at in text_positions(frame)):
+    if not any(_holds_vectors(frame.iloc[:, at]) for at in np.flatnonzero(have_dtypes(frame, "O"))):
         return frame
     return pd.concat([_spread(c) if _holds_vectors(c) else c for _, c in frame.items()], axis=1)
 
 
 def _holds_vectors(cells: pd.Series) -> bool:
-    first = next(iter(cells.dropna()), None) if cells.dtype == object else None
+    if cells.dtype != object:
+        return cells.dtype.type is list  # Arrow's lists.
+    first = next(iter(cells.dropna()), None)
     return isinstance(from_tensor(first), list | tuple | set | dict | np.ndarray)
 
 
 def _spread(cells: pd.Series) -> pd.Series | pd.DataFrame:
     known = cells.dropna()
-    if isinstance(known.iloc[0], dict):
+    if known.empty or isinstance(known.iloc[0], dict):
         return cells.map(str, "ignore")
     if isinstance(next((item for cell in known for item in cell), None), str):
         return cells.map(lambda cell: str(list(map(str, cell))), "ignore")
