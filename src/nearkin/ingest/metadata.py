@@ -38,7 +38,7 @@ def keep_columns(table: Table, pattern: str) -> None:
             f"{listing(names, SHOWN_COLUMNS) or 'them'}. Correct the pattern, or give it to one "
             "file, as in --for FILE:columns=PATTERN."
         )
-    table.drop(~names.isin([*kept, *table.options.named_columns, table.options.per]))
+    table.drop(~names.isin([*kept, *table.options.named_columns]))
 
 
 def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOptions) -> None:
@@ -50,24 +50,27 @@ def check_flags_used(tables: list[Table], as_written: set[str], options: ReadOpt
         raise InputError("--match-ids does nothing, since no two files have ids. Leave it out.")
     id_names = [table.id_name for table in tables if table.id_name]
     names = [name for table in tables if table.role != "coordinates" for name in table.names]
+    shown = listing(dict.fromkeys(id_names + names), SHOWN_COLUMNS) or "unnamed"
+    if options.per not in (None, *(table.id_name for table in tables if table.is_view)):
+        raise InputError(
+            f"--per: no view has a column {options.per!r}, which must be in the table of the rows "
+            f"themselves, and not in a sample sheet. The columns are {shown}."
+        )
 
-    def check(flag: str, name: str | None, *others: str) -> None:
-        if name and name not in (*names, *others):
-            shown = listing(dict.fromkeys(id_names + names), SHOWN_COLUMNS)
+    def check(flag: str, name: str) -> None:
+        if name not in names:
             raise InputError(
                 f"{flag}: no view and no sample sheet has a column {name!r}. The columns are "
-                f"{shown or 'unnamed'}. Correct the name, or pass the sheet that has it with "
-                "--metadata."
+                f"{shown}. Correct the name, or pass the sheet that has it with --metadata."
             )
 
     for flag, name in options.roles.items():
         check(flag, name)
-    check("--per", options.per, *id_names)
     for table in tables:
         for name, kind in table.options.kinds.items():
             check(f"--{kind}-column", name)
-        for name in table.options.ignore_columns:
-            check("--ignore-column", name, *as_written)
+        for name in sorted(set(table.options.ignore_columns) - as_written):
+            check("--ignore-column", name)
         wanted = table.options.id_column
         has_sure_ids = table.ids is not None and suggests(table.id_name, "first", "id", "gene")
         is_met = has_sure_ids or wanted in (None, "", "none", *id_names)
@@ -83,7 +86,7 @@ def set_aside(table: Table) -> list[Table]:
     names = table.names
     options = table.options
     ignored = names.isin(options.ignore_columns)
-    known = names.isin([*options.roles.values(), options.per])
+    known = names.isin(options.roles.values())
     columns = dict.fromkeys(names[ignored], Column("ignored", "named by a flag"))
     columns |= dict.fromkeys(names[known], Column("label", "named by a flag"))
     if table.id_name and not table.transposed:
@@ -125,7 +128,7 @@ def _are_free(table: Table) -> Array:
 def as_sheet(table: Table, frame: pd.DataFrame) -> Table:
     """Numbers or words. Batches and classes stay as they are written: "1.1" is not "1.10"."""
     options = table.options
-    as_written = (options.label_column, options.batch, options.section, options.per)
+    as_written = (options.label_column, options.batch, options.section)
     columns = dict(frame.items())
     for name, cells in columns.items():
         if name in as_written:

@@ -5,8 +5,6 @@ is the share of each level, and new files get the fit's levels.
 """
 
 from dataclasses import replace
-from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,19 +15,16 @@ from nearkin.data.errors import SHORT_LIST, InputError, listing
 from nearkin.data.matrices import LazyRows, as_matrix, stacked
 from nearkin.data.reading import Column
 from nearkin.ingest.columns.column_type import MAX_LEVELS, Cells
-from nearkin.ingest.columns.parsing import as_ids, is_text
+from nearkin.ingest.columns.parsing import is_text
 from nearkin.ingest.columns.vectorizer import decide
 from nearkin.ingest.containers import check_unique
-from nearkin.ingest.matching import overlap
-from nearkin.ingest.metadata import aligned
 from nearkin.ingest.names import (
     MANY_COLUMNS,
     are_bookkeeping,
-    plainly_spaced,
     suggest,
     unique_names,
 )
-from nearkin.ingest.table import Table, with_role
+from nearkin.ingest.table import Table, ids_by_table, with_role
 
 N_ROWS = "number of rows"  # The name of that feature.
 MIN_REPEATS = 1.5  # Rows for each value of a column that looks like the owner of several.
@@ -63,27 +58,21 @@ def count_items(table: Table) -> None:
 
 
 def pool_rows(tables: list[Table], per: str | None) -> None:
-    """Leave each encoded table, and each sheet, with one row for each value of the column `per`.
+    """Leave each encoded table, and each sheet, with one row for each id.
 
-    A table without that column looks its rows up in a sheet that has it, or else goes by its ids.
+    The column `per` has become the ids of the tables that have it.
     """
     if per is None:
         for table in with_role(tables, "features"):
             _offer_pooling(table)
         return
-    sheets = [sheet for sheet in with_role(tables, "sheet") if per in sheet.names]
-    owners = {table: _owners(table, sheets, per) for table in tables if table.role != "graph"}
-    for table, names in owners.items():
-        if names is None:
-            continue
-        names = plainly_spaced(names)
-        rows, ids = pd.factorize(np.where(names == "", None, names))
+    for table, names in ids_by_table([t for t in tables if t.role != "graph"]).items():
+        rows, ids = pd.factorize(names.where(names != ""))
         if table.is_view:
             _pool_views(table, rows, per)
         else:
             table.values = constant_columns(table, rows)
-            table.columns = table.names
-        table.ids = pd.Index(ids, dtype=object)
+        table.ids = ids
 
 
 def constant_columns(sheet: Table, rows: Array) -> pd.DataFrame:
@@ -125,21 +114,6 @@ def _likely_owner(table: Table) -> str | None:
         offered = [name for name in names if table.reading.column(name).kind == "name"]
     counts = frame[offered].nunique()
     return next(iter(counts.index[counts.between(MIN_OWNERS, len(frame) / MIN_REPEATS)]), None)
-
-
-def _owners(table: Table, sheets: list[Table], per: str) -> Any:
-    """Each row's sample, or "" if it has none. Each of several sheets may know some rows."""
-    ids = table.ids
-    if table in sheets:
-        return as_ids(table.values[per])
-    rows = pd.RangeIndex(table.n_rows) if ids is None else ids
-    found = [
-        aligned(sheet, rows)[per]
-        for sheet in sheets
-        if table.id_name != per
-        and (sheet.n_rows == len(rows) if ids is None else overlap(ids, sheet.ids))
-    ]
-    return as_ids(reduce(pd.Series.combine_first, found)) if found else ids
 
 
 def _pool_views(table: Table, rows: Array, per: str) -> None:

@@ -1,4 +1,3 @@
-import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,24 +91,17 @@ def test_the_commands_follow_per():
     assert "number of rows" not in pd.read_csv("out/imputed/people.csv")
 
 
-def test_rows_find_their_sample_in_a_sheet(write):
-    write("rna.csv", "gene,s1,s2,s3\nTP53,1.5,2.5,7.5\nEGFR,3.5,5.5,1.5\n")
+def test_a_sheet_keeps_the_columns_on_which_the_rows_of_a_sample_agree(write):
+    write("rna.csv", "sample,patient,TP53\ns1,7,1.5\ns2,7,2.5\ns3,007,7.5\n")
     write("sheet.csv", "sample,patient,age,visit\ns3,007,60,1\ns1,7,41,1\ns2,7,41,2\n")
     data = nearkin.read("rna.csv", metadata="sheet.csv", per="patient")
-    assert as_frame(data).T.to_dict("list") == {"7": [2, 4.5, 2], "007": [7.5, 1.5, 1]}
+    assert as_frame(data).T.to_dict("list") == {"7": [2, 2], "007": [7.5, 1]}
     assert list(data.metadata["age"]) == [41, 60]
     assert "visit" not in data.metadata
     with pytest.raises(InputError, match="'visit' differs among the rows"):
         nearkin.read("rna.csv", metadata="sheet.csv", per="patient", batch="visit")
-
-
-def test_cells_are_pooled_by_donor_and_stay_sparse():
-    obs = pd.DataFrame({"donor": pd.Categorical(list("aab"))}, list("xyz"))
-    counts = sparse.csr_matrix([[2.0, 0], [4, 1], [0, 3]])
-    anndata.AnnData(counts, obs).write_h5ad("cells.h5ad")
-    data = nearkin.read("cells.h5ad", per="donor")
-    assert sparse.issparse(data.views[0].values)
-    assert as_frame(data).T.to_dict("list") == {"a": [3, 0.5, 2], "b": [0, 3, 1]}
+    with pytest.raises(InputError, match="not in a sample sheet"):
+        nearkin.read("rna.csv", metadata="sheet.csv", per="age")
 
 
 def test_the_texts_of_a_sample_are_joined(write):
@@ -163,10 +155,7 @@ def test_a_long_table_of_visits_is_averaged_by_feature(write):
     assert as_frame(data).T.to_dict("list") == {"p": [2, 4.5], "q": [3.5, 5.5]}
 
 
-def test_the_cells_of_several_sections_all_find_their_donor():
-    for name, donors in {"left": "aab", "right": "bcc"}.items():
-        obs = pd.DataFrame({"donor": list(donors)}, list("xyz"))
-        places = np.eye(3, 2) + len(name)
-        anndata.AnnData(np.ones((3, 2)), obs, obsm={"spatial": places}).write_h5ad(f"{name}.h5ad")
-    data = nearkin.read("left.h5ad", "right.h5ad", per="donor")
-    assert list(data.ids) == list("abc")
+def test_a_row_of_totals_below_a_long_table_is_no_sample(write):
+    rows = "p,a,1.5\np,b,4.5\nq,a,3.5\nq,b,5.5\nTotal,,15\n"
+    data = nearkin.read(write("l.csv", f"sample,gene,value\n{rows}"))
+    assert as_frame(data).T.to_dict("list") == {"p": [1.5, 4.5], "q": [3.5, 5.5]}

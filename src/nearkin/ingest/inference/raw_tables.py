@@ -55,11 +55,10 @@ def _views(table: Table) -> list[Table]:
     # Numbers wait until the columns of classes are set aside.
     words = list(filterfalse(is_number, options.missing_values))
     if positions := long_columns(table):
+        _drop_total(table, as_names(table.column(0)))
         table.values = without_missing(table.values, words)
         return from_long(table, positions)
     _find_ids(table)
-    if options.per in table.names and not options.transpose:  # Any other ids name the single rows.
-        _take_ids(table, table.position(str(options.per), "--per"))
     if table.id_name == options.per:
         table.oriented = not options.transpose
     if table.ids is None:
@@ -82,11 +81,14 @@ def _sheet(table: Table) -> Table:
 
 
 def _find_ids(table: Table) -> None:
-    if table.columns is None and table.options.header is None:
+    options = table.options
+    if table.columns is None and options.header is None:
         table.note("the first row is data. If it is a header, pass --header.")
         table.source.assume(header=False)
     if (position := id_position(table)) is not None:
         _take_ids(table, position)
+    if (per := options.per) in table.names and not options.transpose:
+        _take_ids(table, table.position(str(per), "--per"))  # Any other ids name the single rows.
 
 
 def id_position(table: Table) -> int | None:
