@@ -31,9 +31,9 @@ FORMATS: dict[str, tuple[Callable[[Source], Any], Any]] = {
     ".adjlist": (objects.load_adjacency_list, from_lists),
     ".content": (load_text, from_linqs),
     ".csv": (load_text, from_table),  # And any suffix that is not listed.
-    ".gexf": (objects.load_gexf, from_network),
+    ".gexf": (objects.load_xml_network, from_network),
     ".gml": (objects.load_gml, from_network),
-    ".graphml": (objects.load_graphml, from_network),
+    ".graphml": (objects.load_xml_network, from_network),
     ".h5": (tenx.load_matrix, None),
     ".h5ad": (scverse.load_hdf5, None),
     ".h5mu": (scverse.load_hdf5, None),

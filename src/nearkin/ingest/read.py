@@ -176,7 +176,7 @@ def read_new_nodes(
         is_listed |= dataset.ids.isin(ids)
     is_renewed = is_listed & np.resize(by_features, len(known))[fitted_rows]
     is_old = (fitted_rows >= 0) & ~is_renewed
-    places_all = is_old.all() or undirected(dataset.adjacency)[is_old][:, is_old].nnz > 0
+    places_all = is_old.all() or undirected(dataset.contacts)[is_old][:, is_old].nnz > 0
     is_enough = (by_roles and places_all) or is_fitted_graph(dataset, known)
     if is_enough or not (has_names and is_old.any()):
         return study, {}

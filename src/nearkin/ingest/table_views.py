@@ -97,7 +97,7 @@ def _with_zeros_judged(view: View, table: Table) -> View:
         view = replace(view, present=view.present & (nonzero_cells(view) > 0))
     cure = f"If they were not measured, pass {table.flag('missing-value', '0')}."
     doubts = zero_gaps_note(view, cure)
-    if not table.options.zero_rows:
+    if not (table.options.zero_rows or table.options.node_kind):  # Some kinds have no features.
         cure = f"If these samples lack the view, pass {table.flag('zero-rows', 'absent')}."
         doubts += zero_rows_note(view, table.ids, cure)
     for doubt in doubts:

@@ -158,25 +158,18 @@ def _is_flat(row: Any) -> bool:
     return isinstance(row, list | dict) and {list, dict}.isdisjoint(map(type, cells))
 
 
-def load_graphml(source: Source) -> Any:
+def load_xml_network(source: Source) -> Any:
+    """GraphML or GEXF, with the default of each attribute filled in."""
     import networkx
 
+    read = networkx.read_gexf if source.suffix == ".gexf" else networkx.read_graphml
     with warnings.catch_warnings(action="ignore"):
-        return _with_defaults(networkx.read_graphml(io.BytesIO(source.whole())))
-
-
-def _with_defaults(network: Any) -> Any:
+        network = read(io.BytesIO(source.whole()))
     for kind, items in (("node", network.nodes), ("edge", network.edges)):
         for attributes in items.values():
             attributes.update(network.graph.get(f"{kind}_default", {}) | attributes)
             attributes.pop("networkx_key", None)
     return network
-
-
-def load_gexf(source: Source) -> Any:
-    import networkx
-
-    return _with_defaults(networkx.read_gexf(io.BytesIO(source.whole())))
 
 
 def load_gml(source: Source) -> Any:
