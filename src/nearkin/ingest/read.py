@@ -136,7 +136,7 @@ def read_views(
     `is_new` is for `predict`. If `is_tissue` is None, it is one where the format holds positions.
     """
     tables = load_files(paths, options, is_new)
-    if is_tissue is None and not options.graph:
+    if is_tissue is None and not (options.graph or options.per):
         is_tissue = with_role(tables, "coordinates")
     if is_tissue or options.section:
         return _tissue_study(tables, options)
