@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from nearkin.data.errors import InputError, listing
+from nearkin.estimators.base import new_samples
 from nearkin.estimators.multiview_clustering import MultiViewClustering, ViewClusterer
 from nearkin.ingest.containers import is_anndata, is_mudata
-from nearkin.ingest.convert import as_dataset
 from nearkin.model.new_groups import annotated
 from nearkin.model.result import Result
 
@@ -166,10 +165,7 @@ def predict(
             "For a graph or a tissue, call the model's own predict."
         )
     cells = Cells(data, layer, use_rep, copy)
-    check_is_fitted(model)
-    dataset = as_dataset(
-        cells.views, batch=cells.batches(batch_key), reading=model.result_.reading, lazy=True
-    )
+    dataset = new_samples(model, cells.views, batch=cells.batches(batch_key))[0]
     placed, table = annotated(model.result_, dataset)
     groups = pd.Categorical(table["new_group"].astype("string").astype(object))
     data = cells.write(placed, key_added, novelty=table["novelty"].to_numpy(), new_group=groups)

@@ -1,6 +1,7 @@
 """The ACTIVE estimator."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from nearkin.methods.fitted import Fitted
 
 
 @with_entries
+@dataclass(eq=False, repr=False)
 class ACTIVE(Trained, ViewClusterer):
     """Cluster partial views by autoencoders that are trained on transferred neighbour graphs.
 
@@ -83,44 +85,24 @@ class ACTIVE(Trained, ViewClusterer):
 
     _presets = PRESETS
 
-    def __init__(
-        self,
-        n_clusters: int | tuple[int, int] | str = "auto",
-        *,
-        preset: str = "fast",
-        n_neighbors: int | None = None,
-        reconstruction_weight: float | None = None,
-        contrast_weight: float | None = None,
-        consistency_weight: float | None = None,
-        stage_one_epochs: int | None = None,
-        stage_two_epochs: int | None = None,
-        fine_tune_epochs: int | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        device: str = "auto",
-        callback: Callable[[Any], object] | None = None,
-        checkpoint: Path | str | None = None,
-        resume: bool = False,
-        text_model: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.preset = preset
-        self.n_neighbors = n_neighbors
-        self.reconstruction_weight = reconstruction_weight
-        self.contrast_weight = contrast_weight
-        self.consistency_weight = consistency_weight
-        self.stage_one_epochs = stage_one_epochs
-        self.stage_two_epochs = stage_two_epochs
-        self.fine_tune_epochs = fine_tune_epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.device = device
-        self.callback = callback
-        self.checkpoint = checkpoint
-        self.resume = resume
-        self.text_model = text_model
-        self.random_state = random_state
+    n_clusters: int | tuple[int, int] | str = "auto"
+    _: KW_ONLY
+    preset: str = "fast"
+    n_neighbors: int | None = None
+    reconstruction_weight: float | None = None
+    contrast_weight: float | None = None
+    consistency_weight: float | None = None
+    stage_one_epochs: int | None = None
+    stage_two_epochs: int | None = None
+    fine_tune_epochs: int | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    device: str = "auto"
+    callback: Callable[[Any], object] | None = None
+    checkpoint: Path | str | None = None
+    resume: bool = False
+    text_model: str | None = None
+    random_state: Any = None
 
     def _trainer(self) -> Callable[..., Fitted]:
         from nearkin.methods.active.fit import fit_active

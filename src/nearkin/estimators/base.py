@@ -45,6 +45,7 @@ from nearkin.model.imputation.imputer import imputation_errors, impute
 from nearkin.model.new_groups import annotated
 from nearkin.model.predictor import Links
 from nearkin.model.result import Result
+from nearkin.model.steps import Model
 from nearkin.persistence.models import read_model, write_model
 
 # They belong to one run on one machine, and not to the model.
@@ -202,9 +203,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         {errors}
         """
 
-        def refit(dataset: Dataset, seed: int) -> Fitted:
+        def refit(dataset: Dataset) -> Model:
             allowed = allowed_counts(min(self.n_clusters_, len(dataset)))
-            return self._method_again(dataset, allowed, seed)
+            return self._method_again(dataset, allowed, 0).model
 
         return imputation_errors(self._result.model, refit, self._sample(X, **arguments))
 

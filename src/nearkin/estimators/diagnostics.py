@@ -11,6 +11,9 @@ from nearkin.data.dataset import Array, Dataset
 from nearkin.estimators.fitting import Method, default_method, has_evidence, voted_stability
 from nearkin.estimators.parameters import allowed_counts
 from nearkin.ingest.align import align
+from nearkin.methods.consensus.summary import stability
+from nearkin.methods.consensus.vote import Memberships, Vote
+from nearkin.methods.consensus.voters import Voter
 from nearkin.methods.fitted import Poll
 from nearkin.model.drivers import neighbor_agreement
 from nearkin.model.result import Result
@@ -81,7 +84,7 @@ def diagnose(result: Result, whole: Dataset, method: Method, allowed: range) -> 
         allowed = allowed_counts(n_clusters)
 
     other = method(dataset, allowed, seed + 1)
-    kept = has_evidence(dataset) & dataset.is_target
+    kept = _are_judged(dataset)
     seed_count = len(other.clusters)
     seed_agreement = rand_index(labels[kept], other.labels()[kept])
     poll = other.poll
@@ -127,30 +130,26 @@ def diagnose_quickly(estimator: Any, dataset: Dataset) -> Diagnostics:
 def _resampled(
     method: Method, dataset: Dataset, rng: Generator, labels: Array, n_clusters: int
 ) -> tuple[float, Array]:
-    """The stability of the whole and of each cluster, for a method that holds no vote."""
-    agreements = []
-    overlaps = []
+    """The stability of the whole and of each cluster. Fits to resamples take the voters' place."""
+    voters = []
     for number in range(RESAMPLES):
         rows = _resample(dataset, max(2, round(RESAMPLED_SHARE * len(dataset))), rng)
         part = dataset.take(rows)
-        kept = has_evidence(part) & part.is_target  # The rest fall anywhere.
-        again = method(part, allowed_counts(min(n_clusters, len(rows))), number).labels()[kept]
-        first = labels[rows[kept]]
-        agreements.append(rand_index(first, again))
-        overlaps.append(_best_overlaps(first, again, n_clusters))
-    return float(np.mean(agreements)), np.mean(overlaps, axis=0)
+        fitted = method(part, allowed_counts(min(n_clusters, len(rows))), number)
+        found = np.full(len(dataset), -1)
+        found[rows] = np.where(_are_judged(part), fitted.labels(), -1)
+        voters.append(Voter(str(number), found))
+    return stability(Vote(Memberships(voters), labels, {}, labels), labels, n_clusters)
+
+
+def _are_judged(dataset: Dataset) -> Array:
+    """The other samples fall anywhere."""
+    return has_evidence(dataset) & dataset.is_target
 
 
 def _resample(dataset: Dataset, size: int, rng: Generator) -> Array:
     """No view may vanish."""
     return np.union1d(sample_rows(len(dataset), size, rng), dataset.presence().argmax(axis=0))
-
-
-def _best_overlaps(labels: Array, again: Array, n_clusters: int) -> Array:
-    """Each cluster's Jaccard index with its best match."""
-    shared = np.histogram2d(labels, again, [np.arange(n_clusters + 1)] * 2)[0]
-    either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
-    return (shared / np.maximum(either, 1)).max(axis=1)
 
 
 def _view_agreements(model: Model, dataset: Dataset, labels: Array) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """The estimators for tables: how they read their input, and the default one."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 from nearkin.data.dataset import Array, Dataset
@@ -47,6 +47,7 @@ class ViewClusterer(Clusterer):
 
 
 @with_entries
+@dataclass(eq=False, repr=False)
 class MultiViewClustering(ViewClusterer):
     """Cluster samples that are described by several tables, and absent from some.
 
@@ -102,22 +103,13 @@ class MultiViewClustering(ViewClusterer):
 
     _takes_blocks = True
 
-    def __init__(
-        self,
-        n_clusters: int | tuple[int, int] | str = "auto",
-        *,
-        preparation: Any = "auto",
-        view_weights: Any = "auto",
-        n_neighbors: int | str = "auto",
-        text_model: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.preparation = preparation
-        self.view_weights = view_weights
-        self.n_neighbors = n_neighbors
-        self.text_model = text_model
-        self.random_state = random_state
+    n_clusters: int | tuple[int, int] | str = "auto"
+    _: KW_ONLY
+    preparation: Any = "auto"
+    view_weights: Any = "auto"
+    n_neighbors: int | str = "auto"
+    text_model: str | None = None
+    random_state: Any = None
 
     def _method(self, dataset: Dataset, allowed: range, seed: int) -> Fitted:
         overrides = overrides_of(self.preparation, self.view_weights, dataset)

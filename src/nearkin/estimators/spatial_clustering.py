@@ -1,6 +1,6 @@
 """The estimator for tissue."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ NEIGHBORS = 6  # As on the hexagonal grid of a Visium slide.
 
 
 @with_entries
+@dataclass(eq=False, repr=False)
 class SpatialClustering(Clusterer):
     """Find the domains of a tissue: regions whose spots or cells are alike.
 
@@ -64,26 +65,15 @@ class SpatialClustering(Clusterer):
     True
     """
 
-    def __init__(
-        self,
-        n_clusters: int | tuple[int, int] | str = "auto",
-        *,
-        preparation: Any = "auto",
-        view_weights: Any = "auto",
-        n_neighbors: int = NEIGHBORS,
-        smoothing_steps: int | None = None,
-        align_sections: bool = True,
-        text_model: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.preparation = preparation
-        self.view_weights = view_weights
-        self.n_neighbors = n_neighbors
-        self.smoothing_steps = smoothing_steps
-        self.align_sections = align_sections
-        self.text_model = text_model
-        self.random_state = random_state
+    n_clusters: int | tuple[int, int] | str = "auto"
+    _: KW_ONLY
+    preparation: Any = "auto"
+    view_weights: Any = "auto"
+    n_neighbors: int = NEIGHBORS
+    smoothing_steps: int | None = None
+    align_sections: bool = True
+    text_model: str | None = None
+    random_state: Any = None
 
     @with_entries
     def fit(

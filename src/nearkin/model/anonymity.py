@@ -7,7 +7,8 @@ column under a placeholder, so no array changes its shape, and in new samples it
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from nearkin.data.reading import Column, Reading, TableReading, level_columns
 from nearkin.ingest.convert import input_columns
 from nearkin.model.imputation.reference import ColumnFacts, Reference, group_means
 from nearkin.model.result import PER_SAMPLE, Rare, Result
+from nearkin.model.steps import with_each
 from nearkin.numerics.rows import dense
 from nearkin.numerics.statistics import column_moments, column_range
 from nearkin.preprocessing.projection import Projection
@@ -70,7 +72,7 @@ def anonymous_copy(result: Result) -> Result:
     ranges = tuple(map(_usual_ranges, result.novelty.ranges, reference.columns))
     return replace(
         result,
-        model=_blunted(result.model, rare["batches"]),
+        model=with_each(result.model, Projection, partial(_blunted, rare["batches"])),
         clusters=replace(result.clusters, leaf_names=names if any(names) else None),
         novelty=replace(result.novelty, ranges=ranges),
         reference=reference,
@@ -204,20 +206,8 @@ def _without_rare_levels(
     return reading, replace(reference, views=tuple(views))
 
 
-def _blunted(value: Any, batches: Collection[str]) -> Any:
-    """A model, or any part of one, with rounded limits and without these batches."""
-    if isinstance(value, Projection):
-        return _blunted_projection(value, batches)
-    if isinstance(value, tuple):
-        return tuple(_blunted(item, batches) for item in value)
-    if is_dataclass(value):
-        parts = {part.name: _blunted(getattr(value, part.name), batches) for part in fields(value)}
-        return replace(value, **parts)  # type: ignore[type-var]
-    return value
-
-
-def _blunted_projection(projection: Projection, batches: Collection[str]) -> Projection:
-    """A batch that is left out is placed as a new one."""
+def _blunted(batches: Collection[str], projection: Projection) -> Projection:
+    """With rounded limits, and without these batches, which are then placed as new ones."""
     scaling = projection.scaling
     low, high = _rounded(np.array([scaling.low, scaling.high]))
     names = [f"(rare {at})" if own in batches else own for at, own in enumerate(projection.batches)]

@@ -12,15 +12,12 @@ from math import ceil
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.random import default_rng
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from nearkin.data.dataset import Array, Dataset, View
-from nearkin.data.matrices import ROUNDING, missing_cells
-from nearkin.data.reading import level_columns
+from nearkin.data.matrices import ROUNDING, missing_cells, nonzero_cells
 from nearkin.numerics.kmeans import (
     assign_to_large,
     cluster_means,
@@ -34,6 +31,7 @@ from nearkin.numerics.linkage import HALF_WARD, merges
 from nearkin.numerics.rows import in_blocks, row_lengths, sample_rows
 from nearkin.numerics.statistics import classify
 from nearkin.preprocessing.projection import Projection
+from nearkin.preprocessing.scaling import category_columns
 
 GROWN_ROWS = 20_000
 USUAL_LOG_ODDS = 4  # At the usual margin. Probabilities then neither flatten nor round to 1.
@@ -211,13 +209,10 @@ def _has_content(view: View, preparation: str) -> Array | bool:
     """Counts need one that is not 0, and a table that is mostly of numbers needs a number."""
     values = view.values
     if preparation == "counts":
-        if isinstance(values, csr_array):
-            return values.sum(axis=1) != 0
-        return in_blocks(lambda rows: np.nansum(values[rows], axis=1) != 0, *values.shape)
+        return nonzero_cells(view) > 0
     if not view.categories or not isinstance(values, np.ndarray):
         return True
-    levels = [level for pair in view.categories.items() for level in level_columns(*pair)]
-    numbers = np.flatnonzero(~pd.Index(view.columns).isin(levels))
+    numbers = np.flatnonzero(~category_columns(view))
     if len(numbers) < len(view.categories):
         return True
     n_gaps = in_blocks(lambda rows: np.isnan(values[rows][:, numbers]).sum(axis=1), *values.shape)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, issparse
 from nearkin.data.dataset import Array, View
 from nearkin.numerics.graphs import neighbor_matrix, weights_among
 from nearkin.numerics.neighbors import nearest_others
-from nearkin.numerics.rows import in_blocks, sample_rows, unit_rows
+from nearkin.numerics.rows import in_blocks, row_shares, sample_rows, unit_rows
 from nearkin.numerics.statistics import column_moments
 
 LEARNED_ROWS = 20_000
@@ -30,17 +30,17 @@ def view_shares(points: Iterable[Array], present: Array, weights: Array, embeddi
     """
     prior = (present * np.square(weights)).astype(np.float32)
     if np.count_nonzero(weights) < 2:
-        return _as_shares(prior)
+        return row_shares(prior)
     likeness = [
         _likeness(view, has, embedding) for view, has in zip(points, present.T, strict=True)
     ]
-    support = prior * np.column_stack(likeness).clip(0)
-    return _as_shares(np.where(support.any(axis=1, keepdims=True), support, prior))
+    support = prior * np.array(likeness, np.float32).T.clip(0)
+    return row_shares(np.where(support.any(axis=1, keepdims=True), support, prior))
 
 
 def cluster_shares(shares: Array, labels: Array, n_clusters: int) -> Array:
     """Clusters by views: the mean of the members' shares."""
-    return _as_shares(neighbor_matrix(labels[:, None], n_clusters).T @ shares)
+    return row_shares(neighbor_matrix(labels[:, None], n_clusters).T @ shares)
 
 
 def axis_features(views: Iterable[View], embedding: Array) -> pd.DataFrame:
@@ -91,11 +91,6 @@ def link_quality(weights: Array) -> tuple[float, Array]:
     smaller = np.minimum(volumes, volumes.sum() - volumes)
     conductance = (volumes - shares.diagonal()) / np.where(smaller > 0, smaller, np.nan)
     return float(shares.trace() - volumes @ volumes), conductance
-
-
-def _as_shares(amounts: Array) -> Array:
-    totals = amounts.sum(axis=1, keepdims=True)
-    return (amounts / np.where(totals, totals, 1)).astype(np.float32)
 
 
 def _likeness(points: Array, present: Array, embedding: Array) -> Array:

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator, default_rng
-from scipy import sparse
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array, Dataset, Matrix, View
@@ -110,9 +109,7 @@ class Typical:
 
     @classmethod
     def fit(cls, projection: Projection, view: View, rng: Generator) -> Self:
-        values = view.values
-        is_sparse = sparse.issparse(values)
-        cells = values.size // len(view.present) + 1 if is_sparse else values.shape[1]
+        cells = max(view.values.size // len(view.present), 1)  # In a sparse row, those stored.
         limit = int(np.clip(LEARNED_CELLS // cells, *LEARNED_ROWS))
         rows = sample_rows(np.flatnonzero(view.present), limit, rng)
         scaled = _scaled(projection, view, rows, cls.reach)

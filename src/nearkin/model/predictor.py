@@ -90,7 +90,7 @@ class Predictor:
         return map_blocks(task, dataset, like=task(load(dataset.take(slice(1)))))
 
     def embed(self, dataset: Dataset, links: Links = None) -> Array:
-        return self.apply(partial(self.model.embed, links=links), dataset)
+        return self.apply(lambda own: self.model.embedding(self.model.place(own, links)), dataset)
 
     def answer(
         self, question: Callable[[Placed], Array], dataset: Dataset, links: Links = None

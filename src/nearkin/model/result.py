@@ -164,6 +164,9 @@ class Result:
     def labels_by_level(self) -> dict[int, Array]:
         return {level: labels for level, (_, labels) in self._by_level.items()}
 
+    def clusters_by_level(self) -> dict[int, Clusters]:
+        return {level: clusters for level, (clusters, _) in self._by_level.items()}
+
     def names_by_level(self) -> dict[int, list[str]]:
         return {level: own.given_names() for level, (own, _) in self._by_level.items()}
 

@@ -5,7 +5,7 @@ those. All are logarithms of counts, so they share one scale and need no standar
 would blow up a measure that hardly varies.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from nearkin.data.dataset import Array, Dataset
 from nearkin.data.edge_blocks import refuse_blocks
 from nearkin.data.matrices import ROUNDING, row_slices, undirected
-from nearkin.model.steps import Reader, Samples, rows_at
+from nearkin.model.steps import HoldsNodes, Samples
 from nearkin.numerics.graphs import neighbor_counts
 from nearkin.numerics.rows import BLOCK_CELLS
 
@@ -27,7 +27,7 @@ SAME_ORDER = 0.98  # Loops and direction make a stored degree differ a little fr
 
 
 @dataclass(frozen=True)
-class Roles(Reader):
+class Roles(HoldsNodes):
     """The nodes' roles, centred and with a mean square of 1, and what their points say of those.
 
     The points count only that far, or features that follow the communities would cut every role.
@@ -40,6 +40,8 @@ class Roles(Reader):
     slopes: Array  # Of the roles on the points.
     # A constant last column. It keeps the distances when the rows are brought to length 1.
     height: float = 10.0
+
+    by_node = ("measures",)
 
     @classmethod
     def fit(cls, edges: csr_array, points: Array) -> Self:
@@ -59,9 +61,6 @@ class Roles(Reader):
         if samples.links is None:
             return self.positions(points, _measures(edges))
         return self.positions(points, self._linked_measures(edges, samples.links))
-
-    def take(self, nodes: Array) -> Self:
-        return replace(self, measures=rows_at(self.measures, nodes))
 
     def positions(self, points: Array, measures: Array | None = None) -> Array:
         """Without `measures`, those of the fitted nodes."""

@@ -5,9 +5,9 @@ the points so far, or a `Reader`, which looks at the samples too.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias, cast
+from typing import Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -55,9 +55,20 @@ class Reader:
     def read(self, points: Array, samples: Samples) -> Array:
         raise NotImplementedError
 
-    def take(self, nodes: Array) -> Self:
-        """With a graph's fitted nodes in another order. -1 adds a node that nothing is known of."""
-        return self
+
+class HoldsNodes(Reader):
+    """A step whose fields `by_node` have a row for each of a graph's fitted nodes, or are None."""
+
+    by_node: ClassVar[tuple[str, ...]]
+
+    def take(self: Any, nodes: Array) -> Any:
+        """With those nodes in another order. -1 adds a node that nothing is known of."""
+        taken = {}
+        for name in self.by_node:
+            if (rows := getattr(self, name)) is not None:
+                taken[name] = rows[nodes]
+                taken[name][nodes < 0] = 0
+        return replace(self, **taken)
 
 
 Step: TypeAlias = Reader | Callable[[Array], Array]
@@ -81,9 +92,6 @@ class Model(Reader):
         """The samples' positions."""
         return _run(self.steps, np.zeros((len(dataset), 0)), Samples(self, dataset, links))
 
-    def embed(self, dataset: Dataset, links: csr_array | None = None) -> Array:
-        return self.embedding(self.place(dataset, links))
-
     def embedding(self, positions: Array) -> Array:
         for step in self.output:
             positions = step(positions)
@@ -98,7 +106,7 @@ class Model(Reader):
         return _run(self.steps, points, replace(samples, model=self))
 
     def take(self, nodes: Array) -> Self:
-        return replace(self, steps=_taken(self.steps, nodes))
+        return with_each(self, HoldsNodes, lambda step: step.take(nodes))
 
 
 @dataclass(frozen=True)
@@ -112,9 +120,6 @@ class Join(Reader):
         weighed = zip(self.branches, self.gains, strict=True)
         return np.hstack([gain * _run(steps, points, samples) for steps, gain in weighed])
 
-    def take(self, nodes: Array) -> Self:
-        return replace(self, branches=tuple(_taken(steps, nodes) for steps in self.branches))
-
 
 def _run(steps: Sequence[Step], points: Array, samples: Samples) -> Array:
     for step in steps:
@@ -122,8 +127,16 @@ def _run(steps: Sequence[Step], points: Array, samples: Samples) -> Array:
     return points
 
 
-def _taken(steps: Sequence[Step], nodes: Array) -> tuple[Step, ...]:
-    return tuple(step.take(nodes) if isinstance(step, Reader) else step for step in steps)
+def with_each(whole: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    """A model, or any part of one, with each part of this kind changed."""
+    if isinstance(whole, kind):
+        return change(whole)
+    if isinstance(whole, tuple):
+        return tuple(with_each(item, kind, change) for item in whole)
+    if is_dataclass(whole):
+        parts = {name: with_each(part, kind, change) for name, part in vars(whole).items()}
+        return replace(whole, **parts)  # type: ignore[type-var]
+    return whole
 
 
 # Maps of rows
@@ -282,7 +295,7 @@ def by_section(points: Array, dataset: Dataset) -> View:
 
 
 @dataclass(frozen=True)
-class Diffusion(Reader):
+class Diffusion(HoldsNodes):
     """Adds to each node what reaches it in up to `hops` hops, then averages over `plain_hops`.
 
     A hop is that of a `Walk` with this `balance`, and each of the first kind fades by `trust`.
@@ -296,6 +309,8 @@ class Diffusion(Reader):
     # Along each axis, how far a point usually lies from its average. If given, each node last
     # leans to the neighbours that it resembles, which keeps the borders in a tissue sharp.
     noise: Array | None = None
+
+    by_node = ("sent",)
 
     def read(self, points: Array, samples: Samples) -> Array:
         return self.smooth(points, samples.walk(self.balance))
@@ -312,9 +327,6 @@ class Diffusion(Reader):
         for _ in range(self.plain_hops):
             smoothed = walk.hop(smoothed, self.sent)
         return smoothed if self.noise is None else _leaning(points, smoothed, walk, self.noise)
-
-    def take(self, nodes: Array) -> Self:
-        return self if self.sent is None else replace(self, sent=rows_at(self.sent, nodes))
 
 
 def _leaning(points: Array, averaged: Array, walk: Walk, noise: Array) -> Array:
@@ -334,7 +346,7 @@ def _leaning(points: Array, averaged: Array, walk: Walk, noise: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class NodePositions(Reader):
+class NodePositions(HoldsNodes):
     """Adds columns that were learned for the fitted nodes, after the points times `gain`.
 
     Other nodes get zeros there, for a later `Diffusion` to fill, or with `by_links` the mean of
@@ -345,6 +357,8 @@ class NodePositions(Reader):
     degrees: Array  # They tell the fitted graph from another.
     gain: float = 1.0
     by_links: bool = False
+
+    by_node = ("positions", "degrees")
 
     def read(self, points: Array, samples: Samples) -> Array:
         walk = samples.walk(1)
@@ -361,23 +375,11 @@ class NodePositions(Reader):
                 positions = _linked_mean(self.positions, walk.links, walk.adjacency)
         return np.hstack([self.gain * points, positions]) if points.shape[1] else positions
 
-    def take(self, nodes: Array) -> Self:
-        positions = rows_at(self.positions, nodes)
-        degrees = rows_at(self.degrees, nodes)
-        return replace(self, positions=positions, degrees=degrees)
-
     def _is_fitted_graph(self, walk: Walk) -> bool:
         """The nodes that were left out of the fit have degree 0."""
         if walk.links is not None or len(walk.n_neighbors) != len(self.degrees):
             return False
         return np.array_equal(np.where(self.degrees, walk.n_neighbors, 0), self.degrees)
-
-
-def rows_at(values: Array, nodes: Array) -> Array:
-    """These rows, with zeros for -1."""
-    taken = values[nodes]
-    taken[nodes < 0] = 0
-    return taken
 
 
 def _linked_mean(positions: Array, links: csr_array, among: csr_array) -> Array:

@@ -4,6 +4,7 @@ Older formats left some of a model to the constants of their release. Those are 
 and must never change.
 """
 
+import re
 from dataclasses import replace
 from itertools import permutations
 from typing import Any, cast
@@ -35,29 +36,15 @@ def _record(tag: str, **fields: Any) -> Record:
 
 # Format 1 named Python classes and fields.
 
-# Class in format 1: (tag, the fields that format 2 adds).
-CLASSES: dict[str, tuple[str, Fields]] = {
-    "ActiveModel": ("active_model", {}),
-    "Bridge": ("view_regression", {}),
-    "CcgcModel": ("ccgc_model", {}),
-    "Clusters": (
-        "clusters",
-        {"rounding": 1e-6} | dict.fromkeys(("whitening", "tree", "groups", "numbering")),
-    ),
-    "Fusion": ("fusion", {"hub": None}),
-    "GraphModel": ("graph_model", {"hops": 20, "noisy_hops": 2}),
-    "KernelRidge": ("kernel_ridge", {}),
-    "Memory": ("reference", {"settings": _record("impute_settings")}),
-    "NodeFeatures": ("node_features", {}),
-    "Projection": (
-        "projection",
-        {"atlas": None, "drifts": None, "doubts": {}, "row_limit": 20_000, "narrow": 8},
-    ),
-    "Reduction": ("reduction", {"keeps_origin": False}),
-    "Scaling": ("scaling", {}),
-    "Transfer": ("transfer", {"reach": 0, "significance": 0.01}),
-    "View": ("view", {}),
-    "ViewModel": ("view_model", {}),
+# A class's tag is its name in snake case, but for these.
+TAGS = {"Bridge": "view_regression", "Memory": "reference"}
+# By tag, the fields that format 2 adds, other than those whose default means that a part is absent.
+ADDED: dict[str, Fields] = {
+    "clusters": {"rounding": 1e-6} | dict.fromkeys(("whitening", "tree", "groups", "numbering")),
+    "graph_model": {"hops": 20, "noisy_hops": 2},
+    "projection": {"atlas": None, "row_limit": 20_000, "narrow": 8},
+    "reference": {"settings": _record("impute_settings")},
+    "transfer": {"reach": 0, "significance": 0.01},
 }
 RENAMED = {
     "_clusters": "clusters",
@@ -89,8 +76,9 @@ def _tagged(value: Any) -> Any:
         return type(value)(map(_tagged, value))
     if not isinstance(value, dict) or ("class",) not in value:
         return value
-    tag, added = CLASSES[value["class",]]
-    fields = added | _fields(value)
+    name = value["class",]
+    tag = TAGS.get(name) or re.sub(r"\B([A-Z])", r"_\1", name).lower()
+    fields = ADDED.get(tag, {}) | _fields(value)
     # Format 1 trained its indexes again for each prediction.
     if tag == "view_model":
         fields["index"] = _index(fields["landmarks"])

@@ -137,22 +137,10 @@ class Scaling:
         values = _compress(values, preparation, unit, offsets)
         high = np.full(values.shape[1], np.inf)
         low = -high
-        if preparation == "words":
-            return cls(preparation, unit, low, high, _word_weights(values))
-        if preparation in UNSCALED:
-            return cls(preparation, unit, low, high, np.ones(values.shape[1]), offsets=offsets)
         if preparation in CLIPPED:
             low, high = _fences(_glimpse(values))
             values = np.clip(values, low, high, dtype=values.dtype)
-        deviations = np.sqrt(column_moments(values)[1])
-        spreads = deviations
-        if preparation != "standard":
-            # A column that is rarely off its usual value has a wide range for its deviation.
-            spreads = (
-                deviations + np.nan_to_num(np.ptp(column_range(values), axis=0)) / RANGE_DEVIATIONS
-            )
-        weights = np.divide(1, spreads, out=np.zeros_like(spreads), where=deviations > 0)
-        return cls(preparation, unit, low, high, weights, offsets=offsets)
+        return cls(preparation, unit, low, high, _weights(values, preparation), offsets=offsets)
 
     def __call__(self, values: Matrix) -> Matrix:
         values = _compress(values, self.preparation, self.unit, self.offsets)
@@ -218,6 +206,20 @@ def _typical_cell(values: Matrix, preparation: str) -> float:
     cells = _cells(_divide_rows(values, _depths(values)) if preparation == "counts" else values)
     sizes = np.abs(cells[np.abs(cells) > 0])
     return float(np.median(sizes)) if len(sizes) else 1.0
+
+
+def _weights(values: Matrix, preparation: str) -> Array:
+    """For each column of compressed values."""
+    if preparation == "words":
+        return _word_weights(values)
+    if preparation in UNSCALED:
+        return np.ones(values.shape[1])
+    spreads = np.sqrt(column_moments(values)[1])
+    spreads[spreads == 0] = np.inf
+    if preparation != "standard":
+        # A column that is rarely off its usual value has a wide range for its deviation.
+        spreads += np.nan_to_num(np.ptp(column_range(values), axis=0)) / RANGE_DEVIATIONS
+    return 1 / spreads
 
 
 def _word_weights(values: Any) -> Array:

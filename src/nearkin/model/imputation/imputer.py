@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator, default_rng
@@ -276,12 +276,9 @@ def _draw_folds(view: View, n_rows: int, rng: Generator) -> Array:
 
 
 def imputation_errors(
-    model: Model, refit: Callable[[Dataset, int], Any], dataset: Dataset
+    model: Model, refit: Callable[[Dataset], Model], dataset: Dataset
 ) -> dict[str, Errors]:
-    """Learn to impute without some samples, then hide parts of them and fill those in.
-
-    `refit` takes a data set and a seed, and gives a method's result.
-    """
+    """Learn to impute without some samples, then hide parts of them and fill those in."""
     rng = default_rng(0)
     is_held = np.zeros(len(dataset), bool)
     is_held[sample_rows(len(dataset), min(HELD_ROWS, int(HELD_SHARE * len(dataset))), rng)] = True
@@ -291,7 +288,7 @@ def imputation_errors(
         return {view.name: {"rows": None, "cells": None} for view in dataset.views}
     # Of all that is fitted, only a decoder or a hub could recall a held value from other views.
     if isinstance(model.steps[0], Decoder):
-        model = refit(training.take(np.flatnonzero(present.any(axis=1))), 0).model
+        model = refit(training.take(np.flatnonzero(present.any(axis=1))))
     reference = best_examples(remember(model, training), model, training)
     tuning_rows = min(reference.settings.tuning_rows, SCORED_TUNING_ROWS)
     reference = replace(reference, settings=replace(reference.settings, tuning_rows=tuning_rows))
