@@ -150,6 +150,14 @@ def test_leaves_follow_their_hosts_and_lone_nodes_are_unassigned():
     assert_array_equal(labels[leaves["target"]], labels[leaves["source"]])
 
 
+def test_the_scale_of_the_weights_does_not_count():
+    fits = [
+        GraphClustering(random_state=0).fit(None, adjacency=lazy(EDGES * [1, 1, scale]))
+        for scale in (1, 2.0**-60)
+    ]
+    assert_array_equal(fits[0].embedding_, fits[1].embedding_)
+
+
 def test_two_rows_of_ends_are_edges_too():
     edges = as_dataset(None, adjacency=lazy(EDGES)[:, :2].T).adjacency
     assert blocks_of(edges).nnz == undirected(matrix(EDGES)).nnz

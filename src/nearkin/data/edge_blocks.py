@@ -31,14 +31,15 @@ class EdgeBlocks:
     blocks: Sequence[tuple[slice, Any]]  # Some stored rows, and a Dask task whose `[:]` is them.
     nodes: csr_array  # The nodes by the stored rows: 1 at a node's own, if it has one.
     folder: Any  # Any files of the blocks last as long as this does.
-    unit: float = 1.0  # Of the stored weights.
+    gain: float = 1.0  # The stored weights are multiplied by it.
 
     def each(self, function: Callable[..., Any], values: Any) -> Sequence[Any]:
         """One pass: `function` of each block, its rows, and `values` for all the stored rows."""
         import dask
 
         shared = dask.delayed(self.nodes.T.tocsr() @ values, traverse=False)
-        task = dask.delayed(lambda block, rows, values: function(block[:], rows, values))
+        gain = self.gain
+        task = dask.delayed(lambda block, rows, values: function(gain * block[:], rows, values))
         # Sent with the tasks, and not scattered, the values outlive any worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
             return dask.compute(*(task(block, rows, shared) for rows, block in self.blocks))
@@ -54,8 +55,7 @@ class EdgeBlocks:
         return replace(self, nodes=csr_array(nodes @ self.nodes, dtype=np.int8))
 
     def __matmul__(self, values: Any) -> Any:
-        unit = self.unit
-        return self.by_node(lambda block, _, values: block @ values / unit, values)
+        return self.by_node(lambda block, _, values: block @ values, values)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> csr_array:
         return csr_array((self @ selection(rows, self.shape[0]).T).T)
@@ -64,7 +64,7 @@ class EdgeBlocks:
         return self @ np.ones(self.shape[axis], np.float32)
 
     def sign(self) -> Self:
-        return replace(self, blocks=[(rows, own[:].sign()) for rows, own in self.blocks], unit=1.0)
+        return replace(self, blocks=[(rows, own[:].sign()) for rows, own in self.blocks], gain=1.0)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -133,7 +133,7 @@ def sampled(whole: EdgeBlocks) -> csr_array:
     sample = csr_array(whole.shape, dtype=np.float32)
     while (more := whole.by_node(_drawn, connected_components(sample, False)[1] + 1)).nnz:
         sample = sample.maximum(more @ whole.nodes.T)
-    return standing_for(whole, sample.maximum(sample.T) / whole.unit)
+    return standing_for(whole, sample.maximum(sample.T))
 
 
 def _drawn(block: csr_array, rows: slice, components: NDArray[Any]) -> csr_array:

@@ -27,7 +27,7 @@ def _divided(edges: csr_array, unit: float) -> csr_array:
     whole = blocks_of(edges)
     weights = (edges.data / unit).astype(np.float32)
     edges = csr_array((weights, edges.indices, edges.indptr), edges.shape)
-    return standing_for(whole and replace(whole, unit=whole.unit * float(unit)), edges)
+    return standing_for(whole and replace(whole, gain=whole.gain / float(unit)), edges)
 
 
 def unsigned(edges: csr_array) -> csr_array:
@@ -41,8 +41,9 @@ def neighbor_counts(edges: csr_array) -> Array:
 def weights_among(graph: csr_array, members: csr_array) -> csr_array:
     """Groups by groups: the weight of the edges. `members` is nodes by groups."""
     if whole := blocks_of(graph):
-        parts = whole.each(lambda block, rows, own: own[rows].T @ (block @ own), members)
-        return csr_array(sum(parts) / whole.unit)
+        return csr_array(
+            sum(whole.each(lambda block, rows, own: own[rows].T @ (block @ own), members))
+        )
     return members.T @ graph @ members
 
 
