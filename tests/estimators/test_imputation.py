@@ -227,3 +227,15 @@ def test_empty_cells_of_a_wide_table_follow_groups_that_outnumber_the_factors():
     given = np.where(gaps, np.nan, truth)
     filled = MultiViewClustering(2, random_state=0).fit(given).impute(given)
     assert np.std((filled - truth)[gaps]) < 0.25
+
+
+def test_a_kind_of_node_that_never_has_a_view_is_not_given_one():
+    rng = np.random.default_rng(0)
+    groups = np.arange(120) % 2
+    is_film = np.arange(120) < 80
+    adjacency = (rng.random((120, 120)) < 0.3) * (groups == groups[:, None])
+    genres = np.where(is_film[:, None], rng.normal(3 * groups[:, None], size=(120, 4)), np.nan)
+    genres[:5] = np.nan
+    graph = {"adjacency": adjacency * 1.0, "node_kind": np.where(is_film, "film", "user")}
+    model = GraphClustering(2, target_kind="user", random_state=0).fit(genres, **graph)
+    assert np.array_equal(np.isfinite(model.impute(genres, **graph)).all(axis=1), is_film)

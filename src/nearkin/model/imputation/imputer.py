@@ -57,14 +57,23 @@ class Imputer:
         # Neither guess is learned before a gap of its kind is met.
         row_guess = cache(partial(_row_guess, target))
         cell_guess = cache(partial(CellGuess, target, target.settings.cells_by_edges))
+        is_wanted = ~view.present & _may_have(view, self._evidence.dataset.node_kind)
         for rows in row_slices(len(view.present), max(target.width, OTHERS_WIDTH), BLOCK_CELLS):
             values = dense(view.values[rows]).astype(np.result_type(view.values.dtype, np.float32))
-            if len(absent := np.flatnonzero(~view.present[rows])):
+            values[~view.present[rows]] = np.nan
+            if len(absent := np.flatnonzero(is_wanted[rows])):
                 values[absent] = row_guess()(rows.start + absent)
             if len(holed := np.flatnonzero(self._is_holed[index][rows])):
                 given = values[holed]
                 values[holed] = np.where(np.isnan(given), cell_guess()(rows.start + holed), given)
             yield rows, values
+
+
+def _may_have(view: View, kinds: Array | None) -> Array | bool:
+    """Not so a kind of node that never has the view: a user has no row among the films."""
+    if kinds is None or not view.present.any():
+        return True
+    return np.isin(kinds, np.unique(kinds[view.present]))
 
 
 def impute(model: Model, reference: Reference, dataset: Dataset) -> dict[str, Array]:
