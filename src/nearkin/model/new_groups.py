@@ -58,21 +58,7 @@ def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Re
         dataset = result.predictor.aligned(dataset)
         result = replace(result, tissue_neighbors=0)  # Or their graph would be made again.
     placed, novelty = result.for_new(dataset, links)
-    # For each new sample, the share of the fitted ones that it stands for in its cluster.
-    shares = np.append(result.sizes / result.sizes.sum() / placed.sizes.clip(1), 1)[placed.labels]
-    candidates = [
-        (_groups_in_view(result, index, dataset), result.reference.views[index].present.sum())
-        for index in np.flatnonzero(result.predictor.counted).tolist()
-    ]
-    if links is not None and "by" not in result.choices:  # Nodes of one role need no links.
-        candidates.append((_communities(result, placed, dataset, links), len(result.labels)))
-    groups = np.full(len(dataset), -1)
-    for found, n_fitted in candidates:
-        for group in np.unique(found[found >= 0]):
-            members = found == group
-            if n_fitted * shares[members].sum() >= FEWEST_MISSING:
-                number = pd.Series(groups[members]).mode()[0]  # Another view may have found it.
-                groups[members & (groups < 0)] = groups.max() + 1 if number < 0 else number
+    groups = _new_groups(result, placed, dataset, links)
     is_new = groups >= 0
     placed = replace(
         placed,
@@ -89,6 +75,27 @@ def annotated(result: Result, dataset: Dataset, links: Links = None) -> tuple[Re
         "new_group": pd.arrays.IntegerArray(by_size.get_indexer(groups), ~is_new),
     }
     return placed, pd.DataFrame(columns, dataset.ids.rename("id"))
+
+
+def _new_groups(result: Result, placed: Result, dataset: Dataset, links: Links) -> Array:
+    """Each sample's group by any view or by the edges, or -1."""
+    candidates = [
+        (_groups_in_view(result, index, dataset), view.present.sum())
+        for index, view in enumerate(result.reference.views)
+        if result.predictor.counted[index]
+    ]
+    if links is not None and "by" not in result.choices:  # Nodes of one role need no links.
+        candidates.append((_communities(result, placed, dataset, links), len(result.labels)))
+    # For each new sample, the share of the fitted ones that it stands for in its cluster.
+    shares = np.append(result.sizes / result.sizes.sum() / placed.sizes.clip(1), 1)[placed.labels]
+    groups = np.full(len(dataset), -1)
+    for found, n_fitted in candidates:
+        for group in np.unique(found[found >= 0]):
+            members = found == group
+            if n_fitted * shares[members].sum() >= FEWEST_MISSING:
+                number = pd.Series(groups[members]).mode()[0]  # Another view may have found it.
+                groups[members & (groups < 0)] = groups.max() + 1 if number < 0 else number
+    return groups
 
 
 def _communities(result: Result, placed: Result, dataset: Dataset, links: csr_array) -> Array:
@@ -111,6 +118,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     if np.isinf(reference.settings.surplus):  # The oldest models hold single rows.
         size = 1
     is_held = reference.views[index].present
+    n_held = is_held.sum()
     fitted = reference.views[index].take(is_held)
     limit = np.clip(FIT_CELLS // row_cells(fitted.values), *COMPARED_ROWS)
     sample = load(dataset.take(sample_rows(len(dataset), limit, default_rng(0))))
@@ -118,17 +126,13 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     sample = sample.take(sample.views[index].present)
     view = sample.views[index]
     none = np.full(len(dataset), -1)
-    if min(len(view.present) // size, is_held.sum()) <= NEIGHBORHOOD:
+    if min(len(view.present) // size, n_held) <= NEIGHBORHOOD:
         return none
 
     learned = result.model.projections[index]
     if any(learned.doubts.values()):  # Its correction may have laid one kind over another.
         learned = replace(learned, batches=())
-    projection = learned.adapted(view)
-    if view.lacking is not None:  # Guesses would make groups of their own.
-        weights = projection.scaling.weights * ~view.lacking
-        scaling = replace(projection.scaling, weights=weights, expected=None)
-        projection = replace(projection, scaling=scaling, means=projection.means * ~view.lacking)
+    projection = _without_lacking(learned.adapted(view), view)
     rows = centered(projection.scaling(view.values), projection.means, projection.batch_rows(view))
     own = replace(projection, axes=principal_axes(rows, WIDTH, default_rng(0))[0])
     points = rows @ own.axes
@@ -146,7 +150,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
         both = _side_by_side(projection, fitted, new)
     means = both @ principal_axes(both, WIDTH, default_rng(0))[0]
     is_batch = projection.batches != learned.batches
-    found = _groups_apart(means[: is_held.sum()], means[is_held.sum() :], is_batch, view.name)
+    found = _groups_apart(means[:n_held], means[n_held:], is_batch, view.name)
     if found.max() < 0:
         return none
     centers = cluster_means(points, labels)
@@ -158,6 +162,15 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
         return np.where(view.present & (votes[:, 0] >= 0), np.sort(votes)[:, NEAREST // 2], -1)
 
     return np.array(result.predictor.apply(voted, dataset))
+
+
+def _without_lacking(projection: Projection, view: View) -> Projection:
+    """It ignores the columns that the view lacks, whose guesses would make groups of their own."""
+    if view.lacking is None:
+        return projection
+    scaling = projection.scaling
+    scaling = replace(scaling, weights=scaling.weights * ~view.lacking, expected=None)
+    return replace(projection, scaling=scaling, means=projection.means * ~view.lacking)
 
 
 def _means(values: Matrix, labels: Array) -> Matrix:
@@ -204,7 +217,7 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
             f"In view {name!r} even the most typical new samples lie apart from the fitted ones. "
             "That is taken for a batch effect. If they were measured alike, they may all be of a "
             "new kind: place them together with some of a known kind to tell.",
-            stacklevel=5,
+            stacklevel=7,
         )
     # A batch that moves all the samples far also moves them more unevenly.
     reach = BATCH_REACH if is_batch else np.interp(usual, BATCH_SEPARATION, [0, BATCH_REACH])
