@@ -14,6 +14,14 @@ MARKUP = '</script><img src=x onerror="alert(1)">'
 LINK = '<a href="x">%{x}</a> &lt;'
 
 
+def unnamed_clusters(count):
+    return SimpleNamespace(
+        given_names=lambda: [""] * count,
+        keys=lambda: [f"k{n}of{count}" for n in range(count)],
+        colors=lambda: range(count),
+    )
+
+
 class Fitted:
     """Even rows against odd ones, along a line."""
 
@@ -45,9 +53,7 @@ class Fitted:
             labels_by_level=lambda: {
                 k: np.where(self.labels_ < 0, -1, np.arange(n) % k) for k in self.levels_
             },
-            names_by_level=lambda: {k: [""] * k for k in self.levels_},
-            keys_by_level=lambda: {k: [f"k{n}of{k}" for n in range(k)] for k in self.levels_},
-            colors_by_level=lambda: {k: range(k) for k in self.levels_},
+            clusters_by_level=lambda: {k: unnamed_clusters(k) for k in self.levels_},
             rare=None,
         )
         vars(self).update(results)

@@ -167,15 +167,6 @@ class Result:
     def clusters_by_level(self) -> dict[int, Clusters]:
         return {level: clusters for level, (clusters, _) in self._by_level.items()}
 
-    def names_by_level(self) -> dict[int, list[str]]:
-        return {level: own.given_names() for level, (own, _) in self._by_level.items()}
-
-    def keys_by_level(self) -> dict[int, list[str]]:
-        return {level: own.keys() for level, (own, _) in self._by_level.items()}
-
-    def colors_by_level(self) -> dict[int, list[int]]:
-        return {level: own.colors() for level, (own, _) in self._by_level.items()}
-
     @cached_property
     def _by_level(self) -> dict[int, tuple[Clusters, Array]]:
         """The clusters and the labels of ``cut`` at each level, in one pass over the samples."""

@@ -37,8 +37,8 @@ def describe_levels(
         _Describer(view, found.model.labels_, screen.anonymous)
         for view in described_views(found.dataset)
     ]
-    names = found.model.result_.names_by_level()
-    for count, labels in found.levels.items():
+    for count, clusters in found.model.result_.clusters_by_level().items():
+        labels = found.levels[count]
         is_fitted = count == found.model.n_clusters_
         contrasts = [each for each in found.contrasts[count] if len(each.features)]
         if not is_fitted:
@@ -47,7 +47,8 @@ def describe_levels(
         yield {
             "count": count,
             "is_fitted": is_fitted,
-            "names": without_rare_names(names[count], screen.rare_labels),  # "" is no name.
+            "names": without_rare_names(clusters.given_names(), screen.rare_labels),
+            "keys": clusters.keys(),  # By which `edit` knows the clusters that a name is for.
             "key": keys[count],
             "clusters": list(_clusters(found, count, describers, screen.anonymous)),
             "contrasts": contrasts,  # Those that get a heat map.

@@ -64,7 +64,6 @@ def explore(found: Findings, screen: Screen, levels: list[Any]) -> dict[str, Any
         parts = np.unique(parts)
     drawn = np.unique(np.concatenate([panel.rows for panel in panels]))
     listed = np.arange(len(parts)) if len(parts) <= MOST_LISTED else drawn
-    keys = model.result_.keys_by_level()
     data = {
         "fitted": model.n_clusters_,
         "levels": {
@@ -72,7 +71,7 @@ def explore(found: Findings, screen: Screen, levels: list[Any]) -> dict[str, Any
                 "clusters": clusters,
                 "names": own["names"],
                 "colors": own["key"].colors,
-                "keys": keys[count],
+                "keys": own["keys"],
             }
             for own, (count, clusters) in zip(levels, clusters_of_parts.items(), strict=True)
         },

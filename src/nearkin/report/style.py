@@ -196,9 +196,8 @@ def model_key(model: Any, rare_labels: Sequence[str] = ()) -> Key:
 
 def level_keys(result: Any, rare_labels: Sequence[str] = ()) -> dict[int, Key]:
     """A key for each level of the tree."""
-    hues = result.colors_by_level()
-    names = result.names_by_level()
-    return {count: key_of(names[count], hues[count], rare_labels) for count in names}
+    levels = result.clusters_by_level().items()
+    return {count: key_of(own.given_names(), own.colors(), rare_labels) for count, own in levels}
 
 
 def keyed(labels: ArrayLike, names: Any, n_samples: int | None = None) -> tuple[Array, Key]:
