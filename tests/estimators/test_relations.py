@@ -96,6 +96,14 @@ def test_their_number_is_found(graph):
     assert GraphClustering(directed=True, random_state=0).fit(None, **graph()).n_clusters_ == 3
 
 
+@pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.parametrize("seed", range(4))
+def test_camps_that_only_have_foes_are_counted(count, seed):
+    camps = np.arange(120 * count) % count
+    foes = -mutual(0.3 * (1 - np.eye(count)), camps, camps, seed)
+    assert GraphClustering(random_state=seed).fit(None, adjacency=foes).n_clusters_ == count
+
+
 @pytest.mark.parametrize("name", ["GraphClustering", "CCGC"])
 @pytest.mark.parametrize("has_features", [False, True])
 @pytest.mark.parametrize("graph", GRAPHS)

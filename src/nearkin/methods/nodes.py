@@ -158,7 +158,8 @@ def poll_roles(points: Array, targets: Array, count: int, rng: Generator) -> Pol
 
 
 def is_large(adjacency: csr_array) -> bool:
-    return bool(blocks_of(adjacency)) or adjacency.nnz > 2 * LARGE_GRAPH_EDGES
+    """A node costs at least as much work as an edge, which is stored twice."""
+    return bool(blocks_of(adjacency)) or adjacency.nnz / 2 + adjacency.shape[0] > LARGE_GRAPH_EDGES
 
 
 def _graph_trust(agreement: float, structure: float, adjacency: csr_array) -> float:

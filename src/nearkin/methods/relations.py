@@ -25,10 +25,11 @@ from nearkin.preprocessing.weighting import Prepared
 
 MOST_RELATIONS = 8  # The smallest of more are one view together, which bounds the model's size.
 # Edges such as "same subject" form large cliques, along which full trust would level the features.
-TRUST = 0.75
-HOPS = 10
+SMOOTHING = Diffusion(trust=0.9, hops=10)
+OWN_GAIN = 0.3
 LEAST_SIGNAL = 0.2  # Random edges reach about half of it.
-OWN_GAIN = 0.6
+LEAST_GAIN = 0.1  # With no noise left, groups lie on a line, which the voters cut anywhere.
+WHITENING = 0.25
 # Beside the singular vectors: each view's share of a node's edges, and that it has any in a view.
 SHARES_GAIN = 3
 PRESENCE_GAIN = 0.5
@@ -39,42 +40,63 @@ class RelationViews(NamedTuple):
     choices: dict[str, object]
 
 
+class _Spectrum(NamedTuple):
+    """A view's singular vectors, their variances, and what the same edges give by chance."""
+
+    vectors: Array
+    variances: Array
+    chance: Array
+
+    @property
+    def excess(self) -> Array:
+        return (self.variances - self.chance).clip(TINY)
+
+    @property
+    def positions(self) -> Array:
+        """The vectors, as far as they beat chance."""
+        gains = (self.excess / self.excess.max()) ** 2
+        return unit_rows(self.vectors * gains.clip(LEAST_GAIN))
+
+
 def relation_views(
     dataset: Dataset, prepared: Prepared, nodes: NodeFeatures, n_clusters: int, rng: Generator
 ) -> RelationViews:
-    """Both parts are empty for a graph that is no more than the sum of its edges."""
+    """There are no spaces for a graph that is no more than the sum of its edges."""
     alongs = _alongs(dataset)
     if not alongs:
         return RelationViews([], {})
     is_target = dataset.is_target
     graphs = [along.edges(dataset)[0] for along in alongs]
+    summed = RelationViews([], _choices(dataset, alongs, [graph.nnz for graph in graphs]))
+    by_features = bool(nodes.fusion and (nodes.graph_trust or dataset.target_kind))
+    if not (by_features or dataset.relations or len(alongs) > 1):
+        return summed
 
-    def reduced(name: str, points: Array, steps: Sequence[Step], rows: Array = is_target) -> Space:
-        reduction = Reduction.fit(points[rows], max(WIDTH, 2 * n_clusters), rng)
+    def reduced(
+        points: Array, steps: Sequence[Step], rows: Array = is_target, whitening: float = 0
+    ) -> Space:
+        reduction = Reduction.fit(points[rows], max(WIDTH, 2 * n_clusters), rng, whitening)
         reduction = replace(reduction, keeps_origin=True)
-        return Space(name, reduction(points), steps=(*steps, reduction))
+        return Space("the relations together", reduction(points), steps=(*steps, reduction))
 
     start = Space("", np.zeros((len(dataset), 0), np.float32))
     if nodes.fusion:
-        start = reduced("", nodes.fusion(prepared.points, prepared.present), [Fuse()])
-    by_features = bool(nodes.fusion and (nodes.graph_trust or dataset.target_kind))
+        start = reduced(nodes.fusion(prepared.points, prepared.present), [Fuse()])
     described = start.points[is_target] if by_features else None
-    found = (_signal(graph[:, is_target], described, rng) for graph in graphs)
-    vectors, signals = zip(*found, strict=True)
-    if max(signals) < LEAST_SIGNAL:
-        return RelationViews([], _choices(dataset, alongs, [graph.nnz for graph in graphs]))
-    gains = tuple(np.divide(signals, np.linalg.norm(signals)).tolist())
+    spectra = [_spectrum(graph[:, is_target], described, rng) for graph in graphs]
+    if max(np.max(own.excess / own.variances) for own in spectra) < LEAST_SIGNAL:
+        return summed
+    # Large cliques beat chance by far, but in few directions. So all directions add up.
+    gains = unit_rows(np.array([[own.excess.sum() for own in spectra]]))[0].tolist()
 
     if by_features:
-        # A step from one target to the next is two hops, which fade by themselves.
-        diffusion = Diffusion(trust=1 if dataset.target_kind else TRUST, hops=HOPS)
-        alongs = [replace(along, diffusion=diffusion, own_gain=OWN_GAIN) for along in alongs]
+        alongs = [replace(along, diffusion=SMOOTHING, own_gain=OWN_GAIN) for along in alongs]
     else:
         # Whether a node mostly sends or receives, and by which relation, is part of its place.
         shares = unit_rows(np.sqrt([unsigned(graph).sum(axis=1) for graph in graphs]).T)
-        parts = [*map(np.multiply, gains, vectors), SHARES_GAIN * dataset.directed * shares]
-        table = np.hstack(parts, dtype=np.float32)
-        positions = reduced("", table, (), np.any(table, 1)).points
+        parts = [gain * own.positions for gain, own in zip(gains, spectra, strict=True)]
+        table = np.hstack([*parts, SHARES_GAIN * dataset.directed * shares], dtype=np.float32)
+        positions = reduced(table, (), np.any(table, 1)).points
         positions = np.insert(positions, 0, PRESENCE_GAIN * dataset.directed, axis=1)
         step = NodePositions(positions, Walk(dataset.adjacency, 1).n_neighbors)
         start = Space("", np.c_[start.points, positions], steps=(*start.steps, step))
@@ -82,16 +104,9 @@ def relation_views(
     pairs = zip(alongs, graphs, strict=True)
     views, steps = zip(*(own.describe(start.points, graph) for own, graph in pairs), strict=True)
     joined = np.hstack(list(map(np.multiply, gains, views)), dtype=np.float32)
-    join = Join(tuple(zip(steps)), gains)
-    spaces = [reduced("the relations together", joined, (*start.steps, join))]
-    if not (by_features and dataset.directed):  # As the summed edges do, they vote twice.
-        spaces *= 2
-    if by_features and not dataset.directed and len(views) > 1:
-        spaces += [
-            reduced(f"the features, smoothed along {along.names[0]!r}", view, ())
-            for along, view, signal in zip(alongs, views, signals, strict=True)
-            if signal >= LEAST_SIGNAL
-        ]
+    spaces = [reduced(joined, (*start.steps, Join(tuple(zip(steps)), tuple(gains))))]
+    if dataset.directed and not by_features:  # Or the summed edges would outvote the direction.
+        spaces.append(reduced(joined, (), whitening=WHITENING))
     return RelationViews(spaces, _choices(dataset, alongs, np.square(gains)))
 
 
@@ -112,22 +127,15 @@ def _alongs(dataset: Dataset) -> list[Along]:
     return [Along((*group, *far), end, Diffusion()) for group in groups if group for end in ends]
 
 
-def _signal(edges: csr_array, points: Array | None, rng: Generator) -> tuple[Array, float]:
-    """The singular vectors of the edges, or of the points after a hop, as far as they beat chance.
-
-    Chance is the same edges with their ends shuffled. The signal is the largest share of a
-    direction's variance that chance does not give.
-    """
+def _spectrum(edges: csr_array, points: Array | None, rng: Generator) -> _Spectrum:
+    """Of the edges, or of the points after a hop. Chance has the edges' ends shuffled."""
     shuffled = csr_array((edges.data, rng.permutation(edges.indices), edges.indptr), edges.shape)
-    chance = _spectrum(shuffled.tocoo().tocsr(), points, rng)[1]
-    vectors, variances = _spectrum(edges, points, rng)
-    excess = (variances - np.resize(chance, len(variances))).clip(0)
-    return unit_rows(vectors * (excess / (excess.max() + TINY)) ** 2), float(
-        np.max(excess / variances)
-    )
+    chance = _singular(shuffled.tocoo().tocsr(), points, rng)[1]
+    vectors, variances = _singular(edges, points, rng)
+    return _Spectrum(vectors, variances, np.resize(chance, len(variances)))
 
 
-def _spectrum(edges: csr_array, points: Array | None, rng: Generator) -> tuple[Array, Array]:
+def _singular(edges: csr_array, points: Array | None, rng: Generator) -> tuple[Array, Array]:
     """Adding the mean degree to each keeps small components and dangling chains from leading."""
     sizes = unsigned(edges)
     rows, columns = (
