@@ -14,7 +14,7 @@ from nearkin.data.dataset import Array
 from nearkin.data.edge_blocks import blocks_of, by_node, every_edge
 from nearkin.data.matrices import TINY
 from nearkin.model.steps import Step
-from nearkin.numerics.graphs import neighbor_matrix, weights_among
+from nearkin.numerics.graphs import neighbor_counts, neighbor_matrix, weights_among
 from nearkin.numerics.kmeans import assign, compact, rough_kmeans
 from nearkin.numerics.linkage import average_levels
 from nearkin.numerics.neighbors import closest_others
@@ -39,7 +39,7 @@ SWEEPS = 30  # At most, at each resolution. Faint communities take long to show.
 FIRST_SWEEPS = 10  # From single nodes. They are the slowest, and more gain little.
 MOVING = 0.85  # The share of the nodes that may move in a sweep. If all did, pairs would only swap.
 SETTLED = 0.01  # The sweeps end when a smaller share wants to move.
-MOST_COMMUNITIES = 2000  # The table of the edges between so many is a bounded block.
+MOST_CELLS = 2000**2  # Of the table of the edges between communities.
 KMEANS_STEPS = 6  # The vote evens out what more steps would mend.
 SPARE_COMPONENTS = 4  # K-means looks in two components for each cluster, and so many more.
 
@@ -148,13 +148,21 @@ def _levels_in_blocks(
     """Nodes move in passes over every edge. Only communities are merged in memory."""
     (graph,) = graphs
     labels = _swept(graph, np.arange(graph.shape[0]), resolutions[0], FIRST_SWEEPS, rng)
-    levels = []
+    levels: list[Array] = []
+    coarse = _bounded(graph, labels)
     for resolution in resolutions:
-        sample = csr_array(graph)
-        coarse = aggregated(sample if usual_count(labels) > MOST_COMMUNITIES else graph, labels)
-        labels = _swept(graph, _louvain(coarse, resolution, 1)[labels], resolution, SWEEPS, rng)
+        merged = _louvain(coarse, resolution, 1)
+        if not levels or merged.max() + 1 < len(merged):
+            labels = _swept(graph, merged[labels], resolution, SWEEPS, rng)
+            coarse = _bounded(graph, labels)
         levels.append(labels)
     return levels
+
+
+def _bounded(graph: csr_array, labels: Array) -> csr_array:
+    """`aggregated`, of only the sample of the edges if all might fill too many cells."""
+    cells = np.bincount(labels, neighbor_counts(graph)).clip(max=labels.max() + 1).sum()
+    return aggregated(csr_array(graph) if cells > MOST_CELLS else graph, labels)
 
 
 def usual_count(labels: Array) -> int:
