@@ -8,6 +8,7 @@ import pytest
 from anndata import AnnData
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.datasets import make_blobs
 
 import nearkin
 from nearkin.data.errors import InputError
@@ -176,9 +177,22 @@ def test_absent_columns_are_as_empty_ones_and_lower_the_confidence(animals):
     with pytest.warns(UserWarning, match="lacks 3 of the fitted columns: .*'size0'.*'island'"):
         found = model.predict_proba(animals.drop(columns=["size0", "size1", "island"]))
     empty = animals.assign(size0=np.nan, size1=np.nan, island=None)
-    np.testing.assert_allclose(found, model.predict_proba(empty), atol=1e-5)
+    doubt = 0.2 * 5 / 9  # The category is three of the nine columns.
+    expected = (1 - doubt) * model.predict_proba(empty) + doubt / 3
+    np.testing.assert_allclose(found, expected, atol=1e-5)
     assert (found.argmax(axis=1) == model.labels_).mean() > 0.97
     assert found.max(axis=1).mean() < model.confidence_.mean()
+
+
+def test_the_fewer_columns_the_lower_the_confidence_even_in_clear_clusters():
+    table = pd.DataFrame(make_blobs(900, 10, centers=4, cluster_std=2, random_state=1)[0])
+    table = table.add_prefix("c")
+    model = nearkin.MultiViewClustering(4, random_state=0).fit(table[::2])
+    with warnings.catch_warnings(action="ignore"):
+        tables = [table.iloc[1::2, :width] for width in (10, 8, 5, 3)]
+        confidences = [model.annotate(own)["confidence"] for own in tables]
+        np.testing.assert_allclose(confidences[-1], model.predict_proba(tables[-1]).max(axis=1))
+    assert (np.diff(np.mean(confidences, axis=1)) < -0.01).all()
 
 
 def test_too_few_columns_are_refused(animals):

@@ -45,6 +45,11 @@ class View:
     place: str = ""
     lacking: Array | None = None  # For new samples, True for each fitted column that was not given.
 
+    @property
+    def absent_share(self) -> float:
+        """The share of the fitted columns that were not given."""
+        return 0 if self.lacking is None else self.lacking.mean()
+
     def take(self, rows: Array | slice) -> Self:
         return replace(self, **_rows_of(self, rows, "values", "present", "batch", "texts"))
 

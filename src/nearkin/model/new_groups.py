@@ -150,7 +150,7 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
         both = _side_by_side(projection, fitted, new)
     means = both @ principal_axes(both, WIDTH, default_rng(0))[0]
     is_batch = projection.batches != learned.batches
-    found = _groups_apart(means[:n_held], means[n_held:], is_batch, view.name)
+    found = _groups_apart(means[:n_held], means[n_held:], is_batch, view)
     if found.max() < 0:
         return none
     centers = cluster_means(points, labels)
@@ -191,7 +191,7 @@ def _side_by_side(projection: Projection, fitted: View, new: View) -> Array:
     return centered(stacked([known, rows]), projection.means, batch_rows)
 
 
-def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array:
+def _groups_apart(fitted: Array, new: Array, is_batch: bool, view: View) -> Array:
     """The group of each new mean, or -1."""
     around = closest_others(new, NEIGHBORHOOD, new)
     facing = closest_others(fitted, min(2 * NEAREST, len(fitted)), new)
@@ -214,9 +214,9 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
     distance = np.linalg.norm(shift)
     if usual > APART and distance > NOTED_SHIFT * radius and not is_batch:
         warnings.warn(
-            f"In view {name!r} even the most typical new samples lie apart from the fitted ones. "
-            "That is taken for a batch effect. If they were measured alike, they may all be of a "
-            "new kind: place them together with some of a known kind to tell.",
+            f"In view {view.name!r} even the most typical new samples lie apart from the fitted "
+            "ones. That is taken for a batch effect. If they were measured alike, they may all be "
+            "of a new kind: place them together with some of a known kind to tell.",
             stacklevel=7,
         )
     # A batch that moves all the samples far also moves them more unevenly.
@@ -227,6 +227,7 @@ def _groups_apart(fitted: Array, new: Array, is_batch: bool, name: str) -> Array
 
     graph = neighbor_matrix(np.where(is_apart[:, None] & is_apart[around], around, -1), len(new))
     groups = connected_components(graph, directed=False)[1]
-    is_clear = np.bincount(groups, separation - APART) > LEAST_EXCESS
+    # Means that were grouped by fewer columns than the fitted ones reach further out in those.
+    is_clear = np.bincount(groups, separation - APART) * (1 - view.absent_share) > LEAST_EXCESS
     is_clear &= row_lengths(cluster_means(directions, groups)) > COHERENCE
     return np.where(is_clear[groups] & is_apart, groups, -1)

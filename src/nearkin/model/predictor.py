@@ -29,6 +29,7 @@ from nearkin.preprocessing.projection import Projection
 from nearkin.preprocessing.scaling import BY_DEPTH
 
 Links: TypeAlias = sparse.csr_array | None  # New nodes by fitted nodes.
+MOST_DOUBT = 0.2  # Columns repeat each other, so even a few of them place most samples rightly.
 
 
 class Placed(NamedTuple):
@@ -38,6 +39,11 @@ class Placed(NamedTuple):
     measures: Array  # Those of `Novelty`: samples by views by 2.
     lacking: Array  # Why a sample has no evidence, or `ASSIGNED`.
     observed: Array  # The share of its values that were not guessed.
+    absent: Array  # The share of the fitted columns that its file lacks.
+
+    def doubted(self, probabilities: Array, n_clusters: int) -> Array:
+        """Nearer to chance. Guessed columns have no noise, and so make a sample look typical."""
+        return (probabilities.T + MOST_DOUBT * self.absent * (1 / n_clusters - probabilities.T)).T
 
     def packed(self) -> Array:
         """As one array, so that data in blocks is read once."""
@@ -46,12 +52,14 @@ class Placed(NamedTuple):
 
     @classmethod
     def unpacked(cls, packed: Array, n_views: int) -> "Placed":
-        width = packed.shape[1] - 2 * n_views - 2
+        ends = np.cumsum([1, 1, 1, 2 * n_views])[::-1]
+        positions, measures, lacking, observed, absent = np.hsplit(packed, -ends)
         return cls(
-            packed[:, :width],
-            np.reshape(packed[:, width:-2], (-1, n_views, 2)),
-            np.array(packed[:, -2], np.int8),
-            np.array(packed[:, -1], np.float32),
+            positions,
+            measures.reshape(-1, n_views, 2),
+            np.array(lacking.ravel(), np.int8),
+            np.array(observed.ravel(), np.float32),
+            np.array(absent.ravel(), np.float32),
         )
 
 
@@ -117,14 +125,13 @@ class Predictor:
         if positions is None:
             positions = self.model.place(dataset, links)
         described = has_values(self.model.projections, dataset, self.counted)
-        views = compress(dataset.views, self.counted)
-        lacking = [0 if view.lacking is None else view.lacking.mean() for view in views]
-        given = 1 - np.mean(lacking or 0, dtype=np.float32)
+        absent = [view.absent_share for view in compress(dataset.views, self.counted)]
         return Placed(
             positions,
             self.novelty.measure(self.model.projections, dataset),
             lacking_evidence(described, dataset, np.any(positions, 1)),
-            observed_shares(dataset, self.counted & self.heeds_gaps).clip(max=given),
+            observed_shares(dataset, self.counted & self.heeds_gaps),
+            np.full(len(dataset), np.mean(absent or 0), np.float32),
         )
 
     def reasons(self, placed: Placed) -> Array:
@@ -134,6 +141,7 @@ class Predictor:
 
     def probabilities(self, placed: Placed) -> Array:
         probabilities = self.clusters.probabilities(placed.positions, placed.observed)
+        probabilities = placed.doubted(probabilities, len(self.clusters))
         probabilities[self.reasons(placed) != ASSIGNED] = 0
         return probabilities
 

@@ -118,6 +118,8 @@ class Result:
         """A result that holds these samples in place of its own, and their novelty."""
         placed = self.predictor.place(dataset, links)
         result = replace(self, known=None)._holding(dataset, placed)
+        confidence = placed.doubted(result.confidence, len(self.clusters)) * (result.labels >= 0)
+        result = replace(result, confidence=confidence)
         return result, self.predictor.ranks(self.confidence, placed)
 
     # The fitted samples
