@@ -87,7 +87,9 @@ def _profiles(
 
     # These have a row for each cluster, and a last one for all the assigned samples.
     members = [*cluster_members(labels, moments.shape[1]), labels >= 0]
-    middles = np.array([medians(view.values[rows]) for rows in members])
+    middles = np.zeros((len(members), len(is_flag)))
+    measured = view.values[:, ~is_flag]
+    middles[:, ~is_flag] = [medians(measured[rows]) for rows in members]
     rates = mean_of(np.append(moments, moments.sum(axis=1, keepdims=True), axis=1))
 
     positions = defaultdict(list)  # A category has one for each of its levels.
