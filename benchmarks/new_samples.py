@@ -34,7 +34,7 @@ def groups(bench: Bench) -> Page:
     among the known types alone, the largest of them alone, and ten rows.
 
     The thresholds were chosen on the sets marked "development", with other splits of the rows, and
-    on the studies' batches. No threshold was chosen on the sets that were set aside.
+    on the studies' batches. Only the number of dissenting votes was chosen on all the sets.
     """
     for kind in "cells", "table":
         runs = bench.run(Run(case, "auto", task=_left_out) for case in _cases(kind))

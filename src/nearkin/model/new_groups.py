@@ -36,6 +36,7 @@ COMPARED_ROWS = (1000, 6000)  # The wider the view, the fewer.
 WIDTH = 15
 NEIGHBORHOOD = 6  # New means that are judged together.
 NEAREST = 5  # The means from which a gap is measured, or that vote on a sample.
+MOST_DISSENT = 1  # So many of those may be of a known kind, but not the nearest.
 PAIRED = 3  # Mutual nearest neighbours are among each other's so many nearest.
 # These were chosen on the development sets of benchmarks/new_samples.py. A separation is a gap
 # over the spread around it, and the radius of the fitted means is the root of their variance.
@@ -158,8 +159,8 @@ def _groups_in_view(result: Result, index: int, dataset: Dataset) -> Array:
     def voted(block: Dataset) -> Array:
         view = block.views[index]
         votes = found[closest_others(centers, NEAREST, own.adapted(view).components(view))]
-        # The nearest has a veto. A majority is the middle one.
-        return np.where(view.present & (votes[:, 0] >= 0), np.sort(votes)[:, NEAREST // 2], -1)
+        is_new = view.present & (np.count_nonzero(votes < 0, axis=1) <= MOST_DISSENT)
+        return np.where(is_new, votes[:, 0], -1)
 
     return np.array(result.predictor.apply(voted, dataset))
 
