@@ -240,3 +240,8 @@ def test_a_fit_on_the_sum_measures_links_in_their_relations_units():
         return model.transform(None, links=each(lambda edges: edges[:NEW], adjacency))
 
     np.testing.assert_allclose(placed(1000), placed(1), atol=1e-4)
+
+
+def test_a_dict_of_neighbours_is_not_taken_for_relations():
+    with pytest.raises(ValueError, match="dict of dicts.*networkx.Graph"):
+        GraphClustering(2).fit(None, adjacency=nx.to_dict_of_dicts(nx.karate_club_graph()))

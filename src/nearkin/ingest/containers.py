@@ -161,6 +161,11 @@ def _as_column(table: Any) -> Any:
 def as_graph(data: Any, place: str = "adjacency") -> Graph:
     """An adjacency matrix or frame, another library's graph, or a dict of them by relation."""
     if isinstance(data, Mapping):
+        if any(isinstance(own, Mapping) for own in data.values()):
+            raise InputError(
+                f"{place} is a dict of dicts. Give one graph for each relation. If it holds each "
+                "node's neighbours, pass networkx.Graph(neighbours)."
+            )
         return _merged({str(n): as_graph(own, f"{place}[{n!r}]") for n, own in data.items()}, place)
     if is_network(data):
         return _network_graph(data, place)
