@@ -38,6 +38,7 @@ def test_a_folder_follows_its_own_earlier_run(nearkin, tmp_path, monkeypatch):
         done = nearkin(f"views {name}.csv -k 3 --previous out -o out {QUICK}")
         assert names("out") == {"a": "'=loyal", "b": "C1", "c": "C2"}
         assert done.out.count("continued") == 3
+        assert f"In matching to the earlier run: {name}.csv, column 'plan'" in done.err
     nearkin("edit out --merge C1,C2")
     changes = pd.read_csv("edited/changes.csv").query("change not in ('moved', 'joined')")
     assert sorted(changes["change"]) == ["continued", "merged", "merged"]

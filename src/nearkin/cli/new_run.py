@@ -171,7 +171,7 @@ def _fit(
             )
         model.set_params(**settings).fit(study.dataset, known=known)
     if earlier:
-        with job.terminal.step("following"):
+        with job.terminal.step("following", "In matching to the earlier run: "):
             model = model.follow(earlier, _for_other_models(job, study))
     return model.set_params(**_NO_SETTINGS) if method in TRAINED else model
 

@@ -64,8 +64,8 @@ class Terminal:
             _show(self._results, item)
 
     @contextmanager
-    def step(self, name: str) -> Iterator[Callable[..., None]]:
-        """Show a bar while the block runs, time it, and print its warnings as sentences.
+    def step(self, name: str, preface: str = "") -> Iterator[Callable[..., None]]:
+        """Show a bar while the block runs, time it, and print its warnings after the preface.
 
         Yields `update(completed=, total=, description=)`. Without it the bar only pulses.
         """
@@ -85,7 +85,7 @@ class Terminal:
             # A library's notice to programmers says nothing about the user's data.
             warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("ignore", DeprecationWarning)
-            warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
+            warnings.showwarning = lambda message, *_, **__: self.warn(f"{preface}{message}")
             update = partial(bar.update, task)
             token = PROGRESS.set(update)
             threading.Thread(target=self._log, args=(bar.tasks[0], ended), daemon=True).start()

@@ -228,8 +228,8 @@ def write_findings(
     if anonymous:
         return "The report is anonymous: it holds no id, and no value of a single sample."
     n_held = sum(map(len, held))
-    columns = "column" if n_held == 1 else "columns"
-    return f"The report holds ids, results and {n_held:,} {columns}; --anonymous keeps them out."
+    columns = {0: "no columns", 1: "1 column"}.get(n_held, f"{n_held:,} columns")
+    return f"The report holds ids, results and {columns}; --anonymous keeps them out."
 
 
 def _targets(found: Findings) -> Dataset:
