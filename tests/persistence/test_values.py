@@ -53,3 +53,23 @@ def test_what_would_not_come_back_is_refused_and_the_old_file_stays(tmp_path):
     with pytest.raises(InputError, match="type object would not come back"):
         fitted([object() for _ in range(4)]).save(path)
     assert path.read_text() == "earlier"
+
+
+def test_an_archive_has_the_permissions_of_any_new_file(tmp_path):
+    (tmp_path / "other").touch()
+    write_archive(tmp_path / "model", "model", [np.ones(3)])
+    assert (tmp_path / "model").stat().st_mode == (tmp_path / "other").stat().st_mode
+
+
+def test_a_write_that_fails_midway_is_an_os_error_and_keeps_the_old_file(tmp_path):
+    resource = pytest.importorskip("resource")
+    write_archive(tmp_path / "model", "model", "old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+    try:
+        with pytest.raises(OSError, match="Cannot write"):
+            write_archive(tmp_path / "model", "model", [np.ones(2**20)])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert read_archive(tmp_path / "model", "model") == "old"
+    assert len(list(tmp_path.iterdir())) == 1

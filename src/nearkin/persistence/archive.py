@@ -20,7 +20,7 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors.numpy import save_file
 from scipy.sparse import csr_array
 
 from nearkin.data.dataset import Array
@@ -37,7 +37,13 @@ def write_archive(path: Path | str, kind: str, tree: Any) -> None:
     tensors["tree"] = np.frombuffer(text.encode(), np.uint8)
     header = {"nearkin": kind, "version": str(VERSION), "sha256": _checksum(tensors)}
     with atomic_file(path) as temporary:
-        temporary.write_bytes(save(tensors, header))
+        temporary.touch()
+        usual_mode = temporary.stat().st_mode  # safetensors would let only the owner read.
+        try:
+            save_file(tensors, temporary, header)
+        except SafetensorError as error:
+            raise OSError(f"Cannot write {path}: {error}") from error
+        temporary.chmod(usual_mode)
 
 
 def read_archive(path: Path | str, kind: str) -> Any:
