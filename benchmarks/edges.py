@@ -68,9 +68,9 @@ def main() -> None:
     options = parser.parse_args()
     n_nodes, n_edges = options.nodes, options.edges
     cases = [  # Nodes, edges, the share within, the fits, and where the edges are.
-        (n_nodes, n_edges, EASY, [ALONE], ["blocks"]),
-        (n_nodes // 10, n_edges // 10, EASY, [ALONE], ["blocks", "memory"]),
-        (n_nodes, n_edges // 10, EASY, [FEATURES], ["blocks"]),
+        (n_nodes, n_edges, EASY, [ALONE, FEATURES], ["blocks"]),
+        (n_nodes, n_edges // 10, EASY, [ALONE, FEATURES], ["blocks"]),
+        (n_nodes // 10, n_edges // 10, EASY, [ALONE, FEATURES], ["blocks", "memory"]),
         (n_nodes // 40, n_edges // 40, HARD, [ALONE, FEATURES, CCGC], ["blocks", "memory"]),
     ]
     rows = []
@@ -81,15 +81,21 @@ def main() -> None:
             for fit, place in product(fits, places):
                 found = run(Path(scratch), truth, fit, place)
                 rows.append(case | {"fit": fit, "edges in": place} | found)
-    growth = rows[0]["CPU seconds"] / rows[1]["CPU seconds"]
+    table = pd.DataFrame(rows)
+    times = table.query("`edges in` == 'blocks'").groupby("fit", sort=False)["seconds"]
+    growth = pd.DataFrame(
+        [(fit, *(own.iloc[0] / own.iloc[1:3]).round(1)) for fit, own in times if fit != CCGC],
+        columns=["fit", "among the same nodes", "among ten times the nodes"],
+    )
     page = [
         f"# {options.edges:,} edges, in blocks",
         f"A folder of Parquet files lists the edges of {N_CLUSTERS} planted communities, and the "
         f"nodes have {N_COLUMNS} features. `within` is the share of the edges that was drawn "
         "within a community. Only CCGC is given their number. Time and peak memory are those of "
         "the whole command, with its report.",
-        pd.DataFrame(rows),
-        f"In blocks, ten times the edges and the nodes take {growth:.1f} times the CPU time.",
+        table,
+        "In blocks, ten times the edges take so many times as long:",
+        growth,
         f"Command: `python -m benchmarks.edges --edges {options.edges} --nodes {options.nodes}`. "
         f"Machine: {describe_machine()}.",
     ]

@@ -88,11 +88,11 @@ def _table(runs: pd.DataFrame) -> pd.DataFrame:
 def peers(bench: Bench) -> Page:
     """Many clusters, found automatically
 
-    The graph has a million edges, no features and 300 planted communities. The embeddings have 384
+    The graph has a million edges, no features and 250 planted communities. The embeddings have 384
     columns and 50 planted clusters, of which the largest is twenty times the smallest. Seconds are
     wall time from the matrix to the labels, without imports and compiling.
     """
-    rivals = [("communities", 100_000, 300, "Leiden")]
+    rivals = [("communities", 100_000, 250, "Leiden")]
     rivals += [("embeddings", n_rows, 50, "EVoC") for n_rows in (20_000, 200_000)]
     runs = bench.run(
         Run(Case(name, n_samples=size), method, params={"count": count}, task=timed)
