@@ -243,5 +243,5 @@ def test_a_fit_on_the_sum_measures_links_in_their_relations_units():
 
 
 def test_a_dict_of_neighbours_is_not_taken_for_relations():
-    with pytest.raises(ValueError, match="dict of dicts.*networkx.Graph"):
+    with pytest.raises(ValueError, match=r"dict of dicts.*networkx\.Graph"):
         GraphClustering(2).fit(None, adjacency=nx.to_dict_of_dicts(nx.karate_club_graph()))
