@@ -149,12 +149,14 @@ def _levels_in_blocks(
     (graph,) = graphs
     labels = _swept(graph, np.arange(graph.shape[0]), resolutions[0], FIRST_SWEEPS, rng)
     levels: list[Array] = []
-    coarse = _bounded(graph, labels)
+    has_moved = True
     for resolution in resolutions:
-        merged = _louvain(coarse, resolution, 1)
-        if not levels or merged.max() + 1 < len(merged):
-            labels = _swept(graph, merged[labels], resolution, SWEEPS, rng)
+        if has_moved:
             coarse = _bounded(graph, labels)
+        merged = _louvain(coarse, resolution, 1)
+        has_moved = not levels or merged.max() + 1 < len(merged)
+        if has_moved:
+            labels = _swept(graph, merged[labels], resolution, SWEEPS, rng)
         levels.append(labels)
     return levels
 
