@@ -41,15 +41,11 @@ class RelationViews(NamedTuple):
 
 
 class _Spectrum(NamedTuple):
-    """A view's singular vectors, their variances, and what the same edges give by chance."""
+    """A view's singular vectors, their variances, and how far those exceed chance."""
 
     vectors: Array
     variances: Array
-    chance: Array
-
-    @property
-    def excess(self) -> Array:
-        return (self.variances - self.chance).clip(TINY)
+    excess: Array
 
     @property
     def positions(self) -> Array:
@@ -132,7 +128,8 @@ def _spectrum(edges: csr_array, points: Array | None, rng: Generator) -> _Spectr
     shuffled = csr_array((edges.data, rng.permutation(edges.indices), edges.indptr), edges.shape)
     chance = _singular(shuffled.tocoo().tocsr(), points, rng)[1]
     vectors, variances = _singular(edges, points, rng)
-    return _Spectrum(vectors, variances, np.resize(chance, len(variances)))
+    excess = variances - np.resize(chance, len(variances))
+    return _Spectrum(vectors, variances, excess.clip(TINY))
 
 
 def _singular(edges: csr_array, points: Array | None, rng: Generator) -> tuple[Array, Array]:
