@@ -18,7 +18,8 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 INTRODUCTION = f"""# Texts
 
 ARI times 100 at seed 0, with the number of clusters given or automatic. "words" is the default, and
-"model" is `--text-model {MODEL}`. The handling of words was designed on these four sets."""
+"model" is `--text-model {MODEL}`. The handling of words was designed on ag_news,
+bbc_news, google_news_titles and search_snippets."""
 
 
 def compare(name: str) -> dict[str, float]:
