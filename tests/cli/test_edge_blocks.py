@@ -4,6 +4,7 @@ import json
 import os
 import signal
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from nearkin.ingest import edge_lists
 from nearkin.ingest.convert import as_dataset
 from nearkin.ingest.formats import edge_files
 from nearkin.methods import nodes
+from nearkin.methods.consensus import voters
 from nearkin.methods.consensus.belief import propagate, shared_directions
 from nearkin.numerics.graphs import Walk
 
@@ -125,6 +127,20 @@ def test_faint_communities_are_found_as_in_memory(method, features):
     sample = sparse.csr_array(as_dataset(None, adjacency=lazy(edges)).adjacency)
     assert score(lazy(edges)) > in_memory - 0.02
     assert score(sample) < in_memory - 0.2
+
+
+def test_the_table_between_many_communities_is_no_larger_than_the_sample(monkeypatch):
+    graph = undirected(as_dataset(None, adjacency=lazy(planted(0))).adjacency)
+    louvain = Mock(wraps=voters._louvain)
+    monkeypatch.setattr(voters, "_louvain", louvain)
+
+    def largest_table(most_cells):
+        louvain.reset_mock()
+        monkeypatch.setattr(voters, "MOST_CELLS", most_cells)
+        list(voters.communities([graph], [20], range(1, 100), np.random.default_rng(0)))
+        return max(call.args[0].nnz for call in louvain.call_args_list)
+
+    assert largest_table(graph.nnz) <= graph.nnz < largest_table(np.inf) / 2
 
 
 def test_beliefs_pass_along_every_edge():
