@@ -215,3 +215,20 @@ def test_columns_that_arrow_backs_are_read_as_numpys():
     assert_array_equal(as_dataset(frame).views[0].values, expected.views[0].values)
     (last,) = as_dataset(frame[-1:], reading=expected.reading).views
     assert_array_equal(last.values, expected.views[0].values[-1:])
+
+
+@pytest.mark.parametrize(
+    "records", [TABLE.to_records(index=False), TABLE.to_dict("records")], ids=["array", "dicts"]
+)
+@pytest.mark.parametrize("held", [lambda own: own, lambda own: [own], lambda own: {"own": own}])
+def test_records_are_read_as_their_frame(records, held):
+    (view,) = as_dataset(held(records)).views
+    (expected,) = as_dataset(TABLE).views
+    assert view.columns == expected.columns
+    assert_array_equal(view.values, expected.values)
+    pd.testing.assert_frame_equal(fill(records), fill(TABLE))
+
+
+def test_what_is_no_table_is_refused_by_the_name_of_its_view():
+    with pytest.raises(TypeError, match=r"View 'rows' must be a matrix.*'generator'"):
+        as_dataset({"table": TABLE, "rows": (row for row in range(4))})

@@ -98,6 +98,8 @@ def as_matrix(data: Any, place: str) -> Matrix:
         values = check_array(data, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
     except ValueError as error:
         raise InputError(f"{place}: {error}") from error
+    except TypeError as error:  # scikit-learn's checks expect this type, and NumPy's words.
+        raise TypeError(f"{place} must be a matrix of numbers or a data frame: {error}") from error
     if sparse.issparse(values):
         values = sparse.csr_array(values)
         if not values.has_canonical_format:

@@ -96,7 +96,7 @@ ENTRIES = {
             data frame (pandas, Polars or Arrow), whose text columns become categories. Views with
             ids, in the index or in a column such as ``sample_id``, are joined on their union in
             order of first appearance; others by position. NaN is a missing cell, and a row of NaN
-            an absent sample.
+            an absent sample. A structured array or a list of dicts is read as a data frame.
         """,
     "samples": """
         X : matrix, data frame, AnnData, MuData, graph, views or None

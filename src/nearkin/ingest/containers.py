@@ -65,11 +65,11 @@ def named_views(X: Any) -> dict[str, Any]:
     if is_geometric(X):
         return {} if X.x is None else {default_name(0): X.x}
     if isinstance(X, Mapping):
-        return {str(name): _as_column(table) for name, table in X.items()}
+        return {str(name): _as_table(table) for name, table in X.items()}
     if is_view_list(X):
-        return {default_name(position): _as_column(table) for position, table in enumerate(X)}
-    is_array = isinstance(X, np.ndarray) and not _are_texts(X)
-    return {default_name(0): X if is_array else _as_column(X)}
+        return {default_name(position): _as_table(table) for position, table in enumerate(X)}
+    is_array = isinstance(X, np.ndarray) and not (_are_texts(X) or X.dtype.names)
+    return {default_name(0): X if is_array else _as_table(X)}
 
 
 def other_frame(data: Any) -> Any:
@@ -135,10 +135,10 @@ def _is_path(item: Any) -> bool:
 
 def _is_table(item: Any) -> bool:
     if isinstance(item, list | tuple):
-        return bool(item) and np.ndim(item[0]) > 0
+        return bool(item) and (np.ndim(item[0]) > 0 or _are_records(item))
     if item is None or isinstance(item, pd.Series) or other_frame(item) is not None:
         return True
-    return len(getattr(item, "shape", ())) > 1
+    return len(getattr(item, "shape", ())) > 1 or _are_records(item)
 
 
 def _are_texts(data: Any) -> bool:
@@ -146,8 +146,17 @@ def _are_texts(data: Any) -> bool:
     return is_flat and any(isinstance(cell, str) for cell in data[:ITEMS_FOR_TEXTS])
 
 
-def _as_column(table: Any) -> Any:
-    """Among views, a vector is a view of one column."""
+def _are_records(data: Any) -> bool:
+    """Whether these are rows with named fields: a structured array, or a list of dicts."""
+    if isinstance(data, np.ndarray):
+        return bool(data.dtype.names)
+    return isinstance(data, list | tuple) and all(isinstance(row, dict) for row in data or [None])
+
+
+def _as_table(table: Any) -> Any:
+    """Among views, a vector is a view of one column. Records are a frame."""
+    if _are_records(table):
+        return pd.DataFrame(table)
     if isinstance(table, pd.Series):
         return table.to_frame()
     if _are_texts(table):
