@@ -58,12 +58,12 @@ def category_levels(view: View) -> dict[int, tuple[str, str]]:
     return {at: levels[name] for at, name in names if name in levels}
 
 
-def medians(values: Matrix, is_wanted: Array | bool = True) -> Array:
-    """Of each wanted column's observed values. The others get 0."""
+def medians(values: Matrix) -> Array:
+    """Of each column's observed values."""
     found = np.zeros(values.shape[1])
-    columns = np.full(len(found), is_wanted)
+    columns: Any = slice(None)
     if isinstance(values, csr_array):
-        columns &= 2 * np.bincount(values.indices, minlength=len(found)) >= values.shape[0]
+        columns = 2 * np.bincount(values.indices, minlength=len(found)) >= values.shape[0]
     with warnings.catch_warnings(action="ignore"):  # A column may be empty.
         # By way of text, 0.1 in single precision stays 0.1.
         found[columns] = np.nanmedian(dense(values[:, columns]), axis=0).astype(str)
@@ -87,7 +87,9 @@ def _profiles(
 
     # These have a row for each cluster, and a last one for all the assigned samples.
     members = [*cluster_members(labels, moments.shape[1]), labels >= 0]
-    middles = np.array([medians(view.values[rows], ~is_flag) for rows in members])
+    middles = np.zeros((len(members), len(is_flag)))
+    measured = view.values[:, ~is_flag]
+    middles[:, ~is_flag] = [medians(measured[rows]) for rows in members]
     rates = mean_of(np.append(moments, moments.sum(axis=1, keepdims=True), axis=1))
 
     positions = defaultdict(list)  # A category has one for each of its levels.
