@@ -68,7 +68,7 @@ def named_views(X: Any) -> dict[str, Any]:
         return {str(name): _as_table(table) for name, table in X.items()}
     if is_view_list(X):
         return {default_name(position): _as_table(table) for position, table in enumerate(X)}
-    is_array = isinstance(X, np.ndarray) and not (_are_texts(X) or X.dtype.names)
+    is_array = isinstance(X, np.ndarray) and not (_are_texts(X) or _are_records(X))
     return {default_name(0): X if is_array else _as_table(X)}
 
 
@@ -134,11 +134,13 @@ def _is_path(item: Any) -> bool:
 
 
 def _is_table(item: Any) -> bool:
+    if _are_records(item):
+        return True
     if isinstance(item, list | tuple):
-        return bool(item) and (np.ndim(item[0]) > 0 or _are_records(item))
+        return bool(item) and np.ndim(item[0]) > 0
     if item is None or isinstance(item, pd.Series) or other_frame(item) is not None:
         return True
-    return len(getattr(item, "shape", ())) > 1 or _are_records(item)
+    return len(getattr(item, "shape", ())) > 1
 
 
 def _are_texts(data: Any) -> bool:
@@ -150,7 +152,8 @@ def _are_records(data: Any) -> bool:
     """Whether these are rows with named fields: a structured array, or a list of dicts."""
     if isinstance(data, np.ndarray):
         return bool(data.dtype.names)
-    return isinstance(data, list | tuple) and all(isinstance(row, dict) for row in data or [None])
+    has_rows = isinstance(data, list | tuple) and len(data) > 0
+    return has_rows and all(isinstance(row, dict) for row in data)
 
 
 def _as_table(table: Any) -> Any:
